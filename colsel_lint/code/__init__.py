@@ -1,0 +1,1 @@
+"""Scripts and notebooks become Workflows, without being run."""

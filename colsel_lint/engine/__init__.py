@@ -1,0 +1,1 @@
+"""Runs the rules over shared measurements, and applies waivers and baselines."""

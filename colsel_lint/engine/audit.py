@@ -1,0 +1,46 @@
+"""Everything that rules may ask about one subject. Costly parts are computed on first use, once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from colsel_lint.engine.rule import Skipped, Stance
+from colsel_lint.plan.roles import Roles
+from colsel_lint.plan.workflow import Workflow
+from colsel_lint.result import Drop, Purpose
+from colsel_lint.words import Words
+
+if TYPE_CHECKING:
+    from colsel_lint.experiments.lab import Lab
+    from colsel_lint.plan.procedure import Procedure
+    from colsel_lint.relations.measurements import Measurements
+    from colsel_lint.table.table import Table
+
+
+@dataclass(kw_only=True)
+class Audit:
+    path: str
+    purpose: Purpose = "predict"
+    model_family: Literal["linear", "tree", "other"] | None = None
+    roles: Roles = field(default_factory=Roles)
+    words: Words = field(default_factory=Words)
+    procedure: Procedure | None = None  # from a plan or a live estimator
+    code: tuple[Workflow, ...] = ()  # one for each script or notebook
+    measurements: Measurements | None = None
+    serving: Table | None = None
+    lab: Lab | None = None  # only when experiments were asked for
+    drops: dict[str, Drop] = field(default_factory=dict)  # advised so far, by column
+
+    @property
+    def stance(self) -> Stance:
+        if self.purpose == "interpret":
+            return "interpret"
+        return "tree" if self.model_family == "tree" else "default"
+
+    @property
+    def data(self) -> Measurements:
+        """The table's shared measurements. Without a table, the rule that asks is skipped."""
+        if self.measurements is None:
+            raise Skipped("no table was given")
+        return self.measurements

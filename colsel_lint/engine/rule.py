@@ -1,0 +1,72 @@
+"""What a rule is. A module in `colsel_lint.rules` opens with its manual page and defines one `RULE`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+
+from colsel_lint.figures import Figure
+from colsel_lint.result import Basis, Drop, Location, Severity
+
+if TYPE_CHECKING:
+    from colsel_lint.engine.audit import Audit
+
+T = TypeVar("T")
+Stance = Literal["default", "interpret", "tree"]
+Settings = Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class ByPurpose(Generic[T]):
+    """A value that may differ when coefficients will be read, or a tree model predicts."""
+
+    default: T
+    interpret: T | None = None
+    tree: T | None = None
+
+    def pick(self, stance: Stance) -> T:
+        value: T | None = getattr(self, stance)
+        return self.default if value is None else value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observation:
+    """What a rule saw. The engine adds severity, fingerprint and waivers, and makes it a Finding."""
+
+    message: str
+    fix: str
+    basis: Basis = "measured"
+    measured: str | None = None
+    columns: tuple[str, ...] = ()
+    key: str = ""  # with the rule, the path and the sorted columns, makes the fingerprint
+    locations: tuple[Location, ...] = ()  # empty: the plan, else the table
+    evidence: dict[str, Any] = field(default_factory=dict)
+    private: dict[str, Any] = field(default_factory=dict)  # evidence that `--redact` withholds
+    figures: tuple[Figure, ...] = ()
+    at_most: Severity = "error"  # weak evidence caps the severity, also one that users have set
+    # Recorded before the rule resumes, unless the finding is waived. Later findings build on them.
+    drops: tuple[Drop, ...] = ()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The value that a rule held against its threshold, shown whether it passed or failed."""
+
+    quantity: str
+    value: float | None
+    threshold: float | None = None
+
+
+class Skipped(Exception):
+    """Raised by a rule that cannot judge this input. The argument is the reason."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    name: str
+    check: Callable[[Audit, Settings], Iterator[Observation | Reading]]
+    severity: ByPurpose[Severity | Literal["off"]]
+    why: ByPurpose[str]  # a sentence or two for the report
+    settings: Mapping[str, ByPurpose[float]] = field(default_factory=dict)
+    order: int = 500  # lower runs first, so the more specific rule speaks

@@ -1,0 +1,1 @@
+"""Replay a Workflow to measure what its faults do to the numbers."""

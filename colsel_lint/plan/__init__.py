@@ -1,0 +1,1 @@
+"""The plan file, and the Workflow record that plans, estimators and code all yield."""

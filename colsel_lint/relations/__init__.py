@@ -1,0 +1,1 @@
+"""Find, confirm and word the relations among columns, and choose what to keep."""

@@ -1,0 +1,1 @@
+"""Plots, HTML, PDF and sign-off."""

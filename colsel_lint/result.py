@@ -1,0 +1,155 @@
+"""The record that feeds every output."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from colsel_lint.figures import Figure
+
+FORMAT = 1
+
+Severity = Literal["error", "warning", "note"]
+Basis = Literal["measured", "declared", "code", "inferred"]
+Outcome = Literal["passed", "failed", "skipped", "crashed"]
+Purpose = Literal["predict", "interpret"]
+
+
+@dataclass(frozen=True)
+class Location:
+    path: str  # as shown to users: never absolute
+    line: int = 1  # in a notebook, within the cell
+    cell: int | None = None
+    label: str | None = None  # "fitted here", "scored here"
+    excerpt: str | None = None  # the source line
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    rule: str
+    severity: Severity
+    basis: Basis
+    message: str
+    fix: str
+    why: str  # why it matters for this model's purpose
+    measured: str | None = None  # one line on what the experiments showed, or why they could not
+    subject: str  # the path of the audit that it belongs to
+    columns: tuple[str, ...] = ()
+    locations: tuple[Location, ...] = ()
+    fingerprint: str
+    evidence: dict[str, Any] = field(default_factory=dict)
+    status: Literal["new", "worse", "known"] | None = None  # against a baseline
+    figures: tuple[Figure, ...] = field(default=(), compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Waived:
+    finding: Finding
+    reason: str
+    expires: str | None
+    location: Location  # where the waiver is written
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleOutcome:
+    rule: str
+    subject: str
+    outcome: Outcome
+    reason: str | None = None
+    quantity: str | None = None  # what `value` and `threshold` measure: "highest VIF"
+    value: float | None = None
+    threshold: float | None = None
+
+
+@dataclass(frozen=True)
+class Input:
+    path: str
+    sha256: str | None  # None for a frame in memory
+    role: Literal["data", "plan", "code"] = "data"
+
+
+@dataclass(frozen=True)
+class Drop:
+    """A column advised away, and the kept columns that carry its information."""
+
+    column: str
+    kept: tuple[str, ...]
+    reason: str
+    rule: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnSummary:
+    name: str
+    kind: str
+    role: str  # feature, target, group, time or excluded
+    missing: int
+    vif: float | None = None
+    vif_df: int | None = None
+    vif_reason: str | None = None  # why a feature has no VIF
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableSummary:
+    path: str
+    subject: str
+    rows: int  # that were checked
+    total_rows: int  # more than `rows` under --max-rows
+    vif_rows: int | None
+    columns: tuple[ColumnSummary, ...]
+    drops: tuple[Drop, ...] = ()
+    assumptions: tuple[str, ...] = ()  # what the reader decided: separator, header row, …
+    limits: tuple[str, ...] = ()  # what the search for relations left out, and why
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment:
+    """A measurement that belongs to the audit as a whole, not to one finding."""
+
+    name: str  # "scores", "subsets", …
+    title: str
+    summary: str  # in plain words; for one that did not run, the reason
+    evidence: dict[str, Any] = field(default_factory=dict)
+    figures: tuple[Figure, ...] = field(default=(), compare=False, repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    """One thing audited: a plan with its table and code, a bare table, or one script."""
+
+    path: str
+    kind: Literal["plan", "table", "code", "estimator"]
+    purpose: Purpose = "predict"
+    target: str | None = None
+    model: str | None = None
+    declared: tuple[str, ...] = ()  # the procedure as the plan or estimator gives it, a line for each step
+    traced: tuple[str, ...] = ()  # what was followed in the code
+    not_checked: tuple[str, ...] = ()  # cells that do not parse, what a live estimator cannot show, …
+    experiments: tuple[Experiment, ...] = ()
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An input that could not be checked."""
+
+    message: str
+    location: Location | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    version: str
+    verdict: Literal["pass", "fail", "incomplete"]
+    fail_on: Literal["error", "warning", "never"] = "error"
+    subjects: tuple[Subject, ...] = ()
+    inputs: tuple[Input, ...] = ()
+    findings: tuple[Finding, ...] = ()  # heaviest first
+    waived: tuple[Waived, ...] = ()
+    resolved: tuple[Finding, ...] = ()  # in the baseline, and now gone
+    rules: tuple[RuleOutcome, ...] = ()
+    tables: tuple[TableSummary, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    baseline: str | None = None
+    redacted: bool = False
+    measured: bool = False
+    seed: int = 0
+    command: str | None = None  # that repeats this audit
+    libraries: dict[str, str] = field(default_factory=dict)  # versions

@@ -1,0 +1,58 @@
+"""Typed columns and the row batches that carry their values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Kind = Literal["numeric", "categorical", "boolean", "date", "text"]
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Column:
+    """A column's type, and its profile over all rows."""
+
+    name: str
+    kind: Kind
+    missing: int  # gaps, with the infinite and stray cells
+    low: float  # least and greatest of the values as batches give them; NaN if there are none
+    high: float
+    digest: int  # of the exact values and their rows: equal for identical columns, whatever the batch size
+    levels: tuple[str, ...] = ()  # categorical and boolean: the label of each code, sorted
+    counts: tuple[int, ...] = ()  # rows at each level
+    level_numbers: tuple[float, ...] = ()  # for numbers declared categorical: the number behind each level
+    whole: bool = False  # numeric, and every value is an integer
+    single: bool = False  # stored in 32-bit floats
+    offset: int = 0  # taken off integers too large for a float to tell apart
+    infinite: int = 0
+    stray: int = 0  # cells of a numeric column that hold other text
+    stray_rows: tuple[int, ...] = ()  # the first few
+    stray_examples: tuple[str, ...] = ()
+    unnamed: bool = False  # an index column saved without a header
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows. Every column is a read-only float array with NaN for a gap.
+
+    Numbers are themselves, dates are days since 1970, booleans 0 or 1, categories their codes, and text a 52-bit hash.
+    """
+
+    rows: NDArray[np.int64]  # each row's number in the table, counted from 1
+    values: Mapping[str, Floats]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, name: str) -> Floats:
+        return self.values[name]
+
+    def matrix(self, names: Sequence[str]) -> Floats:
+        """A fresh rows × names array, contiguous by column."""
+        matrix = np.empty((len(self), len(names)), order="F")
+        for index, name in enumerate(names):
+            matrix[:, index] = self.values[name]
+        return matrix

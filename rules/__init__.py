@@ -1,0 +1,1 @@
+"""One module for each rule: its manual page, its defaults and its logic."""

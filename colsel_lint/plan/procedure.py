@@ -1,0 +1,124 @@
+"""A modeling procedure as a plan or a live estimator declares it: the recipe that experiments replay."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import prod
+from pathlib import Path
+from typing import Any, Literal
+
+from colsel_lint.plan.methods import Method, Value
+from colsel_lint.plan.workflow import Workflow
+from colsel_lint.result import Location
+
+FitOn = Literal["all", "non-test", "train", "external"]
+Splitting = Literal["kfold", "stratified", "group", "time", "holdout", "none"]
+Score = Literal["cv", "test", "train", "none"]
+PValues = Literal["none", "same-rows", "held-out", "selective", "exploratory"]
+Importance = Literal["none", "impurity", "permutation", "grouped"]
+Coefficients = Literal["none", "associations", "effects"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """One step, or the model."""
+
+    spec: Method
+    name: str  # as its author knows it: "correlation", "SelectKBest"
+    key: str  # unique in the procedure, and the `key` of its Fit
+    location: Location
+    fit_on: FitOn = "train"
+    applied: bool = False
+    parameters: Mapping[str, Value] = field(default_factory=dict)  # all that are not searched, defaults filled in
+    search: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)  # two or more values each
+    params: Mapping[str, Any] = field(default_factory=dict)  # another library's: recorded, not replayed
+
+    @property
+    def method(self) -> str:
+        return self.spec.name
+
+    @property
+    def selects(self) -> bool:
+        return self.spec.kind in ("blind", "filter", "wrapper", "embedded", "manual")
+
+    @property
+    def candidates(self) -> int:
+        recorded = [values for values in self.params.values() if isinstance(values, list) and values]
+        return prod(len(values) for values in (*self.search.values(), *recorded))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Validation:
+    """How rows are held out. `holdout` is one split that holds out 1/`folds` of the non-test rows."""
+
+    location: Location
+    method: Splitting | None = "kfold"  # None: a live splitter that we do not know
+    folds: int = 5
+    metric: str | None = None  # None: r2 for a number, accuracy for classes
+    nested: bool = False
+    test_size: float | None = None
+    test_data: Path | None = None
+    test_uses: int = 1
+
+    @property
+    def has_test_rows(self) -> bool:
+        return self.test_size is not None or self.test_data is not None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reporting:
+    # Settled on loading: "none" where nothing declares a score, "test" only where there are test rows.
+    score: Score = "none"
+    p_values: PValues = "none"
+    importance: Importance = "none"
+    coefficients: Coefficients = "none"
+    causal_basis: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Live:
+    """A user's own objects. They are cloned for replay, never fitted or changed."""
+
+    estimator: Any
+    cv: Any = None  # as scikit-learn takes it; None where none was given
+    groups: Any = None  # one label for each row, or None: the table's group column, if it has one
+    candidates: int | None = 1  # of its search objects; None where a number cannot be told
+
+
+@dataclass(frozen=True, kw_only=True)
+class Procedure:
+    location: Location  # of the plan or estimator as a whole
+    steps: tuple[Step, ...] = ()
+    model: Step | None = None
+    validation: Validation | None = None
+    reporting: Reporting = field(default_factory=Reporting)
+    live: Live | None = None  # then replay this, and not `steps` and `model`, which only describe it
+    not_checked: tuple[str, ...] = ()
+    places: Mapping[str, Location] = field(default_factory=dict)  # by dotted key: "reporting.p_values"
+
+    @property
+    def model_family(self) -> Literal["linear", "tree", "other"] | None:
+        if self.model is None:
+            return None
+        kind = self.model.spec.kind
+        return "linear" if kind == "linear" else "tree" if kind == "tree" else "other"
+
+    @property
+    def candidates(self) -> int:
+        """How many combinations of parameters the steps and the model search."""
+        return prod(step.candidates for step in (*self.steps, self.model) if step)
+
+    def rows_of(self, step: Step) -> FitOn:
+        """The rows that a step is really fitted on: "non-test" means little where no test rows are set aside."""
+        if step.fit_on == "non-test" and self.validation and not self.validation.has_test_rows:
+            return "train" if self.validation.method == "holdout" else "all"
+        return step.fit_on
+
+    def place(self, *keys: str) -> Location:
+        """Where the first of these keys that the plan has is written."""
+        return next((self.places[key] for key in keys if key in self.places), self.location)
+
+    def workflow(self) -> Workflow:
+        return Workflow(path=self.location.path, not_checked=self.not_checked)
+
+    def describe(self) -> tuple[str, ...]:
+        return tuple(step.name for step in (*self.steps, self.model) if step)

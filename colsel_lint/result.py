@@ -1,6 +1,7 @@
 """The record that feeds every output."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from colsel_lint.figures import Figure
@@ -11,6 +12,9 @@ Severity = Literal["error", "warning", "note"]
 Basis = Literal["measured", "declared", "code", "inferred"]
 Outcome = Literal["passed", "failed", "skipped", "crashed"]
 Purpose = Literal["predict", "interpret"]
+FailOn = Literal["error", "warning", "never"]
+
+WEIGHT: dict[Severity, int] = {"note": 0, "warning": 1, "error": 2}
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,9 @@ class Location:
     cell: int | None = None
     label: str | None = None  # "fitted here", "scored here"
     excerpt: str | None = None  # the source line
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}" if self.cell is None else f"{self.path}:cell {self.cell}:{self.line}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +46,10 @@ class Finding:
     status: Literal["new", "worse", "known"] | None = None  # against a baseline
     figures: tuple[Figure, ...] = field(default=(), compare=False, repr=False)
 
+    def fails(self, fail_on: FailOn) -> bool:
+        """Whether this finding closes the gate."""
+        return fail_on != "never" and self.status != "known" and WEIGHT[self.severity] >= WEIGHT[fail_on]
+
 
 @dataclass(frozen=True)
 class Waived:
@@ -53,7 +64,9 @@ class RuleOutcome:
     rule: str
     subject: str
     outcome: Outcome
-    reason: str | None = None
+    reason: str | None = None  # why it was skipped or crashed; for a pass, what it found all the same
+    findings: int = 0  # a rule whose findings are all notes has passed
+    waived: int = 0
     quantity: str | None = None  # what `value` and `threshold` measure: "highest VIF"
     value: float | None = None
     threshold: float | None = None
@@ -116,7 +129,7 @@ class Subject:
     """One thing audited: a plan with its table and code, a bare table, or one script."""
 
     path: str
-    kind: Literal["plan", "table", "code", "estimator"]
+    kind: Literal["plan", "table", "code", "estimator", "project"]  # project: the waivers in pyproject.toml
     purpose: Purpose = "predict"
     target: str | None = None
     model: str | None = None
@@ -130,15 +143,16 @@ class Subject:
 class Problem:
     """An input that could not be checked."""
 
-    message: str
+    message: str  # complete: it begins with the place
     location: Location | None
+    cause: Any = field(default=None, compare=False, repr=False)  # the InputError, for the API to raise
 
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
     version: str
     verdict: Literal["pass", "fail", "incomplete"]
-    fail_on: Literal["error", "warning", "never"] = "error"
+    fail_on: FailOn = "error"
     subjects: tuple[Subject, ...] = ()
     inputs: tuple[Input, ...] = ()
     findings: tuple[Finding, ...] = ()  # heaviest first
@@ -153,3 +167,5 @@ class Record:
     seed: int = 0
     command: str | None = None  # that repeats this audit
     libraries: dict[str, str] = field(default_factory=dict)  # versions
+    # Where each shown path is on this machine. Like figures, it stays out of the JSON.
+    files: dict[str, Path] = field(default_factory=dict, compare=False, repr=False)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from colsel_lint.engine.rule import Skipped, Stance
+from colsel_lint.engine.waivers import Waivers
 from colsel_lint.plan.roles import Roles
 from colsel_lint.plan.workflow import Workflow
 from colsel_lint.result import Drop, Purpose
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 @dataclass(kw_only=True)
 class Audit:
+    NO_TABLE: ClassVar[str] = "no table was given"
+
     path: str
     purpose: Purpose = "predict"
     model_family: Literal["linear", "tree", "other"] | None = None
@@ -31,6 +34,7 @@ class Audit:
     serving: Table | None = None
     lab: Lab | None = None  # only when experiments were asked for
     drops: dict[str, Drop] = field(default_factory=dict)  # advised so far, by column
+    waivers: Waivers = field(default_factory=Waivers)
 
     @property
     def stance(self) -> Stance:
@@ -42,5 +46,5 @@ class Audit:
     def data(self) -> Measurements:
         """The table's shared measurements. Without a table, the rule that asks is skipped."""
         if self.measurements is None:
-            raise Skipped("no table was given")
+            raise Skipped(self.NO_TABLE)
         return self.measurements

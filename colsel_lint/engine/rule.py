@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, get_args
 
 from colsel_lint.figures import Figure
 from colsel_lint.result import Basis, Drop, Location, Severity
@@ -28,6 +28,9 @@ class ByPurpose(Generic[T]):
     def pick(self, stance: Stance) -> T:
         value: T | None = getattr(self, stance)
         return self.default if value is None else value
+
+    def by_stance(self) -> dict[Stance, T]:
+        return {stance: self.pick(stance) for stance in get_args(Stance)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,3 +73,4 @@ class Rule:
     why: ByPurpose[str]  # a sentence or two for the report
     settings: Mapping[str, ByPurpose[float]] = field(default_factory=dict)
     order: int = 500  # lower runs first, so the more specific rule speaks
+    judges_code: bool = False  # can judge a script on its own, with no table and no plan

@@ -1,0 +1,238 @@
+"""The Python interface: `check`, and what can be done with its result."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, get_args
+
+from colsel_lint.engine.request import Progress, Request
+from colsel_lint.engine.session import Session
+from colsel_lint.errors import InputError, unknown
+from colsel_lint.output.files import refuse_inputs, write_whole
+from colsel_lint.output.formats import FORMATS, render
+from colsel_lint.output.json import load_record, to_dict
+from colsel_lint.result import FailOn, Purpose, Record
+
+FilePath = str | os.PathLike[str]
+Names = str | Iterable[str]
+
+
+class CheckFailed(AssertionError):
+    """Raised by `Result.raise_for_findings`. An AssertionError, so that test runners count a failure."""
+
+    def __init__(self, result: "Result") -> None:
+        super().__init__(result)
+        self.result = result
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Result(Record):
+    """What a check found. It prints as the command line's text, and shows as a report in a notebook."""
+
+    @classmethod
+    def load(cls, path: FilePath) -> "Result":
+        """Open a result that was stored as JSON. Plots are not stored."""
+        return cls._of(load_record(Path(path)))
+
+    @classmethod
+    def _of(cls, record: Record) -> "Result":
+        return cls(**{field.name: getattr(record, field.name) for field in fields(record)})
+
+    @property
+    def drop(self) -> list[str]:
+        """The columns that the findings advise dropping."""
+        return list(dict.fromkeys(drop.column for table in self.tables for drop in table.drops))
+
+    @property
+    def exit_code(self) -> int:
+        return {"pass": 0, "fail": 1, "incomplete": 2}[self.verdict]
+
+    def to_dict(self) -> dict[str, Any]:
+        return to_dict(self)
+
+    def render(self, format: str = "text") -> str:
+        """The result in one of the formats of `check --format`."""
+        _require_choice("format", format, FORMATS)
+        return render(self, format)
+
+    def to_json(self, path: FilePath | None = None) -> str:
+        text = self.render("json")
+        self._write(path, text.encode(errors="backslashreplace"))
+        return text
+
+    def to_html(self, path: FilePath | None = None, **style: Any) -> str:
+        """The report as one self-contained page. `style` takes `title`, `logo`, `templates` and `paper`."""
+        from colsel_lint.report.html import render_html
+        from colsel_lint.report.style import Style
+
+        page = render_html(self, Style(**style))
+        self._write(path, page.encode(errors="backslashreplace"))
+        return page
+
+    def to_pdf(self, path: FilePath | None = None, **style: Any) -> bytes:
+        from colsel_lint.report.pdf import render_pdf
+        from colsel_lint.report.style import Style
+
+        document = render_pdf(self, Style(**style))
+        self._write(path, document)
+        return document
+
+    def raise_for_findings(self, fail_on: FailOn | None = None) -> None:
+        """Raise CheckFailed for findings at or above `fail_on`, and if anything could not be checked."""
+        level = fail_on or self.fail_on
+        _require_choice("fail_on", level, get_args(FailOn))
+        if self.verdict == "incomplete":
+            raise CheckFailed(self)
+        if any(finding.fails(level) for finding in self.findings):
+            raise CheckFailed(replace(self, verdict="fail", fail_on=level))
+
+    def __repr__(self) -> str:
+        return self.render().rstrip()
+
+    def _repr_html_(self) -> str:
+        from colsel_lint.report.html import render_notebook
+
+        return render_notebook(self)
+
+    def _write(self, path: FilePath | None, data: bytes) -> None:
+        if path is not None:
+            refuse_inputs(path, self)
+            write_whole(path, data)
+
+
+def check(
+    source: Any = None,
+    *,
+    target: str | None = None,
+    purpose: Purpose | None = None,
+    exclude: Names = (),
+    categorical: Names = (),
+    keep: Names = (),
+    group: str | None = None,
+    time: str | None = None,
+    estimator: Any = None,
+    cv: Any = None,
+    groups: Any = None,
+    scoring: str | None = None,
+    measure: bool = False,
+    data: Any = None,
+    serving_data: Any = None,
+    no_data: bool = False,
+    read: Mapping[str, Any] | None = None,
+    max_rows: int | None = None,
+    scheduler: Any = None,
+    only: Names = (),
+    skip: Names = (),
+    fail_on: FailOn = "error",
+    baseline: FilePath | None = None,
+    redact: bool = False,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Result:
+    """Check a table, a plan, a script, a notebook or a folder, or a list of them. Nothing is written or changed.
+
+    Args:
+        source: A pandas, Polars, Arrow or Dask frame, a path or an address. None: the plans below the current folder.
+        target: The column to predict. This and the next six go before, or add to, what a plan says.
+        purpose: "predict", or "interpret" if coefficients will be read.
+        exclude: Columns that are not features.
+        categorical: Columns whose numbers are codes.
+        keep: Columns never to advise away.
+        group: The column that says which rows belong together.
+        time: The column that orders the rows, if the model will be used on later ones.
+        estimator: A scikit-learn estimator, pipeline or search, to be judged with the table. It is never fitted.
+        cv: How the estimator is cross-validated, as scikit-learn takes it.
+        groups: A group label for each row, for `cv`.
+        scoring: The name of the scikit-learn scorer for the estimator.
+        measure: Also run the experiments, which measure what each leak does to the score.
+        data: A table to use in place of the plan's.
+        serving_data: Rows that the model will meet in use.
+        no_data: Judge plans and code without reading any table.
+        read: How to read the table, with the keys of a plan's `[read]`.
+        max_rows: Check a seeded sample of this many rows.
+        scheduler: The Dask scheduler that makes the passes over the rows.
+        only: Run these rules alone.
+        skip: Leave these rules out.
+        fail_on: The lightest severity that fails: "error", "warning" or "never".
+        baseline: A stored JSON result, whose findings do not fail again.
+        redact: Withhold labels, row numbers, per-row plots and source excerpts.
+        seed: For the experiments.
+        progress: Called with what is being done, the steps done and the steps in all (0 if unknown).
+
+    Raises:
+        InputError: If nothing could be checked. If only some inputs could not, they are in `Result.problems`.
+    """
+    _require_choice("purpose", purpose or "predict", get_args(Purpose))
+    _require_choice("fail_on", fail_on, get_args(FailOn))
+    if estimator is None and not (cv is None and groups is None and scoring is None):
+        raise InputError("cv, groups and scoring describe an estimator, and none was given")
+    request = Request(
+        target=_name(target),
+        purpose=purpose,
+        exclude=_names(exclude),
+        categorical=_names(categorical),
+        keep=_names(keep),
+        group=_name(group),
+        time=_name(time),
+        estimator=estimator,
+        cv=cv,
+        groups=groups,
+        scoring=scoring,
+        measure=measure,
+        data=data,
+        serving_data=serving_data,
+        no_data=no_data,
+        read=read or {},
+        max_rows=max_rows,
+        scheduler=scheduler,
+        only=_names(only),
+        skip=_names(skip),
+        fail_on=fail_on,
+        baseline=None if baseline is None else os.fspath(baseline),
+        redact=redact,
+        seed=seed,
+        progress=progress,
+    )
+    if isinstance(source, list | tuple) and not source:
+        raise InputError("the list of inputs is empty")
+    result = run([] if source is None else source if isinstance(source, list | tuple) else [source], request)
+    if not result.subjects and result.problems:
+        raise result.problems[0].cause
+    return result
+
+
+def open_session(request: Request) -> Session:
+    """For callers that need the measurements behind a result."""
+    if request.no_data and request.data is not None:
+        raise InputError("--data and --no-data contradict each other")
+    if request.max_rows is not None and request.max_rows < 1:
+        raise InputError("--max-rows must be at least 1")
+    return Session(replace(request, drop_redundant=_drop_redundant))
+
+
+def run(targets: Sequence[Any], request: Request) -> Result:
+    old = load_record(Path(request.baseline)) if request.baseline else None
+    return Result._of(open_session(request).run(targets, old))
+
+
+def _drop_redundant(**parameters: Any) -> Any:
+    from colsel_lint.drop_redundant import DropRedundant
+
+    return DropRedundant(**parameters)
+
+
+def _name(name: object) -> str | None:
+    """A frame's columns may be numbered; inside, every name is text."""
+    if name is not None and not isinstance(name, str) and isinstance(name, Iterable):
+        raise InputError(f"expected a column's name, not a {type(name).__name__}; add the values to the table first")
+    return None if name is None else str(name)
+
+
+def _names(names: Names) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(map(str, names))
+
+
+def _require_choice(what: str, value: str, valid: Iterable[str]) -> None:
+    if value not in valid:
+        raise InputError(f"{unknown(what, str(value), valid)} (one of {', '.join(valid)})")

@@ -1,0 +1,92 @@
+"""Finds the rules: the modules of `colsel_lint.rules`, and those that other packages register."""
+
+import inspect
+import pkgutil
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+
+from colsel_lint.engine.rule import ByPurpose, Rule
+from colsel_lint.errors import InputError, unknown
+
+# Both the built-in package and the entry point group.
+RULES = "colsel_lint.rules"
+
+
+@dataclass(frozen=True)
+class Entry:
+    rule: Rule
+    page: str  # the manual page, in Markdown
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.page.partition("\n\n")[0].split())
+
+    @property
+    def description(self) -> str:
+        """The page up to its examples."""
+        return self.page.partition("\n## ")[0].strip()
+
+    @property
+    def severities(self) -> str:
+        return _by_purpose(self.rule.severity)
+
+    @property
+    def settings(self) -> str:
+        return "; ".join(f"`{name}` = {_by_purpose(value)}" for name, value in self.rule.settings.items())
+
+    def manual(self) -> str:
+        """The page, with the defaults that the rule itself holds."""
+        facts = [f"- Severity: {self.severities}", f"- Why it matters: {self.rule.why.default}"]
+        if self.settings:
+            facts.insert(1, f"- Settings: {self.settings}")
+        examples = self.page.removeprefix(self.description).strip()
+        return "\n\n".join([f"# {self.rule.name}", self.description, "\n".join(facts), examples]).strip() + "\n"
+
+
+def _by_purpose(values: ByPurpose[str] | ByPurpose[float]) -> str:
+    def shown(value: str | float) -> str:
+        return value if isinstance(value, str) else f"{value:g}"
+
+    cases = {"to interpret": values.pick("interpret"), "for trees": values.pick("tree")}
+    others = [f"{shown(value)} {case}" for case, value in cases.items() if value != values.default]
+    return shown(values.default) + (f" ({', '.join(others)})" if others else "")
+
+
+@cache
+def catalogue() -> Mapping[str, Entry]:
+    """Every rule by name, in the order in which they run."""
+    entries: dict[str, Entry] = {}
+    for module in (*built_in_modules(), *_registered_modules()):
+        rule = getattr(module, "RULE", None)
+        if not isinstance(rule, Rule) or not module.__doc__:
+            raise InputError(f"the rule module {module.__name__} needs a docstring and a RULE")
+        if rule.name in entries:
+            raise InputError(f"the rule module {module.__name__} takes the name {rule.name!r}, which is in use")
+        entries[rule.name] = Entry(rule, inspect.cleandoc(module.__doc__))
+    return dict(sorted(entries.items(), key=lambda item: (item[1].rule.order, item[0])))
+
+
+def require_rules(names: Iterable[str], path: str | None = None, line: int | None = None) -> None:
+    for name in names:
+        if name not in catalogue():
+            raise InputError(unknown("rule", name, catalogue()), path, line)
+
+
+def built_in_modules() -> Iterator[ModuleType]:
+    for module in pkgutil.iter_modules(import_module(RULES).__path__):
+        if not module.name.startswith("_"):
+            yield import_module(f"{RULES}.{module.name}")
+
+
+def _registered_modules() -> Iterator[ModuleType]:
+    from importlib.metadata import entry_points
+
+    for entry_point in entry_points(group=RULES):
+        try:
+            yield import_module(entry_point.module)
+        except Exception as error:
+            # Going on without it would pass a gate that the team believes to be stricter.
+            raise InputError(f"the rule module {entry_point.module} cannot be imported: {error!r}") from error

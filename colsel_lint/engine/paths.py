@@ -1,0 +1,75 @@
+"""How paths are shown. An output never spells out where the project is on this machine."""
+
+import os
+import re
+from pathlib import Path
+
+_FOLDERS = re.compile(r"""(?<![^\s'"(\[=])(?:[A-Za-z]:)?[/\\]+(?:[^\s'"/\\]+[/\\]+)+""")
+
+
+def is_url(source: object) -> bool:
+    return isinstance(source, str) and re.match(r"[A-Za-z][\w+.-]+://", source) is not None
+
+
+def show_url(url: str) -> str:
+    """Without a user name, password or signed query, which would be secrets."""
+    return re.sub(r"(?<=://)[^/]*@|\?[^/]*=.*", "", url)
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    """Without `..`, and with links left as users named them."""
+    return Path(os.path.normpath(Path(path).absolute()))
+
+
+def without_folders(text: str) -> str:
+    """Cut the absolute paths that other libraries put into their messages down to the file's name."""
+    return _FOLDERS.sub("", text)
+
+
+def find_upwards(start: Path, name: str) -> Path | None:
+    """The nearest file of that name, no higher than the repository's top."""
+    for folder in (start, *start.parents):
+        if (folder / name).exists():
+            return folder / name
+        if (folder / ".git").exists():
+            break
+    return None
+
+
+class Paths:
+    """Gives each file one relative name for a whole run, and remembers where it really is."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, Path] = {}
+        self._names: dict[Path, str] = {}
+        self._bases = [Path.cwd()]
+
+    def add_base(self, folder: Path) -> None:
+        """A folder that users named. What is far from the current folder is shown from there."""
+        if folder not in self._bases:
+            self._bases.append(folder)
+
+    def show(self, source: str | os.PathLike[str]) -> str:
+        if is_url(source):
+            return show_url(str(source))
+        path = absolute(source)
+        if path not in self._names:
+            endings = ("/".join(path.parts[-depth:]) for depth in range(1, len(path.parts)))
+            near = (name for base in self._bases if (name := _relative(path, base)))
+            name = next((name for name in (*near, *endings) if name not in self.files), path.name)
+            self._names[path], self.files[name] = name, path
+        return self._names[path]
+
+    def anchored(self, shown: str) -> str:
+        """The path from the project's top, so that fingerprints do not depend on the current folder."""
+        path = self.files.get(shown)
+        top = path and (find_upwards(path.parent, ".git") or find_upwards(path.parent, "pyproject.toml"))
+        return path.relative_to(top.parent).as_posix() if path and top else shown
+
+
+def _relative(path: Path, base: Path) -> str | None:
+    """None where the way there leads over the root or above the home folder, and so would give the whole path away."""
+    shared = next((folder for folder in (base, *base.parents) if path.is_relative_to(folder)), None)
+    if shared is None or shared == shared.parent or shared in Path(os.path.expanduser("~")).parents:  # noqa: PTH111 (Path.home raises without one)
+        return None
+    return Path(os.path.relpath(path, base)).as_posix()

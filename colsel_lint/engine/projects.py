@@ -1,0 +1,67 @@
+"""Project-wide rule settings and waivers: `[tool.colsel-lint]` in the nearest pyproject.toml that has it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from colsel_lint.engine.paths import Paths, absolute
+from colsel_lint.engine.settings import validated
+from colsel_lint.engine.waivers import Tracked
+from colsel_lint.plan.policy import Policy
+
+
+@dataclass(frozen=True)
+class Project:
+    file: Path
+    shown: str
+    policy: Policy
+    waivers: tuple[Tracked, ...]
+
+    def note_judged(self, rule: str, shown_paths: Collection[str], columns: Collection[str], whole: bool) -> None:
+        """A waiver that matched nothing here may be meant for an input that this run left out. It counts as tried
+        only where it plainly speaks of what was checked, or where the `whole` project was."""
+        for tracked in self.waivers:
+            waiver = tracked.waiver
+            if waiver.rule != rule or not tracked.names_any(shown_paths):
+                continue
+            names_one_file = waiver.path is not None and absolute(self.file.parent / waiver.path).is_file()
+            names_these_columns = bool(waiver.columns) and set(waiver.columns) <= set(columns)
+            tracked.tried |= whole or names_one_file or names_these_columns
+
+    def note_missing_paths(self) -> None:
+        """A waiver for a file that is gone can match nothing, whatever is checked. Data may be outside git."""
+        for tracked in self.waivers:
+            path = tracked.waiver.path
+            if path and path.endswith((".py", ".ipynb", ".toml")) and not set(path) & set("*?["):
+                tracked.tried |= not (self.file.parent / path).exists()
+
+
+class Projects:
+    def __init__(self, paths: Paths) -> None:
+        self._paths = paths
+        self._by_folder: dict[Path, Project | None] = {}
+
+    def over(self, file: Path | None) -> Project | None:
+        """Tables often lie outside the project, so the current folder's settings stand in."""
+        return (self._nearest(file.parent) if file else None) or self._nearest(Path.cwd())
+
+    def used(self) -> Sequence[Project]:
+        return list({project.file: project for project in self._by_folder.values() if project}.values())
+
+    def _nearest(self, folder: Path) -> Project | None:
+        if folder not in self._by_folder:
+            at_top = folder == folder.parent or (folder / ".git").exists()
+            project = self._load(folder / "pyproject.toml")
+            self._by_folder[folder] = project or (None if at_top else self._nearest(folder.parent))
+        return self._by_folder[folder]
+
+    def _load(self, file: Path) -> Project | None:
+        # Most of these files say nothing about us, and are not ours to parse or to fault.
+        if not file.is_file() or b"colsel" not in file.read_bytes():
+            return None
+        from colsel_lint.plan.load import load_policy
+
+        shown = self._paths.show(file)
+        policy = validated(load_policy(file, shown))
+        waivers = tuple(Tracked(waiver, self._paths.files) for waiver in policy.waivers)
+        return Project(file, shown, policy, waivers) if policy.rules or waivers else None

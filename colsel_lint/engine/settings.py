@@ -1,0 +1,44 @@
+"""A rule's severity and thresholds for one subject: the rule's own, then the project's, then the plan's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from colsel_lint.engine.catalogue import catalogue, require_rules
+from colsel_lint.engine.rule import Rule, Settings, Stance
+from colsel_lint.errors import InputError, unknown
+from colsel_lint.plan.policy import Policy
+from colsel_lint.result import Severity
+
+
+@dataclass(frozen=True)
+class Configured:
+    severity: Severity | Literal["off"]
+    settings: Settings
+    set_in: str | None = None  # the file that set the severity
+
+
+def configure(rule: Rule, stance: Stance, policies: Sequence[Policy]) -> Configured:
+    severity, set_in = rule.severity.pick(stance), None
+    settings = {name: value.pick(stance) for name, value in rule.settings.items()}
+    for policy in policies:
+        if setting := policy.rules.get(rule.name):
+            settings.update(setting.values)
+            if setting.severity:
+                severity, set_in = setting.severity, setting.location.path
+    return Configured(severity, settings, set_in)
+
+
+def validated(policy: Policy) -> Policy:
+    """Refuse a misspelt rule or setting, which would otherwise do nothing in silence."""
+    for waiver in policy.waivers:
+        require_rules([waiver.rule], waiver.location.path, waiver.location.line)
+    for name, setting in policy.rules.items():
+        path, line = setting.location.path, setting.location.line
+        require_rules([name], path, line)
+        valid = ["severity", *catalogue()[name].rule.settings]
+        for key in setting.values:
+            if key not in valid:
+                problem = f"{unknown('setting', key, valid)} ({name} takes {', '.join(valid)})"
+                raise InputError(problem, path, line)
+    return policy

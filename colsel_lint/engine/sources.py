@@ -1,0 +1,102 @@
+"""Sorts what users named into plans, code and tables."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, Literal
+
+from colsel_lint.engine.paths import Paths, absolute, is_url
+from colsel_lint.errors import InputError
+from colsel_lint.plan.plan import Plan
+
+PLAN_NAMES = ("colsel.toml", "*.colsel.toml")
+CODE_NAMES = ("*.py", "*.ipynb")
+FRAME = "data frame"  # stands where a table in memory has no path
+
+_KINDS: dict[str, Literal["plan", "code"]] = {".toml": "plan", ".py": "code", ".ipynb": "code"}
+
+
+@dataclass(frozen=True)
+class Source:
+    kind: Literal["plan", "code", "table"]
+    target: Any  # an absolute path; for a table also an address or a frame
+    shown: str
+
+
+def is_path(target: object) -> bool:
+    return isinstance(target, str | os.PathLike) and not is_url(target)
+
+
+def table_source(target: Any, paths: Paths) -> Source:
+    if is_path(target):
+        return Source("table", absolute(target), paths.show(target))
+    return Source("table", target, paths.show(target) if is_url(target) else FRAME)
+
+
+def expand(target: Any, paths: Paths) -> Iterator[Source]:
+    """What one argument stands for."""
+    if not is_path(target):
+        yield table_source(target, paths)
+        return
+    path = absolute(target)
+    paths.add_base(path if path.is_dir() and not _holds_parquet(path) else path.parent)
+    shown = paths.show(path)
+    if not path.is_dir():
+        yield _file_source(path, paths)
+    elif found := _find(path, (*PLAN_NAMES, *CODE_NAMES)):
+        yield from (_file_source(file, paths) for file in found)
+    elif _holds_parquet(path):
+        yield table_source(path, paths)
+    else:
+        problem = "holds no plan (colsel.toml, *.colsel.toml), script or notebook; name a table to check it alone"
+        raise InputError(problem, path.name if shown == "." else shown)
+
+
+def plans_below(folder: Path, paths: Paths) -> list[Source]:
+    return [_file_source(file, paths) for file in _find(folder, PLAN_NAMES)]
+
+
+def code_of(plan: Plan) -> list[Path]:
+    """The scripts and notebooks that a plan names, with its folders opened."""
+    files: list[Path] = []
+    for named in plan.code:
+        path = absolute(named.target)
+        found = _find(path, CODE_NAMES) if path.is_dir() else [path] * path.exists()
+        if not found:
+            raise InputError(f"no script or notebook at {named.shown}", named.location.path, named.location.line)
+        files += found
+    return list(dict.fromkeys(files))
+
+
+def touches(plan: Plan, changed: Sequence[Path]) -> bool:
+    """Whether one of the changed files is the plan, something that it names, or settings that it is under."""
+    named = [source.target for source in (plan.data, plan.serving_data, plan.test_data, *plan.code) if source]
+    if plan.read.join:
+        named.append(str(plan.read.join.path))
+    places = [absolute(plan.path), *(absolute(target) for target in named if is_path(target))]
+    return any(
+        (file.name == "pyproject.toml" and places[0].is_relative_to(file.parent))
+        or any(file.is_relative_to(place) or fnmatchcase(str(file), str(place).replace("**/", "*")) for place in places)
+        for file in changed
+    )
+
+
+def is_code(path: Path) -> bool:
+    return _KINDS.get(path.suffix.lower()) == "code"
+
+
+def _file_source(path: Path, paths: Paths) -> Source:
+    return Source(_KINDS.get(path.suffix.lower(), "table"), path, paths.show(path))
+
+
+def _find(folder: Path, patterns: Sequence[str]) -> list[Path]:
+    from colsel_lint.code.discover import find_files
+
+    return [absolute(file) for file in find_files(folder, patterns)]
+
+
+def _holds_parquet(folder: Path) -> bool:
+    """A folder that is one table: Parquet files at its top, or in partitions such as `year=2024`."""
+    return any(child.suffix.lower() == ".parquet" or "=" in child.name for child in folder.iterdir())

@@ -1,0 +1,186 @@
+"""Gathers what one plan, table or script brings, ready for the rules."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.evidence import strict
+from colsel_lint.engine.paths import Paths
+from colsel_lint.engine.request import Request
+from colsel_lint.engine.sources import Source, code_of, table_source
+from colsel_lint.errors import InputError
+from colsel_lint.plan.roles import Roles
+from colsel_lint.plan.workflow import Workflow
+from colsel_lint.result import Experiment, Input, Location, Subject
+from colsel_lint.words import Words
+
+if TYPE_CHECKING:
+    from colsel_lint.engine.tables import Tables
+    from colsel_lint.plan.plan import Plan
+
+
+@dataclass
+class Gathered:
+    kind: Literal["plan", "table", "code", "estimator", "project"]
+    audit: Audit
+    plan: Plan | None = None
+    inputs: list[Callable[[], tuple[Input, ...]]] = field(default_factory=list)  # hashes may still be under way
+    unread: list[InputError] = field(default_factory=list)  # a plan's scripts that could not be read
+
+    @property
+    def home(self) -> Location:
+        """Findings on a table are shown in its plan, since the table may be binary or outside the repository."""
+        return self.plan.data.location if self.plan and self.plan.data else Location(self.audit.path)
+
+    def subject(self) -> Subject:
+        """To be asked after the rules, since the experiments build on the drops that they advise."""
+        audit, procedure = self.audit, self.audit.procedure
+        not_checked = [*(procedure.not_checked if procedure else ())]
+        for workflow in audit.code:
+            prefix = "" if self.kind == "code" else f"{workflow.path}: "
+            not_checked += [prefix + reason for reason in workflow.not_checked]
+        return Subject(
+            path=audit.path,
+            kind=self.kind,
+            purpose=audit.purpose,
+            target=audit.roles.target,
+            model=procedure.model.name if procedure and procedure.model else None,
+            declared=procedure.describe() if procedure else (),
+            traced=tuple(line for workflow in audit.code for line in _traced(workflow)),
+            not_checked=tuple(not_checked),
+            experiments=tuple(self._experiments()),
+        )
+
+    def _experiments(self) -> Iterator[Experiment]:
+        for experiment in self.audit.lab.overview(self.audit.drops) if self.audit.lab else ():
+            figures = tuple(figure for figure in experiment.figures if not (self.audit.words.redact and figure.per_row))
+            yield replace(experiment, evidence=strict(experiment.evidence), figures=figures)
+
+
+def _traced(workflow: Workflow) -> Iterator[str]:
+    for fit in workflow.fits:
+        yield f"{fit.location}: {fit.name} is fitted on {fit.rows}" + (", with the target" if fit.saw_target else "")
+    reports = {"cv": "a cross-validated score", "test": "a test score", "train": "a training score"}
+    for evaluation in workflow.evaluations:
+        yield f"{evaluation.location}: {evaluation.name} gives {reports.get(evaluation.kind, evaluation.kind)}"
+
+
+class Gatherer:
+    def __init__(self, request: Request, paths: Paths) -> None:
+        self._request, self._paths = request, paths
+        self._tables: Tables | None = None
+        self._workflows: dict[Path, Workflow] = {}
+
+    def script(self, source: Source) -> Gathered:
+        gathered = Gathered("code", self._audit(source.shown, None))
+        self._add_code(gathered, source.target)
+        return gathered
+
+    def table(self, source: Source) -> Gathered:
+        if self._request.no_data:
+            raise InputError("is a table, and --no-data leaves tables unread; name a plan or a script", source.shown)
+        gathered = Gathered(
+            "table" if self._request.estimator is None else "estimator", self._audit(source.shown, None)
+        )
+        self._add_data(gathered, source)
+        return gathered
+
+    def plan(self, plan: Plan) -> Gathered:
+        gathered = Gathered("plan", self._audit(plan.shown, plan), plan)
+        gathered.inputs.append(lambda: (Input(plan.shown, plan.sha256, "plan"),))
+        data = self._request.data if self._request.data is not None else plan.data and plan.data.target
+        if data is not None and not self._request.no_data:
+            self._add_data(gathered, table_source(data, self._paths))
+        for path in code_of(plan):
+            try:
+                self._add_code(gathered, path)
+            except InputError as error:
+                gathered.unread.append(error)
+        return gathered
+
+    def _audit(self, shown: str, plan: Plan | None) -> Audit:
+        request = self._request
+        procedure = plan.procedure if plan else None
+        if request.estimator is not None:
+            from colsel_lint.plan.estimator import read_estimator
+
+            procedure = read_estimator(request.estimator, request.cv, request.groups, metric=request.scoring)
+        roles = plan.roles if plan else Roles()
+        return Audit(
+            path=shown,
+            purpose=request.purpose or (plan.purpose if plan else "predict"),
+            model_family=procedure.model_family if procedure else None,
+            roles=replace(
+                roles,
+                target=roles.target if request.target is None else request.target,
+                group=roles.group if request.group is None else request.group,
+                time=roles.time if request.time is None else request.time,
+                exclude=(*roles.exclude, *request.exclude),
+                categorical=(*roles.categorical, *request.categorical),
+                keep=(*roles.keep, *request.keep),
+            ),
+            words=Words(request.redact),
+            procedure=procedure,
+        )
+
+    def _add_code(self, gathered: Gathered, path: Path) -> None:
+        from colsel_lint.code.trace import trace_file
+
+        shown = self._paths.show(path)
+        if path not in self._workflows:
+            self._workflows[path] = trace_file(path, shown)
+        gathered.audit.code += (self._workflows[path],)
+        gathered.inputs.append(lambda: (hash_file(path, shown, "code"),))
+
+    def _add_data(self, gathered: Gathered, source: Source) -> None:
+        from colsel_lint.engine.tables import Tables, require_columns
+        from colsel_lint.table.options import ReadOptions
+
+        request, audit, plan = self._request, gathered.audit, gathered.plan
+        tables = self._tables = self._tables or Tables(request)
+        options = replace(plan.read if plan else ReadOptions(), **request.read)
+        opened = tables.open(source, options, audit.roles.categorical)
+        gathered.inputs.append(opened.inputs)
+        require_columns(request, opened.table)
+        if plan:
+            plan.check_columns(opened.table.columns)
+        if options.join:
+            self._paths.show(options.join.path)  # so that no output overwrites it
+        audit.measurements = opened.measurements(audit.roles)
+
+        serving = request.serving_data
+        if serving is None and plan and plan.serving_data:
+            serving = plan.serving_data.target
+        if serving is not None:
+            # Rows that are met in use have no labels to join.
+            companion = tables.open_like(opened, table_source(serving, self._paths), replace(options, join=None))
+            audit.serving = companion.table
+            gathered.inputs.append(companion.inputs)
+        if request.measure:
+            from colsel_lint.experiments.lab import Lab
+
+            test = plan and plan.test_data and table_source(plan.test_data.target, self._paths)
+            test_rows = tables.open_like(opened, test, options) if test else None
+            if test_rows:
+                gathered.inputs.append(test_rows.inputs)
+            audit.lab = Lab(
+                opened.table,
+                audit.roles,
+                audit.procedure,
+                features=audit.measurements.usable,
+                groups=audit.measurements.correlated_groups,
+                seed=request.seed,
+                progress=request.progress,
+                test_table=test_rows.table if test_rows else None,
+                drop_redundant=request.drop_redundant,
+            )
+
+
+def hash_file(path: Path, shown: str, role: Literal["plan", "code"]) -> Input:
+    with path.open("rb") as file:
+        return Input(shown, hashlib.file_digest(file, "sha256").hexdigest(), role)

@@ -1,0 +1,101 @@
+"""Opens tables for a run, so that plans which share one read, hash and measure it once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from threading import Thread
+from typing import TYPE_CHECKING
+
+from colsel_lint.engine.request import Request
+from colsel_lint.engine.sources import FRAME, Source
+from colsel_lint.errors import InputError, unknown
+from colsel_lint.plan.roles import Roles
+from colsel_lint.result import Input
+
+if TYPE_CHECKING:
+    from colsel_lint.relations.measurements import Measurements
+    from colsel_lint.table.options import ReadOptions
+    from colsel_lint.table.table import Table
+
+
+@dataclass
+class Opened:
+    table: Table
+    inputs: Callable[[], tuple[Input, ...]]  # waits for the hashes
+    measured: list[Measurements] = field(default_factory=list)
+    companions: dict[str, Opened] = field(default_factory=dict)  # serving and test rows, read like this table
+
+    def measurements(self, roles: Roles) -> Measurements:
+        from colsel_lint.relations.measurements import Measurements
+
+        if not self.measured or self.measured[0].roles != roles:
+            self.measured = [Measurements(self.table, roles)]
+        return self.measured[0]
+
+
+class Tables:
+    """Holds one table at a time, to bound memory. The session brings the plans that share one together."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._key: object = None
+        self._opened: Opened | None = None
+
+    def open(self, source: Source, options: ReadOptions, categorical: Collection[str]) -> Opened:
+        key = (id(source.target) if source.shown == FRAME else source.target, options, sorted(categorical))
+        if self._opened is None or key != self._key:
+            self._opened = None
+            self._key, self._opened = key, self._read(source, options, tuple(categorical), like=None)
+        return self._opened
+
+    def open_like(self, opened: Opened, source: Source, options: ReadOptions) -> Opened:
+        if source.shown == FRAME or source.shown not in opened.companions:
+            opened.companions[source.shown] = self._read(source, options, (), like=opened.table)
+        return opened.companions[source.shown]
+
+    def _read(self, source: Source, options: ReadOptions, categorical: tuple[str, ...], like: Table | None) -> Opened:
+        request = self._request
+        if request.progress:
+            request.progress(f"reading {source.shown}", 0, 0)
+        from colsel_lint.table.open import open_table
+
+        table = open_table(
+            source.target,
+            shown=source.shown,
+            options=options,
+            categorical=categorical,
+            max_rows=request.max_rows,
+            scheduler=request.scheduler,
+            like=like,
+        )
+        return Opened(table, _in_background(table.inputs) if request.provenance else tuple)
+
+
+def _in_background(work: Callable[[], tuple[Input, ...]]) -> Callable[[], tuple[Input, ...]]:
+    """Hashing releases the interpreter's lock, so it runs beside the rules. A daemon does not hold up Ctrl-C."""
+    future: Future[tuple[Input, ...]] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return future.result
+
+
+def require_columns(request: Request, table: Table) -> None:
+    """Refuse an option that names a column which the table does not have."""
+    named = {
+        "target": [request.target],
+        "group column": [request.group],
+        "time column": [request.time],
+        "column": [*request.exclude, *request.categorical, *request.keep],
+    }
+    for role, names in named.items():
+        for name in names:
+            if name is not None and name not in table.columns:
+                raise InputError(unknown(role, name, table.columns), table.path)

@@ -1,0 +1,12 @@
+"""The formats of `check --format`. Each is a module here with a `render_NAME` function, imported when asked for."""
+
+from importlib import import_module
+
+from colsel_lint.result import Record
+
+FORMATS = ("text", "json", "sarif", "junit", "github", "gitlab", "markdown")
+
+
+def render(record: Record, name: str) -> str:
+    text: str = getattr(import_module(f"colsel_lint.output.{name}"), f"render_{name}")(record)
+    return text

@@ -1,0 +1,37 @@
+"""All the rules' pages as one Markdown document. docs/rules.md is this."""
+
+import re
+from collections.abc import Sequence
+
+from colsel_lint.engine.catalogue import Entry
+
+_INTRODUCTION = """\
+<!-- Written by `make docs` from the files in rules/. Edit those. -->
+
+# Rules
+
+`colsel-lint explain RULE` prints the same pages. A severity may differ when `purpose = "interpret"`, and when a
+tree model is used to predict. Severities and settings can be changed under `[rules]` in a plan, or under
+`[tool.colsel-lint.rules]` in `pyproject.toml`.
+
+The examples are run as tests. A block marked `frame` builds the table `data.csv` (and `serving.csv`) from numpy,
+pandas and a seeded `rng`; a TOML block is the plan; a block marked `script` is `train.py`.
+
+| Rule | Finds | Severity |
+|---|---|---|
+"""
+
+
+def render_manual(entries: Sequence[Entry]) -> str:
+    rows = (
+        "| "
+        + " | ".join([f"[{entry.rule.name}](#{entry.rule.name})", entry.summary.replace("|", r"\|"), entry.severities])
+        for entry in entries
+    )
+    pages = (_one_level_down(entry.manual()) for entry in entries)
+    return _INTRODUCTION + "".join(f"{row} |\n" for row in rows) + "".join(f"\n{page}" for page in pages)
+
+
+def _one_level_down(page: str) -> str:
+    """Fenced code is matched whole and kept, since its comments look like headings."""
+    return re.sub(r"(?ms)^```.*?^```|^#", lambda match: "##" if match[0] == "#" else match[0], page)

@@ -1,0 +1,109 @@
+"""The result for a terminal: heaviest findings first, long lists folded, and one last line that counts everything."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from colsel_lint.output import wording
+from colsel_lint.output.wording import harmless, place
+from colsel_lint.result import Finding, Record
+from colsel_lint.words import count
+
+# Findings of one rule on one subject, and lines of one list, that are shown without --verbose.
+FOLD_AFTER = {"error": 20, "warning": 10, "note": 3}
+LIST_FOLD_AFTER = 8
+
+_COLOURS = {"error": "1;31", "warning": "1;33", "note": "1;36", "pass": "1;32", "bold": "1", "dim": "2"}
+
+
+@dataclass(frozen=True)
+class Look:
+    colour: bool = False
+    quiet: bool = False  # only what closes the gate
+    verbose: bool = False  # nothing folded
+    problems: bool = True  # the command line prints them on standard error instead
+
+    def paint(self, text: str, style: str) -> str:
+        return f"\x1b[{_COLOURS[style]}m{harmless(text)}\x1b[0m" if self.colour else harmless(text)
+
+
+def render_text(record: Record, look: Look = Look()) -> str:
+    blocks = list(_findings(record, look))
+    if not look.quiet:
+        blocks.append(list(_remarks(record, look)))
+    if look.problems:
+        blocks.append([f"{look.paint('error', 'error')}: {harmless(text)}" for _, text in wording.troubles(record)])
+    if not (look.quiet and record.verdict == "pass"):
+        style = "error" if record.verdict != "pass" else "pass" if wording.is_judged(record) else "warning"
+        blocks.append([f"{look.paint(wording.verdict(record), style)}: {wording.tally(record)}"])
+    return "\n".join("\n".join(block) + "\n" for block in blocks if block)
+
+
+def _findings(record: Record, look: Look) -> Iterator[list[str]]:
+    shown = [
+        finding
+        for finding in record.findings
+        if (finding.fails(record.fail_on) if look.quiet else look.verbose or finding.status != "known")
+    ]
+    total = Counter((finding.severity, finding.rule, finding.subject) for finding in shown)
+    seen: Counter[tuple[str, str, str]] = Counter()
+    for finding in shown:
+        kind = (finding.severity, finding.rule, finding.subject)
+        seen[kind] += 1
+        most = FOLD_AFTER[finding.severity]
+        if look.verbose or seen[kind] <= most or total[kind] == most + 1:
+            yield list(_finding(finding, look))
+        elif seen[kind] == most + 1:
+            more = count(total[kind] - most, f"more {finding.rule} {finding.severity}")
+            yield [look.paint(f"… and {more} in {finding.subject} (--verbose shows them)", "dim")]
+
+
+def _finding(finding: Finding, look: Look) -> Iterator[str]:
+    status = {"known": " (in the baseline)", "worse": " (more severe than in the baseline)"}.get(
+        finding.status or "", ""
+    )
+    label = look.paint(f"{finding.severity}[{finding.rule}]", finding.severity)
+    yield f"{label} {look.paint(place(finding.locations[0]), 'bold')}{status}"
+    yield f"  {harmless(finding.message)}"
+    for location in finding.locations:
+        if location.excerpt:
+            source = harmless(" ".join(location.excerpt.split()))
+            yield f"    {look.paint(f'{place(location)} |', 'dim')} {source}" + (
+                look.paint(f"  ← {location.label}", "dim") if location.label else ""
+            )
+    if finding.measured:
+        yield f"  {look.paint('measured:', 'bold')} {harmless(finding.measured)}"
+    yield f"  {look.paint('fix:', 'bold')} {harmless(finding.fix)}"
+    if look.verbose:
+        yield look.paint(f"  why: {finding.why}", "dim")
+        yield look.paint(f"  fingerprint: {finding.fingerprint}", "dim")
+
+
+def _remarks(record: Record, look: Look) -> Iterator[str]:
+    tables = {table.path: table for table in record.tables}.values()
+    lists: dict[str, Iterable[str]] = {
+        "resolved": (f"{finding.rule} in {finding.subject}: {finding.message}" for finding in record.resolved),
+        "waived": (
+            f"{waived.finding.rule} in {place(waived.finding.locations[0])}: {waived.reason}"
+            + (f" (until {waived.expires})" if waived.expires else "")
+            for waived in record.waived
+        ),
+        "experiment": (
+            f"{subject.path}: {experiment.title}: {experiment.summary}"
+            for subject in record.subjects
+            for experiment in subject.experiments
+        ),
+        "assumed": (f"{table.path}: {assumption}" for table in tables for assumption in table.assumptions),
+        "limit": (f"{table.path}: {limit}" for table in tables for limit in table.limits),
+        "not checked": wording.gaps(record),
+        "skipped": wording.skipped(record),
+    }
+    for label, items in lists.items():
+        lines = list(dict.fromkeys(items))
+        if not look.verbose and len(lines) > LIST_FOLD_AFTER + 1:
+            lines[LIST_FOLD_AFTER:] = [f"… and {len(lines) - LIST_FOLD_AFTER:,} more (--verbose shows them)"]
+        yield from (look.paint(f"{label}: {line}", "dim") for line in lines)
+    if look.verbose:
+        for outcome in record.rules:
+            reason = f" ({outcome.reason})" if outcome.reason else ""
+            yield look.paint(f"{outcome.outcome}: {outcome.rule} on {outcome.subject}{reason}", "dim")

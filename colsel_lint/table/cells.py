@@ -1,0 +1,62 @@
+"""Any Arrow column as text: its distinct spellings, and which of them each row has."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from colsel_lint.table.arrays import Integers, Mask, from_strings, offsets, stored, valid
+
+# Gaps in a column of numbers, dates or truth values. In a column of labels they may be real answers.
+GAP_WORDS = (
+    r"-?nan|n\.?/?a\.?|n\.d\.|n/d|nat|null|none|nil|missing|<na>|\(null\)|\(blank\)|\\n|-+|–|—|\.+|\?"
+    r"|#(?:n/a|na|null!|div/0!|value!|ref!|num!|name\?)"
+)
+
+
+class BadColumn(Exception):
+    """A column that cannot be read. Whoever knows the column's name and file makes the message of it."""
+
+
+@dataclass(frozen=True)
+class Spellings:
+    texts: pa.Array  # large strings without padding; not always distinct, and some may be unused
+    indices: NDArray[Any]  # for each row; a null has the index len(texts)
+
+    def lengths(self) -> Integers:
+        return np.diff(offsets(self.texts))
+
+    def filled(self) -> Mask:
+        return (self.lengths() > 0) & valid(self.texts)
+
+    def counts(self) -> Integers:
+        """Rows with each spelling; none for a blank one."""
+        return np.bincount(self.indices, minlength=len(self.texts) + 1)[:-1] * self.filled()
+
+    def spread(self, values: NDArray[Any], at_null: Any) -> NDArray[Any]:
+        """One value for each spelling becomes one for each row."""
+        return np.append(values, np.array(at_null, values.dtype)).take(self.indices)
+
+
+def is_string(type_: pa.DataType) -> bool:
+    return bool(pa.types.is_string(type_) or pa.types.is_large_string(type_))
+
+
+def spellings_of(array: pa.Array) -> Spellings:
+    if not pa.types.is_dictionary(array.type):
+        array = pc.dictionary_encode(array if is_string(array.type) else _as_strings(array))
+    texts = pc.utf8_trim_whitespace(_as_strings(array.dictionary))
+    indices = stored(array.indices)
+    if array.indices.null_count:
+        indices = np.where(valid(array.indices), indices.astype(np.intp), len(texts))
+    return Spellings(texts, indices.astype(np.intp, copy=False))
+
+
+def _as_strings(array: pa.Array) -> pa.Array:
+    try:
+        return array.cast(pa.large_string())
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, records and raw bytes
+        return from_strings(["" if cell is None else str(cell) for cell in array.to_pylist()])

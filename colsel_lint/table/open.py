@@ -1,0 +1,145 @@
+"""Opens any source as a Table: settles the names, surveys the text columns, and profiles every row."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from operator import iadd
+from typing import Any
+
+import numpy as np
+
+from colsel_lint.errors import InputError
+from colsel_lint.table import limits
+from colsel_lint.table.arrays import Integers
+from colsel_lint.table.cells import BadColumn
+from colsel_lint.table.columns import Batch
+from colsel_lint.table.formats import read_source
+from colsel_lint.table.kinds import Kinds
+from colsel_lint.table.names import tidy_names
+from colsel_lint.table.numbers import EXACT_INTEGERS
+from colsel_lint.table.options import ReadOptions
+from colsel_lint.table.passes import Passes, Raw
+from colsel_lint.table.profile import Profile, profile_batch
+from colsel_lint.table.reading import Reading, typed_reading
+from colsel_lint.table.survey import Survey, survey_column
+from colsel_lint.table.table import Table, draw_rows, sample_size
+
+_DEFAULTS = ReadOptions()
+
+
+def open_table(
+    source: Any,
+    *,
+    shown: str,
+    options: ReadOptions = _DEFAULTS,
+    categorical: Iterable[str] = (),
+    max_rows: int | None = None,
+    scheduler: Any = None,
+    like: Table | None = None,
+) -> Table:
+    """Reads and profiles a path, folder, glob, s3:// or gs:// address, or a pandas, Polars, Arrow or Dask frame.
+
+    Names in `categorical` that the table lacks are left for the caller to report. With `like`, the columns that both
+    tables have get that table's kinds and level codes. `scheduler` is a Dask scheduler's address, or a client.
+    """
+    if max_rows is not None and max_rows < 1:
+        raise InputError("the number of rows to check must be at least 1", shown)
+    read = read_source(source, shown, options, scheduler)
+    total_rows = sum(read.sizes)
+    if not read.names or not total_rows:
+        raise InputError("the table has no rows" if read.names else "the table has no columns", shown)
+    names, assumptions = tidy_names(read.names)
+    rows = min(total_rows, max_rows or total_rows)
+    passes = Passes(read, np.sort(draw_rows(total_rows, rows)) if rows < total_rows else None, scheduler)
+    if rows < total_rows:
+        assumptions.append(f"only {rows:,} seeded random rows of {total_rows:,} were checked")
+
+    declared = {*categorical, *(names[position] for position in read.labelled)}
+    readings, decided = _readings(passes, names, options, declared, like, shown)
+    kept = not passes.on_dask and 8 * rows * len(names) <= limits.KEPT_BYTES
+    wanted = None if kept else np.sort(draw_rows(rows, sample_size(len(names)), passes.chosen))
+    profile = passes.run(partial(profile_batch, readings, wanted), iadd, range(len(names)))
+    _offset_large_integers(passes, profile, readings, wanted, fixed=like.columns if like else ())
+
+    index = names[0] if re.fullmatch(r"|Unnamed: 0", read.names[0].strip()) else None
+    return Table(
+        path=shown,
+        rows=rows,
+        total_rows=total_rows,
+        columns={name: profile.columns[name].column(name, readings[name], name == index) for name in names},
+        assumptions=(*read.assumptions, *assumptions, *decided),
+        readings=readings,
+        passes=passes,
+        held=profile.batches,
+    )
+
+
+def _readings(
+    passes: Passes,
+    names: Sequence[str],
+    options: ReadOptions,
+    declared: Collection[str],
+    like: Table | None,
+    shown: str,
+) -> tuple[dict[str, Reading], list[str]]:
+    """How each column is read, and what had to be assumed for that."""
+    models = like.readings if like else {}
+    by_type = {type_: typed_reading(type_) for type_ in set(passes.source.types)}
+    readings, unsettled = {}, {}
+    for position, (name, type_) in enumerate(zip(names, passes.source.types, strict=True)):
+        typed, model = by_type[type_], models.get(name)
+        if typed and model and typed.kind == model.kind:
+            readings[name] = replace(typed, offset=model.offset)
+        elif typed and not model and (name not in declared or typed.kind == "boolean"):
+            readings[name] = typed
+        else:
+            unsettled[name] = position
+    if not unsettled:
+        return readings, []
+
+    surveys = passes.run(partial(_survey, list(unsettled), shown), _add_surveys, list(unsettled.values()))
+    # Numbers that Arrow spelled for the survey have a decimal point, whatever the file's text has.
+    typed_names = {name for name, position in unsettled.items() if by_type[passes.source.types[position]]}
+    kinds = Kinds(surveys, options, declared, passes.source.hints, typed_names)
+    for name in unsettled:
+        try:
+            readings[name] = kinds.reading(name, models.get(name))
+        except BadColumn as problem:
+            raise InputError(f"column {name!r} {problem}", shown) from None
+    return {name: readings[name] for name in names}, kinds.assumptions()
+
+
+def _survey(names: Sequence[str], shown: str, raw: Raw) -> dict[str, Survey]:
+    surveys = {}
+    for name, array in zip(names, raw[1], strict=True):
+        try:
+            surveys[name] = survey_column(array)
+        except BadColumn as problem:
+            raise InputError(f"column {name!r} {problem}", shown) from None
+    return surveys
+
+
+def _add_surveys(earlier: dict[str, Survey], later: dict[str, Survey]) -> dict[str, Survey]:
+    return {name: survey + later[name] for name, survey in earlier.items()}
+
+
+def _offset_large_integers(
+    passes: Passes, profile: Profile, readings: dict[str, Reading], wanted: Integers | None, fixed: Collection[str]
+) -> None:
+    """Reads again, less their least value, the columns whose integers are too large for floats to tell apart."""
+    shifted, positions = {}, []
+    for position, (name, column) in enumerate(profile.columns.items()):
+        if column.least_integer is not None and column.high - column.low < EXACT_INTEGERS and name not in fixed:
+            least = int(column.low) if abs(column.low) < EXACT_INTEGERS else column.least_integer
+            shifted[name] = replace(readings[name], offset=least)
+            positions.append(position)
+    if not shifted:
+        return
+    again = passes.run(partial(profile_batch, shifted, wanted), iadd, positions)
+    readings |= shifted
+    for name, column in again.columns.items():
+        # The first digest stands: it is of the values themselves.
+        profile.columns[name] = replace(column, digest=profile.columns[name].digest)
+    pairs = zip(profile.batches, again.batches, strict=True)
+    profile.batches = [Batch(first.rows, {**first.values, **second.values}) for first, second in pairs]

@@ -1,0 +1,140 @@
+"""What speed.py times: each row's command, its input, what it is held against, and its goal."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+READ = """
+import sys, pandas as pd
+path = sys.argv[1]
+if path.endswith(".xlsx"):
+    frame = pd.read_excel(path, engine="calamine")
+else:
+    frame = pd.read_csv(path) if path.endswith(".csv") else pd.read_parquet(path)
+"""
+SKRUB = """
+from skrub import TableReport
+TableReport(frame, compute_associations=True, verbose=0).write_html("skrub.html")
+"""
+VIF_LOOP = """
+from statsmodels.stats.outliers_influence import variance_inflation_factor
+numbers = frame.select_dtypes("number").dropna()
+numbers.corr()
+design = numbers.assign(intercept=1.0).to_numpy()
+[variance_inflation_factor(design, index) for index in range(numbers.shape[1])]
+"""
+API = """
+import colsel_lint
+sys.exit(colsel_lint.check(frame, target="y", fail_on="never").exit_code)
+"""
+TRANSFORMER = """
+from colsel_lint import DropRedundant
+DropRedundant().fit_transform(frame.drop(columns="y"))
+"""
+MEASURES = """
+from colsel_lint import measures
+measures.pairs(frame)
+"""
+
+
+@dataclass(frozen=True)
+class Input:
+    kind: str  # as speed_inputs.py knows it
+    rows: int  # lines, for code
+    columns: int
+    suffix: str
+
+    @property
+    def file_name(self) -> str:
+        return f"{self.kind}-{self.rows}x{self.columns}{self.suffix}"
+
+    def __str__(self) -> str:
+        return f"{self.rows:,} lines" if self.kind == "code" else f"{self.rows:,} × {self.columns:,}"
+
+
+@dataclass(frozen=True)
+class Program:
+    label: str
+    arguments: tuple[str, ...]  # of Python; the input's path follows them
+    peer: bool = False  # runs in the peers' environment
+
+
+def command(label: str, *arguments: str) -> Program:
+    return Program(label, ("-m", "colsel_lint", *arguments))
+
+
+def script(label: str, source: str, *, peer: bool = False) -> Program:
+    return Program(label, ("-c", source), peer)
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    program: Program
+    input: Input | Path | None
+    against: "Program | Row"  # another program on the same input, or another row
+    most_ratio: float | None = None  # of our time to theirs
+    most_gb: float | None = None
+
+
+check = command("`check`", "check", "--fail-on", "never")
+check_target = command("`check`", "check", "--fail-on", "never", "--target", "y")
+# Given a target, `report` also fits models, which skrub does not: that has a row of its own.
+html = command("`report` to HTML", "report", "-o", "audit.html")
+html_target = command("`report --target` to HTML", "report", "--target", "y", "-o", "audit.html")
+pdf = command("`report` to PDF", "report", "-o", "audit.pdf")
+no_data = command("`check --no-data`, plan", "check", "--fail-on", "never", "--no-data")
+measure = command("`check --measure`, plan", "check", "--fail-on", "never", "--measure")
+skrub = script("skrub", READ + SKRUB, peer=True)
+plain_read = script("plain read", READ)
+import_pandas = script("`import pandas`", "import pandas")
+
+SMALL = Input("plain", 5_000, 40, ".csv")
+MEDIUM = Input("plain", 100_000, 100, ".parquet")
+SCRIPT = Input("code", 200, 0, ".py")
+PLAN = Input("plan", 5_000, 40, ".toml")
+MILLION = Row("check-million", check_target, replace(MEDIUM, rows=1_000_000), plain_read, 5)
+
+GOALS = [
+    Row("check-small", check_target, SMALL, skrub, 1 / 3),
+    Row("check-medium", check_target, MEDIUM, skrub, 1 / 4),
+    Row("report-small", html, SMALL, skrub, 1 / 2),
+    Row("report-medium", html, MEDIUM, skrub, 1 / 2),
+    MILLION,
+    Row("check-ten-million", check_target, replace(MEDIUM, rows=10_000_000), MILLION, 11, 1.5),
+    Row("check-widest", check_target, Input("plain", 200, 20_000, ".parquet"), plain_read, 10, 2),
+    Row("check-wide", check_target, Input("plain", 5_000, 2_000, ".parquet"), plain_read, 10, 2),
+    Row("help", command("`--help`", "--help"), None, import_pandas, 1),
+    Row("script", replace(check, label="`check`, script"), SCRIPT, import_pandas, 1),
+    Row("no-data", no_data, PLAN, import_pandas, 1),
+]
+
+
+def feature(name: str, program: Program, usual: Input, against: Program, detail: str = "") -> list[Row]:
+    """A row at the usual size, and one at ten times as many rows."""
+    program = replace(program, label=f"{program.label}, {detail}") if detail else program
+    larger = replace(usual, rows=10 * usual.rows)
+    return [Row(name, program, usual, against), Row(f"{name}-x10", program, larger, against)]
+
+
+FEATURES = [
+    *feature("csv", check_target, replace(SMALL, rows=20_000), skrub, "CSV"),
+    *feature("excel", check_target, replace(SMALL, suffix=".xlsx"), skrub, "Excel"),
+    *feature("gaps", check_target, replace(SMALL, kind="gaps"), skrub, "many gaps"),
+    *feature("levels", check_target, Input("levels", 20_000, 40, ".csv"), skrub, "many-level categories"),
+    *feature("text", check_target, replace(SMALL, kind="text"), skrub, "free text"),
+    *feature("redundant", check_target, Input("redundant", 5_000, 450, ".parquet"), plain_read, "2 in 3 redundant"),
+    *feature("api", script("`check(frame)`", READ + API), SMALL, skrub),
+    *feature("transformer", script("`DropRedundant`", READ + TRANSFORMER), SMALL, skrub),
+    *feature("measures", script("`measures.pairs`", READ + MEASURES), SMALL, skrub),
+    *feature("experiments", measure, PLAN, replace(check, label="`check` alone")),
+    *feature("report-target", html_target, SMALL, skrub),
+    *feature("pdf", pdf, SMALL, skrub),
+    *feature("code", check, replace(SCRIPT, rows=1_000), import_pandas, "script"),
+    *feature("notebook", check, replace(SCRIPT, suffix=".ipynb"), import_pandas, "notebook"),
+    Row("vif-loop", check_target, SMALL, script("pandas and a statsmodels VIF loop", READ + VIF_LOOP, peer=True)),
+]
+
+
+def real_tables(folder: Path) -> list[Row]:
+    paths = sorted(path for path in folder.resolve().iterdir() if path.suffix in {".csv", ".parquet", ".xlsx"})
+    return [Row(f"table-{path.stem}", check, path, skrub) for path in paths]

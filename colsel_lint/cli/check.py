@@ -61,7 +61,7 @@ def check(
         write_whole(path, rendered(result, name).encode(errors="backslashreplace"))
 
     if output and output != "-":
-        terminal.remark(f"{wording.verdict(result)}: {wording.tally(result)}")
+        terminal.remark(wording.last_line(result))
     elif format_name != "text":
         terminal.show(render(result, format_name), utf8=True)
     elif result.subjects:

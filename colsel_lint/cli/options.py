@@ -22,7 +22,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 Options = Mapping[str, Any]
 
 _PATH = click.Path(readable=False)  # for completion only: a missing file is reported with the other inputs
-_READ_KEYS = ("sheet", "header", "separator", "decimal", "encoding", "transpose")
+_READ_KEYS = ("sheet", "header", "separator", "decimal", "encoding", "date_order", "transpose")
 # These choose where a result goes and how it looks, not what is in it.
 _NOT_REPEATED = {"output", "outputs", "format_name", "also", "quiet", "verbose", "scheduler"}
 
@@ -77,11 +77,12 @@ def audit_options(command: Command) -> Command:
         option("--max-rows", type=click.IntRange(min=1), metavar="N", help="Check a seeded sample of N rows."),
         option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="For the experiments."),
         option("--scheduler", metavar="ADDRESS", help="The Dask scheduler that makes the passes over the rows."),
-        option("--sheet", metavar="NAME", help="The workbook's sheet."),
+        option("--sheet", metavar="NAME", help="The workbook's sheet, by name or number."),
         option("--header", metavar="N", help="The row that holds the names, counted from 1, or 'none'."),
         option("--separator", metavar="CHAR", help="Between cells; 'tab' for a tab."),
         option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
         option("--encoding", metavar="NAME", help="Of a text file."),
+        option("--date-order", type=click.Choice(["day-first", "month-first"]), help="For dates such as 01/02/2024."),
         option("--transpose", is_flag=True, default=None, help="The table has its features in rows."),
         option("--join", type=_PATH, help="A second table, with the labels."),
         option("--join-on", metavar="COLUMN", help="The column that both tables have."),

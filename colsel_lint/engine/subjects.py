@@ -138,19 +138,17 @@ class Gatherer:
         gathered.inputs.append(lambda: (hash_file(path, shown, "code"),))
 
     def _add_data(self, gathered: Gathered, source: Source) -> None:
-        from colsel_lint.engine.tables import Tables, require_columns
+        from colsel_lint.engine.tables import Tables, read_options, require_columns
         from colsel_lint.table.options import ReadOptions
 
         request, audit, plan = self._request, gathered.audit, gathered.plan
         tables = self._tables = self._tables or Tables(request)
-        options = replace(plan.read if plan else ReadOptions(), **request.read)
+        options = read_options(plan.read if plan else ReadOptions(), request.read, self._paths)
         opened = tables.open(source, options, audit.roles.categorical)
         gathered.inputs.append(opened.inputs)
         require_columns(request, opened.table)
         if plan:
             plan.check_columns(opened.table.columns)
-        if options.join:
-            self._paths.show(options.join.path)  # so that no output overwrites it
         audit.measurements = opened.measurements(audit.roles)
 
         serving = request.serving_data

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from threading import Thread
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from colsel_lint.engine.paths import Paths
 from colsel_lint.engine.request import Request
-from colsel_lint.engine.sources import FRAME, Source
+from colsel_lint.engine.sources import FRAME, Source, table_source
 from colsel_lint.errors import InputError, unknown
 from colsel_lint.plan.roles import Roles
 from colsel_lint.result import Input
+from colsel_lint.table.options import Join, ReadOptions
 
 if TYPE_CHECKING:
     from colsel_lint.relations.measurements import Measurements
-    from colsel_lint.table.options import ReadOptions
     from colsel_lint.table.table import Table
 
 
@@ -85,6 +86,24 @@ def _in_background(work: Callable[[], tuple[Input, ...]]) -> Callable[[], tuple[
 
     Thread(target=run, daemon=True).start()
     return future.result
+
+
+def read_options(planned: ReadOptions, given: Mapping[str, Any], paths: Paths) -> ReadOptions:
+    """The plan's options, with those of the command line or the API put over them."""
+    valid = [option.name for option in fields(ReadOptions)]
+    for key in given:
+        if key not in valid:
+            raise InputError(unknown("read option", key, valid))
+    options = replace(planned, **given)
+    join: Any = options.join
+    if join is None:
+        return options
+    if not isinstance(join, Join):
+        if not isinstance(join, Mapping) or set(join) != {"path", "on"}:
+            raise InputError('join takes {"path": TABLE, "on": COLUMN}')
+        join = Join(**join)
+    source = table_source(join.path, paths)
+    return replace(options, join=Join(source.target, join.on, source.shown))
 
 
 def require_columns(request: Request, table: Table) -> None:

@@ -83,11 +83,7 @@ def _remarks(record: Record, look: Look) -> Iterator[str]:
     tables = {table.path: table for table in record.tables}.values()
     lists: dict[str, Iterable[str]] = {
         "resolved": (f"{finding.rule} in {finding.subject}: {finding.message}" for finding in record.resolved),
-        "waived": (
-            f"{waived.finding.rule} in {place(waived.finding.locations[0])}: {waived.reason}"
-            + (f" (until {waived.expires})" if waived.expires else "")
-            for waived in record.waived
-        ),
+        "waived": (f"{waived.finding.rule}: {wording.waiver(waived)}" for waived in record.waived),
         "experiment": (
             f"{subject.path}: {experiment.title}: {experiment.summary}"
             for subject in record.subjects

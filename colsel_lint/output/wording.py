@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from colsel_lint.result import Finding, Location, Outcome, Record
+from colsel_lint.result import Location, Outcome, Record, Waived
 from colsel_lint.words import count, listing
 
 # What steers a terminal or the direction of text, or cannot be encoded, or is not allowed in XML.
@@ -20,15 +20,6 @@ def place(location: Location) -> str:
     """A table has no line to point at."""
     is_table = location.cell is None and not location.path.lower().endswith((".toml", ".py"))
     return location.path if is_table and location.line == 1 else str(location)
-
-
-def details(finding: Finding) -> list[str]:
-    """What follows a finding's place: the message, its other places, the measurement and the fix."""
-    lines = [finding.message]
-    lines += [f"{other.label or 'also'}: {place(other)}" for other in finding.locations[1:]]
-    if finding.measured:
-        lines.append(f"measured: {finding.measured}")
-    return [*lines, f"fix: {finding.fix}"]
 
 
 def is_judged(record: Record) -> bool:
@@ -62,6 +53,15 @@ def tally(record: Record) -> str:
     inputs = sum(subject.kind != "project" for subject in record.subjects)
     scope = "Rules" if inputs == 1 else f"Rules on {count(inputs, 'input')}"
     return f"{', '.join(found)}. {scope}: {', '.join([passed, *(f'{ended[name]:,} {name}' for name in others)])}."
+
+
+def last_line(record: Record) -> str:
+    return f"{verdict(record)}: {tally(record)}"
+
+
+def waiver(waived: Waived) -> str:
+    until = f" (until {waived.expires})" if waived.expires else ""
+    return f"{waived.finding.message}. Reason, in {place(waived.location)}: {waived.reason}{until}"
 
 
 def skipped(record: Record) -> Iterator[str]:

@@ -1,0 +1,110 @@
+"""What the rules on procedures share: one finding for a fault, whether the plan, the code or both show it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.rule import Observation, Skipped
+from colsel_lint.plan.workflow import Evaluation, Fit, Workflow
+from colsel_lint.result import Basis, Location
+
+if TYPE_CHECKING:
+    from colsel_lint.experiments.lab import Lab
+    from colsel_lint.experiments.results import Measured
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A reported number, and the fits that spoil it. Without fits, the fault is in the evaluation itself."""
+
+    workflow: Workflow
+    evaluation: Evaluation
+    fits: tuple[Fit, ...] = ()
+
+    @property
+    def basis(self) -> Basis:
+        if self.fits and all(fit.basis == "inferred" for fit in self.fits):
+            return "inferred"
+        return self.evaluation.basis
+
+
+Finder = Callable[[Workflow], Iterable[Fault]]
+
+
+def workflows(audit: Audit) -> tuple[Workflow, ...]:
+    return (audit.procedure.workflow(), *audit.code) if audit.procedure else audit.code
+
+
+def require_evaluation(audit: Audit, kinds: Sequence[str], what: str) -> None:
+    """Skip the rule unless something reports the kind of number that it judges."""
+    if audit.procedure is None and not audit.code:
+        raise Skipped("no plan, estimator or code was given")
+    if not any(evaluation.kind in kinds for workflow in workflows(audit) for evaluation in workflow.evaluations):
+        raise Skipped(f"no {what} declared or traced")
+
+
+def observe(
+    audit: Audit,
+    find: Finder,
+    word: Callable[[Fault], Observation],
+    measure: Callable[[Lab, Fault], Measured] | None = None,
+    same: Callable[[Fault, Fault], bool] = lambda declared, traced: True,
+) -> Iterator[Observation]:
+    """A finding for each declared fault, which absorbs the same fault in each script; then one for each other."""
+    traced = [list(find(workflow)) for workflow in audit.code]
+    for declared in find(audit.procedure.workflow()) if audit.procedure else ():
+        observation = word(declared)
+        for faults in traced:
+            if twin := next((fault for fault in faults if same(declared, fault)), None):
+                faults.remove(twin)
+                observation = _confirmed(observation, word(twin))
+        yield with_measurement(observation, measure(audit.lab, declared)) if audit.lab and measure else observation
+    for fault in (fault for faults in traced for fault in faults):
+        observation = word(fault)
+        # Under a plan the fingerprint holds the plan's path, which does not tell its scripts apart.
+        script = fault.workflow.path.rpartition("/")[2]
+        yield replace(observation, key=f"{script} {observation.key}") if audit.procedure else observation
+
+
+def _confirmed(declared: Observation, traced: Observation) -> Observation:
+    return replace(
+        declared,
+        message=f"{declared.message}; {traced.locations[0]} does the same",
+        basis="code" if traced.basis == "code" else declared.basis,
+        locations=(*declared.locations, *traced.locations),
+    )
+
+
+def with_measurement(observation: Observation, result: Measured) -> Observation:
+    return replace(
+        observation,
+        measured=result.measured,
+        evidence=observation.evidence | result.evidence,
+        figures=(*result.figures, *observation.figures),
+    )
+
+
+def places(*labelled: tuple[Location | None, str]) -> tuple[Location, ...]:
+    """Each location once, with its first label."""
+    first: dict[Location, str] = {}
+    for location, label in labelled:
+        if location:
+            first.setdefault(replace(location, label=None), label)
+    return tuple(replace(location, label=label) for location, label in first.items())
+
+
+def named(evaluation: Evaluation) -> str:
+    """A call is found by its place; a plan has only one evaluation of each kind."""
+    return evaluation.name if evaluation.basis == "declared" else f"{evaluation.name} ({evaluation.location})"
+
+
+def searches(workflow: Workflow, kind: str) -> Iterator[Fault]:
+    """Scores of this kind that are the best of several, once for each place where candidates were compared."""
+    first: dict[Location, Evaluation] = {}
+    for evaluation in workflow.evaluations:
+        if evaluation.kind == kind and evaluation.candidates != 1:
+            first.setdefault(evaluation.chosen_at or evaluation.location, evaluation)
+    return (Fault(workflow, evaluation) for evaluation in first.values())

@@ -53,7 +53,12 @@ class Correlation:
 def pearson(x: Floats, y: Floats) -> Correlation:
     if not (varies(x) and varies(y)):
         return Correlation(math.nan, len(x))
-    return Correlation(float(np.clip(standardized(x) @ standardized(y) / len(x), -1, 1)), len(x))
+    return pearson_of_scores(standardized(x), standardized(y))
+
+
+def pearson_of_scores(x: Floats, y: Floats) -> Correlation:
+    """For columns that are standardized already, as they are when each enters many pairs."""
+    return Correlation(max(-1.0, min(float(x @ y) / len(x), 1.0)), len(x))
 
 
 def spearman(x: Floats, y: Floats) -> Correlation:

@@ -42,7 +42,8 @@ def require_evaluation(audit: Audit, kinds: Sequence[str], what: str) -> None:
     """Skip the rule unless something reports the kind of number that it judges."""
     if audit.procedure is None and not audit.code:
         raise Skipped("no plan, estimator or code was given")
-    if not any(evaluation.kind in kinds for workflow in workflows(audit) for evaluation in workflow.evaluations):
+    evaluations = (evaluation for workflow in workflows(audit) for evaluation in workflow.evaluations)
+    if not any(evaluation.reported and evaluation.kind in kinds for evaluation in evaluations):
         raise Skipped(f"no {what} declared or traced")
 
 

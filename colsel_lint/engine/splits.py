@@ -29,7 +29,7 @@ def judge_splits(
         in_plan = evaluation.basis == "declared"
         return replace(
             observation,
-            basis="declared" if audit.procedure and audit.procedure.live else evaluation.basis,
+            basis=evaluation.basis,
             key=role,
             locations=places((evaluation.location, "split here"), (declared_at if in_plan else None, "declared here")),
             at_most=observation.at_most if evaluation.reported or observation.at_most == "note" else "warning",

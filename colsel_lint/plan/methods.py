@@ -7,17 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-Value = int | float | str | None
+from colsel_lint.plan.values import Parameter, Value
+
 Kind = Literal["prepare", "resample", "blind", "filter", "wrapper", "embedded", "manual", "linear", "tree", "other"]
-
-
-@dataclass(frozen=True)
-class Parameter:
-    meaning: str
-    type: Literal["count", "number", "positive", "share", "choice"]  # ≥ 1 and whole; ≥ 0; > 0; from 0 to 1
-    default: Value = None
-    choices: tuple[str, ...] = ()
-    unless: tuple[str, ...] = ()  # when one of these is given, this one has no default
 
 
 @dataclass(frozen=True)

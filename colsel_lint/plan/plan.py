@@ -1,6 +1,6 @@
 """A plan file once it has been read and found sound."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from colsel_lint.plan.policy import Policy
 from colsel_lint.plan.procedure import Procedure
 from colsel_lint.plan.roles import Roles
 from colsel_lint.result import Location, Purpose
+from colsel_lint.table.options import ReadOptions
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Plan:
     code: tuple[Source, ...]  # scripts, notebooks or folders
     roles: Roles
     purpose: Purpose
-    read: Mapping[str, object]  # keyword arguments of ReadOptions
+    read: ReadOptions
     procedure: Procedure
     policy: Policy
     named_columns: tuple[tuple[str, Location], ...]

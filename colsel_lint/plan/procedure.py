@@ -6,7 +6,9 @@ from math import prod
 from pathlib import Path
 from typing import Any, Literal
 
-from colsel_lint.plan.methods import Method, Value
+from colsel_lint.plan.facts import description_of, workflow_of
+from colsel_lint.plan.methods import Method
+from colsel_lint.plan.values import Value
 from colsel_lint.plan.workflow import Workflow
 from colsel_lint.result import Location
 
@@ -66,7 +68,7 @@ class Validation:
 
 @dataclass(frozen=True, kw_only=True)
 class Reporting:
-    # Settled on loading: "none" where nothing declares a score, "test" only where there are test rows.
+    # Settled on loading: "none" where nothing declares a score. One holdout without test rows is "cv".
     score: Score = "none"
     p_values: PValues = "none"
     importance: Importance = "none"
@@ -82,6 +84,7 @@ class Live:
     cv: Any = None  # as scikit-learn takes it; None where none was given
     groups: Any = None  # one label for each row, or None: the table's group column, if it has one
     candidates: int | None = 1  # of its search objects; None where a number cannot be told
+    metric: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,7 +121,8 @@ class Procedure:
         return next((self.places[key] for key in keys if key in self.places), self.location)
 
     def workflow(self) -> Workflow:
-        return Workflow(path=self.location.path, not_checked=self.not_checked)
+        return workflow_of(self)
 
     def describe(self) -> tuple[str, ...]:
-        return tuple(step.name for step in (*self.steps, self.model) if step)
+        """A line for each step, the model, the validation and what is reported."""
+        return description_of(self)

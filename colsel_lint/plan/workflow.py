@@ -39,6 +39,7 @@ class Evaluation:
     chosen_at: Location | None = None  # where those candidates were compared
     # How the rows were split. None where the source does not show it.
     split: Literal["random", "group", "time"] | None = None
+    reported: bool = True  # False for a plan's folds or test rows when it reports another score
 
 
 @dataclass(frozen=True, kw_only=True)

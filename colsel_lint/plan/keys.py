@@ -1,0 +1,95 @@
+"""Every key of a plan, section by section. The parameters of methods are in methods.py."""
+
+from typing import get_args
+
+from colsel_lint.plan.methods import MODELS, STEPS
+from colsel_lint.plan.procedure import Coefficients, FitOn, Importance, PValues, Score, Splitting
+from colsel_lint.plan.values import Parameter
+from colsel_lint.result import Purpose, Severity
+from colsel_lint.table.options import DateOrder
+
+POLICY = {
+    "rules": Parameter("Severity and settings, by rule", "table"),
+    "waivers": Parameter("Findings that are accepted", "tables"),
+}
+
+PLAN = {
+    "data": Parameter("The table: a file, a folder of Parquet files, a glob, or an s3:// or gs:// address", "name"),
+    "target": Parameter("The column to predict", "name"),
+    "purpose": Parameter("`interpret` when coefficients will be read", "choice", "predict", get_args(Purpose)),
+    "features": Parameter("The model's columns. Without it, all that have no other role", "names"),
+    "exclude": Parameter("Columns that the model does not use", "names"),
+    "categorical": Parameter("Numbers that are codes", "names"),
+    "keep": Parameter("Columns that are never advised away", "names"),
+    "group": Parameter("The column that says which rows belong together", "name"),
+    "time": Parameter("The column of dates, when the model will be used on later rows", "name"),
+    "serving_data": Parameter("Rows that the model will meet in use", "name"),
+    "code": Parameter("Scripts, notebooks or folders to check, and to hold against this plan", "names"),
+    "read": Parameter("How to read the table", "table"),
+    "steps": Parameter("What is done to the columns before the model, in order", "tables"),
+    "model": Parameter("The model", "table"),
+    "validation": Parameter("How rows are held out", "table"),
+    "reporting": Parameter("Which numbers are reported", "table"),
+    "costs": Parameter("A cost for each column: of two redundant ones the cheaper is kept", "table"),
+} | POLICY
+
+READ = {
+    "sheet": Parameter("The workbook's sheet", "name or count"),
+    "header": Parameter("The row that holds the names", "row"),
+    "separator": Parameter("The character between cells", "text"),
+    "decimal": Parameter("The decimal mark", "choice", choices=(".", ",")),
+    "encoding": Parameter("The text encoding", "name"),
+    "date_order": Parameter("How to read 01/02/2024", "choice", choices=get_args(DateOrder)),
+    "transpose": Parameter("The file has features in rows", "flag"),
+    "join": Parameter("A second table that adds columns", "table"),
+}
+
+JOIN = {
+    "path": Parameter("The second table", "name", required=True),
+    "on": Parameter("The column that both tables share", "name", required=True),
+}
+
+_PARAMS = Parameter("Another library's parameters: recorded, not replayed", "table")
+
+STEP = {
+    "method": Parameter("What the step does", "choice", choices=tuple(STEPS), required=True),
+    "fit_on": Parameter("The rows that it learns from", "choice", choices=get_args(FitOn), required=True),
+    "applied": Parameter("The table already holds this step's output", "flag", False),
+    "params": _PARAMS,
+}
+
+MODEL = {
+    "method": Parameter("The kind of model", "choice", choices=tuple(MODELS), required=True),
+    "params": _PARAMS,
+}
+
+VALIDATION = {
+    "method": Parameter("How the folds are made", "choice", "kfold", get_args(Splitting)),
+    "folds": Parameter("How many folds. A `holdout` holds out one of them", "several", 5),
+    "metric": Parameter("A scikit-learn scorer's name. Without it, `r2` or `accuracy`", "name"),
+    "nested": Parameter("The search is itself inside an outer loop", "flag", False),
+    "test_size": Parameter("The share of rows set aside before any fold", "part"),
+    "test_data": Parameter("A table of test rows, in place of `test_size`", "name"),
+    "test_uses": Parameter("How many choices were compared on the test rows", "count", 1),
+}
+
+REPORTING = {
+    "score": Parameter("The rows behind the reported score", "choice", "cv", get_args(Score)),
+    "p_values": Parameter("How p-values and intervals are computed", "choice", "none", get_args(PValues)),
+    "importance": Parameter("Which importance is reported", "choice", "none", get_args(Importance)),
+    "coefficients": Parameter("What the coefficients are read as", "choice", "none", get_args(Coefficients)),
+    "causal_basis": Parameter("Why coefficients can be read as effects", "text"),
+}
+
+SEVERITY = Parameter("The rule's severity", "choice", choices=(*get_args(Severity), "off"))
+SETTING = Parameter("A setting of the rule", "number")
+COST = Parameter("What the column costs to obtain", "number")
+
+WAIVER = {
+    "rule": Parameter("The rule whose findings are accepted", "name", required=True),
+    "reason": Parameter("Why they are accepted", "name", required=True),
+    "columns": Parameter("Only findings about these columns", "names"),
+    "path": Parameter("Only findings in this file", "name"),
+    "fingerprint": Parameter("Only this finding", "name"),
+    "expires": Parameter("The last day on which the waiver holds", "date"),
+}

@@ -1,0 +1,87 @@
+"""Follows columns through a live pipeline, to tell which of them reach a step in their own units."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from colsel_lint.plan.objects import Part, children, is_a, search_space, step_method, walk, wrapped
+
+Scaled = dict[str, bool]  # for each column that is still there as a number: whether it has been scaled
+
+_ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "KBinsDiscretizer", "Binarizer", "TargetEncoder")
+
+
+class _Unknown(Exception):
+    """A step does something to the columns that cannot be followed."""
+
+
+def scaled_columns(estimator: Any, names: Sequence[str], until: str) -> Scaled | None:
+    """The columns as they reach the step whose key is `until`. None where that cannot be told."""
+    try:
+        return _through(Part("", estimator), dict.fromkeys(names, False), until, first=True)
+    except _Unknown:
+        return None
+
+
+def _holds(part: Part, key: str) -> bool:
+    return any((inner.key or "model") == key for inner in walk(part))
+
+
+def _through(part: Part, columns: Scaled, until: str, first: bool) -> Scaled:
+    thing = part.object
+    if thing is None or isinstance(thing, str):
+        return {} if thing == "drop" else columns
+    if (inner := wrapped(thing)) is not None:
+        if _swaps_steps(search_space(thing)):
+            raise _Unknown
+        return _through(Part(part.key, inner), columns, until, first)
+    parts = children(part)
+    if parts is None:
+        return columns if _holds(part, until) else _after(thing, columns)
+    if is_a(thing, "Pipeline"):
+        for position, step in enumerate(parts):
+            columns = _through(step, columns, until, first and position == 0)
+            if _holds(step, until):
+                break
+        return columns
+    shares = _shares(thing, list(columns), first) if is_a(thing, "ColumnTransformer") else [list(columns)] * len(parts)
+    joined: Scaled = {}
+    for branch, names in zip(parts, shares, strict=True):
+        output = _through(branch, {name: columns[name] for name in names}, until, first)
+        if _holds(branch, until):
+            return output
+        joined |= {name: scaled and joined.get(name, True) for name, scaled in output.items()}
+    return joined
+
+
+def _after(step: Any, columns: Scaled) -> Scaled:
+    method = step_method(step)
+    if method.name == "standardize" and getattr(step, "with_std", getattr(step, "with_scaling", True)):
+        return dict.fromkeys(columns, True)
+    if is_a(step, *_ENCODERS) or getattr(step, "whiten", False):
+        return {}
+    if method.name == "other" and method.kind == "prepare" and not all(columns.values()):
+        raise _Unknown
+    return columns
+
+
+def _shares(transformer: Any, names: list[str], first: bool) -> list[list[str]]:
+    """The columns of each branch of a ColumnTransformer, and last those of its remainder."""
+    shares = []
+    for _, _, wanted in transformer.transformers:
+        if callable(wanted) or isinstance(wanted, slice):
+            raise _Unknown
+        items = [wanted] if isinstance(wanted, str | int) else list(wanted)
+        # Positions are only known before any step has moved the columns.
+        by_position = {position: name for position, name in enumerate(names) if first}
+        chosen = [item if isinstance(item, str) else by_position.get(item) for item in items]
+        if None in chosen or any(type(item).__name__.startswith("bool") for item in items):
+            raise _Unknown
+        shares.append([name for name in names if name in chosen])
+    taken = {name for share in shares for name in share}
+    return [*shares, [name for name in names if name not in taken]]
+
+
+def _swaps_steps(space: Any) -> bool:
+    grids = [space] if isinstance(space, Mapping) else space or []
+    lists = (values for grid in grids if isinstance(grid, Mapping) for values in grid.values())
+    return any(hasattr(value, "fit") for values in lists if isinstance(values, list | tuple) for value in values)

@@ -1,0 +1,84 @@
+"""Coefficients are read as effects without grounds for it.
+
+A coefficient compares rows that differ in one column and agree in the others. It is the effect of changing that column
+only under a design or an assumption that the table cannot show, such as random assignment. The rule asks that
+`coefficients = "effects"` come with a `causal_basis`. It does not judge that basis.
+
+It also fires, whatever the basis, for a column that follows from other features. No row shows that column moving while
+they stay fixed, so its coefficient describes nothing that can be done.
+
+## Fails
+
+```toml
+data = "data.csv"
+target = "y"
+
+[reporting]
+coefficients = "effects"
+```
+
+## Passes
+
+```python frame
+frame = pd.DataFrame({"dose": rng.integers(0, 4, 200), "age": rng.normal(50, 10, 200), "y": rng.normal(size=200)})
+```
+
+```toml
+data = "data.csv"
+target = "y"
+
+[reporting]
+coefficients = "effects"
+causal_basis = "Doses were assigned at random. Only the coefficient of dose is read"
+```
+
+## Fix
+
+Report the coefficients as `associations`, or state the design that makes them effects. For tied columns, keep one, or
+report what the model predicts when they change together.
+"""
+
+from collections.abc import Iterator
+
+from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings, Skipped
+from colsel_lint.words import count, listing
+
+
+def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
+    procedure = audit.procedure
+    if procedure is None or procedure.reporting.coefficients == "none":
+        raise Skipped("no coefficients are reported")
+    if procedure.reporting.coefficients != "effects":
+        return
+    claim = (procedure.place("reporting.coefficients"),)
+    if not procedure.reporting.causal_basis:
+        yield Observation(
+            message="coefficients are reported as effects, and nothing says what makes them causal",
+            fix='Report them as "associations", or name the design or assumption in causal_basis.',
+            basis="declared",
+            key="basis",
+            locations=claim,
+        )
+    if tied := dict(sorted(audit.data.tied().items())):
+        first, others = next(iter(tied.items()))
+        more = f"; the same goes for {count(len(tied) - 1, 'other column')}" if len(tied) > 1 else ""
+        stay = "stays" if len(others) == 1 else "stay"
+        yield Observation(
+            message=f"{first} cannot change while {listing(others)} {stay} fixed, "
+            f"so its coefficient is not an effect{more}",
+            fix="Keep one of the tied columns, or report the effect of changing them together.",
+            columns=tuple(tied),
+            key="tied",
+            locations=claim,
+            evidence={"tied": {name: list(partners) for name, partners in tied.items()}},
+        )
+
+
+RULE = Rule(
+    name="causal-claim",
+    check=check,
+    severity=ByPurpose("warning"),
+    why=ByPurpose("Someone who acts on such a coefficient expects a change that the data do not promise."),
+    order=630,
+)

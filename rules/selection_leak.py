@@ -1,0 +1,91 @@
+"""A step that looks at the target was fitted on rows that the score treats as new.
+
+Selectors, target encoders and weight-of-evidence encoders learn from the target. If one of them has seen the
+validation or test rows, it has already picked whatever happens to fit them, and the score rewards that luck. With
+many columns and few rows, pure noise can look like a good model.
+
+Only the reported score counts: choosing on all non-test rows is fine when the result is the test score. A step that
+was fitted on other data is fine too, and so is a final refit after scoring.
+
+## Fails
+
+```toml
+data = "data.csv"
+target = "y"
+
+[[steps]]
+method = "correlation"
+k = 5
+fit_on = "all"
+
+[validation]
+method = "kfold"
+```
+
+```python script
+import pandas as pd
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
+
+table = pd.read_csv("data.csv")
+X, y = table.drop(columns="y"), table["y"]
+best = SelectKBest(k=5).fit_transform(X, y)
+print(cross_val_score(LogisticRegression(), best, y))
+```
+
+## Passes
+
+```toml
+data = "data.csv"
+target = "y"
+
+[[steps]]
+method = "correlation"
+k = 5
+fit_on = "train"
+
+[validation]
+method = "kfold"
+```
+
+```python script
+import pandas as pd
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+
+table = pd.read_csv("data.csv")
+X, y = table.drop(columns="y"), table["y"]
+print(cross_val_score(make_pipeline(SelectKBest(k=5), LogisticRegression()), X, y))
+```
+
+## Fix
+
+Put the step and the model in one pipeline, and cross-validate the pipeline. `colsel-lint suggest PLAN` prints that
+code, and `--measure` shows how much of the score the leak accounts for.
+"""
+
+from collections.abc import Iterator
+
+from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.leaks import judge_leaks
+from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
+
+
+def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
+    return judge_leaks(audit, "selection", lambda fit: f"{fit.name} saw the targets of {fit.rows}")
+
+
+RULE = Rule(
+    name="selection-leak",
+    check=check,
+    severity=ByPurpose("error"),
+    why=ByPurpose(
+        "The held-out rows helped to shape the model that is scored on them, so the score promises more than new "
+        "rows will give."
+    ),
+    order=510,
+    judges_code=True,
+)

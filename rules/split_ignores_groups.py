@@ -1,0 +1,86 @@
+"""The split cuts through rows that belong together.
+
+Rows of one patient, customer or device resemble each other. When some are used to train and others to score, the
+model is rewarded for recognising the group, which it cannot do for a new one. `kfold`, `stratified` and `holdout`
+split at random.
+
+Under a split by time this is a note, since predicting the later rows of known groups may be the very task. Folds
+whose score is not the reported one get a warning. If every group has one row, nothing is cut.
+
+## Fails
+
+```toml
+data = "data.csv"
+target = "y"
+group = "patient"
+
+[validation]
+method = "kfold"
+```
+
+## Passes
+
+```toml
+data = "data.csv"
+target = "y"
+group = "patient"
+
+[validation]
+method = "group"
+```
+
+## Fix
+
+Keep each group on one side of every split, with `GroupKFold`, `StratifiedGroupKFold` or `GroupShuffleSplit`.
+"""
+
+from collections.abc import Iterator
+
+from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings, Skipped
+from colsel_lint.engine.splits import judge_splits
+from colsel_lint.plan.workflow import Evaluation
+
+
+def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
+    column, live = audit.roles.group, audit.procedure and audit.procedure.live
+    if column is None and not (live and live.groups is not None):
+        raise Skipped("no group is declared")
+    same = f"the same {column}" if column else "the same group"
+
+    def word(evaluation: Evaluation) -> Observation:
+        in_plan = evaluation.basis == "declared" and not live
+        by_time = evaluation.split == "time"
+        fix = 'Split by group: method = "group".' if in_plan else "Split with GroupKFold or GroupShuffleSplit."
+        return Observation(
+            message=f"{evaluation.name} puts rows with {same} on both sides of a split",
+            fix="Nothing, if the model will meet these groups again. Otherwise hold out new groups."
+            if by_time
+            else fix,
+            columns=(column,) if column else (),
+            evidence={"split": evaluation.split},
+            at_most="note" if by_time else "error",
+        )
+
+    yield from judge_splits(audit, "group", lambda evaluation: evaluation.split != "group" and _repeats(audit), word)
+
+
+def _repeats(audit: Audit) -> bool:
+    if audit.measurements is None or audit.roles.group is None:
+        return True
+    table = audit.measurements.table
+    if table.rows < table.total_rows:  # a sample may hold one row of each group
+        return True
+    import numpy as np
+
+    labels = table.column(audit.roles.group)
+    return len(np.unique(labels, equal_nan=False)) < len(labels)
+
+
+RULE = Rule(
+    name="split-ignores-groups",
+    check=check,
+    severity=ByPurpose("error"),
+    why=ByPurpose("The score shows how well the model does on groups that it knows, and says little about new ones."),
+    order=570,
+)

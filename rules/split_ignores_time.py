@@ -1,0 +1,77 @@
+"""The split trains on the future.
+
+`time` declares that the model will be used on later rows. Any split that is not by time, one by group included, lets
+it learn from rows that come after those it is scored on. Trends and passing conditions that it could not have known
+then raise the score. Folds whose score is not the reported one get a warning.
+
+`TimeSeriesSplit` goes by position, not by date. For a live estimator the rule therefore also checks that the rows are
+in order.
+
+## Fails
+
+```toml
+data = "data.csv"
+target = "y"
+time = "date"
+
+[validation]
+method = "kfold"
+```
+
+## Passes
+
+```toml
+data = "data.csv"
+target = "y"
+time = "date"
+
+[validation]
+method = "time"
+```
+
+## Fix
+
+Sort the rows by time and score each block with a model trained on the blocks before it, as `TimeSeriesSplit` does.
+"""
+
+from collections.abc import Iterator
+
+from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings, Skipped
+from colsel_lint.engine.splits import judge_splits
+from colsel_lint.plan.workflow import Evaluation
+
+
+def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
+    column, live = audit.roles.time, audit.procedure and audit.procedure.live
+    if column is None:
+        raise Skipped("no time column is declared")
+    unsorted = bool(live) and _out_of_order(audit, column)
+
+    def word(evaluation: Evaluation) -> Observation:
+        message = f"{evaluation.name} trains on rows with a later {column} than those that it scores"
+        fix = f"Sort the rows by {column} and split with TimeSeriesSplit."
+        if evaluation.split == "time":
+            message += ", because the rows are not in that order"
+        elif evaluation.basis == "declared" and not live:
+            fix = 'Train on earlier rows and score on later ones: method = "time".'
+        return Observation(message=message, fix=fix, columns=(column,), evidence={"split": evaluation.split})
+
+    yield from judge_splits(audit, "time", lambda evaluation: evaluation.split != "time" or unsorted, word)
+
+
+def _out_of_order(audit: Audit, column: str) -> bool:
+    # Labels such as "Jan" or "Q1" have codes in the order of the alphabet, not of time.
+    if audit.measurements is None or audit.data.table.columns[column].kind not in ("date", "numeric"):
+        return False
+    times = audit.data.table.column(column)
+    return bool((times[1:] < times[:-1]).any())
+
+
+RULE = Rule(
+    name="split-ignores-time",
+    check=check,
+    severity=ByPurpose("error"),
+    why=ByPurpose("The score shows how well the model fills in the past. In use it must reach into the future."),
+    order=580,
+)

@@ -1,0 +1,87 @@
+"""Importance is reported column by column, though some columns are correlated.
+
+Correlated columns share their credit. Impurity importance divides it among them, and shuffling one of them costs
+little while its partners stand in. Each can then rank below a weaker column that stands alone. The rule fires when
+the plan reports `impurity` or `permutation` importance, and features have a Spearman correlation beyond `threshold`.
+
+It is quiet after a `pca` step, and does not count the columns that a `drop_redundant` step would remove.
+
+## Fails
+
+```python frame
+size = rng.normal(size=300)
+frame = pd.DataFrame({"length": size + rng.normal(0, 0.3, 300), "width": size + rng.normal(0, 0.3, 300)})
+frame["y"] = size + rng.normal(size=300)
+```
+
+```toml
+data = "data.csv"
+target = "y"
+
+[model]
+method = "random_forest"
+
+[reporting]
+importance = "permutation"
+```
+
+## Passes
+
+```toml
+data = "data.csv"
+target = "y"
+
+[model]
+method = "random_forest"
+
+[reporting]
+importance = "grouped"
+```
+
+## Fix
+
+Shuffle the columns of each group together, and report one importance for the group. `--measure` shows both ways.
+"""
+
+from collections.abc import Iterator
+
+from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.faults import with_measurement
+from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings, Skipped
+from colsel_lint.words import listing
+
+
+def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
+    procedure = audit.procedure
+    if procedure is None or procedure.reporting.importance == "none":
+        raise Skipped("no importance is reported")
+    methods = {step.method for step in procedure.steps}
+    if procedure.reporting.importance == "grouped" or "pca" in methods:
+        return
+    gone = audit.drops if "drop_redundant" in methods else {}
+    left = (
+        [name for name in group if name not in gone] for group in audit.data.correlated_groups(settings["threshold"])
+    )
+    groups = sorted(sorted(group) for group in left if len(group) > 1)
+    if not groups:
+        return
+    named = [listing(group, most=4) for group in groups[:3]] + [f"{len(groups) - 3:,} more groups"] * (len(groups) > 3)
+    observation = Observation(
+        message=f"{procedure.reporting.importance} importance is reported for each column, "
+        f"but correlated columns share theirs: {'; '.join(named)}",
+        fix='Shuffle each group as a whole and report its importance: importance = "grouped".',
+        columns=tuple(name for group in groups for name in group),
+        locations=(procedure.place("reporting.importance"),),
+        evidence={"groups": groups, "threshold": settings["threshold"]},
+    )
+    yield with_measurement(observation, audit.lab.importance()) if audit.lab else observation
+
+
+RULE = Rule(
+    name="ungrouped-importance",
+    check=check,
+    severity=ByPurpose("warning"),
+    why=ByPurpose("A group that matters most can look unimportant when each of its columns is judged alone."),
+    settings={"threshold": ByPurpose(0.8)},
+    order=620,
+)

@@ -230,7 +230,7 @@ def _name(name: object) -> str | None:
 
 
 def _names(names: Names) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(map(str, names))
+    return (str(names),) if isinstance(names, str | int) else tuple(map(str, names))
 
 
 def _require_choice(what: str, value: str, valid: Iterable[str]) -> None:

@@ -1,6 +1,7 @@
 """Helpers for every test folder."""
 
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -39,3 +40,9 @@ def need_pango():
 def run_cli(*arguments):
     """Run the command line in this process. The result has `exit_code`, `stdout` and `stderr`."""
     return CliRunner().invoke(cli, [str(argument) for argument in arguments], catch_exceptions=False)
+
+
+def fenced(page, language):
+    """The code blocks of one language in a page of docs/."""
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", text)

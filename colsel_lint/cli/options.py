@@ -131,6 +131,8 @@ def run_check(options: Options, **more: Any) -> Result:
 def _command_line(context: click.Context, result: Result) -> str:
     """The command that repeats this audit, with its paths as the result shows them."""
     names = {path: shown for shown, path in result.files.items()}
+    if result.baseline:
+        names[absolute(context.params["baseline"])] = result.baseline
     words = ["colsel-lint", context.info_name or "check"]
     for parameter in context.command.params:
         name = parameter.name or ""

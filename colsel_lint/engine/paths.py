@@ -2,6 +2,8 @@
 
 import os
 import re
+from fnmatch import fnmatchcase
+from itertools import takewhile
 from pathlib import Path
 
 _FOLDERS = re.compile(r"""(?<![^\s'"(\[=])(?:[A-Za-z]:)?[/\\]+(?:[^\s'"/\\]+[/\\]+)+""")
@@ -19,6 +21,14 @@ def show_url(url: str) -> str:
 def absolute(path: str | os.PathLike[str]) -> Path:
     """Without `..`, and with links left as users named them."""
     return Path(os.path.normpath(Path(path).absolute()))
+
+
+def takes_in(place: Path, file: Path) -> bool:
+    """Whether `place`, an absolute file, folder or glob, is or holds `file`."""
+    shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(place.parts, file.parts, strict=False)))
+    # Only what is left is a pattern: a `[` in the project's own folder is no wildcard.
+    pattern = "/".join(place.parts[shared:]).replace("**/", "*")
+    return not pattern or any(fnmatchcase("/".join(file.parts[shared:]), pattern + below) for below in ("", "/*"))
 
 
 def without_folders(text: str) -> str:

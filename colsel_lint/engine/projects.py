@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from colsel_lint.engine.paths import Paths, absolute
@@ -29,11 +30,12 @@ class Project:
             tracked.tried |= whole or names_one_file or names_these_columns
 
     def note_missing_paths(self) -> None:
-        """A waiver for a file that is gone can match nothing, whatever is checked. Data may be outside git."""
+        """A waiver for code or plans that are gone can match nothing, whatever is checked. Data may be outside git."""
         for tracked in self.waivers:
             path = tracked.waiver.path
-            if path and path.endswith((".py", ".ipynb", ".toml")) and not set(path) & set("*?["):
-                tracked.tried |= not (self.file.parent / path).exists()
+            if path and path.endswith((".py", ".ipynb", ".toml")):
+                before_wildcards = takewhile(lambda part: not set(part) & set("*?["), Path(path).parts)
+                tracked.tried |= not self.file.parent.joinpath(*before_wildcards).exists()
 
 
 class Projects:

@@ -196,6 +196,7 @@ class Session:
 
     def _record(self, old: Record | None) -> Record:
         request, judgement = self.request, self._judgement
+        files = dict(self.paths.files)  # without the baseline, which may be renewed in place
         record = Record(
             version=__version__,
             verdict="incomplete",
@@ -212,7 +213,7 @@ class Session:
             measured=request.measure,
             seed=request.seed,
             libraries=_library_versions() if request.provenance else {},
-            files=self.paths.files,
+            files=files,
         )
         if old:
             record = baseline.compare(record, old)

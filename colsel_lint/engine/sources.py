@@ -3,11 +3,10 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal
 
-from colsel_lint.engine.paths import Paths, absolute, is_url
+from colsel_lint.engine.paths import Paths, absolute, is_url, takes_in
 from colsel_lint.errors import InputError
 from colsel_lint.plan.plan import Plan
 
@@ -70,15 +69,20 @@ def code_of(plan: Plan) -> list[Path]:
     return list(dict.fromkeys(files))
 
 
-def touches(plan: Plan, changed: Sequence[Path]) -> bool:
-    """Whether one of the changed files is the plan, something that it names, or settings that it is under."""
+def named_by(plan: Plan) -> list[Path]:
+    """The local files, folders and globs that a plan names."""
     named = [source.target for source in (plan.data, plan.serving_data, plan.test_data, *plan.code) if source]
     if plan.read.join:
         named.append(str(plan.read.join.path))
-    places = [absolute(plan.path), *(absolute(target) for target in named if is_path(target))]
+    return [absolute(target) for target in named if is_path(target)]
+
+
+def touches(plan: Plan, changed: Sequence[Path]) -> bool:
+    """Whether one of the changed files is the plan, something that it names, or settings that it is under."""
+    places = [plan.path, *named_by(plan)]
     return any(
-        (file.name == "pyproject.toml" and places[0].is_relative_to(file.parent))
-        or any(file.is_relative_to(place) or fnmatchcase(str(file), str(place).replace("**/", "*")) for place in places)
+        (file.name == "pyproject.toml" and plan.path.is_relative_to(file.parent))
+        or any(takes_in(place, file) for place in places)
         for file in changed
     )
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,7 +13,7 @@ from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.evidence import strict
 from colsel_lint.engine.paths import Paths
 from colsel_lint.engine.request import Request
-from colsel_lint.engine.sources import Source, code_of, table_source
+from colsel_lint.engine.sources import Source, code_of, named_by, table_source
 from colsel_lint.errors import InputError
 from colsel_lint.plan.roles import Roles
 from colsel_lint.plan.workflow import Workflow
@@ -93,6 +94,8 @@ class Gatherer:
     def plan(self, plan: Plan) -> Gathered:
         gathered = Gathered("plan", self._audit(plan.shown, plan), plan)
         gathered.inputs.append(lambda: (Input(plan.shown, plan.sha256, "plan"),))
+        for named in named_by(plan):
+            self._paths.show(named)  # read or not, it is an input that no output may overwrite
         data = self._request.data if self._request.data is not None else plan.data and plan.data.target
         if data is not None and not self._request.no_data:
             self._add_data(gathered, table_source(data, self._paths))
@@ -176,7 +179,12 @@ class Gatherer:
                 progress=request.progress,
                 test_table=test_rows.table if test_rows else None,
                 drop_redundant=request.drop_redundant,
+                frame=source.target if _is_pandas(source.target) else None,
             )
+
+
+def _is_pandas(table: object) -> bool:
+    return "pandas" in sys.modules and isinstance(table, sys.modules["pandas"].DataFrame)
 
 
 def hash_file(path: Path, shown: str, role: Literal["plan", "code"]) -> Input:

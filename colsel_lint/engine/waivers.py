@@ -6,7 +6,7 @@ from datetime import date
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from colsel_lint.engine.paths import absolute
+from colsel_lint.engine.paths import absolute, takes_in
 from colsel_lint.plan.policy import Waiver
 from colsel_lint.plan.workflow import InlineWaiver
 from colsel_lint.result import Finding, Waived
@@ -52,18 +52,13 @@ class Tracked:
         """Whether the waiver's `path` (a file, folder or pattern), if it has one, takes in one of these."""
         if self.waiver.path is None:
             return True
-        folder = self.files[self.waiver.location.path].parent
-        named = absolute(folder / self.waiver.path)
-        for shown in shown_paths:
-            file = self.files.get(shown)
-            if file is None:  # an address, or a frame in memory
-                if fnmatchcase(shown, self.waiver.path):
-                    return True
-            elif file.is_relative_to(named) or (
-                file.is_relative_to(folder) and fnmatchcase(file.relative_to(folder).as_posix(), self.waiver.path)
-            ):
-                return True
-        return False
+        pattern = self.waiver.path
+        place = absolute(self.files[self.waiver.location.path].parent / pattern)
+        # An address, or a frame in memory, is not among the files.
+        return any(
+            takes_in(place, self.files[shown]) if shown in self.files else fnmatchcase(shown, pattern)
+            for shown in shown_paths
+        )
 
     def _on_statement(self, finding: Finding) -> bool:
         if self.lines is None:

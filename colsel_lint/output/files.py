@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+from colsel_lint.engine.paths import absolute, takes_in
 from colsel_lint.errors import InputError
 from colsel_lint.result import Record
 
@@ -35,8 +36,13 @@ def _replace(path: Path, data: bytes) -> None:
 
 def refuse_inputs(path: str | os.PathLike[str], record: Record) -> None:
     """Raise if writing to `path` would destroy something that was checked."""
-    path = Path(path)
-    if path.is_file():
-        for shown, file in record.files.items():
-            if file.is_file() and file.samefile(path):
-                raise InputError("is an input, and inputs are never overwritten; name another output", shown)
+    path = absolute(path)
+    if not path.is_file():
+        return
+    for shown, place in record.files.items():
+        if place.is_dir():  # its plans and scripts are listed themselves, so only a table's parts are left
+            is_input = path.suffix.lower() == ".parquet" and takes_in(place, path)
+        else:
+            is_input = place.samefile(path) if place.exists() else takes_in(place, path)
+        if is_input:
+            raise InputError("is an input, and inputs are never overwritten; name another output", shown)

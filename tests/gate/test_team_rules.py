@@ -1,0 +1,57 @@
+"""The manual's example of a team's own rule, registered as an installer would."""
+
+import json
+import sys
+import tomllib
+
+import pytest
+from gate_samples import check_json, healthy, write
+from support import fenced, run_cli
+
+from colsel_lint.engine.catalogue import catalogue
+
+SOURCE = next(block for block in fenced("gates.md", "python") if "RULE = " in block)
+DECLARED = tomllib.loads(next(block for block in fenced("gates.md", "toml") if "entry-points" in block))
+
+
+@pytest.fixture
+def install(folder, monkeypatch):
+    def install(source):
+        ((group, points),) = DECLARED["project"]["entry-points"].items()
+        ((name, module),) = points.items()
+        write(f"site/{module.replace('.', '/')}.py", source)
+        write("site/team_rules-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: team-rules\nVersion: 1\n")
+        write("site/team_rules-1.dist-info/entry_points.txt", f"[{group}]\n{name} = {module}\n")
+        monkeypatch.syspath_prepend(folder / "site")
+        catalogue.cache_clear()
+
+    write("data.csv", healthy().assign(weight=lambda frame: frame.weight.where(frame.index >= 120)))
+    yield install
+    catalogue.cache_clear()
+    for name in [name for name in sys.modules if name.startswith("team_rules")]:
+        del sys.modules[name]
+
+
+def test_it_runs_takes_settings_and_is_documented(install):
+    install(SOURCE)
+    (finding,) = check_json("data.csv", "--only", "mostly-missing")["findings"]
+    assert (finding["message"], finding["severity"]) == ("weight is empty on 60% of the rows", "warning")
+    assert "mostly-missing" in [item["rule"] for item in json.loads(run_cli("rules", "--format", "json").stdout)]
+    assert "`threshold` = 0.5" in run_cli("explain", "mostly-missing").stdout
+    assert "Our serving system" in run_cli("check", "data.csv", "--format", "sarif").stdout
+    write("colsel.toml", 'data = "data.csv"\n[rules]\nmostly-missing = { threshold = 0.7 }\n')
+    assert check_json("--only", "mostly-missing")["findings"] == []
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("import absent", "cannot be imported"),
+        ('"""A page."""', "needs a docstring and a RULE"),
+        (SOURCE.replace("mostly-missing", "unused-waiver"), "which is in use"),
+    ],
+)
+def test_a_broken_rule_stops_the_gate(install, source, message):
+    install(source)
+    run = run_cli("check", "data.csv")
+    assert run.exit_code == 2 and message in run.stderr

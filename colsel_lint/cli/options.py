@@ -110,7 +110,8 @@ def make_request(options: Options, **more: Any) -> Request:
         *("data", "serving_data", "no_data", "max_rows", "seed", "scheduler"),
     )
     fields: dict[str, Any] = {key: options[key] for key in as_given}
-    return Request(**fields | rules | more, read=read)
+    fields.update(rules, **more)
+    return Request(**fields, read=read)
 
 
 def _header_row(text: str) -> int:

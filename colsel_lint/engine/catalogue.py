@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 from colsel_lint.engine.rule import ByPurpose, Rule
 from colsel_lint.errors import InputError, unknown
@@ -46,7 +47,7 @@ class Entry:
         return "\n\n".join([f"# {self.rule.name}", self.description, "\n".join(facts), examples]).strip() + "\n"
 
 
-def _by_purpose(values: ByPurpose[str] | ByPurpose[float]) -> str:
+def _by_purpose(values: ByPurpose[Any]) -> str:
     def shown(value: str | float) -> str:
         return value if isinstance(value, str) else f"{value:g}"
 

@@ -1,10 +1,13 @@
 """What the user asked for, whether by options or by arguments."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from colsel_lint.result import FailOn, Purpose
+if TYPE_CHECKING:
+    from colsel_lint.result import FailOn, Purpose
 
 Progress = Callable[[str, int, int], None]  # what is being done, steps done, steps in all (0 if unknown)
 

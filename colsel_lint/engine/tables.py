@@ -108,7 +108,7 @@ def read_options(planned: ReadOptions, given: Mapping[str, Any], paths: Paths) -
 
 def require_columns(request: Request, table: Table) -> None:
     """Refuse an option that names a column which the table does not have."""
-    named = {
+    named: dict[str, list[str | None]] = {
         "target": [request.target],
         "group column": [request.group],
         "time column": [request.time],

@@ -1,8 +1,12 @@
 """The formats of `check --format`. Each is a module here with a `render_NAME` function, imported when asked for."""
 
-from importlib import import_module
+from __future__ import annotations
 
-from colsel_lint.result import Record
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from colsel_lint.result import Record
 
 FORMATS = ("text", "json", "sarif", "junit", "github", "gitlab", "markdown")
 

@@ -30,7 +30,7 @@ def render_markdown(record: Record) -> str:
 
 def _section(title: str, items: Iterable[str], budget: int = LIST_BUDGET) -> Iterator[str]:
     every = list(items)
-    shown = []
+    shown: list[str] = []
     for item in every:
         budget -= len(item) + 1
         if budget < 0:

@@ -1,11 +1,16 @@
 """Sentences that the formats share."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from colsel_lint.result import Location, Outcome, Record, Waived
 from colsel_lint.words import count, listing
+
+if TYPE_CHECKING:
+    from colsel_lint.result import Location, Outcome, Record, Waived
 
 # What steers a terminal or the direction of text, or cannot be encoded, or is not allowed in XML.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -77,7 +82,9 @@ def skipped(record: Record) -> Iterator[str]:
         yield f"{what}{where}: {reason}"
 
 
-def crashes(record: Record) -> Iterator[tuple[Location, str]]:
+def _crashes(record: Record) -> Iterator[tuple[Location, str]]:
+    from colsel_lint.result import Location  # not above, so that --help need not load the records
+
     for outcome in record.rules:
         if outcome.outcome == "crashed":
             yield Location(outcome.subject), f"{outcome.subject}: the rule {outcome.rule} crashed: {outcome.reason}"
@@ -85,7 +92,7 @@ def crashes(record: Record) -> Iterator[tuple[Location, str]]:
 
 def troubles(record: Record) -> list[tuple[Location | None, str]]:
     """Everything that makes a run incomplete."""
-    return [*((problem.location, problem.message) for problem in record.problems), *crashes(record)]
+    return [*((problem.location, problem.message) for problem in record.problems), *_crashes(record)]
 
 
 def gaps(record: Record) -> Iterator[str]:
@@ -93,5 +100,8 @@ def gaps(record: Record) -> Iterator[str]:
     for table in record.tables:
         if table.rows < table.total_rows:
             yield f"{table.path}: only a sample of {table.rows:,} of its {table.total_rows:,} rows was checked"
+    subjects: dict[str, list[str]] = defaultdict(list)
     for subject in record.subjects:
-        yield from (f"{subject.path}: {reason}" for reason in subject.not_checked)
+        for reason in subject.not_checked:
+            subjects[reason].append(subject.path)
+    yield from (f"{listing(paths, most=3)}: {reason}" for reason, paths in subjects.items())

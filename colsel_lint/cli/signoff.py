@@ -1,0 +1,70 @@
+"""`colsel-lint sign` and `verify`: a reviewer's decision, and the check that it still holds."""
+
+from pathlib import Path
+
+import click
+
+from colsel_lint.cli import terminal
+from colsel_lint.output.wording import harmless
+from colsel_lint.words import count, listing
+
+_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+
+
+@click.command()
+@click.argument("result", type=_FILE)
+@click.option("--reviewer", required=True, metavar="ID", help="As the allowed-signers file names them.")
+@click.option("--decision", required=True, type=click.Choice(["approve", "reject"]), help="The reviewer's decision.")
+@click.option("--key", required=True, type=_FILE, help="A private SSH key, or a public one that ssh-agent holds.")
+@click.option("--reason", metavar="TEXT", help="Required to approve over open errors.")
+@click.option("--condition", "conditions", metavar="TEXT", multiple=True, help="Of the approval. May be repeated.")
+@click.option(
+    "--report", "reports", type=_FILE, multiple=True, help="To cover.  [default: the .html and .pdf beside RESULT]"
+)
+@click.option("--root", type=click.Path(file_okay=False, path_type=Path), help="The folder in which the audit ran.")
+@click.option("-o", "--output", type=_FILE, help="The statement.  [default: audit.signoff.json for audit.json]")
+def sign(
+    result: Path,
+    reviewer: str,
+    decision: str,
+    key: Path,
+    reason: str | None,
+    conditions: tuple[str, ...],
+    reports: tuple[Path, ...],
+    root: Path | None,
+    output: Path | None,
+) -> None:
+    """Sign a decision on an audit's JSON result.
+
+    The signature covers the result, its reports, and the data, plan and code that were audited.
+    """
+    from colsel_lint.report.signoff.sign import Decision, sign
+
+    output = output or result.with_suffix(".signoff.json")
+    subjects = sign(result, Decision(reviewer, decision, reason, conditions), key, output, reports, root)
+    terminal.show(harmless(f"Wrote {output} and its .sig, which cover {listing([one['name'] for one in subjects])}."))
+
+
+@click.command()
+@click.argument("signoff", type=_FILE)
+@click.option("--allowed-signers", required=True, type=_FILE, help="Reviewers and their keys, in OpenSSH's format.")
+def verify(signoff: Path, allowed_signers: Path) -> None:
+    """Check that a sign-off is a valid approval of the files as they are now.
+
+    Exits with 0 if it is, 1 if it is not, and 2 if it could not be checked.
+    """
+    from colsel_lint.report.signoff.verify import verify
+
+    checked = verify(signoff, allowed_signers)
+    signed = checked.predicate
+    if checked.problems:
+        lines = ["Not approved:", *(f"  {problem}" for problem in checked.problems)]
+    else:
+        lines = [f"Approved by {signed['reviewer']} on {signed['date'][:10]}."]
+        lines.append(f"  {count(len(checked.covered), 'file')} unchanged: {listing(checked.covered)}")
+        if signed["open"]["errors"]:
+            lines.append(f"  approved over {count(signed['open']['errors'], 'open error')}")
+    lines += [f"  reason given: {signed['reason']}"] if signed.get("reason") else []
+    lines += [f"  condition: {condition}" for condition in signed.get("conditions", ())]
+    terminal.show("\n".join(map(harmless, lines)))
+    raise SystemExit(1 if checked.problems else 0)

@@ -1,0 +1,1 @@
+"""A reviewer's decision as an in-toto statement, signed with an SSH key."""

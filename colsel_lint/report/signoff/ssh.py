@@ -1,0 +1,48 @@
+"""Signatures, made and checked by OpenSSH's ssh-keygen."""
+
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from colsel_lint.engine.paths import without_folders
+from colsel_lint.errors import InputError
+
+# Keeps a signature made for git or for a file from passing as a sign-off.
+NAMESPACE = "colsel-lint"
+
+
+def sign(statement: bytes, key: Path) -> bytes:
+    if not key.is_file():
+        raise InputError("no such key file", key.name)
+    # By name, so that ssh-keygen can ask for a passphrase; in a fresh folder, since it keeps an old signature.
+    with TemporaryDirectory() as folder:
+        draft = Path(folder, "statement")
+        draft.write_bytes(statement)
+        done = _ssh_keygen(["-Y", "sign", "-n", NAMESPACE, "-f", str(key), str(draft)], None)
+        if done.returncode:
+            said = without_folders(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
+            raise InputError(f"ssh-keygen cannot sign with this key: {said}", key.name)
+        return draft.with_suffix(".sig").read_bytes()
+
+
+def matches(statement: bytes, signature: bytes) -> bool:
+    """Whether these are the bytes that were signed, by any key at all."""
+    return _accepts(["-Y", "check-novalidate"], statement, signature)
+
+
+def is_by(reviewer: str, statement: bytes, signature: bytes, allowed_signers: Path) -> bool:
+    return _accepts(["-Y", "verify", "-f", str(allowed_signers), "-I", reviewer], statement, signature)
+
+
+def _accepts(arguments: list[str], statement: bytes, signature: bytes) -> bool:
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "signature")
+        path.write_bytes(signature)
+        return _ssh_keygen([*arguments, "-n", NAMESPACE, "-s", str(path)], statement).returncode == 0
+
+
+def _ssh_keygen(arguments: list[str], given: bytes | None) -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run(["ssh-keygen", *arguments], input=given, capture_output=True, check=False)
+    except FileNotFoundError as error:
+        raise InputError("sign-offs need ssh-keygen. Install OpenSSH 8.2 or later (openssh-client)") from error

@@ -1,0 +1,65 @@
+"""The statement's form, and the check of its subjects against the files as they are now."""
+
+import glob
+import hashlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from colsel_lint.engine.paths import absolute, is_url
+
+STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
+PREDICATE_TYPE = "urn:colsel-lint:signoff:v1"
+
+Subject = Mapping[str, Any]  # in-toto's resource descriptor
+
+
+def subject(name: str, sha256: str, role: str) -> Subject:
+    return {"name": name, "digest": {"sha256": sha256}, "annotations": {"role": role}}
+
+
+def signature_path(statement: Path) -> Path:
+    return statement.with_name(statement.name + ".sig")
+
+
+def name_from(folder: Path, path: Path) -> str:
+    """Names start from the statement's folder, so that they survive a move or a clone."""
+    return Path(os.path.relpath(absolute(path), absolute(folder))).as_posix()
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def changes(folder: Path, subjects: Sequence[Subject], patterns: Sequence[str]) -> Iterator[str]:
+    """A line for each file that is not as the statement has it. `patterns` match the parts of a table."""
+    for one in subjects:
+        if problem := _change(folder, one["name"], one["digest"]["sha256"]):
+            yield f"{one['name']} ({one['annotations']['role']}) {problem}"
+    covered = {one["name"] for one in subjects}
+    for pattern in patterns:
+        for name in sorted(glob.glob(pattern, root_dir=folder, recursive=True)):  # noqa: PTH207 (it keeps `..`)
+            if Path(name).as_posix() not in covered and not Path(name).name.startswith("_"):
+                yield f"{Path(name).as_posix()} (data) has been added to the table"
+
+
+def _change(folder: Path, name: str, expected: str) -> str | None:
+    if is_url(name):
+        return "is in an object store and cannot be hashed"
+    path = absolute(folder / name)
+    if not path.is_file():
+        return "is missing"
+    try:
+        if sha256(path) == expected:
+            return None
+        converted = path.stat().st_size < 2**26 and _had_other_line_endings(path.read_bytes(), expected)
+    except OSError as error:
+        return f"cannot be read: {error.strerror}"
+    return "has other line endings; mark it -text in .gitattributes" if converted else "has changed"
+
+
+def _had_other_line_endings(content: bytes, expected: str) -> bool:
+    unix = content.replace(b"\r\n", b"\n")
+    return expected in (hashlib.sha256(form).hexdigest() for form in (unix, unix.replace(b"\n", b"\r\n")))

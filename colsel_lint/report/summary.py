@@ -1,0 +1,147 @@
+"""Page one: the verdict, what the model is for, its scores, and what was not checked."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from colsel_lint.output import wording
+from colsel_lint.report.text import sentence
+from colsel_lint.result import Experiment, Record, Subject
+from colsel_lint.words import count, listing
+
+_PURPOSES = {
+    "predict": "To predict {target}",
+    "interpret": "To explain {target}: the coefficients will be read",
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    word: str
+    tally: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Scoreboard:
+    subject: str
+    metric: str
+    declared: float | None
+    honest: float | None
+    shuffled: float | None
+    summary: str
+
+
+def verdict(record: Record) -> Verdict:
+    found = Counter(finding.severity for finding in record.findings)
+    tally = listing([count(found[kind], kind) for kind in ("error", "warning", "note") if found[kind]])
+    outcomes = Counter(outcome.outcome for outcome in record.rules)
+    ran = [f"{outcomes[kind]:,} {kind}" for kind in ("passed", "failed", "skipped", "crashed") if outcomes[kind]]
+    detail = [f"Of {count(len(record.rules), 'check')}, {listing(ran)}."] if ran else []
+    if record.verdict == "incomplete":
+        detail.append("Part of the audit could not be done, so it has not passed.")
+    elif record.fail_on == "never":
+        detail.append("The gate was set never to fail.")
+    elif record.fail_on == "warning":
+        detail.append("Warnings fail this audit, as errors do.")
+    elif record.verdict == "pass" and found["warning"]:
+        detail.append("Only errors fail this audit; the warnings still need a reader's judgement.")
+    if record.baseline:
+        fresh = sum(finding.status != "known" for finding in record.findings)
+        detail.append(f"Only what is new or worse since {record.baseline} counts: {count(fresh, 'finding')}.")
+    if record.waived:
+        detail.append(f"{count(len(record.waived), 'finding was', 'findings were')} waived.")
+    return Verdict(wording.verdict(record), tally or "no findings", " ".join(detail))
+
+
+def facts(record: Record) -> list[tuple[str, str]]:
+    """What was audited, as labelled lines."""
+    subjects = audited(record)
+    models = [subject for subject in subjects if subject.kind != "code"]
+    code = [item.path for item in record.inputs if item.role == "code"]
+    lines = []
+    if len(models) == 1:
+        lines += [("Purpose", purpose(models[0])), ("Model", models[0].model or "None declared")]
+    elif models:
+        lines.append(("Models", listing([f"{model.path} (to {model.purpose})" for model in models], 4)))
+    shapes = {
+        table.path: f"{table.path}: {count(table.total_rows, 'row')}, {count(len(table.columns), 'column')}"
+        for table in record.tables
+    }
+    if shapes:
+        lines.append(("Data", "; ".join(shapes.values()) if len(shapes) < 3 else listing(list(shapes), 4)))
+    if code:
+        lines.append(("Code", f"{listing(code, 4)} (read, not run)"))
+    return lines
+
+
+def audited(record: Record) -> list[Subject]:
+    return [subject for subject in record.subjects if subject.kind != "project"]
+
+
+def purpose(subject: Subject) -> str:
+    return _PURPOSES[subject.purpose].format(target=subject.target or "a target that was not named")
+
+
+def scoreboards(record: Record) -> list[Scoreboard]:
+    boards = []
+    for subject in record.subjects:
+        sources: list[tuple[dict[str, Any], str]] = [
+            *((one.evidence, one.summary) for one in subject.experiments if one.name == "scores"),
+            *((one.evidence, one.measured or "") for one in record.findings if one.subject == subject.path),
+        ]
+        for evidence, summary in sources:
+            declared, honest, shuffled = (evidence.get(f"{kind}_score") for kind in ("declared", "honest", "shuffled"))
+            if declared is not None or honest is not None:
+                metric = evidence.get("metric", "score")
+                boards.append(Scoreboard(subject.path, metric, declared, honest, shuffled, summary))
+                break
+    return boards
+
+
+def has_run(experiment: Experiment) -> bool:
+    return bool(experiment.figures) or any(value is not None for value in experiment.evidence.values())
+
+
+def gaps(record: Record) -> list[str]:
+    """Everything that was left unchecked, the gravest first."""
+    several = len(audited(record)) > 1
+
+    def about(path: str, text: str) -> str:
+        return sentence(f"{path}: {text}" if several and not text.startswith(path) else text)
+
+    lines = [sentence(problem.message) for problem in record.problems]
+    lines += [
+        about(one.subject, f"The rule {one.rule} crashed: {one.reason}")
+        for one in record.rules
+        if one.outcome == "crashed"
+    ]
+    lines += [
+        f"Only a sample of {table.path} was checked: {table.rows:,} of {count(table.total_rows, 'row')}."
+        for table in record.tables
+        if table.rows < table.total_rows
+    ]
+    lines += _skipped(record)
+    for subject in record.subjects:
+        lines += [about(subject.path, text) for text in subject.not_checked]
+        lines += [about(subject.path, f"{one.title}: {one.summary}") for one in subject.experiments if not has_run(one)]
+    lines += [about(table.path, text) for table in record.tables for text in table.limits]
+    if not record.measured and any(subject.declared for subject in record.subjects):
+        lines.append("No experiment was run, so no score was measured.")
+    return list(dict.fromkeys(lines))
+
+
+def _skipped(record: Record) -> list[str]:
+    rules: dict[str, dict[str, None]] = defaultdict(dict)
+    subjects: dict[str, dict[str, None]] = defaultdict(dict)
+    for outcome in record.rules:
+        if outcome.outcome == "skipped":
+            reason = outcome.reason or "no reason was given"
+            rules[reason][outcome.rule] = subjects[reason][outcome.subject] = None
+    lines = []
+    for reason, names in sorted(rules.items(), key=lambda item: -len(item[1])):
+        where = f" for {listing(list(subjects[reason]), 2)}" if len(subjects[reason]) < len(audited(record)) else ""
+        first = next(iter(names))
+        which = f"The rule {first} was" if len(names) == 1 else f"{len(names)} rules, such as {first}, were"
+        lines.append(sentence(f"{which} skipped{where}: {reason}"))
+    return lines

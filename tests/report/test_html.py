@@ -1,0 +1,136 @@
+import html
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from report_samples import PLAIN, every_figure, finding, full_record, record
+
+from colsel_lint.errors import InputError
+from colsel_lint.report.evidence import arrange
+from colsel_lint.report.html import render_html
+from colsel_lint.report.style import Style
+from colsel_lint.report.text import in_order, score
+from colsel_lint.result import ColumnSummary, Drop, Problem, RuleOutcome, Subject, TableSummary
+
+
+def words(page, section=None):
+    if section:
+        page = re.search(f'<section id="{section}".*?</section>', page, re.S)[0]
+    return " ".join(html.unescape(re.sub("<style.*?</style>|<[^>]+>", " ", page, flags=re.S)).split())
+
+
+def test_page_one_answers_the_reviewer():
+    summary = words(render_html(full_record()), "summary")
+    for expected in (
+        "Failed: 4 errors, 4 warnings and 3 notes",
+        "To predict route_km",
+        "distance_m follows from distance_km and route_km",
+        "as declared 0.21 done honestly 0.04",
+        "sample of route_km.csv was checked: 1,000 of 4,812 rows",
+        "broken-relation was skipped: no serving data",
+    ):
+        assert expected in summary
+
+
+def test_later_sections_hold_thresholds_waivers_changes_and_hashes():
+    page = render_html(full_record())
+    assert "highest VIF 300 10" in words(page, "rules")
+    assert "colsel.toml:9 · expires 2030-06-30" in words(page, "waivers")
+    assert "10 new, 0 worse, 1 resolved, and 1 known" in words(page, "changes")
+    assert "Keep 5 of 6 features and drop 1" in words(page, "columns")
+    assert "ab" * 32 in words(page, "reproduce")
+
+
+def test_every_link_has_its_one_anchor():
+    page = render_html(full_record())
+    ids = re.findall(r' id="([^"]+)"', page)
+    assert len(ids) == len(set(ids))
+    assert {"findings", "finding-1"} <= set(re.findall(r'href="#([^"]+)"', page)) <= set(ids)
+
+
+def test_errors_come_first_and_each_basis_is_named():
+    bases = ("inferred", "code", "declared", "measured")
+    severities = ("note", "warning", "warning", "error")
+    findings = [finding(rule=basis, basis=basis, severity=s) for basis, s in zip(bases, severities, strict=True)]
+    said = re.findall("(?:Measured|Declared|Traced|Inferred)", words(render_html(record(*findings)), "findings"))
+    assert said == ["Measured", "Traced", "Declared", "Inferred"]
+
+
+def test_an_incomplete_audit_does_not_read_as_a_pass():
+    crashed = RuleOutcome(rule="high-vif", subject="colsel.toml", outcome="crashed", reason="ran out of memory")
+    broken = record(verdict="incomplete", rules=(crashed,), problems=(Problem("b.csv: is empty", None),))
+    summary = words(render_html(broken), "summary")
+    assert "Incomplete" in summary and "b.csv: is empty" in summary and "high-vif crashed" in summary
+
+
+def test_many_findings_of_one_rule_are_folded_and_counted():
+    scatter = every_figure(PLAIN)[0]
+    findings = [finding(index, figures=(replace(scatter, x_label=f"x{index}"),)) for index in range(500)]
+    page = render_html(record(*findings))
+    assert page.count("<figure") == 2
+    assert len(re.findall(r"copy\d+ =", words(page, "findings"))) == 102
+    assert "398 more findings" in page
+
+
+def test_a_figure_that_two_findings_share_is_drawn_once():
+    shared = (every_figure(PLAIN)[-1],)
+    page = render_html(record(finding(rule="one", figures=shared), finding(rule="other", figures=shared)))
+    assert page.count("<figure") == 1 and 'href="#figure-1"' in page
+
+
+def test_twenty_thousand_columns_and_a_hundred_files_stay_small():
+    columns = tuple(ColumnSummary(name=f"g{i}", kind="numeric", role="feature", missing=0) for i in range(20_000))
+    drops = tuple(Drop(f"g{i}", ("g0",), "a copy") for i in range(1, 3000))
+    table = TableSummary(path="t.csv", subject="0.py", rows=9, total_rows=9, vif_rows=9, columns=columns, drops=drops)
+    subjects = tuple(Subject(path=f"{i}.py", kind="code", traced=("a fit",)) for i in range(100))
+    rules = tuple(RuleOutcome(rule="selection-leak", subject=one.path, outcome="passed") for one in subjects)
+    page = render_html(record(subjects=subjects, rules=rules, tables=(table,)))
+    assert len(page) < 40_000
+    assert "Keep 17,001 of 20,000 features" in page and "passed on 100 inputs" in page
+
+
+def test_evidence_is_rounded_without_overstating():
+    shown = arrange({"share": 0.99996, "pearson": -0.99971, "r2": 1.0, "naive_p": 3e-9, "gap": None, "deep": [[1]]})
+    assert [value for _, value in shown.values] == ["99.996%", "−0.9997", "1", "< 0.001"]
+    assert [score(value) for value in (-0.001, -0.164, 0.997, 0.9999, 2345.6)] == [
+        *("0.00", "−0.16", "0.997", "0.9999", "2,346")
+    ]
+
+
+def test_a_ratio_of_hebrew_names_keeps_its_order():
+    assert in_order("x = אב גד / הו") == "x = אב גד\u200e / הו\u200e"
+
+
+def test_the_date_is_all_that_differs_between_runs(monkeypatch):
+    pages = []
+    for epoch in ("1700000000", "1700000000", "1800000000"):
+        monkeypatch.setenv("SOURCE_DATE_EPOCH", epoch)
+        pages.append(render_html(full_record()))
+    assert pages[0] == pages[1] != pages[2]
+    assert pages[0].replace("2023-11-14", "2027-01-15").replace("14 November 2023", "15 January 2027") == pages[2]
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "today")
+    with pytest.raises(InputError, match="SOURCE_DATE_EPOCH"):
+        render_html(record())
+
+
+def test_a_team_overrides_title_logo_and_templates(tmp_path):
+    (tmp_path / "logo.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"/>')
+    (tmp_path / "custom.css").write_text("h1 { color: teal }")
+    (tmp_path / "masthead.html").write_text('<p>Internal {{ record.version }}</p>{% include "default/masthead.html" %}')
+    page = render_html(record(), Style(title="R&D <audit>", logo=tmp_path / "logo.svg", templates=tmp_path))
+    for expected in ("<h1>R&amp;D &lt;audit&gt;</h1>", "data:image/svg+xml;base64,", "color: teal", "Internal 0.1.0"):
+        assert expected in page
+
+
+@pytest.mark.parametrize("fault", ["{% if %}", "{{ no_such_name }}", "{{ 1 / 0 }}", "{{ record.__class__.__name__ }}"])
+def test_a_broken_template_is_reported_with_its_line(tmp_path, fault):
+    (tmp_path / "masthead.html").write_text(f"<header>\n{fault}\n</header>")
+    with pytest.raises(InputError, match=r"^masthead\.html:2: the template cannot be used"):
+        render_html(record(), Style(templates=tmp_path))
+
+
+def test_writing_html_imports_no_heavy_library():
+    probe = "import sys, colsel_lint.report.html; print({'numpy', 'pandas', 'scipy', 'weasyprint'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True).stdout == "set()\n"

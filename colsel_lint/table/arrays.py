@@ -62,9 +62,11 @@ def from_numpy(values: NDArray[Any], present: Mask | None = None) -> pa.Array:
 
 
 def from_strings(texts: Sequence[str]) -> pa.Array:
+    """An empty string becomes null."""
     encoded = [text.encode(errors="replace") for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    validity = np.packbits(np.diff(offsets) > 0, bitorder="little")
+    buffers = [pa.py_buffer(validity), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
     return pa.Array.from_buffers(pa.large_string(), len(texts), buffers)
 
 

@@ -1,5 +1,7 @@
 """Any Arrow column as text: its distinct spellings, and which of them each row has."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from colsel_lint.table.arrays import Integers, Mask, from_strings, offsets, stored, valid
+from colsel_lint.table.arrays import Integers, Mask, from_numpy, from_strings, offsets, stored, valid
 
 # Gaps in a column of numbers, dates or truth values. In a column of labels they may be real answers.
 GAP_WORDS = (
@@ -43,6 +45,36 @@ class Spellings:
 
 def is_string(type_: pa.DataType) -> bool:
     return bool(pa.types.is_string(type_) or pa.types.is_large_string(type_))
+
+
+def is_gap_word(text: str) -> bool:
+    return re.fullmatch(GAP_WORDS, text, re.IGNORECASE) is not None
+
+
+def without_views(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Polars writes string views, which few of Arrow's functions accept."""
+    type_ = column.type
+    if pa.types.is_string_view(type_):
+        return column.cast(pa.large_string())
+    if pa.types.is_dictionary(type_) and pa.types.is_string_view(type_.value_type):
+        return column.cast(pa.dictionary(pa.int32(), pa.large_string()))
+    return column
+
+
+def spelled(cell: object) -> str:
+    """A Python value as a text file would hold it."""
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    return "" if cell is None else str(cell)
+
+
+def from_cells(cells: Sequence[Any]) -> pa.Array:
+    """Python values, with None for a gap: as doubles if those hold them exactly, or else as text."""
+    types = set(map(type, cells)) - {type(None)}
+    if types <= {float, int} and (int not in types or all(abs(cell) < 2**53 for cell in cells if type(cell) is int)):
+        values = np.array(cells, np.float64)
+        return from_numpy(values, ~np.isnan(values))
+    return from_strings(list(map(spelled, cells)))
 
 
 def spellings_of(array: pa.Array) -> Spellings:

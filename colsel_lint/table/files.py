@@ -1,22 +1,165 @@
-"""Files on this machine or in an object store."""
+"""Finds and opens files, on this machine or in an object store."""
 
+import glob
 import hashlib
-from dataclasses import dataclass
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
+
+from colsel_lint.errors import InputError
+from colsel_lint.table import limits
+from colsel_lint.table.addresses import compression_of, format_of, is_address
+
+_WILDCARD = re.compile(r"[*?[]")
 
 
 @dataclass(frozen=True)
 class File:
     path: str
     shown: str
+    size: int
+    store: Any = field(default=None, repr=False)  # an Arrow file system; None for this machine's
+    partition: tuple[tuple[str, str], ...] = ()  # from folders named like year=2024
 
     def open(self) -> pa.NativeFile:
-        return pa.OSFile(self.path)
+        opened = pa.OSFile(self.path) if self.store is None else self.store.open_input_file(self.path)
+        if opened.size() != self.size:
+            opened.close()
+            raise InputError("the file changed while it was being checked", self.shown)
+        return opened
+
+    def stream(self) -> pa.NativeFile:
+        return pa.input_stream(self.open(), compression=compression_of(self.path))
+
+    def unpacked(self) -> bytes:
+        """The whole content, for formats that cannot be streamed."""
+        if not compression_of(self.path):
+            self.check_unpacked(self.size)
+        blocks, size = [], 0
+        with self.stream() as stream:
+            while block := stream.read(16 << 20):
+                blocks.append(block)
+                self.check_unpacked(size := size + len(block))
+        return b"".join(blocks)
+
+    def check_unpacked(self, size: int) -> None:
+        if size > limits.MAX_UNPACKED_BYTES:
+            raise InputError(
+                f"the file unpacks to more than the limit of {limits.MAX_UNPACKED_BYTES:,} bytes for this format; "
+                "save it as Parquet or CSV, which are streamed",
+                self.shown,
+            )
 
     def sha256(self) -> str:
         hashed = hashlib.sha256()
-        with self.open() as stream:
+        with self.failures(), self.open() as stream:
             while block := stream.read_buffer(4 << 20):
                 hashed.update(block)
         return hashed.hexdigest()
+
+    @contextmanager
+    def failures(self, *also: type[Exception]) -> Iterator[None]:
+        """Turns a library's complaint about this file into a message."""
+        try:
+            yield
+        except PermissionError:
+            raise InputError("no permission to read the file", self.shown) from None
+        except (OSError, pa.ArrowException, *also) as error:
+            if isinstance(error, MemoryError):
+                raise InputError("there is not enough memory to read the file", self.shown) from None
+            problem = f"the file is cut off, damaged or cannot be read ({_first_line(error, self.path, self.shown)})"
+            raise InputError(problem, self.shown) from None
+
+
+def _first_line(error: Exception, path: str, shown: str) -> str:
+    return str(error).replace(path, shown).strip().partition("\n")[0][:300]
+
+
+def find_files(source: str | os.PathLike[str], shown: str) -> list[File]:
+    """The file at a path or address, or the files of a folder or glob in the order of their names."""
+    text = os.fspath(source)
+    try:
+        return _in_store(text, shown) if is_address(text) else _on_disk(Path(text), shown)
+    except OSError as error:
+        raise InputError(f"cannot be read ({error.strerror or _first_line(error, text, shown)})", shown) from None
+
+
+def _on_disk(path: Path, shown: str) -> list[File]:
+    if path.is_file():
+        return [File(str(path.absolute()), shown, path.stat().st_size)]
+    if path.exists() and not path.is_dir():
+        raise InputError("is a pipe or a device, and a table must be read more than once; save it as a file", shown)
+    if not path.is_dir() and not _WILDCARD.search(str(path)):
+        raise InputError("no such file", shown)
+    # Brackets in the name of a folder that exists are not wildcards.
+    root = next(folder for folder in (path.absolute(), *path.absolute().parents) if folder.is_dir())
+    pattern = "" if path.is_dir() else path.absolute().relative_to(root).as_posix()
+    names = glob.glob(pattern or "**", root_dir=root, recursive=True)  # noqa: PTH207
+    sizes = {Path(name).as_posix(): (root / name).stat().st_size for name in names if (root / name).is_file()}
+    return _below(root.as_posix(), sizes, pattern, shown, None)
+
+
+def _in_store(address: str, shown: str) -> list[File]:
+    from pyarrow import fs
+
+    if not address.lower().startswith(("s3://", "gs://", "gcs://")):
+        raise InputError("only s3:// and gs:// addresses can be read; download the file first", shown)
+    try:
+        store, path = fs.FileSystem.from_uri(address.replace(" ", "%20").replace("[", "%5B").replace("]", "%5D"))
+    except pa.ArrowException:  # its message would repeat the address, secret and all
+        raise InputError("the address is not valid; percent-encode any key in it", shown) from None
+    parts = path.rstrip("/").split("/")
+    fixed = next((index for index, part in enumerate(parts) if _WILDCARD.search(part)), len(parts))
+    root, pattern = "/".join(parts[:fixed]), "/".join(parts[fixed:])
+    found = store.get_file_info(root)
+    if found.type == fs.FileType.NotFound:
+        raise InputError("no such file", shown)
+    if found.is_file:
+        return [File(root, shown, found.size, store)]
+    listed = store.get_file_info(fs.FileSelector(root, recursive=True))
+    sizes = {item.path[len(root) + 1 :]: item.size for item in listed if item.is_file}
+    matching = {name: size for name, size in sizes.items() if not pattern or _fits(name.split("/"), parts[fixed:])}
+    return _below(root, matching, pattern, shown, store)
+
+
+def _fits(parts: Sequence[str], pattern: Sequence[str]) -> bool:
+    if not parts or not pattern:
+        return not parts and not pattern
+    if pattern[0] == "**":
+        return _fits(parts, pattern[1:]) or _fits(parts[1:], pattern) or len(pattern) == 1
+    return fnmatchcase(parts[0], pattern[0]) and _fits(parts[1:], pattern[1:])
+
+
+def _below(root: str, sizes: dict[str, int], pattern: str, shown: str, store: Any) -> list[File]:
+    if any(name.startswith("_delta_log/") for name in sizes):
+        raise InputError("is a Delta table, whose files also hold deleted rows; export it as plain Parquet", shown)
+    # Spark and Hadoop leave their own records beside the data, under names that begin like these.
+    names = [name for name in sizes if not any(part.startswith(("_", ".")) for part in name.split("/"))]
+    if not pattern:
+        names = [name for name in names if format_of(name) == "parquet"]
+    if not names:
+        raise InputError("no file matches" if pattern else "the folder holds no Parquet file", shown)
+    shown_root = shown.removesuffix(pattern) if shown.endswith(pattern) else ""
+    return [
+        File(f"{root}/{name}", posixpath.join(shown_root, name), sizes[name], store, _partition(name))
+        for name in sorted(names, key=_natural)
+    ]
+
+
+def _natural(name: str) -> list[str]:
+    """part.2 comes before part.10."""
+    return [piece.zfill(20) if piece.isdecimal() else piece for piece in re.split(r"(\d+)", name)]
+
+
+def _partition(name: str) -> tuple[tuple[str, str], ...]:
+    pairs = (folder.split("=", 1) for folder in name.split("/")[:-1] if "=" in folder)
+    return tuple((unquote(key), "" if text == "__HIVE_DEFAULT_PARTITION__" else unquote(text)) for key, text in pairs)

@@ -1,5 +1,8 @@
-"""pandas, Polars and Arrow objects as sources, and batches as pandas frames."""
+"""pandas, Polars and Arrow objects as sources, the formats that pandas reads, and batches as pandas frames."""
 
+import io
+import struct
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -8,45 +11,51 @@ import numpy as np
 import pyarrow as pa
 
 from colsel_lint.errors import InputError
+from colsel_lint.table.cells import without_views
 from colsel_lint.table.columns import Batch, Column, Floats
 from colsel_lint.table.dates import SECONDS_PER_DAY
-from colsel_lint.table.source import Source, in_memory
+from colsel_lint.table.files import File
+from colsel_lint.table.options import ReadOptions
+from colsel_lint.table.source import Source, dictionaries, in_memory
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def read_frame(frame: Any, shown: str) -> Source:
+def read_frame(frame: Any) -> Source:
     if hasattr(frame, "iloc") and frame.ndim == 2:
-        source = in_memory([_name(label) for label in frame.columns], pandas_columns(frame))
+        source = in_memory([column_name(label) for label in frame.columns], pandas_columns(frame))
     elif isinstance(frame, np.ndarray) and frame.ndim == 2:
         source = in_memory([f"x{index}" for index in range(frame.shape[1])], [_arrow(column) for column in frame.T])
     elif hasattr(frame, "collect_schema") and hasattr(frame, "collect"):  # a lazy Polars frame
-        return read_frame(frame.collect(), shown)
+        return read_frame(frame.collect())
     elif hasattr(frame, "__arrow_c_stream__") and not hasattr(frame, "dtype"):
         table = frame if isinstance(frame, pa.Table) else pa.RecordBatchReader.from_stream(frame).read_all()
         source = in_memory(table.column_names, [without_views(column) for column in table.columns])
     else:
         raise InputError(f"a {type(frame).__name__} is no table; give a path, or a pandas, Polars, Arrow or Dask frame")
-    return with_declared_labels(source)
+    return replace(source, labelled=dictionaries(source.types))
 
 
-def with_declared_labels(source: Source) -> Source:
-    return replace(
-        source, labelled=frozenset(i for i, type_ in enumerate(source.types) if pa.types.is_dictionary(type_))
-    )
+def read_statistical(file: File, package: str, options: ReadOptions) -> Source:
+    """Stata and SAS files. Stata's value labels become levels."""
+    import pandas as pd
+
+    content = io.BytesIO(file.unpacked())
+    # These readers fail on a damaged file in many ways, and warn of matters that do not touch the values.
+    failures = (ValueError, LookupError, TypeError, AttributeError, StopIteration, AssertionError, struct.error)
+    with file.failures(*failures), warnings.catch_warnings(action="ignore"):
+        if package == "stata":
+            return read_frame(pd.read_stata(content))
+        if package == "sas7bdat":
+            return read_frame(pd.read_sas(content, format="sas7bdat", encoding=options.encoding or "infer"))
+        if len(content.getbuffer()) % 80:
+            raise ValueError("a transport file is made of 80-byte records")
+        frame = pd.read_sas(content, format="xport", encoding=options.encoding or "latin-1")
+        return read_frame(frame.replace(2.0**-260, 0.0))  # pandas takes this format's zero for its least number
 
 
-def without_views(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Polars gives string views, which few of Arrow's functions accept."""
-    if pa.types.is_string_view(column.type):
-        return column.cast(pa.large_string())
-    if pa.types.is_dictionary(column.type) and pa.types.is_string_view(column.type.value_type):
-        return column.cast(pa.dictionary(pa.int32(), pa.large_string()))
-    return column
-
-
-def _name(label: Any) -> str:
+def column_name(label: Any) -> str:
     return " ".join(map(str, label)) if isinstance(label, tuple) else str(label)
 
 

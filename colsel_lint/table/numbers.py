@@ -1,16 +1,23 @@
 """Numbers as people write them: either decimal mark, grouped digits, and currency and percent signs."""
 
+import re
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from colsel_lint.table.arrays import Mask, floats, from_numpy, matches, pick
+from colsel_lint.table.arrays import Mask, floats, from_numpy, from_strings, matches, offsets, pick, positions_in, valid
 from colsel_lint.table.columns import Floats
 
 EXACT_INTEGERS = 2**53  # beyond this, floats skip whole numbers
 INTEGER = r"[-+]?\d+"
 ZERO_PADDED = r"0\d\d+"  # 007 and 02134 are codes, whereas 07 is as likely a month or an hour
 
+_SHORT = 256
+_TO_DOUBLES = pc.CastOptions(pa.float64())
+_COMMON_GAPS = from_strings(["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "<NA>", "\\N", "-", "?", "."])
 _SPACES = " \u00a0\u202f\u2009"
 _CURRENCY = "(?:(?:US|R|A|C)?[$]|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr|zł)"
 
@@ -28,13 +35,72 @@ def _pattern(decimal: str, group: str) -> str:
 NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}  # by decimal mark
 
 
-def plain_numbers(strings: pa.Array) -> pa.Array | None:
-    """The column as doubles, if every cell is a number as programs write it."""
+def beyond_floats(values: Floats) -> bool:
+    return bool(np.fmax.reduce(np.abs(values), initial=0) >= EXACT_INTEGERS)
+
+
+def plain_numbers(strings: pa.Array, decimal: str) -> pa.Array | None:
+    """The quick way: doubles, if every cell is a gap or a number as programs write it."""
+    if len(strings) > _SHORT and _cast(strings.slice(0, 16), decimal) is None:
+        return None  # Arrow goes on after a failure, and slowly
+    return _cast(strings, decimal)
+
+
+def plain_column(strings: pa.Array, decimal: str | None) -> tuple[pa.Array, str | None]:
+    """Doubles and their decimal mark ("" if none occurs), or the text and None if reading it takes a decision."""
+    bounds = offsets(strings)
+    text = bytes(memoryview(strings.buffers()[2] or b"")[bounds[0] : bounds[-1]])
+    mark = decimal or ("," if b"," in text else ".")
+    numbers = plain_numbers(strings, mark)
+    if numbers is None:
+        return strings, None
+    marked = mark.encode() in text
+    if marked and decimal is None and not _shows_mark(strings, mark):
+        return strings, None
+    values = floats(numbers)
+    if beyond_floats(values) and matches(strings, r" *[-+]?\d{16,} *").any():
+        return strings, None
+    fractions = marked and (values != np.rint(values))[~np.isnan(values)].any()
+    if not fractions and _padded(strings, text, bounds):
+        return strings, None
+    return numbers, mark if marked else ""
+
+
+def _padded(strings: pa.Array, text: bytes, bounds: NDArray[Any]) -> bool:
+    firsts = np.frombuffer(text, np.uint8)[(bounds[:-1] - bounds[0])[np.diff(bounds) > 2]]
+    suspect = bool(((firsts == ord("0")) | (firsts == ord(" "))).any())
+    return suspect and bool(matches(strings, f" *{ZERO_PADDED} *").any())
+
+
+def _shows_mark(strings: pa.Array, mark: str) -> bool:
+    """Whether some early cell cannot be read with the other mark, as 1.234 can."""
+    other = re.compile(NUMBER["," if mark == "." else "."], re.IGNORECASE)
+    cells = (cell.strip() for cell in strings.slice(0, _SHORT).to_pylist() if cell and mark in cell)
+    return any(len(cell) > 1 and not other.fullmatch(cell) for cell in cells)
+
+
+def _cast(strings: pa.Array, decimal: str) -> pa.Array | None:
+    if decimal == ",":
+        strings = _swap_marks(strings)
     try:
-        strings.slice(0, 16).cast(pa.float64())  # Arrow goes on after a failure, and slowly
-        return strings.cast(pa.float64())
+        return pc.call_function("cast", [strings], _TO_DOUBLES)
+    except pa.ArrowInvalid:
+        pass
+    trimmed = pc.ascii_trim_whitespace(strings)
+    present = valid(trimmed) & (np.diff(offsets(trimmed)) > 0) & (positions_in(trimmed, _COMMON_GAPS) < 0)
+    try:
+        return pc.call_function("cast", [trimmed.take(from_numpy(np.arange(len(trimmed)), present))], _TO_DOUBLES)
     except pa.ArrowInvalid:
         return None
+
+
+def _swap_marks(strings: pa.Array) -> pa.Array:
+    validity, bounds, text = strings.buffers()
+    start, end = offsets(strings)[[0, -1]]
+    swapped = bytes(start) + bytes(memoryview(text or b"")[start:end]).translate(bytes.maketrans(b".,", b",."))
+    return pa.Array.from_buffers(
+        strings.type, len(strings), [validity, bounds, pa.py_buffer(swapped)], -1, strings.offset
+    )
 
 
 def parse_numbers(texts: pa.Array, decimal: str) -> Floats:

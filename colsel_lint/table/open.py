@@ -11,10 +11,11 @@ import numpy as np
 
 from colsel_lint.errors import InputError
 from colsel_lint.table import limits
+from colsel_lint.table.addresses import public_address
 from colsel_lint.table.arrays import Integers
 from colsel_lint.table.cells import BadColumn
 from colsel_lint.table.columns import Batch
-from colsel_lint.table.formats import read_source
+from colsel_lint.table.formats import join_source, read_source
 from colsel_lint.table.kinds import Kinds
 from colsel_lint.table.names import tidy_names
 from colsel_lint.table.numbers import EXACT_INTEGERS
@@ -45,10 +46,13 @@ def open_table(
     """
     if max_rows is not None and max_rows < 1:
         raise InputError("the number of rows to check must be at least 1", shown)
+    if options.decimal not in (None, ".", ",") or options.date_order not in (None, "day-first", "month-first"):
+        raise InputError('decimal must be "." or ",", and date_order "day-first" or "month-first"', shown)
+    shown = public_address(shown)
     read = read_source(source, shown, options, scheduler)
+    if options.join:
+        read = join_source(read, shown, options.join, options, scheduler, required=like is None)
     total_rows = sum(read.sizes)
-    if not read.names or not total_rows:
-        raise InputError("the table has no rows" if read.names else "the table has no columns", shown)
     names, assumptions = tidy_names(read.names)
     rows = min(total_rows, max_rows or total_rows)
     passes = Passes(read, np.sort(draw_rows(total_rows, rows)) if rows < total_rows else None, scheduler)
@@ -62,12 +66,17 @@ def open_table(
     profile = passes.run(partial(profile_batch, readings, wanted), iadd, range(len(names)))
     _offset_large_integers(passes, profile, readings, wanted, fixed=like.columns if like else ())
 
-    index = names[0] if re.fullmatch(r"|Unnamed: 0", read.names[0].strip()) else None
+    # Trailing separators and a sheet's margins leave columns with neither name nor values.
+    unnamed = {name for name in names if re.fullmatch(r"Unnamed: \d+", name)}
+    real = [name for name in names if name not in unnamed or profile.columns[name].missing < rows]
+    if not real:
+        raise InputError("the table has no columns", shown)
+    index = real[0] if real[0] in unnamed else None
     return Table(
         path=shown,
         rows=rows,
         total_rows=total_rows,
-        columns={name: profile.columns[name].column(name, readings[name], name == index) for name in names},
+        columns={name: profile.columns[name].column(name, readings[name], name == index) for name in real},
         assumptions=(*read.assumptions, *assumptions, *decided),
         readings=readings,
         passes=passes,

@@ -12,7 +12,7 @@ from colsel_lint.table.cells import GAP_WORDS, Spellings, is_string, spellings_o
 from colsel_lint.table.columns import Floats, Kind
 from colsel_lint.table.dates import TICKS_PER_SECOND, days_of, is_date, parse_dates
 from colsel_lint.table.hashing import hash_strings
-from colsel_lint.table.numbers import EXACT_INTEGERS, parse_integers, parse_numbers, plain_numbers
+from colsel_lint.table.numbers import beyond_floats, parse_integers, parse_numbers, plain_numbers
 from colsel_lint.table.options import DateOrder
 
 TRUTH_LEVELS = ("false", "true")
@@ -61,9 +61,9 @@ def _convert(array: pa.Array, reading: Reading) -> Converted:
     type_ = array.type
     if reading.kind == "numeric" and is_number(type_):
         return _typed_numbers(array, reading.offset)
-    if reading.kind == "numeric" and is_string(type_) and reading.decimal == "." and not reading.offset:
-        plain = plain_numbers(array)
-        if plain is not None and not _beyond_floats(arrays.floats(plain)):
+    if reading.kind == "numeric" and is_string(type_) and not reading.offset:
+        plain = plain_numbers(array, reading.decimal)
+        if plain is not None and not beyond_floats(arrays.floats(plain)):
             return _typed_numbers(plain, 0)
     if reading.kind == "boolean" and pa.types.is_boolean(type_):
         return Converted(arrays.floats(array))
@@ -72,17 +72,13 @@ def _convert(array: pa.Array, reading: Reading) -> Converted:
     return _from_text(spellings_of(array), reading)
 
 
-def _beyond_floats(values: Floats) -> bool:
-    return bool(np.fmax.reduce(values) >= EXACT_INTEGERS or np.fmin.reduce(values) <= -EXACT_INTEGERS)
-
-
 def _typed_numbers(array: pa.Array, offset: int) -> Converted:
     if pa.types.is_duration(array.type):
         return Converted(arrays.floats(array.view(pa.int64())) / TICKS_PER_SECOND[array.type.unit])
     values = arrays.floats(array)
     if pa.types.is_floating(array.type):
         return _finite(values - offset if offset else values)
-    if array.type.bit_width < 64 or not _beyond_floats(values):
+    if array.type.bit_width < 64 or not beyond_floats(values):
         return Converted(values - offset if offset else values)
     if offset:
         # The difference is taken modulo 2**64, which is exact wherever the result is small enough to matter.
@@ -111,7 +107,7 @@ def _from_text(cells: Spellings, reading: Reading) -> Converted:
     else:
         values = parse_numbers(texts, reading.decimal)
     stray = _stray(cells, np.isnan(values))
-    if reading.kind == "numeric" and len(values) and _beyond_floats(values):
+    if reading.kind == "numeric" and beyond_floats(values):
         integers = parse_integers(texts, ~np.isnan(values), reading.decimal)
         if integers is not None:
             by_row = integers.take(arrays.from_numpy(cells.indices, cells.indices < len(texts)))

@@ -1,12 +1,14 @@
 """What every reader gives: names, types, and parts that load Arrow columns."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import pyarrow as pa
 
+from colsel_lint.errors import InputError
+from colsel_lint.table import limits
 from colsel_lint.table.arrays import whole
 from colsel_lint.table.files import File
 
@@ -50,7 +52,32 @@ class Source:
     labelled: frozenset[int] = frozenset()  # positions of columns that their frame declares categorical
     delayed: bool = False  # the parts are Dask tasks that give a Part
 
+    def with_parts(self, wrap: Callable[[Part], Part]) -> "Source":
+        if self.delayed:
+            from dask.delayed import delayed
+
+            wrap = delayed(wrap)
+        return replace(self, parts=[wrap(part) for part in self.parts])
+
 
 def in_memory(names: Sequence[str], columns: Sequence[pa.Array | pa.ChunkedArray]) -> Source:
     rows = len(columns[0]) if columns else 0
     return Source(names=names, types=[column.type for column in columns], parts=[MemoryPart(columns)], sizes=[rows])
+
+
+def dictionaries(types: Iterable[pa.DataType]) -> frozenset[int]:
+    return frozenset(position for position, type_ in enumerate(types) if pa.types.is_dictionary(type_))
+
+
+def common_type(types: Sequence[pa.DataType]) -> pa.DataType:
+    """For a column whose parts differ. Parts keep their own types; this one only decides how the column is read."""
+    known = [type_ for type_ in types if not pa.types.is_null(type_)] or [pa.null()]
+    if all(pa.types.is_integer(type_) or pa.types.is_floating(type_) for type_ in known):
+        return pa.float32() if pa.float32() in known else pa.float64()
+    return known[0] if len({type_.id for type_ in known}) == 1 else pa.string()
+
+
+def check_cells(cells: int, shown: str) -> None:
+    if cells > limits.MAX_WHOLE_CELLS:
+        problem = f"the table has more than {limits.MAX_WHOLE_CELLS:,} cells, the limit for one that is read whole"
+        raise InputError(f"{problem}; save it as Parquet or CSV with a column for each feature", shown)

@@ -51,7 +51,7 @@ class Table:
     @cached_property
     def sample(self) -> Batch:
         """Seeded random rows, or all of a small table. They are shuffled, so any prefix is a random sample too."""
-        rows = draw_rows(self.rows, sample_size(len(self.columns)), self.passes.chosen)
+        rows = draw_rows(self.rows, sample_size(len(self.readings)), self.passes.chosen)
         return _gather(self.held, rows, list(self.columns))
 
     @cached_property
@@ -98,7 +98,7 @@ class Table:
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {name: position for position, name in enumerate(self.columns)}
+        return {name: position for position, name in enumerate(self.readings)}
 
     def _stream(
         self, passes: Passes, function: Callable[[Batch], T], merge: Callable[[T, T], T], names: list[str]

@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from colsel_lint.plan.methods import MODELS, STEPS
+from colsel_lint.plan.methods import METRICS, MODELS, STEPS
 from colsel_lint.plan.procedure import Coefficients, FitOn, Importance, PValues, Score, Splitting
 from colsel_lint.plan.values import Parameter
 from colsel_lint.result import Purpose, Severity
@@ -66,7 +66,7 @@ MODEL = {
 VALIDATION = {
     "method": Parameter("How the folds are made", "choice", "kfold", get_args(Splitting)),
     "folds": Parameter("How many folds. A `holdout` holds out one of them", "several", 5),
-    "metric": Parameter("A scikit-learn scorer's name. Without it, `r2` or `accuracy`", "name"),
+    "metric": Parameter("A scikit-learn scorer's name. Without it, `r2` or `accuracy`", "choice", choices=METRICS),
     "nested": Parameter("The search is itself inside an outer loop", "flag", False),
     "test_size": Parameter("The share of rows set aside before any fold", "part"),
     "test_data": Parameter("A table of test rows, in place of `test_size`", "name"),

@@ -71,7 +71,12 @@ STEPS = _by_name(
         sees_target=False,
     ),
     Method("target_encode", "prepare", "Replaces each category by its mean target", {"smoothing": _SMOOTHING}),
-    Method("woe", "prepare", "Replaces each category by its weight of evidence", {"smoothing": _SMOOTHING}),
+    Method(
+        "woe",
+        "prepare",
+        "Replaces each category, and each bin of a number, by its weight of evidence",
+        {"smoothing": _SMOOTHING, "bins": Parameter("how many equally full bins a number is cut into", "count", 10)},
+    ),
     Method(
         "oversample",
         "resample",
@@ -172,4 +177,17 @@ MODELS = _by_name(
         {"trees": _TREES, "max_depth": _DEPTH, "learning_rate": Parameter("shrinkage of each tree", "positive", 0.1)},
     ),
     Method("other", "other", "Any other model. Judged, not replayed"),
+)
+
+# scikit-learn's scorers for a model with a target, listed here because importing it takes over a second.
+_ERRORS = "mean_absolute mean_absolute_percentage median_absolute max mean_squared root_mean_squared"
+_AVERAGES = ("", "_macro", "_micro", "_weighted")
+METRICS = (
+    *("r2", "explained_variance", "d2_absolute_error_score", "neg_mean_poisson_deviance", "neg_mean_gamma_deviance"),
+    *(f"neg_{error}_error" for error in (*_ERRORS.split(), "mean_squared_log", "root_mean_squared_log")),
+    *("accuracy", "balanced_accuracy", "top_k_accuracy", "average_precision", "matthews_corrcoef"),
+    *(score + average for score in ("f1", "precision", "recall", "jaccard") for average in _AVERAGES),
+    *("roc_auc", "roc_auc_ovr", "roc_auc_ovo", "roc_auc_ovr_weighted", "roc_auc_ovo_weighted"),
+    *("neg_log_loss", "neg_brier_score", "d2_log_loss_score", "d2_brier_score"),
+    *("positive_likelihood_ratio", "neg_negative_likelihood_ratio"),
 )

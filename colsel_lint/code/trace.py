@@ -1,16 +1,44 @@
 """From a file to the facts that the leak rules judge."""
 
+import re
 from pathlib import Path
 
-from colsel_lint.code.source import Unreadable, read_cells
+from colsel_lint.code.expressions import MAX_EVALUATIONS, TooMuch
+from colsel_lint.code.facts import Facts
+from colsel_lint.code.interpreter import Interpreter
+from colsel_lint.code.journal import Journal
+from colsel_lint.code.source import Cell, Unreadable, read_cells
 from colsel_lint.code.waivers import read_waivers
 from colsel_lint.plan.workflow import Workflow
+
+# Most files in a project fit nothing, and need not be followed.
+MIGHT_FIT = re.compile(r"fit|train|cv\b|cross_val|learning_curve|permutation_test")
 
 
 def trace_file(path: Path, shown: str) -> Workflow:
     try:
-        cells, left_out = read_cells(path, shown)
+        cells, not_checked = read_cells(path, shown)
     except Unreadable as reason:
         return Workflow(path=shown, not_checked=(str(reason),))
     waivers = tuple(waiver for cell in cells for waiver in read_waivers(cell, shown))
-    return Workflow(path=shown, not_checked=(*left_out, "no fit or score was traced"), waivers=waivers)
+    journal = _follow(cells, not_checked) if any(MIGHT_FIT.search(cell.code) for cell in cells) else Journal()
+    facts = Facts(journal, shown)
+    evaluations = facts.evaluations()
+    fits = facts.fits(evaluations)
+    if not evaluations:
+        not_checked.append("no score or p-value was traced" if fits else "no fit or score was traced")
+    return Workflow(path=shown, fits=fits, evaluations=evaluations, not_checked=tuple(not_checked), waivers=waivers)
+
+
+def _follow(cells: list[Cell], not_checked: list[str]) -> Journal:
+    interpreter = Interpreter(cells[0])
+    try:
+        for cell in cells:
+            interpreter.run_cell(cell)
+        interpreter.run_uncalled()
+    except TooMuch:
+        not_checked.append(f"the rest was not followed: it takes more than the limit of {MAX_EVALUATIONS:,} steps")
+    except RecursionError:
+        not_checked.append("the rest was not followed: it is nested too deeply")
+    not_checked += sorted(interpreter.not_followed)
+    return interpreter.journal

@@ -1,0 +1,186 @@
+"""Building, fitting and applying estimators."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+
+from colsel_lint.code.journal import Call
+from colsel_lint.code.library import Entry
+from colsel_lint.code.rows import Rows
+from colsel_lint.code.values import (
+    Estimator,
+    Items,
+    Prediction,
+    Role,
+    Site,
+    Step,
+    Training,
+    Value,
+    as_table,
+    blend,
+    flat,
+    leaves,
+    literal,
+    untagged,
+)
+
+DATA = ("X", "x", "data", "raw_documents", "train_set", "dtrain", "df")
+TARGET = ("y", "Y", "label", "target")
+LEARNERS: dict[str, Role] = {"select": "select", "prepare": "prepare", "resample": "resample"}
+
+
+def build(entry: Entry, call: Call) -> Estimator:
+    estimator = Estimator(name=call.name, entry=entry, options=dict(call.keywords))
+    operands = call.operands()
+    estimator.choices = frozenset(step for step in blend(operands).choices if step.role in ("search", "score"))
+    for value in (leaf for operand in operands for leaf in leaves(operand)):
+        if isinstance(value, Items) and len(value.items) > 1 and isinstance(value.items[1], Estimator):
+            estimator.parts[literal(value.items[0])] = value.items[1]
+        if isinstance(value, Estimator) and value not in estimator.parts.values() and value.entry.kind != "folds":
+            estimator.parts[len(estimator.parts)] = value
+    if entry.kind in ("inference", "formula"):
+        estimator.options |= {str(position): value for position, value in enumerate(call.args)}
+    inner = next(iter(estimator.parts.values()), None)
+    if entry.kind == "select" and inner and inner.training and literal(call.arg(None, "prefit")):
+        estimator.training = inner.training
+        estimator.steps = (call.journal.learn(_step(estimator, inner.training.rows, inner.training.site)),)
+    return estimator
+
+
+def _step(estimator: Estimator, rows: Rows, site: Site) -> Step:
+    entry = estimator.entry
+    return Step(estimator.name, LEARNERS[entry.kind], entry.saw_target, rows, site, entry.method)
+
+
+def members(estimator: Estimator) -> Iterator[Estimator]:
+    """The estimator and all that is fitted along with it."""
+    found = [estimator]
+    for member in found:
+        yield member
+        if member.entry.kind in ("pipeline", "search", "model") and len(found) < 100:
+            found += [part for part in member.parts.values() if part not in found]
+
+
+def cloned(estimator: Estimator) -> Estimator:
+    copies = {member: replace(member, training=None, steps=(), ranking=None) for member in members(estimator)}
+    for copy in copies.values():
+        copy.parts = {name: copies.get(part, part) for name, part in copy.parts.items()}
+    return copies[estimator]
+
+
+def learn(estimator: Estimator, data: Value, target: Value | None, call: Call) -> None:
+    """Fit it, forgetting any earlier fit."""
+    table = as_table(data)
+    if literal(estimator.options.get("prefit")) and estimator.training:
+        return
+    if estimator.entry.kind != "pipeline":
+        estimator.parts = {name: cloned(part) for name, part in estimator.parts.items()}
+    everyone = list(members(estimator))
+    tuned = frozenset().union(*(member.choices for member in everyone))
+    label = flat(target).label if target is not None else table.label
+    training = Training(table.rows, table.fits, label, call.site, table.columns, tuned)
+    own = {m: call.journal.learn(_step(m, table.rows, call.site)) for m in everyone if m.entry.kind in LEARNERS}
+    for member in everyone:
+        member.training, member.ranking = training, None
+        member.steps = tuple(own[part] for part in members(member) if part in own)
+    if estimator.entry.kind == "search":
+        estimator.ranking = Step(estimator.name, "search", True, table.rows, call.site, compared=True)
+        training.tuned |= {estimator.ranking}
+    if estimator.entry.kind not in LEARNERS and not own:
+        call.journal.learn(Step(estimator.name, "model", True, table.rows, call.site))
+
+
+def fit(estimator: Estimator, call: Call) -> Estimator:
+    if estimator.entry.kind in ("inference", "formula"):
+        return _fit_inference(estimator, call)
+    data = call.arg(0, *DATA)
+    if data is not None:
+        learn(estimator, data, call.arg(1, *TARGET), call)
+    return estimator
+
+
+def _fit_inference(model: Estimator, call: Call) -> Estimator:
+    """statsmodels takes the data when the model is built, and returns its results as a new object."""
+    options, results = model.options, replace(model)
+    first = options.get("endog") or options.get("formula") or options.get("0")
+    second = options.get("exog") or options.get("data") or options.get("1")
+    if first is None or second is None:
+        return results
+    if model.entry.kind == "inference":
+        learn(results, second, first, call)
+        return results
+    table = as_table(second).plain()
+    table.fits |= untagged(step for step in flat(first).choices if step.role == "select")
+    formula = literal(first)
+    response, _, terms = formula.partition("~") if isinstance(formula, str) else ("", "", "")
+    if terms:
+        table.columns = frozenset(term.strip() for term in terms.split("+"))
+        # A formula uses only the columns that it names.
+        table.fits = frozenset(fit for fit in table.fits if fit[1] is None or fit[1] in terms)
+        table.fits |= _shortened(table, call)
+    learn(results, table, Value(label=response.strip() or None), call)
+    return results
+
+
+def _shortened(table: Value, call: Call) -> frozenset[tuple[Step, str | None]]:
+    """A formula that loses terms after each of two summaries is backward elimination by hand.
+
+    One shorter formula is as likely to be a planned comparison of nested models.
+    """
+    recent = call.journal.shown[-2:]
+    terms: list[frozenset[Hashable]] = [shown.columns or frozenset() for shown in recent]
+    if len(recent) < 2 or not terms[0] > terms[1] > (table.columns or frozenset()):
+        return frozenset()
+    name, rows = f"a formula shortened after {recent[1].step.name}", recent[1].step.rows
+    return untagged([call.journal.learn(Step(name, "select", True, rows, call.site, "manual", inferred=True))])
+
+
+def transform(estimator: Estimator, call: Call) -> Value:
+    data = call.arg(0, *DATA)
+    if data is None:
+        return blend(call.operands())
+    result = as_table(data).plain()
+    steps = estimator.steps
+    if not steps and estimator.training and estimator.entry.kind == "model" and "Forest" in estimator.name:
+        steps = (
+            ranking(estimator, estimator.training, "importances"),
+        )  # before scikit-learn 0.19, forests selected by themselves
+    result.fits |= untagged(step for step in steps if step.role != "resample")
+    if any(step.role == "select" or step.method == "pca" for step in steps):
+        result.columns = result.label = None
+    return result
+
+
+def ranking(model: Estimator, training: Training, what: str) -> Step:
+    """The step that a model's coefficients, importances or p-values are, if they pick columns."""
+    if model.ranking is None or model.ranking.role != "select":
+        method = "backward" if what == "p-values" else model.entry.method or "tree_importance"
+        step = Step(f"{model.name} {what}", "select", True, training.rows, training.site, method)
+        if model.ranking:
+            return step
+        model.ranking = step
+    return model.ranking
+
+
+def resample(estimator: Estimator, call: Call) -> Value:
+    data, target = call.arg(0, *DATA), call.arg(1, *TARGET)
+    if data is None:
+        return Value()
+    result = as_table(data).plain()
+    result.fits |= untagged(estimator.steps)
+    return Items(items=[result, flat(target).plain() if target else Value()])
+
+
+def predict(estimator: Estimator, call: Call) -> Value:
+    data = call.arg(0, *DATA, "exog")
+    training = estimator.training
+    if data is None or training is None:
+        return blend(call.operands())
+    table = as_table(data)
+    # Discriminant analysis and its like are a step only when they transform.
+    own = () if estimator.entry.kind == "prepare" else estimator.steps
+    if estimator.choices - training.tuned:
+        training = replace(training, tuned=training.tuned | estimator.choices)
+    fits = training.fits | table.fits | untagged(own)
+    prediction = Prediction(training, table.rows, fits, call.site, call.journal.now())
+    call.journal.predictions.append(prediction)
+    return Value(table.rows, prediction=prediction)

@@ -1,0 +1,181 @@
+"""Indexing a table: which keys pick rows, and which pick columns."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+from colsel_lint.code.journal import Journal
+from colsel_lint.code.rows import Cut, Rows, cut, last_split, same_source
+from colsel_lint.code.typed import typed_selection
+from colsel_lint.code.values import (
+    Constant,
+    Items,
+    Site,
+    Step,
+    Value,
+    blend,
+    constants,
+    flat,
+    literal,
+    selections,
+    untagged,
+)
+
+
+@dataclass(eq=False, slots=True)
+class Slice(Value):
+    lower: Value | None = None
+    upper: Value | None = None
+
+    def is_whole(self) -> bool:
+        return literal(self.lower) in (None, 0) and self.upper is None
+
+
+def index(table: Value, keys: list[Value], by_row: bool, site: Site, journal: Journal) -> Value:
+    """`table[keys]`. `by_row` says that the first key is known to pick rows, as after `.loc`."""
+    if table.form == "correlations":
+        return _correlations(table, keys, journal)
+    if not table.rows:
+        return _entries(table, keys)
+    if len(keys) > 1:
+        return pick_columns(pick_rows(table, keys[0]), keys[-1], site, journal)
+    key = keys[0]
+    if by_row or _picks_rows(table, key):
+        return pick_rows(table, key)
+    return pick_columns(table, key, site, journal)
+
+
+def _picks_rows(table: Value, key: Value) -> bool:
+    if isinstance(key, Slice) or table.form == "positions":
+        return True
+    if isinstance(key, Constant):
+        return False
+    whole = flat(key)
+    return key.form == "number" or (whole.form in ("mask", "positions") and bool(whole.rows))
+
+
+def _entries(ranking: Value, keys: list[Value]) -> Value:
+    result = ranking.plain()
+    for key in keys:
+        result.choices |= flat(key).choices
+    if len(keys) == 1 and isinstance(keys[0], Slice) and ranking.form == "positions":
+        return pick_rows(ranking, keys[0])
+    result.columns = None
+    return result
+
+
+def _correlations(matrix: Value, keys: list[Value], journal: Journal) -> Value:
+    """Singling out one column of a correlation matrix by name makes it a ranking against the target."""
+    fixed = [key for key in keys if isinstance(key, Constant)]
+    lists = [key for key in keys if isinstance(key, Items) and len(key.items) == 1]
+    named = fixed or lists or [key for key in keys if (key.label or "").startswith("?") and key.form == "table"]
+    if len(named) != 1:
+        result = _entries(matrix, keys)
+        result.form = "correlations" if all(isinstance(key, Slice) for key in keys) else "table"
+        return result
+    steps = [journal.learn(replace(step, saw_target=True)) for step in matrix.choices if step.role == "select"]
+    for step in steps:
+        journal.show(step)
+    return Value(choices=frozenset(steps).union(*(flat(key).choices for key in keys)))
+
+
+def pick_rows(table: Value, key: Value) -> Value:
+    result = table.plain()
+    if isinstance(key, Slice):
+        result.rows = _sliced(table.rows, key)
+        result.choices |= key.choices
+        return result
+    picker = flat(key)
+    if isinstance(key, Constant) or key.form == "number":
+        # It may as well be an item of a tuple that holds tables, so only a table becomes a row.
+        result.form = "row" if table.form == "table" else table.form
+    elif picker.form == "positions" and same_source(picker.rows, table.rows):
+        result.rows = picker.rows
+    elif picker.rows and picker.form != "mask" and last_split(picker.rows):
+        result.rows = cut(table.rows, *picker.rows[0].cuts)
+    else:
+        result.rows = cut(table.rows, Cut(key))
+    return result
+
+
+def _sliced(rows: Rows, key: Slice) -> Rows:
+    if key.is_whole():
+        return rows
+    from_start, to_end = literal(key.lower) in (None, 0), key.upper is None
+    # Tables that were stacked to be cleaned together are sliced apart again.
+    if len(rows) > 1 and (from_start or to_end):
+        return rows[:1] if from_start else rows[-1:]
+    return cut(rows, Cut((_identity(key.lower), _identity(key.upper))))
+
+
+def _identity(bound: Value | None) -> Hashable:
+    return bound.literal if isinstance(bound, Constant) else bound
+
+
+def pick_columns(table: Value, key: Value, site: Site, journal: Journal) -> Value:
+    result = table.plain()
+    if isinstance(key, Slice):
+        result.fits |= _applied(key.choices)
+        if not key.is_whole():
+            result.columns = None
+        if literal(key.lower) == -1:
+            result.label = "-1"
+        return result
+    result.fits |= _applied(flat(key).choices)
+    typed = constants(key)
+    if typed is None:
+        result.columns = None
+        if key.form in ("row", "number") or (key.label or "").startswith("?"):
+            result.label = key.label or "?"
+        return result
+    names = frozenset(constant.literal for constant in typed)
+    if all(isinstance(name, str) for name in names):
+        result.fits = frozenset(fit for fit in result.fits if fit[1] is None or fit[1] in names)
+    result.columns = names
+    result.label = str(typed[0].literal) if len(typed) == 1 else None
+    if isinstance(key, Constant):
+        journal.used[str(key.literal)] = journal.now()
+    elif step := typed_selection(table, typed, False, site, journal):
+        result.fits |= {(step, None)}
+    return result
+
+
+def drop_columns(table: Value, key: Value, site: Site, journal: Journal) -> Value:
+    result = table.plain()
+    result.label = None
+    result.fits |= _applied(flat(key).choices | journal.control)
+    typed = constants(key)
+    if typed is None:
+        result.columns = None
+        return result
+    names = frozenset(constant.literal for constant in typed)
+    result.fits = frozenset(fit for fit in result.fits if fit[1] not in names)
+    result.columns = None if table.columns is None else table.columns - names
+    if step := typed_selection(table, typed, True, site, journal):
+        result.fits |= {(step, None)}
+    return result
+
+
+def _applied(choices: frozenset[Step]) -> frozenset[tuple[Step, str | None]]:
+    return untagged(step for step in choices if step.role == "select" or (step.role == "score" and step.compared))
+
+
+def store(table: Value, keys: list[Value], by_row: bool, value: Value) -> None:
+    """`table[keys] = value`"""
+    new = flat(value)
+    table.choices |= new.choices
+    if not table.rows:
+        table.choices |= blend(keys).choices
+        table.fits |= new.fits
+        table.prediction = table.prediction or new.prediction
+        if new.form != "row" and not (new.prediction and flat(keys[0]).form == "positions"):
+            table.rows = new.rows
+        return
+    last = literal(keys[-1]) if len(keys) > 1 or not by_row else ...
+    column = last if isinstance(last, str) else None
+    if column and len(keys) == 1:
+        table.fits = frozenset(fit for fit in table.fits if fit[1] != column)
+    # Writing to some columns removes none, so it carries no selection over.
+    chosen = selections(new.fits)
+    table.fits |= {(step, column or tag) for step, tag in new.fits if step not in chosen}
+    if table.columns is not None:
+        table.columns = table.columns | {column} if column else table.columns

@@ -1,0 +1,175 @@
+"""Scores, searches and p-values."""
+
+from dataclasses import replace
+from typing import Literal
+
+from colsel_lint.code import estimators
+from colsel_lint.code.journal import Call, Journal, Score
+from colsel_lint.code.rows import TEST, Overlap, Rows, last_split, saw, touches
+from colsel_lint.code.splits import inner_folds, style_of
+from colsel_lint.code.values import (
+    Estimator,
+    Prediction,
+    Site,
+    Step,
+    Training,
+    Value,
+    as_table,
+    blend,
+    flat,
+    leaves,
+    untagged,
+)
+
+
+def kind_of(trained_on: Rows, scored: Rows) -> Literal["cv", "test", "train"]:
+    split = last_split(scored)
+    if split and split.side == TEST and split != last_split(trained_on):
+        return "cv" if split.kind == "fold" else "test"
+    return "train" if touches(trained_on, scored) else "test"
+
+
+def from_prediction(prediction: Prediction, name: str, site: Site, time: int) -> Score:
+    training, split = prediction.training, last_split(prediction.rows)
+    return Score(
+        name=name,
+        kind=kind_of(training.rows, prediction.rows),
+        site=site,
+        time=time,
+        rows=prediction.rows,
+        trained_on=training.rows,
+        fits=prediction.fits,
+        target=training.target,
+        tuned=training.tuned,
+        style=split.style if split else None,
+    )
+
+
+def _record(score: Score, journal: Journal) -> Value:
+    score.choice = Step(f"the comparison of {score.name} values", "score", True, score.rows, score.site)
+    score.in_sweep = journal.sweeps > 0
+    journal.scores.append(score)
+    return Value(choices=frozenset({score.choice}), form="number")
+
+
+def metric(call: Call, operands: list[Value]) -> Value:
+    prediction = blend(operands).prediction
+    if prediction is None:
+        return Value(form="number")
+    prediction.scored = True
+    return _record(from_prediction(prediction, call.name, call.site, call.journal.now()), call.journal)
+
+
+def score_method(estimator: Estimator, call: Call) -> Value:
+    return metric(call, [estimators.predict(estimator, call)])
+
+
+def cross_validate(call: Call, estimator: Value | None, data: Value | None, target: Value | None) -> Value:
+    if data is None:
+        return Value()
+    table, cv = as_table(data), call.arg(None, "cv", "folds")
+    trained_on, held_out = inner_folds(table.rows, cv)
+    score = Score(
+        name=call.name,
+        kind="cv",
+        site=call.site,
+        time=call.journal.now(),
+        rows=held_out,
+        trained_on=trained_on,
+        fits=table.fits,
+        target=flat(target).label if target else table.label,
+        style=style_of(cv),
+    )
+    if isinstance(estimator, Estimator):
+        fresh = estimators.cloned(estimator)
+        estimators.learn(fresh, Value(trained_on), target, call)
+        score.fits |= untagged(fresh.steps)
+        score.tuned = fresh.training.tuned if fresh.training else frozenset()
+        score.nested = any(member.entry.kind == "search" for member in estimators.members(estimator))
+    elif estimator is not None:
+        score.tuned = flat(estimator).choices
+    return _record(score, call.journal)
+
+
+def best_score(search: Estimator, name: str, site: Site, journal: Journal) -> Value:
+    """The winning cross-validated score of a search or of a wrapper selector."""
+    training = search.training
+    if training is None:
+        return Value()
+    cv = search.options.get("cv")
+    trained_on, held_out = inner_folds(training.rows, cv)
+    choice = search.ranking or Step(search.name, "search", True, training.rows, training.site)
+    score = Score(
+        name=f"{search.name}.{name}",
+        kind="cv",
+        site=site,
+        time=journal.now(),
+        rows=held_out,
+        trained_on=trained_on,
+        fits=training.fits | untagged(replace(step, rows=trained_on) for step in search.steps),
+        target=training.target,
+        best_of=choice,
+        style=style_of(cv),
+    )
+    if journal.called:
+        journal.scores.append(score)
+    return Value(choices=frozenset({choice}), form="number")
+
+
+def optimize(study: Estimator, call: Call) -> None:
+    """Run the objective of Optuna or its like. Its scores only steer the search."""
+    journal, objective = call.journal, call.arg(0, "func", "fn")
+    if objective is None:
+        return
+    before = len(journal.scores)
+    returned = flat(call.invoke(objective, [Value()])).choices
+    trials = journal.scores[before:]
+    del journal.scores[before:]
+    for trial in trials:
+        if trial.choice in returned:
+            study.ranking = Step(call.name, "search", True, trial.rows, call.site, compared=True)
+            journal.trials[study] = trial
+
+
+def best_trial(study: Estimator, name: str, site: Site, journal: Journal) -> Value:
+    trial = journal.trials.get(study)
+    if trial and journal.called and name in ("best_value", "value"):
+        best = replace(trial, name=name, site=site, time=journal.now(), best_of=study.ranking, choice=None)
+        best.inferred = trial.kind == "test"  # they may be validation rows, with the test still to come
+        journal.scores.append(best)
+    return Value(choices=frozenset({study.ranking} if study.ranking else ()))
+
+
+def watch(training: Training, call: Call) -> None:
+    """Early stopping picks the number of rounds on the rows that it watches."""
+    watched = call.arg(None, "eval_set", "evals", "valid_sets")
+    if watched is None or "early_stopping_rounds" not in call.keywords:
+        return
+    for table in leaves(watched):
+        split = last_split(table.rows)
+        if split and split.kind == "split" and saw(training.rows, table.rows) == Overlap.NONE:
+            step = Step("early stopping", "search", True, table.rows, call.site, inferred=True, compared=True)
+            training.tuned |= {step}
+            return
+
+
+def report_pvalues(results: Estimator, name: str, site: Site, journal: Journal) -> None:
+    training = results.training
+    if training:
+        score = Score(
+            name=name,
+            kind="p-values",
+            site=site,
+            time=journal.now(),
+            rows=training.rows,
+            trained_on=training.rows,
+            fits=training.fits,
+            target=training.target,
+        )
+        journal.scores.append(score)
+
+
+def display(value: Value, site: Site, journal: Journal) -> None:
+    """The value is printed, or ends a cell."""
+    for step in sorted(flat(value).choices & journal.pvalues.keys(), key=lambda step: step.site.line):
+        report_pvalues(journal.pvalues[step], "pvalues", site, journal)

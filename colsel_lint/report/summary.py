@@ -105,10 +105,11 @@ def has_run(experiment: Experiment) -> bool:
 
 def gaps(record: Record) -> list[str]:
     """Everything that was left unchecked, the gravest first."""
-    several = len(audited(record)) > 1
+    several, skip_reasons = len(audited(record)) > 1, {one.reason for one in record.rules}
 
     def about(path: str, text: str) -> str:
-        return sentence(f"{path}: {text}" if several and not text.startswith(path) else text)
+        stands_alone = text.startswith(path) or (text[:1].isupper() and not several)
+        return sentence(text if stands_alone else f"{path}: {text}")
 
     lines = [sentence(problem.message) for problem in record.problems]
     lines += [
@@ -121,9 +122,11 @@ def gaps(record: Record) -> list[str]:
         for table in record.tables
         if table.rows < table.total_rows
     ]
+    if not record.tables:
+        lines.append("No table was read, so nothing is known about the columns.")
     lines += _skipped(record)
     for subject in record.subjects:
-        lines += [about(subject.path, text) for text in subject.not_checked]
+        lines += [about(subject.path, text) for text in subject.not_checked if text not in skip_reasons]
         lines += [about(subject.path, f"{one.title}: {one.summary}") for one in subject.experiments if not has_run(one)]
     lines += [about(table.path, text) for table in record.tables for text in table.limits]
     if not record.measured and any(subject.declared for subject in record.subjects):

@@ -9,6 +9,7 @@ import pytest
 from support import need_program, run_cli
 
 import colsel_lint
+from colsel_lint.table import files
 
 REVIEWER = "model-risk@example.org"
 HEALTHY = "a,b,y\n" + "".join(f"{i * 7 % 31}.5,{i * i % 17}.25,{i * 11 % 13}.5\n" for i in range(60))
@@ -191,6 +192,18 @@ def test_a_file_added_to_a_table_of_many_is_a_change(project, key, data):
     assert verify().exit_code == 0
     frame.to_parquet("parts/c.parquet")
     assert (verify().exit_code, "parts/c.parquet (data) has been added" in verify().stdout) == (1, True)
+
+
+def test_data_in_an_object_store_is_hashed_again(project, key, monkeypatch):
+    def on_disk(address, shown):
+        return files._on_disk(Path(address.removeprefix("s3://bucket/")), shown)
+
+    monkeypatch.setattr(files, "_in_store", on_disk)
+    Path("colsel.toml").write_text('data = "s3://bucket/data.csv"\n')
+    audit()
+    assert (sign(key).exit_code, verify().exit_code) == (0, 0)
+    Path("data.csv").write_text(COPIED)
+    assert "s3://bucket/data.csv (data) has changed" in verify().stdout
 
 
 def test_nothing_but_the_reviewers_own_decision_is_overwritten(project, key):

@@ -62,7 +62,9 @@ def mosaic(figure: Mosaic) -> Markup:
 def kept_by_fold(figure: KeptByFold) -> Markup:
     canvas, names = Canvas(), figure.names[:MOST_ROWS]
     groups = list(figure.groups[: len(names)])
-    shared = [group for group in dict.fromkeys(groups) if group is not None and groups.count(group) > 1]
+    shared: list[int | None] = [
+        group for group in dict.fromkeys(groups) if group is not None and groups.count(group) > 1
+    ]
     rows = Rows(canvas, names, 30, pitch=15)
     folds = max(map(len, figure.kept), default=1)
     width = min(36.0, (WIDTH - rows.left - 100) / folds)

@@ -1,6 +1,5 @@
 """Writes a reviewer's decision on a stored result."""
 
-import glob
 import json
 from collections import Counter
 from collections.abc import Sequence
@@ -36,8 +35,10 @@ def sign(
     record, folder = load_record(result), output.parent
     _require_grounds(record, decision, result.name)
     root = root or _find_root(record, result)
-    inputs, patterns = _inputs(record, root, folder, result.name), _patterns(record, root, folder)
-    if stale := list(statement.changes(folder, inputs, patterns)):
+    inputs = _inputs(record, root, folder, result.name)
+    of_many_files = {table.path for table in record.tables} - {item.path for item in record.inputs}
+    tables = sorted(_name(path, root, folder) for path in of_many_files)
+    if stale := list(statement.changes(folder, inputs, tables)):
         advice = "Run the audit again, or give --root, the folder in which it ran"
         raise InputError(f"does not describe the files as they are: {listing(stale, 4)}. {advice}", result.name)
 
@@ -57,7 +58,7 @@ def sign(
         "open": {"errors": found["error"], "warnings": found["warning"], "notes": found["note"]},
         "waived": len(record.waived),
         "resultDigest": digest,
-        "tablePatterns": patterns,
+        "tablesOfManyFiles": tables,
         "tool": {"name": TOOL, "version": __version__},
     }
     body = {
@@ -95,23 +96,13 @@ def _inputs(record: Record, root: Path, folder: Path, shown: str) -> list[Subjec
     for item in record.inputs:
         if item.sha256 is None:
             raise InputError(f"has no hash of {item.path}; save it to a file, and audit that", shown)
-        name = item.path if is_url(item.path) else name_from(folder, root / item.path)
+        name = _name(item.path, root, folder)
         subjects[name] = subject(name, item.sha256, item.role)
     return list(subjects.values())
 
 
-def _patterns(record: Record, root: Path, folder: Path) -> list[str]:
-    """A table that is a folder or a glob also changes when a file is added to it."""
-    patterns = set()
-    files = {item.path for item in record.inputs}
-    for path in {table.path for table in record.tables if table.path not in files and not is_url(table.path)}:
-        name = name_from(folder, root / path)
-        if (root / path).is_dir():
-            suffixes = {Path(file).suffix for file in files if Path(file).is_relative_to(path)}
-            patterns |= {f"{glob.escape(name)}/**/*{suffix}" for suffix in suffixes}
-        else:
-            patterns.add(name)
-    return sorted(patterns)
+def _name(shown: str, root: Path, folder: Path) -> str:
+    return shown if is_url(shown) else name_from(folder, root / shown)
 
 
 def _reports(result: Path, named: Sequence[Path], digest: str) -> list[Path]:

@@ -1,6 +1,5 @@
 """The statement's form, and the check of its subjects against the files as they are now."""
 
-import glob
 import hashlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from colsel_lint.engine.paths import absolute, is_url
+from colsel_lint.errors import InputError
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 PREDICATE_TYPE = "urn:colsel-lint:signoff:v1"
@@ -33,21 +33,39 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def changes(folder: Path, subjects: Sequence[Subject], patterns: Sequence[str]) -> Iterator[str]:
-    """A line for each file that is not as the statement has it. `patterns` match the parts of a table."""
+def changes(folder: Path, subjects: Sequence[Subject], tables: Sequence[str]) -> Iterator[str]:
+    """A line for each file that is not as the statement has it. `tables` are folders and globs, which can grow."""
     for one in subjects:
-        if problem := _change(folder, one["name"], one["digest"]["sha256"]):
-            yield f"{one['name']} ({one['annotations']['role']}) {problem}"
+        name, expected = one["name"], one["digest"]["sha256"]
+        if problem := _change_in_store(name, expected) if is_url(name) else _change(folder, name, expected):
+            yield f"{name} ({one['annotations']['role']}) {problem}"
     covered = {one["name"] for one in subjects}
-    for pattern in patterns:
-        for name in sorted(glob.glob(pattern, root_dir=folder, recursive=True)):  # noqa: PTH207 (it keeps `..`)
-            if Path(name).as_posix() not in covered and not Path(name).name.startswith("_"):
-                yield f"{Path(name).as_posix()} (data) has been added to the table"
+    for table in tables:
+        yield from (
+            f"{name} (data) has been added to the table" for name in _parts(folder, table) if name not in covered
+        )
+
+
+def _parts(folder: Path, table: str) -> list[str]:
+    from colsel_lint.table.files import find_files
+
+    try:
+        files = find_files(table if is_url(table) else absolute(folder / table), table)
+    except InputError:  # its files have been reported as missing
+        return []
+    return [file.shown if is_url(table) else name_from(folder, Path(file.path)) for file in files]
+
+
+def _change_in_store(address: str, expected: str) -> str | None:
+    from colsel_lint.table.files import find_files
+
+    try:
+        return None if [file.sha256() for file in find_files(address, address)] == [expected] else "has changed"
+    except InputError as error:
+        return f"cannot be hashed: {error.problem}"
 
 
 def _change(folder: Path, name: str, expected: str) -> str | None:
-    if is_url(name):
-        return "is in an object store and cannot be hashed"
     path = absolute(folder / name)
     if not path.is_file():
         return "is missing"

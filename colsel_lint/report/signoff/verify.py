@@ -33,7 +33,7 @@ def verify(path: Path, allowed_signers: Path) -> Verification:
         if not ssh.is_by(predicate["reviewer"], text, signature, allowed_signers):
             listed = f"{allowed_signers.name} does not list for {predicate['reviewer']}"
             return Verification([f"it was signed with a key that {listed}"])
-        problems = list(statement.changes(path.parent, subjects, predicate["tablePatterns"]))
+        problems = list(statement.changes(path.parent, subjects, predicate["tablesOfManyFiles"]))
         if predicate["decision"] != "approve":
             problems.insert(0, f"{predicate['reviewer']} rejected the audit on {predicate['date'][:10]}")
         return Verification(problems, predicate, [one["name"] for one in subjects])

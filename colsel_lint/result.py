@@ -65,11 +65,17 @@ class RuleOutcome:
     subject: str
     outcome: Outcome
     reason: str | None = None  # why it was skipped or crashed; for a pass, what it found all the same
+    inapplicable: bool = False  # skipped because what the rule judges is not there
     findings: int = 0  # a rule whose findings are all notes has passed
     waived: int = 0
     quantity: str | None = None  # what `value` and `threshold` measure: "highest VIF"
     value: float | None = None
     threshold: float | None = None
+
+    @property
+    def conclusive(self) -> bool:
+        """Whether a finding that the rule did not make is really not there."""
+        return self.outcome in ("passed", "failed") or self.inapplicable
 
 
 @dataclass(frozen=True)

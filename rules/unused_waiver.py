@@ -1,8 +1,7 @@
-"""A waiver matches nothing, has expired, or gives no reason.
+"""A waiver matches nothing or has expired.
 
 A stale waiver lies in wait: it would hide the next finding that happens to match it. This rule reads the waivers
-of plans, of `pyproject.toml` and of `# colsel-lint: ignore[rule] reason` comments. An expired waiver, and a comment
-with no reason, waive nothing.
+of plans, of `pyproject.toml` and of `# colsel-lint: ignore[rule] reason` comments. An expired waiver waives nothing.
 
 A waiver is left alone when its rule did not run, as under `--no-data` or `--skip`. A project-wide one is also left
 alone when the run covered only part of the project and not the file or the columns that it names.
@@ -61,7 +60,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
         fault, fix = _fault(tracked, audit.waivers.known_rules)
         scope = listing(waiver.columns) or waiver.path or waiver.fingerprint
         yield Observation(
-            message=f"The waiver of {waiver.rule}{f' for {scope}' if scope else ''} {fault}",
+            message=f"the waiver of {waiver.rule}{f' for {scope}' if scope else ''} {fault}",
             fix=fix,
             basis="code" if tracked.lines else "declared",
             columns=waiver.columns,
@@ -75,8 +74,6 @@ def _fault(tracked: Tracked, known_rules: Collection[str]) -> tuple[str, str]:
     waiver = tracked.waiver
     if waiver.rule not in known_rules:
         return f"names an {unknown('rule', waiver.rule, known_rules)}", "Correct the rule's name."
-    if not waiver.reason.strip():
-        return "gives no reason, so it waives nothing", "Write the reason after the closing bracket."
     if tracked.expired:
         return f"expired on {waiver.expires}", "Look at the finding again; then delete the waiver or set a new date."
     if tracked.near_miss:

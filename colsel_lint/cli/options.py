@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from colsel_lint.cli import terminal
-from colsel_lint.engine.paths import absolute, is_url, show_url
+from colsel_lint.engine.paths import absolute, is_url
 from colsel_lint.engine.request import Request
+from colsel_lint.table.addresses import public_address
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -146,7 +147,7 @@ def _command_line(context: click.Context, result: Result) -> str:
                 words.append(((value is False and parameter.secondary_opts) or parameter.opts)[-1])
             if isinstance(parameter.type, click.Path):
                 path = absolute(value)
-                words.append(show_url(str(value)) if is_url(value) else names.get(path, path.name))
+                words.append(public_address(str(value)) if is_url(value) else names.get(path, path.name))
             elif not isinstance(value, bool):
                 words.append(str(value))
     return shlex.join(words)

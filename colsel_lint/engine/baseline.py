@@ -12,7 +12,7 @@ def compare(record: Record, baseline: Record) -> Record:
 
     present = {finding.fingerprint for finding in (*record.findings, *(waived.finding for waived in record.waived))}
     # A finding that nobody looked for is not resolved.
-    judged = {(rule.rule, rule.subject) for rule in record.rules if rule.outcome in ("passed", "failed")}
+    judged = {(rule.rule, rule.subject) for rule in record.rules if rule.conclusive}
     resolved = tuple(
         _withhold(finding) if record.redacted and not baseline.redacted else replace(finding, status=None)
         for finding in baseline.findings

@@ -98,8 +98,8 @@ def places(*labelled: tuple[Location | None, str]) -> tuple[Location, ...]:
 
 
 def named(evaluation: Evaluation) -> str:
-    """A call is found by its place; a plan has only one evaluation of each kind."""
-    return evaluation.name if evaluation.basis == "declared" else f"{evaluation.name} ({evaluation.location})"
+    """A call in code is found by its place. A plan has only one evaluation of each kind, and its key says which."""
+    return evaluation.name if evaluation.key == evaluation.kind else f"{evaluation.name} ({evaluation.location})"
 
 
 def searches(workflow: Workflow, kind: str) -> Iterator[Fault]:

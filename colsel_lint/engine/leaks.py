@@ -66,7 +66,7 @@ def judge_leaks(audit: Audit, kind: Kind, did: Callable[[Fit], str]) -> Iterator
         tuning_only = reported == "test" and evaluation.kind == "cv" and has_test
         return Observation(
             message=f"{did(fit)}; {named(evaluation)} then scores those rows",
-            fix=_fix(fault, kind),
+            fix=_fix(fault, kind, in_plan=fit in steps and not (audit.procedure and audit.procedure.live)),
             basis=fault.basis,
             key=fit.key,
             locations=places((fit.location, "fitted here"), (evaluation.location, "scored here")),
@@ -87,15 +87,15 @@ def judge_leaks(audit: Audit, kind: Kind, did: Callable[[Fit], str]) -> Iterator
     )
 
 
-def _fix(fault: Fault, kind: Kind) -> str:
+def _fix(fault: Fault, kind: Kind, in_plan: bool) -> str:
     fit, in_folds = fault.fits[0], fault.evaluation.kind == "cv"
     if fit.applied:
         return "Go back to the table as it was before this step and fit it on training rows only, or score on new rows."
-    if fit.method == "manual":
+    if in_plan and fit.method == "manual":
         return "Choose on the non-test rows and report the test score, or use a selector that can run inside each fold."
     if fit.basis == "inferred":
         return "Make the choice in code, on training rows only, so that it is repeated for each split."
-    if fit.basis == "declared":
+    if in_plan:
         where = "inside each fold" if in_folds else "before the test rows are touched"
         return f'Fit it {where}, then say so with fit_on = "{"train" if in_folds else "non-test"}".'
     if kind == "resampling":

@@ -6,16 +6,13 @@ from fnmatch import fnmatchcase
 from itertools import takewhile
 from pathlib import Path
 
+from colsel_lint.table.addresses import is_address, public_address
+
 _FOLDERS = re.compile(r"""(?<![^\s'"(\[=])(?:[A-Za-z]:)?[/\\]+(?:[^\s'"/\\]+[/\\]+)+""")
 
 
 def is_url(source: object) -> bool:
-    return isinstance(source, str) and re.match(r"[A-Za-z][\w+.-]+://", source) is not None
-
-
-def show_url(url: str) -> str:
-    """Without a user name, password or signed query, which would be secrets."""
-    return re.sub(r"(?<=://)[^/]*@|\?[^/]*=.*", "", url)
+    return isinstance(source, str) and is_address(source)
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:
@@ -61,7 +58,7 @@ class Paths:
 
     def show(self, source: str | os.PathLike[str]) -> str:
         if is_url(source):
-            return show_url(str(source))
+            return public_address(str(source))
         path = absolute(source)
         if path not in self._names:
             endings = ("/".join(path.parts[-depth:]) for depth in range(1, len(path.parts)))

@@ -65,6 +65,13 @@ class Skipped(Exception):
     """Raised by a rule that cannot judge this input. The argument is the reason."""
 
 
+class Inapplicable(Skipped):
+    """The rule has looked, and what it judges is not there: no resampling step, no declared group.
+
+    Unlike after other skips, its old findings count as resolved, and its waivers as unused.
+    """
+
+
 @dataclass(frozen=True, kw_only=True)
 class Rule:
     name: str

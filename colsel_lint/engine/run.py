@@ -12,7 +12,7 @@ from colsel_lint.engine.catalogue import catalogue
 from colsel_lint.engine.evidence import strict
 from colsel_lint.engine.paths import without_folders
 from colsel_lint.engine.request import Request
-from colsel_lint.engine.rule import Observation, Reading, Rule, Skipped
+from colsel_lint.engine.rule import Inapplicable, Observation, Reading, Rule, Skipped
 from colsel_lint.engine.settings import Configured, configure
 from colsel_lint.errors import InputError
 from colsel_lint.plan.policy import Policy
@@ -95,6 +95,7 @@ def _run(rule: Rule, configured: Configured, audit: Audit, context: Context, jud
     reading: Reading | None = None
     outcome: Outcome = "passed"
     reason: str | None = None
+    inapplicable = False
     try:
         for item in rule.check(audit, configured.settings):
             if isinstance(item, Reading):
@@ -108,7 +109,7 @@ def _run(rule: Rule, configured: Configured, audit: Audit, context: Context, jud
             for drop in item.drops:
                 audit.drops.setdefault(drop.column, replace(drop, rule=rule.name))
     except Skipped as skipped:
-        outcome, reason = "skipped", str(skipped)
+        outcome, reason, inapplicable = "skipped", str(skipped), isinstance(skipped, Inapplicable)
         if context.request.no_data and audit.measurements is None and reason == Audit.NO_TABLE:
             reason = "left out by --no-data"
     except InputError:
@@ -116,7 +117,7 @@ def _run(rule: Rule, configured: Configured, audit: Audit, context: Context, jud
     except Exception as error:
         outcome, reason = "crashed", describe_crash(error, context.request.redact)
 
-    if outcome == "passed":
+    if outcome == "passed" or inapplicable:
         audit.waivers.note_judged(rule.name)
     if outcome != "crashed" and any(finding.severity != "note" for finding in findings):
         outcome = "failed"
@@ -132,6 +133,7 @@ def _run(rule: Rule, configured: Configured, audit: Audit, context: Context, jud
             subject=audit.path,
             outcome=outcome,
             reason=reason,
+            inapplicable=inapplicable,
             findings=len(findings),
             waived=len(waived),
             quantity=reading.quantity if reading else None,

@@ -136,7 +136,7 @@ class Session:
             shown = [audit.path, *([table.path] if table else []), *(workflow.path for workflow in audit.code)]
             whole = any(project.file.is_relative_to(folder) for folder in self._searched)
             for outcome in judgement.outcomes:
-                if outcome.outcome in ("passed", "failed"):
+                if outcome.conclusive:
                     project.note_judged(outcome.rule, shown, table.columns if table else (), whole)
 
         for error in gathered.unread:

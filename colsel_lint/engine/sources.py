@@ -9,6 +9,7 @@ from typing import Any, Literal
 from colsel_lint.engine.paths import Paths, absolute, is_url, takes_in
 from colsel_lint.errors import InputError
 from colsel_lint.plan.plan import Plan
+from colsel_lint.table.addresses import format_of
 
 PLAN_NAMES = ("colsel.toml", "*.colsel.toml")
 CODE_NAMES = ("*.py", "*.ipynb")
@@ -103,4 +104,4 @@ def _find(folder: Path, patterns: Sequence[str]) -> list[Path]:
 
 def _holds_parquet(folder: Path) -> bool:
     """A folder that is one table: Parquet files at its top, or in partitions such as `year=2024`."""
-    return any(child.suffix.lower() == ".parquet" or "=" in child.name for child in folder.iterdir())
+    return any(format_of(child.name) == "parquet" or "=" in child.name for child in folder.iterdir())

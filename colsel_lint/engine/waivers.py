@@ -33,7 +33,7 @@ class Tracked:
 
     def covers(self, finding: Finding, data_path: str | None) -> bool:
         waiver = self.waiver
-        if waiver.rule != finding.rule or self.expired or not waiver.reason.strip():
+        if waiver.rule != finding.rule or self.expired:
             return False
         if waiver.fingerprint is not None and waiver.fingerprint != finding.fingerprint:
             return False
@@ -95,6 +95,6 @@ class Waivers:
     def idle(self) -> Iterator[Tracked]:
         """Own waivers that are void, or that matched nothing although their rule ran."""
         for tracked in self.own:
-            void = tracked.expired or not tracked.waiver.reason.strip() or tracked.waiver.rule not in self.known_rules
+            void = tracked.expired or tracked.waiver.rule not in self.known_rules
             if void or (tracked.tried and not tracked.used):
                 yield tracked

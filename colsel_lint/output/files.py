@@ -7,6 +7,7 @@ from pathlib import Path
 from colsel_lint.engine.paths import absolute, takes_in
 from colsel_lint.errors import InputError
 from colsel_lint.result import Record
+from colsel_lint.table.addresses import format_of
 
 
 def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
@@ -41,7 +42,7 @@ def refuse_inputs(path: str | os.PathLike[str], record: Record) -> None:
         return
     for shown, place in record.files.items():
         if place.is_dir():  # its plans and scripts are listed themselves, so only a table's parts are left
-            is_input = path.suffix.lower() == ".parquet" and takes_in(place, path)
+            is_input = format_of(path.name) == "parquet" and takes_in(place, path)
         else:
             is_input = place.samefile(path) if place.exists() else takes_in(place, path)
         if is_input:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from colsel_lint.output import wording
 from colsel_lint.output.wording import harmless, place
 from colsel_lint.result import Finding, Record
-from colsel_lint.words import count, listing
+from colsel_lint.words import count
 
 # Findings of one rule on one subject, and lines of one list, that are shown without --verbose.
 FOLD_AFTER = {"error": 20, "warning": 10, "note": 3}
@@ -92,7 +92,7 @@ def _remarks(record: Record, look: Look) -> Iterator[str]:
         "assumed": (f"{table.path}: {assumption}" for table in tables for assumption in table.assumptions),
         "limit": (f"{table.path}: {limit}" for table in tables for limit in table.limits),
         "not checked": wording.gaps(record),
-        "skipped": () if look.verbose else _skipped(record),
+        "skipped": () if look.verbose else wording.skipped(record),
     }
     for label, items in lists.items():
         lines = list(dict.fromkeys(items))
@@ -103,13 +103,3 @@ def _remarks(record: Record, look: Look) -> Iterator[str]:
         for outcome in record.rules:
             reason = f" ({outcome.reason})" if outcome.reason else ""
             yield look.paint(f"{outcome.outcome}: {outcome.rule} on {outcome.subject}{reason}", "dim")
-
-
-def _skipped(record: Record) -> list[str]:
-    """Most skips only say that a rule does not apply, so beyond a few their reasons would bury the findings."""
-    lines = list(wording.skipped(record))
-    if len(lines) <= 3:
-        return lines
-    names = list(dict.fromkeys(outcome.rule for outcome in record.rules if outcome.outcome == "skipped"))
-    where = " on some inputs" * (len(record.subjects) > 1)
-    return [f"{listing(names, most=4)}{where} (--verbose says why)"]

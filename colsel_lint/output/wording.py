@@ -70,11 +70,11 @@ def waiver(waived: Waived) -> str:
 
 
 def skipped(record: Record) -> Iterator[str]:
-    """A line for each reason, however many rules and files it applies to."""
+    """A line for each reason that kept a rule from judging, however many rules and files it applies to."""
     rules: dict[str, dict[str, None]] = defaultdict(dict)
     subjects: dict[str, dict[str, None]] = defaultdict(dict)
     for outcome in record.rules:
-        if outcome.outcome == "skipped":
+        if outcome.outcome == "skipped" and not outcome.inapplicable:
             rules[outcome.reason or ""][outcome.rule] = subjects[outcome.reason or ""][outcome.subject] = None
     for reason, names in rules.items():
         where = f" on {listing(list(subjects[reason]), most=3)}" if len(record.subjects) > 1 else ""

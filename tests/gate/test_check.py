@@ -61,7 +61,6 @@ def test_fail_on(fail_on, codes):
         (["typo.toml"], "typo.toml:2: unknown key 'traget'; did you mean 'target'?"),
         (["lost.toml"], "lost.csv: "),
         (["nothing"], "nothing: holds no plan"),
-        (["."], "holds no plan"),
         ([], "found no colsel.toml"),
     ],
 )

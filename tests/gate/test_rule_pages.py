@@ -59,7 +59,7 @@ def test_the_passing_example_is_judged_and_left_alone(rule, folder):
         assert (outcome.outcome, outcome.findings) == ("passed", 0), result
 
 
-@pytest.mark.parametrize("module", built_in_modules(), ids=lambda module: module.RULE.name)
+@pytest.mark.parametrize("module", list(built_in_modules()), ids=lambda module: module.RULE.name)
 def test_a_rule_is_named_after_its_file_and_has_a_whole_page(module):
     entry = catalogue()[module.RULE.name]
     assert module.__name__.rpartition(".")[2] == module.RULE.name.replace("-", "_")

@@ -79,7 +79,6 @@ def test_a_fingerprint_holds_from_any_folder_of_the_repository(folder, monkeypat
     ("comment", "rules"),
     [
         ("ignore[selection-leak] a teaching example", []),
-        ("ignore[selection-leak]", ["selection-leak", "unused-waiver"]),
         ("ignore[selection-leek] a slip", ["selection-leak", "unused-waiver"]),
         ("ignore[resampling-leak] another rule", ["selection-leak", "unused-waiver"]),
     ],
@@ -177,6 +176,15 @@ def test_a_finding_is_resolved_only_if_it_was_looked_for():
     plan_with("", healthy())
     assert [finding["rule"] for finding in check_json("--baseline", "old.json")["resolved"]] == ["duplicate-column"]
     assert check_json("--baseline", "old.json", "--no-data")["resolved"] == []
+
+
+def test_removing_a_step_resolves_its_finding_and_leaves_its_waiver_unused():
+    write("colsel.toml", LEAKY_PLAN)
+    run_cli("check", "--no-data", "--format", "json", "--output", "old.json")
+    without_step = LEAKY_PLAN[: LEAKY_PLAN.index("[[steps]]")] + LEAKY_PLAN[LEAKY_PLAN.index("[model]") :]
+    write("colsel.toml", without_step + waiver("", rule="selection-leak"))
+    result = check_json("--no-data", "--baseline", "old.json")
+    assert (result["resolved"][0]["rule"], fired(result)) == ("selection-leak", ["unused-waiver"])
 
 
 def test_a_redacted_result_repeats_nothing_from_an_open_baseline():

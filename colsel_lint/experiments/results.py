@@ -1,6 +1,8 @@
 """What experiments hand to rules: a sentence, evidence and figures, ready for an `Observation`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import isfinite
 from typing import Any
 
 from colsel_lint.figures import Figure
@@ -26,3 +28,12 @@ class Stability(Measured):
     group_index: float | None = None  # the same, counting each correlated group as one column
     unstable: tuple[str, ...] = ()  # kept in some folds only, most often kept first
     swaps_only: bool = False  # every change is a swap within a correlated group
+
+
+def plain(value: float | None) -> float | None:
+    """For evidence: null for what is not a number, and few enough digits to be the same on every machine."""
+    return None if value is None or not isfinite(value) else float(f"{value:.9g}")
+
+
+def with_notes(sentence: str, notes: Sequence[str]) -> str:
+    return f"{sentence} ({'; '.join(notes)})" if notes else sentence

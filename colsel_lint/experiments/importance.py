@@ -1,0 +1,78 @@
+"""Permutation importance of correlated columns, one at a time and together, on held-out rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from colsel_lint.experiments import metrics
+from colsel_lint.experiments.bench import Bench
+from colsel_lint.experiments.results import CannotMeasure, Measured, plain, with_notes
+from colsel_lint.figures import Bars, Series
+from colsel_lint.words import listing
+
+MOST_COLUMNS = 24  # permuted alone
+MOST_GROUPS = 12
+HELD_ROWS = 400  # in each fold: small folds are permuted several times, up to this many rows
+
+
+def importance(bench: Bench, groups: Sequence[tuple[str, ...]]) -> Measured:
+    trial, run = bench.folded
+    kept = [fit.kept for fit in run.fits]
+    selects = not bench.procedure.live and None not in kept
+    used = {name for names in kept for name in names or ()} if selects else set(bench.data.design.names)
+    groups = [members for group in groups if len(members := tuple(name for name in group if name in used)) > 1]
+    if not groups:
+        raise CannotMeasure("the model uses no two columns of a correlated group")
+    notes = [*bench.notes, *([] if bench.model or bench.procedure.live else [f"with {bench.stand_in_name}"])]
+
+    def losses(sets: Sequence[tuple[str, ...]]) -> dict[tuple[str, ...], list[float]]:
+        """The fall in each fold's score when a set of columns is permuted as one."""
+
+        def in_fold(fold: int) -> list[float]:
+            held, fit, rng = trial.splits[fold].held, run.fits[fold], np.random.default_rng([bench.seed, fold])
+            times = int(np.clip(HELD_ROWS // len(held), 1, 10))
+            rows, donors = np.tile(held, times), np.concatenate([rng.permutation(held) for _ in range(times)])
+            return [run.scores[fold] - fit.score_mixed(rows, names, donors) for names in sets]
+
+        by_fold = bench.worker.map("importance", in_fold, range(min(len(trial.splits), 10)))
+        return {names: [fold[index] for fold in by_fold] for index, names in enumerate(sets)}
+
+    if len(groups) > MOST_GROUPS:
+        notes.append(f"the {MOST_GROUPS} largest of {len(groups):,} groups")
+    together = losses(sorted(groups, key=len, reverse=True)[:MOST_GROUPS])
+    order = sorted(together, key=lambda group: -np.nanmean(together[group]))
+    room = max(MOST_COLUMNS // len(order), 4)
+    shown = [group for index, group in enumerate(order) if sum(min(len(g), room) for g in order[:index]) < MOST_COLUMNS]
+    alone = losses([(name,) for group in shown for name in group[:room]])
+    rows = [
+        {
+            "column": name,
+            "group": listing(group, most=3),
+            "alone": plain(float(np.nanmean(alone[name,]))),
+            "alone_sd": plain(metrics.spread(alone[name,])),
+            "with_group": plain(float(np.nanmean(together[group]))),
+            "with_group_sd": plain(metrics.spread(together[group])),
+        }
+        for group in shown
+        for name in group[:room]
+    ]
+    first, label = order[0], metrics.label(bench.metric)
+    each = [float(np.nanmean(alone[name,])) for name in first[:room]]
+    low, high, whole = (
+        metrics.show(bench.metric, v) for v in (min(each), max(each), float(np.nanmean(together[first])))
+    )
+    sentence = f"permuting {listing(first, most=4)} together lowers {label} by {whole}; "
+    sentence += f"permuting one of them alone, by {low if low == high else f'{low} to {high}'}"
+
+    def series(name: str, key: str) -> Series:
+        return Series(label=name, values=np.array([row[key] for row in rows], dtype=float).tolist())
+
+    figure = Bars(
+        caption="What held-out rows lose when a column is permuted alone, and with its correlated group. "
+        "Alone, a column's partners cover for it, or it makes rows that never occur: read the group's bar.",
+        names=[str(row["column"]) for row in rows],
+        series=(series("the column alone", "alone"), series("its whole group", "with_group")),
+        axis_label=f"fall in {label}",
+    )
+    evidence = {"metric": bench.metric, "importance": rows}
+    return Measured(measured=with_notes(sentence, notes), evidence=evidence, figures=(figure,))

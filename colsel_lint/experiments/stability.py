@@ -1,0 +1,76 @@
+"""Whether the folds agree on which columns to keep."""
+
+from collections import Counter
+from collections.abc import Collection, Hashable, Sequence
+
+import numpy as np
+
+from colsel_lint.experiments.bench import Bench
+from colsel_lint.experiments.results import CannotMeasure, Stability, plain, with_notes
+from colsel_lint.figures import KeptByFold
+from colsel_lint.words import count
+
+MOST_DRAWN, MOST_LISTED = 30, 100
+
+
+def stability_index(selections: Sequence[Collection[Hashable]], columns: int) -> float:
+    """Nogueira, Sechidis and Brown's (2018): the variance of the choices, against that of random ones."""
+    folds = len(selections)
+    shares = np.array(list(Counter(name for kept in selections for name in kept).values())) / folds
+    usual = shares.sum() / max(columns, len(shares))
+    variance = (shares * (1 - shares)).sum() / max(columns, len(shares)) * folds / (folds - 1)
+    return float(1 - variance / (usual * (1 - usual))) if variance else 1.0
+
+
+def stability(bench: Bench, groups: Sequence[tuple[str, ...]]) -> Stability:
+    if not bench.steps and bench.procedure.steps:
+        raise CannotMeasure(f"the {bench.procedure.steps[0].name} step cannot be run afresh in each fold")
+    selections = [kept for fit in bench.folded[1].fits if (kept := fit.kept) is not None]
+    if len(selections) < 2:
+        raise CannotMeasure("no step that can be replayed in several folds chooses among the table's columns")
+    folds, width = len(selections), bench.data.design.width
+    group_of = {name: index for index, group in enumerate(groups) for name in group}
+    by_group: list[set[Hashable]] = [{group_of.get(name, name) for name in kept} for kept in selections]
+    times, group_times = Counter(n for kept in selections for n in kept), Counter(g for kept in by_group for g in kept)
+    names = sorted(times, key=lambda name: (-times[name], name))
+    unstable = tuple(name for name in names if times[name] < folds)
+    swaps_only = bool(unstable) and all(group_times[group_of.get(name, name)] == folds for name in unstable)
+    index = stability_index(selections, width)
+    group_index = stability_index(by_group, width - len(group_of) + len(groups))
+
+    steady = len(names) - len(unstable)
+    sentence = f"of {count(len(names), 'column')} kept in any of {folds} folds, {steady or 'none'} "
+    sentence += f"{'is' if steady <= 1 else 'are'} kept in all; stability {index:.2f}".replace("-", "−")
+    if swaps_only:
+        sentence += "; columns only swap within correlated groups"
+    elif group_index > index + 0.05:
+        sentence += f", or {group_index:.2f} with each correlated group counted as one"
+    evidence = {
+        "stability": plain(index),
+        "stability_by_group": plain(group_index),
+        "folds": folds,
+        "kept": [{"column": name, "share_of_folds": plain(times[name] / folds)} for name in names[:MOST_LISTED]],
+        "groups_kept": [
+            {"columns": list(group), "share_of_folds": plain(group_times[number] / folds)}
+            for number, group in enumerate(groups)
+            if group_times[number]
+        ][:MOST_LISTED],
+    }
+    # A long run of columns that every fold keeps would crowd out those that change.
+    drawn = names[max(0, min(steady - MOST_DRAWN // 3, len(names) - MOST_DRAWN)) :][:MOST_DRAWN]
+    drawn.sort(key=lambda name: (-group_times[group_of.get(name, name)], group_of.get(name, len(groups))))
+    figure = KeptByFold(
+        caption="The columns that each fold keeps. A broken row is a column whose place depends on which rows were drawn.",
+        names=drawn,
+        kept=[[name in kept for kept in selections] for name in drawn],
+        groups=[group_of.get(name) for name in drawn],
+    )
+    return Stability(
+        measured=with_notes(sentence, bench.notes),
+        evidence=evidence,
+        figures=(figure,),
+        index=index,
+        group_index=group_index,
+        unstable=unstable,
+        swaps_only=swaps_only,
+    )

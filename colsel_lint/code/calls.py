@@ -21,6 +21,7 @@ from colsel_lint.code.values import (
     flat,
     literal,
     selections,
+    text,
     unknown,
 )
 
@@ -38,7 +39,7 @@ def function(path: str, call: Call) -> Value:
         return _listed(entry, call)
     package = path.partition(".")[0]
     if call.name in PRINTERS:
-        scoring.display(blend(call.operands()), call.site, call.journal)
+        scoring.display(Items(items=call.operands()), call.site, call.journal)
         return Value()
     if package in PLOTTERS:
         return Value()
@@ -94,14 +95,14 @@ def method(owner: Value, call: Call) -> Value:
     if isinstance(owner, Items | Entries) and not (isinstance(owner, Items) and name in tables.STATISTICS):
         return containers.method(owner, call)
     if isinstance(owner, Constant):
-        return Value(choices=blend([owner, *call.operands()]).choices)
+        return text([owner, *call.operands()])
     if name == "split" and call.args and (flat(call.args[0]).rows and owner.form == "table"):
         return splits.folds(owner, call)
     if name in ("to_csv", "to_pickle", "to_parquet", "to_excel"):
         call.journal.files[call.path()] = owner.plain()
         return Value()
     if name in PRINTERS:
-        scoring.display(blend(call.operands()), call.site, call.journal)
+        scoring.display(Items(items=call.operands()), call.site, call.journal)
     if name == "pop" and owner.rows and call.args:
         column = pick_columns(owner, call.args[0], call.site, call.journal)
         overwrite(owner, drop_columns(owner, call.args[0], call.site, call.journal))
@@ -133,6 +134,8 @@ def _listed(entry: Entry, call: Call) -> Value:
             return scoring.metric(call, call.operands())
         case "rank" | "associate":
             return tables.association(call, call.operands(), entry.method, entry.saw_target)
+        case "summary":
+            return members.summary(first, call) if isinstance(first, Estimator) else Value()
         case "optimize":
             study = estimators.build(entry._replace(kind="study"), call)
             scoring.optimize(study, call)

@@ -7,9 +7,11 @@ from colsel_lint.code.journal import Call, mark_compared
 from colsel_lint.code.rows import Cut, cut
 from colsel_lint.code.splits import legacy_folds
 from colsel_lint.code.values import (
+    MAX_ITEMS,
     Constant,
     Entries,
     Estimator,
+    Function,
     Items,
     Value,
     blend,
@@ -45,6 +47,8 @@ def elements(value: Value) -> tuple[list[Value], bool]:
         return [Items(items=[Value(), element])], False
     if value.rows:
         element.form = "positions" if value.form == "positions" else "row"
+    elif value.form == "order":
+        element.form = "number"
     return [element], False
 
 
@@ -122,12 +126,15 @@ def _mutate(container: Items | Entries, call: Call, first: Value) -> Value:
     container.choices |= call.journal.control
     if call.name == "sort":
         mark_compared(flat(container))
+        container.choices |= flat(container).choices
     if isinstance(container, Entries):
         if isinstance(first, Entries):
             container.entries |= first.entries
         return item(container, first) or Value()
     if call.name in ("append", "add", "insert") and call.args:
+        typed = container.exact and isinstance(first, Constant) and not container.choices and not first.choices
         container.add(call.args[-1])
+        container.exact = typed and len(container.items) < MAX_ITEMS
     elif call.name in ("extend", "update"):
         for element in elements(first)[0]:
             container.add(element)
@@ -154,16 +161,8 @@ def builtin(call: Call) -> Value | None:
     first = args[0]
     if name in ("zip", "enumerate"):
         return _zipped([Value(form="number"), first] if name == "enumerate" else args, name == "enumerate")
-    if name in ("max", "min", "sorted"):
-        mark_compared(blend(call.operands()))
-        ranked = Value(choices=blend(call.operands()).choices)
-        if isinstance(first, Items | Entries) and len(args) == 1:
-            examples, exact = elements(first)
-            return (
-                Items(choices=ranked.choices, items=examples, exact=exact)
-                if name == "sorted"
-                else (chosen(any_element(first), ranked))
-            )
+    if name in ("max", "min", "sorted") and isinstance(first, Items | Entries) and len(args) == 1:
+        return _ranked(first, call)
     if name == "next":
         return any_element(first)
     if name in ("list", "tuple", "set", "iter", "reversed", "tqdm", "tqdm_notebook", "copy", "deepcopy", "dict"):
@@ -174,6 +173,13 @@ def builtin(call: Call) -> Value | None:
     if name in ("str", "str_", "int") and isinstance(first, Constant):
         return first
     return None
+
+
+def _ranked(container: Items | Entries, call: Call) -> Value:
+    example, key = any_element(container), call.arg(None, "key")
+    criterion = blend([container, call.invoke(key, [example]) if isinstance(key, Function) else key or Value()])
+    mark_compared(criterion)
+    return chosen(_listed(container) if call.name == "sorted" else example, criterion)
 
 
 def _listed(container: Value) -> Items:

@@ -1,11 +1,12 @@
 """Building, fitting and applying estimators."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from colsel_lint.code.journal import Call
 from colsel_lint.code.library import Entry
 from colsel_lint.code.rows import Rows
+from colsel_lint.code.typed import shortened_formula
 from colsel_lint.code.values import (
     Estimator,
     Items,
@@ -15,6 +16,7 @@ from colsel_lint.code.values import (
     Step,
     Training,
     Value,
+    applied,
     as_table,
     blend,
     flat,
@@ -61,7 +63,7 @@ def members(estimator: Estimator) -> Iterator[Estimator]:
 
 
 def cloned(estimator: Estimator) -> Estimator:
-    copies = {member: replace(member, training=None, steps=(), ranking=None) for member in members(estimator)}
+    copies = {member: replace(member, training=None, steps=(), winner=None) for member in members(estimator)}
     for copy in copies.values():
         copy.parts = {name: copies.get(part, part) for name, part in copy.parts.items()}
     return copies[estimator]
@@ -80,11 +82,11 @@ def learn(estimator: Estimator, data: Value, target: Value | None, call: Call) -
     training = Training(table.rows, table.fits, label, call.site, table.columns, tuned)
     own = {m: call.journal.learn(_step(m, table.rows, call.site)) for m in everyone if m.entry.kind in LEARNERS}
     for member in everyone:
-        member.training, member.ranking = training, None
+        member.training, member.rankings = training, {}
         member.steps = tuple(own[part] for part in members(member) if part in own)
     if estimator.entry.kind == "search":
-        estimator.ranking = Step(estimator.name, "search", True, table.rows, call.site, compared=True)
-        training.tuned |= {estimator.ranking}
+        estimator.winner = Step(estimator.name, "search", True, table.rows, call.site, compared=True)
+        training.tuned |= {estimator.winner}
     if estimator.entry.kind not in LEARNERS and not own:
         call.journal.learn(Step(estimator.name, "model", True, table.rows, call.site))
 
@@ -109,29 +111,17 @@ def _fit_inference(model: Estimator, call: Call) -> Estimator:
         learn(results, second, first, call)
         return results
     table = as_table(second).plain()
-    table.fits |= untagged(step for step in flat(first).choices if step.role == "select")
+    table.fits |= applied(flat(first).choices)
     formula = literal(first)
     response, _, terms = formula.partition("~") if isinstance(formula, str) else ("", "", "")
     if terms:
         table.columns = frozenset(term.strip() for term in terms.split("+"))
         # A formula uses only the columns that it names.
         table.fits = frozenset(fit for fit in table.fits if fit[1] is None or fit[1] in terms)
-        table.fits |= _shortened(table, call)
+        if typed := shortened_formula(table, call.site, call.journal):
+            table.fits |= {(typed, None)}
     learn(results, table, Value(label=response.strip() or None), call)
     return results
-
-
-def _shortened(table: Value, call: Call) -> frozenset[tuple[Step, str | None]]:
-    """A formula that loses terms after each of two summaries is backward elimination by hand.
-
-    One shorter formula is as likely to be a planned comparison of nested models.
-    """
-    recent = call.journal.shown[-2:]
-    terms: list[frozenset[Hashable]] = [shown.columns or frozenset() for shown in recent]
-    if len(recent) < 2 or not terms[0] > terms[1] > (table.columns or frozenset()):
-        return frozenset()
-    name, rows = f"a formula shortened after {recent[1].step.name}", recent[1].step.rows
-    return untagged([call.journal.learn(Step(name, "select", True, rows, call.site, "manual", inferred=True))])
 
 
 def transform(estimator: Estimator, call: Call) -> Value:
@@ -152,13 +142,10 @@ def transform(estimator: Estimator, call: Call) -> Value:
 
 def ranking(model: Estimator, training: Training, what: str) -> Step:
     """The step that a model's coefficients, importances or p-values are, if they pick columns."""
-    if model.ranking is None or model.ranking.role != "select":
-        method = "backward" if what == "p-values" else model.entry.method or "tree_importance"
-        step = Step(f"{model.name} {what}", "select", True, training.rows, training.site, method)
-        if model.ranking:
-            return step
-        model.ranking = step
-    return model.ranking
+    if what not in model.rankings:
+        method = "backward" if model.entry.kind in ("inference", "formula") else model.entry.method or "tree_importance"
+        model.rankings[what] = Step(f"{model.name} {what}", "select", True, training.rows, training.site, method)
+    return model.rankings[what]
 
 
 def resample(estimator: Estimator, call: Call) -> Value:

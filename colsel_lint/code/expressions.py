@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from colsel_lint.code import calls, containers, estimators, indexing, members, tables
+from colsel_lint.code import calls, containers, estimators, indexing, members, scoring, tables
 from colsel_lint.code.journal import Call, Journal, mark_compared
 from colsel_lint.code.library import MODEL
 from colsel_lint.code.source import Cell
@@ -26,6 +26,8 @@ from colsel_lint.code.values import (
     either,
     flat,
     literal,
+    names_only,
+    text,
     unknown,
 )
 
@@ -53,7 +55,9 @@ class Evaluator(ABC):
             ast.Slice: self._slice,
             ast.Call: self._call,
             ast.Dict: self._dict,
-            ast.BinOp: lambda node: self.combine(self.value(node.left), node.op, self.value(node.right)),
+            ast.JoinedStr: lambda node: text(self.values(node.values)),
+            ast.FormattedValue: lambda node: self.value(node.value),
+            ast.BinOp: self._binary,
             ast.UnaryOp: self._unary,
             ast.Compare: self._compare,
             ast.IfExp: self._conditional,
@@ -159,6 +163,13 @@ class Evaluator(ABC):
                 result.choices |= value.choices
         return result
 
+    def _binary(self, node: ast.BinOp) -> Value:
+        left, right = self.value(node.left), self.value(node.right)
+        result = self.combine(left, node.op, right)
+        if isinstance(node.op, ast.Sub):
+            result.choices |= scoring.by_hand(left, right, self.site(node), self.journal)
+        return result
+
     def combine(self, left: Value, operator: ast.operator, right: Value) -> Value:
         if isinstance(operator, ast.Add) and isinstance(left, Items) and isinstance(right, Items):
             items, exact = (left.items + right.items)[:MAX_ITEMS], left.exact and right.exact
@@ -166,6 +177,8 @@ class Evaluator(ABC):
         a, b = literal(left), literal(right)
         if isinstance(operator, ast.Add) and isinstance(a, str) and isinstance(b, str) and len(a + b) < 10_000:
             return Constant(literal=a + b, choices=left.choices | right.choices, time=self.journal.time)
+        if isinstance(a, str):
+            return text([left, right])
         return tables.arithmetic(left, operator, right)
 
     def _unary(self, node: ast.UnaryOp) -> Value:
@@ -185,7 +198,8 @@ class Evaluator(ABC):
             return Constant(literal=(a == b) == isinstance(operator, ast.Eq | ast.Is))
         if not isinstance(operator, ast.Is | ast.IsNot):
             mark_compared(result)
-        result.form = "mask"
+        result.form, result.choices = "mask", names_only(result.choices)
+        result.choices |= scoring.by_hand(operands[0], operands[1], self.site(node), self.journal)
         return result
 
     def _conditional(self, node: ast.IfExp) -> Value:

@@ -1,18 +1,28 @@
 """From the journal to a Workflow: which scores are reported, and which fits saw their rows."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Literal
 
 from colsel_lint.code.journal import Journal, Score
-from colsel_lint.code.rows import Overlap, describe, last_split, same_source, saw, touches
+from colsel_lint.code.rows import TEST, Overlap, Part, Rows, describe, last_split, same_source, saw, touches
 from colsel_lint.code.scoring import from_prediction
-from colsel_lint.code.values import Site, Step
+from colsel_lint.code.values import Role, Site, Step
 from colsel_lint.plan.workflow import Evaluation, Fit
 from colsel_lint.result import Location
 
 MAX_EXCERPT = 160
 UNSCORED = "predict"
+ROLES: dict[Role, Literal["select", "prepare", "resample", "model"]] = {
+    "select": "select",
+    "score": "select",
+    "prepare": "prepare",
+    "aggregate": "prepare",
+    "resample": "resample",
+    "model": "model",
+    "search": "model",
+}
 
 
 class Facts:
@@ -28,7 +38,7 @@ class Facts:
         """Every fit that was traced, whether or not a score depends on it."""
         found = {fit.key: fit for evaluation in evaluations for fit in evaluation.shielded + evaluation.exposed}
         for step in self.steps:
-            if step.role not in ("aggregate", "score") and not step.inferred:
+            if step.role in ("select", "prepare", "resample", "model") and not step.inferred:
                 found.setdefault(self.keys[step.name, step.site], self._fit(step, step.saw_target, False))
         return tuple(sorted(found.values(), key=lambda fit: (fit.location.cell or 0, fit.location.line, fit.key)))
 
@@ -36,17 +46,14 @@ class Facts:
         """One for each place in the code. Of a helper's several runs, each that has something new to tell."""
         found: dict[object, Evaluation] = {}
         for score in sorted(self.scores, key=lambda score: score.time):
-            evaluation = self._evaluation(score)
-            if evaluation:
-                found.setdefault(
-                    (evaluation.key, evaluation.kind, evaluation.exposed, evaluation.chosen_at), evaluation
-                )
-        return tuple(found.values())
+            for each in self._evaluations(score):
+                found.setdefault((each.key, each.kind, each.exposed, each.chosen_at), each)
+        return _one_elimination(list(found.values()))
 
-    def _evaluation(self, score: Score) -> Evaluation | None:
-        chose = score.best_of or score.in_sweep or (score.choice and score.choice.compared)
-        if chose and score.kind in ("cv", "test") and self._outer(score, later=True):
-            return None  # it only steers a choice, which other rows then judge
+    def _evaluations(self, score: Score) -> Iterator[Evaluation]:
+        steers = score.best_of or score.in_sweep or (score.choice and score.choice.compared)
+        if steers and score.kind in ("cv", "test") and self._outer(score, later=True):
+            return  # it only makes a choice, which other rows then judge
         exposed: dict[str, Fit] = {}
         shielded: dict[str, Fit] = {}
         choices = [step for step in score.tuned if step.compared and step.role in ("search", "score")]
@@ -54,27 +61,31 @@ class Facts:
             saw_target = step.saw_target or score.target in step.about
             if (step.role == "aggregate" and not saw_target) or (step.dropped and _is_target(step, score)):
                 continue
-            if step.role == "score" and (step.site == score.site or score.kind == "test"):
+            if step.role == "score" and (score.kind == "test" or (steers and not score.best_of)):
                 choices.append(step)
                 continue
             overlap = self._exposure(step, saw_target, score)
             fit = self._fit(step, saw_target, score.inferred or overlap == Overlap.LIKELY)
+            if overlap and score.kind == "test" and not touches(step.rows, score.trained_on):
+                fit = replace(fit, rows="the test rows")
             group = exposed if overlap else shielded
             if fit.key not in group or fit.saw_target:
                 group[fit.key] = fit
-        picked = score.best_of or self._picked(score, choices)
-        return Evaluation(
+        evaluation = Evaluation(
             name=score.name,
             kind=score.kind,
             location=self._location(score.site),
             key=self.keys[score.name, score.site],
-            basis="inferred" if score.inferred or (picked and picked.inferred and not exposed) else "code",
+            basis="inferred" if score.inferred else "code",
             exposed=tuple(exposed.values()),
             shielded=tuple(fit for key, fit in shielded.items() if key not in exposed),
-            candidates=None if picked else 1,
-            chosen_at=self._location(picked.site) if picked else None,
             split=score.style,
         )
+        picked = score.best_of or (None if steers else self._picked(score, choices))
+        if picked and picked.inferred and not score.inferred:
+            yield evaluation  # the doubt about the choice is not a doubt about the fits
+            evaluation = replace(evaluation, basis="inferred")
+        yield replace(evaluation, candidates=None, chosen_at=self._location(picked.site)) if picked else evaluation
 
     def _outer(self, score: Score, later: bool) -> bool:
         """Is the same procedure also scored on rows that this score never met?"""
@@ -95,7 +106,7 @@ class Facts:
         if step.role == "resample":
             overlap = touches(step.rows, score.rows)
             return overlap if touches(step.rows, score.trained_on) else min(overlap, Overlap.LIKELY)
-        overlap = saw(step.rows, score.rows)
+        overlap = saw(_pool(step.rows) if step.role == "score" else step.rows, score.rows)
         if step.inferred and overlap == Overlap.LIKELY:
             return Overlap.NONE  # a guess on top of a guess
         if score.name == UNSCORED and not (touches(step.rows, score.trained_on) or last_split(score.rows)):
@@ -108,20 +119,15 @@ class Facts:
         """The comparison, made on the scored rows, that this model won."""
         if score.kind not in ("cv", "test") or score.name == UNSCORED or self._outer(score, later=True):
             return None
-        won = [step for step in choices if step.site != score.site and saw(step.rows, score.rows) == Overlap.SURE]
-        if score.kind == "cv":
-            won += [
-                step for step in choices if step.role == "score" and step.site != score.site and _same_pool(step, score)
-            ]
+        won = [step for step in choices if saw(_pool(step.rows), score.rows) == Overlap.SURE]
         return min(won, key=_order, default=None)
 
     def _fit(self, step: Step, saw_target: bool, inferred: bool) -> Fit:
-        roles = {"select": "select", "score": "select", "resample": "resample", "model": "model"}
         return Fit(
             name=step.name,
-            role=roles.get(step.role, "prepare"),  # type: ignore[arg-type]
+            role=ROLES[step.role],
             saw_target=saw_target,
-            rows=describe(step.rows),
+            rows=describe(_pool(step.rows) if step.role == "score" else step.rows),
             location=self._location(step.site),
             key=self.keys[step.name, step.site],
             basis="inferred" if inferred or step.inferred else "code",
@@ -134,9 +140,27 @@ class Facts:
         return Location(self.shown, site.line, site.cell.number, excerpt=excerpt)
 
 
-def _same_pool(step: Step, score: Score) -> bool:
-    """Were both cross-validated on the same rows?"""
-    return [(part.source, part.cuts[:-1]) for part in step.rows] == [(p.source, p.cuts[:-1]) for p in score.rows]
+def _pool(rows: Rows) -> Rows:
+    """All the rows that a held-out fold stands for, since each of them is held out in turn."""
+    split = last_split(rows)
+    if split is None or split.kind != "fold" or split.side != TEST:
+        return rows
+    return tuple(Part(part.source, part.cuts[: part.cuts.index(split)]) for part in rows)
+
+
+def _one_elimination(evaluations: list[Evaluation]) -> tuple[Evaluation, ...]:
+    """Each round of an elimination by hand types another list, but it is one fault: the last round speaks."""
+
+    def is_round(fit: Fit) -> bool:
+        return fit.method == "manual" and fit.name.endswith("p-values")
+
+    for kind in ("p-values", "test", "cv"):
+        rounds = [fit for each in evaluations if each.kind == kind for fit in each.exposed if is_round(fit)]
+        for position, each in enumerate(evaluations):
+            if each.kind == kind and rounds:
+                kept = tuple(fit for fit in each.exposed if not is_round(fit) or fit == rounds[-1])
+                evaluations[position] = replace(each, exposed=kept)
+    return tuple(evaluations)
 
 
 def _is_target(step: Step, score: Score) -> bool:

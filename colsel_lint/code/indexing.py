@@ -10,14 +10,13 @@ from colsel_lint.code.values import (
     Constant,
     Items,
     Site,
-    Step,
     Value,
+    applied,
     blend,
     constants,
     flat,
     literal,
     selections,
-    untagged,
 )
 
 
@@ -59,6 +58,8 @@ def _entries(ranking: Value, keys: list[Value]) -> Value:
         result.choices |= flat(key).choices
     if len(keys) == 1 and isinstance(keys[0], Slice) and ranking.form == "positions":
         return pick_rows(ranking, keys[0])
+    if ranking.form == "order" and not (isinstance(keys[0], Slice) and keys[0].is_whole()):
+        result.form = "table"
     result.columns = None
     return result
 
@@ -114,13 +115,15 @@ def _identity(bound: Value | None) -> Hashable:
 def pick_columns(table: Value, key: Value, site: Site, journal: Journal) -> Value:
     result = table.plain()
     if isinstance(key, Slice):
-        result.fits |= _applied(key.choices)
+        result.fits |= applied(key.choices)
         if not key.is_whole():
             result.columns = None
         if literal(key.lower) == -1:
             result.label = "-1"
         return result
-    result.fits |= _applied(flat(key).choices)
+    if key.form == "order":
+        return result
+    result.fits |= applied(flat(key).choices)
     typed = constants(key)
     if typed is None:
         result.columns = None
@@ -142,7 +145,7 @@ def pick_columns(table: Value, key: Value, site: Site, journal: Journal) -> Valu
 def drop_columns(table: Value, key: Value, site: Site, journal: Journal) -> Value:
     result = table.plain()
     result.label = None
-    result.fits |= _applied(flat(key).choices | journal.control)
+    result.fits |= applied(flat(key).choices | journal.control)
     typed = constants(key)
     if typed is None:
         result.columns = None
@@ -153,10 +156,6 @@ def drop_columns(table: Value, key: Value, site: Site, journal: Journal) -> Valu
     if step := typed_selection(table, typed, True, site, journal):
         result.fits |= {(step, None)}
     return result
-
-
-def _applied(choices: frozenset[Step]) -> frozenset[tuple[Step, str | None]]:
-    return untagged(step for step in choices if step.role == "select" or (step.role == "score" and step.compared))
 
 
 def store(table: Value, keys: list[Value], by_row: bool, value: Value) -> None:

@@ -53,12 +53,13 @@ class Interpreter(Evaluator):
     def run_cell(self, cell: Cell) -> None:
         self.cell = cell
         for statement in cell.tree.body:
+            self.journal.statement += 1
             self.statement(statement)
             self.journal.control = frozenset()
 
     def run_uncalled(self) -> None:
         """Follow each function that nothing called, callers before their helpers, with unknown arguments."""
-        self.journal.called = False
+        self.journal.end_script()
         while self.uncalled:
             function = next(reversed(self.uncalled.values()))
             self.journal.shown.clear()

@@ -34,6 +34,7 @@ class Shown(NamedTuple):
 
     step: Step
     time: int
+    statement: int
     columns: frozenset[Hashable] | None
 
 
@@ -41,6 +42,7 @@ class Shown(NamedTuple):
 class Journal:
     steps: list[Step] = field(default_factory=list)
     scores: list[Score] = field(default_factory=list)
+    winners: list[Score] = field(default_factory=list)  # the best of a hand-made sweep, when it is printed
     predictions: list[Prediction] = field(default_factory=list)
     shown: list[Shown] = field(default_factory=list)
     pvalues: dict[Step, Estimator] = field(default_factory=dict)  # read, and reported only if printed
@@ -52,18 +54,25 @@ class Journal:
     control: frozenset[Step] = frozenset()  # the choices that decide whether this code runs
     sweeps: int = 0  # enclosing loops over a setting
     called: bool = True  # False inside a function that the file never calls
+    statement: int = 0  # top-level statements so far
     time: int = 0
 
     def now(self) -> int:
         self.time += 1
         return self.time
 
+    def end_script(self) -> None:
+        """The winner of a hand-made sweep is the result, unless something is scored after it."""
+        last = max((score.time for score in self.scores if score.kind in ("cv", "test")), default=0)
+        self.scores += [winner for winner in self.winners[-1:] if winner.time > last]
+        self.called = False
+
     def learn(self, step: Step) -> Step:
         self.steps.append(step)
         return step
 
     def show(self, step: Step, columns: frozenset[Hashable] | None = None) -> None:
-        self.shown.append(Shown(step, self.now(), columns))
+        self.shown.append(Shown(step, self.now(), self.statement, columns))
 
 
 @dataclass(slots=True)

@@ -14,6 +14,7 @@ Kind = Literal[
     # Functions
     "split", "cross-validate", "booster-cv", "booster-train", "dataset", "metric", "rank", "associate", "rescale",
     "bootstrap", "clone", "explain", "importance", "optimize", "read", "write", "blank", "positions",
+    "summary",
 ]  # fmt: skip
 
 
@@ -222,6 +223,7 @@ LIBRARY: dict[str, Entry] = {
     "statsmodels.quantreg": FORMULA,
     "statsmodels.mixedlm": FORMULA,
     "statsmodels.from_formula": FORMULA,
+    "anova_lm": Entry("summary"),
     "variance_inflation_factor": Entry("rank", False, "drop_redundant"),
     # imbalanced-learn. Its undersamplers neither copy nor synthesise rows, so they are not listed.
     "SMOTE": OVERSAMPLER,

@@ -67,19 +67,20 @@ def attribute(estimator: Estimator, name: str, site: Site, journal: Journal) -> 
     step = estimators.ranking(estimator, training, what)
     if what in WORTH_TYPING_IN or estimator.entry.method == "lasso":
         journal.show(step, training.columns)
+    choices = selections(training.fits) | {step}
     if name == "pvalues":
-        # A copy, so that printing the coefficients is not taken for printing their p-values.
-        step = replace(step, name=f"{estimator.name} p-values", method="backward")
-        journal.pvalues[step] = replace(estimator)
-    return Value(choices=selections(training.fits) | {step})
+        numbers = replace(step, role="p-values")
+        journal.pvalues[numbers] = replace(estimator)
+        choices |= {numbers}
+    return Value(choices=choices)
 
 
 def _of_search(search: Estimator, name: str) -> Value:
-    choices = frozenset({search.ranking} if search.ranking else ())
+    choices = frozenset({search.winner} if search.winner else ())
     if name != "best_estimator_":
         return Value(choices=choices)
     inner = next(iter(search.parts.values()), replace(search, entry=search.entry._replace(kind="model")))
-    return replace(inner, choices=inner.choices | choices, ranking=None)
+    return replace(inner, choices=inner.choices | choices)
 
 
 def method(estimator: Estimator, call: Call) -> Value:
@@ -93,6 +94,7 @@ def method(estimator: Estimator, call: Call) -> Value:
         estimator = estimators.fit(estimator, call)
         if estimator.training:
             scoring.watch(estimator.training, call)
+            scoring.validate(estimator, call)
     if name in FITTERS or name in ("compile", "set_output", "get_robustcov_results", "get_margeff"):
         return estimator
     if name in RESAMPLERS:
@@ -107,14 +109,14 @@ def method(estimator: Estimator, call: Call) -> Value:
         estimator.choices = blend(call.operands()).choices
         return estimator
     if name in SUMMARIES:
-        return _summary(estimator, call) if kind in ("inference", "formula") else Value()
+        return summary(estimator, call) if kind in ("inference", "formula") else Value()
     if name in ("inverse_transform", "fit_predict") or (name not in RANKINGS and flat(blend(call.operands())).rows):
         return blend(call.operands())
     result = attribute(estimator, name, call.site, call.journal)
     return result if isinstance(result, Estimator) else Value(choices=result.choices | blend(call.operands()).choices)
 
 
-def _summary(results: Estimator, call: Call) -> Value:
+def summary(results: Estimator, call: Call) -> Value:
     scoring.report_pvalues(results, call.name, call.site, call.journal)
     if results.training is None:
         return Value()

@@ -5,9 +5,8 @@ Every repair keeps the line numbers, and only a line that the parser rejects sta
 
 import ast
 import re
-import textwrap
 import warnings
-from dataclasses import dataclass
+from typing import NamedTuple
 
 # Each repair parses the text again, so their number is bounded by the characters parsed in all.
 MAX_REPAIRS = 200
@@ -38,28 +37,37 @@ STARTS_STATEMENT = re.compile(r"(?!(?:else|elif|except|finally)\b)[A-Za-z_@]")
 ASSIGNED = re.compile(r"\s*([A-Za-z_]\w*(?:\s*,\s*[A-Za-z_]\w*)*)\s*=(?!=)", re.ASCII)
 
 
-@dataclass(frozen=True)
-class Parsed:
+class Unparsed(NamedTuple):
+    first: int  # line
+    last: int
+    reason: str
+
+    def __str__(self) -> str:
+        lines = f"line {self.first} does" if self.first == self.last else f"lines {self.first} to {self.last} do"
+        return f"{lines} not parse ({self.reason})"
+
+
+class Parsed(NamedTuple):
     tree: ast.Module
     code: str
-    problems: list[str]
+    problems: list[Unparsed]
 
 
 def parse(written: list[str]) -> Parsed:
     lines = list(written)
-    problems: list[str] = []
-    reason = "too much of it is not Python"
+    problems: list[Unparsed] = []
+    reason = "too many errors"
     for _ in range(min(MAX_REPAIRS, 2 + MAX_PARSED // (sum(map(len, lines)) + 1))):
         code = "\n".join(lines)
         try:
             with warnings.catch_warnings(action="ignore"):
                 return Parsed(ast.parse(code), code, problems)
         except (RecursionError, MemoryError):
-            reason = "it is nested too deeply for Python's parser"
+            reason = "nested too deeply"
             break
         except (SyntaxError, ValueError) as error:
             if not isinstance(error, SyntaxError) or not error.lineno:
-                reason = "it is not UTF-8 text"
+                reason = "not UTF-8 text"
                 break
             at = min(error.lineno, len(lines)) - 1
             repaired = _repaired(lines, at, error)
@@ -69,16 +77,18 @@ def parse(written: list[str]) -> Parsed:
                 if repaired == lines:
                     reason = error.msg
                     break
-                span = f"line {last} does" if last == first + 1 else f"lines {first + 1} to {last} do"
-                problems.append(f"{span} not parse ({error.msg.partition(' (')[0]})")
+                problems.append(Unparsed(first + 1, last, error.msg.partition(" (")[0]))
             lines = repaired
-    return Parsed(ast.Module([], []), "", [f"the code does not parse ({reason})"])
+    return Parsed(ast.Module([], []), "", [Unparsed(1, len(lines), reason)])
 
 
 def _repaired(lines: list[str], at: int, error: SyntaxError) -> list[str]:
     if isinstance(error, IndentationError):
-        for candidate in ([line.expandtabs() for line in lines], textwrap.dedent("\n".join(lines)).split("\n")):
-            if [line.rstrip() for line in candidate] != [line.rstrip() for line in lines]:
+        # Python 2 took a tab for eight columns, and IPython removes the indent of a cell's first line.
+        first = next(line for line in lines if line.strip())
+        indent = first[: len(first) - len(first.lstrip())]
+        for candidate in ([line.expandtabs() for line in lines], [line.removeprefix(indent) for line in lines]):
+            if candidate != lines:
                 return candidate
     if PRINT.search(lines[at]):
         return [PRINT.sub(r"\1print, ", line) for line in lines]

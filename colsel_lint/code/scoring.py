@@ -9,11 +9,13 @@ from colsel_lint.code.rows import TEST, Overlap, Rows, last_split, saw, touches
 from colsel_lint.code.splits import inner_folds, style_of
 from colsel_lint.code.values import (
     Estimator,
+    Items,
     Prediction,
     Site,
     Step,
     Training,
     Value,
+    applied,
     as_table,
     blend,
     flat,
@@ -60,6 +62,28 @@ def metric(call: Call, operands: list[Value]) -> Value:
     return _record(from_prediction(prediction, call.name, call.site, call.journal.now()), call.journal)
 
 
+def by_hand(left: Value, right: Value, site: Site, journal: Journal) -> frozenset[Step]:
+    """Comparing predictions with the target, or subtracting one from the other, scores them."""
+    prediction, truth = (left.prediction, right) if left.prediction else (right.prediction, left)
+    if not prediction or truth.prediction or not truth.label or truth.label != prediction.training.target:
+        return frozenset()
+    prediction.scored = True
+    return _record(from_prediction(prediction, "a score by hand", site, journal.now()), journal).choices
+
+
+def validate(estimator: Estimator, call: Call) -> None:
+    """Keras scores its validation rows while it fits."""
+    given, training = call.arg(None, "validation_data"), estimator.training
+    if isinstance(given, Items) and given.items:
+        score_method(estimator, replace(call, name="validation_data", args=given.items, keywords={}))
+    elif training and "validation_split" in call.keywords:
+        trained_on, held_out = inner_folds(training.rows, None)
+        prediction = Prediction(replace(training, rows=trained_on), held_out, training.fits, call.site, 0)
+        score = from_prediction(prediction, "validation_split", call.site, call.journal.now())
+        # It nearly always only watches the training, with a test to follow.
+        call.journal.scores.append(replace(score, in_sweep=True, style=None))
+
+
 def score_method(estimator: Estimator, call: Call) -> Value:
     return metric(call, [estimators.predict(estimator, call)])
 
@@ -98,7 +122,7 @@ def best_score(search: Estimator, name: str, site: Site, journal: Journal) -> Va
         return Value()
     cv = search.options.get("cv")
     trained_on, held_out = inner_folds(training.rows, cv)
-    choice = search.ranking or Step(search.name, "search", True, training.rows, training.site)
+    choice = search.winner or Step(search.name, "search", True, training.rows, training.site)
     score = Score(
         name=f"{search.name}.{name}",
         kind="cv",
@@ -127,17 +151,17 @@ def optimize(study: Estimator, call: Call) -> None:
     del journal.scores[before:]
     for trial in trials:
         if trial.choice in returned:
-            study.ranking = Step(call.name, "search", True, trial.rows, call.site, compared=True)
+            study.winner = Step(call.name, "search", True, trial.rows, call.site, compared=True)
             journal.trials[study] = trial
 
 
 def best_trial(study: Estimator, name: str, site: Site, journal: Journal) -> Value:
     trial = journal.trials.get(study)
     if trial and journal.called and name in ("best_value", "value"):
-        best = replace(trial, name=name, site=site, time=journal.now(), best_of=study.ranking, choice=None)
+        best = replace(trial, name=name, site=site, time=journal.now(), best_of=study.winner, choice=None)
         best.inferred = trial.kind == "test"  # they may be validation rows, with the test still to come
         journal.scores.append(best)
-    return Value(choices=frozenset({study.ranking} if study.ranking else ()))
+    return Value(choices=frozenset({study.winner} if study.winner else ()))
 
 
 def watch(training: Training, call: Call) -> None:
@@ -163,7 +187,7 @@ def report_pvalues(results: Estimator, name: str, site: Site, journal: Journal) 
             time=journal.now(),
             rows=training.rows,
             trained_on=training.rows,
-            fits=training.fits,
+            fits=training.fits | applied(results.choices),
             target=training.target,
         )
         journal.scores.append(score)
@@ -173,3 +197,9 @@ def display(value: Value, site: Site, journal: Journal) -> None:
     """The value is printed, or ends a cell."""
     for step in sorted(flat(value).choices & journal.pvalues.keys(), key=lambda step: step.site.line):
         report_pvalues(journal.pvalues[step], "pvalues", site, journal)
+    if journal.sweeps == 0 and journal.called:
+        ranked = {step for leaf in leaves(value) if leaf.form == "number" for step in leaf.choices if step.compared}
+        for score in journal.scores[-100:] if ranked else ():
+            if score.in_sweep and score.choice in ranked:
+                best = replace(score, name=f"the best {score.name}", site=site, time=journal.now(), inferred=True)
+                journal.winners.append(replace(best, best_of=score.choice))

@@ -22,6 +22,10 @@ class Unreadable(Exception):
     """Nothing in the file can be checked, for this reason."""
 
 
+class OtherLanguage(Unreadable):
+    """The notebook is sound, but it is not Python."""
+
+
 @dataclass(frozen=True, eq=False)
 class Cell:
     number: int | None  # from 1, counting every kind of cell; None in a script
@@ -53,9 +57,19 @@ def read_cells(path: Path, shown: str) -> tuple[list[Cell], list[str]]:
             continue
         lines = re.split(r"\r\n|\r|\n", source)
         parsed = parse(lines)
-        left_out += [where + problem for problem in parsed.problems]
+        if parsed.problems and not is_notebook and not any(map(_does_something, parsed.tree.body)):
+            raise Unreadable(str(parsed.problems[0]))
+        left_out += [f"{where}{problem}" for problem in parsed.problems]
         cells.append(Cell(number, lines, parsed.code, parsed.tree))
     return cells, left_out
+
+
+def _does_something(statement: ast.stmt) -> bool:
+    """Is it more than an import or a stand-in for a line that was lost?"""
+    match statement:
+        case ast.Import() | ast.ImportFrom() | ast.Pass() | ast.Assign(value=ast.Call(func=ast.Name(id="input"))):
+            return False
+    return True
 
 
 def _notebook_sources(text: str) -> dict[int | None, str]:
@@ -63,7 +77,7 @@ def _notebook_sources(text: str) -> dict[int | None, str]:
         notebook = json.loads(text)
         language = _language(notebook.get("metadata") or {})
         if "python" not in language.lower():
-            raise Unreadable(f"the notebook's language is {language}, not Python")
+            raise OtherLanguage(f"the notebook's language is {language}, not Python")
         # Format 3 keeps its cells in worksheets, and their code under "input".
         cells = [cell for sheet in notebook.get("worksheets") or [notebook] for cell in sheet["cells"]]
         return {

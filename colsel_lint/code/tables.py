@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from colsel_lint.code.indexing import drop_columns, index, pick_columns, pick_rows
 from colsel_lint.code.journal import Call, Journal, mark_compared
-from colsel_lint.code.rows import TEST, TRAIN, Cut, cut, last_split, stack
+from colsel_lint.code.rows import TEST, TRAIN, Cut, cut, stack
 from colsel_lint.code.values import (
     Constant,
     Fits,
@@ -19,6 +19,7 @@ from colsel_lint.code.values import (
     constants,
     flat,
     literal,
+    names_only,
     selections,
     untagged,
 )
@@ -42,13 +43,15 @@ SAME_TABLE = frozenset({"values", "T", "str", "dt", "cat", "A", "data", "frame",
 
 
 def attribute(table: Value, name: str, site: Site, journal: Journal) -> Value:
-    if name in SIZES:
+    if name in SIZES and (table.rows or name != "name"):
         return Value(form="number")
     if table.form == "correlations" and name in ("columns", "index"):
         return Value()
+    if not table.rows and (name in HEADERS or name == "index"):
+        return Value(choices=names_only(table.choices))
     if name in HEADERS:
-        return Value(choices=selections(table.fits) | (frozenset() if table.rows else table.choices))
-    if name == "index" and table.rows:
+        return Value(choices=selections(table.fits))
+    if name == "index":
         return Value(table.rows, choices=table.choices, form="positions")
     if name in SAME_TABLE:
         return table.plain()
@@ -75,6 +78,10 @@ def operate(table: Value, call: Call) -> Value:
         result = blend([table, *call.operands()])
         if table.rows:
             result.rows, result.form, result.label = table.rows, table.form, table.label
+        elif name == "argsort":
+            result.form = "order"
+        if name.startswith(("idx", "arg")):
+            result.choices = names_only(result.choices)
         if name in FILLERS or name in LOOK_UPS:
             result.fits |= _filled(table, call)
     return result
@@ -124,11 +131,11 @@ def _along_columns(axis: Value | None) -> bool:
 
 
 def _without_rows(table: Value, key: Value) -> Value:
-    """`frame.drop(sample.index)` is the other side of that sample. Other dropped rows are only cleaning."""
+    """`frame.drop(part.index)` is the other side of the cut that made that part."""
     result = table.plain()
-    split = last_split(key.rows)
-    if split and split not in table.rows[0].cuts:
-        result.rows = cut(table.rows, split._replace(side=TEST if split.side == TRAIN else TRAIN))
+    last = key.rows[0].cuts[-1:] if key.form == "positions" and key.rows else ()
+    if last and last[0] not in table.rows[0].cuts:
+        result.rows = cut(table.rows, last[0]._replace(side=TEST if last[0].side == TRAIN else TRAIN))
     return result
 
 
@@ -140,9 +147,8 @@ def sampled(table: Value, call: Call, replacing: bool) -> Value:
         if all(part.cuts and part.cuts[-1].kind == "filter" for part in table.rows):
             step = Step(f"{call.name} with replacement", "resample", True, table.rows, call.site, "oversample")
             result.fits |= {(call.journal.learn(step), None)}
-    elif share != 1 and share is not None:
-        side = TEST if isinstance(share, float) and share < 0.5 else TRAIN
-        result.rows = cut(table.rows, Cut((call.chain, call.site), side, "split", "random"))
+    elif share != 1:
+        result.rows = cut(table.rows, Cut((call.chain, call.site)))
     return result
 
 
@@ -183,6 +189,8 @@ def _applied(table: Value, call: Call) -> Value:
 def statistic(table: Value, call: Call) -> Value:
     if not table.rows or table.form in ("row", "mask") or _along_columns(call.arg(0, "axis")):
         result = blend([table, *call.operands()])
+        if not table.rows and call.name in ("min", "max") and result.form == "table":
+            result.form = "number"
         return Value(choices=result.choices) if table.form == "mask" else result
     step = Step(f"{call.name}()", "prepare", False, table.rows, call.site)
     if table.form == "groups":

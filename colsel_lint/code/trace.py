@@ -7,26 +7,30 @@ from colsel_lint.code.expressions import MAX_EVALUATIONS, TooMuch
 from colsel_lint.code.facts import Facts
 from colsel_lint.code.interpreter import Interpreter
 from colsel_lint.code.journal import Journal
-from colsel_lint.code.source import Cell, Unreadable, read_cells
+from colsel_lint.code.source import Cell, OtherLanguage, Unreadable, read_cells
 from colsel_lint.code.waivers import read_waivers
+from colsel_lint.errors import InputError
 from colsel_lint.plan.workflow import Workflow
 
 # Most files in a project fit nothing, and need not be followed.
 MIGHT_FIT = re.compile(r"fit|train|cv\b|cross_val|learning_curve|permutation_test")
 
 
-def trace_file(path: Path, shown: str) -> Workflow:
+def trace_file(path: Path, shown: str, *, named: bool = False) -> Workflow:
+    """A file that cannot be read at all is an error if the user `named` it, and else only not checked."""
     try:
         cells, not_checked = read_cells(path, shown)
     except Unreadable as reason:
+        if named and not isinstance(reason, OtherLanguage):
+            raise InputError(str(reason), shown) from None
         return Workflow(path=shown, not_checked=(str(reason),))
     waivers = tuple(waiver for cell in cells for waiver in read_waivers(cell, shown))
     journal = _follow(cells, not_checked) if any(MIGHT_FIT.search(cell.code) for cell in cells) else Journal()
     facts = Facts(journal, shown)
     evaluations = facts.evaluations()
     fits = facts.fits(evaluations)
-    if not evaluations:
-        not_checked.append("no score or p-value was traced" if fits else "no fit or score was traced")
+    if fits and not evaluations:
+        not_checked.append("no score or p-value was traced")
     return Workflow(path=shown, fits=fits, evaluations=evaluations, not_checked=tuple(not_checked), waivers=waivers)
 
 

@@ -1,30 +1,56 @@
 """Column lists that were typed in after reading a selection, which no flow of data shows."""
 
+import re
 from collections.abc import Hashable
 
 from colsel_lint.code.journal import Journal, Shown
 from colsel_lint.code.rows import same_source
 from colsel_lint.code.values import Constant, Site, Step, Value
 
+# Correlations with the target are printed in most explorations, so a drop counts only if it follows closely.
+MAX_STATEMENTS_AFTER_CORRELATIONS = 6
+BOOKKEEPING = re.compile(r"(?i:(^|[_ ])id$|^unnamed|^index$|^const$)|[a-z]I[dD]$")
+
 
 def typed_selection(table: Value, typed: list[Constant], dropping: bool, site: Site, journal: Journal) -> Step | None:
     """The step that keeping or dropping these columns probably copies."""
     names = frozenset(constant.literal for constant in typed)
-    first_typed = journal.picks.setdefault(names, min(constant.time for constant in typed))
-    earlier = (shown for shown in reversed(journal.shown[-50:]) if shown.time < first_typed)
+    first_typed = journal.picks.setdefault(names, max(constant.time for constant in typed))
+    earlier = (shown for shown in reversed(journal.shown[-50:]) if shown.time <= first_typed)
     shown = next((shown for shown in earlier if same_source(shown.step.rows, table.rows)), None)
-    if shown is None or not _could_follow(shown, names, dropping, journal):
+    if shown is None or not (_could_drop if dropping else _could_keep)(shown, names, journal):
         return None
     step = shown.step
     name = f"a column list typed in after {step.name}"
-    dropped = frozenset(map(str, names)) if dropping else frozenset()
-    return journal.learn(Step(name, "select", step.saw_target, step.rows, site, "manual", True, step.about, dropped))
+    dropped = frozenset(name for name in map(str, names) if not BOOKKEEPING.search(name)) if dropping else frozenset()
+    return Step(name, "select", step.saw_target, step.rows, site, "manual", True, step.about, dropped)
 
 
-def _could_follow(shown: Shown, names: frozenset[Hashable], dropping: bool, journal: Journal) -> bool:
-    if dropping:
-        # A column that was used since then is dropped because it was recoded, or because it is the target.
-        return any(journal.used.get(str(name), 0) < shown.time for name in names)
+def shortened_formula(table: Value, site: Site, journal: Journal) -> Step | None:
+    """A formula that loses terms after each of two summaries is backward elimination by hand.
+
+    One shorter formula is as likely to be a planned comparison of nested models.
+    """
+    recent = journal.shown[-2:]
+    terms = [shown.columns or frozenset() for shown in recent]
+    if not recent or not table.columns or not same_source(recent[-1].step.rows, table.rows):
+        return None
+    step = recent[-1].step
+    after_selector = step.method not in ("backward", "correlation") and table.columns not in journal.picks
+    journal.picks.setdefault(table.columns, journal.time)
+    if after_selector or (len(recent) == 2 and terms[0] > terms[1] > table.columns):
+        return Step(f"a formula typed in after {step.name}", "select", True, step.rows, site, "manual", inferred=True)
+    return None
+
+
+def _could_drop(shown: Shown, names: frozenset[Hashable], journal: Journal) -> bool:
+    if shown.step.method == "correlation" and journal.statement - shown.statement > MAX_STATEMENTS_AFTER_CORRELATIONS:
+        return False
+    # A column that was used since then is dropped because it was recoded, or because it is the target.
+    return any(journal.used.get(name, 0) < shown.time and not BOOKKEEPING.search(name) for name in map(str, names))
+
+
+def _could_keep(shown: Shown, names: frozenset[Hashable], journal: Journal) -> bool:
     if shown.columns is None or {type(name) for name in names} != {type(name) for name in shown.columns}:
         return True
     return names < shown.columns

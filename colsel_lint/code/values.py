@@ -19,6 +19,7 @@ Role = Literal[
     "aggregate",  # a statistic by group: a fit only if it involves the target, or fills gaps
     "search",  # hyperparameters picked by a search
     "score",  # whatever is picked by comparing scores
+    "p-values",  # not a fit: it marks the numbers themselves, to see whether they are printed
 ]
 Form = Literal[
     "table",
@@ -27,6 +28,7 @@ Form = Literal[
     "mask",
     "positions",  # row numbers or labels
     "groups",
+    "order",  # every column, sorted: it selects nothing until it is cut short
     "correlations",
 ]
 
@@ -164,7 +166,8 @@ class Estimator(Value):
     options: dict[str, Value] = field(default_factory=dict)
     training: Training | None = None
     steps: tuple[Step, ...] = ()  # what it and its parts learnt in that training
-    ranking: Step | None = None  # its coefficients, importances or p-values, once they are read
+    rankings: dict[str, Step] = field(default_factory=dict)  # its coefficients and their like, once they are read
+    winner: Step | None = None  # the choice that a search made
 
 
 def unknown() -> Value:
@@ -218,6 +221,8 @@ def blend(values: Iterable[Value]) -> Value:
         main = next((table for table in whole if is_traced(table.rows)), whole[0])
     else:
         main = next((value for value in operands if value.form == "correlations"), Value())
+        if operands and operands[0].form == "number" and operands[0].choices:
+            main = operands[0]
     result = main.plain()
     for value in operands:
         # A statistic reaches a table only through the operations that are known to apply it.
@@ -227,6 +232,12 @@ def blend(values: Iterable[Value]) -> Value:
             result.choices |= value.choices
         result.prediction = result.prediction or value.prediction
     return result
+
+
+def text(parts: list[Value]) -> Value:
+    """A string made of these. It is a number, for our purposes, if it shows a score."""
+    shows_score = any(leaf.form == "number" and leaf.choices for part in parts for leaf in leaves(part))
+    return Value(choices=blend(parts).choices, form="number" if shows_score else "table")
 
 
 def as_table(value: Value) -> Value:
@@ -241,14 +252,13 @@ def either(first: Value, second: Value) -> Value:
     """One value for two paths through the code. Rows come from one path alone, so that splits stay apart."""
     if first is second:
         return first
-    if isinstance(first, Constant) and isinstance(second, Constant) and first.literal == second.literal:
+    if literal(first) is not ... and literal(first) == literal(second) and second.choices <= first.choices:
         return first
     if _weight(second) > _weight(first):
         first, second = second, first
-    if isinstance(first, Items) and isinstance(second, Items) and len(first.items) == len(second.items):
-        if not any(isinstance(item, Items) for item in first.items) and first.exact and second.exact:
-            items = [either(a, b) for a, b in zip(first.items, second.items, strict=True)]
-            return Items(choices=first.choices | second.choices, items=items)
+    if isinstance(first, Items) and isinstance(second, Items) and _is_record(first) and _is_record(second):
+        items = [either(a, b) for a, b in zip(first.items, second.items, strict=False)]
+        return Items(choices=first.choices | second.choices, items=items + first.items[len(items) :])
     if type(first) not in (Value, Constant):
         if isinstance(first, Items):
             first.choices |= flat(second).choices
@@ -258,6 +268,10 @@ def either(first: Value, second: Value) -> Value:
     if second.rows == first.rows:
         merged.fits |= second.fits
     return merged
+
+
+def _is_record(value: Items) -> bool:
+    return value.exact and not any(isinstance(item, Items) and not constants(item) for item in value.items)
 
 
 def _weight(value: Value) -> int:
@@ -272,6 +286,16 @@ def _weight(value: Value) -> int:
 
 def untagged(steps: Iterable[Step]) -> Fits:
     return frozenset((step, None) for step in steps)
+
+
+def applied(choices: frozenset[Step]) -> Fits:
+    """The fits that these choices become when they pick columns."""
+    return untagged(step for step in choices if step.role == "select" or (step.role == "score" and step.compared))
+
+
+def names_only(choices: frozenset[Step]) -> frozenset[Step]:
+    """The choices behind labels or a mask, which no longer show the p-values that picked them."""
+    return frozenset(step for step in choices if step.role != "p-values")
 
 
 def selections(fits: Fits) -> frozenset[Step]:

@@ -41,14 +41,14 @@ report what the model predicts when they change together.
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings, Skipped
+from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings
 from colsel_lint.words import count, listing
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     procedure = audit.procedure
     if procedure is None or procedure.reporting.coefficients == "none":
-        raise Skipped("no coefficients are reported")
+        raise Inapplicable("no coefficients are reported")
     if procedure.reporting.coefficients != "effects":
         return
     claim = (procedure.place("reporting.coefficients"),)

@@ -75,7 +75,7 @@ from typing import TYPE_CHECKING
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.faults import places, searches
 from colsel_lint.engine.leaks import counterparts, kind_of, leaks
-from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings, Skipped
+from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings, Skipped
 from colsel_lint.plan.workflow import Evaluation, Fit, Workflow
 from colsel_lint.result import Location
 
@@ -86,9 +86,9 @@ if TYPE_CHECKING:
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     plan = audit.procedure
     if plan is None or not audit.code:
-        raise Skipped("needs a plan that names its code")
+        raise Inapplicable("needs a plan that names its code")
     if not plan.describe() and "reporting.p_values" not in plan.places:
-        raise Skipped("the plan declares no procedure")
+        raise Inapplicable("the plan declares no procedure")
     if not any(code.fits or code.evaluations for code in audit.code):
         raise Skipped("nothing was traced in the code")
     for code in audit.code:

@@ -37,7 +37,7 @@ Keep each group on one side of every split, with `GroupKFold`, `StratifiedGroupK
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings, Skipped
+from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings
 from colsel_lint.engine.splits import judge_splits
 from colsel_lint.plan.workflow import Evaluation
 
@@ -45,7 +45,7 @@ from colsel_lint.plan.workflow import Evaluation
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     column, live = audit.roles.group, audit.procedure and audit.procedure.live
     if column is None and not (live and live.groups is not None):
-        raise Skipped("no group is declared")
+        raise Inapplicable("no group is declared")
     same = f"the same {column}" if column else "the same group"
 
     def word(evaluation: Evaluation) -> Observation:

@@ -37,7 +37,7 @@ Sort the rows by time and score each block with a model trained on the blocks be
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings, Skipped
+from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings
 from colsel_lint.engine.splits import judge_splits
 from colsel_lint.plan.workflow import Evaluation
 
@@ -45,7 +45,7 @@ from colsel_lint.plan.workflow import Evaluation
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     column, live = audit.roles.time, audit.procedure and audit.procedure.live
     if column is None:
-        raise Skipped("no time column is declared")
+        raise Inapplicable("no time column is declared")
     unsorted = bool(live) and _out_of_order(audit, column)
 
     def word(evaluation: Evaluation) -> Observation:

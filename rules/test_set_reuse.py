@@ -40,13 +40,13 @@ the final model on new ones.
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.faults import Fault, observe, places, searches, workflows
-from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings, Skipped
+from colsel_lint.engine.faults import Fault, absent, observe, places, searches, workflows
+from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     if not any(evaluation.kind == "test" for workflow in workflows(audit) for evaluation in workflow.evaluations):
-        raise Skipped("no test rows are declared or traced")
+        raise absent(audit, "no test rows are declared or traced")
     yield from observe(audit, lambda workflow: searches(workflow, "test"), _word)
 
 

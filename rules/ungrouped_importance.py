@@ -47,14 +47,14 @@ from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.faults import with_measurement
-from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings, Skipped
+from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings
 from colsel_lint.words import listing
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     procedure = audit.procedure
     if procedure is None or procedure.reporting.importance == "none":
-        raise Skipped("no importance is reported")
+        raise Inapplicable("no importance is reported")
     methods = {step.method for step in procedure.steps}
     if procedure.reporting.importance == "grouped" or "pca" in methods:
         return

@@ -56,15 +56,15 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     def word(fault: Fault) -> Observation:
         evaluation = fault.evaluation
         many = "several" if evaluation.candidates is None else f"{evaluation.candidates:,}"
-        name, fix = named(evaluation), "Cross-validate the whole search, or score its winner once on test rows."
+        fix = "Cross-validate the whole search, or score its winner once on test rows."
         if procedure and procedure.live and fault.workflow not in audit.code:
-            name, fix = "the search's own best_score_", "Cross-validate the whole search, and pass those folds as cv."
+            fix = "Cross-validate the whole search, and pass those folds as cv."
         elif procedure and evaluation.basis == "declared":
             fix = "Run the search inside an outer loop (nested = true), or report a score on test rows."
             if procedure.validation and procedure.validation.has_test_rows:
                 fix = 'Report the score on the test rows (score = "test"), or nest the search.'
         return Observation(
-            message=f"{name} gives the best score of {many} candidates, on the rows that picked the winner",
+            message=f"{named(evaluation)} gives the best score of {many} candidates, on the rows that picked it",
             fix=fix,
             basis=fault.basis,
             key=evaluation.key,

@@ -46,7 +46,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings, Skipped
+from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Reading, Rule, Settings, Skipped
 from colsel_lint.figures import Bars, Series
 from colsel_lint.words import number
 
@@ -61,7 +61,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     steps = [step for step in (*procedure.steps, procedure.model) if step] if procedure else []
     step = next((step for step in steps if _depends_on_scale(step)), None)
     if procedure is None or step is None:
-        raise Skipped("no penalised model is declared")
+        raise Inapplicable("no penalised model is declared")
     before = steps[: steps.index(step)]
     if not procedure.live and any(earlier.method == "standardize" for earlier in before):
         return
@@ -110,12 +110,12 @@ def _spreads(audit: Audit, procedure: "Procedure", step: "Step") -> dict[str, fl
     data = audit.data
     columns = [data.table.columns[name] for name in data.usable]
     names = [c.name for c in columns if c.kind == "numeric" and not (c.whole and (c.low, c.high) == (0, 1))]
-    scaled: dict[str, bool] | None = dict.fromkeys(names, False)
+    scaled: dict[str, bool | None] = dict.fromkeys(names, False)
     if procedure.live:
         from colsel_lint.plan.scaling import scaled_columns
 
         scaled = scaled_columns(procedure.live.estimator, data.features, step.key)
-    if scaled is None:
+    if any(scaled.get(name, False) is None for name in names):
         raise Skipped(f"cannot tell at what scale the columns reach {step.name}")
     spreads = {name: 1.0 if scaled[name] else data.spread(name) for name in names if name in scaled}
     return {name: spread for name, spread in spreads.items() if spread > 0}

@@ -60,14 +60,14 @@ from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.faults import with_measurement
-from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings, Skipped
+from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Reading, Rule, Settings, Skipped
 from colsel_lint.words import listing
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     selectors = [step for step in audit.procedure.steps if step.selects] if audit.procedure else []
     if not selectors:
-        raise Skipped("no selection step is declared")
+        raise Inapplicable("no selection step is declared")
     if audit.lab is None:
         raise Skipped("needs the experiments: --measure" if audit.measurements else Audit.NO_TABLE)
     stability = audit.lab.stability()

@@ -1,7 +1,6 @@
 """`colsel-lint init` and `colsel-lint schema`: help with writing a plan."""
 
 import json
-import os
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -11,8 +10,9 @@ import click
 
 from colsel_lint.cli import terminal
 from colsel_lint.cli.options import audit_options, make_request
-from colsel_lint.engine.paths import Paths, absolute, is_url
+from colsel_lint.engine.paths import Paths, absolute
 from colsel_lint.errors import InputError
+from colsel_lint.plan.starter import starter_plan, way_to
 
 # The shared options that say nothing about the table, and what they are when left out.
 _LEFT_OUT: dict[str, Any] = {"paths": (), "only": (), "skip": (), "fail_on": "error", "seed": 0} | dict.fromkeys(
@@ -31,7 +31,6 @@ def init(table: str, output: str, force: bool, **options: Any) -> None:
     from colsel_lint.engine.tables import Tables, read_options, require_columns
     from colsel_lint.output.files import write_whole
     from colsel_lint.plan.roles import Roles
-    from colsel_lint.plan.starter import starter_plan
     from colsel_lint.table.options import ReadOptions
 
     paths = Paths()
@@ -46,9 +45,9 @@ def init(table: str, output: str, force: bool, **options: Any) -> None:
 
     folder, read = absolute(output).parent, dict(request.read)
     if "join" in read:
-        read["join"] = read["join"] | {"path": _from(folder, read["join"]["path"])}
+        read["join"] = read["join"] | {"path": way_to(folder, read["join"]["path"])}
     roles = Roles(**{key: options[key] for key in ("target", "exclude", "categorical", "keep", "group", "time")})
-    text = starter_plan(_from(folder, table), opened.table.columns, roles, request.purpose, read)
+    text = starter_plan(way_to(folder, table), opened.table.columns, roles, request.purpose, read)
     if output == "-":
         terminal.show(text, utf8=True)
     else:
@@ -60,19 +59,14 @@ def init(table: str, output: str, force: bool, **options: Any) -> None:
 init.params = [parameter for parameter in init.params if parameter.name not in _LEFT_OUT]
 
 
-def _from(folder: Path, source: str) -> str:
-    """The way from the plan's folder to a table."""
-    if is_url(source):
-        return source
-    path = absolute(source)
-    return (Path(os.path.relpath(path, folder)) if path.anchor == folder.anchor else path).as_posix()
-
-
 @click.command()
-def schema() -> None:
+@click.option("--markdown", is_flag=True, help="Print the keys and methods as a page to read instead.")
+def schema(markdown: bool) -> None:
     """Print the plan's JSON Schema, for editors."""
     from colsel_lint.engine.catalogue import catalogue
+    from colsel_lint.plan.reference import reference_page
     from colsel_lint.plan.schema import plan_schema
 
     rules = {name: entry.rule.settings for name, entry in catalogue().items()}
-    terminal.show(json.dumps(plan_schema(rules), indent=1, ensure_ascii=False), utf8=True)
+    text = reference_page() if markdown else json.dumps(plan_schema(rules), indent=1, ensure_ascii=False)
+    terminal.show(text, utf8=True)

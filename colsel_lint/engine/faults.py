@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.rule import Observation, Skipped
+from colsel_lint.engine.rule import Inapplicable, Observation, Skipped
 from colsel_lint.plan.workflow import Evaluation, Fit, Workflow
 from colsel_lint.result import Basis, Location
 
@@ -41,10 +41,16 @@ def workflows(audit: Audit) -> tuple[Workflow, ...]:
 def require_evaluation(audit: Audit, kinds: Sequence[str], what: str) -> None:
     """Skip the rule unless something reports the kind of number that it judges."""
     if audit.procedure is None and not audit.code:
-        raise Skipped("no plan, estimator or code was given")
+        raise Inapplicable("no plan, estimator or code was given")
     evaluations = (evaluation for workflow in workflows(audit) for evaluation in workflow.evaluations)
     if not any(evaluation.reported and evaluation.kind in kinds for evaluation in evaluations):
-        raise Skipped(f"no {what} declared or traced")
+        raise absent(audit, f"no {what} declared or traced")
+
+
+def absent(audit: Audit, reason: str) -> Skipped:
+    """What a rule judges is surely not there only if all of the code could be followed."""
+    unread = any(code.not_checked or not (code.fits or code.evaluations) for code in audit.code)
+    return Skipped(reason) if unread else Inapplicable(reason)
 
 
 def observe(

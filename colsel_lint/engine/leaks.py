@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.faults import Fault, named, observe, places, require_evaluation, workflows
-from colsel_lint.engine.rule import Observation, Skipped
+from colsel_lint.engine.faults import Fault, absent, named, observe, places, require_evaluation, workflows
+from colsel_lint.engine.rule import Observation
 from colsel_lint.figures import Part, RowsSeen
 from colsel_lint.plan.workflow import Fit, Workflow
 
@@ -55,7 +55,7 @@ def judge_leaks(audit: Audit, kind: Kind, did: Callable[[Fit], str]) -> Iterator
     """`did` says what a fit did, to the rows that it names."""
     require_evaluation(audit, tuple(_HELD_OUT), "score on held-out rows is")
     if not any(kind_of(fit) == kind for workflow in workflows(audit) for fit in workflow.fits):
-        raise Skipped(f"no {_STEPS[kind]} is declared or traced")
+        raise absent(audit, f"no {_STEPS[kind]} is declared or traced")
     steps = audit.procedure.workflow().fits if audit.procedure else ()
     reported = audit.procedure.reporting.score if audit.procedure else None
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.faults import Fault, observe, places, workflows
+from colsel_lint.engine.faults import Fault, absent, observe, places, workflows
 from colsel_lint.engine.rule import Observation, Skipped
 from colsel_lint.plan.workflow import Evaluation, Workflow
 
@@ -13,7 +13,10 @@ def judge_splits(
     audit: Audit, role: str, wrong: Callable[[Evaluation], bool], word: Callable[[Evaluation], Observation]
 ) -> Iterator[Observation]:
     """One finding for the splits that are `wrong` for the plan's `role`, group or time."""
-    if not any(evaluation.split for workflow in workflows(audit) for evaluation in workflow.evaluations):
+    evaluations = [evaluation for workflow in workflows(audit) for evaluation in workflow.evaluations]
+    if not evaluations:
+        raise absent(audit, "no split is declared or traced")
+    if not any(evaluation.split for evaluation in evaluations):
         raise Skipped("nothing shows how the rows are split")
     declared_at = audit.procedure.places.get(role) if audit.procedure else None
 

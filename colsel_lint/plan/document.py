@@ -57,6 +57,8 @@ class Document:
         written = self._source[line - 1]
         if "\\" in written:
             problem += "; write paths with / in place of \\"
+        elif "\xa0" in written:
+            problem += "; replace the no-break space with a plain one"
         elif re.search("[“”‘’]", written):
             problem += '; use straight quotes (") in place of curly ones'
         elif re.search(r"=\s*(True|False|TRUE|FALSE)\b", written):

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from math import inf, prod
 from numbers import Integral
 from typing import Any, cast
@@ -41,9 +42,13 @@ def read_estimator(
         method, count = _splitting(folds, estimator)
         validation = Validation(location=location, method=method, folds=count, metric=metric, nested=cv is not None)
     counts = [_candidates(search) for search in searches]
+    steps = [_step(part, step_method(part.object), location) for part in parts]
+    if cv is None and searches:  # steps ahead of the search see all the rows that its own folds then score
+        ahead = next(index for index, part in enumerate(found) if part.object is searches[0])
+        steps[:ahead] = [replace(step, fit_on="all") for step in steps[:ahead]]
     return Procedure(
         location=location,
-        steps=tuple(_step(part, step_method(part.object), location) for part in parts),
+        steps=tuple(steps),
         model=_step(last, model_method(last.object), location) if last else None,
         validation=validation,
         reporting=Reporting(score="cv" if validation else "none"),

@@ -124,6 +124,8 @@ def _split_of(validation: Validation | None) -> Literal["random", "group", "time
 
 def _name_of_folds(procedure: Procedure) -> str:
     validation = procedure.validation
+    if procedure.live and procedure.live.cv is None:
+        return "the search's own cross-validation"
     if procedure.live and hasattr(procedure.live.cv, "get_n_splits"):
         return type(procedure.live.cv).__name__
     if validation is None or validation.method is None:

@@ -1,7 +1,6 @@
 """Reads a plan file, or the settings in pyproject.toml."""
 
 import posixpath
-import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from colsel_lint.plan.plan import Plan, Source
 from colsel_lint.plan.policy import Policy, RuleSetting, Waiver
 from colsel_lint.plan.roles import Roles
 from colsel_lint.result import Location
+from colsel_lint.table.addresses import is_address, public_address
 from colsel_lint.table.options import Join, ReadOptions
 
 
@@ -57,10 +57,9 @@ def load_policy(path: Path, shown: str) -> Policy:
 
 def _source(document: Document, written: str, *address: str | int) -> Source:
     location = document.at(*address)
-    if re.match(r"[A-Za-z][\w+.-]+://", written):
-        # Credentials in an address must not reach an output.
-        shown = re.sub(r"(?<=://)[^/]*@|\?.*=.*", "", written)
-        return Source(written, shown, Location(location.path, location.line))
+    # The excerpt is left out where it could carry credentials or an absolute path into an output.
+    if is_address(written):
+        return Source(written, public_address(written), Location(location.path, location.line))
     written = document.path_text(written, *address)
     if Path(written).is_absolute():
         return Source(written, Path(written).name, Location(location.path, location.line))

@@ -35,6 +35,8 @@ def load_procedure(document: Document, top: Mapping[str, Any], validation_keys: 
     places = {key: document.at(key) for key in ("group", "time", "code", "model", "validation") if document.has(key)}
     for section in ("validation", "reporting"):
         places |= {f"{section}.{key}": document.at(section, key) for key in top[section] or ()}
+    if "validation.test_data" in places:  # its line may hold credentials or an absolute path
+        places["validation.test_data"] = replace(places["validation.test_data"], excerpt=None)
     return Procedure(
         location=Location(document.shown),
         steps=tuple(steps),

@@ -43,6 +43,11 @@ class Step:
         return self.spec.kind in ("blind", "filter", "wrapper", "embedded", "manual")
 
     @property
+    def replayable(self) -> bool:
+        """A step fitted on other data is refitted on training rows, unless it chose columns: those are the features."""
+        return not self.applied and self.method != "manual" and not (self.selects and self.fit_on == "external")
+
+    @property
     def candidates(self) -> int:
         recorded = [values for values in self.params.values() if isinstance(values, list) and values]
         return prod(len(values) for values in (*self.search.values(), *recorded))

@@ -5,21 +5,20 @@ from typing import Any
 
 from colsel_lint.plan.objects import Part, children, is_a, search_space, step_method, walk, wrapped
 
-Scaled = dict[str, bool]  # for each column that is still there as a number: whether it has been scaled
+# For each column that is still there as a number: whether it has been scaled. None where that cannot be told.
+Scaled = dict[str, bool | None]
 
 _ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "KBinsDiscretizer", "Binarizer", "TargetEncoder")
 
 
-class _Unknown(Exception):
-    """A step does something to the columns that cannot be followed."""
+def scaled_columns(estimator: Any, names: Sequence[str], until: str) -> Scaled:
+    """The columns as they reach the step whose key is `until`."""
+    return _through(Part("", estimator), dict.fromkeys(names, False), until, first=True)
 
 
-def scaled_columns(estimator: Any, names: Sequence[str], until: str) -> Scaled | None:
-    """The columns as they reach the step whose key is `until`. None where that cannot be told."""
-    try:
-        return _through(Part("", estimator), dict.fromkeys(names, False), until, first=True)
-    except _Unknown:
-        return None
+def _lost(columns: Scaled) -> Scaled:
+    """After a step that cannot be followed. It is trusted not to undo a scaling."""
+    return {name: scaled or None for name, scaled in columns.items()}
 
 
 def _holds(part: Part, key: str) -> bool:
@@ -31,9 +30,8 @@ def _through(part: Part, columns: Scaled, until: str, first: bool) -> Scaled:
     if thing is None or isinstance(thing, str):
         return {} if thing == "drop" else columns
     if (inner := wrapped(thing)) is not None:
-        if _swaps_steps(search_space(thing)):
-            raise _Unknown
-        return _through(Part(part.key, inner), columns, until, first)
+        given = _lost(columns) if _swaps_steps(search_space(thing)) else columns
+        return _through(Part(part.key, inner), given, until, first)
     parts = children(part)
     if parts is None:
         return columns if _holds(part, until) else _after(thing, columns)
@@ -44,12 +42,14 @@ def _through(part: Part, columns: Scaled, until: str, first: bool) -> Scaled:
                 break
         return columns
     shares = _shares(thing, list(columns), first) if is_a(thing, "ColumnTransformer") else [list(columns)] * len(parts)
+    if shares is None:
+        return _lost(columns)
     joined: Scaled = {}
     for branch, names in zip(parts, shares, strict=True):
         output = _through(branch, {name: columns[name] for name in names}, until, first)
         if _holds(branch, until):
             return output
-        joined |= {name: scaled and joined.get(name, True) for name, scaled in output.items()}
+        joined |= {name: joined.get(name, True) and scaled for name, scaled in output.items()}
     return joined
 
 
@@ -59,23 +59,21 @@ def _after(step: Any, columns: Scaled) -> Scaled:
         return dict.fromkeys(columns, True)
     if is_a(step, *_ENCODERS) or getattr(step, "whiten", False):
         return {}
-    if method.name == "other" and method.kind == "prepare" and not all(columns.values()):
-        raise _Unknown
-    return columns
+    return _lost(columns) if (method.name, method.kind) == ("other", "prepare") else columns
 
 
-def _shares(transformer: Any, names: list[str], first: bool) -> list[list[str]]:
-    """The columns of each branch of a ColumnTransformer, and last those of its remainder."""
+def _shares(transformer: Any, names: list[str], first: bool) -> list[list[str]] | None:
+    """The columns of each branch of a ColumnTransformer, and last those of its remainder. None if not plain to see."""
     shares = []
     for _, _, wanted in transformer.transformers:
         if callable(wanted) or isinstance(wanted, slice):
-            raise _Unknown
+            return None
         items = [wanted] if isinstance(wanted, str | int) else list(wanted)
         # Positions are only known before any step has moved the columns.
         by_position = {position: name for position, name in enumerate(names) if first}
         chosen = [item if isinstance(item, str) else by_position.get(item) for item in items]
         if None in chosen or any(type(item).__name__.startswith("bool") for item in items):
-            raise _Unknown
+            return None
         shares.append([name for name in names if name in chosen])
     taken = {name for share in shares for name in share}
     return [*shares, [name for name in names if name not in taken]]

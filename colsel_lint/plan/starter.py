@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from colsel_lint.plan.roles import Roles
+from colsel_lint.table.addresses import is_address, public_address
 from colsel_lint.words import count
 
 if TYPE_CHECKING:
@@ -62,6 +65,14 @@ def starter_plan(
     classes = target is not None and (target.kind != "numeric" or (target.whole and target.high - target.low == 1))
     splitting = "time" if roles.time else "group" if roles.group else "stratified" if classes else "kfold"
     return "\n".join(lines) + "\n" + _PROCEDURE.format(model="logistic" if classes else "ridge", splitting=splitting)
+
+
+def way_to(folder: Path, source: str | Path) -> str:
+    """How a file in `folder` names a table. An address loses its credentials, which have no place in such a file."""
+    if isinstance(source, str) and is_address(source):
+        return public_address(source)
+    path = Path(source).absolute()
+    return (Path(os.path.relpath(path, folder)) if path.anchor == folder.anchor else path).as_posix()
 
 
 def _key(name: str, given: object, example: object, meaning: str) -> str:

@@ -53,7 +53,7 @@ TYPES = {
     ),
     "flag": Type("true or false", {"type": "boolean"}, lambda value: isinstance(value, bool)),
     "text": Type("text in quotes", {"type": "string"}, lambda value: isinstance(value, str)),
-    "name": Type("text in quotes, not empty", _TEXT, _is_text),
+    "name": Type("some text in quotes", _TEXT, _is_text),
     "names": Type(
         "a list of names in quotes",
         {"type": ["array", "string"], "items": _TEXT},
@@ -91,15 +91,11 @@ class Parameter:
     unless: tuple[str, ...] = ()  # when one of these is given, this one has no default
     required: bool = False
 
-    @property
-    def words(self) -> str:
-        return " | ".join(self.choices) or TYPES[self.type].words
-
     def read(self, name: str, value: Any) -> Any:
         """The value in its one spelling. Raises ValueError with the words for one that does not fit."""
         value = _forgive(self.type, value)
         if not TYPES[self.type].accepts(value):
-            wanted = f"one of {', '.join(self.choices)}" if self.choices else self.words
+            wanted = f"one of {', '.join(self.choices)}" if self.choices else TYPES[self.type].words
             raise ValueError(f"{name} must be {wanted}, not {_as_written(value)}")
         if self.choices:
             return _choose(name, value, self.choices)
@@ -134,5 +130,5 @@ def _choose(name: str, value: str, choices: tuple[str, ...]) -> str:
 def _as_written(value: Any) -> str:
     if isinstance(value, dict):
         return "a table"
-    text = str(value).lower() if isinstance(value, bool) else repr(value) if isinstance(value, str) else str(value)
+    text = f"the text {value!r}" if isinstance(value, str) else str(value).lower()
     return text if len(text) <= 60 else text[:59] + "…"

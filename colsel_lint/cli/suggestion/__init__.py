@@ -1,0 +1,1 @@
+"""Writes the Python script that `suggest` prints."""

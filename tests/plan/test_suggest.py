@@ -1,0 +1,134 @@
+"""The script that `suggest` prints is run, and must get the honest score that the experiments measure."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from plan.plans import model, reporting, step, validation, write
+from support import run_cli
+
+import colsel_lint
+from colsel_lint.experiments import scores
+
+pytestmark = pytest.mark.usefixtures("folder")
+
+
+def table(kind, rows=120, seed=0):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(rows, 8))).add_prefix("x")
+    frame["y"] = frame.x0 + frame.x1 + rng.normal(size=rows)
+    if "classes" in kind:
+        frame["y"] = np.where(frame.y > 0.7, "yes", "no")
+    if "ones and twos" in kind:
+        frame["y"] = 1 + (frame.y > 0.7)
+    if "three" in kind:
+        frame["y"] = pd.qcut(frame.y, 3, labels=["low", "mid", "high"])
+    if "messy" in kind:
+        frame["zone"] = rng.choice(["north", "south", "None", None], rows)
+        frame.loc[::11, "x1"] = frame.loc[5::40, "y"] = np.nan
+    if "site" in kind:
+        frame["site"] = [f"s{number}" for number in rng.integers(15, size=rows)]
+    if "day" in kind:
+        frame["day"] = pd.Timestamp("2026-01-01") + pd.to_timedelta(rng.integers(60, size=rows), "D")
+    return frame
+
+
+def run_suggestion(*arguments):
+    done = run_cli("suggest", *arguments)
+    assert done.exit_code == 0, done.stderr
+    names = {}
+    exec(compile(done.stdout.encode(), "suggested.py", "exec"), names)
+    return done.stdout, names
+
+
+GROUP, TIME, TEST = 'group = "site"\n', 'time = "day"\n', reporting(score="test")
+FILTER, SEARCH = step("correlation", "all", k=3), step("anova", "all", k=[1, 2, 5])
+CASES = {
+    "filter": ("", FILTER + model("ols") + validation()),
+    "search": ("", step("standardize", "all") + SEARCH + model("ridge", alpha=[1, 30]) + validation(folds=3)),
+    "search across classes of model": ("", FILTER + model("lasso", alpha=[0, 0.2]) + validation(folds=3)),
+    "components": ("", step("variance", "all") + step("pca", "all") + model("knn") + validation()),
+    "searched components": ("", step("pca", "all", k=[2, 7]) + model("svm") + validation(folds=3)),
+    "redundant": ("messy", step("drop_redundant", "all") + step("rfe", "all") + model("ols") + validation()),
+    "gaps and labels": ("messy", step("impute", "all") + step("stepwise", "all") + model("ols") + validation()),
+    "encoded": ("messy three", step("target_encode", "all") + model("logistic", alpha=1) + validation()),
+    "f1": ("ones and twos", FILTER + model("logistic") + validation(method="stratified", metric="f1")),
+    "oversampled": (
+        "messy classes",
+        step("oversample", "all") + model("random_forest", trees=5) + validation(folds=3, metric="roc_auc"),
+    ),
+    "groups": ("site", GROUP + SEARCH + model("ols") + validation(folds=3)),
+    "time": ("day site", TIME + GROUP + SEARCH + model("ols") + validation(folds=3)),
+    "folds beside test rows": ("", FILTER + model("ols") + validation(test_size=0.25)),
+    "test rows": ("classes", SEARCH + model("logistic") + validation(method="stratified", test_size=0.3) + TEST),
+    "test groups": ("site", GROUP + SEARCH + model("ols") + validation(test_size=0.3) + TEST),
+    "test file": ("messy classes", FILTER + model("logistic") + validation(test_data="later.csv") + TEST),
+    "holdout": ("", SEARCH + model("ols") + validation(method="holdout", folds=3)),
+    "holdout in time": ("day", TIME + SEARCH + model("ols") + validation(method="holdout")),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_suggested_code_gets_the_honest_score(case, monkeypatch):
+    monkeypatch.setattr(scores.Comparison, "shuffled", [])  # the slow part, and not compared here
+    kind, plan = CASES[case]
+    table(kind).to_csv("data.csv", index=False)
+    table(kind, rows=60, seed=1).to_csv("later.csv", index=False)
+    leaks = ["selection-leak", "preprocessing-leak", "resampling-leak"]
+    measured = colsel_lint.check(write(plan), measure=True, only=leaks, seed=3).findings[0].evidence
+    _, names = run_suggestion("colsel.toml", "--seed", 3)
+    assert names["score"] == pytest.approx(measured["honest_score"], abs=1e-6)
+
+
+def test_plain_numbers_get_plain_scikit_learn_that_the_linter_accepts():
+    table("").to_csv("data.csv", index=False)
+    code, _ = run_suggestion(write(step("standardize", "all"), SEARCH, model("ridge"), validation()))
+    assert "colsel_lint" not in code
+    Path("honest.py").write_text(code, encoding="utf-8")
+    result = colsel_lint.check("honest.py")
+    assert (result.findings, next(r.outcome for r in result.rules if r.rule == "selection-leak")) == ((), "passed")
+
+
+@pytest.mark.parametrize(
+    "saved", [{"sep": ";", "decimal": ","}, {"sep": "\t"}, {"encoding": "utf-16"}, {"index": True}]
+)
+def test_the_code_reads_a_file_however_it_was_saved(saved):
+    table("").to_csv("data.csv", **{"index": False} | saved)
+    _, names = run_suggestion("data.csv", "--target", "y")
+    np.testing.assert_allclose(names["X"], table("").drop(columns="y"))
+
+
+def test_each_column_has_its_reason():
+    frame = table("").assign(metres=lambda frame: 1000 * frame.x0, unit="m")
+    frame.to_csv("data.csv", index=False)
+    code, names = run_suggestion("data.csv", "--target", "y", "--keep", "x0")
+    assert (names["DROP"], names["UNUSABLE"], list(names["X"])) == (["metres"], ["unit"], [f"x{i}" for i in range(8)])
+    assert '"x0",  # marked to be kept' in code
+    assert "x0" in next(line for line in code.splitlines() if line.startswith('    "metres"'))
+
+
+def test_names_stay_text():
+    awkward = {"x0": "a\nraise SystemExit", "x1": '"""\\', "x2": "{1/0}'", "y": "coding: rot13\r{y}", "site": "\"'\x0c"}
+    frame = table("site").rename(columns=awkward).assign(copy=lambda frame: 2 * frame.iloc[:, 0])
+    frame.to_parquet("data.parquet")
+    Path("colsel.toml").write_text('data = "data.parquet"\n' + FILTER + model("ols") + validation(test_size=0.2))
+    columns = colsel_lint.check("data.parquet").tables[0].columns
+    _, names = run_suggestion("--target", columns[8].name, "--group", columns[9].name)
+    assert list(names["X"]) == [column.name for column in (*columns[:8], columns[10])]
+    assert np.isfinite(names["score"])
+
+
+def test_what_cannot_be_replayed_is_said():
+    table("").to_csv("data.csv", index=False)
+    code, _ = run_suggestion(write(step("anova", "all", applied=True), model("other"), validation()))
+    assert "still too good" in code
+    assert "put your model here" in code
+    code, _ = run_suggestion(write(model("logistic")))
+    assert "# No pipeline: logistic regression needs a target with classes." in code
+
+
+def test_a_script_has_no_columns_to_suggest():
+    Path("train.py").write_text("x = 1\n")
+    done = run_cli("suggest", "train.py")
+    assert (done.exit_code, "needs a table" in done.stderr) == (2, True)

@@ -20,6 +20,7 @@ lint: $(VENV)/.installed-dev
 docs: $(VENV)/.installed
 	$(BIN)/colsel-lint rules --format markdown > docs/rules.md
 	$(BIN)/colsel-lint schema > docs/plan.schema.json
+	$(BIN)/colsel-lint schema --markdown > docs/plan-keys.md
 
 examples: $(VENV)/.installed
 	$(BIN)/python example_reports/regenerate.py

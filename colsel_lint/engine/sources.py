@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,6 +23,7 @@ class Source:
     kind: Literal["plan", "code", "table"]
     target: Any  # an absolute path; for a table also an address or a frame
     shown: str
+    named: bool = False  # by the user, not found in a folder: so it is an error if it cannot be read
 
 
 def is_path(target: object) -> bool:
@@ -44,7 +45,7 @@ def expand(target: Any, paths: Paths) -> Iterator[Source]:
     paths.add_base(path if path.is_dir() and not _holds_parquet(path) else path.parent)
     shown = paths.show(path)
     if not path.is_dir():
-        yield _file_source(path, paths)
+        yield replace(_file_source(path, paths), named=True)
     elif found := _find(path, (*PLAN_NAMES, *CODE_NAMES)):
         yield from (_file_source(file, paths) for file in found)
     elif _holds_parquet(path):

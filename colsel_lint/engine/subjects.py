@@ -75,11 +75,11 @@ class Gatherer:
     def __init__(self, request: Request, paths: Paths) -> None:
         self._request, self._paths = request, paths
         self._tables: Tables | None = None
-        self._workflows: dict[Path, Workflow] = {}
+        self._workflows: dict[tuple[Path, bool], Workflow] = {}
 
     def script(self, source: Source) -> Gathered:
         gathered = Gathered("code", self._audit(source.shown, None))
-        self._add_code(gathered, source.target)
+        self._add_code(gathered, source.target, source.named)
         return gathered
 
     def table(self, source: Source) -> Gathered:
@@ -94,14 +94,15 @@ class Gatherer:
     def plan(self, plan: Plan) -> Gathered:
         gathered = Gathered("plan", self._audit(plan.shown, plan), plan)
         gathered.inputs.append(lambda: (Input(plan.shown, plan.sha256, "plan"),))
-        for named in named_by(plan):
-            self._paths.show(named)  # read or not, it is an input that no output may overwrite
+        named = named_by(plan)
+        for path in named:
+            self._paths.show(path)  # read or not, it is an input that no output may overwrite
         data = self._request.data if self._request.data is not None else plan.data and plan.data.target
         if data is not None and not self._request.no_data:
             self._add_data(gathered, table_source(data, self._paths))
         for path in code_of(plan):
             try:
-                self._add_code(gathered, path)
+                self._add_code(gathered, path, path in named)
             except InputError as error:
                 gathered.unread.append(error)
         return gathered
@@ -131,13 +132,13 @@ class Gatherer:
             procedure=procedure,
         )
 
-    def _add_code(self, gathered: Gathered, path: Path) -> None:
+    def _add_code(self, gathered: Gathered, path: Path, named: bool) -> None:
         from colsel_lint.code.trace import trace_file
 
         shown = self._paths.show(path)
-        if path not in self._workflows:
-            self._workflows[path] = trace_file(path, shown)
-        gathered.audit.code += (self._workflows[path],)
+        if (path, named) not in self._workflows:
+            self._workflows[path, named] = trace_file(path, shown, named=named)
+        gathered.audit.code += (self._workflows[path, named],)
         gathered.inputs.append(lambda: (hash_file(path, shown, "code"),))
 
     def _add_data(self, gathered: Gathered, source: Source) -> None:

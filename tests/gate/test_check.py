@@ -100,6 +100,13 @@ def test_a_folder_gives_plans_and_code_but_no_tables_and_says_nothing_twice():
     assert [subject["path"] for subject in check_json()["subjects"]] == ["colsel.toml"]
 
 
+def test_code_that_does_not_parse_is_an_error_only_when_it_is_named():
+    write("broken.py", "def fit(:\n")
+    assert run_cli("check", "broken.py").exit_code == 2
+    found = run_cli("check", ".")
+    assert found.exit_code == 0 and "not checked: broken.py" in found.stdout
+
+
 def test_a_folder_of_parquet_files_is_one_table():
     Path("parts").mkdir()
     with_copy()[:100].to_parquet("parts/0.parquet", index=False)

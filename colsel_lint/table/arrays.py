@@ -17,14 +17,14 @@ from colsel_lint.table.columns import Floats
 Mask = NDArray[np.bool_]
 Integers = NDArray[np.int64]
 
-_FLOAT_NAMES = {"double": "float64", "float": "float32", "halffloat": "float16"}
+_NAMES = "int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64"
+_DTYPES = {pa.type_for_alias(name).id: np.dtype(name) for name in _NAMES.split()}
 _FEW = 100  # up to here, compiling a pattern in Arrow costs more than matching it in Python
 
 
 def stored(array: pa.Array) -> NDArray[Any]:
     """A view of an integer or floating array. What stands at its nulls is arbitrary."""
-    name = str(array.type)
-    dtype = np.dtype(_FLOAT_NAMES.get(name, name))
+    dtype = _DTYPES[array.type.id]
     if not len(array):
         return np.empty(0, dtype)
     return np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype.itemsize)
@@ -70,6 +70,12 @@ def from_strings(texts: Sequence[str]) -> pa.Array:
     return pa.Array.from_buffers(pa.large_string(), len(texts), buffers)
 
 
+def from_bytes(data: bytes) -> pa.Array:
+    """An array of one element, without a copy."""
+    bounds = pa.py_buffer(np.array([0, len(data)], np.int64))
+    return pa.Array.from_buffers(pa.large_binary(), 1, [None, bounds, pa.py_buffer(data)])
+
+
 def whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
     if not isinstance(array, pa.ChunkedArray):
         return array
@@ -81,6 +87,13 @@ def whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
 def pick(array: pa.Array, positions: NDArray[Any]) -> pa.Array:
     """The elements at some positions, or where a mask is true."""
     return array.take(from_numpy(np.flatnonzero(positions) if positions.dtype == np.bool_ else positions))
+
+
+def without(columns: list[pa.Array], rows: Integers | None) -> list[pa.Array]:
+    if rows is None or not len(rows):
+        return columns
+    kept = from_numpy(np.delete(np.arange(len(columns[0])), rows))
+    return [column.take(kept) for column in columns]
 
 
 def offsets(strings: pa.Array) -> NDArray[Any]:

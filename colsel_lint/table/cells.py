@@ -17,6 +17,8 @@ GAP_WORDS = (
     r"-?nan|n\.?/?a\.?|n\.d\.|n/d|nat|null|none|nil|missing|<na>|\(null\)|\(blank\)|\\n|-+|–|—|\.+|\?"
     r"|#(?:n/a|na|null!|div/0!|value!|ref!|num!|name\?)"
 )
+_TO_STRINGS = pc.CastOptions(pa.large_string())
+_PADDING = "\0\t\n\v\f\r \u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
 
 
 class BadColumn(Exception):
@@ -80,7 +82,7 @@ def from_cells(cells: Sequence[Any]) -> pa.Array:
 def spellings_of(array: pa.Array) -> Spellings:
     if not pa.types.is_dictionary(array.type):
         array = pc.dictionary_encode(array if is_string(array.type) else _as_strings(array))
-    texts = pc.utf8_trim_whitespace(_as_strings(array.dictionary))
+    texts = pc.utf8_trim(_as_strings(array.dictionary), _PADDING)
     indices = stored(array.indices)
     if array.indices.null_count:
         indices = np.where(valid(array.indices), indices.astype(np.intp), len(texts))
@@ -89,6 +91,6 @@ def spellings_of(array: pa.Array) -> Spellings:
 
 def _as_strings(array: pa.Array) -> pa.Array:
     try:
-        return array.cast(pa.large_string())
+        return pc.call_function("cast", [array], _TO_STRINGS)
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, records and raw bytes
         return from_strings(["" if cell is None else str(cell) for cell in array.to_pylist()])

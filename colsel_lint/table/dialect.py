@@ -6,20 +6,18 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from colsel_lint.errors import InputError
 from colsel_lint.table import limits
-from colsel_lint.table.layout import HEAD_ROWS, Row, default_names, find_header
+from colsel_lint.table.layout import HEAD_ROWS, Row, default_names, find_header, first_row
 from colsel_lint.table.names import check_width
+from colsel_lint.table.numbers import COMMON_GAPS, PLAIN, shows_mark
 from colsel_lint.table.options import ReadOptions
 from colsel_lint.table.text import undecodable
-from colsel_lint.words import count
 
 _SEPARATORS = ("\t", ";", "|", ",")  # on a tie the rarer character wins, since cells often hold commas
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 _HEAD_BYTES = 1 << 19
-_QUOTED = rb'"(?:[^"]++|"")*+"'
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,44 +28,10 @@ class Dialect:
     start: int  # bytes before the first row
     lines: int  # and lines
     assumptions: Sequence[str]
-
-    @cached_property
-    def _records(self) -> re.Pattern[bytes]:
-        """As in Arrow, a quote opens a cell only at its start."""
-        inside = rb"[^\r\n" + re.escape(self.separator.encode()) + (b" ]" if self.padded else b"]")
-        return re.compile(rb'(?:(?:[^"\r\n]++|(?<!%b)%b|(?<=%b)")*+[\r\n])*+' % (inside, _QUOTED, inside))
-
-    def whole_records(self, text: bytes) -> int:
-        """The length of the part that ends with a whole row."""
-        if b'"' not in text:
-            last = text.rfind(b"\n")
-            return (last if last >= 0 else text.rfind(b"\r")) + 1
-        return match.end() if (match := self._records.match(text)) else 0
-
-    def split_footer(self, text: bytes) -> tuple[bytes, list[str]]:
-        """Parts the rows from notes that stand below them, after an empty line or behind a #."""
-        tail = text[-4096:].splitlines(keepends=True)
-        size, notes = 0, []
-        found: tuple[int, list[str]] = (0, [])
-        for line in reversed(tail[1:] if len(self.names) > 1 else []):
-            size += len(line)
-            written = line.strip()
-            if b'"' in written.strip(b'"') or written.count(self.separator.encode()) >= len(self.names) - 1:
-                break
-            notes += [written.decode(errors="replace")] if written else []
-            if not written or (written.startswith(b"#") and len(notes) == len(found[1]) + 1):
-                found = (size, list(notes))
-        # What looks like a note may be the end of a quoted cell.
-        rows = text[: len(text) - found[0]]
-        return (rows, found[1]) if found[1] and self.whole_records(rows) == len(rows) else (text, [])
-
-    def without_padding(self, text: bytes) -> bytes:
-        if not self.padded:
-            return text
-        if self.separator == " ":
-            return re.sub(rb"(?m)(%b)|^ +| +(?=\r?$)|( ) +" % _QUOTED, rb"\1\2", text)
-        separator = re.escape(self.separator.encode())
-        return re.sub(rb"(?<![^ \r\n%b])(%b)|(%b) +" % (separator, _QUOTED, separator), rb"\1\2", text)
+    decimal: str
+    # Columns whose first cells are plain numbers: with a fraction that shows the decimal mark, and without one.
+    fractions: frozenset[int]
+    other_numbers: frozenset[int]
 
 
 def find_dialect(start: bytes, options: ReadOptions, shown: str) -> Dialect:
@@ -80,20 +44,27 @@ def find_dialect(start: bytes, options: ReadOptions, shown: str) -> Dialect:
             lines.append(line.decode())
         except UnicodeDecodeError:
             raise undecodable("UTF-8", shown, number) from None
-        if "\0" in lines[-1]:
-            raise InputError("the file is not a table in any format that can be read", shown)
+    if any("\0" in line.rstrip() for line in lines[:1]) or 10 * start.count(b"\0", 0, 4096) > min(len(start), 4096):
+        raise InputError("the file is not a table in any format that can be read", shown)
     separator = _given(options.separator, shown) if options.separator else _detected(lines)
     rows, begins = _rows(lines, separator)
     header = find_header(rows, begins[:-1], options, shown)
-    data = [row for row in rows[0 if header is None else header + 1 :] if any(row)]
+    first, assumptions = first_row(rows, begins, header, options)
+    data = [row for row in rows[first:] if any(row)]
     width = _usual_width(data)[1]
     names = default_names(width) if header is None else _names(list(rows[header]), data, width)
     check_width(len(names), shown)
 
-    skipped = 0 if header is None else begins[header + 1] - 1
-    assumptions = [] if separator == "," or options.separator else [f"cells are separated by {separator!r}"]
-    if header and options.header is None and (titles := sum(map(any, rows[:header]))):
-        assumptions.append(f"the names are on line {begins[header]}, below {count(titles, 'line')} of titles")
+    # A column of a table that will be transposed holds cells of every kind, which must keep their spelling.
+    judged = [] if options.transpose else [row for row in data if len(row) == len(names)]
+    found = {mark: _number_columns(judged, mark) for mark in options.decimal or ".,"}
+    decimal = max(found, key=lambda mark: len(found[mark][1]))
+    numbers, fractions = found[decimal]
+    if separator != "," and not options.separator:
+        assumptions.append(f"cells are separated by {separator!r}")
+    if decimal == "," and not options.decimal:
+        assumptions.append("the decimal mark is a comma")
+    skipped = begins[first] - 1
     return Dialect(
         separator=separator,
         padded=separator == " " or any(f'{separator} "' in line for line in lines),
@@ -101,7 +72,23 @@ def find_dialect(start: bytes, options: ReadOptions, shown: str) -> Dialect:
         start=mark + sum(map(len, raw[:skipped])),
         lines=skipped,
         assumptions=assumptions,
+        decimal=decimal,
+        fractions=fractions,
+        other_numbers=numbers - fractions,
     )
+
+
+def _number_columns(rows: Sequence[Row], decimal: str) -> tuple[frozenset[int], frozenset[int]]:
+    """Those with nothing but plain numbers, and those of them in which a fraction shows this decimal mark."""
+    plain = re.compile(rf"(?:(?:{PLAIN[decimal]})\n)*").fullmatch
+    numbers, fractions = [], []
+    for position, column in enumerate(zip(*rows, strict=False)):
+        cells = [cell for cell in column if cell and cell not in COMMON_GAPS]
+        if cells and plain("\n".join(cells) + "\n"):
+            numbers.append(position)
+            if shows_mark((cell for cell in cells if not cell.rstrip("0").endswith(decimal)), decimal):
+                fractions.append(position)
+    return frozenset(numbers), frozenset(fractions)
 
 
 def _first_lines(text: bytes, start: int, header: int) -> Iterator[bytes]:

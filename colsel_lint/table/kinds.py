@@ -1,6 +1,7 @@
 """Decides from the surveys of all rows how each text column is read."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -62,7 +63,11 @@ class Kinds:
             self._note(name, "read as labels, though many of the cells are numbers")
         if survey.labels is None or len(survey.labels) > max(MANY_LABELS, survey.cells["filled"] / 2):
             return Reading("text")
-        return _levels(survey.labels, None)
+        reading = _levels(survey.labels, None)
+        loose = {unicodedata.normalize("NFKC", label).casefold().rstrip(".") for label in reading.levels}
+        if len(loose) < len(reading.levels):
+            self._note(name, "labels that differ only in letter case, width or a final point were kept apart")
+        return reading
 
     def assumptions(self) -> list[str]:
         return [f"{listing(sorted(names))}: {what}" for what, names in sorted(self._noted.items())]
@@ -88,7 +93,10 @@ class Kinds:
         mark = self._options.decimal or _winner(survey.cells, ".", ",")
         if mark is None and survey.cells["either"]:
             example = survey.examples["either"]
-            mark = _winner(self._votes, ".", ",") or ("." if "," not in example else None)
+            mark = _winner(self._votes, ".", ",")
+            if mark is None and "," not in example:
+                mark = "."
+                self._note(name, "a point before three digits is the decimal mark")
             if mark is None:
                 raise BadColumn(
                     f"holds {example!r}, where the comma may group thousands or mark decimals; "
@@ -151,7 +159,7 @@ def _levels(spellings: pa.Array, decimal: str | None, like: Reading | None = Non
     """With a decimal mark the spellings are numbers: 1 and 1.0 are one level, and 9 sorts before 10."""
     texts: list[str] = spellings.to_pylist()
     numbers: dict[str, float] = {}
-    labels: list[str | None] = list(texts)
+    labels: list[str | None] = [unicodedata.normalize("NFC", text) for text in texts]
     if decimal is not None:
         gaps = arrays.matches(spellings, GAP_WORDS)
         for index, value in enumerate(parse_numbers(spellings, decimal).tolist()):
@@ -160,7 +168,12 @@ def _levels(spellings: pa.Array, decimal: str | None, like: Reading | None = Non
             labels[index], numbers[label] = None if gaps[index] else label, value
     known = like.levels if like else ()
     new = {label for label in labels if label is not None}.difference(known)
-    levels = (*known, *sorted(new, key=lambda label: (np.nan_to_num(numbers[label]) if numbers else 0, label)))
+    levels = (
+        *known,
+        *sorted(
+            new, key=lambda label: (numbers[label] if numbers and not math.isnan(numbers[label]) else math.inf, label)
+        ),
+    )
     if like is not None:
         numbers |= zip(like.levels, like.level_numbers, strict=False)
     code_of: dict[str | None, float] = {label: code for code, label in enumerate(levels)}

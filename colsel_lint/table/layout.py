@@ -11,7 +11,7 @@ import pyarrow as pa
 from colsel_lint.errors import InputError
 from colsel_lint.table import arrays
 from colsel_lint.table.arrays import Integers
-from colsel_lint.table.cells import is_gap_word, spellings_of
+from colsel_lint.table.cells import is_gap_word, spelled, spellings_of
 from colsel_lint.table.options import ReadOptions
 from colsel_lint.words import count
 
@@ -52,6 +52,20 @@ def find_header(rows: Sequence[Row], numbers: Sequence[int], options: ReadOption
     return filled[place]
 
 
+def first_row(
+    rows: Sequence[Row], numbers: Sequence[int], header: int | None, options: ReadOptions
+) -> tuple[int, list[str]]:
+    """Where the data begin, and what was assumed about the rows above."""
+    if header is None:
+        return 0, []
+    assumptions = []
+    if options.header is None and (titles := sum(map(any, rows[:header]))):
+        assumptions.append(f"the names are on line {numbers[header]}, below {count(titles, 'line')} of titles")
+    if not options.transpose and len(rows) > header + 3 and _is_units(rows[header + 1], rows[header + 2 :]):
+        return header + 2, [*assumptions, f"left out line {numbers[header + 1]}, taken for the columns' units"]
+    return header + 1, assumptions
+
+
 def default_names(width: int) -> list[str]:
     return [f"column_{number}" for number in range(1, width + 1)]
 
@@ -85,6 +99,16 @@ def _is_title(row: Row, below: Sequence[Row]) -> bool:
     return bool(numeric) and words and len(set(named)) == len(named) and not any(map(is_gap_word, named))
 
 
+def _is_units(row: Row, below: Sequence[Row]) -> bool:
+    """No number at all, and words above two or more columns of numbers that those columns do not use."""
+    if any(_is_number(cell) or (cell[:1].isdecimal() and len(cell) > 5) for cell in row[:_COLUMNS_JUDGED]):
+        return False
+    numeric = [index for index in _number_columns(below) if index < len(row) and row[index]]
+    words = [index for index in numeric if not is_gap_word(row[index]) and not re.search(r"\d\d", row[index])]
+    used = any(other[index : index + 1] == [row[index]] for index in words for other in below)
+    return len(numeric) > 1 and bool(words) and not used
+
+
 def _is_data(row: Row, below: Sequence[Row]) -> bool:
     """Numbers can be names too: years, positions and wavelengths run in order, and codes are whole."""
     numeric = [index for index in _number_columns(below) if index < len(row) and row[index]]
@@ -101,15 +125,25 @@ def _is_data(row: Row, below: Sequence[Row]) -> bool:
     return not (in_order or counted or codes)
 
 
-def idle_rows(columns: Sequence[pa.Array], names: Sequence[str], last: bool) -> tuple[Integers, Counter[str]]:
-    """Positions of the rows that hold no data, and how many there are of each sort. `last`: the table ends here."""
+def idle_rows(
+    columns: Sequence[pa.Array], names: Sequence[str], last: bool, notes: int = 0
+) -> tuple[Integers, Counter[str]]:
+    """Positions of the rows that hold no data, and how many there are of each sort.
+
+    `last`: the table ends with these rows. `notes`: closing notes that were taken off before.
+    """
     rows = len(columns[0])
     empty = _rows_equal_to(columns, [""] * len(columns))
-    repeated = _rows_equal_to(columns, names) if len(columns) > 1 and any(names) else empty[:0]
-    idle = np.union1d(empty, repeated)
-    footer = _footer(columns, np.setdiff1d(np.arange(max(0, rows - HEAD_ROWS), rows), idle), empty) if last else []
-    sorts = Counter({"empty row": len(empty), "repeated header": len(repeated), "closing total or note": len(footer)})
-    return np.union1d(idle, np.array(footer, np.int64)), sorts
+    repeated = _rows_equal_to(columns, names)
+    if len(repeated) and not _names_stand_out(columns, names):
+        repeated = repeated[:0]
+    idle = {*empty.tolist(), *repeated.tolist()}
+    ending = [row for row in range(max(0, rows - HEAD_ROWS), rows) if row not in idle]
+    footer = _footer(columns, ending, empty) if last else []
+    sorts = Counter(
+        {"empty row": len(empty), "repeated header": len(repeated), "closing total or note": len(footer) + notes}
+    )
+    return np.array(sorted(idle.union(footer)), np.int64), sorts
 
 
 def left_out(sorts: Counter[str]) -> list[str]:
@@ -117,25 +151,36 @@ def left_out(sorts: Counter[str]) -> list[str]:
     return [f"left out {count(rows, sort, plurals.get(sort))}" for sort, rows in sorts.items() if rows]
 
 
+def _names_stand_out(columns: Sequence[pa.Array], names: Sequence[str]) -> bool:
+    """Whether some word names a column of numbers. If not, a row may equal the header by chance."""
+    heads = [[spelled(cell).strip() for cell in column[:20].to_pylist()] for column in columns[:_COLUMNS_JUDGED]]
+    return any(
+        names[index] and not _is_number(names[index]) for index in _number_columns(list(zip(*heads, strict=True)))
+    )
+
+
 def _rows_equal_to(columns: Sequence[pa.Array], texts: Sequence[str]) -> Integers:
     rows = np.arange(len(columns[0]))
     for column, text in zip(columns, texts, strict=True):
         if not len(rows):
             break
+        if pa.types.is_floating(column.type):
+            rows = rows[:0] if text else rows[~arrays.valid(column)[rows]]
+            continue
         cells = spellings_of(column if len(rows) == len(column) else arrays.pick(column, rows))
         equal = arrays.positions_in(cells.texts, arrays.from_strings([text])) == 0 if text else ~cells.filled()
         rows = rows[cells.spread(equal, not text)]
     return rows
 
 
-def _footer(columns: Sequence[pa.Array], rows: Integers, empty: Integers) -> list[int]:
+def _footer(columns: Sequence[pa.Array], rows: Sequence[int], empty: Integers) -> list[int]:
     """The last rows, if they are a total, or lone notes below an empty row."""
 
     def cells(row: int) -> list[str]:
-        return [str(cell).strip() for column in columns[:_COLUMNS_JUDGED] if (cell := column[row].as_py()) is not None]
+        return [cell for column in columns[:_COLUMNS_JUDGED] if (cell := spelled(column[row].as_py()).strip())]
 
     notes: list[int] = []
-    left = rows.tolist()
+    left = list(rows)
     while len(columns) > 2 and len(left) > 1 and len(cells(left[-1])) == 1 and " " in cells(left[-1])[0]:
         notes.append(left.pop())
     while notes and notes[-1] - 1 not in empty:

@@ -1,6 +1,8 @@
 """Numbers as people write them: either decimal mark, grouped digits, and currency and percent signs."""
 
 import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,10 +16,14 @@ from colsel_lint.table.columns import Floats
 EXACT_INTEGERS = 2**53  # beyond this, floats skip whole numbers
 INTEGER = r"[-+]?\d+"
 ZERO_PADDED = r"0\d\d+"  # 007 and 02134 are codes, whereas 07 is as likely a month or an hour
+AMBIGUOUS = r"[1-9]\d{0,2}[.,]\d{3}"
+PLAIN = {mark: rf"[-+]?(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?" for mark in ".,"}
+COMMON_GAPS = frozenset(["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "<NA>", "\\N", "-", "?", "."])
 
 _SHORT = 256
 _TO_DOUBLES = pc.CastOptions(pa.float64())
-_COMMON_GAPS = from_strings(["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "<NA>", "\\N", "-", "?", "."])
+_COMMON_GAPS = from_strings(sorted(COMMON_GAPS))
+_ambiguous = re.compile(f"[-+]?{AMBIGUOUS}").fullmatch
 _SPACES = " \u00a0\u202f\u2009"
 _CURRENCY = "(?:(?:US|R|A|C)?[$]|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr|zł)"
 
@@ -28,7 +34,7 @@ def _pattern(decimal: str, group: str) -> str:
     digits = rf"(?:(?:{grouped}|\d+)(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[-+]?\d+)?"
     space, sign = f"[{_SPACES}]*", "[-+−]"
     before, after = f"(?:{_CURRENCY}{space})", f"(?:{space}(?:%|{_CURRENCY}))"
-    signed = f"(?:{sign}?{before}?|{before}{sign}){digits}{after}?"
+    signed = f"(?:{sign}?{before}?|{before}{sign}){digits}{after}?|{before}?{digits}-{after}?"
     return rf"{signed}|{before}?\({before}?{digits}{after}?\){after}?|{sign}?(?:inf|infinity|∞)"
 
 
@@ -48,6 +54,9 @@ def plain_numbers(strings: pa.Array, decimal: str) -> pa.Array | None:
 
 def plain_column(strings: pa.Array, decimal: str | None) -> tuple[pa.Array, str | None]:
     """Doubles and their decimal mark ("" if none occurs), or the text and None if reading it takes a decision."""
+    first = next(filter(None, _first_cells(strings)), "0")
+    if first[0].isalpha() and first not in COMMON_GAPS and first.lower() not in ("nan", "inf"):
+        return strings, None
     bounds = offsets(strings)
     text = bytes(memoryview(strings.buffers()[2] or b"")[bounds[0] : bounds[-1]])
     mark = decimal or ("," if b"," in text else ".")
@@ -55,7 +64,7 @@ def plain_column(strings: pa.Array, decimal: str | None) -> tuple[pa.Array, str 
     if numbers is None:
         return strings, None
     marked = mark.encode() in text
-    if marked and decimal is None and not _shows_mark(strings, mark):
+    if marked and decimal is None and not shows_mark(_first_cells(strings), mark):
         return strings, None
     values = floats(numbers)
     if beyond_floats(values) and matches(strings, r" *[-+]?\d{16,} *").any():
@@ -66,26 +75,27 @@ def plain_column(strings: pa.Array, decimal: str | None) -> tuple[pa.Array, str 
     return numbers, mark if marked else ""
 
 
+def _first_cells(strings: pa.Array) -> Iterator[str]:
+    return ((cell.as_py() or "").strip() for cell in strings.slice(0, _SHORT))
+
+
 def _padded(strings: pa.Array, text: bytes, bounds: NDArray[Any]) -> bool:
     firsts = np.frombuffer(text, np.uint8)[(bounds[:-1] - bounds[0])[np.diff(bounds) > 2]]
     suspect = bool(((firsts == ord("0")) | (firsts == ord(" "))).any())
     return suspect and bool(matches(strings, f" *{ZERO_PADDED} *").any())
 
 
-def _shows_mark(strings: pa.Array, mark: str) -> bool:
-    """Whether some early cell cannot be read with the other mark, as 1.234 can."""
-    other = re.compile(NUMBER["," if mark == "." else "."], re.IGNORECASE)
-    cells = (cell.strip() for cell in strings.slice(0, _SHORT).to_pylist() if cell and mark in cell)
-    return any(len(cell) > 1 and not other.fullmatch(cell) for cell in cells)
+def shows_mark(cells: Iterable[str], mark: str) -> bool:
+    """Whether one of these plain numbers cannot be read with the other mark, as 1.234 can."""
+    return any(mark in cell and cell != mark and not _ambiguous(cell) for cell in cells)
 
 
 def _cast(strings: pa.Array, decimal: str) -> pa.Array | None:
     if decimal == ",":
         strings = _swap_marks(strings)
-    try:
-        return pc.call_function("cast", [strings], _TO_DOUBLES)
-    except pa.ArrowInvalid:
-        pass
+    if len(strings) <= _SHORT or np.diff(offsets(strings)).min() > 2:  # shorter cells are often gaps
+        with suppress(pa.ArrowInvalid):
+            return pc.call_function("cast", [strings], _TO_DOUBLES)
     trimmed = pc.ascii_trim_whitespace(strings)
     present = valid(trimmed) & (np.diff(offsets(trimmed)) > 0) & (positions_in(trimmed, _COMMON_GAPS) < 0)
     try:
@@ -126,11 +136,12 @@ def _plainly(texts: pa.Array, decimal: str) -> pa.Array:
     texts = pc.replace_substring(texts, "," if decimal == "." else ".", "")
     if decimal == ",":
         texts = pc.replace_substring(texts, ",", ".")
-    if matches(texts, r"[-+.\de]*").all():
+    if matches(texts, r"[-+.\de]*[.\d]").all():
         return texts
     for pattern, replacement in (
         (f"(?i){_CURRENCY}|[{_SPACES}'’)]", ""),
         ("[(−]", "-"),
+        ("^(.+)-(%?)$", r"-\1\2"),
         ("∞", "inf"),
         (r"(?i)(e[-+]?\d+)%", r"\1"),
         ("%", "e-2"),  # 12.3% is the float nearest to 0.123, which 12.3 / 100 is not

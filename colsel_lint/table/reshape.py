@@ -118,7 +118,7 @@ class JoinedPart:
 def joined(
     source: Source, shown: str, other: Source, other_shown: str, on: str, scheduler: Any, required: bool
 ) -> Source:
-    """Keeps every row of the first table. Unless the join is `required`, a table that it does not fit is left as it is."""
+    """Keeps every row of the first table, which is left as it is if the join does not fit and is not `required`."""
     names, other_names = tidy_names(source.names)[0], tidy_names(other.names)[0]
     if on not in other_names:
         raise InputError(unknown("column to join on", on, other_names), other_shown)

@@ -14,6 +14,7 @@ from colsel_lint.table.dates import DATE_LIKE, ORDERED, parse_dates, parse_form
 from colsel_lint.table.numbers import INTEGER, NUMBER, ZERO_PADDED, parse_integers
 
 FEW_WORDS = 10
+_NUMBER_LIKE = r"\D{0,6}\d[^:/]*|.?(?:inf|infinity|∞)"  # far cheaper to compile than the real patterns
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,9 @@ def _sort_words(tally: _Tally) -> Mask:
 
 def _sort_numbers(tally: _Tally) -> Mask:
     texts = tally.texts
+    likely = matches(texts, _NUMBER_LIKE)
+    if not likely.any():
+        return likely
     point, comma = matches(texts, NUMBER["."]), matches(texts, NUMBER[","])
     tally.count(".", point & ~comma)
     tally.count(",", comma & ~point)
@@ -105,7 +109,9 @@ def _sort_numbers(tally: _Tally) -> Mask:
 
 def _sort_dates(tally: _Tally) -> Mask:
     texts = tally.texts
-    likely = matches(texts, DATE_LIKE)
+    likely = matches(texts, r".*\d.*\d.*")
+    if likely.any():
+        likely = matches(texts, DATE_LIKE)
     if not likely.any():
         return likely
     clear = tally.count("date", ~np.isnan(parse_dates(texts, None)))

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from python_calamine import (
     CalamineError,
     CalamineSheet,
@@ -20,13 +19,13 @@ from python_calamine import (
 
 from colsel_lint.errors import InputError, unknown
 from colsel_lint.table import limits
-from colsel_lint.table.arrays import pick
+from colsel_lint.table.arrays import without
 from colsel_lint.table.cells import from_cells, spelled
 from colsel_lint.table.files import File
-from colsel_lint.table.layout import HEAD_ROWS, default_names, find_header, idle_rows, left_out
+from colsel_lint.table.layout import HEAD_ROWS, default_names, find_header, first_row, idle_rows, left_out
 from colsel_lint.table.options import ReadOptions
 from colsel_lint.table.source import Source, in_memory
-from colsel_lint.words import count, listing
+from colsel_lint.words import listing
 
 
 def read_workbook(file: File, options: ReadOptions) -> Source:
@@ -48,17 +47,13 @@ def read_workbook(file: File, options: ReadOptions) -> Source:
     numbers = range(sheet.start[0] + 1, sheet.start[0] + 1 + len(head))
     header = find_header(head, numbers, options, file.shown)
     names = default_names(len(head[0])) if header is None else head[header]
-    if header and options.header is None:
-        titles = count(sum(map(any, head[:header])), "row")
-        assumptions.append(f"the names are in row {numbers[header]}, below {titles} of titles")
-    rows = grid[0 if header is None else header + 1 :]
+    first, skipped = first_row(head, numbers, header, options)
+    rows = grid[first:]
     if not rows:
         raise InputError("the table has no rows", file.shown)
     columns = [from_cells(cells) for cells in zip(*rows, strict=True)]
-    idle, sorts = idle_rows(columns, names, last=True)
-    if len(idle):
-        columns = [pick(column, np.delete(np.arange(len(rows)), idle)) for column in columns]
-    return replace(in_memory(names, columns), assumptions=[*assumptions, *left_out(sorts)])
+    idle, sorts = idle_rows(columns, names, last=not options.transpose)
+    return replace(in_memory(names, without(columns, idle)), assumptions=[*assumptions, *skipped, *left_out(sorts)])
 
 
 def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None, shown: str) -> tuple[CalamineSheet, list[str]]:

@@ -33,14 +33,9 @@ def without_folders(text: str) -> str:
     return _FOLDERS.sub("", text)
 
 
-def find_upwards(start: Path, name: str) -> Path | None:
-    """The nearest file of that name, no higher than the repository's top."""
-    for folder in (start, *start.parents):
-        if (folder / name).exists():
-            return folder / name
-        if (folder / ".git").exists():
-            break
-    return None
+def folder_with(name: str, file: Path) -> Path | None:
+    """The nearest folder above `file` that holds something of that name."""
+    return next((folder for folder in file.parents if (folder / name).exists()), None)
 
 
 class Paths:
@@ -70,8 +65,8 @@ class Paths:
     def anchored(self, shown: str) -> str:
         """The path from the project's top, so that fingerprints do not depend on the current folder."""
         path = self.files.get(shown)
-        top = path and (find_upwards(path.parent, ".git") or find_upwards(path.parent, "pyproject.toml"))
-        return path.relative_to(top.parent).as_posix() if path and top else shown
+        top = path and (folder_with(".git", path) or folder_with("pyproject.toml", path))
+        return path.relative_to(top).as_posix() if path and top else shown
 
 
 def _relative(path: Path, base: Path) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from colsel_lint.engine.paths import find_upwards
+from colsel_lint.engine.paths import folder_with
 from colsel_lint.output.wording import harmless, place
 from colsel_lint.result import Finding, Location, Record
 
@@ -10,8 +10,8 @@ from colsel_lint.result import Finding, Location, Record
 def anchor(record: Record, location: Location) -> tuple[str, int]:
     """A line within a notebook's cell is not a line of its file, so the cell is named in the message instead."""
     file = record.files.get(location.path)
-    git = file and find_upwards(file.parent, ".git")
-    path = file.relative_to(git.parent).as_posix() if file and git else location.path
+    top = file and folder_with(".git", file)
+    path = file.relative_to(top).as_posix() if file and top else location.path
     return path, location.line if location.cell is None else 1
 
 

@@ -87,7 +87,7 @@ def _compute(tasks: Sequence[Any], scheduler: Any) -> Any:
         if not isinstance(scheduler, str):
             return compute(scheduler=scheduler)
         try:
-            client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+            client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError):
             raise InputError(f"no Dask scheduler answers at {public_address(scheduler)}") from None
         with client:

@@ -13,7 +13,7 @@ from colsel_lint.table.layout import HEAD_ROWS, Row, default_names, find_header,
 from colsel_lint.table.names import check_width
 from colsel_lint.table.numbers import COMMON_GAPS, PLAIN, shows_mark
 from colsel_lint.table.options import ReadOptions
-from colsel_lint.table.text import undecodable
+from colsel_lint.table.text import SET_ENCODING, undecodable
 
 _SEPARATORS = ("\t", ";", "|", ",")  # on a tie the rarer character wins, since cells often hold commas
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
@@ -45,7 +45,9 @@ def find_dialect(start: bytes, options: ReadOptions, shown: str) -> Dialect:
         except UnicodeDecodeError:
             raise undecodable("UTF-8", shown, number) from None
     if any("\0" in line.rstrip() for line in lines[:1]) or 10 * start.count(b"\0", 0, 4096) > min(len(start), 4096):
-        raise InputError("the file is not a table in any format that can be read", shown)
+        raise InputError(
+            f"the file is not a table in any format that can be read; if it is text, {SET_ENCODING}", shown
+        )
     separator = _given(options.separator, shown) if options.separator else _detected(lines)
     rows, begins = _rows(lines, separator)
     header = find_header(rows, begins[:-1], options, shown)

@@ -32,6 +32,8 @@ class File:
 
     def open(self) -> pa.NativeFile:
         opened = pa.OSFile(self.path) if self.store is None else self.store.open_input_file(self.path)
+        if opened.closed:  # how Arrow reports that Google's store refused the download
+            raise InputError("the store did not hand over the file; check the permission to read it", self.shown)
         if opened.size() != self.size:
             opened.close()
             raise InputError("the file changed while it was being checked", self.shown)

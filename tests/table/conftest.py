@@ -1,0 +1,18 @@
+import pytest
+
+from colsel_lint.table import blocks, columnar, delimited, limits
+
+
+@pytest.fixture
+def stream(monkeypatch):
+    """Call it, and from then on small tables are streamed in many parts, blocks and batches."""
+
+    def begin(kept_bytes=0):
+        monkeypatch.setattr(limits, "KEPT_BYTES", kept_bytes)
+        monkeypatch.setattr(limits, "BATCH_ROWS", 173)
+        monkeypatch.setattr(columnar, "PART_ROWS", 400)
+        monkeypatch.setattr(blocks, "BLOCK_BYTES", 1)
+        monkeypatch.setattr(delimited, "BLOCKS_IN_PART", 2)
+
+    monkeypatch.setattr(limits, "SAMPLE_ROWS", 300)
+    return begin

@@ -1,0 +1,55 @@
+"""Shared by the tests of reading tables."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from colsel_lint.table.open import open_table
+from colsel_lint.table.options import ReadOptions
+
+
+def opened(source, *, categorical=(), max_rows=None, scheduler=None, like=None, **options):
+    return open_table(
+        source,
+        shown=getattr(source, "name", "table"),
+        options=ReadOptions(**options),
+        categorical=categorical,
+        max_rows=max_rows,
+        scheduler=scheduler,
+        like=like,
+    )
+
+
+def saved(folder, content, name="table.csv"):
+    path = folder / name
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def orders(rows=60):
+    """A column of each kind, with gaps."""
+    rng = np.random.default_rng(5)
+    frame = pd.DataFrame(
+        {
+            "order": [f"A-{number:05}" for number in range(rows)],
+            "city": rng.choice(["Málaga", "Zürich", "Oslo"], rows),
+            "price": rng.uniform(900, 30_000, rows).round(2),
+            "weight": rng.normal(2, 9, rows).round(3),
+            "units": rng.integers(1, 5_000, rows),
+            "day": pd.Timestamp("2023-01-01") + pd.to_timedelta(rng.integers(0, 365, rows), unit="D"),
+            "paid": rng.random(rows) < 0.5,
+        }
+    )
+    frame.loc[3::17, "price"] = np.nan
+    frame.loc[5::19, "city"] = None
+    return frame
+
+
+def assert_same(table, expected):
+    """The same columns, profiles and values, to the last bit."""
+    assert list(table.columns) == list(expected.columns)
+    assert table.rows == expected.rows
+    for name, column in expected.columns.items():
+        assert repr(replace(table.columns[name], single=False)) == repr(replace(column, single=False))
+        np.testing.assert_array_equal(table.column(name), expected.column(name), err_msg=name)

@@ -77,6 +77,7 @@ def unknown_function(call: Call) -> Value:
     data = [table for value in operands if not isinstance(value, Estimator) and (table := flat(value)).rows]
     if call.name[:1].isupper() and not any(isinstance(part.source, str) for part in result.rows):
         return estimators.build(MODEL, call)
+    scoring.hand_over(operands, call)
     model = next((value for value in operands if isinstance(value, Estimator) and value.training), None)
     if model and data and model.entry.kind in ("model", "pipeline", "search"):
         result = estimators.predict(model, replace(call, args=[data[-2 if len(data) > 1 else 0]], keywords={}))

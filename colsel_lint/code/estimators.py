@@ -25,7 +25,7 @@ from colsel_lint.code.values import (
     untagged,
 )
 
-DATA = ("X", "x", "data", "raw_documents", "train_set", "dtrain", "df")
+DATA = ("X", "x", "generator", "data", "raw_documents", "train_set", "dtrain", "df")
 TARGET = ("y", "Y", "label", "target")
 LEARNERS: dict[str, Role] = {"select": "select", "prepare": "prepare", "resample": "resample"}
 
@@ -144,7 +144,8 @@ def ranking(model: Estimator, training: Training, what: str) -> Step:
     """The step that a model's coefficients, importances or p-values are, if they pick columns."""
     if what not in model.rankings:
         method = "backward" if model.entry.kind in ("inference", "formula") else model.entry.method or "tree_importance"
-        model.rankings[what] = Step(f"{model.name} {what}", "select", True, training.rows, training.site, method)
+        name = f"{model.name} {what}"
+        model.rankings[what] = Step(name, "select", True, training.rows, training.site, method, target=training.target)
     return model.rankings[what]
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from colsel_lint.code import calls, containers, estimators, indexing, members, scoring, tables
 from colsel_lint.code.journal import Call, Journal, mark_compared
 from colsel_lint.code.library import MODEL
+from colsel_lint.code.limits import MAX_EVENTS, MAX_EXPRESSIONS, TooMuch
 from colsel_lint.code.source import Cell
 from colsel_lint.code.values import (
     MAX_ITEMS,
@@ -31,13 +32,8 @@ from colsel_lint.code.values import (
     unknown,
 )
 
-MAX_EVALUATIONS = 400_000
 ROW_INDEXERS = frozenset({"loc", "iloc", "ix", "at", "iat"})
 TRAINS = members.FITTERS | members.RESAMPLERS | {"fit_transform"}
-
-
-class TooMuch(Exception):
-    """The code takes more steps to follow than the limit allows."""
 
 
 class Evaluator(ABC):
@@ -46,7 +42,7 @@ class Evaluator(ABC):
         self.scope = self.module = Scope()
         self.cell, self.function = cell, "<module>"
         self.chain: tuple[Site, ...] = ()
-        self.budget = MAX_EVALUATIONS
+        self.budget = MAX_EXPRESSIONS
         self._handlers: dict[type, Callable[[Any], Value]] = {
             ast.Name: self._name,
             ast.Constant: lambda node: Constant(literal=node.value, time=self.journal.time),
@@ -82,7 +78,7 @@ class Evaluator(ABC):
     def value(self, node: ast.expr) -> Value:
         self.budget -= 1
         if self.budget < 0:
-            raise TooMuch
+            raise TooMuch(MAX_EXPRESSIONS, "expressions")
         handler = self._handlers.get(type(node))
         if handler:
             return handler(node)
@@ -209,6 +205,8 @@ class Evaluator(ABC):
         return either(self.value(node.body), self.value(node.orelse))
 
     def _call(self, node: ast.Call) -> Value:
+        if len(self.journal.steps) + len(self.journal.predictions) + len(self.journal.scores) > MAX_EVENTS:
+            raise TooMuch(MAX_EVENTS, "fits, predictions and scores")
         callee = node.func
         owner = self.value(callee.value if isinstance(callee, ast.Attribute) else callee)
         keywords: dict[str, Value] = {}

@@ -3,16 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from typing import Literal
 
 from colsel_lint.code.journal import Journal, Score
-from colsel_lint.code.rows import TEST, Overlap, Part, Rows, describe, last_split, same_source, saw, touches
+from colsel_lint.code.rows import TEST, Overlap, Rows, before, describe, last_split, same_source, saw, touches
 from colsel_lint.code.scoring import from_prediction
 from colsel_lint.code.values import Role, Site, Step
 from colsel_lint.plan.workflow import Evaluation, Fit
 from colsel_lint.result import Location
 
 MAX_EXCERPT = 160
+MAX_COMPARED = 300  # distinct held-out sets that are searched for an outer score
+MAX_BEHIND = 100  # fits that are judged for each score, the latest first
 UNSCORED = "predict"
 ROLES: dict[Role, Literal["select", "prepare", "resample", "model"]] = {
     "select": "select",
@@ -29,7 +32,10 @@ class Facts:
     def __init__(self, journal: Journal, shown: str) -> None:
         self.shown = shown
         self.scores = journal.scores + _unscored(journal)
-        self.held_out = [score for score in self.scores if score.kind in ("cv", "test") and not score.best_of]
+        held_out = [score for score in self.scores if score.kind in ("cv", "test") and not score.best_of]
+        latest = {(s.rows, s.trained_on, s.nested, s.inferred): s for s in sorted(held_out, key=lambda s: s.time)}
+        self.held_out = list(latest.values())[-MAX_COMPARED:]
+        self.fit = cache(self._fit)
         behind = {step for score in self.scores for step, _ in score.fits}
         self.steps = sorted({*journal.steps, *behind}, key=_order)
         self.keys = _keys([*self.steps, *self.scores])
@@ -39,7 +45,7 @@ class Facts:
         found = {fit.key: fit for evaluation in evaluations for fit in evaluation.shielded + evaluation.exposed}
         for step in self.steps:
             if step.role in ("select", "prepare", "resample", "model") and not step.inferred:
-                found.setdefault(self.keys[step.name, step.site], self._fit(step, step.saw_target, False))
+                found.setdefault(self.keys[step.name, step.site], self.fit(step, step.saw_target, False))
         return tuple(sorted(found.values(), key=lambda fit: (fit.location.cell or 0, fit.location.line, fit.key)))
 
     def evaluations(self) -> tuple[Evaluation, ...]:
@@ -57,15 +63,16 @@ class Facts:
         exposed: dict[str, Fit] = {}
         shielded: dict[str, Fit] = {}
         choices = [step for step in score.tuned if step.compared and step.role in ("search", "score")]
-        for step in sorted({step for step, column in score.fits if not column or column != score.target}, key=_order):
+        behind = {step for step, column in score.fits if not column or column != score.target}
+        for step in sorted(behind, key=_order)[-MAX_BEHIND:]:
             saw_target = step.saw_target or score.target in step.about
-            if (step.role == "aggregate" and not saw_target) or (step.dropped and _is_target(step, score)):
+            if (step.role == "aggregate" and not saw_target) or _is_coincidence(step, score):
                 continue
             if step.role == "score" and (score.kind == "test" or (steers and not score.best_of)):
                 choices.append(step)
                 continue
             overlap = self._exposure(step, saw_target, score)
-            fit = self._fit(step, saw_target, score.inferred or overlap == Overlap.LIKELY)
+            fit = self.fit(step, saw_target, score.inferred or overlap == Overlap.LIKELY)
             if overlap and score.kind == "test" and not touches(step.rows, score.trained_on):
                 fit = replace(fit, rows="the test rows")
             group = exposed if overlap else shielded
@@ -89,9 +96,9 @@ class Facts:
 
     def _outer(self, score: Score, later: bool) -> bool:
         """Is the same procedure also scored on rows that this score never met?"""
-        for other in self.held_out:
-            if other.nested and same_source(other.rows, score.rows):
-                return bool(score.best_of)
+        for other in reversed(self.held_out):
+            if other.nested and score.best_of and same_source(other.rows, score.rows):
+                return True
             if (other.time > score.time or not later) and touches(other.trained_on, score.trained_on):
                 submitted = other.inferred and not same_source(other.rows, score.rows)
                 if not submitted and not touches(other.rows, score.rows) and not touches(other.rows, score.trained_on):
@@ -143,9 +150,7 @@ class Facts:
 def _pool(rows: Rows) -> Rows:
     """All the rows that a held-out fold stands for, since each of them is held out in turn."""
     split = last_split(rows)
-    if split is None or split.kind != "fold" or split.side != TEST:
-        return rows
-    return tuple(Part(part.source, part.cuts[: part.cuts.index(split)]) for part in rows)
+    return before(rows, split) if split and split.kind == "fold" and split.side == TEST else rows
 
 
 def _one_elimination(evaluations: list[Evaluation]) -> tuple[Evaluation, ...]:
@@ -163,10 +168,17 @@ def _one_elimination(evaluations: list[Evaluation]) -> tuple[Evaluation, ...]:
     return tuple(evaluations)
 
 
-def _is_target(step: Step, score: Score) -> bool:
-    """Did this typed drop remove only the target?"""
-    named = score.target and not score.target.lstrip("-").isdigit() and not score.target.startswith("?")
-    return step.dropped <= {score.target} if named else len(step.dropped) == 1 and score.kind != "p-values"
+def _is_coincidence(step: Step, score: Score) -> bool:
+    """Is this typed list only the target being dropped, or the columns of a model for another target?"""
+    if step.method != "manual":
+        return False
+    if not _is_name(score.target):
+        return len(step.dropped) == 1 and score.kind != "p-values"
+    return step.dropped == {score.target} or (_is_name(step.target) and step.target != score.target)
+
+
+def _is_name(label: str | None) -> bool:
+    return bool(label and not label.startswith("?") and not label.lstrip("-").isdigit())
 
 
 def _unscored(journal: Journal) -> list[Score]:
@@ -183,8 +195,11 @@ def _keys(events: list[Step | Score]) -> dict[tuple[str, Site], str]:
     """Names that survive edits elsewhere: the function, the step, and which of its kind it is there."""
     keys: dict[tuple[str, Site], str] = {}
     seen: Counter[tuple[str, str]] = Counter()
+    lines = set()
     for event in sorted(events, key=_order):
-        if (event.name, event.site) not in keys:
-            seen[event.site.scope, event.name] += 1
-            keys[event.name, event.site] = f"{event.site.scope}:{event.name}:{seen[event.site.scope, event.name]}"
+        site, kind = event.site, (event.site.scope, event.name)
+        if (kind, site.cell, site.line) not in lines:
+            lines.add((kind, site.cell, site.line))
+            seen[kind] += 1
+        keys[event.name, site] = f"{site.scope}:{event.name}:{seen[kind]}"
     return keys

@@ -7,6 +7,7 @@ from enum import Enum
 from colsel_lint.code import calls, containers, indexing, scoring
 from colsel_lint.code.expressions import Evaluator
 from colsel_lint.code.journal import Call
+from colsel_lint.code.limits import MAX_CALL_DEPTH
 from colsel_lint.code.repair import parse
 from colsel_lint.code.rows import last_split
 from colsel_lint.code.source import PYTHON_MAGICS, Cell
@@ -30,7 +31,6 @@ from colsel_lint.code.values import (
     unknown,
 )
 
-MAX_CALL_DEPTH = 12
 MAX_PASSES = 48  # over the body of the innermost of several nested loops
 
 

@@ -92,6 +92,7 @@ def method(estimator: Estimator, call: Call) -> Value:
         return Value()
     if name in FITTERS or name in RESAMPLERS or name in ("fit_transform", "fit_predict"):
         estimator = estimators.fit(estimator, call)
+        scoring.hand_over(call.args, call)
         if estimator.training:
             scoring.watch(estimator.training, call)
             scoring.validate(estimator, call)

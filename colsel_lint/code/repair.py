@@ -11,6 +11,7 @@ from typing import NamedTuple
 # Each repair parses the text again, so their number is bounded by the characters parsed in all.
 MAX_REPAIRS = 200
 MAX_PARSED = 4_000_000
+MAX_LINE = 1_000  # some patterns take quadratic time
 
 # `print a, b` becomes the tuple `print, a, b`, which is valid over any number of lines.
 PRINT = re.compile(r"(^\s*|[:;]\s*)print(?:\s+(?=[^\s(=,.#>])|(?=[\"']))")
@@ -92,7 +93,7 @@ def _repaired(lines: list[str], at: int, error: SyntaxError) -> list[str]:
                 return candidate
     if PRINT.search(lines[at]):
         return [PRINT.sub(r"\1print, ", line) for line in lines]
-    for pattern, replacement in REWRITES:
+    for pattern, replacement in REWRITES if len(lines[at]) <= MAX_LINE else ():
         line = pattern.sub(replacement, lines[at])
         if line != lines[at]:
             return [*lines[:at], line, *lines[at + 1 :]]

@@ -4,6 +4,8 @@ from collections.abc import Hashable, Iterable
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
+from colsel_lint.code.limits import MAX_SPLIT_DEPTH, TooMuch
+
 Style = Literal["random", "group", "time"]
 
 TRAIN, TEST = 0, 1
@@ -44,6 +46,8 @@ def cut(rows: Rows, *cuts: Cut) -> Rows:
 
 def _deepened(cuts: tuple[Cut, ...], more: tuple[Cut, ...]) -> tuple[Cut, ...]:
     # Long chains of cleaning filters add nothing, but a split must never be lost.
+    if len(cuts) > MAX_SPLIT_DEPTH:
+        raise TooMuch(MAX_SPLIT_DEPTH, "splits within splits")
     room = len(cuts) < MAX_CUTS
     return cuts + tuple(new for new in more if new not in cuts and (room or new.kind != "filter"))
 
@@ -66,6 +70,11 @@ def last_split(rows: Rows) -> Cut | None:
     """The latest split or fold, if every part lies on the same side of it."""
     latest = {next((c for c in reversed(part.cuts) if c.kind != "filter"), None) for part in rows}
     return latest.pop() if len(latest) == 1 else None
+
+
+def before(rows: Rows, split: Cut) -> Rows:
+    """The rows as they were when this split divided them."""
+    return tuple(Part(part.source, part.cuts[: part.cuts.index(split)]) for part in rows)
 
 
 def saw(fitted: Rows, scored: Rows) -> Overlap:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from colsel_lint.code import estimators
 from colsel_lint.code.journal import Call, Journal, Score
-from colsel_lint.code.rows import TEST, Overlap, Rows, last_split, saw, touches
+from colsel_lint.code.rows import TEST, TRAIN, Overlap, Rows, before, cut, last_split, saw, touches
 from colsel_lint.code.splits import inner_folds, style_of
 from colsel_lint.code.values import (
     Estimator,
@@ -55,11 +55,33 @@ def _record(score: Score, journal: Journal) -> Value:
 
 
 def metric(call: Call, operands: list[Value]) -> Value:
-    prediction = blend(operands).prediction
+    traced = blend(operands).prediction
+    prediction = traced or presumed(operands, call)
     if prediction is None:
         return Value(form="number")
     prediction.scored = True
-    return _record(from_prediction(prediction, call.name, call.site, call.journal.now()), call.journal)
+    score = from_prediction(prediction, call.name, call.site, call.journal.now())
+    return _record(replace(score, inferred=not traced), call.journal)
+
+
+def presumed(operands: list[Value], call: Call) -> Prediction | None:
+    """A model that we cannot follow is presumed to be trained on the other side of the split that it is given."""
+    tables = sorted(map(flat, operands), key=lambda table: len(table.fits), reverse=True)
+    for table in tables:
+        split = last_split(table.rows)
+        if split and split.side == TEST:
+            training = Training(
+                cut(before(table.rows, split), split._replace(side=TRAIN)), frozenset(), None, call.site
+            )
+            return Prediction(training, table.rows, table.fits, call.site, call.journal.now())
+    return None
+
+
+def hand_over(operands: list[Value], call: Call) -> None:
+    """Code that we cannot see, given both sides of a split with their targets, trains on one and scores the other."""
+    sides = [split.side for value in operands if (split := last_split(value.rows))]
+    if sides.count(TEST) >= 2 and sides.count(TRAIN) >= 2 and (prediction := presumed(operands, call)):
+        call.journal.predictions.append(prediction)
 
 
 def by_hand(left: Value, right: Value, site: Site, journal: Journal) -> frozenset[Step]:
@@ -145,10 +167,10 @@ def optimize(study: Estimator, call: Call) -> None:
     journal, objective = call.journal, call.arg(0, "func", "fn")
     if objective is None:
         return
-    before = len(journal.scores)
+    start = len(journal.scores)
     returned = flat(call.invoke(objective, [Value()])).choices
-    trials = journal.scores[before:]
-    del journal.scores[before:]
+    trials = journal.scores[start:]
+    del journal.scores[start:]
     for trial in trials:
         if trial.choice in returned:
             study.winner = Step(call.name, "search", True, trial.rows, call.site, compared=True)

@@ -7,11 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from colsel_lint.code.limits import MAX_CODE_BYTES, MAX_NOTEBOOK_BYTES
 from colsel_lint.code.repair import parse
 from colsel_lint.errors import InputError
-
-MAX_CODE_BYTES = 2_000_000
-MAX_NOTEBOOK_BYTES = 500_000_000  # with its outputs
 
 # Cell magics whose body runs as Python in the notebook's own namespace.
 PYTHON_MAGICS = frozenset({"time", "timeit", "capture", "prun", "memit", "snakeviz", "px"})

@@ -31,14 +31,15 @@ STATISTICS = CENTRES | SPREADS | EXTREMES
 FILLERS = frozenset({"fillna", "replace", "where", "mask", "nan_to_num", "combine_first"})
 LOOK_UPS = frozenset({"map", "merge", "join", "assign", "subtract", "sub", "divide", "div", "clip"})
 STACKERS = frozenset({"concat", "concatenate", "vstack", "row_stack", "append", "_append"})
-WINDOWS = frozenset({"rolling", "expanding", "ewm", "iterrows", "itertuples"})
+# What is learnt from one of these pieces is not learnt from the table.
+PIECES = frozenset({"rolling", "expanding", "ewm", "iterrows", "itertuples", "unique"})
 RANKERS = frozenset(
     {"max", "min", "argmax", "argmin", "idxmax", "idxmin", "argsort", "sort_values", "nlargest", "nsmallest", "sorted"}
 )
 # What describes a table without holding its rows.
 HEADERS = frozenset({"columns", "feature_names", "dtypes", "keys"})
 SIZES = frozenset({"shape", "size", "ndim", "dtype", "name"})
-SUMMARIES = frozenset({"sum", "count", "nunique", "unique", "value_counts", "describe", "any", "all", "skew"})
+SUMMARIES = frozenset({"sum", "count", "nunique", "value_counts", "describe", "any", "all", "skew"})
 SAME_TABLE = frozenset({"values", "T", "str", "dt", "cat", "A", "data", "frame", "loc", "iloc", "real", "flat"})
 
 
@@ -115,7 +116,7 @@ def _on_rows(table: Value, call: Call) -> Value | None:
         by = call.arg(0, "by")
         result.form = "groups"
         result.groups = frozenset(str(key.literal) for key in constants(by) or ()) or _labels([by or Value()])
-    elif name in WINDOWS:
+    elif name in PIECES:
         result.form = "row"
     elif name in ("isnull", "isna", "notnull", "notna", "isin", "between", "duplicated", "contains", "isnan"):
         result.form = "mask"

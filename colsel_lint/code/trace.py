@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from colsel_lint.code.expressions import MAX_EVALUATIONS, TooMuch
 from colsel_lint.code.facts import Facts
 from colsel_lint.code.interpreter import Interpreter
 from colsel_lint.code.journal import Journal
+from colsel_lint.code.limits import TooMuch
 from colsel_lint.code.source import Cell, OtherLanguage, Unreadable, read_cells
 from colsel_lint.code.waivers import read_waivers
 from colsel_lint.errors import InputError
@@ -40,8 +40,8 @@ def _follow(cells: list[Cell], not_checked: list[str]) -> Journal:
         for cell in cells:
             interpreter.run_cell(cell)
         interpreter.run_uncalled()
-    except TooMuch:
-        not_checked.append(f"the rest was not followed: it takes more than the limit of {MAX_EVALUATIONS:,} steps")
+    except TooMuch as reason:
+        not_checked.append(str(reason))
     except RecursionError:
         not_checked.append("the rest was not followed: it is nested too deeply")
     not_checked += sorted(interpreter.not_followed)

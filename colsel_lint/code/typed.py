@@ -7,8 +7,8 @@ from colsel_lint.code.journal import Journal, Shown
 from colsel_lint.code.rows import same_source
 from colsel_lint.code.values import Constant, Site, Step, Value
 
-# Correlations with the target are printed in most explorations, so a drop counts only if it follows closely.
-MAX_STATEMENTS_AFTER_CORRELATIONS = 6
+# Weak evidence, such as a drop after printed correlations, counts only if the one follows the other closely.
+MAX_STATEMENTS_BETWEEN = 6
 BOOKKEEPING = re.compile(r"(?i:(^|[_ ])id$|^unnamed|^index$|^const$)|[a-z]I[dD]$")
 
 
@@ -23,7 +23,7 @@ def typed_selection(table: Value, typed: list[Constant], dropping: bool, site: S
     step = shown.step
     name = f"a column list typed in after {step.name}"
     dropped = frozenset(name for name in map(str, names) if not BOOKKEEPING.search(name)) if dropping else frozenset()
-    return Step(name, "select", step.saw_target, step.rows, site, "manual", True, step.about, dropped)
+    return Step(name, "select", step.saw_target, step.rows, site, "manual", True, step.about, dropped, step.target)
 
 
 def shortened_formula(table: Value, site: Site, journal: Journal) -> Step | None:
@@ -36,7 +36,8 @@ def shortened_formula(table: Value, site: Site, journal: Journal) -> Step | None
     if not recent or not table.columns or not same_source(recent[-1].step.rows, table.rows):
         return None
     step = recent[-1].step
-    after_selector = step.method not in ("backward", "correlation") and table.columns not in journal.picks
+    follows = journal.statement - recent[-1].statement <= MAX_STATEMENTS_BETWEEN and table.columns not in journal.picks
+    after_selector = follows and step.method not in ("backward", "correlation", "tree_importance")
     journal.picks.setdefault(table.columns, journal.time)
     if after_selector or (len(recent) == 2 and terms[0] > terms[1] > table.columns):
         return Step(f"a formula typed in after {step.name}", "select", True, step.rows, site, "manual", inferred=True)
@@ -44,7 +45,7 @@ def shortened_formula(table: Value, site: Site, journal: Journal) -> Step | None
 
 
 def _could_drop(shown: Shown, names: frozenset[Hashable], journal: Journal) -> bool:
-    if shown.step.method == "correlation" and journal.statement - shown.statement > MAX_STATEMENTS_AFTER_CORRELATIONS:
+    if shown.step.method == "correlation" and journal.statement - shown.statement > MAX_STATEMENTS_BETWEEN:
         return False
     # A column that was used since then is dropped because it was recoded, or because it is the target.
     return any(journal.used.get(name, 0) < shown.time and not BOOKKEEPING.search(name) for name in map(str, names))

@@ -54,6 +54,7 @@ class Step:
     # The target is known only once a model is fitted. The step saw it if it is one of these columns.
     about: frozenset[str] = frozenset()
     dropped: frozenset[str] = frozenset()  # columns dropped by name, for a step that was typed in
+    target: str | None = None  # the column that it predicts, where that is known
     compared: bool = False  # a score that was ranked against others
 
 

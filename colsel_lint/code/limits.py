@@ -1,0 +1,15 @@
+"""Where the analysis stops, and says so. Each limit is far above what scripts and notebooks need."""
+
+MAX_CODE_BYTES = 2_000_000
+MAX_NOTEBOOK_BYTES = 500_000_000  # with its outputs
+MAX_EXPRESSIONS = 200_000  # counting each pass through a loop or a function
+MAX_EVENTS = 3_000  # fits, predictions and scores, counted likewise
+MAX_CALL_DEPTH = 12
+MAX_SPLIT_DEPTH = 40
+
+
+class TooMuch(Exception):
+    """The rest of the code is not followed."""
+
+    def __init__(self, limit: int, what: str) -> None:
+        super().__init__(f"the rest was not followed: it passes the limit of {limit:,} {what}")

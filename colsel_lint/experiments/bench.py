@@ -56,7 +56,7 @@ class Bench:
         self.procedure = procedure = inputs.procedure or Procedure(location=Location(table.path))
         if not inputs.features and not procedure.live:
             raise CannotMeasure("there are no usable features")
-        self.steps = {index: step for index, step in enumerate(procedure.steps) if _is_replayed(step)}
+        self.steps = {index: step for index, step in enumerate(procedure.steps) if step.replayable}
         self.model = procedure.model if procedure.model and procedure.model.method != "other" else None
         labels = class_values(table.columns[roles.target], table.column(roles.target), procedure)
         self.classes = 0 if labels is None else len(labels)
@@ -120,6 +120,11 @@ class Bench:
         folds *= self.splits if searched and self.validation.nested and not tested else 1
         return cost.of_fits(self.parts, self.size, folds, self._leaky, shuffled=True, live=bool(self.procedure.live))
 
+    @property
+    def honest_cost(self) -> float:
+        folds = self.splits ** (2 if self.size.candidates > 1 else 1)
+        return cost.of_fits(self.parts, self.size, folds, (), live=bool(self.procedure.live))
+
     @cached_property
     def stand_in(self) -> Action:
         return Action("ols") if not self.classes and self.size.width * 5 <= len(self.data.numbers) else RIDGE
@@ -139,7 +144,7 @@ class Bench:
     def _refuse_unknown_choices(self) -> None:
         for step in self.procedure.steps:
             k = step.parameters.get("k")
-            if step.selects and not _is_replayed(step) and isinstance(k, int) and k < self.data.design.width:
+            if step.selects and not step.replayable and isinstance(k, int) and k < self.data.design.width:
                 raise CannotMeasure(f"the plan does not say which {k} columns {step.name} kept; list them as features")
 
     @property
@@ -207,7 +212,7 @@ class Bench:
         """The reported score, from the procedure with only these of its faults left in."""
         honest = "split" not in faults
         if self.procedure.live:
-            return self._live_trial(honest, "search" in faults)
+            return self._live_trial(honest, unnested=any(fault != "split" for fault in faults))
         splitter, outer = self.splitter(honest), self.outer(honest)
         fit_on: list[FitOn] = [
             self.procedure.rows_of(step) if index in faults else "train" for index, step in self.steps.items()
@@ -255,8 +260,3 @@ class Bench:
         if honest and "split" in self.faults:
             splits = self.splitter(honest=True)(self.data.every_row)
         return OwnSearch(learner, splits) if unnested else Trial(learner, splits)
-
-
-def _is_replayed(step: Step) -> bool:
-    """A step fitted on other data is refitted on the training rows, unless it chose columns: those are the features."""
-    return not step.applied and step.method != "manual" and not (step.selects and step.fit_on == "external")

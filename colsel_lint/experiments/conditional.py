@@ -17,7 +17,7 @@ FEWEST_DF = 30  # left by all the candidate columns, to estimate the noise from
 
 
 def conditional_tests(
-    bench: Bench, replay: Replay, rows: Indices, kept: Mapping[str, Slope]
+    bench: Bench, replay: Replay, rows: Indices, kept: Mapping[str, Slope], level: float
 ) -> dict[str, selective.Verdict] | None:
     """None where the theory does not cover the procedure or the rows."""
     data = bench.data
@@ -54,7 +54,7 @@ def conditional_tests(
     for name, slope, variance, each in zip(
         design.names[chosen], inverse @ (x[:, chosen].T @ y), inverse.diagonal(), windows, strict=True
     ):
-        verdict = selective.after_selection(slope, noise * np.sqrt(variance), df, each, basis.shape[1], choices)
+        verdict = selective.after_selection(slope, noise * np.sqrt(variance), df, each, basis.shape[1], choices, level)
         if verdict.low is not None and verdict.high is not None:
             unit = (kept[name].estimate or 0.0) / slope  # into the units of the ordinary estimate
             verdict = replace(verdict, low=verdict.low * unit, high=verdict.high * unit)

@@ -15,6 +15,7 @@ from colsel_lint.plan.procedure import Step
 SCORES_BUDGET = 25_000  # the declared and the honest score, with the fewest shuffles
 REPEATS_BUDGET = 2_500  # each set of repeats: shuffles, sample splits, permuted columns
 MOST_ROWS, MOST_CELLS, MOST_CANDIDATES = 50_000, 5_000_000, 100
+FEWEST_ROWS = 800  # that a table is cut to for the sake of time
 FEWEST_SHUFFLES, MOST_SHUFFLES = 3, 200
 LIVE_OVERHEAD = 5  # scikit-learn's checks, for each part of a user's pipeline
 _BY_CELL = {"spearman": 8e-5, "chi2": 1e-4, "mutual_info": 1e-4, "woe": 8e-5, "drop_redundant": 3e-4}
@@ -77,8 +78,8 @@ def affordable(parts: Sequence[Step], size: Size, folds: int, leaky: Sequence[bo
     size = replace(size, rows=rows, candidates=size.candidates if live else min(size.candidates, MOST_CANDIDATES))
     fewest = size.candidates if live else 4  # a user's own search is not thinned
     while total(size) > SCORES_BUDGET:
-        if size.rows > 2000 or (size.candidates <= fewest and size.rows > 500):
-            cut = max(size.rows * 4 // 5 // 100 * 100, 2000 if size.rows > 2000 else 500)
+        if size.rows > 2000 or (size.candidates <= fewest and size.rows > FEWEST_ROWS):
+            cut = max(size.rows * 4 // 5 // 100 * 100, 2000 if size.rows > 2000 else FEWEST_ROWS)
             size = replace(size, rows=cut)
         elif size.candidates > fewest:
             size = replace(size, candidates=size.candidates - 1)
@@ -104,7 +105,7 @@ def _fit(method: str, parameters: Mapping[str, Any], rows: int, width: int, size
         return of_linear(rows, columns, size.classes)
 
     def sparse() -> float:
-        return 2 + rows * width * (5e-5 if not size.classes else 4e-4 if size.classes == 2 else 2e-3 * size.classes)
+        return 2 + rows * width * (2e-5 if not size.classes else 1e-4 if size.classes == 2 else 4e-4 * size.classes)
 
     match method:
         case "ols" | "logistic" | "ridge":
@@ -136,11 +137,13 @@ def _fit(method: str, parameters: Mapping[str, Any], rows: int, width: int, size
                 sqrt(width) if size.classes else width,
                 min(parameters.get("max_depth") or 99, log2(rows + 2)),
             )
-            return trees * (1.2 + rows * depth * tried * 7e-5)
+            return trees * (1.2 + rows * depth * tried * 4e-5)
         case "gradient_boosting":
             leaves = min(2 ** (parameters.get("max_depth") or 5), 31, rows / 20 + 1)
-            one = 0.4 + leaves * (0.04 + width * 2e-3) + rows * (width * 3e-6 + 8e-5)
+            one = 0.4 + leaves * (0.04 + width * 1e-3) + rows * (width * 2e-6 + 8e-5)
             return width * 0.3 + trees * (size.classes if size.classes > 2 else 1) * one
+        case "woe":
+            return width * 0.08
         case "drop_redundant":
             return 100 + width * 2
     return 0.0

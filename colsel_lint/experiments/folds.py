@@ -135,7 +135,7 @@ def describe_shuffle(data: Data) -> str:
 
 
 def units(data: Data, rows: Indices, blocks: int) -> Indices:
-    """For each of `rows`, a code for the unit that it can be resampled in: its group, its stretch of time, or itself."""
+    """A code for the unit in which each row can be resampled: its group, its stretch of time, or itself."""
     if data.groups is not None:
         return np.unique(data.groups[rows], return_inverse=True)[1]
     return np.arange(len(rows)) if data.time is None else time_blocks(data, rows, blocks)

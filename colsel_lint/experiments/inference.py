@@ -19,11 +19,12 @@ from colsel_lint.experiments.trials import Trial
 from colsel_lint.figures import Figure, Intervals, Series
 from colsel_lint.plan.procedure import FitOn
 from colsel_lint.stats.selective import Verdict
-from colsel_lint.stats.selective_splits import Slope, combine
+from colsel_lint.stats.selective_splits import Slope, combine, either
 from colsel_lint.words import count
 
 LEVEL = 0.05
 FEWEST_SPLITS, MOST_SPLITS = 8, 40
+SPLITS_SHARE = 0.2  # of the error rate, beside an exact test after a lasso
 MOST_DRAWN = 20
 _TESTS = (
     "whether a column's slope is zero in the unpenalised fit on the columns kept with it; "
@@ -89,8 +90,22 @@ class Inference:
         """The method, and its verdicts."""
         if self._unreplayed:
             raise CannotMeasure(f"the {self._unreplayed[0].name} step cannot be run afresh on other rows")
-        if exact := conditional_tests(self._bench, self._replay, self._rows, self.naive):
+        # A lasso that keeps many weak columns leaves narrow windows, which hide strong ones. Splits make up for that.
+        share = SPLITS_SHARE if any(part.method == "lasso" for part in self._bench.parts) else 0.0
+        exact = conditional_tests(self._bench, self._replay, self._rows, self.naive, LEVEL * (1 - share))
+        if exact is None:
+            many, verdicts = self._by_splitting(LEVEL)
+            return f"{many} sample splits, {describe_errors(self._data)}", verdicts
+        if not share:
             return "exact conditional test", exact
+        try:
+            many, verdicts = self._by_splitting(LEVEL * share)
+        except CannotMeasure:
+            return "exact conditional test", {name: either(exact[name], Verdict(1.0), share) for name in exact}
+        both = {name: either(exact[name], verdicts[name], share) for name in exact}
+        return f"exact conditional test with {many} sample splits", both
+
+    def _by_splitting(self, level: float) -> tuple[int, dict[str, Verdict]]:
         if self._rotates:
             raise CannotMeasure("components that follow a selection differ from one half of the rows to another")
         bench = self._bench
@@ -100,12 +115,11 @@ class Inference:
         tested = [outcome for outcome in outcomes if not isinstance(outcome, CannotMeasure)]
         if len(tested) < many / 2:
             raise CannotMeasure(f"on half of the rows, {next(o for o in outcomes if isinstance(o, CannotMeasure))}")
-        verdicts = {
+        return many, {
             # A half that keeps more columns than all rows did gets more chances, and pays for them.
-            name: combine([(t[name], max(len(t) / len(self.naive), 1)) for t in tested if name in t], many, LEVEL)
+            name: combine([(t[name], max(len(t) / len(self.naive), 1)) for t in tested if name in t], many, level)
             for name in self.naive
         }
-        return f"{many} sample splits, {describe_errors(self._data)}", verdicts
 
     def _test_on_half(self, split: Halves) -> dict[str, Slope] | CannotMeasure:
         if len(split.select) < 4 or any(codes.max(initial=0) + 1 < FEWEST_CLUSTERS for codes in split.clusterings):
@@ -175,8 +189,8 @@ class Inference:
 
         effect = "log odds" if self._bench.classes else "the target"
         figure = Intervals(
-            caption="95% intervals of the kept columns' slopes. Only those that allow for the selection can be trusted; "
-            "where one is missing, the column was kept too seldom on half of the rows.",
+            caption="95% intervals of the kept columns' slopes. Trust only those that allow for the selection. "
+            "Where one is missing, the column was kept too seldom on half of the rows.",
             names=names,
             series=(
                 series("ordinary", [slopes[name].interval() for name in names]),

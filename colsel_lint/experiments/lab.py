@@ -86,7 +86,7 @@ class Lab:
         return Comparison(self.bench)
 
     def scores(self, blame: int | Literal["search", "split"] | None = None) -> Measured:
-        """Declared, honest and shuffled scores. `blame` is a finding's fault: a step's index, the search or the folds."""
+        """Declared, honest and shuffled scores. `blame` names one fault: a step's index, the search or the folds."""
         nulls = dict.fromkeys(("metric", "declared_score", "honest_score", "shuffled_score"))
         return self._run(("scores", blame), lambda: self._comparison.measured(blame), Measured, nulls)
 

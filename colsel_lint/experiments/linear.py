@@ -89,16 +89,18 @@ def newton(
     x: Floats, codes: Indices, classes: int, penalty: Floats | None = None, start: Floats | None = None
 ) -> Logistic:
     """Maximum likelihood. The first column of `x` is the constant; `penalty` is an L2 strength for each column."""
-    others, each = classes - 1, np.arange(len(x))
+    others = classes - 1
     wanted = (codes[:, None] == np.arange(1, classes)).astype(float)
     # With several classes scikit-learn penalises weights that sum to zero. This is the same, for a baseline class.
     coupling = np.eye(others) - (1 / classes if others > 1 else 0)
     ridge = np.kron(coupling, np.diag(np.zeros(x.shape[1]) if penalty is None else penalty))
 
     def at(weights: Floats) -> tuple[Floats, float, float]:
-        probabilities = class_probabilities(x @ weights)
-        deviance = -2 * float(np.log(probabilities[each, codes].clip(1e-300)).sum())
-        return probabilities[:, 1:], deviance, deviance + float(weights.T.ravel() @ ridge @ weights.T.ravel())
+        logits = (x @ weights).clip(-300, 300)
+        odds = np.exp(logits)
+        total = 1 + (odds if others == 1 else odds.sum(axis=1, keepdims=True))
+        deviance = 2 * float(np.log(total).sum() - np.vdot(wanted, logits))
+        return odds / total, deviance, deviance + float(weights.T.ravel() @ ridge @ weights.T.ravel())
 
     if start is None:
         counts = np.bincount(codes, minlength=classes) + 1e-3
@@ -117,7 +119,7 @@ def newton(
         else:
             break
         weights, (probabilities, deviance, loss) = weights + length * step, trial
-        if gradient @ direction < 1e-4:  # what the last step gained; the next would gain about its square
+        if gradient @ direction < 1e-3:  # what the last step gained; the next would gain about its square
             return Logistic(weights, probabilities, deviance, converged=True)
     return Logistic(weights, probabilities, deviance, converged=False)
 

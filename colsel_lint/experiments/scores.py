@@ -79,7 +79,10 @@ class Comparison:
         bench, metric = self._bench, self._bench.metric
         evidence = self._evidence()
         clauses = [self._headline()]
-        if blame in bench.faults and len(bench.faults) > 1 and self.honest and blame is not None:
+        several = len(bench.faults) > 1 and bench.honest_cost <= 2 * cost.REPEATS_BUDGET
+        # A live search cannot be parted from the steps ahead of it.
+        several &= not bench.procedure.live or blame == "split" or set(bench.faults) == {"search", "split"}
+        if several and self.honest and blame is not None and blame in bench.faults:
             alone = bench.trial([blame]).run(bench.data.target, bench.worker, "each fault alone")
             evidence["score_with_this_fault_alone"] = plain(alone.mean)
             if metrics.negligible(metric, alone.scores, self.honest.scores):

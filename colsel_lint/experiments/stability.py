@@ -60,7 +60,7 @@ def stability(bench: Bench, groups: Sequence[tuple[str, ...]]) -> Stability:
     drawn = names[max(0, min(steady - MOST_DRAWN // 3, len(names) - MOST_DRAWN)) :][:MOST_DRAWN]
     drawn.sort(key=lambda name: (-group_times[group_of.get(name, name)], group_of.get(name, len(groups))))
     figure = KeptByFold(
-        caption="The columns that each fold keeps. A broken row is a column whose place depends on which rows were drawn.",
+        caption="The columns that each fold keeps. A broken line is a column whose place depends on the rows drawn.",
         names=drawn,
         kept=[[name in kept for kept in selections] for name in drawn],
         groups=[group_of.get(name) for name in drawn],

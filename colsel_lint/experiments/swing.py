@@ -49,9 +49,9 @@ def swing(bench: Bench, groups: Sequence[tuple[str, ...]]) -> Measured:
         raise CannotMeasure("no two slopes trade off")
     low, high = np.quantile(slopes[:, one], [0.025, 0.975])
     sentence = (
-        f"over {RESAMPLES} resamples the standardized least-squares slope of {names[one]} runs from {number(low, 2)} to "
-        f"{number(high, 2)}, and that of {names[other]} makes up for it: each moves by about "
-        f"{number(float(spread[[one, other]].mean()), 2)}, their joint part of the predictions by {number(together, 2)}"
+        f"over {RESAMPLES} resamples the standardized least-squares slope of {names[one]} runs from "
+        f"{number(low, 2)} to {number(high, 2)}, and that of {names[other]} makes up for it: each moves by "
+        f"about {number(float(spread[[one, other]].mean()), 2)}, their joint part of the predictions by {number(together, 2)}"
     )
     evidence = {
         "columns": [names[one], names[other]],
@@ -73,7 +73,7 @@ def swing(bench: Bench, groups: Sequence[tuple[str, ...]]) -> Measured:
 
 
 def _columns(design: Design, groups: Sequence[tuple[str, ...]]) -> tuple[Floats, list[str], bool]:
-    """Standardized columns that each have a slope, grouped ones first; their names, blank for dummies; and if all fit."""
+    """Standardized, independent columns, grouped ones first; their names, blank for dummies; whether all are in."""
     rank = {name: index for index, name in enumerate(name for group in groups for name in group)}
     order = np.argsort([rank.get(name, len(rank)) for name in design.names], kind="stable")
     most = min(MOST_COLUMNS, len(design.values) // 3)

@@ -37,6 +37,7 @@ class Submodels:
         self.x, self.y = np.asfortranarray(standardized(x)), standardized(target.indicators())
         self.rows, self.target, self.width = len(x), target, design.width
         self.outcomes = max(target.classes - 1, 1)
+        self.fewest_rows = np.unique(target.codes, return_counts=True)[1].min() if target.classes else self.rows
         self.sizes = np.bincount(self.owners, minlength=design.width)
         if not target.classes and self.rows > 2 * (x.shape[1] + 1):
             # Least squares needs only the cross-products, so a square root of them stands in for the rows.
@@ -136,7 +137,11 @@ def stepwise(method: str, design: Design, target: Target, k: int | None, criteri
             return None
         worth = np.where(allowed, change - price, -np.inf).round(9)
         order = np.argsort(-worth, kind="stable")[: SHORTLIST if target.classes else 1]
-        close = order[worth[order] >= worth[order[0]] - 0.15 * abs(change[order[0]])].tolist()
+        size = abs(change[order[0]])
+        doubt = size * min(np.sqrt(size / fits.fewest_rows), 0.3)  # how far the approximation may be off
+        if not adding and not (k and method == "backward") and worth[order[0]] + doubt < 0:
+            return None
+        close = order[worth[order] >= worth[order[0]] - doubt].tolist()
         trials = {column: fits.fit(tuple(sorted({*model.columns} ^ {column})), model) for column in close}
         exact = {column: model.deviance - trial.deviance - price[column] for column, trial in trials.items()}
         best = max(exact, key=exact.__getitem__)

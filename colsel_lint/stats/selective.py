@@ -83,7 +83,7 @@ def _window(slack: Floats, rates: Floats, usual_slack: float, usual_rate: float)
 
 
 def truncated_p(estimate: float, error: float, df: int, windows: Sequence[Window], nulls: Floats) -> Floats:
-    """Two-sided p-values for each of these true values. The standard error was estimated with `df` degrees of freedom."""
+    """Two-sided p-values for each of these true values. The standard error has `df` degrees of freedom."""
 
     def log_mass(low: float, high: float) -> Floats:
         start, end = (_normal_score((estimate + move - nulls) / error, df) for move in (low, high))

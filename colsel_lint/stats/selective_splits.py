@@ -45,3 +45,12 @@ def combine(tests: Sequence[tuple[Slope, float]], splits: int, level: float = 0.
     lows, highs = zip(*intervals, strict=True)
     low, high = sorted(lows)[-needed], sorted(highs)[needed - 1]
     return Verdict(p_value, low, high) if low <= high else Verdict(p_value)
+
+
+def either(first: Verdict, second: Verdict, share: float) -> Verdict:
+    """Rejects what either test rejects. The second has `share` of the error rate, and the first the rest."""
+    p_value = min(first.p_value / (1 - share), second.p_value / share, 1.0)
+    if first.low is None or first.high is None or second.low is None or second.high is None:
+        return Verdict(p_value, first.low, first.high)
+    low, high = max(first.low, second.low), min(first.high, second.high)
+    return Verdict(p_value, low, high) if low <= high else Verdict(p_value)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+HIDDEN = "‹level›"
+
 
 def count(n: int, noun: str, plural: str | None = None) -> str:
     return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
@@ -27,7 +29,7 @@ class Words:
     redact: bool = False
 
     def label(self, label: str) -> str:
-        return "‹level›" if self.redact else f'"{label if len(label) <= 40 else label[:39] + "…"}"'
+        return HIDDEN if self.redact else f'"{label if len(label) <= 40 else label[:39] + "…"}"'
 
     def rows(self, first: Sequence[int], total: int) -> str:
         """'rows 17, 204, 981, …', or only their count."""

@@ -9,7 +9,7 @@ from colsel_lint.engine.rule import Skipped, Stance
 from colsel_lint.engine.waivers import Waivers
 from colsel_lint.plan.roles import Roles
 from colsel_lint.plan.workflow import Workflow
-from colsel_lint.result import Drop, Purpose
+from colsel_lint.result import Drop, Finding, Purpose
 from colsel_lint.words import Words
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ class Audit:
     serving: Table | None = None
     lab: Lab | None = None  # only when experiments were asked for
     drops: dict[str, Drop] = field(default_factory=dict)  # advised so far, by column
+    findings: list[Finding] = field(default_factory=list)  # made so far and not waived
     waivers: Waivers = field(default_factory=Waivers)
 
     @property

@@ -106,6 +106,7 @@ def _run(rule: Rule, configured: Configured, audit: Audit, context: Context, jud
                 waived.append(waiver)
                 continue
             findings.append(finding)
+            audit.findings.append(finding)
             for drop in item.drops:
                 audit.drops.setdefault(drop.column, replace(drop, rule=rule.name))
     except Skipped as skipped:

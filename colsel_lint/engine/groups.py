@@ -1,0 +1,39 @@
+"""What the rules on correlated pairs share: pairs as groups, and the columns that a group can do without."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.redundancy import LEAST_COVER, dispensable, relied_on
+from colsel_lint.relations.keep import connected, thin_out
+from colsel_lint.result import Drop
+
+if TYPE_CHECKING:
+    from colsel_lint.relations.pairs import Pair
+
+
+def grouped(pairs: Sequence[Pair]) -> list[tuple[tuple[str, ...], list[Pair]]]:
+    """Each group of linked columns with its pairs, closest first."""
+    groups: dict[tuple[str, ...], list[Pair]] = {columns: [] for columns in connected(pair.columns for pair in pairs)}
+    members = {name: links for columns, links in groups.items() for name in columns}
+    for pair in sorted(pairs, key=lambda pair: (-round(pair.size, 9), pair.columns)):
+        members[pair.columns[0]].append(pair)
+    return list(groups.items())
+
+
+def thinned(audit: Audit, pairs: Sequence[Pair], protect_sources: bool) -> list[Drop]:
+    """Drops that each cite a kept partner. A column that stands in for a dropped one is kept first, or always."""
+    table, needed = audit.data.table, relied_on(audit)
+    links: dict[str, list[str]] = defaultdict(list)
+    reasons = {}
+    for pair in pairs:
+        for name, other in (pair.columns, pair.columns[::-1]) if audit.drops.keys().isdisjoint(pair.columns) else ():
+            covered = pair.share * table.rows >= LEAST_COVER * (table.rows - table.columns[name].missing)
+            links[name] += [other] * covered
+            reasons[name, other] = f"{pair.words()} with {other}"
+    stays = needed if protect_sources else set(audit.roles.keep)
+    dropped = thin_out(links, lambda name: dispensable(audit, name, name not in needed), stays.__contains__)
+    return [Drop(name, (other,), reasons[name, other]) for name, other in sorted(dropped.items())]

@@ -1,0 +1,75 @@
+"""Exact linear dependencies that are left in the design, most often among the dummies of factors."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from colsel_lint.relations.design import Design, Solved
+from colsel_lint.relations.keep import connected
+from colsel_lint.stats.chance import FEWEST_ROWS
+
+
+@dataclass(frozen=True)
+class Dependency:
+    columns: tuple[str, ...]
+    rows: int  # complete rows, on all of which it holds
+    informative: int  # rows at the levels that are tied
+    determined: tuple[str, ...]  # the columns that follow wholly from the others
+    # Where the same rows are picked out in each factor: its levels, with the last code for a gap.
+    shared: tuple[tuple[int, ...], ...] = ()
+
+    @property
+    def is_strong(self) -> bool:
+        return self.informative >= FEWEST_ROWS
+
+
+def find_dependencies(design: Design, names: Collection[str]) -> list[Dependency]:
+    solved = design.solve(names)
+    sides: dict[str, tuple[str, tuple[int, ...], int]] = {}
+    links: list[list[str]] = []
+    tangles: dict[tuple[str, ...], int] = {}
+    for members in solved.basis.dependencies:
+        terms = tuple(sorted({solved.owners[member] for member in members}))
+        counts = [design.count(solved.columns[one]) for one in members if design.is_factor(solved.owners[one])]
+        informative = min(counts[0] if counts else design.rows, design.rows - len(solved.basis.kept) - 1)
+        tangles[terms] = max(informative, tangles.get(terms, 0))
+    found = []
+    for terms, informative in tangles.items():
+        determined = _determined(solved, terms)
+        if determined or len(terms) != 2 or not all(map(design.is_factor, terms)):
+            found.append(Dependency(terms, design.rows, informative, determined))
+            continue
+        for block in _blocks(design, *terms):
+            sides |= {repr(side): side for side in block}
+            links.append([repr(side) for side in block])
+    for group in connected(links):
+        columns, levels, counts_ = zip(*sorted(sides[side] for side in group), strict=True)
+        found.append(Dependency(columns, design.rows, counts_[0], (), levels))
+    return sorted(found, key=lambda one: (-one.informative, one.columns))
+
+
+def _blocks(design: Design, one: str, other: str) -> list[list[tuple[str, tuple[int, ...], int]]]:
+    """Sets of levels that occur only with each other, but for the largest, which is just the rest."""
+    counts = design.products[np.ix_(design.levels(one), design.levels(other))]
+    blocks = []
+    for group in connected((f"a{row}", f"b{column}") for row, column in zip(*np.nonzero(counts), strict=True)):
+        rows, columns = (tuple(sorted(int(level[1:]) for level in group if level[0] == side)) for side in "ab")
+        size = round(counts[list(rows)].sum())
+        blocks.append([(one, rows, size), (other, columns, size)])
+    return sorted(blocks, key=lambda block: (len(block[0][1]) + len(block[1][1]), block[0][2]))[:-1]
+
+
+def _determined(solved: Solved, terms: tuple[str, ...]) -> tuple[str, ...]:
+    """A term follows from the others if the dependencies among these terms span all of its columns."""
+    basis = solved.basis
+    within = [
+        index for index, members in enumerate(basis.dependencies) if {solved.owners[one] for one in members} <= set(terms)
+    ]
+    null = np.zeros((len(solved.owners), len(within)))
+    null[basis.kept] = -basis.inverse_factor @ basis.loadings[:, within]
+    null[basis.aliased[within], np.arange(len(within))] = 1
+    owners = np.array(solved.owners)
+    return tuple(
+        name for name in terms if np.linalg.matrix_rank(null[owners == name], tol=1e-6) == np.count_nonzero(owners == name)
+    )

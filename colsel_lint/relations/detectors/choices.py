@@ -1,0 +1,108 @@
+"""A number that always equals one of a few others: their minimum or maximum, or a choice by some condition."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial, reduce
+
+import numpy as np
+
+from colsel_lint.relations.equation import Equation
+from colsel_lint.relations.expression import Expr, apply, constant
+from colsel_lint.relations.fitting import fit_equation
+from colsel_lint.relations.mapping import best_split
+from colsel_lint.relations.pool import Pool
+from colsel_lint.relations.search import Search
+from colsel_lint.stats.arrays import Indices, Mask
+from colsel_lint.stats.snapping import simplest
+
+ROWS = 1_024
+MOST_OPTIONS = 8
+FEWEST_VALUES = 8  # columns with fewer are often equal by chance
+
+
+def find_choices(search: Search) -> None:
+    pool = search.pool
+    names = [name for name in search.screens.numbers if name not in search.originals and pool.levels(name) >= FEWEST_VALUES]
+    matrix = pool.matrix[pool.positions(names), : min(pool.screened, 256)]
+    for left in filter(set(search.lefts).__contains__, names):
+        if not search.is_open(left):
+            continue
+        y = pool[left][: matrix.shape[1]]
+        informative = np.flatnonzero(~np.isnan(y) & (y != pool.mode(left)))[:64]
+        matches = np.count_nonzero(matrix[:, informative] == y[informative], axis=1)
+        likely = [names[row] for row in np.argsort(-matches, kind="stable")[: 2 * MOST_OPTIONS] if matches[row] > 2]
+        options = _covering(pool, left, search.usable(left, likely))
+        for term in _explanations(search, left, options) if options else ():
+            equation = fit_equation(pool, left, [term])
+            if _is_plain(equation) and search.adopt(equation):
+                break
+
+
+def _is_plain(equation: Equation | None) -> bool:
+    return equation is not None and equation.slopes == (1.0,) and not equation.intercept
+
+
+def _covering(pool: Pool, left: str, candidates: Sequence[str]) -> list[Expr]:
+    """The fewest columns, and perhaps one constant, among which each row finds its value."""
+    if not candidates:
+        return []
+    rows = pool.complete([left], ROWS)
+    options = [pool.term(name) for name in candidates] + [constant(pool.mode(left))]
+    equal = np.array([pool[left][rows] == option.compute(pool.take(option.columns, rows)) for option in options])
+    chosen, open_rows = [], np.ones(len(rows), bool)
+    while len(chosen) < MOST_OPTIONS:
+        gains = np.count_nonzero(equal & open_rows, axis=1)
+        if gains.max() < max(3, 0.02 * len(rows)):
+            break
+        chosen.append(options[int(gains.argmax())])
+        open_rows &= ~equal[gains.argmax()]
+    return sorted(chosen, key=lambda one: (not one.name, one.name)) if len(chosen) > 1 and open_rows.mean() < 0.12 else []
+
+
+def _explanations(search: Search, left: str, options: list[Expr]) -> Iterator[Expr]:
+    for extreme in ("max", "min"):
+        yield reduce(partial(apply, extreme), options)
+    if len(options) == 2:
+        for first, second in (options, options[::-1]):
+            if first.columns and search.pool.table.columns[first.columns[0]].missing:
+                yield apply("fill", first, second)
+    if len(options) <= 4:
+        yield from filter(None, [_by_condition(search, left, options, search.pool.complete([left], ROWS))])
+
+
+def _by_condition(search: Search, left: str, options: list[Expr], rows: Indices) -> Expr | None:
+    """The first option where some test holds, and else the rest in the same way."""
+    pool = search.pool
+    if len(options) == 1:
+        return options[0]
+    equal = np.array([pool[left][rows] == option.compute(pool.take(option.columns, rows)) for option in options])
+    decided = equal.sum(axis=0) == 1
+    rows, equal = rows[decided], equal[:, decided]
+    candidates = search.usable(left, search.screens.searched)
+    for index, option in enumerate(options):
+        tests = [test for name in candidates for test in _tests(pool, name, rows, equal[index])]
+        wrong, test = min(tests, key=lambda scored: scored[0], default=(len(rows), option))
+        if wrong <= min(0.03 * len(rows), 0.2 * equal[index].sum()):
+            rest = _by_condition(search, left, options[:index] + options[index + 1 :], rows[~equal[index]])
+            return rest and apply("if", test, option, rest)
+    return None
+
+
+def _tests(pool: Pool, name: str, rows: Indices, wanted: Mask) -> Iterator[tuple[int, Expr]]:
+    """Tests on this column that pick out the wanted rows, each with the rows that it gets wrong."""
+    column, term = pool.table.columns[name], pool.term(name)
+    present = ~np.isnan(pool[name][rows])
+    values, wanted = pool[name][rows][present], wanted[present]
+    if wanted.sum() < 3 or present.mean() < 0.5 or column.kind == "date":
+        return
+    if pool.is_discrete(name):
+        levels, counts = np.unique(values[wanted], return_counts=True)
+        level = float(levels[counts.argmax()])
+        label = Expr("level", name=column.levels[int(level)], value=level) if pool.is_label(name) else constant(level)
+        if column.level_numbers:
+            return
+        yield int(np.count_nonzero((values == level) != wanted)), apply("==", term, label)
+    order = np.argsort(values, kind="stable")
+    if not pool.is_label(name) and (split := best_split(values[order], wanted[order], np.ones(len(order), np.intp))):
+        below, above = split
+        cut = simplest((below + above) / 2, (above - below) / 2 * (1 + 1e-9), fractions=False)
+        yield int(np.count_nonzero((values > below) != wanted)), apply(">" if cut < above else ">=", term, cut)

@@ -1,0 +1,90 @@
+"""Small mixes of a few numbers: a × b + c, shares, distances, absolute differences."""
+
+from collections.abc import Sequence
+from itertools import combinations, combinations_with_replacement, permutations
+
+import numpy as np
+
+from colsel_lint.relations.detectors.terms import ROWS, search_terms
+from colsel_lint.relations.equation import Equation, Fit
+from colsel_lint.relations.expression import Expr, apply
+from colsel_lint.relations.pool import Pool
+from colsel_lint.relations.screens import Nominees
+from colsel_lint.relations.search import Search
+from colsel_lint.stats.arrays import Floats, spread_of
+from colsel_lint.stats.fitting import trimmed_fit
+
+MOST_PARTNERS = 5
+MOST_FRUITLESS = 60  # columns searched in vain, likeliest first, before the rest are left
+
+
+def find_formulas(search: Search, nominees: Nominees) -> None:
+    pool = search.pool
+    suspects = []
+    for left, partners in nominees:
+        partners = [name for name in search.usable(left, partners) if pool.table.columns[name].kind != "date"]
+        if search.is_open(left) and len(partners) > 1 and pool.levels(left) > 3 and pool.term(left).op == "column":
+            left_over = _bent(pool, left, partners)
+            if left_over is not None:
+                suspects.append((round(left_over, 3), left, partners))
+    fruitless = 0
+    for _, left, partners in sorted(suspects):
+        partners = search.usable(left, partners)
+        if not search.is_open(left) or len(partners) < 2:
+            continue
+        if fruitless == MOST_FRUITLESS:
+            search.limits.append(f"Mixed formulas were tried for the {MOST_FRUITLESS} likeliest columns only.")
+            break
+        equation = _formula(pool, left, partners)
+        if equation is None:
+            search.suspects[left] = partners
+        else:
+            members = {left, *equation.sources}
+            others = [_formula(pool, name, sorted(members - {name})) for name in search.other_lefts(equation)]
+            search.adopt_most_natural([equation, *(one for one in others if one and members == {one.left, *one.sources})])
+        fruitless += search.is_open(left)
+
+
+def _formula(pool: Pool, left: str, partners: Sequence[str]) -> Equation | None:
+    equation = search_terms(pool, left, partners, _library([pool.term(name) for name in sorted(partners)]))
+    if equation and equation.fit == Fit.APPROXIMATE and len(equation.terms) > 2:
+        return None  # that many terms can mimic any smooth surface
+    return equation
+
+
+def _bent(pool: Pool, left: str, partners: Sequence[str]) -> float | None:
+    """What a quadratic surface leaves unexplained, if that is little and much less than a plane leaves."""
+    rows = pool.complete([left, *partners], ROWS)
+    values = np.vstack([pool[name][rows] for name in (*partners, left)])
+    if len(rows) < max(20, (len(partners) + 1) * (len(partners) + 2)):
+        return None
+    for space in (values, np.log(values)) if (values > 0).all() else (values,):
+        spread, plane = spread_of(space[-1]), trimmed_fit(space[:-1], space[-1]).typical
+        surface = trimmed_fit(_quadratic(space[:-1]), space[-1]).typical
+        if surface < min(0.5 * spread, 0.7 * plane) and plane > 1e-9 * spread:
+            return surface / spread
+        if surface > 0.6 * spread:
+            break
+    return None
+
+
+def _quadratic(values: Floats) -> Floats:
+    centred = values - values.mean(axis=1, keepdims=True)
+    centred /= np.maximum(np.abs(centred).max(axis=1, keepdims=True), 1e-300)
+    first, second = np.array(list(combinations_with_replacement(range(len(values)), 2))).T
+    return np.vstack([centred, centred[first] * centred[second]])
+
+
+def _library(columns: Sequence[Expr]) -> list[Expr]:
+    """Candidate terms, simplest first. An equation may add up a few of them."""
+    terms = [*columns, *(a**2 for a in columns), *(apply(name, a) for name in ("log", "sqrt") for a in columns)]
+    for a, b in combinations(columns, 2):
+        terms += [a * b, apply("abs", a - b), apply("max", a, b), apply("min", a, b), (a - b) ** 2]
+        terms += [(a**2 + b**2) ** 0.5, a * b / (a + b)]
+    for a, b in permutations(columns, 2):
+        terms += [a / b, a / (a + b), a / (b + 1), apply("max", a - b, 0), a * b**2, a / b**2]
+    for a, b, c in combinations(columns, 3):
+        terms.append(a * b * c)
+        for first, second, third in ((a, b, c), (b, c, a), (c, a, b)):
+            terms += [second * third / first, first / (second + third), first / (a + b + c)]
+    return sorted(terms, key=lambda term: term.size)

@@ -1,0 +1,57 @@
+"""Picks one or two terms from a library of candidates, for the detectors of curves and formulas."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from colsel_lint.relations.equation import Equation, Fit
+from colsel_lint.relations.expression import Expr
+from colsel_lint.relations.fitting import LOOSEST_ROUNDING, fit_equation
+from colsel_lint.relations.pool import Pool
+from colsel_lint.stats.fitting import best_terms, trimmed_fit
+
+ROWS = 256
+
+
+def search_terms(pool: Pool, left: str, sources: Sequence[str], library: Sequence[Expr]) -> Equation | None:
+    """The simplest equation that one or two terms give; failing that, the best pair and one more."""
+    values = pool.take([left, *sources], pool.complete([left, *sources], ROWS))
+    y, matrix = values[left], np.vstack([term.compute(values) for term in library])
+    matrix[~(np.abs(matrix) < 1e150)] = np.nan
+
+    def typical(chosen: tuple[int, ...]) -> float:
+        rows = ~np.isnan(matrix[list(chosen)]).any(axis=0)
+        return trimmed_fit(matrix[list(chosen)][:, rows], y[rows]).typical if rows.sum() > 0.7 * len(y) else np.inf
+
+    scores = {chosen: typical(chosen) for chosen in best_terms(matrix, y)}
+    best = min(scores, key=scores.__getitem__)
+    if scores[best] > 1e-3 * pool.spread(left):
+        scores |= {chosen: typical(chosen) for chosen in best_terms(matrix, y, given=best[:1]) + best_terms(matrix, y, given=best[1:])}
+    least = min(scores.values())
+    if least > LOOSEST_ROUNDING / 2 * pool.spread(left):
+        return None
+    # A further term must earn its place, and a more involved one too.
+    good = [chosen for chosen, score in scores.items() if score <= 1.6 * least + 1e-9 * pool.spread(left)]
+    good.sort(key=lambda chosen: (len(chosen), sum(library[index].size for index in chosen), scores[chosen]))
+    return simplest_of(fit_terms(pool, left, [library[index] for index in chosen]) for chosen in good[:3])
+
+
+def fit_terms(pool: Pool, left: str, terms: Sequence[Expr]) -> Equation | None:
+    """Only a formula may be approximate. An approximate sum is for `high-vif` to report."""
+    equation = fit_equation(pool, left, terms, approximate=any(term.args for term in terms))
+    if equation and not equation.has_simple_slopes and any(term.op == "log" for term in terms):
+        decimal = [replace(term, op="log10") if term.op == "log" else term for term in terms]
+        other = fit_equation(pool, left, decimal, approximate=True)
+        return other if other and other.has_simple_slopes else equation
+    return equation
+
+
+def simplest_of(equations: Iterable[Equation | None]) -> Equation | None:
+    """The first that is not approximate, or else the first. Later ones are not fitted unless needed."""
+    approximate = None
+    for equation in filter(None, equations):
+        if equation.fit < Fit.APPROXIMATE:
+            return equation
+        approximate = approximate or equation
+    return approximate

@@ -1,0 +1,158 @@
+"""The numbers behind the plots of findings on a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from colsel_lint.figures import Boxes, Figure, Heatmap, Mosaic, Scatter
+from colsel_lint.relations.equation import Equation
+from colsel_lint.relations.expression import Expr
+from colsel_lint.relations.mapping import Bins, Lookup
+from colsel_lint.relations.pairs import Correlations
+from colsel_lint.relations.pool import Pool
+from colsel_lint.relations.relation import Relation, columns_of
+from colsel_lint.relations.wording import Wording
+from colsel_lint.stats.arrays import Floats
+from colsel_lint.stats.cells import count_cells, joint_codes
+from colsel_lint.table.columns import Batch
+from colsel_lint.table.table import Table
+from colsel_lint.words import number
+
+POINTS = 400
+MOST_LEVELS = 12
+MOST_COLUMNS = 30
+Figures = tuple[Figure, ...]
+
+
+@dataclass(frozen=True)
+class Drawing:
+    pool: Pool
+    wording: Wording
+
+    def relation(self, relation: Relation, elsewhere: tuple[Table, Sequence[int]] | None = None) -> Figures:
+        """On the pool, or on another table with the rows that fail there. Row labels and text are never drawn."""
+        names = columns_of(relation)
+        if any(name not in self.pool.index for name in names):
+            return ()
+        if isinstance(relation, Equation) and not self.pool.is_label(relation.left):
+            table, failing = elsewhere or (self.pool.table, relation.support.first_failing)
+            return self._equation(relation, self._rows(table, names, failing))
+        rows = elsewhere[0].sample if elsewhere else self.pool.rows
+        if isinstance(relation, Bins):
+            return self._boxes(relation.number, self.pool.term(relation.left), rows, "The boxes do not overlap: the number settles the level.")
+        keys = relation.keys if isinstance(relation, Lookup) else (self.pool.term(relation.sources[0]),)
+        if len(keys) == 1 and not self.pool.is_discrete(relation.left):
+            return self._boxes(self.pool.term(relation.left), keys[0], rows, "Each box is a line: the number does not vary within a level.")
+        return self._mosaic(keys, relation.left, rows, f"Each bar has one shade: its level settles {relation.left}.")
+
+    def pair(self, x: str, y: str, caption: str, marked: Sequence[int] = (), marked_label: str = "") -> Figures:
+        """Two columns against each other, in the form that suits their kinds."""
+        pool = self.pool
+        if pool.is_discrete(y) and pool.levels(y) <= MOST_LEVELS and not marked:
+            if pool.is_discrete(x):
+                return self._mosaic([pool.term(x)], y, pool.rows, caption)
+            return self._boxes(pool.term(x), pool.term(y), pool.rows, caption)
+        if pool.is_label(x) or pool.is_label(y):
+            label, other = (x, y) if pool.is_label(x) else (y, x)
+            return self._boxes(pool.term(other), pool.term(label), pool.rows, caption)
+        rows = self._rows(pool.table, [y, x], marked)
+        return _scatter(caption, (x, rows[x]), (y, rows[y]), np.isin(rows.rows, marked), marked_label)
+
+    def mosaic(self, x: str, y: str, caption: str) -> Figures:
+        """Two categories, with their gaps as a level."""
+        columns = self.pool.table.columns
+        filled = {name: np.fmin(self.pool[name], len(columns[name].levels)) for name in (x, y)}
+        return self._mosaic([self.pool.term(x)], y, Batch(self.pool.rows.rows, filled), caption)
+
+    def heatmap(self, names: Sequence[str], correlations: Correlations, caption: str) -> Figures:
+        names = [name for name in names if not self.pool.is_label(name)][:MOST_COLUMNS]
+        if len(names) < 3:
+            return ()
+        matrix = np.eye(len(names))
+        for one, other in zip(*np.triu_indices(len(names), 1), strict=True):
+            matrix[one, other] = matrix[other, one] = correlations.between(names[one], names[other], True)[0]
+        return (Heatmap(caption=caption, names=names, matrix=matrix.tolist(), measure="Spearman correlation"),)
+
+    def _rows(self, table: Table, names: Sequence[str], wanted: Sequence[int]) -> Batch:
+        """Some rows with the wanted ones among them, unless those would cost another pass over a large file."""
+        if table is self.pool.table:
+            chosen = self.pool.complete(names, POINTS)
+            some = Batch(self.pool.rows.rows[chosen], self.pool.take(names, chosen))
+        else:
+            some = Batch(table.sample.rows[:POINTS], {name: table.sample[name][:POINTS] for name in names})
+        more = np.setdiff1d(np.array(wanted, np.int64), some.rows)
+        if not len(more) or table.streamed:
+            return some
+        extra = table.take(more, names)
+        return Batch(np.append(some.rows, more), {name: np.append(some[name], extra[name]) for name in names})
+
+    def _equation(self, equation: Equation, rows: Batch) -> Figures:
+        _, failing = equation.judge(rows)
+        left = equation.left, rows[equation.left]
+        marks = " Marked rows break it." if failing.any() else ""
+        if len(equation.sources) == 1 and self.pool.table.columns[equation.sources[0]].kind != "date":
+            source = equation.sources[0]
+            shape = "line" if equation.is_linear else "curve"
+            caption = f"The points lie on one {shape}: {source} settles {equation.left}.{marks}"
+            return _scatter(caption, (source, rows[source]), left, failing, "does not hold")
+        formula = equation.right.text(self.wording.words.label), equation.right.compute(rows.values)
+        caption = f"The formula against the column: on the diagonal they agree.{marks}"
+        return _scatter(caption, formula, left, failing, "does not hold", diagonal=True)
+
+    def _mosaic(self, keys: Sequence[Expr], left: str, rows: Batch, caption: str) -> Figures:
+        cells = count_cells([*(key.compute(rows.values) for key in keys), rows[left]], rows.rows)
+        across, down = joint_codes(cells.values[:-1])[0], joint_codes(cells.values[-1:])[0]
+        bars = _commonest(across, cells.counts)
+        shades = _commonest(down, cells.counts * np.isin(across, bars))
+        if not len(bars):
+            return ()
+        counts = np.zeros((len(bars), len(shades)), int)
+        shown = np.isin(across, bars) & np.isin(down, shades)
+        counts[bars.searchsorted(across[shown]), shades.searchsorted(down[shown])] = cells.counts[shown]
+        examples = [cells.values[:-1, np.argmax(across == bar)] for bar in bars]
+        x_levels = [", ".join(self._level(key, value, place) for key, value in zip(keys, values, strict=True)) for place, values in enumerate(examples)]
+        y_levels = [self._level(self.pool.term(left), cells.values[-1, np.argmax(down == shade)], place) for place, shade in enumerate(shades)]
+        x_label = ", ".join(key.text() for key in keys)
+        return (Mosaic(caption=caption, x_label=x_label, y_label=left, x_levels=x_levels, y_levels=y_levels, counts=counts.tolist()),)
+
+    def _boxes(self, quantity: Expr, category: Expr, rows: Batch, caption: str) -> Figures:
+        values, codes = quantity.compute(rows.values), category.compute(rows.values)
+        complete = np.isfinite(values + codes)
+        levels, inverse = np.unique(codes[complete], return_inverse=True)
+        chosen = _commonest(inverse, np.ones(len(inverse), np.int64))
+        quantiles = [np.quantile(values[complete][inverse == level], [0.01, 0.25, 0.5, 0.75, 0.99]).tolist() for level in chosen]
+        order = sorted(range(len(chosen)), key=lambda place: quantiles[place][2])
+        labels = [self._level(category, levels[chosen[place]], place) for place in order]
+        boxes = Boxes(caption=caption, number_label=self._axis(quantity), category_label=category.text(), levels=labels, quantiles=[quantiles[place] for place in order])
+        return (boxes,) if labels else ()
+
+    def _axis(self, quantity: Expr) -> str:
+        return quantity.text() + " (days since 1970)" * (quantity.op == "days")
+
+    def _level(self, key: Expr, value: float, place: int) -> str:
+        if key.args and key.op != "days":
+            return number(value, 6)
+        return self.wording.label(key.columns[0], value) or f"level {place + 1}"
+
+
+def _commonest(codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    totals = np.bincount(codes, weights)
+    return np.sort([code for code in np.argsort(-totals, kind="stable")[:MOST_LEVELS] if totals[code]]).astype(np.intp)
+
+
+def _scatter(
+    caption: str, x: tuple[str, Floats], y: tuple[str, Floats], marked: np.ndarray, label: str, diagonal: bool = False
+) -> Figures:
+    finite = np.isfinite(x[1] + y[1])
+    scatter = Scatter(
+        caption=caption,
+        x_label=x[0],
+        y_label=y[0],
+        x=x[1][finite].tolist(),
+        y=y[1][finite].tolist(),
+        marked=marked[finite].tolist() if marked.any() else (),
+        marked_label=label,
+        diagonal=diagonal,
+    )
+    return (scatter,) if finite.any() else ()

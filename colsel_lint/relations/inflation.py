@@ -1,0 +1,122 @@
+"""Which terms have an inflated variance, and on account of which others."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from colsel_lint.relations.design import Solved
+from colsel_lint.stats import chance
+from colsel_lint.stats.arrays import Floats
+from colsel_lint.stats.belsley import condition_indices, vif_interval
+from colsel_lint.stats.inflation import contrast_vifs, without
+
+MOST_PARTNERS = 5
+BELSLEY_WIDTH = 400  # past this, condition indices are taken among the named columns only
+
+
+@dataclass(frozen=True, kw_only=True)
+class Vif:
+    name: str
+    value: float  # for a factor, GVIF^(1/df)
+    df: int
+    worst: float  # of any contrast
+    rows: int
+    others: int  # columns of the design outside this term
+
+    @property
+    def beyond_chance(self) -> float:
+        """Less what so many unrelated columns would give."""
+        return self.value * (self.rows - 1 - self.others) / (self.rows - 1)
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return vif_interval(self.value, self.rows, self.others)
+
+    @property
+    def is_strong(self) -> bool:
+        return chance.clears_floor(chance.of_vif(self.value, self.rows, self.others), self.rows, self.others + 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inflated:
+    vif: Vif
+    partners: tuple[str, ...]
+    explained: float  # the share of its variance that the partners alone explain
+    relieved: tuple[Vif, ...]  # inflated too, but no longer once it is gone
+    condition_index: float
+    proportions: Mapping[str, float]  # Belsley's, at that index
+
+
+class Inflation:
+    """Takes terms out of a design one at a time, so that each cause is met once."""
+
+    def __init__(self, solved: Solved, rows: int, merged: Mapping[str, str]) -> None:
+        """`merged` gives, for a column that is a curve of another, that other: the two are one term."""
+        self._correlations, self._inverse, self._rows = solved.correlations, solved.basis.inverse, rows
+        self._terms: dict[str, list[int]] = {}
+        for name, places in solved.terms.items():
+            self._terms.setdefault(merged.get(name, name), []).extend(places)
+
+    def vifs(self) -> dict[str, Vif]:
+        width = sum(map(len, self._terms.values()))
+        vifs = {}
+        for name, places in self._terms.items():
+            contrasts = contrast_vifs(self._correlations, self._inverse, places).tolist()
+            value = math.exp(sum(map(math.log, contrasts)) / len(places))
+            vifs[name] = Vif(
+                name=name, value=value, df=len(places), worst=contrasts[-1], rows=self._rows, others=width - len(places)
+            )
+        return vifs
+
+    def causes(self, threshold: float, dispensable: Callable[[str], Any]) -> Iterator[Inflated]:
+        """The most dispensable inflated term each time; of equals, the most inflated."""
+        vifs = self.vifs()
+        while high := [vif for vif in vifs.values() if vif.beyond_chance > threshold]:
+            vif = max(high, key=lambda one: (dispensable(one.name), float(f"{one.value:.6g}"), one.name))
+            partners, explained = self._partners(vif)
+            index, proportions = self._belsley([vif.name, *partners])
+            self._inverse = without(self._inverse, self._terms.pop(vif.name))
+            vifs = self.vifs()
+            relieved = [one for one in high if one is not vif and vifs[one.name].beyond_chance <= threshold]
+            yield Inflated(
+                vif=vif,
+                partners=partners,
+                explained=explained,
+                relieved=tuple(sorted(relieved, key=lambda one: -one.value)),
+                condition_index=index,
+                proportions=proportions,
+            )
+
+    def _partners(self, vif: Vif) -> tuple[tuple[str, ...], float]:
+        """Forward selection for the term's worst contrast, until most of its inflation is accounted for."""
+        own, owners = self._terms[vif.name], {place: name for name, places in self._terms.items() for place in places}
+        block = self._correlations[np.ix_(own, own)]
+        values, vectors = np.linalg.eig(self._inverse[np.ix_(own, own)] @ block)
+        contrast = vectors[:, values.real.argmax()].real
+        overlaps: Floats = self._correlations[:, own] @ contrast / math.sqrt(contrast @ block @ contrast)
+        free = np.array([1.0 if owners.get(place, vif.name) != vif.name else np.inf for place in range(len(overlaps))])
+        partners: dict[str, None] = {}
+        left, directions = 1.0, np.empty((0, len(free)))
+        while left > vif.worst**-0.85 and len(directions) < 60:
+            gains = overlaps**2 / np.maximum(free, 1e-12)
+            best = int(gains.round(12).argmax())
+            if gains[best] < 1e-12 or len({*partners, owners[best]}) > MOST_PARTNERS:
+                break
+            partners[owners[best]] = None
+            length = math.sqrt(max(free[best], 1e-12))
+            direction = (self._correlations[best] - directions[:, best] @ directions) / length
+            overlaps = overlaps - overlaps[best] / length * direction
+            left, directions, free = left - gains[best], np.vstack([directions, direction]), free - direction**2
+            free[best] = np.inf
+        return tuple(partners), min(1 - left, 1.0)
+
+    def _belsley(self, names: Sequence[str]) -> tuple[float, dict[str, float]]:
+        everything = sum(map(len, self._terms.values())) <= BELSLEY_WIDTH
+        places = [place for name in (self._terms if everything else names) for place in self._terms[name]]
+        indices, proportions = condition_indices(self._correlations[np.ix_(places, places)])
+        shares = {name: proportions[:, np.isin(places, self._terms[name])].max(axis=1) for name in names}
+        at = int(shares[names[0]].argmax())
+        return float(indices[at]), {name: float(share[at]) for name, share in shares.items()}

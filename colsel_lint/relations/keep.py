@@ -1,0 +1,69 @@
+"""Which of several redundant columns to keep. Nothing here looks at the target, or the advice would be a leak."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from colsel_lint.plan.roles import Roles
+from colsel_lint.result import Drop
+
+if TYPE_CHECKING:
+    from colsel_lint.table.columns import Column
+
+Drops = Mapping[str, Drop]
+
+
+def preference(roles: Roles, column: "Column", derived: bool = False) -> tuple[bool, float, bool, int]:
+    """Sorts the column most worth keeping first. A column without a listed cost is free."""
+    return column.name not in roles.keep, roles.costs.get(column.name, 0.0), derived, column.missing
+
+
+def carriers(names: Iterable[str], drops: Drops) -> tuple[str, ...]:
+    """These columns, with each dropped one replaced by the kept ones that carry its information."""
+    kept: dict[str, None] = {}
+    seen, pending = set[str](), list(names)[::-1]
+    while pending:
+        if (name := pending.pop()) not in seen:
+            seen.add(name)
+            if name in drops:
+                pending += drops[name].kept[::-1]
+            else:
+                kept[name] = None
+    return tuple(kept)
+
+
+def can_drop(name: str, kept: Sequence[str], roles: Roles, drops: Drops) -> bool:
+    """Not if it is wanted, is gone already, or is itself what keeps the others' information."""
+    return name not in roles.keep and name not in drops and name not in carriers(kept, drops)
+
+
+def settle(drops: Drops) -> tuple[Drop, ...]:
+    """The drops in the order advised, each citing only columns that stay."""
+    return tuple(replace(drop, kept=carriers(drop.kept, drops)) for drop in drops.values())
+
+
+def thin_out(
+    links: Mapping[str, Sequence[str]], order: Callable[[str], Any], stays: Callable[[str], bool]
+) -> dict[str, str]:
+    """Among linked columns, those to drop, each with a partner that is kept. A chain keeps its hub or both ends."""
+    kept: set[str] = set()
+    dropped: dict[str, str] = {}
+    for name in sorted(links, key=lambda one: (not stays(one), order(one), -len(links[one]), one)):
+        partner = next((other for other in links[name] if other in kept), None)
+        if partner is None or stays(name):
+            kept.add(name)
+        else:
+            dropped[name] = partner
+    return dropped
+
+
+def connected(links: Iterable[Sequence[str]]) -> list[tuple[str, ...]]:
+    """The groups that overlapping sets of columns form, each sorted, in the order of their first names."""
+    groups: dict[str, set[str]] = {}
+    for link in links:
+        parts = sorted((groups.setdefault(name, {name}) for name in link), key=len)
+        for part in parts[:-1]:
+            if not part <= parts[-1]:
+                parts[-1] |= part
+                groups.update(dict.fromkeys(part, parts[-1]))
+    return sorted(tuple(sorted(group)) for group in {id(group): group for group in groups.values()}.values())

@@ -1,0 +1,221 @@
+"""Correlations between two numbers, with guards against shared zeros, shared outliers and chance."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from operator import iadd
+
+import numpy as np
+
+from colsel_lint.relations.design import Design
+from colsel_lint.relations.relation import FIRST_ROWS
+from colsel_lint.relations.screens import LEAST_CORRELATION, Screens
+from colsel_lint.stats import chance
+from colsel_lint.stats.arrays import Floats, Mask, order_statistic
+from colsel_lint.stats.association import codes_of, pearson, ranks_of, standardized, varies
+from colsel_lint.table.columns import Batch
+
+FAR = 5  # spreads from the median
+FEW = 0.05  # of the rows
+KEPT_SCORES = 50_000_000  # cells
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pair:
+    columns: tuple[str, str]
+    rows: int
+    share: float  # of the rows, that have both
+    pearson: float
+    spearman: float
+    spearman_rows: int  # fewer than `rows` where Pearson settles the matter, and only the sample was ranked
+    informative: int = 0  # rows on which they are not both at their commonest value
+    core: float = 1.0  # the size of the correlation on those rows
+    is_strong: bool = True  # above the evidence floor
+
+    @property
+    def size(self) -> float:
+        return max(abs(self.pearson), abs(self.spearman))
+
+    def words(self) -> str:
+        ranked = abs(self.spearman) > abs(self.pearson) and self.spearman_rows == self.rows
+        value = self.spearman if ranked else self.pearson
+        digits = 4 if abs(value) >= 0.999 else 3
+        # Rounded towards zero, so that 1.000 is never printed for less.
+        return f"{'Spearman' if ranked else 'Pearson'} {math.trunc(value * 10**digits + 1e-9 * value) / 10**digits:.{digits}f}".replace("-", "−")
+
+    def evidence(self) -> dict[str, float]:
+        sampled = {} if self.spearman_rows == self.rows else {"spearman_rows": self.spearman_rows}
+        return {"pearson": self.pearson, "spearman": self.spearman, "rows": self.rows, **sampled}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outliers:
+    """A correlation, and what becomes of it without the rows on which both columns are far out."""
+
+    pair: Pair
+    count: int
+    first_rows: tuple[int, ...]
+    without: float
+
+    @property
+    def make_it(self) -> bool:
+        size, rest = abs(self.pair.pearson), abs(self.without)
+        return abs(self.pair.spearman) < 0.8 and rest < (0.8 if size > 0.95 else 0.5)
+
+
+class Correlations:
+    """Pearson and Spearman over one set of rows. A column without gaps is ranked once."""
+
+    def __init__(self, column: Callable[[str], Floats]) -> None:
+        self._column = column
+        self._scores: dict[tuple[str, bool], Floats] = {}
+
+    def between(self, one: str, other: str, ranked: bool) -> tuple[float, int]:
+        """The correlation, 0 where it is undefined, and the rows that the two share."""
+        keys = [(one, ranked), (other, ranked)]
+        if not all(key in self._scores for key in keys):
+            a, b = self._column(one), self._column(other)
+            shared = ~np.isnan(a + b)
+            if not shared.all():
+                return correlation(a[shared], b[shared], ranked), int(shared.sum())
+            if not (varies(a) and varies(b)):
+                return 0.0, len(a)
+            if len(self._scores) * len(a) > KEPT_SCORES:
+                self._scores.clear()
+            for key, values in zip(keys, (a, b), strict=True):
+                if key not in self._scores:
+                    self._scores[key] = standardized(ranks_of(codes_of(values)) if ranked else values)
+        a, b = self._scores[keys[0]], self._scores[keys[1]]
+        return max(-1.0, min(1.0, float(a @ b) / len(a))), len(a)
+
+
+def correlation(a: Floats, b: Floats, ranked: bool) -> float:
+    r = pearson(*(ranks_of(codes_of(values)) if ranked else values for values in (a, b))).r if len(a) else math.nan
+    return 0.0 if math.isnan(r) else r
+
+
+class Pairs:
+    def __init__(self, screens: Screens, design: Design, copies: Sequence[str]) -> None:
+        self._screens, self._design, self._copies = screens, design, set(copies)
+        self._pool, self._table = screens.pool, screens.pool.table
+        self.sampled = Correlations(self._table.sample.__getitem__)
+        self._everywhere = Correlations(self._table.column)
+        self._measured: dict[tuple[str, str], Pair] = {}
+
+    def near_duplicates(self, threshold: float) -> list[Pair]:
+        """Pairs beyond the threshold on all rows."""
+        pairs = self._on_all_rows([self._in_sample(names) for names in self._nominated(threshold - 0.04)], threshold)
+        guarded = [self._guarded(pair) for pair in pairs if pair.size > threshold]
+        return [pair for pair in guarded if pair.core >= threshold - 0.1 and not self._rests_on_outliers(pair)]
+
+    def correlated(self, threshold: float) -> list[Pair]:
+        """Pairs whose Spearman correlation is beyond the threshold in the sample."""
+        pairs = (self._in_sample(names) for names in self._nominated(threshold - 0.06, copies=True))
+        guarded = (self._guarded(pair) for pair in pairs if abs(pair.spearman) > threshold)
+        return [pair for pair in guarded if pair.is_strong and pair.core >= threshold - 0.2]
+
+    def highest(self, confirmed: Sequence[Pair]) -> float | None:
+        """The largest correlation that was confirmed, or else seen in the sample; None if the screen saw none."""
+        names = self._nominated(LEAST_CORRELATION)
+        likeliest = sorted(names, key=lambda pair: -self._screens.correlated[pair[0]].get(pair[1], 0))[:10]
+        pairs = confirmed or [pair for pair in map(self._guarded, map(self._in_sample, likeliest)) if pair.core > 0.5]
+        return max((pair.size for pair in pairs if pair.is_strong), default=None)
+
+    def with_outliers(self, threshold: float) -> list[Outliers]:
+        nominated = [names for names in self._nominated(threshold) if all(map(self._has_far_rows, names))]
+        pairs = [pair for pair in map(self._in_sample, nominated) if abs(pair.spearman) < 0.8]
+        found = (self.outliers(pair) for pair in self._on_all_rows(pairs, math.inf) if abs(pair.pearson) > threshold)
+        return [outliers for outliers in found if outliers and outliers.make_it]
+
+    def outliers(self, pair: Pair) -> Outliers | None:
+        a, b = map(self._table.column, pair.columns)
+        far = self._far(pair.columns[0], a) & self._far(pair.columns[1], b)
+        if not 0 < far.sum() <= max(2, FEW * pair.rows) or pair.rows < 2 * chance.FEWEST_ROWS:
+            return None
+        rest = ~far & ~np.isnan(a + b)
+        first = tuple(self._table.row_numbers()[far][:FIRST_ROWS].tolist())
+        return Outliers(pair=pair, count=int(far.sum()), first_rows=first, without=correlation(a[rest], b[rest], False))
+
+    def _rests_on_outliers(self, pair: Pair) -> bool:
+        outliers = self.outliers(pair) if abs(pair.spearman) < 0.8 else None
+        return outliers is not None and outliers.make_it
+
+    def _far(self, name: str, values: Floats) -> Mask:
+        middle = order_statistic(self._pool[name][~np.isnan(self._pool[name])][:1_024], 0.5)
+        return np.abs(values - middle) > FAR * self._pool.spread(name)
+
+    def _has_far_rows(self, name: str) -> bool:
+        column = self._table.columns[name]
+        return column.high - column.low > 1.5 * FAR * self._pool.spread(name) and bool(self._far(name, np.array([column.low, column.high])).any())
+
+    def _nominated(self, least: float, copies: bool = False) -> list[tuple[str, str]]:
+        screens = self._screens
+        scores = screens.correlated if least >= LEAST_CORRELATION else screens.correlated_beyond(least)
+        pairs = {(one, other) for one, hits in scores.items() for other, score in hits.items() if score >= least and one < other}
+        # One far row outside the sample can make a correlation.
+        pairs |= {names for names, r in self._in_design.items() if abs(r) >= least}
+        return sorted(names for names in pairs if copies or self._copies.isdisjoint(names))
+
+    @cached_property
+    def _in_design(self) -> dict[tuple[str, str], float]:
+        design = self._design
+        numbers = [name for name in design.terms if not design.is_factor(name)]
+        if len(numbers) < 2 or self._pool.screened == self._table.rows:
+            return {}
+        high = np.abs(np.triu(design.correlations[: len(numbers), : len(numbers)], 1)) >= LEAST_CORRELATION
+        high &= high.cumsum(axis=1) <= 40
+        return {(numbers[one], numbers[other]): float(design.correlations[one, other]) for one, other in zip(*np.nonzero(high), strict=True)}
+
+    def _in_sample(self, names: tuple[str, str]) -> Pair:
+        if names not in self._measured:
+            (r, rows), (rho, _) = (self.sampled.between(*names, ranked) for ranked in (False, True))
+            self._measured[names] = Pair(columns=names, rows=rows, share=rows / len(self._table.sample), pearson=r, spearman=rho, spearman_rows=rows)
+        return self._measured[names]
+
+    def _on_all_rows(self, pairs: list[Pair], threshold: float) -> list[Pair]:
+        """Pearson from the design if that has every row, or else from one pass. Ranks only where they decide."""
+        table = self._table
+        if len(table.sample) == table.rows:
+            return pairs
+        known = {names: (r, table.rows) for names, r in self._in_design.items() if self._design.rows == table.rows}
+        if unknown := [pair.columns for pair in pairs if pair.columns not in known]:
+            origins = {name: (self._pool.mode(name), self._pool.spread(name) or 1.0) for names in unknown for name in names}
+            sums = table.fold(partial(_moments, unknown, origins), iadd, origins)
+            known |= {names: _pearson_from(*row) for names, row in zip(unknown, sums.tolist(), strict=True)}
+        measured = []
+        for pair in pairs:
+            r, rows = known[pair.columns]
+            margin = 12 * max(1 - pair.spearman**2, 0.01) / math.sqrt(pair.spearman_rows + 1)
+            if abs(r) <= threshold and (abs(pair.spearman) + margin > threshold or pair.spearman_rows < 30):
+                pair = replace(pair, spearman=self._everywhere.between(*pair.columns, True)[0], spearman_rows=rows)
+            measured.append(replace(pair, pearson=r, rows=rows, share=rows / table.rows))
+        return measured
+
+    def _guarded(self, pair: Pair) -> Pair:
+        pool, informative, core = self._pool, pair.rows, 1.0
+        if min(map(pool.mode_share, pair.columns)) > 0.3:
+            a, b = (pool[name] for name in pair.columns)
+            unusual = ~np.isnan(a + b) & ((a != pool.mode(pair.columns[0])) | (b != pool.mode(pair.columns[1])))
+            informative = int(unusual.sum())
+            # With few values, what is left of a good match is mostly its mismatches.
+            if max(map(pool.levels, pair.columns)) > 7:
+                core = max(abs(correlation(a[unusual], b[unusual], ranked)) for ranked in (False, True))
+        surprise = chance.of_correlation(pair.size, informative)
+        strong = chance.clears_floor(surprise, informative, math.comb(len(self._screens.names), 2))
+        return replace(pair, informative=informative, core=core, is_strong=strong)
+
+
+def _moments(pairs: Sequence[tuple[str, str]], origins: dict[str, tuple[float, float]], batch: Batch) -> Floats:
+    scores = {name: (batch[name] - origin) / unit for name, (origin, unit) in origins.items()}
+    sums = np.empty((len(pairs), 6))
+    for row, (one, other) in zip(sums, pairs, strict=True):
+        shared = ~np.isnan(scores[one] + scores[other])
+        a, b = scores[one][shared], scores[other][shared]
+        row[:] = len(a), a.sum(), b.sum(), a @ a, b @ b, a @ b
+    return sums
+
+
+def _pearson_from(rows: float, a: float, b: float, aa: float, bb: float, ab: float) -> tuple[float, int]:
+    spreads = max(rows * aa - a * a, 0) * max(rows * bb - b * b, 0)
+    return max(-1.0, min(1.0, (rows * ab - a * b) / math.sqrt(spreads))) if spreads else 0.0, round(rows)

@@ -1,0 +1,106 @@
+"""The state of one search for relations: what has been found, and so what is left to explain."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from colsel_lint.plan.roles import Roles
+from colsel_lint.relations.equation import Equation, Fit
+from colsel_lint.relations.keep import preference
+from colsel_lint.relations.pool import Pool
+from colsel_lint.relations.relation import Relation, columns_of
+from colsel_lint.relations.screens import Screens
+from colsel_lint.stats import chance
+from colsel_lint.stats.arrays import unit_rows
+from colsel_lint.stats.precision import FEWEST_VALUES
+
+FORMULAS_TRIED = 200  # for each set of columns, roughly
+NAMES_OF_RESULTS = re.compile(r"total|sum|avg|ave(rage|$)|mean|diff|delta|change|duration|profit|margin", re.IGNORECASE)
+
+
+class Search:
+    """Each feature is explained once, and never by a column that it explains. A target may be explained many times."""
+
+    def __init__(self, pool: Pool, roles: Roles, lefts: Sequence[str], sources: Sequence[str]) -> None:
+        self.pool, self.roles = pool, roles
+        self.lefts, self.sources = sorted(lefts), set(sources)
+        self.among_features = set(lefts) == self.sources
+        self.screens = Screens(pool, lefts, sources)
+        self.found: list[Relation] = []
+        self.explained: dict[str, Relation] = {}
+        self.originals: dict[str, str] = {}  # of each copy
+        self.approximate: list[Equation] = []  # these wait until every exact relation has had its turn
+        self.suspects: dict[str, list[str]] = {}  # columns that a few others predict well, with no formula yet
+        self.limits: list[str] = []
+
+    def is_open(self, left: str) -> bool:
+        return left not in self.explained
+
+    def usable(self, left: str, sources: Iterable[str]) -> list[str]:
+        """Of these columns, with copies replaced by their originals, those that may explain `left`."""
+        originals = dict.fromkeys(self.original(name) for name in sources)
+        return [name for name in originals if name in self.sources and not self._rests_on(name, left)]
+
+    def original(self, name: str) -> str:
+        while name in self.originals:
+            name = self.originals[name]
+        return name
+
+    def allows(self, relation: Relation) -> bool:
+        if self.among_features:
+            return self.is_open(relation.left) and not any(self._rests_on(name, relation.left) for name in relation.sources)
+        return not any(set(columns_of(found)) <= set(columns_of(relation)) for found in self.found)
+
+    def is_strong(self, relation: Relation) -> bool:
+        """The evidence floor: more than chance would give among all the sets of columns that could have been tried."""
+        sets = math.comb(len(self.screens.names), len(relation.sources) + self.among_features)
+        formulas = FORMULAS_TRIED if isinstance(relation, Equation) and not relation.is_linear else 1
+        return chance.clears_floor(relation.support.surprise, relation.support.informative, sets * formulas)
+
+    def adopt(self, relation: Relation | None, copy: bool = False) -> bool:
+        """Of the relations that chance could produce, only copies are worth a note."""
+        if relation is None or not self.allows(relation):
+            return False
+        strong = self.is_strong(relation)
+        if not strong and not (copy and self.among_features and not relation.support.failing):
+            return False
+        if isinstance(relation, Equation) and relation.fit == Fit.APPROXIMATE and relation not in self.approximate:
+            self.approximate.append(relation)
+            return False
+        self.found.append(relation)
+        self.explained.setdefault(relation.left, relation)
+        if copy and strong and self.among_features:
+            self.originals[relation.left] = relation.sources[0]
+        return True
+
+    def adopt_most_natural(self, directions: Iterable[Equation | None]) -> bool:
+        """The same relation solved for each of its columns: take the one that was most likely computed."""
+        return any(self.adopt(equation) for equation in sorted(filter(None, directions), key=self._unnaturalness))
+
+    def other_lefts(self, equation: Equation) -> list[str]:
+        return [name for name in equation.sources if self.is_open(name)] if self.among_features else []
+
+    def preference(self, name: str) -> tuple[float, float, float, float, int, str]:
+        return (*preference(self.roles, self.pool.table.columns[name]), -self.pool.levels(name), name)
+
+    def _rests_on(self, name: str, left: str) -> bool:
+        relation = self.explained.get(name)
+        return name == left or (relation is not None and any(self._rests_on(one, left) for one in relation.sources))
+
+    def _unnaturalness(self, equation: Equation) -> tuple[object, ...]:
+        """A computed column accounts for the rounding, is stored most finely, and has sources that vary freely."""
+        pool, left = self.pool, equation.left
+        stored = float(np.max(pool.precision(left).half_step(np.array([abs(pool.mode(left)) + pool.spread(left)]))))
+        coarseness = 1 / pool.levels(left) if pool.levels(left) <= FEWEST_VALUES else stored / pool.spread(left)
+        units = unit_rows(pool.ranks[pool.positions(equation.sources)])
+        return (
+            pool.table.columns[left].kind == "date",
+            equation.fit,
+            not (equation.is_linear and NAMES_OF_RESULTS.search(left)),
+            round(math.log(coarseness + 1e-14, 2)) if equation.fit < Fit.APPROXIMATE else 0,
+            round(float(((units @ units.T) ** 2).mean()), 2),
+            sum(term.size + 2 * term.uses("exp", "sqrt", "/", "^") for term in equation.terms),
+            left,
+        )

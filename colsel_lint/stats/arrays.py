@@ -1,0 +1,54 @@
+"""Array types, and the few primitives that the searches call thousands of times."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Mask = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
+
+def order_statistic(values: Floats, share: float) -> float:
+    """The value below which `share` of them lie. A tenth of the cost of `np.quantile` on short arrays."""
+    place = min(int(share * len(values)), len(values) - 1)
+    return float(np.partition(values, place)[place])
+
+
+def spread_of(values: Floats) -> float:
+    """A standard deviation that outliers do not inflate, and that ties do not bring to zero."""
+    distances = np.abs(values - order_statistic(values, 0.5))
+    distances = distances[distances > 0]
+    return order_statistic(distances, 0.68) if len(distances) else 0.0
+
+
+def rank_rows(matrix: Floats) -> Singles:
+    """Ranks from 1 within each row, with the mean rank for ties and NaN for gaps."""
+    gaps = np.isnan(matrix)
+    filled = np.where(gaps, np.inf, matrix)  # sorting is several times faster without NaN
+    order = np.argsort(filled, axis=1)
+    ordered = np.take_along_axis(filled, order, axis=1)
+    starts = np.ones(matrix.shape, bool)
+    starts[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    firsts = np.flatnonzero(starts)
+    lengths = np.diff(firsts, append=matrix.size)
+    means = (firsts % matrix.shape[1] + (lengths + 1) / 2).astype(np.float32)
+    ranks = np.empty(matrix.shape, np.float32)
+    np.put_along_axis(ranks, order, np.repeat(means, lengths).reshape(matrix.shape), axis=1)
+    ranks[gaps] = np.nan
+    return ranks
+
+
+def unit_rows(matrix: Floats | Singles) -> Singles:
+    """Each row centred and of length 1, with 0 for gaps, so that dot products are correlations."""
+    present = np.isfinite(matrix)
+    centred = np.where(present, matrix, 0)
+    centred -= (centred.sum(axis=1) / np.maximum(present.sum(axis=1), 1)).astype(centred.dtype)[:, None]
+    centred *= present
+    centred /= _or_one(np.abs(centred).max(axis=1))  # so that no square overflows
+    centred /= _or_one(np.sqrt(np.einsum("ij,ij->i", centred, centred)))
+    return centred.astype(np.float32, copy=False)
+
+
+def _or_one(sizes: Floats) -> Floats:
+    return np.where(sizes > 0, sizes, 1)[:, None]

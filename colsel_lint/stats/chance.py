@@ -1,0 +1,45 @@
+"""How unlikely a pattern is by chance, as minus the log of its probability. These are the evidence floor."""
+
+import math
+
+import numpy as np
+
+from colsel_lint.stats.arrays import Floats
+
+MARGIN = math.log(1_000)  # chance should pass the floor in at most one table of a thousand
+FEWEST_ROWS = 8  # away from the commonest value
+
+
+def clears_floor(surprise: float, rows: int, candidates: float) -> bool:
+    """Whether a pattern on `rows` informative rows is more than the best of `candidates` tries would give."""
+    return rows >= FEWEST_ROWS and surprise >= math.log(max(candidates, 1)) + MARGIN
+
+
+def of_correlation(r: float, rows: int) -> float:
+    """Bounded by the number of orders of the rows, since that many shuffles contain a perfect match."""
+    if rows < 3:
+        return 0.0
+    return min(-(rows - 2) / 2 * math.log(max(1 - r * r, 1e-300)), math.lgamma(rows + 1))
+
+
+def of_share(share: float, expected: float, trials: float) -> float:
+    """Chernoff's bound on seeing a share this far above the expected one."""
+    if share <= expected or trials <= 0:
+        return 0.0
+    rest = (1 - share) * math.log((1 - share) / (1 - expected)) if share < 1 else 0.0
+    return trials * (share * math.log(share / max(expected, 1e-300)) + rest)
+
+
+def of_vif(vif: float, rows: int, others: int) -> float:
+    """Among unrelated columns R² follows a beta distribution, whose tail this bounds."""
+    if not math.isfinite(vif):
+        return math.inf
+    expected, seen = others / (rows - 1), 1 - 1 / vif
+    if not 0 < expected < seen:
+        return 0.0
+    return (rows - 1) / 2 * (expected * math.log(expected / seen) + (1 - expected) * math.log((1 - expected) * vif))
+
+
+def entropy(counts: Floats) -> float:
+    shares = counts[counts > 0] / counts.sum()
+    return float(-shares @ np.log(shares))

@@ -1,0 +1,146 @@
+"""Least squares for formulas that fail on a few rows. Predictors are rows of a matrix, with no gaps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from colsel_lint.stats.arrays import Floats, Mask, order_statistic
+
+TYPICAL = 0.75  # the share of rows that a trimmed fit answers for
+FLOAT_NOISE = 1e-11
+DRAWS, DRAW_ROWS = 8, 20
+
+
+@dataclass(frozen=True)
+class Trimmed:
+    residuals: Floats
+    typical: float  # three quarters of the residuals are smaller
+    inliers: Mask
+
+
+def trimmed_fit(predictors: Floats, y: Floats) -> Trimmed:
+    """Fits the best three quarters of the rows, and then takes back every row that agrees with them."""
+    stacked = np.vstack([predictors, y])
+    stacked -= stacked.mean(axis=1, keepdims=True)
+    sizes = np.abs(stacked).mean(axis=1, keepdims=True)
+    stacked /= np.where(sizes > 0, sizes, 1)
+    design, target = np.vstack([stacked[:-1], np.ones(len(y))]), stacked[-1]
+
+    def refit(rows: Mask) -> tuple[Floats, float]:
+        kept = design[:, rows]
+        gram = kept @ kept.T
+        gram.flat[:: len(gram) + 1] *= 1 + 1e-13
+        gram.flat[:: len(gram) + 1] += 1e-20
+        residuals = target - np.linalg.solve(gram, kept @ target[rows]) @ design
+        return residuals, max(order_statistic(np.abs(residuals), TYPICAL), FLOAT_NOISE)
+
+    residuals, typical = refit(np.ones(len(y), bool))
+    distances = np.abs(stacked).max(axis=0)
+    # A far row can pull the fit onto itself, so small residuals alone do not show that there is no outlier.
+    if typical > FLOAT_NOISE and (np.abs(residuals).max() > 3.3 * typical or distances.max() > 8):
+        tried, tried_typical = refit(distances <= order_statistic(distances, 0.85))
+        for _ in range(8):
+            before = tried_typical
+            tried, tried_typical = refit(np.abs(tried) <= tried_typical)
+            if tried_typical > 0.9 * before:
+                break
+        if tried_typical < typical:
+            residuals, typical = refit(np.abs(tried) <= 4 * tried_typical)
+    size = float(sizes[-1, 0])
+    return Trimmed(residuals * size, typical * size, np.abs(residuals) <= 4 * typical)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Slopes, and last the fitted value at `centres`. `covariance` is in units of `errors`, to keep it in range."""
+
+    values: Floats
+    centres: Floats
+    errors: Floats
+    covariance: Floats
+
+    @property
+    def intercept(self) -> float:
+        return float(self.values[-1] - self.values[:-1] @ self.centres)
+
+
+def least_squares(predictors: Floats, y: Floats) -> Estimate | None:
+    """None if the predictors are collinear or the rows too few."""
+    count, rows = predictors.shape
+    centres = predictors.mean(axis=1)
+    centred = predictors - centres[:, None]
+    sizes = np.abs(centred).max(axis=1)
+    if rows < count + 2 or not sizes.all():
+        return None
+    left, singular, right = np.linalg.svd((centred / sizes[:, None]).T, full_matrices=False)
+    if singular[-1] < 1e-9 * singular[0]:
+        return None
+    slopes = right.T @ (left.T @ (y - y.mean()) / singular) / sizes
+    residuals = y - y.mean() - slopes @ centred
+    # Float error does not average out over rows, as noise does.
+    float_error = 1e-15 * (np.abs(y).max() + np.abs(slopes) @ np.abs(predictors).max(axis=1)) * np.sqrt(rows)
+    sigma = max(float(np.sqrt(residuals @ residuals / (rows - count - 1))), float_error, 1e-300)
+    covariance = np.zeros((count + 1, count + 1))
+    covariance[:-1, :-1] = (right.T / singular**2) @ right
+    covariance[-1, -1] = 1 / rows
+    return Estimate(np.append(slopes, y.mean()), centres, sigma / np.append(sizes, 1), covariance)
+
+
+def fewest_predictors(predictors: Floats, y: Floats) -> list[int]:
+    """A small set of the predictors that fits as well as all of them: added while they help, then pruned."""
+    stacked = np.vstack([predictors, y])
+    stacked -= stacked.mean(axis=1, keepdims=True)
+    sizes = np.abs(stacked).max(axis=1, keepdims=True)
+    factor = np.linalg.qr((stacked / np.where(sizes > 0, sizes, 1)).T, mode="r")
+    columns, target = factor[:, :-1], factor[:, -1]
+    floor = 1e-22 * float(target @ target)
+
+    rest, residual, lengths = columns.copy(), target.copy(), (columns**2).sum(axis=0)
+    chosen: list[int] = []
+    while residual @ residual > floor:
+        free = (rest**2).sum(axis=0)
+        gains = np.where(free > 1e-18 * lengths, (residual @ rest) ** 2 / np.where(free > 0, free, 1), 0)
+        best = int(np.argmax(gains >= gains.max() * (1 - 1e-9)))  # the first of equals
+        if gains[best] <= 0:
+            break
+        chosen.append(best)
+        direction = rest[:, best] / np.sqrt(free[best])
+        residual -= direction * (direction @ residual)
+        rest -= np.outer(direction, direction @ rest)
+
+    noticeable = max(16 / max(len(y) - len(chosen) - 1, 1), 0.1)
+    while chosen:
+        inverse = np.linalg.pinv(columns[:, chosen], rcond=1e-13)
+        slopes = inverse @ target
+        residual = target - columns[:, chosen] @ slopes
+        losses = slopes**2 / (inverse**2).sum(axis=1)
+        if losses.min() > noticeable * (residual @ residual) + floor:
+            break
+        del chosen[int(losses.argmin())]
+    return sorted(chosen)
+
+
+def best_terms(terms: Floats, y: Floats, given: tuple[int, ...] = ()) -> list[tuple[int, ...]]:
+    """The best single term and pair of terms, beside any `given`, on each of a few small sets of rows.
+
+    One of the sets is likely free of typos, and there the true terms fit perfectly.
+    """
+    picks = np.resize(np.arange(len(y)), (DRAWS if len(y) > DRAW_ROWS else 1, min(DRAW_ROWS, len(y))))
+    stacked = np.vstack([terms, y])[:, picks].transpose(1, 0, 2)
+    stacked = np.where(np.isnan(stacked).any(axis=2, keepdims=True), 0, stacked)
+    stacked -= stacked.mean(axis=2, keepdims=True)
+    stacked /= np.maximum(np.abs(stacked).max(axis=2, keepdims=True), 1e-300)
+    for index in (*given, None):
+        lengths = np.sqrt((stacked**2).sum(axis=2, keepdims=True))
+        stacked /= np.where(lengths > 1e-7, lengths, np.inf)
+        if index is not None:
+            stacked -= stacked @ stacked[:, index, :, None] * stacked[:, None, index]
+    penalty = 1e-13 * np.arange(len(terms))  # terms come simplest first, and the simplest of equals should win
+    found: dict[tuple[int, ...], None] = {}
+    for draw in stacked:
+        alone, between = draw[:-1] @ draw[-1], draw[:-1] @ draw[:-1].T
+        first = alone**2 - penalty
+        together = (alone - between * alone[:, None]) ** 2 / (1 + 1e-10 - between**2) + first[:, None] - penalty
+        for chosen in ([int(first.argmax())], divmod(int(together.argmax()), len(terms))):
+            found[tuple(sorted({*given, *chosen}))] = None
+    return list(found)

@@ -1,0 +1,106 @@
+"""Every VIF, and every exact dependency, from one triangular factor of the centred design."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from colsel_lint.stats.arrays import Floats, Indices
+
+# The share of a column's variance below which the columns before it leave nothing: from cross-products, from QR.
+GRAM_FLOOR = 1e-9
+QR_FLOOR = 1e-25
+BLOCK = 64
+
+
+@dataclass(frozen=True)
+class Basis:
+    """A design's independent columns, and how each of the others follows from them. Columns have length 1."""
+
+    kept: Indices
+    factor: Floats  # upper triangular; factorᵀ factor is the kept columns' correlation matrix
+    aliased: Indices
+    loadings: Floats  # a column for each aliased one: its coordinates in the factor's space
+
+    @cached_property
+    def inverse_factor(self) -> Floats:
+        return _invert_triangle(self.factor)
+
+    @cached_property
+    def inverse(self) -> Floats:
+        return self.inverse_factor @ self.inverse_factor.T
+
+    @cached_property
+    def dependencies(self) -> list[Indices]:
+        """For each aliased column: itself, then the kept columns that make it up."""
+        slopes = np.abs(self.inverse_factor @ self.loadings)
+        return [np.append(alias, self.kept[slopes[:, index] > 1e-6]) for index, alias in enumerate(self.aliased)]
+
+
+def basis_from_gram(correlations: Floats) -> Basis:
+    """Cholesky that skips each column which those before it explain. Blocks keep the loop short."""
+    size = len(correlations)
+    rows = np.zeros((size, size))
+    kept: list[int] = []
+    for first in range(0, size, BLOCK):
+        done, last = len(kept), min(first + BLOCK, size)
+        rest = correlations[first:last, first:] - rows[:done, first:last].T @ rows[:done, first:]
+        for index in range(first, last):
+            row = rest[index - first, index - first :] - rows[done : len(kept), index] @ rows[done : len(kept), index:]
+            if row[0] > GRAM_FLOOR:
+                rows[len(kept), index:] = row / np.sqrt(row[0])
+                kept.append(index)
+    return _basis(rows, kept)
+
+
+def basis_from_factor(factor: Floats) -> Basis:
+    """The same from any matrix with the design's cross-products, without squaring its condition number."""
+    size = factor.shape[1]
+    rows, directions = np.zeros((size, size)), np.zeros((size, len(factor)))
+    kept: list[int] = []
+    for index in range(size):
+        rest, known = factor[:, index].copy(), directions[: len(kept)]
+        for _ in range(2):  # once leaves too much behind in an ill-conditioned design
+            along = known @ rest
+            rest -= along @ known
+            rows[: len(kept), index] += along
+        if rest @ rest > QR_FLOOR:
+            rows[len(kept), index] = np.sqrt(rest @ rest)
+            directions[len(kept)] = rest / rows[len(kept), index]
+            kept.append(index)
+    return _basis(rows, kept)
+
+
+def contrast_vifs(correlations: Floats, inverse: Floats, term: Sequence[int]) -> Floats:
+    """The VIFs of a term's contrasts, rising. Their product is Fox and Monette's GVIF."""
+    if len(term) == 1:
+        return np.array([max(inverse[term[0], term[0]], 1.0)])
+    block = np.ix_(term, term)
+    values, vectors = np.linalg.eigh(correlations[block])
+    root = vectors * np.sqrt(np.maximum(values, 0))
+    return np.maximum(np.linalg.eigvalsh(root.T @ inverse[block] @ root), 1.0)
+
+
+def without(inverse: Floats, term: Sequence[int]) -> Floats:
+    """The inverse once a term has left the design. Its own rows and columns become zero."""
+    columns = inverse[:, term]
+    return inverse - columns @ np.linalg.solve(columns[term], columns.T)
+
+
+def _basis(rows: Floats, kept: list[int]) -> Basis:
+    independent = np.array(kept, np.intp)
+    aliased = np.setdiff1d(np.arange(len(rows)), independent, assume_unique=True)
+    return Basis(independent, rows[: len(kept), independent], aliased, rows[: len(kept), aliased])
+
+
+def _invert_triangle(upper: Floats) -> Floats:
+    """numpy has no triangular solver, and a general one takes six times the work."""
+    half = len(upper) // 2
+    if half < BLOCK:
+        return np.linalg.inv(upper)
+    inverse = np.zeros_like(upper)
+    inverse[:half, :half] = top = _invert_triangle(upper[:half, :half])
+    inverse[half:, half:] = bottom = _invert_triangle(upper[half:, half:])
+    inverse[:half, half:] = -top @ upper[:half, half:] @ bottom
+    return inverse

@@ -1,0 +1,57 @@
+"""A feature is empty, or has one value throughout.
+
+Such columns are set aside from every other check. A column with one value and some gaps is only a note, since the gaps
+may carry information; `target-leak` still looks at them.
+
+## Fails
+
+```python frame
+frame = pd.DataFrame({"load": rng.normal(size=50), "country": "NZ"})
+```
+
+## Passes
+
+```python frame
+frame = pd.DataFrame({"load": rng.normal(size=50), "country": rng.choice(["NZ", "AU"], 50)})
+```
+
+## Fix
+
+Drop it, after checking that no filter or failed join emptied it.
+"""
+
+from collections.abc import Iterator
+
+from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
+from colsel_lint.result import Drop
+from colsel_lint.words import count, listing
+
+
+def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
+    data = audit.data
+    rows = count(data.table.rows, "row")
+    for kind, state in (("empty", "no value on any of the"), ("constant", "one value on all")):
+        if names := [name for name, unfit in data.unfit.items() if unfit.kind == kind]:
+            yield Observation(
+                message=f"{listing(names)} {'has' if len(names) == 1 else 'each have'} {state} {rows}",
+                fix=f"Drop {listing(names)}.",
+                columns=tuple(names),
+                drops=tuple(Drop(name, (), f"it is {kind}") for name in names if name not in audit.roles.keep),
+            )
+    if names := [name for name, unfit in data.unfit.items() if unfit.kind == "flag"]:
+        yield Observation(
+            message=f"{listing(names)} {'has' if len(names) == 1 else 'each have'} one value, or else a gap",
+            fix="If a gap means something, fill it with a value that says so. If not, drop the column.",
+            columns=tuple(names),
+            at_most="note",
+        )
+
+
+RULE = Rule(
+    name="constant-column",
+    check=check,
+    order=10,
+    severity=ByPurpose("warning"),
+    why=ByPurpose("A model can learn nothing from it, and it often means that something upstream went wrong."),
+)

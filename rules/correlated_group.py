@@ -1,0 +1,74 @@
+"""Some columns move together, with Spearman correlations beyond ±0.8.
+
+Columns that are linked by such correlations, in the sampled rows, form one group. Columns that an earlier rule advised
+away do not count, and a group that `high-vif` has named is not repeated. Columns are advised away only when
+coefficients will be read, and each then has a kept partner beyond the threshold.
+
+## Fails
+
+```python frame
+size = rng.normal(size=300)
+frame = pd.DataFrame({name: size + rng.normal(0, 0.4, 300) for name in ["rooms", "area"]})
+```
+
+## Passes
+
+```python frame
+size = rng.normal(size=300)
+frame = pd.DataFrame({name: size + rng.normal(0, 1, 300) for name in ["rooms", "area"]})
+```
+
+## Fix
+
+To read coefficients, keep one column of each group or average them. For a tree, keep them all and report importance
+by group.
+"""
+
+from collections.abc import Iterator
+
+from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.groups import grouped, thinned
+from colsel_lint.engine.redundancy import REDUNDANCY_RULES, already_said, comparable, drop_words
+from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
+from colsel_lint.words import listing, number
+
+MOST_PLOTTED = 20
+
+
+def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
+    data, threshold = comparable(audit), settings["threshold"]
+    pairs = [pair for pair in data.pairs.correlated(threshold) if audit.drops.keys().isdisjoint(pair.columns)]
+    yield Reading("highest Spearman correlation", max((abs(pair.spearman) for pair in pairs), default=None), threshold)
+    drawing = data.drawing(audit.words)
+    for place, (columns, links) in enumerate(sorted(grouped(pairs), key=lambda group: -len(group[0]))):
+        if already_said(audit, columns, (*REDUNDANCY_RULES, "high-vif")):
+            continue
+        sizes = sorted(abs(pair.spearman) for pair in links)
+        span = number(links[0].spearman, 2) if len(links) == 1 else f"{sizes[0]:.2f} to {sizes[-1]:.2f} in size"
+        drops = thinned(audit, links, protect_sources=True) if audit.purpose == "interpret" else []
+        figures = () if place >= MOST_PLOTTED else (
+            drawing.heatmap(columns, data.pairs.sampled, "Dark blocks are columns that move together.")
+            or drawing.pair(*links[0].columns, "The two move together, though neither settles the other.")
+        )  # fmt: skip
+        yield Observation(
+            message=f"{listing(columns)} move together: Spearman {span}",
+            fix=drop_words(drops, "Read their coefficients or importance as a group."),
+            columns=columns,
+            evidence={"lowest": sizes[0], "highest": sizes[-1], "threshold": threshold, "rows": links[0].rows},
+            figures=figures,
+            drops=tuple(drops),
+        )
+
+
+RULE = Rule(
+    name="correlated-group",
+    check=check,
+    order=340,
+    severity=ByPurpose("note", interpret="warning"),
+    settings={"threshold": ByPurpose(0.8)},
+    why=ByPurpose(
+        "This does not hurt prediction, but the model can swap these columns for each other.",
+        interpret="Their coefficients share one effect, so each alone says less than it seems to.",
+        tree="The group shares out one importance, so each member looks weaker than the group is.",
+    ),
+)

@@ -71,7 +71,7 @@ def _shares(transformer: Any, names: list[str], first: bool) -> list[list[str]] 
         items = [wanted] if isinstance(wanted, str | int) else list(wanted)
         # Positions are only known before any step has moved the columns.
         by_position = {position: name for position, name in enumerate(names) if first}
-        chosen = [item if isinstance(item, str) else by_position.get(item) for item in items]
+        chosen = {item if isinstance(item, str) else by_position.get(item) for item in items}
         if None in chosen or any(type(item).__name__.startswith("bool") for item in items):
             return None
         shares.append([name for name in names if name in chosen])

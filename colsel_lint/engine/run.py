@@ -19,6 +19,8 @@ from colsel_lint.plan.policy import Policy
 from colsel_lint.result import WEIGHT, Finding, Location, Outcome, RuleOutcome, Severity, Waived
 from colsel_lint.words import count
 
+NOT_FOR_THIS_PURPOSE = "off for this purpose"
+
 
 @dataclass
 class Judgement:
@@ -61,7 +63,8 @@ def run_rules(audit: Audit, context: Context | None = None, rules: Sequence[Rule
         if reason is None:
             _run(rule, configured, audit, context, judgement)
         else:
-            judgement.outcomes.append(RuleOutcome(rule=rule.name, subject=audit.path, outcome="skipped", reason=reason))
+            skipped = RuleOutcome(rule=rule.name, subject=audit.path, outcome="skipped", reason=reason)
+            judgement.outcomes.append(replace(skipped, inapplicable=reason == NOT_FOR_THIS_PURPOSE))
     return judgement
 
 
@@ -83,7 +86,7 @@ def _why_not(rule: Rule, configured: Configured, context: Context) -> str | None
     if request.only and rule.name not in request.only:
         return "left out by --only"
     if configured.severity == "off":
-        return f"turned off in {configured.set_in}" if configured.set_in else "off for this purpose"
+        return f"turned off in {configured.set_in}" if configured.set_in else NOT_FOR_THIS_PURPOSE
     return context.unjudged
 
 

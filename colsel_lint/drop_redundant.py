@@ -1,0 +1,278 @@
+"""The keep-and-drop advice as a scikit-learn transformer, so that it is refitted inside each fold."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import _safe_indexing, check_consistent_length, column_or_1d
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.catalogue import catalogue
+from colsel_lint.engine.run import Context, run_rules
+from colsel_lint.engine.sources import FRAME
+from colsel_lint.errors import unknown
+from colsel_lint.plan.policy import Policy, RuleSetting
+from colsel_lint.plan.roles import Roles
+from colsel_lint.relations.keep import settle
+from colsel_lint.relations.measurements import Measurements
+from colsel_lint.result import Drop, Location, Purpose
+from colsel_lint.stats.association import varies
+from colsel_lint.stats.association_pair import Variable, measure, on_shared_rows, strength
+from colsel_lint.table.columns import Floats
+from colsel_lint.table.names import tidy
+from colsel_lint.table.open import open_table
+from colsel_lint.table.table import Table
+
+Representative = Literal["cheapest", "preferred", "strongest", "mean", "pca"]
+
+# These find columns that stand in for one another, so that a blend of them means something.
+GROUPING_RULES = ("duplicate-column", "near-duplicate", "correlated-group")
+ADVISING_RULES = (
+    *GROUPING_RULES,
+    "constant-column",
+    "identifier-column",
+    "exact-collinearity",
+    "nonlinear-redundancy",
+    "nested-category",
+    "high-vif",
+)
+MOST_CLASSES = 10  # a target with no more values than this is taken for classes
+
+
+@dataclass(frozen=True)
+class Composite:
+    """A weighted sum of standardized columns, which takes the place of the first of them."""
+
+    method: str
+    columns: tuple[str, ...]
+    positions: tuple[int, ...]
+    means: Floats
+    scales: Floats
+    weights: Floats
+
+    def apply(self, X: Any) -> Floats:
+        scores = (_numbers(X, self.positions) - self.means) / self.scales
+        # Where some members have a gap, the others stand in for them.
+        present = np.isfinite(scores) @ np.abs(self.weights) / np.abs(self.weights).sum()
+        values: Floats = np.nan_to_num(scores) @ self.weights / np.where(present > 0, present, np.nan)
+        return values
+
+
+class DropRedundant(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Drops the columns that `check` advises dropping. A pandas or Polars frame stays a frame, with its types.
+
+    Args:
+        representative: What stands for a group of redundant columns. "cheapest": the column that `check` would keep.
+            "preferred": the earliest in `prefer`. "strongest": the one most associated with y, the only choice that
+            looks at y. "mean" and "pca": the mean, or first principal component, of the standardized columns.
+        keep: Columns never to drop or blend. An array's columns are called x0, x1, …
+        costs: Of two redundant columns, the cheaper is kept.
+        prefer: Columns in order of preference, for "preferred".
+        purpose: "predict", or "interpret" to keep one column of each correlated group as well.
+        threshold: The correlation from which two columns count as one. None: that of `near-duplicate`.
+        categorical: Columns whose numbers are codes.
+        skip: Rules whose advice is not wanted.
+
+    Attributes:
+        drops_: Each dropped column, with its reason and the kept columns that carry its information.
+        composites_: Each blend, with its columns and weights.
+    """
+
+    def __init__(
+        self,
+        representative: Representative = "cheapest",
+        *,
+        keep: Collection[str] = (),
+        costs: Mapping[str, float] | None = None,
+        prefer: Sequence[str] = (),
+        purpose: Purpose = "predict",
+        threshold: float | None = None,
+        categorical: Collection[str] = (),
+        skip: Collection[str] = (),
+    ) -> None:
+        self.representative = representative
+        self.keep = keep
+        self.costs = costs
+        self.prefer = prefer
+        self.purpose = purpose
+        self.threshold = threshold
+        self.categorical = categorical
+        self.skip = skip
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self._check_parameters(y)
+        X = self._validated(X, reset=True)
+        names = list(self._names_in())
+        categorical = [tidy(name) for name in _known("column", self.categorical, names)]
+        table = open_table(_as_pandas(X).set_axis(names, axis=1), shown=FRAME, categorical=categorical)
+        # The table tidies names, so its columns are matched to the user's by position.
+        inner, outer = dict(zip(names, table.columns, strict=True)), dict(zip(table.columns, names, strict=True))
+        self.drops_ = tuple(
+            replace(drop, column=outer[drop.column], kept=tuple(outer[name] for name in drop.kept))
+            for drop in self._advice(table, self._roles(table, inner, y))
+        )
+        dropped = {drop.column for drop in self.drops_}
+        self.support_ = np.array([name not in dropped for name in names])
+        numeric = {outer[name] for name, column in table.columns.items() if column.kind == "numeric"}
+        self.composites_ = self._composites(X, names, numeric) if self.representative in ("mean", "pca") else ()
+        return self
+
+    def transform(self, X: Any) -> Any:
+        check_is_fitted(self)
+        X = self._validated(X, reset=False)
+        kept = _safe_indexing(X, self.get_support(indices=True), axis=1)
+        if isinstance(kept, np.ndarray) and not self.composites_:
+            return kept
+        places = np.cumsum(self.support_) - 1
+        blends = {int(places[blend.positions[0]]): blend.apply(X) for blend in self.composites_}
+        return _with_columns(kept, blends, list(self.get_feature_names_out()))
+
+    def get_support(self, indices: bool = False) -> NDArray[Any]:
+        """The mask, or the positions, of the columns that are kept or whose place a blend takes."""
+        check_is_fitted(self)
+        return np.flatnonzero(self.support_) if indices else self.support_.copy()
+
+    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> NDArray[np.object_]:
+        check_is_fitted(self)
+        names = self._names_in() if input_features is None else np.array(list(input_features), dtype=object)
+        if hasattr(self, "feature_names_in_") and not np.array_equal(names, self.feature_names_in_):
+            raise ValueError("input_features is not equal to feature_names_in_")
+        if len(names) != self.n_features_in_:
+            raise ValueError(f"input_features should have length equal to the {self.n_features_in_} columns fitted")
+        out = names.copy()
+        for blend in self.composites_:
+            out[blend.positions[0]] = f"{blend.method}({', '.join(names[list(blend.positions)])})"
+        return out[self.support_]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags.required = self.representative == "strongest"
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _check_parameters(self, y: Any) -> None:
+        _known("representative", [self.representative], get_args(Representative))
+        _known("purpose", [self.purpose], get_args(Purpose))
+        if self.threshold is not None and not 0 < self.threshold <= 1:
+            raise ValueError(f"threshold must be above 0 and at most 1, not {self.threshold}")
+        if (self.representative == "preferred") != bool(len(self.prefer)):
+            raise ValueError('representative="preferred" and prefer=[…] go together')
+        if self.costs and self.representative in ("preferred", "strongest"):
+            raise ValueError(f"costs have no say when the representative is {self.representative!r}")
+        if self.representative == "strongest" and y is None:
+            raise ValueError('representative="strongest" requires y to be passed, but the target y is None')
+
+    def _validated(self, X: Any, *, reset: bool) -> Any:
+        if _is_frame(X):  # left as it is, since one array would lose the columns' types
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        return validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
+
+    def _names_in(self) -> NDArray[np.object_]:
+        numbered = [f"x{position}" for position in range(self.n_features_in_)]
+        return np.array(getattr(self, "feature_names_in_", numbered), dtype=object)
+
+    def _roles(self, table: Table, inner: Mapping[str, str], y: Any) -> Roles:
+        """A preference is handed to the rules as costs, so that one piece of code chooses what to keep."""
+        given = self.costs or {}
+        costs = {inner[name]: given[name] for name in _known("column", given, inner)}
+        if self.representative == "preferred":
+            prefer = _known("column", self.prefer, inner)
+            costs = {inner[name]: prefer.index(name) if name in prefer else len(prefer) for name in inner}
+        elif self.representative == "strongest":
+            weaknesses = (round(1 - value, 9) for value in _strengths(table, y))  # rounded, so that copies tie
+            costs = dict(zip(table.columns, weaknesses, strict=True))
+        return Roles(
+            keep=tuple(inner[name] for name in _known("column", self.keep, inner)),
+            categorical=tuple(inner[name] for name in _known("column", self.categorical, inner)),
+            costs=costs,
+        )
+
+    def _advice(self, table: Table, roles: Roles) -> tuple[Drop, ...]:
+        wanted = set(ADVISING_RULES) - set(_known("rule", self.skip, catalogue()))
+        values = {} if self.threshold is None else {"threshold": self.threshold}
+        policy = Policy({"near-duplicate": RuleSetting(location=Location(FRAME), values=values)})
+        audit = Audit(path=FRAME, purpose=self.purpose, roles=roles, measurements=Measurements(table, roles))
+        rules = [entry.rule for name, entry in catalogue().items() if name in wanted]
+        for outcome in run_rules(audit, Context(policies=[policy]), rules).outcomes:
+            if outcome.outcome == "crashed":
+                raise RuntimeError(f"the rule {outcome.rule} crashed: {outcome.reason}")
+        return settle(audit.drops)
+
+    def _composites(self, X: Any, names: Sequence[str], numeric: Collection[str]) -> tuple[Composite, ...]:
+        groups: dict[str, list[str]] = defaultdict(list)
+        for drop in self.drops_:
+            if drop.rule in GROUPING_RULES and len(drop.kept) == 1 and drop.column in numeric:
+                groups[drop.kept[0]].append(drop.column)
+        keep = _known("column", self.keep, names)
+        return tuple(
+            _blend(self.representative, X, (head, *sorted(rest)), names)
+            for head, rest in sorted(groups.items())
+            if head in numeric and head not in keep
+        )
+
+
+def _known(what: str, given: Iterable[str], valid: Collection[str]) -> tuple[str, ...]:
+    names = (given,) if isinstance(given, str) else tuple(given)
+    for name in names:
+        if name not in valid:
+            raise ValueError(unknown(what, str(name), valid))
+    return names
+
+
+def _is_frame(X: Any) -> bool:
+    return isinstance(X, pd.DataFrame) or hasattr(X, "with_columns")
+
+
+def _as_pandas(X: Any) -> pd.DataFrame:
+    return pd.DataFrame(X.to_pandas() if hasattr(X, "with_columns") else X)
+
+
+def _numbers(X: Any, positions: Sequence[int]) -> Floats:
+    """Stray text and infinities are gaps, as they are to the rules."""
+    frame = _as_pandas(_safe_indexing(X, list(positions), axis=1)).apply(pd.to_numeric, errors="coerce")
+    values = frame.to_numpy(np.float64, na_value=np.nan)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _strengths(table: Table, y: Any) -> Iterator[float]:
+    """Of each column's association with y, as `measures` gives it, and 0 where there is none."""
+    cells = column_or_1d(y)
+    check_consistent_length(table.row_numbers(), cells)
+    read = open_table(pd.DataFrame({"y": cells}), shown="y")
+    classes = read.columns["y"].kind == "categorical" or len(pd.unique(cells)) <= MOST_CLASSES
+    target = Variable.of(read.column("y"), categorical=classes)
+    for name, column in table.columns.items():
+        a, b = on_shared_rows(Variable.of(table.column(name), categorical=column.kind == "categorical"), target)
+        found = varies(a.values) and varies(b.values) and strength(a, b, measure(a, b))
+        yield found[0] if found else 0.0
+
+
+def _blend(method: str, X: Any, columns: tuple[str, ...], names: Sequence[str]) -> Composite:
+    positions = tuple(names.index(name) for name in columns)
+    values = _numbers(X, positions)
+    means, scales = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
+    scores = np.nan_to_num((values - means) / scales)
+    leading = np.linalg.eigh(scores.T @ scores).eigenvectors[:, -1]
+    leading *= np.copysign(1, leading[0])  # the blend rises with the column whose place it takes
+    # Without the signs, a column and its negative would cancel in the mean.
+    weights = leading if method == "pca" else np.copysign(1 / len(columns), leading)
+    return Composite(method, columns, positions, means, scales, weights)
+
+
+def _with_columns(kept: Any, columns: Mapping[int, Floats], names: list[str]) -> Any:
+    """`kept` under these names, with the columns at some positions replaced, in the same kind of container."""
+    if isinstance(kept, np.ndarray):
+        array = kept.astype(object if kept.dtype.kind in "OUS" else np.result_type(kept, np.float32))
+        array[:, list(columns)] = np.column_stack(list(columns.values()))
+        return array
+    named = {names[place]: values for place, values in columns.items()}
+    if isinstance(kept, pd.DataFrame):
+        return kept.set_axis(names, axis=1).assign(**named)
+    return kept.rename(dict(zip(kept.columns, names, strict=True))).with_columns(**named)

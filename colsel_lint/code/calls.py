@@ -20,13 +20,14 @@ from colsel_lint.code.values import (
     constants,
     flat,
     literal,
+    mix,
     selections,
     text,
     unknown,
 )
 
 ARRAY_PACKAGES = frozenset({"numpy", "pandas", "scipy", "np", "pd", "math", "statistics", "torch", "tensorflow"})
-BUILT_INS = frozenset({"max", "min", "sum", "abs", "round", "float", "int", "str", "list", "set", "sorted", "map"})
+BUILT_INS = frozenset({"max", "min", "sum", "abs", "round", "float", "int", "str", "list", "set", "sorted", "filter"})
 PLOTTERS = frozenset({"matplotlib", "seaborn", "plotly", "plt", "sns", "pylab"})
 PRINTERS = frozenset({"print", "display", "pprint", "info", "write"})
 SOUNDS_LIKE_SCORE = re.compile(r"score|accura|eval|metric|error|rmse|auc|report|confusion", re.IGNORECASE)
@@ -43,6 +44,11 @@ def function(path: str, call: Call) -> Value:
         return Value()
     if package in PLOTTERS:
         return Value()
+    if path == "map" and len(call.args) == 2:
+        examples, exact = containers.elements(call.args[1])
+        return Items(
+            items=[call.invoke(call.args[0], [example]) for example in examples[:8]], exact=exact and len(examples) <= 8
+        )
     result = containers.builtin(call)
     if result is not None:
         return result
@@ -73,7 +79,7 @@ def _array_function(call: Call) -> Value:
 def unknown_function(call: Call) -> Value:
     """It may build a model, score one, pick columns, or clean a table."""
     operands = call.operands()
-    result = blend(operands)
+    result = mix(operands)
     data = [table for value in operands if not isinstance(value, Estimator) and (table := flat(value)).rows]
     if call.name[:1].isupper() and not any(isinstance(part.source, str) for part in result.rows):
         return estimators.build(MODEL, call)
@@ -141,8 +147,9 @@ def _listed(entry: Entry, call: Call) -> Value:
             study = estimators.build(entry._replace(kind="study"), call)
             scoring.optimize(study, call)
             return scoring.best_trial(study, "", call.site, call.journal)
-        case "read":
-            return call.journal.files.setdefault(call.path(), Value((Part(f"table {call.journal.now()}"),))).plain()
+        case "read" | "archive":
+            rows = (Part(f"{entry.kind} {call.journal.now()}"),)
+            return call.journal.files.setdefault(call.path(), Value(rows)).plain()
         case "write":
             call.journal.files[call.path()] = blend(call.args[1:2])
             return Value()

@@ -68,7 +68,8 @@ def unpack(value: Value, count: int) -> list[Value]:
     if whole.rows and whole.form == "table" and not isinstance(value, Items):
         # Nothing says that the parts hold the same rows, so they are kept apart.
         for side, part in enumerate(parts):
-            part.rows, part.label = cut(whole.rows, Cut(value, side)), unknown().label
+            rows = whole.rows[side : side + 1] if len(whole.rows) == count else whole.rows
+            part.rows, part.label = cut(rows, Cut(value, side)), unknown().label
     return parts
 
 

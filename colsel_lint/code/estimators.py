@@ -84,6 +84,8 @@ def learn(estimator: Estimator, data: Value, target: Value | None, call: Call) -
     for member in everyone:
         member.training, member.rankings = training, {}
         member.steps = tuple(own[part] for part in members(member) if part in own)
+    if estimator.entry.kind == "select" and estimator.entry.saw_target:
+        call.journal.show(own[estimator], table.columns)
     if estimator.entry.kind == "search":
         estimator.winner = Step(estimator.name, "search", True, table.rows, call.site, compared=True)
         training.tuned |= {estimator.winner}

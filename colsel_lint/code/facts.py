@@ -114,8 +114,11 @@ class Facts:
             overlap = touches(step.rows, score.rows)
             return overlap if touches(step.rows, score.trained_on) else min(overlap, Overlap.LIKELY)
         overlap = saw(_pool(step.rows) if step.role == "score" else step.rows, score.rows)
-        if step.inferred and overlap == Overlap.LIKELY:
-            return Overlap.NONE  # a guess on top of a guess
+        if overlap == Overlap.LIKELY:
+            split = last_split(step.rows)
+            out_of_fold = step.role in ("prepare", "aggregate") and split and split.kind == "fold"
+            if step.inferred or out_of_fold:
+                return Overlap.NONE  # a guess on top of a guess, or the accepted way to encode a column
         if score.name == UNSCORED and not (touches(step.rows, score.trained_on) or last_split(score.rows)):
             return Overlap.NONE  # new rows, prepared on their own
         if score.best_of and not saw_target and self._outer(score, later=False):

@@ -19,6 +19,8 @@ from colsel_lint.code.values import (
     selections,
 )
 
+PART_NAMES = ("train", "test", "valid")
+
 
 @dataclass(eq=False, slots=True)
 class Slice(Value):
@@ -40,7 +42,17 @@ def index(table: Value, keys: list[Value], by_row: bool, site: Site, journal: Jo
     key = keys[0]
     if by_row or _picks_rows(table, key):
         return pick_rows(table, key)
+    if _names_a_part(table, literal(key)):
+        return replace(table.plain(), rows=cut(table.rows, Cut(literal(key))), label=str(literal(key)))
     return pick_columns(table, key, site, journal)
+
+
+def _names_a_part(bundle: Value, name: Hashable) -> bool:
+    """Is this one array of an archive, or of an unknown object, and not a column? If so, it has rows of its own."""
+    if not isinstance(name, str) or bundle.rows[0].cuts:
+        return False
+    source = bundle.rows[0].source
+    return source.startswith("archive") if isinstance(source, str) else any(word in name.lower() for word in PART_NAMES)
 
 
 def _picks_rows(table: Value, key: Value) -> bool:

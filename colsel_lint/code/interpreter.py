@@ -23,6 +23,7 @@ from colsel_lint.code.values import (
     Scope,
     Step,
     Value,
+    applied,
     blend,
     either,
     flat,
@@ -199,6 +200,8 @@ class Interpreter(Evaluator):
         elif isinstance(owner, Items):
             owner.add(self._controlled(value))
         elif type(owner) in (Value, Imported):
+            if not owner.rows and flat(value).rows:
+                owner.fits |= applied(self.journal.control)  # a new table, filled with the columns that pass a test
             indexing.store(owner, keys, by_row, self._controlled(value))
 
     def _delete(self, target: ast.expr) -> None:

@@ -14,7 +14,7 @@ Kind = Literal[
     # Functions
     "split", "cross-validate", "booster-cv", "booster-train", "dataset", "metric", "rank", "associate", "rescale",
     "bootstrap", "clone", "explain", "importance", "optimize", "read", "write", "blank", "positions",
-    "summary",
+    "summary", "archive",
 ]  # fmt: skip
 
 
@@ -52,6 +52,7 @@ CROSS_VALIDATE, METRIC = Entry("cross-validate"), Entry("metric")
 RESCALE = Entry("rescale", False, "standardize")
 CORRELATION = Entry("associate", False, "correlation")
 READ, WRITE, BLANK, POSITIONS = Entry("read"), Entry("write"), Entry("blank"), Entry("positions")
+ARCHIVE = Entry("archive")
 
 LIBRARY: dict[str, Entry] = {
     # scikit-learn
@@ -179,9 +180,9 @@ LIBRARY: dict[str, Entry] = {
     "numpy.choice": POSITIONS,
     "numpy.loadtxt": READ,
     "numpy.genfromtxt": READ,
-    "numpy.load": READ,
+    "numpy.load": ARCHIVE,
     "joblib.load": READ,
-    "loadmat": READ,
+    "loadmat": ARCHIVE,
     "numpy.savetxt": WRITE,
     "numpy.save": WRITE,
     # scipy.stats

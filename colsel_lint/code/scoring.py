@@ -66,14 +66,13 @@ def metric(call: Call, operands: list[Value]) -> Value:
 
 def presumed(operands: list[Value], call: Call) -> Prediction | None:
     """A model that we cannot follow is presumed to be trained on the other side of the split that it is given."""
-    tables = sorted(map(flat, operands), key=lambda table: len(table.fits), reverse=True)
-    for table in tables:
+    for table in map(flat, operands):
         split = last_split(table.rows)
         if split and split.side == TEST:
             training = Training(
                 cut(before(table.rows, split), split._replace(side=TRAIN)), frozenset(), None, call.site
             )
-            return Prediction(training, table.rows, table.fits, call.site, call.journal.now())
+            return Prediction(training, table.rows, blend(operands).fits, call.site, call.journal.now())
     return None
 
 

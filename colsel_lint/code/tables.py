@@ -99,6 +99,8 @@ def _on_rows(table: Value, call: Call) -> Value | None:
         if name == "filter" or "columns" in call.keywords or _along_columns(call.arg(1, "axis")):
             return pick_columns(table, key, call.site, journal)
         return pick_rows(table, key)
+    if name == "align" and call.args:
+        return Items(items=[table.plain(), flat(call.args[0]).plain()])
     if name == "sample":
         return sampled(table, call, replacing=literal(call.arg(2, "replace")) is True)
     if name in ("query", "head", "tail"):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from colsel_lint.code.library import Entry
-from colsel_lint.code.rows import Rows, is_traced, new_rows
+from colsel_lint.code.rows import Rows, is_traced, new_rows, stack
 from colsel_lint.code.source import Cell
 
 MAX_ITEMS = 200
@@ -207,7 +207,7 @@ def flat(value: Value) -> Value:
     if not isinstance(value, Items | Entries):
         return value
     inside = leaves(value)
-    whole = blend(item.plain() for item in inside if not isinstance(item, Constant) or item.choices)
+    whole = mix([item.plain() for item in inside if not isinstance(item, Constant) or item.choices])
     if whole.form in ("row", "number"):
         whole.form = "table"
     return whole
@@ -232,6 +232,15 @@ def blend(values: Iterable[Value]) -> Value:
         if value.choices:
             result.choices |= value.choices
         result.prediction = result.prediction or value.prediction
+    return result
+
+
+def mix(values: list[Value]) -> Value:
+    """A blend that may hold the rows of any operand, so that it is never taken for one side of a split."""
+    result = blend(values)
+    many = [rows for value in values if is_traced(rows := flat(value).rows)]
+    if len(many) > 1:
+        result.rows = stack(many)
     return result
 
 
@@ -266,7 +275,7 @@ def either(first: Value, second: Value) -> Value:
         return first
     merged = first.plain()
     merged.choices |= second.choices
-    if second.rows == first.rows:
+    if second.rows == first.rows or not second.rows or not first.rows:
         merged.fits |= second.fits
     return merged
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from colsel_lint.table.columns import Floats
 
 Mask = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
 Integers = NDArray[np.int64]
 
 _NAMES = "int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64"
@@ -104,11 +105,18 @@ def offsets(strings: pa.Array) -> NDArray[Any]:
     return np.frombuffer(strings.buffers()[1], dtype, len(strings) + 1, strings.offset * dtype.itemsize)
 
 
+def bytes_of(strings: pa.Array) -> tuple[Bytes, Integers]:
+    """A view of the strings' bytes, and where each begins in it and the last one ends."""
+    bounds = offsets(strings).astype(np.int64)
+    data = np.frombuffer(strings.buffers()[2] or b"", np.uint8)
+    return data[bounds[0] : bounds[-1]], bounds - bounds[0]
+
+
 def matches(strings: pa.Array, pattern: str) -> Mask:
     """Which strings fit a pattern from end to end, in any letter case. It must mean the same to `re` and to RE2."""
     if len(strings) > _FEW:
-        return truths(pc.match_substring_regex(strings, f"^(?:{pattern})$", ignore_case=True))
-    fits = re.compile(pattern, re.IGNORECASE | re.ASCII).fullmatch
+        return truths(pc.match_substring_regex(strings, f"(?s)^(?:{pattern})$", ignore_case=True))
+    fits = re.compile(pattern, re.IGNORECASE | re.ASCII | re.DOTALL).fullmatch
     return np.array([text is not None and fits(text) is not None for text in strings.to_pylist()], np.bool_)
 
 

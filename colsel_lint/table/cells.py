@@ -18,6 +18,7 @@ GAP_WORDS = (
     r"|#(?:n/a|na|null!|div/0!|value!|ref!|num!|name\?)"
 )
 _TO_STRINGS = pc.CastOptions(pa.large_string())
+_PROBE = 1_024
 _PADDING = "\0\t\n\v\f\r \u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
 
 
@@ -81,7 +82,11 @@ def from_cells(cells: Sequence[Any]) -> pa.Array:
 
 def spellings_of(array: pa.Array) -> Spellings:
     if not pa.types.is_dictionary(array.type):
-        array = pc.dictionary_encode(array if is_string(array.type) else _as_strings(array))
+        array = array if is_string(array.type) else _as_strings(array)
+        if len(array) > _PROBE and len(pc.unique(array.slice(0, _PROBE))) > _PROBE // 2:
+            # Looking for repeats costs more than it saves where there are few.
+            return Spellings(pc.utf8_trim(_as_strings(array), _PADDING), np.arange(len(array)))
+        array = pc.dictionary_encode(array)
     texts = pc.utf8_trim(_as_strings(array.dictionary), _PADDING)
     indices = stored(array.indices)
     if array.indices.null_count:

@@ -1,42 +1,42 @@
 """Dates as people write them, and Arrow's own, as days since 1970."""
 
+import re
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from colsel_lint.table.arrays import floats, from_strings, matches, pick, positions_in, stored, valid
+from colsel_lint.table.arrays import Bytes, Integers, bytes_of, floats, matches, pick, stored, valid
 from colsel_lint.table.columns import Floats
 from colsel_lint.table.options import DateOrder
+from colsel_lint.table.shapes import Shapes
 
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 SECONDS_PER_DAY = 86_400
 
 _MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {name[:3].encode(): number for number, name in enumerate(_MONTHS.split(), 1)}
 _MONTH_NAME = "sept|" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS.split())
-_MONTH_KEYS = from_strings([name[:3] for name in _MONTHS.split()])
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
+_DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)", r"(?P<month>\d\d?)", r"(?P<year>\d{4}|\d\d)"
+_NAME, _ORDINAL = rf"(?P<name>{_MONTH_NAME})\.?", "(?:st|nd|rd|th|[.])?"
 _TIME = (
-    r"(?:(?:t|,? +)(?P<hour>\d\d?):?(?P<minute>[0-5]\d)(?::?(?P<second>[0-6]\d(?:\.\d+)?))?"
-    r"(?:[ \u202f]?(?P<half>[ap])m)? ?(?:z|utc|gmt)?"
+    r"(?:(?:t|,? +|:)(?P<hour>\d\d?):?(?P<minute>\d\d)(?::?(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?"
+    r"(?:(?: |\xe2\x80\xaf)?(?P<half>[ap])m)? ?(?:z|utc|gmt)?"
     r"(?:(?P<east>[-+])(?P<zone_hour>\d\d)(?::?(?P<zone_minute>\d\d))?)?)?"
-).replace(r"\u202f", "\u202f")
-_DAY, _MONTH = r"(?P<day>0?[1-9]|[12]\d|3[01])", r"(?P<month>0?[1-9]|1[0-2])"
-_YEAR, _NAME = r"(?P<year>\d{4}|\d\d)", rf"(?P<name>{_MONTH_NAME})\.?"
-
-_CLEAR = (
-    rf"(?P<year>\d{{4}})[-/.]{_MONTH}[-/.]{_DAY}{_TIME}",
-    r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)t(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)z?",
-    rf"{_WEEKDAY}{_DAY}(?:st|nd|rd|th|\.)?[- /]?{_NAME},?[- /]?{_YEAR}{_TIME}",
-    rf"{_WEEKDAY}{_NAME}[- ]{_DAY}(?:st|nd|rd|th)?,?[- ]{_YEAR}{_TIME}",
-    # With points the day comes first. A short year needs padded fields, or version numbers would be dates.
-    rf"{_DAY}\. ?{_MONTH}\. ?(?P<year>[12]\d{{3}}){_TIME}",
-    rf"(?P<day>[0-3]\d)\.(?P<month>0\d|1[0-2])\.(?P<year>\d\d){_TIME}",
 )
-ORDERED: dict[DateOrder, str] = {
-    "day-first": rf"{_DAY}[-/]{_MONTH}[-/]{_YEAR}{_TIME}",
-    "month-first": rf"{_MONTH}[-/]{_DAY}[-/]{_YEAR}{_TIME}",
-}
-DATE_LIKE = rf"{_WEEKDAY}(?:\d{{1,4}}(?:st|nd|rd|th)?[-/. ]*(?:\d|{_MONTH_NAME})|(?:{_MONTH_NAME})\.?[- ]\d).{{2,48}}"
+_CLEAR = (
+    rf"(?P<year>\d{{4}})[-/.]{_MONTH}[-/.]{_DAY}",
+    r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)(?=t)",
+    rf"{_WEEKDAY}{_DAY}{_ORDINAL}[- /]?{_NAME},?[- /]?{_YEAR}",
+    rf"{_WEEKDAY}{_NAME}[- ]{_DAY}{_ORDINAL},?[- ]{_YEAR}",
+    # With points the day comes first. A short year needs padded fields, or version numbers would be dates.
+    rf"{_DAY}\. ?{_MONTH}\. ?(?P<year>\d{{4}})",
+    r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
+)
+_ORDERED = {"day-first": rf"{_DAY}[-/]{_MONTH}[-/]{_YEAR}", "month-first": rf"{_MONTH}[-/]{_DAY}[-/]{_YEAR}"}
+_ROUGHLY = r"\D{0,24}\d.{4,50}"  # far cheaper to compile than what follows
+_DATE_LIKE = rf"{_WEEKDAY}(?:\d+[-/.]+ ?\d+[-/.]|\d{{8}}t|[^/:]{{0,6}}(?:{_MONTH_NAME})).*"
 
 
 def is_date(type_: pa.DataType) -> bool:
@@ -52,53 +52,72 @@ def days_of(array: pa.Array) -> Floats:
     return np.where(valid(array), (seconds + ticks / per_second) / SECONDS_PER_DAY, np.nan)
 
 
-def parse_dates(texts: pa.Array, order: DateOrder | None) -> Floats:
+def parse_dates(texts: pa.Array, shapes: Shapes, order: DateOrder | None) -> Floats:
     """NaN for what is no date. With no order, that includes every date written like 01/02/2024."""
-    try:
-        texts.slice(0, 16).cast(pa.timestamp("us"))  # Arrow goes on after a failure, and slowly
-        return days_of(texts.cast(pa.timestamp("us")))
-    except pa.ArrowInvalid:
-        pass
     days = np.full(len(texts), np.nan)
-    left = np.flatnonzero(matches(texts, DATE_LIKE))
-    for pattern in (*([ORDERED[order]] if order else []), *_CLEAR):
-        if len(left):
-            days[left] = parse_form(pick(texts, left), pattern)
-            left = left[np.isnan(days[left])]
+    likely = matches(shapes.forms, _ROUGHLY)
+    if likely.any():
+        likely &= matches(shapes.forms, _DATE_LIKE)
+    patterns = (*_CLEAR[:1], *([_ORDERED[order]] if order else []), *_CLEAR[1:])
+    forms = zip(np.flatnonzero(likely), pick(shapes.forms, likely).to_pylist(), strict=True)
+    found = {index: match for index, form in forms if (match := _match(form.lower().encode(), patterns))}
+    if found:
+        slots = np.full(len(shapes.forms), -1)
+        slots[list(found)] = np.arange(len(found))
+        slots = slots[shapes.indices]
+        data, bounds = bytes_of(texts)
+        days[slots >= 0] = _days(_Fields(list(found.values()), slots[slots >= 0], data, bounds[:-1][slots >= 0]))
     return days
 
 
-def parse_form(texts: pa.Array, pattern: str) -> Floats:
-    fits = matches(texts, pattern)
-    days = np.full(len(texts), np.nan)
-    if fits.any():
-        found = pc.extract_regex(pc.ascii_lower(pick(texts, fits)), f"^(?:{pattern})$")
-        days[fits] = _days({field.name: found.field(field.name) for field in found.type})
-    return days
+def _match(form: bytes, patterns: Sequence[str]) -> re.Match[bytes] | None:
+    return next(filter(None, (re.fullmatch((pattern + _TIME).encode(), form) for pattern in patterns)), None)
 
 
-def _days(fields: dict[str, pa.Array]) -> Floats:
-    def number(name: str) -> Floats:
-        if name not in fields:
-            return np.zeros(len(fields["year"]))
-        return floats(pc.ascii_lpad(fields[name], 1, "0").cast(pa.float64()))
+class _Fields:
+    """Cells of one shape hold each field at the same place, so the fields of all cells are read at once."""
 
-    def holds(name: str, text: str) -> Floats:
-        return floats(pc.starts_with(fields[name], text)) if name in fields else number(name)
+    def __init__(self, found: Sequence[re.Match[bytes]], slots: Integers, data: Bytes, starts: Integers) -> None:
+        self._found, self._slots, self._data, self._starts = found, slots, data, starts
 
-    year = number("year")
-    year = np.where(year < 69, year + 2000, np.where(year < 100, year + 1900, year))  # as POSIX reads short years
-    if "name" in fields:
-        month = positions_in(pc.utf8_slice_codeunits(fields["name"], 0, 3), _MONTH_KEYS) + 1.0
-    else:
-        month = number("month")
-    months = ((year - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
-    start, end = ((months + step).astype("datetime64[D]").astype(np.int64) for step in (0, 1))
-    day = start + number("day") - 1
+    def _spans(self, name: str) -> Integers:
+        return np.array([match.span(name) if name in match.re.groupindex else (0, 0) for match in self._found])
 
-    hour, afternoon = number("hour"), holds("half", "p")
-    real = (day >= start) & (day < end) & (month >= 1) & (month <= 12) & (hour <= 24)
-    hour = np.where(afternoon + holds("half", "a") > 0, hour % 12 + 12 * afternoon, hour)
-    zone = (number("zone_hour") * 60 + number("zone_minute")) * (1 - 2 * holds("east", "-"))
-    seconds = day * SECONDS_PER_DAY + (hour * 60 + number("minute") - zone) * 60 + number("second")
-    return np.where(real, seconds / SECONDS_PER_DAY, np.nan)
+    def width(self, name: str) -> Integers:
+        return np.diff(self._spans(name))[self._slots, 0]
+
+    def number(self, name: str) -> Integers:
+        """0 where the field is absent."""
+        spans = self._spans(name)
+        values = np.zeros(len(self._slots), np.int64)
+        if most := int(np.diff(spans).max()):
+            starts, widths = self._starts + spans[self._slots, 0], self.width(name)
+            for place in range(most):
+                digits = self._data.take(starts + place, mode="clip") - np.uint8(ord("0"))
+                values = np.where(place < widths, 10 * values + digits, values)
+        return values
+
+    def word(self, name: str, meanings: Mapping[bytes, int]) -> Integers:
+        """0 where the field is absent."""
+        words = (match.groupdict().get(name) or b"" for match in self._found)
+        return np.array([meanings.get(word[:3], 0) for word in words])[self._slots]
+
+
+def _days(fields: _Fields) -> Floats:
+    year = fields.number("year")
+    year += (fields.width("year") == 2) * np.where(year < 69, 2000, 1900)  # as POSIX reads short years
+    month = fields.number("month") + fields.word("name", _MONTH_NUMBERS)
+    months = (year - 1970) * 12 + month - 1
+    earliest = months.min()
+    firsts = np.arange(earliest, months.max() + 2).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)
+    start, end = firsts[months - earliest], firsts[months - earliest + 1]
+    day = start + fields.number("day") - 1
+
+    hour, minute, second = (fields.number(name) for name in ("hour", "minute", "second"))
+    real = (start <= day) & (day < end) & (month >= 1) & (month <= 12) & (hour <= 24) & (minute < 60) & (second <= 60)
+    half = fields.word("half", {b"a": 1, b"p": 2})
+    hour = np.where(half > 0, hour % 12 + 12 * (half - 1), hour)
+    zone = (fields.number("zone_hour") * 60 + fields.number("zone_minute")) * fields.word("east", {b"+": 1, b"-": -1})
+    seconds = day * SECONDS_PER_DAY + (hour * 60 + minute - zone) * 60 + second
+    fraction = fields.number("fraction") / 10.0 ** fields.width("fraction")
+    return np.where(real, (seconds + fraction) / SECONDS_PER_DAY, np.nan)

@@ -49,6 +49,8 @@ def read_statistical(file: File, package: str, options: ReadOptions) -> Source:
             return read_frame(pd.read_stata(content))
         if package == "sas7bdat":
             return read_frame(pd.read_sas(content, format="sas7bdat", encoding=options.encoding or "infer"))
+        if b"LIBV8" in content.getbuffer()[:80].tobytes():
+            raise InputError("only version 5 of SAS transport files can be read; save it as that", file.shown)
         if len(content.getbuffer()) % 80:
             raise ValueError("a transport file is made of 80-byte records")
         frame = pd.read_sas(content, format="xport", encoding=options.encoding or "latin-1")

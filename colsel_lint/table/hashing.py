@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from colsel_lint.table.arrays import Integers, offsets
+from colsel_lint.table.arrays import Integers, bytes_of
 from colsel_lint.table.columns import Floats
 
 Words = NDArray[np.uint64]
@@ -25,22 +25,20 @@ def digest(values: Floats, row_keys: Words) -> int:
     """A sum of each value's bits times its row's key, so that batches add up. NaN must have numpy's own bits."""
     bits = (values + 0.0).view(np.uint64)  # adding zero turns -0.0 into 0.0
     bits ^= bits >> np.uint64(32)  # round numbers end in zero bits, which a product would keep
-    return int(np.dot(bits, row_keys))
+    return int(np.einsum("i,i", bits, row_keys))
 
 
 def hash_strings(strings: pa.Array) -> Floats:
     """A 52-bit hash of each string, taken eight bytes at a time."""
-    bounds = offsets(strings).astype(np.int64)
+    text, bounds = bytes_of(strings)
     lengths = np.diff(bounds)
-    data = np.zeros(bounds[-1] - bounds[0] + 8, np.uint8)
-    if len(data) > 8:
-        data[:-8] = np.frombuffer(strings.buffers()[2], np.uint8)[bounds[0] : bounds[-1]]
+    data = np.concatenate([text, np.zeros(8, np.uint8)])
     word_at_byte: Words = np.ndarray((len(data) - 7,), "<u8", data, strides=(1,))
 
     word_counts = lengths // 8 + 1
     first_words = np.cumsum(word_counts) - word_counts
     place = np.arange(word_counts.sum()) - np.repeat(first_words, word_counts)
-    words = word_at_byte[np.repeat(bounds[:-1] - bounds[0], word_counts) + 8 * place]
+    words = word_at_byte[np.repeat(bounds[:-1], word_counts) + 8 * place]
     tail_bits = (8 * (lengths % 8)).astype(np.uint64)
     words[first_words + word_counts - 1] &= (np.uint64(1) << tail_bits) - np.uint64(1)
     sums = np.add.reduceat(mix(words ^ mix(place)), first_words)

@@ -14,6 +14,7 @@ from colsel_lint.table.cells import GAP_WORDS, BadColumn
 from colsel_lint.table.numbers import EXACT_INTEGERS, parse_numbers
 from colsel_lint.table.options import DateOrder, ReadOptions
 from colsel_lint.table.reading import TRUTH_LEVELS, Reading
+from colsel_lint.table.shapes import shapes_of
 from colsel_lint.table.survey import FEW_WORDS, Survey
 from colsel_lint.words import listing
 
@@ -44,7 +45,7 @@ class Kinds:
         survey = self._surveys[name]
         if like is not None:
             return self._reading_like(name, like)
-        if name in self._declared:
+        if name in self._declared and survey.cells["filled"]:
             if survey.labels is None:
                 self._note(name, f"read as text, having more than {limits.MAX_LEVELS:,} levels")
                 return Reading("text")
@@ -162,18 +163,16 @@ def _levels(spellings: pa.Array, decimal: str | None, like: Reading | None = Non
     labels: list[str | None] = [unicodedata.normalize("NFC", text) for text in texts]
     if decimal is not None:
         gaps = arrays.matches(spellings, GAP_WORDS)
-        for index, value in enumerate(parse_numbers(spellings, decimal).tolist()):
+        for index, value in enumerate(parse_numbers(spellings, shapes_of(spellings), decimal).tolist()):
             exact = abs(value) < EXACT_INTEGERS
             label = repr(value + 0.0).removesuffix(".0") if exact else texts[index]
             labels[index], numbers[label] = None if gaps[index] else label, value
     known = like.levels if like else ()
     new = {label for label in labels if label is not None}.difference(known)
-    levels = (
-        *known,
-        *sorted(
-            new, key=lambda label: (numbers[label] if numbers and not math.isnan(numbers[label]) else math.inf, label)
-        ),
-    )
+    ordered = sorted(new)
+    if numbers:
+        ordered.sort(key=lambda label: math.inf if math.isnan(numbers[label]) else numbers[label])
+    levels = (*known, *ordered)
     if like is not None:
         numbers |= zip(like.levels, like.level_numbers, strict=False)
     code_of: dict[str | None, float] = {label: code for code, label in enumerate(levels)}

@@ -3,15 +3,25 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from colsel_lint.table.arrays import Mask, floats, from_numpy, from_strings, matches, offsets, pick, positions_in, valid
+from colsel_lint.table.arrays import (
+    Mask,
+    bytes_of,
+    floats,
+    from_numpy,
+    from_strings,
+    matches,
+    offsets,
+    pick,
+    positions_in,
+    valid,
+)
 from colsel_lint.table.columns import Floats
+from colsel_lint.table.shapes import Shapes
 
 EXACT_INTEGERS = 2**53  # beyond this, floats skip whole numbers
 INTEGER = r"[-+]?\d+"
@@ -20,6 +30,8 @@ AMBIGUOUS = r"[1-9]\d{0,2}[.,]\d{3}"
 PLAIN = {mark: rf"[-+]?(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?" for mark in ".,"}
 COMMON_GAPS = frozenset(["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "<NA>", "\\N", "-", "?", "."])
 
+# With an exponent, 12.3% is the float nearest to 0.123, which 12.3 / 100 is not.
+_PLAIN_SIGNS = {",": ".", "(": "-", "−": "-", "∞": "inf", "%": "e-2"}
 _SHORT = 256
 _TO_DOUBLES = pc.CastOptions(pa.float64())
 _COMMON_GAPS = from_strings(sorted(COMMON_GAPS))
@@ -31,11 +43,17 @@ _CURRENCY = "(?:(?:US|R|A|C)?[$]|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY
 def _pattern(decimal: str, group: str) -> str:
     # Groups of two occur in India: 12,34,567.
     grouped = rf"[1-9]\d{{0,2}}(?:[{group}{_SPACES}'’]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
-    digits = rf"(?:(?:{grouped}|\d+)(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[-+]?\d+)?"
+    digits = rf"(?:(?:{grouped}|\d+)(?:[{decimal}]\d*)?|[{decimal}]\d+)"
     space, sign = f"[{_SPACES}]*", "[-+−]"
     before, after = f"(?:{_CURRENCY}{space})", f"(?:{space}(?:%|{_CURRENCY}))"
-    signed = f"(?:{sign}?{before}?|{before}{sign}){digits}{after}?|{before}?{digits}-{after}?"
-    return rf"{signed}|{before}?\({before}?{digits}{after}?\){after}?|{sign}?(?:inf|infinity|∞)"
+    return "|".join(
+        (
+            f"(?:{sign}?{before}?|{before}{sign}){digits}{after}?",
+            rf"{before}?\({before}?{digits}{after}?\)",
+            f"{before}?{digits}-{after}?",
+            rf"{sign}?(?:{digits}e[-+]?\d+|inf|infinity|∞)",
+        )
+    )
 
 
 NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}  # by decimal mark
@@ -57,8 +75,7 @@ def plain_column(strings: pa.Array, decimal: str | None) -> tuple[pa.Array, str 
     first = next(filter(None, _first_cells(strings)), "0")
     if first[0].isalpha() and first not in COMMON_GAPS and first.lower() not in ("nan", "inf"):
         return strings, None
-    bounds = offsets(strings)
-    text = bytes(memoryview(strings.buffers()[2] or b"")[bounds[0] : bounds[-1]])
+    text = bytes_of(strings)[0].tobytes()
     mark = decimal or ("," if b"," in text else ".")
     numbers = plain_numbers(strings, mark)
     if numbers is None:
@@ -70,7 +87,7 @@ def plain_column(strings: pa.Array, decimal: str | None) -> tuple[pa.Array, str 
     if beyond_floats(values) and matches(strings, r" *[-+]?\d{16,} *").any():
         return strings, None
     fractions = marked and (values != np.rint(values))[~np.isnan(values)].any()
-    if not fractions and _padded(strings, text, bounds):
+    if not fractions and _padded(strings):
         return strings, None
     return numbers, mark if marked else ""
 
@@ -79,8 +96,9 @@ def _first_cells(strings: pa.Array) -> Iterator[str]:
     return ((cell.as_py() or "").strip() for cell in strings.slice(0, _SHORT))
 
 
-def _padded(strings: pa.Array, text: bytes, bounds: NDArray[Any]) -> bool:
-    firsts = np.frombuffer(text, np.uint8)[(bounds[:-1] - bounds[0])[np.diff(bounds) > 2]]
+def _padded(strings: pa.Array) -> bool:
+    data, bounds = bytes_of(strings)
+    firsts = data[bounds[:-1][np.diff(bounds) > 2]]
     suspect = bool(((firsts == ord("0")) | (firsts == ord(" "))).any())
     return suspect and bool(matches(strings, f" *{ZERO_PADDED} *").any())
 
@@ -113,38 +131,35 @@ def _swap_marks(strings: pa.Array) -> pa.Array:
     )
 
 
-def parse_numbers(texts: pa.Array, decimal: str) -> Floats:
+def parse_numbers(texts: pa.Array, shapes: Shapes, decimal: str) -> Floats:
     """NaN for what is no number."""
-    fits = matches(texts, NUMBER[decimal])
+    fits = shapes.matches(NUMBER[decimal])
     values = np.full(len(texts), np.nan)
-    values[fits] = floats(_plainly(pick(texts, fits), decimal).cast(pa.float64()))
+    values[fits] = floats(pc.call_function("cast", [_plainly(texts, shapes, fits, decimal)], _TO_DOUBLES))
     return values
 
 
-def parse_integers(texts: pa.Array, fits: Mask, decimal: str) -> pa.Array | None:
-    """The numbers among the texts as exact 64-bit integers, if they all are such."""
-    plain = pc.replace_substring_regex(_plainly(pick(texts, fits), decimal), r"^\+|\.0*$", "")
+def parse_integers(texts: pa.Array, shapes: Shapes, fits: Mask, decimal: str) -> pa.Array | None:
+    """The numbers that `fits` marks as exact 64-bit integers, if they all are such."""
+    plain = pc.replace_substring_regex(_plainly(texts, shapes, fits, decimal), r"^\+|\.0*$", "")
     for type_ in (pa.int64(), pa.uint64()):
-        try:
+        with suppress(pa.ArrowInvalid):
             return plain.cast(type_).take(from_numpy(np.maximum(np.cumsum(fits) - 1, 0), fits))
-        except pa.ArrowInvalid:
-            continue
     return None
 
 
-def _plainly(texts: pa.Array, decimal: str) -> pa.Array:
-    texts = pc.replace_substring(texts, "," if decimal == "." else ".", "")
-    if decimal == ",":
-        texts = pc.replace_substring(texts, ",", ".")
-    if matches(texts, r"[-+.\de]*[.\d]").all():
-        return texts
-    for pattern, replacement in (
-        (f"(?i){_CURRENCY}|[{_SPACES}'’)]", ""),
-        ("[(−]", "-"),
-        ("^(.+)-(%?)$", r"-\1\2"),
-        ("∞", "inf"),
-        (r"(?i)(e[-+]?\d+)%", r"\1"),
-        ("%", "e-2"),  # 12.3% is the float nearest to 0.123, which 12.3 / 100 is not
-    ):
-        texts = pc.replace_substring_regex(texts, pattern, replacement)
+def _plainly(texts: pa.Array, shapes: Shapes, fits: Mask, decimal: str) -> pa.Array:
+    """The numbers as programs write them. Only what their shapes show is replaced, since each step takes a pass."""
+    texts = texts if fits.all() else pick(texts, fits)
+    used = np.bincount(shapes.indices[fits], minlength=len(shapes.forms)) > 0
+    written = "\n".join(pick(shapes.forms, used).to_pylist())
+    group = "," if decimal == "." else "."
+    extras = set(re.findall(f"{_CURRENCY}|[{group}{_SPACES}'’)]", written, re.IGNORECASE))
+    signs = {old: new for old, new in _PLAIN_SIGNS.items() if old != group}
+    replacements = dict.fromkeys(sorted(extras, key=len, reverse=True), "") | signs
+    if re.search(r"\d[.,]?-", written):
+        texts = pc.replace_substring_regex(texts, r"^(.*\d[.,]?)-(\D*)$", r"-\1\2")
+    for old, new in replacements.items():
+        if old in written:
+            texts = pc.replace_substring(texts, old, new)
     return texts

@@ -81,9 +81,18 @@ class Passes:
 
 def fold_parts(batches: Iterable[tuple[int, Item]], function: Callable[[Item], T], merge: Callable[[T, T], T]) -> T:
     """Merges within each part and then across parts, as a cluster does, so that sums round alike in both."""
+    _keep_freed_memory()
     results = in_order(lambda batch: (batch[0], function(batch[1])), batches)
     parts = groupby(results, key=itemgetter(0))
     return reduce(merge, (reduce(merge, (result for _, result in part)) for _, part in parts))
+
+
+def _keep_freed_memory() -> None:
+    """Once glibc has freed a large block, it reuses smaller ones and no longer returns each to the system.
+
+    Without that, page faults on temporary arrays can take longer than the arithmetic on them.
+    """
+    np.empty(30 << 20, np.uint8)
 
 
 def in_order(function: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:

@@ -14,6 +14,7 @@ from colsel_lint.table.dates import TICKS_PER_SECOND, days_of, is_date, parse_da
 from colsel_lint.table.hashing import hash_strings
 from colsel_lint.table.numbers import beyond_floats, parse_integers, parse_numbers, plain_numbers
 from colsel_lint.table.options import DateOrder
+from colsel_lint.table.shapes import shapes_of
 
 TRUTH_LEVELS = ("false", "true")
 
@@ -100,15 +101,16 @@ def _from_text(cells: Spellings, reading: Reading) -> Converted:
         return Converted(cells.spread(np.where(cells.filled(), hash_strings(texts), np.nan), np.nan))
     if reading.codes is not None:
         return Converted(cells.spread(reading.codes[arrays.positions_in(texts, reading.spellings)], np.nan))
+    shapes = shapes_of(texts)
     if reading.kind == "boolean":
         values = np.where(arrays.matches(texts, "true|1"), 1, np.where(arrays.matches(texts, "false|0"), 0, np.nan))
     elif reading.kind == "date":
-        values = parse_dates(texts, reading.date_order)
+        values = parse_dates(texts, shapes, reading.date_order)
     else:
-        values = parse_numbers(texts, reading.decimal)
+        values = parse_numbers(texts, shapes, reading.decimal)
     stray = _stray(cells, np.isnan(values))
     if reading.kind == "numeric" and beyond_floats(values):
-        integers = parse_integers(texts, ~np.isnan(values), reading.decimal)
+        integers = parse_integers(texts, shapes, ~np.isnan(values), reading.decimal)
         if integers is not None:
             by_row = integers.take(arrays.from_numpy(cells.indices, cells.indices < len(texts)))
             return _typed_numbers(by_row, reading.offset)._replace(stray=stray)

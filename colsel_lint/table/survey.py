@@ -1,20 +1,24 @@
 """What the cells of a text column look like. Surveys of batches add up, so a late change of type counts in full."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from colsel_lint.table import arrays, limits
-from colsel_lint.table.arrays import Integers, Mask, matches, pick
+from colsel_lint.table import limits
+from colsel_lint.table.arrays import Mask, matches, pick
 from colsel_lint.table.cells import GAP_WORDS, BadColumn, spellings_of
-from colsel_lint.table.dates import DATE_LIKE, ORDERED, parse_dates, parse_form
+from colsel_lint.table.dates import parse_dates
 from colsel_lint.table.numbers import INTEGER, NUMBER, ZERO_PADDED, parse_integers
+from colsel_lint.table.shapes import Shapes, shapes_of
 
 FEW_WORDS = 10
-_NUMBER_LIKE = r"\D{0,6}\d[^:/]*|.?(?:inf|infinity|∞)"  # far cheaper to compile than the real patterns
+# Rough patterns, which are far cheaper to compile and to match than the real ones.
+_VALUE_LIKE = rf"{GAP_WORDS}|true|false|.?(?:inf|infinity|∞)|\D{{0,24}}\d.*"
+_NUMBER_LIKE = r"\D{0,8}\d[^:/]*|.?(?:inf|infinity|∞)"
 
 
 @dataclass(frozen=True)
@@ -47,12 +51,19 @@ def survey_column(array: pa.Array) -> Survey:
         raise BadColumn(f"holds a cell longer than the limit of {limits.MAX_CELL_BYTES:,} bytes")
     counts = spellings.counts()
     texts = spellings.texts if counts.all() else pick(spellings.texts, counts > 0)
-    tally = _Tally(texts, counts[counts > 0])
-    for sort in (_sort_words, _sort_numbers, _sort_dates):
-        if len(tally.texts):
-            tally.set_aside(sort(tally))
-    words = frozenset(_first_distinct(tally.texts, FEW_WORDS + 1))
-    return Survey(tally.cells, tally.examples, words, _distinct(texts))
+    counts = counts[counts > 0]
+    cells, examples = Counter(filled=int(counts.sum())), {}
+    other = np.ones(len(texts), np.bool_)
+    # One pattern sets most labels and free text aside.
+    likely = np.flatnonzero(matches(texts, _VALUE_LIKE))
+    if len(likely):
+        for sort, which in _sorts(texts if len(likely) == len(texts) else pick(texts, likely)):
+            if len(found := likely[which]):
+                cells[sort] += int(counts[found].sum())
+                examples[sort] = texts[int(found[0])].as_py()
+                other[found] = False
+    words = _few_distinct(texts if other.all() else pick(texts, other))
+    return Survey(cells, examples, words, _distinct(texts))
 
 
 def _distinct(texts: pa.Array) -> pa.Array | None:
@@ -60,67 +71,43 @@ def _distinct(texts: pa.Array) -> pa.Array | None:
     return distinct if len(distinct) <= limits.MAX_LEVELS else None
 
 
-def _first_distinct(texts: pa.Array, most: int) -> list[str]:
-    return list(dict.fromkeys(texts.slice(0, 100 * most).to_pylist()))[:most]
+def _few_distinct(texts: pa.Array) -> frozenset[str]:
+    """All of them, or else more than FEW_WORDS."""
+    first = frozenset(texts.slice(0, 4 * FEW_WORDS).to_pylist())
+    if len(first) > FEW_WORDS or len(texts) <= 4 * FEW_WORDS:
+        return first
+    return frozenset(pc.unique(texts).slice(0, FEW_WORDS + 1).to_pylist())
 
 
-class _Tally:
-    """The spellings that are still unsorted, and the counts so far."""
-
-    def __init__(self, texts: pa.Array, counts: Integers) -> None:
-        self.texts, self.counts = texts, counts
-        self.cells = Counter(filled=int(counts.sum()))
-        self.examples: dict[str, str] = {}
-
-    def count(self, name: str, which: Mask) -> Mask:
-        if which.any():
-            self.cells[name] += int(self.counts[which].sum())
-            self.examples.setdefault(name, self.texts[int(which.argmax())].as_py())
-        return which
-
-    def set_aside(self, which: Mask) -> None:
-        if which.any():
-            self.texts, self.counts = pick(self.texts, ~which), self.counts[~which]
+def _sorts(texts: pa.Array) -> Iterator[tuple[str, Mask]]:
+    """The sorts that a Survey counts, each with the texts that are of it."""
+    shapes = shapes_of(texts)
+    if shapes.matches(r"\D*|#div/0!").any():
+        yield "gap", shapes.matches(GAP_WORDS)
+        yield "truth", shapes.matches("true|false")
+    if shapes.matches(_NUMBER_LIKE).any():
+        yield from _number_sorts(texts, shapes)
+    yield from _date_sorts(texts, shapes)
 
 
-def _sort_words(tally: _Tally) -> Mask:
-    return tally.count("gap", matches(tally.texts, GAP_WORDS)) | tally.count(
-        "truth", matches(tally.texts, "true|false")
-    )
+def _number_sorts(texts: pa.Array, shapes: Shapes) -> Iterator[tuple[str, Mask]]:
+    point, comma = shapes.matches(NUMBER["."]), shapes.matches(NUMBER[","])
+    yield ".", point & ~comma
+    yield ",", comma & ~point
+    yield "number", point & comma
+    yield "either", point & comma & shapes.matches(".*[.,].*")
+    yield "digits", (digits := shapes.matches(INTEGER))
+    yield "padded", shapes.matches(ZERO_PADDED)
+    long = shapes.matches(r"[-+]?\d{19,}")
+    if long.any() and parse_integers(texts, shapes, digits, ".") is None:
+        yield "huge", long
 
 
-def _sort_numbers(tally: _Tally) -> Mask:
-    texts = tally.texts
-    likely = matches(texts, _NUMBER_LIKE)
-    if not likely.any():
-        return likely
-    point, comma = matches(texts, NUMBER["."]), matches(texts, NUMBER[","])
-    tally.count(".", point & ~comma)
-    tally.count(",", comma & ~point)
-    if tally.count("number", point & comma).any():
-        tally.count("either", point & comma & matches(texts, ".*[.,].*"))
-        digits = tally.count("digits", matches(texts, INTEGER))
-        tally.count("padded", matches(texts, ZERO_PADDED))
-        long = digits & (np.diff(arrays.offsets(texts)) > 18)
-        if long.any() and parse_integers(texts, digits, ".") is None:
-            tally.count("huge", long)
-    return point | comma
-
-
-def _sort_dates(tally: _Tally) -> Mask:
-    texts = tally.texts
-    likely = matches(texts, r".*\d.*\d.*")
-    if likely.any():
-        likely = matches(texts, DATE_LIKE)
-    if not likely.any():
-        return likely
-    clear = tally.count("date", ~np.isnan(parse_dates(texts, None)))
-    if clear.all():
-        return clear
-    by_day, by_month = (parse_form(texts, ORDERED[order]) for order in ("day-first", "month-first"))
+def _date_sorts(texts: pa.Array, shapes: Shapes) -> Iterator[tuple[str, Mask]]:
+    by_day = parse_dates(texts, shapes, "day-first")
+    by_month = parse_dates(texts, shapes, "month-first") if shapes.matches(r"\d\d?[-/]\d.*").any() else by_day
     day_first, month_first = ~np.isnan(by_day), ~np.isnan(by_month)
-    tally.count("date", day_first & month_first)
-    tally.count("unordered", day_first & month_first & (by_day != by_month))
-    tally.count("day-first", day_first & ~month_first)
-    tally.count("month-first", month_first & ~day_first)
-    return clear | day_first | month_first
+    yield "date", day_first & month_first
+    yield "unordered", day_first & month_first & (by_day != by_month)
+    yield "day-first", day_first & ~month_first
+    yield "month-first", month_first & ~day_first

@@ -65,6 +65,7 @@ SAVINGS = {
     "decomposed accents": CLEAN.replace("á", "a\u0301", 3),
     "windows line ends": CLEAN.replace("\n", "\r\n"),
     "doubled windows line ends": CLEAN.replace("\n", "\r\r\n"),
+    "padded with NULs": CLEAN.replace("Oslo", "Oslo\0\0", 2),
     "old mac line ends": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
     "all quoted": written(quoting=csv.QUOTE_ALL),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,7 +16,7 @@ from colsel_lint.experiments.models import TREES, TUNED_RIDGE
 from colsel_lint.experiments.replay import Action, Candidate, Replay, candidates_of
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.steps import TransformerFactory
-from colsel_lint.experiments.trials import Progress, Run, Trial, Worker
+from colsel_lint.experiments.trials import Progress, Run, Trial, Worker, usable_threads
 from colsel_lint.plan.methods import MODELS
 from colsel_lint.plan.procedure import FitOn, Procedure, Step, Validation
 from colsel_lint.plan.roles import Roles
@@ -31,6 +30,7 @@ if TYPE_CHECKING:
 # score on the training rows.
 Fault = int | Literal["search", "split", "train"]
 BARE_ROWS = 2000  # with no step or model to replay, a quick linear fit answers what is asked
+FEWEST_TO_COMPARE = 30
 RIDGE = Action(TUNED_RIDGE, {"alpha": 1.0})
 
 
@@ -87,8 +87,10 @@ class Bench:
             self.notes.append(f"with {self.size.candidates:,} of {wanted:,} candidates")
         if not procedure.live and any(part.params for part in self.parts):
             self.notes.append("params are not replayed")
+        if self.validation.test_uses > 1 and procedure.reporting.score == "test" and set(self.faults) - {"search"}:
+            self.notes.append("other choices made on the test rows are not replayed")
         slow = any(part.method in (*TREES, "tree_importance", "svm") for part in self.parts)
-        self.worker = Worker(inputs.progress, min(os.cpu_count() or 1, 8) if slow and not procedure.live else 1)
+        self.worker = Worker(inputs.progress, usable_threads() if slow and not procedure.live else 1)
 
     @cached_property
     def parts(self) -> list[Step]:
@@ -146,6 +148,10 @@ class Bench:
             k = step.parameters.get("k")
             if step.selects and not step.replayable and isinstance(k, int) and k < self.data.design.width:
                 raise CannotMeasure(f"the plan does not say which {k} columns {step.name} kept; list them as features")
+
+    def refuse_few_rows(self) -> None:
+        if len(self.data.numbers) < FEWEST_TO_COMPARE:
+            raise CannotMeasure(f"{len(self.data.numbers)} rows are too few to compare held-out scores")
 
     @property
     def undone(self) -> list[Step]:

@@ -33,12 +33,14 @@ def repeats(cost: float, fewest: int, most: int) -> int:
     return max(fewest, min(most, int(REPEATS_BUDGET / max(cost, 0.01))))
 
 
-def of_parts(parts: Sequence[Step], size: Size) -> list[float]:
+def of_parts(parts: Sequence[Step], size: Size, shuffled: bool = False) -> list[float]:
     """What it costs to fit each step, and the model, once."""
     costs, rows, width = [], size.rows, size.width
     for part in parts:
         searched = {name: values[len(values) // 2] for name, values in part.search.items()}
         parameters: dict[str, Any] = {**part.parameters, **searched}
+        if shuffled and part.method in ("forward", "stepwise") and not parameters.get("k"):
+            parameters["k"] = 2 + width // 5  # about what chance lets in
         method = "lasso_step" if part.method == "lasso" and part.selects else part.method
         costs.append(0.15 + rows * width * _BY_CELL.get(method, 2e-5) + _fit(method, parameters, rows, width, size))
         if method == "oversample":
@@ -53,7 +55,7 @@ def of_fits(
 ) -> float:
     """One pass over folds and candidates. A plan's steps are refitted only from the first that depends on them."""
     total, per_fold, per_candidate, per_shuffle = 0.0, False, live, live or not shuffled
-    for index, (part, cost) in enumerate(zip(parts, of_parts(parts, size), strict=True)):
+    for index, (part, cost) in enumerate(zip(parts, of_parts(parts, size, shuffled), strict=True)):
         per_fold |= index >= len(leaky) or not leaky[index]
         per_candidate |= part.candidates > 1
         per_shuffle |= part.spec.sees_target

@@ -13,7 +13,7 @@ from colsel_lint.experiments.metrics import is_for_numbers
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.plan.roles import Roles
 from colsel_lint.table.columns import Batch, Column, Floats
-from colsel_lint.words import count
+from colsel_lint.words import count, listing
 
 if TYPE_CHECKING:
     from colsel_lint.plan.procedure import Procedure
@@ -95,7 +95,9 @@ def load(
     usable = _complete(table, needed) & (True if groups is None else ~np.isnan(groups))
     notes = []
     if lacking := int((~usable).sum()):
-        notes.append(f"{count(lacking, 'row')} with no target, group or time left out")
+        gappy = [name for name in needed if table.columns[name].missing]
+        gappy += ["group"] if groups is not None and np.isnan(groups).any() else []
+        notes.append(f"without the {count(lacking, 'row')} with no {listing(gappy, last='or')}")
     if roles.time and not timed:
         notes.append(f"{roles.time} is text, so the file's order stands for time")
     positions = _draw(table, np.flatnonzero(usable), groups, most_rows, seed)

@@ -70,7 +70,8 @@ def medians(values: Floats) -> Floats:
     ordered = np.sort(values, axis=0)  # gaps sort last
     present = (~np.isnan(values)).sum(axis=0)
     each = np.arange(values.shape[1])
-    return np.nan_to_num((ordered[(present - 1) // 2, each] + ordered[present // 2, each]) / 2)
+    middle: Floats = (ordered[(present - 1) // 2, each] + ordered[present // 2, each]) / 2
+    return np.nan_to_num(middle)
 
 
 def filled(values: Floats) -> Floats:

@@ -13,7 +13,7 @@ def lasso_weights(x: Floats, target: Target, alpha: float, seed: int) -> Floats:
     """One weight for each column; for several classes, its largest."""
     model = recipe("lasso", {"alpha": alpha}, target.classes, seed).fit(x, target.values)
     weights = np.atleast_2d(model.coef_)
-    return np.take_along_axis(weights, np.abs(weights).argmax(axis=0)[None], axis=0)[0]
+    return np.asarray(weights[np.abs(weights).argmax(axis=0), np.arange(x.shape[1])])
 
 
 def by_lasso(design: Design, target: Target, k: int | None, alpha: float | None, seed: int) -> Indices:

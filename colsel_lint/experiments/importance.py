@@ -12,10 +12,12 @@ from colsel_lint.words import listing
 
 MOST_COLUMNS = 24  # permuted alone
 MOST_GROUPS = 12
+MOST_FOLDS = 10
 HELD_ROWS = 400  # in each fold: small folds are permuted several times, up to this many rows
 
 
 def importance(bench: Bench, groups: Sequence[tuple[str, ...]]) -> Measured:
+    bench.refuse_few_rows()
     trial, run = bench.folded
     kept = [fit.kept for fit in run.fits]
     selects = not bench.procedure.live and None not in kept
@@ -34,13 +36,16 @@ def importance(bench: Bench, groups: Sequence[tuple[str, ...]]) -> Measured:
             rows, donors = np.tile(held, times), np.concatenate([rng.permutation(held) for _ in range(times)])
             return [run.scores[fold] - fit.score_mixed(rows, names, donors) for names in sets]
 
-        by_fold = bench.worker.map("importance", in_fold, range(min(len(trial.splits), 10)))
+        by_fold = bench.worker.map("importance", in_fold, range(min(len(trial.splits), MOST_FOLDS)))
         return {names: [fold[index] for fold in by_fold] for index, names in enumerate(sets)}
 
     if len(groups) > MOST_GROUPS:
         notes.append(f"the {MOST_GROUPS} largest of {len(groups):,} groups")
     together = losses(sorted(groups, key=len, reverse=True)[:MOST_GROUPS])
     order = sorted(together, key=lambda group: -np.nanmean(together[group]))
+    loss = max(float(np.nanmean(together[order[0]])), 0.0)
+    if metrics.negligible(bench.metric, [run.mean - loss], [run.mean]):
+        raise CannotMeasure("no correlated group matters to the held-out score")
     room = max(MOST_COLUMNS // len(order), 4)
     shown = [group for index, group in enumerate(order) if sum(min(len(g), room) for g in order[:index]) < MOST_COLUMNS]
     alone = losses([(name,) for group in shown for name in group[:room]])
@@ -63,6 +68,8 @@ def importance(bench: Bench, groups: Sequence[tuple[str, ...]]) -> Measured:
     )
     sentence = f"permuting {listing(first, most=4)} together lowers {label} by {whole}; "
     sentence += f"permuting one of them alone, by {low if low == high else f'{low} to {high}'}"
+    if max(each) > 1.2 * loss:
+        sentence += ", which overstates it: it makes rows that never occur"
 
     def series(name: str, key: str) -> Series:
         return Series(label=name, values=np.array([row[key] for row in rows], dtype=float).tolist())

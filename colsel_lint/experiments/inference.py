@@ -19,7 +19,7 @@ from colsel_lint.experiments.trials import Trial
 from colsel_lint.figures import Figure, Intervals, Series
 from colsel_lint.plan.procedure import FitOn
 from colsel_lint.stats.selective import Verdict
-from colsel_lint.stats.selective_splits import Slope, combine, either
+from colsel_lint.stats.selective_splits import Slope, combine, either, no_bolder
 from colsel_lint.words import count
 
 LEVEL = 0.05
@@ -87,7 +87,11 @@ class Inference:
 
     @cached_property
     def selective(self) -> tuple[str, Mapping[str, Verdict]]:
-        """The method, and its verdicts."""
+        """The method, and its verdicts. None is bolder than the ordinary one: a half may test another submodel."""
+        method, verdicts = self._allow_for_selection()
+        return method, {name: no_bolder(verdict, self.naive[name]) for name, verdict in verdicts.items()}
+
+    def _allow_for_selection(self) -> tuple[str, Mapping[str, Verdict]]:
         if self._unreplayed:
             raise CannotMeasure(f"the {self._unreplayed[0].name} step cannot be run afresh on other rows")
         # A lasso that keeps many weak columns leaves narrow windows, which hide strong ones. Splits make up for that.
@@ -166,8 +170,10 @@ class Inference:
             evidence |= {"method": method, "tests": _TESTS}
             left = sum(verdict.p_value < LEVEL for verdict in verdicts.values())
             sentence += f", for {left or 'none'} once the selection is allowed for ({method})"
-        if evidence["false_positive_rate"] is not None:
-            sentence += f"; on shuffled targets {evidence['false_positive_rate']:.0%} of kept columns get p < {LEVEL}"
+        rate, kept = evidence["false_positive_rate"], evidence["columns_kept_on_shuffles"]
+        if kept:
+            share = f"{rate:.0%} of" if kept >= 20 else f"{round(rate * kept)} of {kept}"
+            sentence += f"; on shuffled targets {share} kept columns get p < {LEVEL}"
         elif evidence["shuffles"]:
             sentence += f"; on {evidence['shuffles']} shuffled targets the selection kept no column"
         evidence["coefficients"] = [_row(name, self.naive.get(name), verdicts.get(name)) for name in self._kept.names]

@@ -84,8 +84,9 @@ def differs(metric: str, first: Sequence[float], second: Sequence[float], error:
 
 
 def negligible(metric: str, first: Sequence[float], second: Sequence[float]) -> bool:
-    unit = abs(np.nanmean(second)) if metric.startswith("neg_") else 1.0
-    return bool(abs(np.nanmean(first) - np.nanmean(second)) <= 0.005 * unit)
+    one, other = float(np.nanmean(first)), float(np.nanmean(second))
+    unit = abs(other) if metric.startswith("neg_") else 1.0
+    return abs(one - other) <= 0.005 * unit or show(metric, one) == show(metric, other)
 
 
 def spread(scores: Sequence[float] | Floats) -> float:

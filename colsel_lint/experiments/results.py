@@ -22,7 +22,7 @@ class Measured:
 
 @dataclass(frozen=True, kw_only=True)
 class Stability(Measured):
-    """How far the selection agrees from fold to fold. 1: always the same columns; 0: no better than chance."""
+    """How far the selection agrees from fold to fold. 1: always the same columns; 0: never one in common."""
 
     index: float | None = None
     group_index: float | None = None  # the same, counting each correlated group as one column

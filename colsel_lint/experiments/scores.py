@@ -18,6 +18,19 @@ SOUND_SHUFFLES = 20  # with nothing to mend, shuffles only show what chance scor
 _FOLDS = {"group": "with whole groups held out", "time": "with training only on the past"}
 
 
+def _refuse_unlisted_choices(bench: Bench) -> None:
+    """Choices that were compared on the scored rows, but that the plan does not spell out, cannot be made afresh."""
+    procedure, validation = bench.procedure, bench.validation
+    if procedure.live or set(bench.faults) - {"search"}:
+        return
+    scored_on_test = procedure.reporting.score == "test" or validation.method == "holdout"
+    if scored_on_test and validation.test_uses > procedure.candidates:
+        raise CannotMeasure(f"the {validation.test_uses:,} choices made on the test rows cannot be replayed")
+    in_params = procedure.candidates > 1 and bench.size.candidates == 1
+    if in_params and procedure.reporting.score == "cv" and not validation.nested:
+        raise CannotMeasure("a search in params cannot be replayed")
+
+
 class Comparison:
     def __init__(self, bench: Bench) -> None:
         procedure = bench.procedure
@@ -39,6 +52,7 @@ class Comparison:
             self._no_honest_score = f"the {names} step is already in the table and cannot be undone"
         else:
             try:
+                _refuse_unlisted_choices(bench)
                 self.honest = bench.honest
             except CannotMeasure as reason:
                 self._no_honest_score = str(reason)

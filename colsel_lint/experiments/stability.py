@@ -13,13 +13,13 @@ from colsel_lint.words import count
 MOST_DRAWN, MOST_LISTED = 30, 100
 
 
-def stability_index(selections: Sequence[Collection[Hashable]], columns: int) -> float:
-    """Nogueira, Sechidis and Brown's (2018): the variance of the choices, against that of random ones."""
-    folds = len(selections)
-    shares = np.array(list(Counter(name for kept in selections for name in kept).values())) / folds
-    usual = shares.sum() / max(columns, len(shares))
-    variance = (shares * (1 - shares)).sum() / max(columns, len(shares)) * folds / (folds - 1)
-    return float(1 - variance / (usual * (1 - usual))) if variance else 1.0
+def stability_index(selections: Sequence[Collection[Hashable]]) -> float:
+    """The share of a fold's columns that another fold keeps too.
+
+    It is not corrected for chance, since that calls a selection unstable when it keeps all columns but a doubtful one.
+    """
+    times = np.array(list(Counter(name for kept in selections for name in kept).values()))
+    return float((times * (times - 1)).sum() / (times.sum() * (len(selections) - 1))) if len(times) else 1.0
 
 
 def stability(bench: Bench, groups: Sequence[tuple[str, ...]]) -> Stability:
@@ -28,23 +28,22 @@ def stability(bench: Bench, groups: Sequence[tuple[str, ...]]) -> Stability:
     selections = [kept for fit in bench.folded[1].fits if (kept := fit.kept) is not None]
     if len(selections) < 2:
         raise CannotMeasure("no step that can be replayed in several folds chooses among the table's columns")
-    folds, width = len(selections), bench.data.design.width
+    folds = len(selections)
     group_of = {name: index for index, group in enumerate(groups) for name in group}
     by_group: list[set[Hashable]] = [{group_of.get(name, name) for name in kept} for kept in selections]
     times, group_times = Counter(n for kept in selections for n in kept), Counter(g for kept in by_group for g in kept)
     names = sorted(times, key=lambda name: (-times[name], name))
     unstable = tuple(name for name in names if times[name] < folds)
     swaps_only = bool(unstable) and all(group_times[group_of.get(name, name)] == folds for name in unstable)
-    index = stability_index(selections, width)
-    group_index = stability_index(by_group, width - len(group_of) + len(groups))
+    index, group_index = stability_index(selections), stability_index(by_group)
 
     steady = len(names) - len(unstable)
     sentence = f"of {count(len(names), 'column')} kept in any of {folds} folds, {steady or 'none'} "
-    sentence += f"{'is' if steady <= 1 else 'are'} kept in all; stability {index:.2f}".replace("-", "−")
+    sentence += f"{'is' if steady <= 1 else 'are'} kept in all; two folds share {index:.0%} of their columns"
     if swaps_only:
         sentence += "; columns only swap within correlated groups"
     elif group_index > index + 0.05:
-        sentence += f", or {group_index:.2f} with each correlated group counted as one"
+        sentence += f", or {group_index:.0%} with each correlated group counted as one"
     evidence = {
         "stability": plain(index),
         "stability_by_group": plain(group_index),

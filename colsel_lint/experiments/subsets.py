@@ -15,6 +15,7 @@ from colsel_lint.words import count
 
 def subsets(bench: Bench, dropped: Collection[str]) -> Measured:
     data, metric, label = bench.data, bench.metric, metrics.label(bench.metric)
+    bench.refuse_few_rows()
     left = data.only([name for name in data.design.names if name not in dropped])
     rows, width, fewer = bench.outer(honest=True).train, data.design.width, left.design.width
     # A user's pipeline may name the dropped columns, so a linear model stands in for it.
@@ -36,8 +37,10 @@ def subsets(bench: Bench, dropped: Collection[str]) -> Measured:
         raise CannotMeasure(f"no fold has rows that {label} can be computed on")
 
     drops = f"dropping the {count(width - fewer, 'advised column')}" if width - fewer > 1 else "the advised drop"
-    if not metrics.differs(metric, every.scores, advised.scores, metrics.paired_error(every.scores, advised.scores)):
+    if metrics.negligible(metric, every.scores, advised.scores):
         verdict = "costs nothing measurable"
+    elif not metrics.differs(metric, every.scores, advised.scores, metrics.paired_error(every.scores, advised.scores)):
+        verdict = "makes no difference that these folds can tell from noise"
     else:
         gap = every.mean - advised.mean
         verdict = f"{'lowers' if gap > 0 else 'raises'} {label} by {metrics.show(metric, abs(gap))}"

@@ -19,6 +19,8 @@ MOST_COLUMNS = 60
 
 
 def swing(bench: Bench, groups: Sequence[tuple[str, ...]]) -> Measured:
+    if bench.classes > 2:
+        raise CannotMeasure("a column has no single slope for several classes")
     data, rows = bench.data, bench.outer(honest=True).train
     design, notes = data.design.rows(rows), list(bench.notes)
     if bench.steps and not bench.procedure.live and (kept := bench.folded[1].fits[0].kept) is not None:
@@ -45,13 +47,14 @@ def swing(bench: Bench, groups: Sequence[tuple[str, ...]]) -> Measured:
     # The pair's own share of the predictions, which is what their trade-off leaves still.
     pair = np.ix_([one, other], [one, other])
     together = float(np.sqrt((covariance[pair] * (x.T @ x / len(x))[pair]).sum()))
-    if not spread[one] > 1e-6 or together > min(spread[one], spread[other]):
+    if not spread[one] > 1e-6 or together > 0.7 * min(spread[one], spread[other]):
         raise CannotMeasure("no two slopes trade off")
     low, high = np.quantile(slopes[:, one], [0.025, 0.975])
+    each = float(spread[[one, other]].mean())
     sentence = (
         f"over {RESAMPLES} resamples the standardized least-squares slope of {names[one]} runs from "
         f"{number(low, 2)} to {number(high, 2)}, and that of {names[other]} makes up for it: each moves by "
-        f"about {number(float(spread[[one, other]].mean()), 2)}, their joint part of the predictions by {number(together, 2)}"
+        f"about {number(each, 2)}, their joint part of the predictions by {number(together, 2)}"
     )
     evidence = {
         "columns": [names[one], names[other]],

@@ -3,18 +3,28 @@
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, TypeVar
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from colsel_lint.experiments.design import Indices, Target
 from colsel_lint.experiments.folds import Split
 from colsel_lint.experiments.replay import Fitted, Learner
 from colsel_lint.experiments.results import CannotMeasure
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 Progress = Callable[[str, int, int], None]  # what is running, units done, units in all
+MOST_THREADS = 8  # each holds a copy of the rows
 Inner = Callable[[Indices], list[Split]]
+
+
+def usable_threads() -> int:
+    from joblib import cpu_count
+
+    return min(int(cpu_count()), MOST_THREADS)
 
 
 @dataclass(frozen=True)
@@ -27,9 +37,7 @@ class Worker:
     def map(self, what: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         if self.threads == 1:
             return self._collect(what, map(function, items), len(items))
-        from threadpoolctl import threadpool_limits
-
-        # OpenMP's limit is kept by each thread.
+        import_module("sklearn.ensemble")  # loads OpenMP, whose limit each thread must then set for itself
         pool = ThreadPoolExecutor(self.threads, initializer=lambda: threadpool_limits(1, "openmp"))
         try:
             return self._collect(what, pool.map(function, items), len(items))

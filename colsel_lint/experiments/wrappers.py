@@ -71,9 +71,10 @@ class Submodels:
         x = self.x[:, model.encoded]
         if model.probabilities is None:
             explained = self._explained(x, np.ones(len(x)), model.residuals[:, 0])
-            return -self.rows * np.log((1 - explained / np.exp(model.deviance / self.rows)).clip(1e-12))
+            return np.asarray(-self.rows * np.log((1 - explained / np.exp(model.deviance / self.rows)).clip(1e-12)))
         x, variances = linear.with_constant(x), model.probabilities * (1 - model.probabilities)
-        return np.sum([self._explained(x, *each) for each in zip(variances.T, model.residuals.T, strict=True)], axis=0)
+        by_class = [self._explained(x, *each) for each in zip(variances.T, model.residuals.T, strict=True)]
+        return np.asarray(np.sum(by_class, axis=0))
 
     def _explained(self, x: Floats, weights: Floats, residuals: Floats) -> Floats:
         weighted = x * weights[:, None]
@@ -104,7 +105,7 @@ class Submodels:
                 own = np.flatnonzero(owners == column)
                 losses[column] = weights[own] @ linear.solve(covariance[np.ix_(own, own)], weights[own])
         if model.probabilities is None:
-            return self.rows * np.log1p(losses / np.exp(model.deviance / self.rows))
+            return np.asarray(self.rows * np.log1p(losses / np.exp(model.deviance / self.rows)))
         return losses
 
     def price(self, criterion: str, level: float, others: int) -> Floats:

@@ -54,3 +54,11 @@ def either(first: Verdict, second: Verdict, share: float) -> Verdict:
         return Verdict(p_value, first.low, first.high)
     low, high = max(first.low, second.low), min(first.high, second.high)
     return Verdict(p_value, low, high) if low <= high else Verdict(p_value)
+
+
+def no_bolder(verdict: Verdict, ordinary: Slope) -> Verdict:
+    """With a p-value no smaller, and an interval no shorter, than the ordinary test's."""
+    p_value, interval = max(verdict.p_value, ordinary.p_value), ordinary.interval()
+    if interval is None or verdict.low is None or verdict.high is None:
+        return Verdict(p_value)
+    return Verdict(p_value, min(verdict.low, interval[0]), max(verdict.high, interval[1]))

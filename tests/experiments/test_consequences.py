@@ -29,14 +29,11 @@ def overview(measuring, drops=()):
     return {experiment.name: experiment for experiment in measuring.overview(dict.fromkeys(drops))}
 
 
-def test_the_stability_index_is_one_for_agreement_and_zero_for_chance():
-    rng = np.random.default_rng(0)
-    assert stability_index([{1, 2}] * 5, 10) == 1
-    assert stability_index([set(rng.choice(50, 10, replace=False)) for _ in range(300)], 50) == pytest.approx(
-        0, abs=0.01
-    )
-    # For two selections of one size it is Kuncheva's: (shared − k²/p) / (k − k²/p).
-    assert stability_index([{1, 2, 3}, {1, 2, 4}], 10) == pytest.approx((2 - 0.9) / (3 - 0.9))
+def test_the_stability_index_is_the_share_of_columns_that_two_folds_have_in_common():
+    assert stability_index([{1, 2}] * 5) == 1
+    assert stability_index([{1}, {2}]) == 0
+    assert stability_index([{1, 2, 3}, {1, 2, 4}]) == pytest.approx(2 / 3)
+    assert stability_index([set(range(8)), set(range(9))] * 2) > 0.9
 
 
 def test_kept_columns_are_counted_over_the_folds():
@@ -104,7 +101,17 @@ from experiments.labs import lab, signal
 for classes, model in ((0, "ols"), (2, "logistic")):
     options, frame = {"groups": lambda: [("x0", "x1")]}, signal(classes)
     planned = lab(frame, {"method": "anova", "k": 3}, model={"method": model}, validation={}, options=options)
-    assert all(each.evidence for measuring in (planned, lab(frame, options=options)) for each in measuring.overview({"x1": 0}))
+    for measuring in (planned, lab(frame, options=options)):
+        assert all(each.evidence for each in measuring.overview({"x1": 0}))
 sys.exit("sklearn" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT / "tests").returncode == 0
+
+
+def test_several_classes_have_no_swinging_slope():
+    frame = twins().assign(y=lambda frame: np.array(["low", "middle", "high"])[np.digitize(frame.y, [-1, 1])])
+    assert list(overview(lab(frame, options=TWINS))) == ["importance"]
+
+
+def test_a_tiny_table_gets_no_comparison_of_scores():
+    assert "too few" in overview(lab(twins(13)), ["twin"])["subsets"].summary

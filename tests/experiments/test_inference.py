@@ -180,3 +180,11 @@ def test_where_nothing_valid_exists_there_is_null_and_the_reason(step, keys, rea
 def test_separated_classes_have_no_p_values():
     frame = signal().assign(y=lambda frame: frame.x0 > 2)
     assert "separate the classes" in lab(frame, TOP, model={"method": "logistic"}).p_values().reason
+
+
+def test_allowing_for_the_selection_never_makes_a_column_more_significant():
+    """On half of the rows one twin is kept alone, and looks sure. Beside the other it is not."""
+    frame = signal(rows=200).assign(twin=lambda frame: frame.x0 + 0.01 * np.random.default_rng(1).normal(size=200))
+    for step in ({"method": "spearman", "k": 2}, {"method": "forward", "k": 6}):
+        rows = lab(frame, step, model=OLS).p_values().evidence["coefficients"]
+        assert all(row["selective_p"] >= row["naive_p"] for row in rows)

@@ -150,7 +150,7 @@ def test_what_is_left_out_is_said(monkeypatch):
     monkeypatch.setattr(cost, "MOST_CANDIDATES", 2)
     frame = signal().assign(y=lambda frame: frame.y.mask(frame.index < 7))
     measured = lab(frame, model={"method": "ridge", "alpha": [1, 2, 3]}, validation={}).scores().measured
-    assert "7 rows with no target" in measured and "on 90 of 143 rows" in measured and "2 of 3 candidates" in measured
+    assert "7 rows with no y" in measured and "on 90 of 143 rows" in measured and "2 of 3 candidates" in measured
 
 
 def test_results_are_the_same_on_any_number_of_threads(monkeypatch):
@@ -224,3 +224,15 @@ def test_text_labels_are_classes():
 def test_the_known_figures_on_noise(case, draws, declared, honest):
     got = simulations.noise(list(simulations.NOISE)[case], draws)
     assert declared[0] <= got[0] <= declared[1] and honest[0] <= got[1] <= honest[1]
+
+
+@pytest.mark.parametrize(
+    ("keys", "reason"),
+    [
+        ({"validation": {"test_size": 0.2, "test_uses": 12}, "reporting": {"score": "test"}}, "12 choices"),
+        ({"validation": {}, "model": OLS | {"params.num_leaves": [7, 31]}}, "search in params"),
+    ],
+)
+def test_choices_that_the_plan_does_not_spell_out_leave_no_honest_score(keys, reason):
+    result = lab(signal(), **{"model": OLS} | keys).scores()
+    assert reason in result.measured and result.evidence["honest_score"] is None

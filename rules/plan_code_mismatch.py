@@ -111,7 +111,7 @@ def _steps(plan: Procedure, code: Workflow) -> Iterator[Observation]:
     fit_on = {step.key: plan.rows_of(step) for step in plan.steps}
     for leak in leaks(code):
         fit = leak.fits[0]
-        does = f"is fitted on {fit.rows}, which {leak.evaluation.name} then scores"
+        does = f"is fitted on {fit.rows}, and {leak.evaluation.location} scores some of them as new"
         # Folds inside the non-test rows are no news to a plan that fits the step on those rows.
         admitting = {"all"} if leak.evaluation.kind == "test" else {"all", "non-test"}
         steps = counterparts(fit, declared)

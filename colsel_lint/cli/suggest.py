@@ -58,14 +58,14 @@ def _script(session: Session, record: Record) -> str:
     options = read_options(plan.read if plan else ReadOptions(), session.request.read, session.paths)
     test_source = plan.test_data.target if plan and plan.test_data else None
     script = Script()
-    write_columns(script, audit, summary)
+    features = write_columns(script, audit, summary, record.findings)
     write_reading(script, audit, record.files.get(summary.path, summary.path), options, test_source)
 
     procedure, target = audit.procedure, audit.roles.target
     reason = "a plan with a target and a [model] gets a pipeline and its honest score here"
-    if procedure and (procedure.steps or procedure.model) and target and audit.data.usable:
+    if procedure and (procedure.steps or procedure.model) and target and features:
         try:
-            ScoringWriter(scored := deepcopy(script), audit, procedure, target, session.request.seed).write()
+            ScoringWriter(scored := deepcopy(script), audit, procedure, target, session.request.seed).write(features)
             return scored.text()
         except CannotMeasure as problem:
             reason = str(problem)

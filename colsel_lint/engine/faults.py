@@ -105,7 +105,10 @@ def places(*labelled: tuple[Location | None, str]) -> tuple[Location, ...]:
 
 def named(evaluation: Evaluation) -> str:
     """A call in code is found by its place. A plan has only one evaluation of each kind, and its key says which."""
-    return evaluation.name if evaluation.key == evaluation.kind else f"{evaluation.name} ({evaluation.location})"
+    if evaluation.key == evaluation.kind:
+        return evaluation.name
+    plain_word = evaluation.name.isalpha() and evaluation.name.islower()  # "score", "summary"
+    return f"{'the call to ' if plain_word else ''}{evaluation.name} ({evaluation.location})"
 
 
 def searches(workflow: Workflow, kind: str) -> Iterator[Fault]:

@@ -8,6 +8,7 @@ from numbers import Integral
 from typing import Any, cast
 
 from colsel_lint.errors import InputError
+from colsel_lint.plan.keys import VALIDATION
 from colsel_lint.plan.methods import Method
 from colsel_lint.plan.objects import Part, is_a, method_of, model_method, search_space, step_method, walk
 from colsel_lint.plan.procedure import Live, Procedure, Reporting, Splitting, Step, Validation
@@ -29,6 +30,10 @@ def read_estimator(
         given = f"the class {estimator.__name__}" if isinstance(estimator, type) else f"a {type(estimator).__name__}"
         raise InputError(f"estimator must be a scikit-learn estimator, such as a Pipeline, not {given}")
     cv, location = _checked_folds(cv), Location(shown)
+    try:
+        metric = None if metric is None else VALIDATION["metric"].read("scoring", metric)
+    except ValueError as problem:
+        raise InputError(str(problem)) from None
     found = list(walk(Part("", estimator)))
     searches = [part.object for part in found if search_space(part.object) is not None]
     parts = [part for part in found if search_space(part.object) is None]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,5 +20,9 @@ class Roles:
         for role, column in (("target", self.target), ("group", self.group), ("time", self.time)):
             if name == column:
                 return role
-        wanted = name not in self.exclude and (self.features is None or name in self.features)
-        return "feature" if wanted else "excluded"
+        return "feature" if (name in self._listed) == (self.features is not None) else "excluded"
+
+    @cached_property
+    def _listed(self) -> frozenset[str]:
+        """The features if they are listed, or else the columns that are not features."""
+        return frozenset(self.exclude) if self.features is None else frozenset(self.features) - set(self.exclude)

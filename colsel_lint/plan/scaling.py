@@ -66,7 +66,9 @@ def _shares(transformer: Any, names: list[str], first: bool) -> list[list[str]] 
     """The columns of each branch of a ColumnTransformer, and last those of its remainder. None if not plain to see."""
     shares = []
     for _, _, wanted in transformer.transformers:
-        if callable(wanted) or isinstance(wanted, slice):
+        if is_a(wanted, "make_column_selector"):
+            wanted = _numbers_taken(wanted, names)
+        if wanted is None or callable(wanted) or isinstance(wanted, slice):
             return None
         items = [wanted] if isinstance(wanted, str | int) else list(wanted)
         # Positions are only known before any step has moved the columns.
@@ -77,6 +79,14 @@ def _shares(transformer: Any, names: list[str], first: bool) -> list[list[str]] 
         shares.append([name for name in names if name in chosen])
     taken = {name for share in shares for name in share}
     return [*shares, [name for name in names if name not in taken]]
+
+
+def _numbers_taken(selector: Any, names: list[str]) -> list[str] | None:
+    """The names that a selector by type or pattern takes if they are numbers. None if their exact type matters."""
+    import pandas as pd
+
+    as_floats, as_integers = (selector(pd.DataFrame(columns=names, dtype=kind)) for kind in ("float64", "int64"))
+    return as_floats if as_floats == as_integers else None
 
 
 def _swaps_steps(space: Any) -> bool:

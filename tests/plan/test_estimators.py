@@ -43,6 +43,10 @@ def check(frame, estimator, **options):
     return colsel_lint.check(frame, target="y", exclude=exclude, estimator=estimator, **options)
 
 
+def of_type(kind):
+    return make_column_selector(dtype_include=kind)
+
+
 def by_column(*branches, remainder="passthrough"):
     named = [(f"branch{index}", *branch) for index, branch in enumerate(branches)]
     return ColumnTransformer(named, remainder=remainder)
@@ -141,7 +145,10 @@ def test_a_split_by_time_needs_the_rows_in_order(frame):
         (make_pipeline(SelectFromModel(Lasso()), StandardScaler(), LinearRegression()), "failed"),
         (make_pipeline(by_column((StandardScaler(), ["metres"])), Ridge()), "passed"),
         (make_pipeline(by_column((StandardScaler(), [1]), remainder="drop"), Ridge()), "passed"),
-        (make_pipeline(by_column((StandardScaler(), make_column_selector())), StandardScaler(), Ridge()), "passed"),
+        (make_pipeline(by_column((StandardScaler(), slice(1))), StandardScaler(), Ridge()), "passed"),
+        (make_pipeline(by_column((StandardScaler(), of_type("number"))), Ridge()), "passed"),
+        (make_pipeline(by_column((OneHotEncoder(), of_type("category"))), Ridge()), "failed"),
+        (make_pipeline(by_column((StandardScaler(), of_type("int64"))), Ridge()), "skipped"),
         (make_pipeline(FunctionTransformer(np.arcsinh), StandardScaler(), Ridge()), "passed"),
         (make_pipeline(FunctionTransformer(np.arcsinh), Ridge()), "skipped"),
         (GridSearchCV(Pipeline([("s", "passthrough"), ("m", Ridge())]), {"s": [StandardScaler()]}), "skipped"),
@@ -167,3 +174,8 @@ def test_a_column_that_one_branch_leaves_unscaled_is_unscaled():
 def test_what_is_no_estimator_or_splitter_is_refused(estimator, cv, words):
     with pytest.raises(InputError, match=words):
         read_estimator(estimator, cv)
+
+
+def test_a_misspelt_scorer_is_refused():
+    with pytest.raises(InputError, match="unknown scoring 'acuracy'; did you mean 'accuracy'"):
+        read_estimator(Ridge(), metric="acuracy")

@@ -108,6 +108,13 @@ def test_each_column_has_its_reason():
     assert "x0" in next(line for line in code.splitlines() if line.startswith('    "metres"'))
 
 
+def test_a_copy_of_the_target_is_never_kept():
+    table("").assign(answer=lambda frame: 2 * frame.y).to_csv("data.csv", index=False)
+    _, names = run_suggestion(write(model("ols")))
+    assert names["UNUSABLE"] == ["answer"]
+    assert names["score"] < 0.9
+
+
 def test_names_stay_text():
     awkward = {"x0": "a\nraise SystemExit", "x1": '"""\\', "x2": "{1/0}'", "y": "coding: rot13\r{y}", "site": "\"'\x0c"}
     frame = table("site").rename(columns=awkward).assign(copy=lambda frame: 2 * frame.iloc[:, 0])

@@ -8,7 +8,7 @@ from pathlib import Path
 from colsel_lint.cli.suggestion.script import Code, Script, comment, literal
 from colsel_lint.engine.audit import Audit
 from colsel_lint.plan.starter import way_to
-from colsel_lint.result import TableSummary
+from colsel_lint.result import Finding, TableSummary
 from colsel_lint.table.options import ReadOptions
 from colsel_lint.table.table import Table
 from colsel_lint.words import listing, number
@@ -16,30 +16,38 @@ from colsel_lint.words import listing, number
 _PANDAS_READERS = {".csv": "read_csv", ".parquet": "read_parquet"}
 
 
-def write_columns(script: Script, audit: Audit, summary: TableSummary) -> None:
+def write_columns(script: Script, audit: Audit, summary: TableSummary, findings: Sequence[Finding]) -> list[str]:
+    """Defines KEEP and DROP, and returns the columns in the two."""
     usable = set(audit.data.usable)
     drops = {drop.column: drop.reason for drop in summary.drops}
+    leaks = {name: finding for finding in findings if finding.rule == "target-leak" for name in finding.columns}
     carried = defaultdict(list)
     for drop in summary.drops:
         for name in drop.kept:
             carried[name].append(drop.column)
-    keep, drop_too, unusable = {}, {}, {}
+    keep, redundant, unusable = {}, {}, {}
     for column in (column for column in summary.columns if column.role == "feature"):
-        if column.name not in usable:
-            unusable[column.name] = drops.get(column.name) or column.vif_reason or f"is {column.kind}"
-        elif column.name in drops:
-            drop_too[column.name] = drops[column.name]
-        elif column.name in audit.roles.keep:
-            keep[column.name] = "marked to be kept"
-        elif column.name in carried:
-            keep[column.name] = f"carries {listing(carried[column.name])}"
+        name, leak = column.name, leaks.get(column.name)
+        if leak and leak.severity == "error":
+            unusable[name] = f"gives the target away: {leak.message}"
+        elif name not in usable:
+            unusable[name] = drops.get(name) or column.vif_reason or f"is {column.kind}"
+        elif name in drops:
+            redundant[name] = drops[name]
+        elif leak:
+            keep[name] = f"only if it is known before the target: {leak.message}"
+        elif name in audit.roles.keep:
+            keep[name] = "marked to be kept"
+        elif name in carried:
+            keep[name] = f"carries {listing(carried[name])}"
         else:
             vif = f"; VIF {number(column.vif)}" if column.vif and not drops else ""
-            keep[column.name] = f"no rule advises dropping it{vif}"
+            keep[name] = f"no rule advises dropping it{vif}"
     _list(script, "KEEP", keep, "Columns to keep.")
-    _list(script, "DROP", drop_too, "Columns to drop. Dropped does not mean unimportant.")
+    _list(script, "DROP", redundant, "Columns to drop. Dropped does not mean unimportant.")
     if unusable:
         _list(script, "UNUSABLE", unusable, "Columns that no model should be given as they are.")
+    return [*keep, *redundant]
 
 
 def _list(script: Script, name: str, reasons: Mapping[str, str], heading: str) -> None:

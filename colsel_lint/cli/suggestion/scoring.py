@@ -1,5 +1,7 @@
 """The part of the script that scores the pipeline honestly, on the same rows and folds as the experiments."""
 
+from collections.abc import Sequence
+
 from colsel_lint.cli.suggestion.columns import plain_numbers
 from colsel_lint.cli.suggestion.pipeline import PipelineWriter
 from colsel_lint.cli.suggestion.script import Code, Script, literal
@@ -26,7 +28,7 @@ class ScoringWriter:
         self._kind = "kfold" if kind == "stratified" and not self._classes else kind
         self._metric = self._validation.metric or ("accuracy" if self._classes else "r2")
 
-    def write(self) -> None:
+    def write(self, features: Sequence[str]) -> None:
         """Defines `model` and `score`."""
         script, validation, target = self._script, self._validation, literal(self._target.name)
         self._rows("table", self._roles.group, self._roles.time)
@@ -46,10 +48,8 @@ class ScoringWriter:
         )
         if self._kind == "group":
             script.add(f"groups = table[{literal(self._roles.group)}]")
-        usable = self._data.usable
-        pipeline = PipelineWriter(
-            script, self._classes, plain_numbers(self._data.table, usable), len(usable), self._seed
-        )
+        plain = plain_numbers(self._data.table, features)
+        pipeline = PipelineWriter(script, self._classes, plain, len(features), self._seed)
         pipeline.write(self._procedure)
         self._score(held_out, searches=bool(pipeline.grid))
 

@@ -1,8 +1,8 @@
 """The selected columns change from fold to fold.
 
-The selection is run again on each training part, so this rule needs `--measure` or `report`. It fires when the
-stability index of Nogueira, Sechidis and Brown is below `threshold`. The index is 1 when every fold keeps the same
-columns, and about 0 when they agree no more than chance.
+The selection is run again on each training part, so this rule needs `--measure` or `report`. Stability is
+the average share of one fold's columns that another fold keeps too: 1 when all folds agree, and 0 when they have none
+in common. The rule fires when it is below `threshold`.
 
 A model may predict well all the same. But its list of columns is then one draw among many, and should not be reported
 as the columns that matter. The finding says so when columns only stand in for their correlated partners.
@@ -73,7 +73,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     stability = audit.lab.stability()
     if stability.index is None:
         raise Skipped(stability.reason or stability.measured)
-    yield Reading("stability index", stability.index, settings["threshold"])
+    yield Reading("stability", stability.index, settings["threshold"])
     if stability.index >= settings["threshold"]:
         return
     message = f"the selection changes from fold to fold: only some folds keep {listing(stability.unstable)}"

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from colsel_lint.code import containers, estimators, members, scoring, splits, tables
+from colsel_lint.code.combine import as_table, blend, flat, mix, text
 from colsel_lint.code.indexing import drop_columns, pick_columns
 from colsel_lint.code.journal import Call
 from colsel_lint.code.library import MODEL, Entry, look_up
@@ -15,14 +16,9 @@ from colsel_lint.code.values import (
     Items,
     Step,
     Value,
-    as_table,
-    blend,
     constants,
-    flat,
     literal,
-    mix,
     selections,
-    text,
     unknown,
 )
 
@@ -44,11 +40,6 @@ def function(path: str, call: Call) -> Value:
         return Value()
     if package in PLOTTERS:
         return Value()
-    if path == "map" and len(call.args) == 2:
-        examples, exact = containers.elements(call.args[1])
-        return Items(
-            items=[call.invoke(call.args[0], [example]) for example in examples[:8]], exact=exact and len(examples) <= 8
-        )
     result = containers.builtin(call)
     if result is not None:
         return result

@@ -2,25 +2,14 @@
 
 from dataclasses import replace
 
+from colsel_lint.code.combine import blend, either, flat
 from colsel_lint.code.indexing import Slice
 from colsel_lint.code.journal import Call, mark_compared
 from colsel_lint.code.rows import Cut, cut
 from colsel_lint.code.splits import legacy_folds
-from colsel_lint.code.values import (
-    MAX_ITEMS,
-    Constant,
-    Entries,
-    Estimator,
-    Function,
-    Items,
-    Value,
-    blend,
-    either,
-    flat,
-    literal,
-    unknown,
-)
+from colsel_lint.code.values import MAX_ITEMS, Constant, Entries, Estimator, Function, Items, Value, literal, unknown
 
+MAX_MAPPED = 8
 MUTATORS = frozenset({"append", "add", "extend", "insert", "update", "remove", "discard", "pop", "sort"})
 
 
@@ -164,6 +153,10 @@ def builtin(call: Call) -> Value | None:
         return _zipped([Value(form="number"), first] if name == "enumerate" else args, name == "enumerate")
     if name in ("max", "min", "sorted") and isinstance(first, Items | Entries) and len(args) == 1:
         return _ranked(first, call)
+    if name == "map" and len(args) == 2:
+        examples, exact = elements(args[1])
+        mapped = [call.invoke(first, [example]) for example in examples[:MAX_MAPPED]]
+        return Items(items=mapped, exact=exact and len(examples) <= MAX_MAPPED)
     if name == "next":
         return any_element(first)
     if name in ("list", "tuple", "set", "iter", "reversed", "tqdm", "tqdm_notebook", "copy", "deepcopy", "dict"):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from colsel_lint.code.combine import as_table, blend, flat, leaves
 from colsel_lint.code.journal import Call
 from colsel_lint.code.library import Entry
 from colsel_lint.code.rows import Rows
@@ -17,10 +18,6 @@ from colsel_lint.code.values import (
     Training,
     Value,
     applied,
-    as_table,
-    blend,
-    flat,
-    leaves,
     literal,
     untagged,
 )

@@ -1,12 +1,14 @@
 """Evaluate expressions to what is known about their values."""
 
 import ast
+import builtins
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from colsel_lint.code import calls, containers, estimators, indexing, members, scoring, tables
+from colsel_lint.code.combine import blend, either, flat, text
 from colsel_lint.code.journal import Call, Journal, mark_compared
 from colsel_lint.code.library import MODEL
 from colsel_lint.code.limits import MAX_EVENTS, MAX_EXPRESSIONS, TooMuch
@@ -23,12 +25,8 @@ from colsel_lint.code.values import (
     Scope,
     Site,
     Value,
-    blend,
-    either,
-    flat,
     literal,
     names_only,
-    text,
     unknown,
 )
 
@@ -100,7 +98,9 @@ class Evaluator(ABC):
         for scope in self.scopes():
             if node.id in scope.names:
                 return scope.names[node.id]
-        # A built-in, a star import, or something defined in a cell that is gone.
+        if hasattr(builtins, node.id):
+            return Imported(path=node.id)
+        # A star import, or something defined in a cell that is gone.
         value = self.module.names[node.id] = Imported(path=node.id, rows=unknown().rows, label=f"?{node.id}")
         return value
 

@@ -101,7 +101,10 @@ class Facts:
                 return True
             if (other.time > score.time or not later) and touches(other.trained_on, score.trained_on):
                 submitted = other.inferred and not same_source(other.rows, score.rows)
-                if not submitted and not touches(other.rows, score.rows) and not touches(other.rows, score.trained_on):
+                met = max(touches(other.rows, score.rows), touches(other.rows, score.trained_on))
+                # A test after another random split is flawed, but a search's own score is then not the only one.
+                tolerated = Overlap.LIKELY if score.best_of and other.kind == "test" else Overlap.NONE
+                if not submitted and met <= tolerated:
                     return True
         return False
 

@@ -3,21 +3,11 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
+from colsel_lint.code.combine import blend, flat
 from colsel_lint.code.journal import Journal
 from colsel_lint.code.rows import Cut, Rows, cut, last_split, same_source
 from colsel_lint.code.typed import typed_selection
-from colsel_lint.code.values import (
-    Constant,
-    Items,
-    Site,
-    Value,
-    applied,
-    blend,
-    constants,
-    flat,
-    literal,
-    selections,
-)
+from colsel_lint.code.values import Constant, Items, Site, Value, applied, constants, literal, selections
 
 PART_NAMES = ("train", "test", "valid")
 

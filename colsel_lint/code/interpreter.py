@@ -1,55 +1,37 @@
 """Walk the statements of a file in the order in which they would run. Nothing is ever executed."""
 
 import ast
-from collections.abc import Callable
-from enum import Enum
 
 from colsel_lint.code import calls, containers, indexing, scoring
-from colsel_lint.code.expressions import Evaluator
+from colsel_lint.code.combine import blend, either, flat
+from colsel_lint.code.flow import Exit, Flow
 from colsel_lint.code.journal import Call
 from colsel_lint.code.limits import MAX_CALL_DEPTH
 from colsel_lint.code.repair import parse
-from colsel_lint.code.rows import last_split
 from colsel_lint.code.source import PYTHON_MAGICS, Cell
 from colsel_lint.code.values import (
     MAX_ITEMS,
     Constant,
     Entries,
-    Estimator,
     Function,
     Imported,
     Instance,
     Items,
     Scope,
-    Step,
     Value,
     applied,
-    blend,
-    either,
-    flat,
-    leaves,
     literal,
     unknown,
 )
 
-MAX_PASSES = 48  # over the body of the innermost of several nested loops
 
-
-class Exit(Enum):
-    """How a block is left early."""
-
-    LOOP = 1
-    FUNCTION = 2
-
-
-class Interpreter(Evaluator):
+class Interpreter(Flow):
     def __init__(self, cell: Cell) -> None:
         super().__init__(cell)
         self.returned: list[Value] = []
         self.active: list[ast.AST] = []  # the functions being followed
         self.uncalled: dict[ast.AST, Function] = {}
         self.not_followed: set[str] = set()
-        self.passes = 1
 
     def run_cell(self, cell: Cell) -> None:
         self.cell = cell
@@ -94,12 +76,12 @@ class Interpreter(Evaluator):
             case ast.ClassDef():
                 self._class(node)
             case ast.If():
-                return self._if(node)
+                return self.decide(node)
             case ast.For() | ast.AsyncFor():
-                self._loop(node.target, self.value(node.iter), lambda: self.block(node.body))
+                self.loop(node.target, self.value(node.iter), lambda: self.block(node.body))
                 return self.block(node.orelse)
             case ast.While():
-                self._repeat(lambda: self._while(node))
+                self.loop_while(node)
             case ast.With() | ast.AsyncWith():
                 for context in node.items:
                     value = self.value(context.context_expr)
@@ -110,7 +92,7 @@ class Interpreter(Evaluator):
                 left = self.block(node.body + node.orelse)
                 return self.block(node.finalbody) or (None if node.handlers else left)
             case ast.Match():
-                return self._branches([case.body for case in node.cases] + [[]], self.value(node.subject))
+                return self.branch([case.body for case in node.cases] + [[]], self.value(node.subject))
             case ast.Delete():
                 for target in node.targets:
                     self._delete(target)
@@ -212,102 +194,6 @@ class Interpreter(Evaluator):
             else:
                 owner.choices |= self.journal.control | blend(keys).choices
 
-    def _if(self, node: ast.If) -> Exit | None:
-        test = self.value(node.test)
-        if isinstance(test, Constant):
-            return self.block(node.body if test.literal else node.orelse)
-        return self._branches([node.body, node.orelse], test)
-
-    def _branches(self, branches: list[list[ast.stmt]], test: Value) -> Exit | None:
-        before, control = self.scope.names, self.journal.control
-        deciding = control | _deciding(test)
-        outcomes, exits = [], []
-        for branch in branches:
-            self.scope.names, self.journal.control = dict(before), deciding
-            self.budget -= len(before) // 50
-            exits.append(self.block(branch))
-            if exits[-1] is not Exit.FUNCTION:
-                outcomes.append(self.scope.names)
-        merged = outcomes[0] if outcomes else before
-        for names in outcomes[1:]:
-            for name, value in names.items():
-                if merged.setdefault(name, value) is not value:
-                    merged[name] = either(merged[name], value)
-        self.scope.names = merged
-        # After `if ...: continue`, the rest of the loop depends on the condition too.
-        self.journal.control = deciding if Exit.LOOP in exits else control
-        return min(exits, key=lambda left: left.value if left else 0)
-
-    def _while(self, node: ast.While) -> None:
-        self.journal.control |= _deciding(self.value(node.test))
-        self.block(node.body)
-
-    def _repeat(self, body: Callable[[], object]) -> None:
-        """One pass, and a second if the first looked at a ranking or score that could steer the next."""
-        journal = self.journal
-        control, passes, looked = journal.control, self.passes, len(journal.shown) + len(journal.scores)
-        self.passes *= 2
-        body()
-        if len(journal.shown) + len(journal.scores) > looked and passes < 8:
-            journal.control = control
-            body()
-        journal.control, self.passes = control, passes
-
-    def _loop(self, target: ast.expr, iterable: Value, body: Callable[[], object]) -> bool:
-        """Returns whether each item had a pass of its own."""
-        examples, exact = containers.elements(iterable)
-        unrolled = bool(examples) and len(examples) * self.passes <= MAX_PASSES
-        inside = leaves(Items(items=examples))
-        over_folds = any(value.form == "positions" and last_split(value.rows) for value in inside)
-        sweep = not over_folds and not any(isinstance(v, Estimator) or isinstance(literal(v), str) for v in inside)
-        control, passes = self.journal.control, self.passes
-
-        def one_pass(element: Value) -> None:
-            self.assign(target, element)
-            body()
-            self.journal.control = control
-
-        self.journal.sweeps += sweep
-        if unrolled and (over_folds or len(examples) > 1 or exact):
-            self.passes *= len(examples)
-            for example in examples:
-                one_pass(example)
-            self.passes = passes
-        else:
-            element = containers.any_element(iterable)
-            self._repeat(lambda: one_pass(element))
-        self.journal.sweeps -= sweep
-        return unrolled and exact
-
-    def comprehend(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
-        result, keys = Items(), []
-
-        def generate(level: int) -> None:
-            if level == len(node.generators):
-                if isinstance(node, ast.DictComp):
-                    keys.append(self.value(node.key))
-                result.items.append(self.value(node.value if isinstance(node, ast.DictComp) else node.elt))
-                return
-            generator = node.generators[level]
-
-            def body() -> None:
-                for condition in generator.ifs:
-                    result.choices |= _deciding(self.value(condition))
-                generate(level + 1)
-
-            iterable = self.value(generator.iter)
-            result.choices |= iterable.choices if not iterable.rows else frozenset()
-            result.exact &= self._loop(generator.target, iterable, body) and not generator.ifs
-
-        outer = self.scope
-        self.scope = Scope(outer)
-        generate(0)
-        self.scope = outer
-        if isinstance(node, ast.DictComp):
-            entries = dict(zip(map(literal, keys), result.items, strict=True))
-            return Entries(choices=result.choices | blend(keys).choices, entries=entries)
-        return result
-
     def run(self, function: Function, call: Call) -> Value:
         node = function.node
         self.uncalled.pop(node, None)
@@ -344,20 +230,15 @@ class Interpreter(Evaluator):
                 names[name] = values[name]
             else:
                 default = self.value(defaults[name]) if name in defaults else Constant()
+                # If nothing calls the function, an argument that defaults to None is meant to be given.
                 absent = name not in defaults or (
-                    not self.chain[:-1] and not self.journal.called and literal(default) is None
+                    self.chain[0] == self.site(function.node) and literal(default) is None
                 )
                 names[name] = (Instance() if name == "self" else unknown()) if absent else default
         if parameters.vararg:
             names[parameters.vararg.arg] = Items(items=given[len(positional) :])
         if parameters.kwarg:
             names[parameters.kwarg.arg] = Entries(entries={k: v for k, v in call.keywords.items() if k not in names})
-
-
-def _deciding(test: Value) -> frozenset[Step]:
-    """The choices that a condition depends on. A test of the rows themselves chooses no column."""
-    whole = flat(test)
-    return frozenset(step for step in whole.choices if not (step.inferred and whole.rows))
 
 
 def _is_print(value: Value) -> bool:

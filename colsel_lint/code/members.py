@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from colsel_lint.code import estimators, scoring, splits
+from colsel_lint.code.combine import blend, flat
 from colsel_lint.code.journal import Call, Journal
-from colsel_lint.code.values import Entries, Estimator, Items, Site, Value, blend, flat, selections, untagged
+from colsel_lint.code.values import Entries, Estimator, Items, Site, Value, selections, untagged
 
 FITTERS = frozenset({"fit", "partial_fit", "fit_regularized", "fit_generator"})
 RESAMPLERS = frozenset({"fit_resample", "fit_sample"})

@@ -22,7 +22,7 @@ REWRITES = (
     (re.compile(r"^(\s*[\w, ]+=\s*)%time\s+"), r"\1"),
     (re.compile(r"^(\s*[\w, ]+=\s*)[!%].*"), r"\1input()"),
     (re.compile(r"^(\s*except\s+[^:]+),\s*(\w+\s*:)"), r"\1 as \2"),
-    (re.compile(r"^(\s*raise\s+[\w.]+)\s*,"), r"\1;"),
+    (re.compile(r"\b(raise\s+[\w.]+)\s*,"), r"\1;"),
     (re.compile(r"^(\s*)exec\s+(?!\()"), r"\1exec, "),
     (re.compile(r"lambda\s*\(([\w, ]+)\)\s*:"), r"lambda \1:"),
     (re.compile(r"<>"), "!="),

@@ -4,24 +4,11 @@ from dataclasses import replace
 from typing import Literal
 
 from colsel_lint.code import estimators
+from colsel_lint.code.combine import as_table, blend, flat, leaves
 from colsel_lint.code.journal import Call, Journal, Score
 from colsel_lint.code.rows import TEST, TRAIN, Overlap, Rows, before, cut, last_split, saw, touches
 from colsel_lint.code.splits import inner_folds, style_of
-from colsel_lint.code.values import (
-    Estimator,
-    Items,
-    Prediction,
-    Site,
-    Step,
-    Training,
-    Value,
-    applied,
-    as_table,
-    blend,
-    flat,
-    leaves,
-    untagged,
-)
+from colsel_lint.code.values import Estimator, Items, Prediction, Site, Step, Training, Value, applied, untagged
 
 
 def kind_of(trained_on: Rows, scored: Rows) -> Literal["cv", "test", "train"]:
@@ -93,16 +80,21 @@ def by_hand(left: Value, right: Value, site: Site, journal: Journal) -> frozense
 
 
 def validate(estimator: Estimator, call: Call) -> None:
-    """Keras scores its validation rows while it fits."""
+    """Keras scores validation rows while it fits. If a test follows, they only watched the training."""
     given, training = call.arg(None, "validation_data"), estimator.training
+    if training is None:
+        return
     if isinstance(given, Items) and given.items:
-        score_method(estimator, replace(call, name="validation_data", args=given.items, keywords={}))
-    elif training and "validation_split" in call.keywords:
+        name, table = "validation_data", as_table(given.items[0])
+        held_out, fits = table.rows, training.fits | table.fits
+    elif "validation_split" in call.keywords:
         trained_on, held_out = inner_folds(training.rows, None)
-        prediction = Prediction(replace(training, rows=trained_on), held_out, training.fits, call.site, 0)
-        score = from_prediction(prediction, "validation_split", call.site, call.journal.now())
-        # It nearly always only watches the training, with a test to follow.
-        call.journal.scores.append(replace(score, in_sweep=True, style=None))
+        name, training, fits = "validation_split", replace(training, rows=trained_on), training.fits
+    else:
+        return
+    time = call.journal.now()
+    score = from_prediction(Prediction(training, held_out, fits, call.site, time), name, call.site, time)
+    call.journal.scores.append(replace(score, in_sweep=True, style=None))
 
 
 def score_method(estimator: Estimator, call: Call) -> Value:

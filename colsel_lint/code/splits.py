@@ -2,9 +2,10 @@
 
 from collections.abc import Hashable
 
+from colsel_lint.code.combine import as_table, flat
 from colsel_lint.code.journal import Call
 from colsel_lint.code.rows import TEST, TRAIN, Cut, Rows, Style, cut, new_rows
-from colsel_lint.code.values import Estimator, Items, Value, as_table, flat, literal
+from colsel_lint.code.values import Estimator, Items, Value, literal
 
 STYLES: dict[str | None, Style] = {"random": "random", "group": "group", "time": "time"}
 

@@ -3,6 +3,7 @@
 import ast
 from dataclasses import replace
 
+from colsel_lint.code.combine import blend, flat
 from colsel_lint.code.indexing import drop_columns, index, pick_columns, pick_rows
 from colsel_lint.code.journal import Call, Journal, mark_compared
 from colsel_lint.code.rows import TEST, TRAIN, Cut, cut, stack
@@ -15,9 +16,7 @@ from colsel_lint.code.values import (
     Site,
     Step,
     Value,
-    blend,
     constants,
-    flat,
     literal,
     names_only,
     selections,
@@ -163,12 +162,12 @@ def _stacked(first: Value, call: Call) -> Value:
 def joined(pieces: list[Value], by_rows: bool) -> Value:
     tables = [flat(piece) for piece in pieces]
     result = blend(tables)
-    result.label = result.columns = None
+    result.label = None
     if by_rows:
-        result.rows = stack(table.rows for table in tables)
+        result.rows, result.columns = stack(table.rows for table in tables), None
     elif sum(bool(table.rows) for table in tables) > 1:
         # Lists that only sort the columns into kinds, to be joined again, select nothing.
-        result.fits = frozenset(fit for fit in result.fits if fit[0].method != "manual")
+        result.fits, result.columns = frozenset(fit for fit in result.fits if fit[0].method != "manual"), None
     return result
 
 

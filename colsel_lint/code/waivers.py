@@ -12,7 +12,7 @@ from colsel_lint.plan.workflow import InlineWaiver
 from colsel_lint.result import Location
 
 MARK = re.compile(r"#\s*colsel-lint\s*:\s*ignore")
-WAIVER = re.compile(MARK.pattern + r"\s*\[\s*([\w-]+(?:\s*,\s*[\w-]+)*)\s*\][\s:–—-]*(\S.*)")
+WAIVER = re.compile(MARK.pattern + r"\s*\[\s*([\w-]+(?:\s*,\s*[\w-]+)*)\s*\][\s:–—-]*([^\s:–—-].*)")
 
 
 def read_waivers(cell: Cell, shown: str) -> Iterator[InlineWaiver]:

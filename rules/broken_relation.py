@@ -40,14 +40,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings, Skipped
+from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings
 from colsel_lint.words import count
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     data, serving = audit.data, audit.serving
     if serving is None:
-        raise Skipped("no serving_data was given")
+        raise Inapplicable("no serving_data was given")
     wording = data.wording(audit.words)
     for relation, there in data.in_serving(serving):
         here = relation.support
@@ -64,7 +64,9 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
             columns=(relation.left, *relation.sources),
             evidence={**evidence, "serving_rows": there.rows, "serving_failing": there.failing},
             private={"failing_rows": list(there.first_failing)},
-            figures=tuple(replace(one, caption="The serving rows. Those that stray break the relation.") for one in figures),
+            figures=tuple(
+                replace(one, caption="The serving rows. Those that stray break the relation.") for one in figures
+            ),
         )
 
 

@@ -24,40 +24,61 @@ To read coefficients, keep one column of each group or average them. For a tree,
 by group.
 """
 
-from collections.abc import Iterator
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.groups import grouped, thinned
 from colsel_lint.engine.redundancy import REDUNDANCY_RULES, already_said, comparable, drop_words
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
-from colsel_lint.words import listing, number
+from colsel_lint.result import Drop
+from colsel_lint.words import count, listing
 
-MOST_PLOTTED = 20
+if TYPE_CHECKING:
+    from colsel_lint.relations.pairs import Pair
+
+MOST_FINDINGS = 8
+AS_GROUP = "Read their coefficients or importance as a group."
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     data, threshold = comparable(audit), settings["threshold"]
     pairs = [pair for pair in data.pairs.correlated(threshold) if audit.drops.keys().isdisjoint(pair.columns)]
     yield Reading("highest Spearman correlation", max((abs(pair.spearman) for pair in pairs), default=None), threshold)
-    drawing = data.drawing(audit.words)
-    for place, (columns, links) in enumerate(sorted(grouped(pairs), key=lambda group: -len(group[0]))):
-        if already_said(audit, columns, (*REDUNDANCY_RULES, "high-vif")):
-            continue
+    groups = [group for group in grouped(pairs) if not already_said(audit, group[0], (*REDUNDANCY_RULES, "high-vif"))]
+    groups.sort(key=lambda group: -len(group[0]))
+    for columns, links in groups[:MOST_FINDINGS]:
+        drawing, drops = data.drawing(audit.words), _drops(audit, links)
         sizes = sorted(abs(pair.spearman) for pair in links)
-        span = number(links[0].spearman, 2) if len(links) == 1 else f"{sizes[0]:.2f} to {sizes[-1]:.2f} in size"
-        drops = thinned(audit, links, protect_sources=True) if audit.purpose == "interpret" else []
-        figures = () if place >= MOST_PLOTTED else (
-            drawing.heatmap(columns, data.pairs.sampled, "Dark blocks are columns that move together.")
-            or drawing.pair(*links[0].columns, "The two move together, though neither settles the other.")
-        )  # fmt: skip
+        span = (
+            f"{links[0].spearman:.2f}".replace("-", "−")
+            if len(links) == 1
+            else f"{sizes[0]:.2f} to {sizes[-1]:.2f} in size"
+        )
+        heatmap = drawing.heatmap(columns, data.pairs.sampled, "Dark blocks are columns that move together.")
         yield Observation(
             message=f"{listing(columns)} move together: Spearman {span}",
-            fix=drop_words(drops, "Read their coefficients or importance as a group."),
+            fix=drop_words(drops, AS_GROUP),
             columns=columns,
-            evidence={"lowest": sizes[0], "highest": sizes[-1], "threshold": threshold, "rows": links[0].rows},
-            figures=figures,
-            drops=tuple(drops),
+            evidence={"lowest": sizes[0], "highest": sizes[-1], "threshold": threshold, "rows": links[0].spearman_rows},
+            figures=heatmap or drawing.pair(*columns[:2], "The two move together, though neither settles the other."),
+            drops=drops,
         )
+    if rest := groups[MOST_FINDINGS:]:
+        drops = _drops(audit, [pair for _, links in rest for pair in links])
+        yield Observation(
+            message=f"{count(len(rest), 'smaller group')} of columns that move together, such as {listing(rest[0][0])}",
+            fix=drop_words(drops, AS_GROUP),
+            key="further",
+            evidence={"groups": [list(columns) for columns, _ in rest]},
+            drops=drops,
+        )
+
+
+def _drops(audit: Audit, pairs: Sequence[Pair]) -> tuple[Drop, ...]:
+    return tuple(thinned(audit, pairs, protect_sources=True)) if audit.purpose == "interpret" else ()
 
 
 RULE = Rule(

@@ -25,10 +25,19 @@ Drop one column of the equation. Where factors share a level, keep the factors a
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.redundancy import advise, as_doubtful, choose_drop, comparable, drop_words, observe
+from colsel_lint.engine.redundancy import (
+    advise,
+    already_said,
+    as_doubtful,
+    choose_drop,
+    comparable,
+    drop_words,
+    observe,
+)
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 from colsel_lint.figures import Figure
 from colsel_lint.words import count, listing
@@ -41,13 +50,19 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     data = comparable(audit)
     for equation in data.relations("sum"):
         drops = advise(audit, equation, reversible=True)
-        fix = f"Drop {drops[0].column}: the others give it back." if drops else "Leave one of them out of a linear model."
+        fix = (
+            f"Drop {drops[0].column}: the others give it back." if drops else "Leave one of them out of a linear model."
+        )
         yield observe(audit, [equation], drops, fix)
     # Relations that another rule has named, or was told to let stand, are not news.
-    dependencies = data.dependencies(without={*audit.drops, *(one.left for one in data.found.relations)})
+    explained = {*audit.drops, *(one.left for one in data.found.relations)}
+    dependencies = data.dependencies(without=explained)
     for dependency in dependencies:
         if dependency.is_strong:
             yield _among_dummies(audit, dependency)
+    for dependency in data.nearly_shared(without=explained):
+        if not already_said(audit, dependency.columns):
+            yield replace(_among_dummies(audit, dependency), at_most="warning")
     yield from as_doubtful([_among_dummies(audit, one) for one in dependencies if not one.is_strong])
 
 
@@ -64,13 +79,23 @@ def _among_dummies(audit: Audit, dependency: Dependency) -> Observation:
             for name, levels in zip(columns, dependency.shared, strict=True)
         ]
         message = f"{listing(tests, 4)} on the same {dependency.informative:,} of {rows}"
+        message += f", and only {count(dependency.failing, 'row')} set them apart" * bool(dependency.failing)
         fix = "Keep the columns, but give a linear model that level only once."
         caption = f"A level of {columns[0]} and one of {columns[1]} that occur only together have the same dummy."
         figures = data.drawing(audit.words).mosaic(columns[0], columns[1], caption)
     drops = choose_drop(audit, columns, dependency.determined, message, dependency.rows)
-    evidence = {"rows": dependency.rows, "share": 1.0, "rows_at_level": dependency.informative}
+    evidence = {
+        "rows": dependency.rows,
+        "share": 1 - dependency.failing / dependency.rows,
+        "rows_at_level": dependency.informative,
+    }
     return Observation(
-        message=message, fix=drop_words(drops, fix), columns=columns, evidence=evidence, figures=figures, drops=tuple(drops)
+        message=message,
+        fix=drop_words(drops, fix),
+        columns=columns,
+        evidence=evidence,
+        figures=figures,
+        drops=tuple(drops),
     )
 
 

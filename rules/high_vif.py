@@ -58,7 +58,11 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
 
     yield Reading("highest VIF", max((vif.value for vif in inflation.vifs().values()), default=None), threshold)
     needed = relied_on(audit)
-    causes = inflation.causes(threshold, lambda name: (name not in needed, *dispensable(audit, name)))
+    # A factor that shares a level with another has lost a dummy here, so a whole column makes the better example.
+    partial = {name for one in data.dependencies(audit.drops) for name in one.columns}
+    causes = inflation.causes(
+        threshold, lambda name: (name not in needed, name not in partial, *dispensable(audit, name))
+    )
     for cause in islice(causes, MOST_FINDINGS):
         if not already_said(audit, [cause.vif.name, *cause.partners]):
             yield _observation(audit, cause, threshold, can_go=cause.vif.name not in needed)
@@ -73,9 +77,15 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
 
 def _observation(audit: Audit, cause: Inflated, threshold: float, can_go: bool) -> Observation:
     vif, partners = cause.vif, listing(cause.partners)
-    measure = f"VIF {number(vif.value)}" if vif.df == 1 else f"GVIF^(1/{vif.df}) {number(vif.value)} (worst contrast {number(vif.worst)})"
-    explains = f"{partners} explain{'s' * (len(cause.partners) == 1)} {min(cause.explained, 0.999):.1%} of it"
-    message = f"{vif.name} has {measure}, above {threshold:g}: {explains}, and its standard error is {number(vif.value**0.5, 2)} times as large"
+    measure = (
+        f"VIF {number(vif.value)}"
+        if vif.df == 1
+        else f"GVIF^(1/{vif.df}) {number(vif.value)} (worst contrast {number(vif.worst)})"
+    )
+    after = f" even without {listing(cause.after, 3)}" if cause.after else ""
+    explains = f"it moves with {partners}"
+    message = f"{vif.name} has {measure}{after}, above {threshold:g}: {explains}"
+    message += f", which makes its standard error {number(vif.value**0.5, 2)} times as large"
     if cause.relieved:
         message += f". It also inflates {listing([f'{one.name} ({number(one.value)})' for one in cause.relieved], 4)}"
     drop = can_go and vif.is_strong and audit.purpose == "interpret"
@@ -103,6 +113,7 @@ def _observation(audit: Audit, cause: Inflated, threshold: float, can_go: bool) 
             "threshold": threshold,
             "rows": vif.rows,
             "partners": list(cause.partners),
+            "without": list(cause.after),
             "condition_index": cause.condition_index,
             "variance_proportions": dict(cause.proportions),
         },

@@ -33,7 +33,9 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     for name, unfit in audit.data.unfit.items():
         rows = count(unfit.present, "row")
         if unfit.kind in ("row number", "label"):
-            what = f"numbers the {rows}" if unfit.kind == "row number" else f"has a different value on each of its {rows}"
+            what = (
+                f"numbers the {rows}" if unfit.kind == "row number" else f"has a different value on each of its {rows}"
+            )
             yield Observation(
                 message=f"{name} {what}",
                 fix=f"Exclude {name} from the features.",

@@ -53,10 +53,16 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
 
     pairs = data.pairs.near_duplicates(threshold)
     yield Reading("highest correlation", data.pairs.highest(pairs), threshold)
-    news = [pair for pair in pairs if not data.explains(*pair.columns) and not all(name in audit.drops for name in pair.columns)]
+    news = [
+        pair
+        for pair in pairs
+        if not data.explains(*pair.columns) and not all(name in audit.drops for name in pair.columns)
+    ]
     for columns, links in grouped([pair for pair in news if pair.is_strong]):
         yield _group(audit, columns, links)
-    yield from as_doubtful([_group(audit, pair.columns, [pair]) for pair in news if not pair.is_strong and pair.rows > 4][:1000])
+    yield from as_doubtful(
+        [_group(audit, pair.columns, [pair]) for pair in news if not pair.is_strong and pair.rows > 4][:1000]
+    )
 
 
 def _group(audit: Audit, columns: Sequence[str], pairs: Sequence[Pair]) -> Observation:
@@ -69,7 +75,9 @@ def _group(audit: Audit, columns: Sequence[str], pairs: Sequence[Pair]) -> Obser
     if len(pairs) > 1:
         links = listing([f"{' and '.join(pair.columns)} ({pair.words()})" for pair in pairs], 3)
         message = f"{len(columns)} columns are nearly the same: {links}"
-        figures += data.drawing(audit.words).heatmap(columns, data.pairs.sampled, "The darkest cells are the near-duplicates.")
+        figures += data.drawing(audit.words).heatmap(
+            columns, data.pairs.sampled, "The darkest cells are the near-duplicates."
+        )
     return Observation(
         message=message,
         fix=drop_words(drops, f"Drop {listing(gone)}." if gone else "Keep one of them, or merge them."),

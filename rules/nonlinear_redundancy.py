@@ -39,7 +39,9 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
         yield observe(audit, [relation], advise(audit, relation), _fix(relation.left))
     for found in data.found.predictions:
         columns, sources = (found.left, *found.sources), listing(found.sources)
-        message = f"{found.left} can be predicted from {sources} (held-out R² {found.r2:.3f}), though no simple formula fits"
+        message = (
+            f"{found.left} can be predicted from {sources} (held-out R² {found.r2:.3f}), though no simple formula fits"
+        )
         caption = "Each row is predicted from the other rows: on the diagonal the prediction is right."
         x, y = found.predicted.tolist(), found.actual.tolist()
         yield Observation(
@@ -47,7 +49,11 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
             fix=_fix(found.left),
             columns=columns,
             evidence={"held_out_r2": found.r2, "rows": len(y)},
-            figures=(Scatter(caption=caption, x_label=f"predicted from {sources}", y_label=found.left, x=x, y=y, diagonal=True),),
+            figures=(
+                Scatter(
+                    caption=caption, x_label=f"predicted from {sources}", y_label=found.left, x=x, y=y, diagonal=True
+                ),
+            ),
             drops=tuple(choose_drop(audit, columns, columns[:1], message, data.table.rows)),
         )
 

@@ -27,7 +27,7 @@ from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.groups import grouped
-from colsel_lint.engine.redundancy import comparable
+from colsel_lint.engine.redundancy import as_doubtful, comparable
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 from colsel_lint.words import count, listing, number
 
@@ -35,12 +35,13 @@ from colsel_lint.words import count, listing, number
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     data = comparable(audit)
     found = {one.pair.columns: one for one in data.pairs.with_outliers(settings["threshold"])}
+    doubtful = []
     for columns, pairs in grouped([one.pair for one in found.values()]):
         pair, worst = pairs[0], found[pairs[0].columns]
         rows = audit.words.rows(worst.first_rows, worst.count)
         others = [name for name in columns if name not in pair.columns]
         caption = "The marked rows alone make the correlation; the others show little of it."
-        yield Observation(
+        seen = Observation(
             message=f"{listing(pair.columns)} correlate at {number(pair.pearson, 4)}, but at {number(worst.without, 2)} "
             f"without {rows}" + (f"; likewise {listing(others)}" if others else ""),
             fix=f"Look at {'that row' if worst.count == 1 else 'those ' + count(worst.count, 'row')} for a placeholder "
@@ -50,6 +51,11 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
             private={"outlier_rows": list(worst.first_rows)},
             figures=data.drawing(audit.words).pair(*pair.columns, caption, worst.first_rows, "far out in both"),
         )
+        if any(found[one.columns].is_strong for one in pairs):
+            yield seen
+        else:
+            doubtful.append(seen)
+    yield from as_doubtful(doubtful)
 
 
 RULE = Rule(

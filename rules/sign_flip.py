@@ -20,11 +20,15 @@ purpose = "interpret"
 
 ## Passes
 
+```python frame
+frame = pd.DataFrame({"straight": rng.normal(10, 3, 300), "stops": rng.integers(0, 9, 300)})
+frame["y"] = 2 * frame.straight + frame.stops + rng.normal(0, 2, 300)
+```
+
 ```toml
 data = "data.csv"
 target = "y"
 purpose = "interpret"
-exclude = ["route"]
 ```
 
 ## Fix

@@ -30,7 +30,7 @@ from dataclasses import replace
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.redundancy import as_doubtful, observe
-from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings, Skipped
+from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Reading, Rule, Settings
 from colsel_lint.figures import Bars, Series
 from colsel_lint.words import count, listing
 
@@ -38,7 +38,9 @@ from colsel_lint.words import count, listing
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     data, leaks = audit.data, audit.data.leaks
     if leaks is None or not data.usable:
-        raise Skipped("no target was given" if audit.roles.target is None else "the target or every feature is constant or text")
+        raise Inapplicable(
+            "no target was given" if audit.roles.target is None else "the target or every feature is constant or text"
+        )
     target, named = leaks.target, set[str]()
     for relation in leaks.relations():
         features = [name for name in (relation.left, *relation.sources) if name != target]
@@ -49,8 +51,17 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     for found in leaks.giveaways():
         if found.name not in named:
             named.add(found.name)
-            level = data.wording(audit.words).value(target, found.level) if leaks.has_classes else "not zero" if found.level else "zero"
-            rates = [100 * found.hits / found.rows, 100 * (found.class_rows - found.hits) / max(found.all_rows - found.rows, 1)]
+            level = (
+                data.wording(audit.words).value(target, found.level)
+                if leaks.has_classes
+                else "not zero"
+                if found.level
+                else "zero"
+            )
+            rates = [
+                100 * found.hits / found.rows,
+                100 * (found.class_rows - found.hits) / max(found.all_rows - found.rows, 1),
+            ]
             figure = Bars(
                 caption=f"Whether {found.name} is {found.state} all but settles the target.",
                 names=[f"{found.name} is {found.state}", "other rows"],
@@ -62,7 +73,11 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
                 f"{found.state}, which finds {found.hits / found.class_rows:.0%} of those cases",
                 fix=_fix([found.name]),
                 columns=(found.name, target),
-                evidence={"rows": found.rows, "share": found.hits / found.rows, "recall": found.hits / found.class_rows},
+                evidence={
+                    "rows": found.rows,
+                    "share": found.hits / found.rows,
+                    "recall": found.hits / found.class_rows,
+                },
                 figures=(figure,),
                 at_most="warning",
             )
@@ -71,13 +86,19 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     if strengths:
         yield Reading(f"best {strengths[0].measure} of one column", max(one.value for one in strengths), threshold)
     doubtful = []
+    strong = {one.name for one in strengths if one.value >= threshold}
+    repeats = {one.left for one in data.relations("copy", "monotone") if one.sources[0] in strong | named}
     for one in strengths:
-        if one.value >= threshold and one.name not in named:
+        if one.name in strong - named - repeats:
             seen = Observation(
                 message=f"{one.name} alone predicts {target} with {one.measure} {one.value:.4f} on {count(one.rows, 'row')}",
                 fix=_fix([one.name]),
                 columns=(one.name, target),
-                evidence={"auc" if leaks.has_classes else "held_out_r2": one.value, "threshold": threshold, "rows": one.rows},
+                evidence={
+                    "auc" if leaks.has_classes else "held_out_r2": one.value,
+                    "threshold": threshold,
+                    "rows": one.rows,
+                },
                 figures=data.drawing(audit.words).pair(one.name, target, f"{one.name} all but settles the target."),
                 at_most="warning",
             )
@@ -89,7 +110,9 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
 
 
 def _fix(names: list[str]) -> str:
-    return f"Exclude {listing(names)}, unless {'it is' if len(names) == 1 else 'they are'} known when the model is used."
+    return (
+        f"Exclude {listing(names)}, unless {'it is' if len(names) == 1 else 'they are'} known when the model is used."
+    )
 
 
 RULE = Rule(

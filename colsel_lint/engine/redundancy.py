@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.rule import Observation, Skipped
+from colsel_lint.engine.rule import Inapplicable, Observation
 from colsel_lint.relations.keep import can_drop, carriers, preference
 from colsel_lint.result import Drop
 from colsel_lint.words import count, listing
@@ -16,7 +16,13 @@ if TYPE_CHECKING:
     from colsel_lint.relations.measurements import Measurements
     from colsel_lint.relations.relation import Relation
 
-REDUNDANCY_RULES = ("duplicate-column", "nested-category", "exact-collinearity", "nonlinear-redundancy", "near-duplicate")
+REDUNDANCY_RULES = (
+    "duplicate-column",
+    "nested-category",
+    "exact-collinearity",
+    "nonlinear-redundancy",
+    "near-duplicate",
+)
 LEAST_COVER = 0.5  # of a column's values, that others must give before it is advised away
 MOST_STATED = 3
 MOST_DOUBTFUL = 5
@@ -25,7 +31,7 @@ MOST_DOUBTFUL = 5
 def comparable(audit: Audit) -> Measurements:
     """The measurements, for a rule that needs two features."""
     if len(audit.data.features) < 2:
-        raise Skipped("fewer than two features")
+        raise Inapplicable("fewer than two features")
     return audit.data
 
 
@@ -64,7 +70,9 @@ def choose_drop(
     table = audit.data.table
     for name in sorted(candidates, key=lambda one: (dispensable(audit, one, one == derived), one), reverse=True):
         kept = tuple(other for other in columns if other != name)
-        if rows >= LEAST_COVER * (table.rows - table.columns[name].missing) and can_drop(name, kept, audit.roles, audit.drops):
+        if rows >= LEAST_COVER * (table.rows - table.columns[name].missing) and can_drop(
+            name, kept, audit.roles, audit.drops
+        ):
             return [Drop(name, kept, reason)]
     return []
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from colsel_lint.relations.design import Design, Solved
 from colsel_lint.relations.keep import connected
+from colsel_lint.relations.mapping import TYPOS
 from colsel_lint.stats.chance import FEWEST_ROWS
 
 
@@ -18,6 +19,7 @@ class Dependency:
     determined: tuple[str, ...]  # the columns that follow wholly from the others
     # Where the same rows are picked out in each factor: its levels, with the last code for a gap.
     shared: tuple[tuple[int, ...], ...] = ()
+    failing: int = 0  # rows at only one of two shared levels
 
     @property
     def is_strong(self) -> bool:
@@ -49,6 +51,25 @@ def find_dependencies(design: Design, names: Collection[str]) -> list[Dependency
     return sorted(found, key=lambda one: (-one.informative, one.columns))
 
 
+def find_nearly_shared(design: Design, names: Collection[str]) -> list[Dependency]:
+    """A level of each of two factors that pick out the same rows but for a few typos, which no factorisation shows."""
+    factors = [name for name in design.terms if name in names and design.is_factor(name)]
+    levels = [(name, code, place) for name in factors for code, place in enumerate(design.levels(name)[:-1])]
+    places = [place for _, _, place in levels]
+    both = design.products[np.ix_(places, places)]
+    sizes = np.diag(both)
+    apart = sizes + sizes[:, None] - 2 * both
+    smaller = np.minimum(both, design.rows - both - apart)
+    close = (apart > 0) & (apart <= TYPOS * design.rows) & (apart <= 0.25 * smaller) & (smaller >= 3 * FEWEST_ROWS)
+    found: dict[tuple[str, ...], list[Dependency]] = {}
+    for one, other in zip(*np.nonzero(np.triu(close)), strict=True):
+        columns, codes = (levels[one][0], levels[other][0]), ((levels[one][1],), (levels[other][1],))
+        dependency = Dependency(columns, design.rows, round(both[one, other]), (), codes, round(apart[one, other]))
+        found.setdefault(columns, []).append(dependency)
+    # Where several levels nearly match, the factors are strongly associated as wholes, which VIF measures.
+    return [one for (one, *more) in found.values() if not more]
+
+
 def _blocks(design: Design, one: str, other: str) -> list[list[tuple[str, tuple[int, ...], int]]]:
     """Sets of levels that occur only with each other, but for the largest, which is just the rest."""
     counts = design.products[np.ix_(design.levels(one), design.levels(other))]
@@ -64,12 +85,16 @@ def _determined(solved: Solved, terms: tuple[str, ...]) -> tuple[str, ...]:
     """A term follows from the others if the dependencies among these terms span all of its columns."""
     basis = solved.basis
     within = [
-        index for index, members in enumerate(basis.dependencies) if {solved.owners[one] for one in members} <= set(terms)
+        index
+        for index, members in enumerate(basis.dependencies)
+        if {solved.owners[one] for one in members} <= set(terms)
     ]
     null = np.zeros((len(solved.owners), len(within)))
     null[basis.kept] = -basis.inverse_factor @ basis.loadings[:, within]
     null[basis.aliased[within], np.arange(len(within))] = 1
     owners = np.array(solved.owners)
     return tuple(
-        name for name in terms if np.linalg.matrix_rank(null[owners == name], tol=1e-6) == np.count_nonzero(owners == name)
+        name
+        for name in terms
+        if np.linalg.matrix_rank(null[owners == name], tol=1e-6) == np.count_nonzero(owners == name)
     )

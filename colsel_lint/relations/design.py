@@ -54,10 +54,10 @@ class Design:
         if not 0 < self.width < min(table.rows, MOST_WIDTH):
             return
         ends = np.array([(table.columns[name].low, table.columns[name].high) for name in numbers]).reshape(-1, 2)
-        centres = np.array([np.nanmean(pool[name][:2_048]) if pool.present[pool.index[name]] > len(pool.rows) / 2 else pool.mode(name) for name in numbers])
+        centres = np.nan_to_num(pool.medians[pool.positions(numbers)])
         scales = np.ldexp(1.0, np.frexp(ends[:, 1] / 2 - ends[:, 0] / 2)[1])  # a power of two loses no digit
         sizes = tuple(len(table.columns[name].levels) + 1 for name in factors)
-        self._layout = Layout(tuple(numbers), np.nan_to_num(centres), scales, tuple(factors), sizes)
+        self._layout = Layout(tuple(numbers), centres, scales, tuple(factors), sizes)
         self.products: Floats = table.fold(self._layout.cross_products, iadd, [*numbers, *factors])
         self.rows = round(self.products[0, 0])
         if self.rows > 1:
@@ -133,7 +133,10 @@ class Design:
 
     def _enough_complete(self, numbers: list[str], required: Collection[str]) -> list[str]:
         columns, sample = self._table.columns, self._table.sample
-        gappy = sorted((name for name in numbers if columns[name].missing), key=lambda name: (name not in required, columns[name].missing, name))
+        gappy = sorted(
+            (name for name in numbers if columns[name].missing),
+            key=lambda name: (name not in required, columns[name].missing, name),
+        )
         complete, needed = np.ones(len(sample), bool), COMPLETE_SHARE * len(sample)
         for place, name in enumerate(gappy):
             complete &= ~np.isnan(sample[name])

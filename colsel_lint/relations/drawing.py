@@ -40,10 +40,20 @@ class Drawing:
             return self._equation(relation, self._rows(table, names, failing))
         rows = elsewhere[0].sample if elsewhere else self.pool.rows
         if isinstance(relation, Bins):
-            return self._boxes(relation.number, self.pool.term(relation.left), rows, "The boxes do not overlap: the number settles the level.")
+            return self._boxes(
+                relation.number,
+                self.pool.term(relation.left),
+                rows,
+                "The boxes do not overlap: the number settles the level.",
+            )
         keys = relation.keys if isinstance(relation, Lookup) else (self.pool.term(relation.sources[0]),)
         if len(keys) == 1 and not self.pool.is_discrete(relation.left):
-            return self._boxes(self.pool.term(relation.left), keys[0], rows, "Each box is a line: the number does not vary within a level.")
+            return self._boxes(
+                self.pool.term(relation.left),
+                keys[0],
+                rows,
+                "Each box is a line: the number does not vary within a level.",
+            )
         return self._mosaic(keys, relation.left, rows, f"Each bar has one shade: its level settles {relation.left}.")
 
     def pair(self, x: str, y: str, caption: str, marked: Sequence[int] = (), marked_label: str = "") -> Figures:
@@ -111,20 +121,43 @@ class Drawing:
         shown = np.isin(across, bars) & np.isin(down, shades)
         counts[bars.searchsorted(across[shown]), shades.searchsorted(down[shown])] = cells.counts[shown]
         examples = [cells.values[:-1, np.argmax(across == bar)] for bar in bars]
-        x_levels = [", ".join(self._level(key, value, place) for key, value in zip(keys, values, strict=True)) for place, values in enumerate(examples)]
-        y_levels = [self._level(self.pool.term(left), cells.values[-1, np.argmax(down == shade)], place) for place, shade in enumerate(shades)]
+        x_levels = [
+            ", ".join(self._level(key, value, place) for key, value in zip(keys, values, strict=True))
+            for place, values in enumerate(examples)
+        ]
+        y_levels = [
+            self._level(self.pool.term(left), cells.values[-1, np.argmax(down == shade)], place)
+            for place, shade in enumerate(shades)
+        ]
         x_label = ", ".join(key.text() for key in keys)
-        return (Mosaic(caption=caption, x_label=x_label, y_label=left, x_levels=x_levels, y_levels=y_levels, counts=counts.tolist()),)
+        return (
+            Mosaic(
+                caption=caption,
+                x_label=x_label,
+                y_label=left,
+                x_levels=x_levels,
+                y_levels=y_levels,
+                counts=counts.tolist(),
+            ),
+        )
 
     def _boxes(self, quantity: Expr, category: Expr, rows: Batch, caption: str) -> Figures:
         values, codes = quantity.compute(rows.values), category.compute(rows.values)
         complete = np.isfinite(values + codes)
         levels, inverse = np.unique(codes[complete], return_inverse=True)
         chosen = _commonest(inverse, np.ones(len(inverse), np.int64))
-        quantiles = [np.quantile(values[complete][inverse == level], [0.01, 0.25, 0.5, 0.75, 0.99]).tolist() for level in chosen]
+        quantiles = [
+            np.quantile(values[complete][inverse == level], [0.01, 0.25, 0.5, 0.75, 0.99]).tolist() for level in chosen
+        ]
         order = sorted(range(len(chosen)), key=lambda place: quantiles[place][2])
         labels = [self._level(category, levels[chosen[place]], place) for place in order]
-        boxes = Boxes(caption=caption, number_label=self._axis(quantity), category_label=category.text(), levels=labels, quantiles=[quantiles[place] for place in order])
+        boxes = Boxes(
+            caption=caption,
+            number_label=self._axis(quantity),
+            category_label=category.text(),
+            levels=labels,
+            quantiles=[quantiles[place] for place in order],
+        )
         return (boxes,) if labels else ()
 
     def _axis(self, quantity: Expr) -> str:

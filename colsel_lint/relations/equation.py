@@ -50,7 +50,7 @@ class Equation:
     reach: float = math.inf  # and how far from it they went
     mode: float = math.nan  # of the left side
     margin: float = 0.0  # the error allowed to an approximate equation
-    typical_error: float = 0.0  # of an approximate equation
+    typical_error: float = 0.0  # the median
     float_error: tuple[float, float] = (0.0, 0.0)  # relative to the size of the terms, and absolute
     by_chance: float = 0.5  # the share of informative rows that would fit if the left side were shuffled
     support: Support = field(default_factory=lambda: Support(rows=0, failing=0))
@@ -66,6 +66,14 @@ class Equation:
     @cached_property
     def has_simple_slopes(self) -> bool:
         return all(map(is_simple, self.slopes))
+
+    @property
+    def length(self) -> float:
+        """How much there is to read: the terms, and the digits of the constants."""
+        slopes = sum(min(digits_of(slope), digits_of(1 / slope)) for slope in self.slopes if abs(slope) != 1)
+        return (
+            sum(1 + term.cost for term in self.terms) + (slopes + digits_of(self.intercept) * bool(self.intercept)) / 2
+        )
 
     @cached_property
     def right(self) -> Expr:

@@ -61,7 +61,7 @@ DATE_PARTS = {
     "month": _date_part("month", "month", lambda days: _month(days) + 1),
     "week": _date_part("week", "isocalendar().week", lambda days: _since(days + 3 - _weekday(days), "Y") // 7 + 1),
     "day": _date_part("day", "day", lambda days: _since(days, "M") + 1),
-    "day of year": _date_part("day_of_year", "dayofyear", lambda days: _since(days, "Y") + 1),
+    "day of year": _date_part("day_of_year", "day_of_year", lambda days: _since(days, "Y") + 1),
     "weekday": _date_part("weekday", "weekday", _weekday),
     "hour": Operation(lambda days: np.floor(days * 24 + 1e-7) % 24, "hour({0})", f"{AS_DATE}.dt.hour"),
     "minute": Operation(lambda days: np.floor(days * 1440 + 1e-5) % 60, "minute({0})", f"{AS_DATE}.dt.minute"),
@@ -130,8 +130,17 @@ class Expr:
         return tuple(dict.fromkeys(name for arg in self.args for name in arg.columns))
 
     @cached_property
-    def size(self) -> int:
-        return 1 + sum(arg.size for arg in self.args)
+    def cost(self) -> float:
+        """How unlikely a person is to have written it."""
+        own = {"constant": 0.2, "sin": 2.5, "cos": 2.5, "tanh": 3, "exp": 1.5, "sqrt": 1.2, "cube": 1.3, "^": 1.6}
+        return own.get(self.op, 1) + sum(arg.cost for arg in self.args)
+
+    @property
+    def has_fitted_constant(self) -> bool:
+        """Whole and half powers, 0 and 1 are part of a formula's shape. Any other constant inside it was fitted."""
+        if self.op == "^":
+            return self.args[0].has_fitted_constant or bool(2 * self.args[1].value % 1)
+        return self.value not in (0, 1) if self.op == "constant" else any(a.has_fitted_constant for a in self.args)
 
     def uses(self, *ops: str) -> bool:
         return self.op in ops or any(arg.uses(*ops) for arg in self.args)
@@ -146,6 +155,8 @@ class Expr:
     def text(self, label: Callable[[str], str] = repr) -> str:
         if self.op == "constant":
             return number(self.value, 6)
+        if self.op == "^" and (thirds := 3 * self.args[1].value) % 3 and abs(thirds - round(thirds)) < 1e-12:
+            return f"{self._bracketed([self.args[0].text(label)])[0]}^({number(round(thirds))}/3)"
         if not self.args:
             return label(self.name) if self.op == "level" else self.name
         return OPERATIONS[self.op].text.format(*self._bracketed([arg.text(label) for arg in self.args]))
@@ -162,7 +173,9 @@ class Expr:
 
     def _bracketed(self, parts: list[str]) -> list[str]:
         needs = OPERATIONS[self.op].needs
-        return [f"({part})" if arg._binds < need else part for part, arg, need in zip(parts, self.args, needs, strict=False)]
+        return [
+            f"({part})" if arg._binds < need else part for part, arg, need in zip(parts, self.args, needs, strict=False)
+        ]
 
     @property
     def _binds(self) -> int:

@@ -1,16 +1,18 @@
 """Runs the detectors, most specific first, and confirms what they found on every row."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from colsel_lint.relations.detectors import categories, choices, copies, curves, formulas, powers, predictions, sums
 from colsel_lint.relations.equation import Equation
-from colsel_lint.relations.relation import Relation, columns_of, confirm
+from colsel_lint.relations.mapping import Bins, Lookup
+from colsel_lint.relations.relation import Relation, columns_of, confirm, support_elsewhere
 from colsel_lint.relations.screens import MOST_COLUMNS
 from colsel_lint.relations.search import Search
 from colsel_lint.stats.fitting import trimmed_fit
+from colsel_lint.table.table import Table
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ def find_relations(search: Search, set_aside: Sequence[str] = ()) -> Found:
         with np.errstate(all="ignore"):
             _detect(search)
     confirmed = search.found if search.pool.is_whole_table else confirm(search.found, search.pool.table)
+    confirmed = _with_first_failures(confirmed, search.pool.table)
     if len(search.screens.names) > MOST_COLUMNS:
         search.limits.append(
             f"Every pair of columns was tried for copies and correlation, but only the {MOST_COLUMNS:,} most "
@@ -41,6 +44,18 @@ def find_relations(search: Search, set_aside: Sequence[str] = ()) -> Found:
         limits=search.limits,
         original=search.original,
     )
+
+
+def _with_first_failures(relations: Sequence[Relation], table: Table) -> list[Relation]:
+    """A contingency table knows only the first row of each cell, so mappings with exceptions take one more pass."""
+    broken = [one for one in relations if isinstance(one, Lookup | Bins) and one.support.failing]
+    supports = dict(zip(map(id, broken), support_elsewhere(broken, table), strict=True))
+    return [
+        replace(one, support=replace(one.support, first_failing=supports[id(one)].first_failing))
+        if isinstance(one, Lookup | Bins) and id(one) in supports
+        else one
+        for one in relations
+    ]
 
 
 def _detect(search: Search) -> None:
@@ -59,20 +74,30 @@ def _detect(search: Search) -> None:
     if len(search.sources) > 1:
         categories.find_fixed_by_two(search)
         categories.find_comparisons(search, nominees)
-    for equation in sorted(search.approximate, key=lambda one: one.typical_error / search.pool.spread(one.left)):
-        if _says_something_new(search, equation):
-            search.adopt(equation)
+    waiting, search.waiting = search.waiting or [], None
+    for relation in sorted(waiting, key=_looseness):
+        if _says_something_new(search, relation):
+            search.adopt(relation)
 
 
-def _says_something_new(search: Search, equation: Equation) -> bool:
-    """An approximate formula must beat a straight fit clearly, and not restate relations already found."""
+def _looseness(relation: Relation) -> tuple[int, float]:
+    """Simple before close: the order in which loose relations get their turn."""
+    if isinstance(relation, Equation):
+        return 1, len(relation.sources) + sum(term.cost for term in relation.terms) / 10
+    return 0, len(relation.sources) - round(relation.support.share, 2)
+
+
+def _says_something_new(search: Search, equation: Relation) -> bool:
+    """A loose relation must not restate those already found, and a formula must beat a straight fit clearly."""
     pool, columns = search.pool, set(columns_of(equation))
     if search.among_features and any(len(columns & set(columns_of(found))) > 1 for found in search.found):
         return False
+    if not isinstance(equation, Equation):
+        return True
     close = list(search.screens.correlated[equation.left])[:1]
     partners = search.usable(equation.left, [*equation.sources, *close])
     rows = pool.complete([equation.left, *partners], 512)
-    if len(rows) < 30 or not partners:
+    if len(rows) < 60 or not partners:
         return False
     plane = trimmed_fit(np.vstack([pool[name][rows] for name in partners]), pool[equation.left][rows])
     return equation.typical_error < 0.3 * plane.typical

@@ -10,6 +10,7 @@ from colsel_lint.relations.equation import LEAST_SHARE, Equation, Fit
 from colsel_lint.relations.expression import Expr, Values
 from colsel_lint.relations.pool import Pool
 from colsel_lint.stats.arrays import Floats, order_statistic
+from colsel_lint.stats.cells import joint_codes
 from colsel_lint.stats.fitting import least_squares, trimmed_fit
 from colsel_lint.stats.snapping import is_simple, snap
 from colsel_lint.table.columns import Batch
@@ -70,7 +71,9 @@ def fit_equation(pool: Pool, left: str, terms: Sequence[Expr], approximate: bool
         guess = replace(fitted, slopes=slopes, intercept=intercept)
         if guess.is_linear and _is_whole(pool, guess):
             guess = replace(guess, float_error=(0.0, 0.0))
-        equation, failing = _tightest(guess, values, spread, trimmed.typical * approximate) if all(slopes) else (None, 0)
+        equation, failing = (
+            _tightest(guess, values, spread, trimmed.typical * approximate) if all(slopes) else (None, 0)
+        )
         if equation:
             found.append((equation, failing))
             if equation.fit <= Fit.ROUNDED and not failing:
@@ -79,8 +82,25 @@ def fit_equation(pool: Pool, left: str, terms: Sequence[Expr], approximate: bool
         return None
     fewest = min(failing for _, failing in found)
     equation = min((one for one, failing in found if failing <= 1.15 * fewest), key=lambda one: one.fit)
+    if not _has_enough_points(equation, matrix[:, trimmed.inliers], spread):
+        return None
     equation = replace(equation, by_chance=_by_chance(pool, equation, values))
     return equation.conclude(equation.summarise(pool.rows))
+
+
+def _has_enough_points(equation: Equation, fitted: Floats, spread: float) -> bool:
+    """Free constants can thread a few distinct points, however often each repeats, or mimic any smooth shape."""
+    constants = len(equation.terms) + 1 + any(term.has_fitted_constant for term in equation.terms)
+    if equation.fit == Fit.APPROXIMATE and constants > 2 and equation.typical_error > 0.004 * spread:
+        return False
+    if equation.has_simple_slopes and (equation.is_linear or equation.slopes == (1.0,)):
+        return True
+    points = len(np.unique(joint_codes(fitted)[0]))
+    if equation.fit == Fit.EXACT:
+        return points > constants
+    # Terms that are nearly the same only lend each other a bend.
+    mimics = not equation.is_linear and np.abs(np.triu(np.atleast_2d(np.corrcoef(fitted)), 1)).max() > 0.99
+    return points >= 6 * constants and not (mimics and len(equation.sources) > 1)
 
 
 def _is_whole(pool: Pool, equation: Equation) -> bool:
@@ -92,6 +112,7 @@ def _is_whole(pool: Pool, equation: Equation) -> bool:
 def _tightest(guess: Equation, values: Values, spread: float, best_typical: float) -> tuple[Equation | None, int]:
     """The equation under the tightest tolerance that it meets, and its failing rows."""
     errors, noise = guess.errors(values)
+    guess = replace(guess, typical_error=order_statistic(errors, 0.5))
     chosen, fewest = None, math.floor((1 - LEAST_SHARE) * len(errors)) + 1
     for fit in (Fit.EXACT, Fit.ROUNDED, Fit.ALL_ROUNDED):
         equation = replace(guess, fit=fit)
@@ -109,7 +130,7 @@ def _tightest(guess: Equation, values: Values, spread: float, best_typical: floa
     typical, margin = order_statistic(errors, 0.75), 4 * order_statistic(errors, 0.9)
     if typical > min(APPROXIMATE_TYPICAL * spread, 1.15 * best_typical) or margin > APPROXIMATE_MARGIN * spread:
         return None, 0
-    return replace(guess, fit=Fit.APPROXIMATE, margin=margin, typical_error=order_statistic(errors, 0.5)), len(errors)
+    return replace(guess, fit=Fit.APPROXIMATE, margin=margin), len(errors)
 
 
 def _is_rounding(equation: Equation, values: Values, errors: Floats, allowed: Floats, spread: float) -> bool:
@@ -138,5 +159,9 @@ def _by_chance(pool: Pool, equation: Equation, values: Values) -> float:
     # Rows at the mode were thinned out for the fit, which made other values look commoner than they are.
     seen *= min(1.0, 2 * (1 - pool.mode_share(equation.left)))
     width = max(float(np.median(equation.allowed(values))), pool.precision(equation.left).step / 2)
-    floor = width / pool.spread(equation.left) / 2 if width else (1 - pool.mode_share(equation.left)) / pool.levels(equation.left)
+    floor = (
+        width / pool.spread(equation.left) / 2
+        if width
+        else (1 - pool.mode_share(equation.left)) / pool.levels(equation.left)
+    )
     return float(min(max(seen, floor, 1e-4), 0.9))

@@ -13,7 +13,7 @@ from colsel_lint.stats.arrays import Floats
 from colsel_lint.stats.belsley import condition_indices, vif_interval
 from colsel_lint.stats.inflation import contrast_vifs, without
 
-MOST_PARTNERS = 5
+MOST_PARTNERS = 6
 BELSLEY_WIDTH = 400  # past this, condition indices are taken among the named columns only
 
 
@@ -44,7 +44,7 @@ class Vif:
 class Inflated:
     vif: Vif
     partners: tuple[str, ...]
-    explained: float  # the share of its variance that the partners alone explain
+    after: tuple[str, ...]  # the terms already taken out that had inflated it further
     relieved: tuple[Vif, ...]  # inflated too, but no longer once it is gone
     condition_index: float
     proportions: Mapping[str, float]  # Belsley's, at that index
@@ -74,23 +74,27 @@ class Inflation:
     def causes(self, threshold: float, dispensable: Callable[[str], Any]) -> Iterator[Inflated]:
         """The most dispensable inflated term each time; of equals, the most inflated."""
         vifs = self.vifs()
+        lowered_by: dict[str, list[str]] = {name: [] for name in vifs}
         while high := [vif for vif in vifs.values() if vif.beyond_chance > threshold]:
             vif = max(high, key=lambda one: (dispensable(one.name), float(f"{one.value:.6g}"), one.name))
-            partners, explained = self._partners(vif)
+            partners = self._partners(vif)
             index, proportions = self._belsley([vif.name, *partners])
             self._inverse = without(self._inverse, self._terms.pop(vif.name))
             vifs = self.vifs()
+            for one in high:
+                if one is not vif and vifs[one.name].value < 0.99 * one.value:
+                    lowered_by[one.name].append(vif.name)
             relieved = [one for one in high if one is not vif and vifs[one.name].beyond_chance <= threshold]
             yield Inflated(
                 vif=vif,
                 partners=partners,
-                explained=explained,
+                after=tuple(lowered_by[vif.name]),
                 relieved=tuple(sorted(relieved, key=lambda one: -one.value)),
                 condition_index=index,
                 proportions=proportions,
             )
 
-    def _partners(self, vif: Vif) -> tuple[tuple[str, ...], float]:
+    def _partners(self, vif: Vif) -> tuple[str, ...]:
         """Forward selection for the term's worst contrast, until most of its inflation is accounted for."""
         own, owners = self._terms[vif.name], {place: name for name, places in self._terms.items() for place in places}
         block = self._correlations[np.ix_(own, own)]
@@ -111,7 +115,7 @@ class Inflation:
             overlaps = overlaps - overlaps[best] / length * direction
             left, directions, free = left - gains[best], np.vstack([directions, direction]), free - direction**2
             free[best] = np.inf
-        return tuple(partners), min(1 - left, 1.0)
+        return tuple(partners)
 
     def _belsley(self, names: Sequence[str]) -> tuple[float, dict[str, float]]:
         everything = sum(map(len, self._terms.values())) <= BELSLEY_WIDTH

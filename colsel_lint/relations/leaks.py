@@ -73,14 +73,23 @@ class Leaks:
             return relation.is_one_to_one
         assert isinstance(relation, Bins)
         tight = relation.gap <= 0.05 * self._pool.spread(relation.sources[0])
-        return relation.left == self.target and tight and not relation.support.failing and relation.support.informative >= 30
+        return (
+            relation.left == self.target
+            and tight
+            and not relation.support.failing
+            and relation.support.informative >= 30
+        )
 
     def strengths(self) -> Iterator[Strength]:
         pool = self._pool
         numbers = [name for name in self._features if not pool.is_label(name)]
         rows = pool.complete([self.target], 1_024)
         y = pool[self.target][rows]
-        units = unit_rows(rank_rows(pool.matrix[np.ix_(pool.positions(numbers), rows)])) if numbers else np.empty((0, len(y)))
+        units = (
+            unit_rows(rank_rows(pool.matrix[np.ix_(pool.positions(numbers), rows)]))
+            if numbers
+            else np.empty((0, len(y)))
+        )
         outcomes = (y == np.unique(y)[:50, None]) * 1.0 if self.has_classes else rank_rows(y[None])
         likely = [numbers[row] for row in np.argsort(-((units @ unit_rows(outcomes).T) ** 2).sum(axis=1))[:NOMINEES]]
         likely += [key.columns[0] for key in self._search.screens.determined.get(self.target, [])[:NOMINEES]]
@@ -98,7 +107,11 @@ class Leaks:
         if not self.has_classes and (pool.mode(self.target) != 0 or pool.mode_share(self.target) < 0.1):
             return
         tests = [(name, "empty") for name in [*self._features, *self._flags] if columns[name].missing]
-        zeros = [name for name in self._features if columns[name].kind == "numeric" and columns[name].low <= 0 <= columns[name].high]
+        zeros = [
+            name
+            for name in self._features
+            if columns[name].kind == "numeric" and columns[name].low <= 0 <= columns[name].high
+        ]
         tests += [(name, "zero") for name in zeros if np.count_nonzero(pool[name] == 0) >= chance.FEWEST_ROWS]
         count = partial(_count_states, tests, self.target, self.has_classes)
         tables = pool.table.fold(count, merge_each, [self.target, *(name for name, _ in tests)]) if tests else []
@@ -126,7 +139,11 @@ class Leaks:
         if isinstance(relation, Equation):
             return True
         support = relation.support
-        return support.failing <= 0.03 * support.informative and support.rows >= 0.2 * self._pool.table.rows and len(columns_of(relation)) <= 3
+        return (
+            support.failing <= 0.03 * support.informative
+            and support.rows >= 0.2 * self._pool.table.rows
+            and len(columns_of(relation)) <= 3
+        )
 
     def _explanation(self, name: str, x: Floats, y: Floats) -> tuple[float, float]:
         value = r_squared(y, (mean_predictions if self._pool.is_label(name) else curve_predictions)(x, y))
@@ -150,5 +167,7 @@ class Leaks:
 
 def _count_states(tests: Sequence[tuple[str, str]], target: str, has_classes: bool, batch: Batch) -> list[Cells]:
     classes = batch[target] if has_classes else np.sign(np.abs(batch[target]))
-    states = (np.isnan(batch[name]) * 1.0 if test == "empty" else 1 - np.sign(np.abs(batch[name])) for name, test in tests)
+    states = (
+        np.isnan(batch[name]) * 1.0 if test == "empty" else 1 - np.sign(np.abs(batch[name])) for name, test in tests
+    )
     return [count_cells([state, classes], batch.rows) for state in states]

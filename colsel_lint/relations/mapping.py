@@ -15,7 +15,10 @@ from colsel_lint.stats.snapping import simplest
 from colsel_lint.table.columns import Batch
 
 LEAST_SHARE = 0.92  # of rows that did not set their key's entry
-MOST_UNEXPLAINED = 0.25  # failing rows, as a share of those that guessing the commonest value gets wrong
+MOST_UNEXPLAINED = 0.3  # failing rows, as a share of those that it gets right and the commonest value does not
+FEWEST_WITH_EXCEPTIONS = 80  # rows
+RARE = 0.005  # so few exceptions are taken for typos wherever they are
+TYPOS = 0.065  # the most that typos would spoil of any one entry
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -25,7 +28,6 @@ class Lookup:
     left: str
     keys: tuple[Expr, ...]
     entries: Floats = field(default_factory=lambda: np.empty((0, 0)))  # a row for each key, and last the left side
-    failing_in_reverse: int = 0  # rows on which the keys do not follow from the left side
     is_one_to_one: bool = False
     support: Support = field(default_factory=lambda: Support(rows=0, failing=0))
 
@@ -50,15 +52,13 @@ class Lookup:
     def conclude(self, summary: Cells) -> "Lookup | None":
         keys, _ = joint_codes(summary.values[:-1])
         holds = commonest(keys, summary.counts)
-        entries = int(holds.sum())
-        support = _support(summary, holds, entries, 0.0)
+        support = _support(summary, holds, keys, 0.0)
         if support is None:
             return None
         holds_in_reverse = commonest(joint_codes(summary.values[-1:])[0], summary.counts)
         return replace(
             self,
             entries=summary.values[:, holds],
-            failing_in_reverse=int(summary.counts[~holds_in_reverse].sum()),
             is_one_to_one=len(self.keys) == 1 and bool((holds == holds_in_reverse).all()),
             support=support,
         )
@@ -108,11 +108,13 @@ class Bins:
             cuts.append(min(max(simplest((below + above) / 2, (above - below) / 2 * (1 + 1e-9), False), below), above))
             included.append(cuts[-1] < above)
             gaps.append(above - below)
-        if cuts != sorted(cuts):
+        if cuts != sorted(set(cuts)):
             return None
         bins = replace(self, cuts=tuple(cuts), upper_included=tuple(included), gap=max(gaps))
-        holds = np.take(self.values, bins._bins(number)) == left
-        support = _support(summary, holds, len(self.values), len(cuts) * math.log(summary.counts.sum()))
+        entries = bins._bins(number)
+        support = _support(
+            summary, np.take(self.values, entries) == left, entries, len(cuts) * math.log(summary.counts.sum())
+        )
         return support and replace(bins, support=support)
 
     def _bins(self, number: Floats) -> Indices:
@@ -130,18 +132,33 @@ def best_split(ordered: Floats, is_upper: Mask, counts: Indices) -> tuple[float,
     return float(ordered[best]), float(ordered[best + 1])
 
 
-def _support(cells: Cells, holds: Mask, entries: int, cost: float) -> Support | None:
-    """Each entry was set by one row, so only the other rows count for it. Nearly unique keys thus predict nothing."""
+def _support(cells: Cells, holds: Mask, entries: Indices, cost: float) -> Support | None:
+    """`entries` gives each cell's entry. One row set each entry, so only the other rows count for it.
+
+    Thus a nearly unique key predicts nothing.
+    """
     rows, failing = int(cells.counts.sum()), int(cells.counts[~holds].sum())
-    totals = np.bincount(joint_codes(cells.values[-1:])[0], cells.counts)
-    held_out = rows - entries
-    if held_out < 1 or failing > (1 - LEAST_SHARE) * held_out:
+    levels = joint_codes(cells.values[-1:])[0]
+    totals = np.bincount(levels, cells.counts)
+    unusual = holds & (levels != totals.argmax())
+    held_out = rows - len(np.unique(entries))
+    telling = int(cells.counts[unusual].sum()) - len(np.unique(entries[unusual]))
+    if telling < 1 or failing > min((1 - LEAST_SHARE) * held_out, MOST_UNEXPLAINED * telling):
         return None
-    informative = rows - int(totals.max())
-    if not informative or failing > MOST_UNEXPLAINED * informative * held_out / rows:
+    if failing and (rows < FEWEST_WITH_EXCEPTIONS or (failing > RARE * held_out and _crowd(cells, holds, entries))):
         return None
-    # What the entries save in describing the left side, less what it takes to write them and the exceptions down.
-    exceptions = rows * chance.entropy(np.array([failing, rows - failing], float)) + failing * math.log(len(totals))
+    # What the entries save in describing the left side, less what it takes to write the exceptions down.
+    exceptions = rows * chance.entropy(np.array([failing, rows - failing], float))
+    exceptions += failing * math.log(np.count_nonzero(totals) - 1)
     surprise = held_out * chance.entropy(totals) - exceptions - cost
     first = tuple(np.sort(cells.first_rows[~holds])[:FIRST_ROWS].tolist())
-    return Support(rows=rows, failing=failing, first_failing=first, informative=informative, surprise=surprise)
+    return Support(rows=rows, failing=failing, first_failing=first, informative=telling, surprise=surprise)
+
+
+def _crowd(cells: Cells, holds: Mask, entries: Indices) -> bool:
+    """Typos scatter. Exceptions that crowd into some entries show a strong association, and no rule."""
+    rows, failing = np.bincount(entries, cells.counts), np.bincount(entries, cells.counts * ~holds)
+    mixed = failing > TYPOS * rows + 2.3 * np.sqrt(TYPOS * rows)
+    expected = rows * failing.sum() / rows.sum()
+    spared = (failing == 0) & (expected > 8)
+    return bool(failing[mixed].sum() > 0.3 * failing.sum() or rows[spared].sum() > 0.25 * rows.sum())

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from colsel_lint.plan.roles import Roles
-from colsel_lint.relations.dependencies import Dependency, find_dependencies
+from colsel_lint.relations.dependencies import Dependency, find_dependencies, find_nearly_shared
 from colsel_lint.relations.design import MOST_WIDTH, Design
 from colsel_lint.relations.drawing import Drawing
 from colsel_lint.relations.equation import Equation, Fit
@@ -81,6 +81,9 @@ class Measurements:
     def dependencies(self, without: Collection[str]) -> list[Dependency]:
         """What is still exactly collinear once these columns, and the left sides of known equations, are gone."""
         return find_dependencies(self.design, self._independent(without)[0]) if self.design.is_solvable else []
+
+    def nearly_shared(self, without: Collection[str]) -> list[Dependency]:
+        return find_nearly_shared(self.design, set(self.design.terms) - set(without)) if self.design.terms else []
 
     def inflation(self, without: Collection[str]) -> tuple[Inflation, list[tuple[str, ...]]]:
         """VIFs without these columns, and the sets of columns whose VIF is infinite, which cannot take part."""
@@ -201,7 +204,9 @@ class Measurements:
         return {one.left: one.sources for one in [*self.found.relations, *self.found.doubtful, *self.found.predictions]}
 
     def pairs_numbers_off(self, relation: Relation) -> bool:
-        return isinstance(relation, Lookup) and not any(self.table.columns[name].levels for name in columns_of(relation))
+        return isinstance(relation, Lookup) and not any(
+            self.table.columns[name].levels for name in columns_of(relation)
+        )
 
     def _independent(self, without: Collection[str]) -> tuple[list[str], list[tuple[str, ...]]]:
         """The design's terms less these, and less the left side of each linear equation among them; and the equations."""
@@ -231,5 +236,9 @@ class Measurements:
 
 
 _UNFIT: Mapping[str, str] = defaultdict(
-    lambda: "it labels the rows", empty="it is empty", constant="it is constant", flag="it is constant", text="it is text"
+    lambda: "it labels the rows",
+    empty="it is empty",
+    constant="it is constant",
+    flag="it is constant",
+    text="it is text",
 )

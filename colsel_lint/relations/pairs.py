@@ -12,7 +12,7 @@ from colsel_lint.relations.design import Design
 from colsel_lint.relations.relation import FIRST_ROWS
 from colsel_lint.relations.screens import LEAST_CORRELATION, Screens
 from colsel_lint.stats import chance
-from colsel_lint.stats.arrays import Floats, Mask, order_statistic
+from colsel_lint.stats.arrays import Floats
 from colsel_lint.stats.association import codes_of, pearson, ranks_of, standardized, varies
 from colsel_lint.table.columns import Batch
 
@@ -42,7 +42,9 @@ class Pair:
         value = self.spearman if ranked else self.pearson
         digits = 4 if abs(value) >= 0.999 else 3
         # Rounded towards zero, so that 1.000 is never printed for less.
-        return f"{'Spearman' if ranked else 'Pearson'} {math.trunc(value * 10**digits + 1e-9 * value) / 10**digits:.{digits}f}".replace("-", "−")
+        return f"{'Spearman' if ranked else 'Pearson'} {math.trunc(value * 10**digits + 1e-9 * value) / 10**digits:.{digits}f}".replace(
+            "-", "−"
+        )
 
     def evidence(self) -> dict[str, float]:
         sampled = {} if self.spearman_rows == self.rows else {"spearman_rows": self.spearman_rows}
@@ -57,6 +59,7 @@ class Outliers:
     count: int
     first_rows: tuple[int, ...]
     without: float
+    is_strong: bool  # among many skewed columns, two will have their extremes in one row by chance
 
     @property
     def make_it(self) -> bool:
@@ -123,36 +126,53 @@ class Pairs:
         return max((pair.size for pair in pairs if pair.is_strong), default=None)
 
     def with_outliers(self, threshold: float) -> list[Outliers]:
-        nominated = [names for names in self._nominated(threshold) if all(map(self._has_far_rows, names))]
+        nominated = [names for names in self._nominated(threshold) if self._with_far_rows.issuperset(names)]
         pairs = [pair for pair in map(self._in_sample, nominated) if abs(pair.spearman) < 0.8]
         found = (self.outliers(pair) for pair in self._on_all_rows(pairs, math.inf) if abs(pair.pearson) > threshold)
         return [outliers for outliers in found if outliers and outliers.make_it]
 
     def outliers(self, pair: Pair) -> Outliers | None:
         a, b = map(self._table.column, pair.columns)
-        far = self._far(pair.columns[0], a) & self._far(pair.columns[1], b)
+        far = (self._distances(pair.columns[0], a) > FAR) & (self._distances(pair.columns[1], b) > FAR)
         if not 0 < far.sum() <= max(2, FEW * pair.rows) or pair.rows < 2 * chance.FEWEST_ROWS:
             return None
         rest = ~far & ~np.isnan(a + b)
         first = tuple(self._table.row_numbers()[far][:FIRST_ROWS].tolist())
-        return Outliers(pair=pair, count=int(far.sum()), first_rows=first, without=correlation(a[rest], b[rest], False))
+        places = [
+            (distances >= distances[far].max()).sum()
+            for distances in (self._distances(*one) for one in zip(pair.columns, (a, b), strict=True))
+        ]
+        by_chance = math.comb(len(self._with_far_rows), 2) * places[0] * places[1] / far.sum() ** 2 / pair.rows
+        return Outliers(
+            pair=pair,
+            count=int(far.sum()),
+            first_rows=first,
+            without=correlation(a[rest], b[rest], False),
+            is_strong=bool(by_chance < 0.1 or far.sum() > 3 or (a[far] == b[far]).all()),
+        )
 
     def _rests_on_outliers(self, pair: Pair) -> bool:
         outliers = self.outliers(pair) if abs(pair.spearman) < 0.8 else None
         return outliers is not None and outliers.make_it
 
-    def _far(self, name: str, values: Floats) -> Mask:
-        middle = order_statistic(self._pool[name][~np.isnan(self._pool[name])][:1_024], 0.5)
-        return np.abs(values - middle) > FAR * self._pool.spread(name)
+    def _distances(self, name: str, values: Floats) -> Floats:
+        """From the median, in spreads."""
+        return np.abs(values - self._pool.median(name)) / (self._pool.spread(name) or np.inf)
 
-    def _has_far_rows(self, name: str) -> bool:
-        column = self._table.columns[name]
-        return column.high - column.low > 1.5 * FAR * self._pool.spread(name) and bool(self._far(name, np.array([column.low, column.high])).any())
+    @cached_property
+    def _with_far_rows(self) -> set[str]:
+        columns = (self._table.columns[name] for name in self._screens.correlated)
+        return {one.name for one in columns if self._distances(one.name, np.array([one.low, one.high])).max() > FAR}
 
     def _nominated(self, least: float, copies: bool = False) -> list[tuple[str, str]]:
         screens = self._screens
         scores = screens.correlated if least >= LEAST_CORRELATION else screens.correlated_beyond(least)
-        pairs = {(one, other) for one, hits in scores.items() for other, score in hits.items() if score >= least and one < other}
+        pairs = {
+            (one, other)
+            for one, hits in scores.items()
+            for other, score in hits.items()
+            if score >= least and one < other
+        }
         # One far row outside the sample can make a correlation.
         pairs |= {names for names, r in self._in_design.items() if abs(r) >= least}
         return sorted(names for names in pairs if copies or self._copies.isdisjoint(names))
@@ -165,12 +185,22 @@ class Pairs:
             return {}
         high = np.abs(np.triu(design.correlations[: len(numbers), : len(numbers)], 1)) >= LEAST_CORRELATION
         high &= high.cumsum(axis=1) <= 40
-        return {(numbers[one], numbers[other]): float(design.correlations[one, other]) for one, other in zip(*np.nonzero(high), strict=True)}
+        return {
+            (numbers[one], numbers[other]): float(design.correlations[one, other])
+            for one, other in zip(*np.nonzero(high), strict=True)
+        }
 
     def _in_sample(self, names: tuple[str, str]) -> Pair:
         if names not in self._measured:
             (r, rows), (rho, _) = (self.sampled.between(*names, ranked) for ranked in (False, True))
-            self._measured[names] = Pair(columns=names, rows=rows, share=rows / len(self._table.sample), pearson=r, spearman=rho, spearman_rows=rows)
+            self._measured[names] = Pair(
+                columns=names,
+                rows=rows,
+                share=rows / len(self._table.sample),
+                pearson=r,
+                spearman=rho,
+                spearman_rows=rows,
+            )
         return self._measured[names]
 
     def _on_all_rows(self, pairs: list[Pair], threshold: float) -> list[Pair]:
@@ -180,7 +210,9 @@ class Pairs:
             return pairs
         known = {names: (r, table.rows) for names, r in self._in_design.items() if self._design.rows == table.rows}
         if unknown := [pair.columns for pair in pairs if pair.columns not in known]:
-            origins = {name: (self._pool.mode(name), self._pool.spread(name) or 1.0) for names in unknown for name in names}
+            origins = {
+                name: (self._pool.mode(name), self._pool.spread(name) or 1.0) for names in unknown for name in names
+            }
             sums = table.fold(partial(_moments, unknown, origins), iadd, origins)
             known |= {names: _pearson_from(*row) for names, row in zip(unknown, sums.tolist(), strict=True)}
         measured = []

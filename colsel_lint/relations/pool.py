@@ -30,7 +30,7 @@ class Pool:
         self.index = {name: position for position, name in enumerate(self.names)}
         parts = [table.sample, table.rare] if len(table.rare) else [table.sample]
         matrix = np.hstack([part.matrix(self.names).T for part in parts])
-        self.present, self.distinct, self.modes, self.mode_counts = _tally(matrix)
+        self.present, self.distinct, self.medians, self.modes, self.mode_counts = _tally(matrix)
 
         least = int(np.clip(SCREEN_CELLS // max(len(features), 1), *SCREEN_ROWS))
         first = self._showing(matrix, [self.index[name] for name in features], least)
@@ -82,6 +82,9 @@ class Pool:
             return bool(column.levels)
         return self.levels(name) <= 12 or (column.whole and column.high - column.low <= 20 * self.levels(name))
 
+    def median(self, name: str) -> float:
+        return float(self.medians[self.index[name]])
+
     def mode(self, name: str) -> float:
         return float(self.modes[self.index[name]])
 
@@ -125,15 +128,15 @@ class Pool:
         return chosen
 
 
-def _tally(matrix: Floats) -> tuple[Indices, Indices, Floats, Indices]:
-    """For each row of the matrix: its values, distinct values, commonest value, and how often that occurs."""
+def _tally(matrix: Floats) -> tuple[Indices, Indices, Floats, Floats, Indices]:
+    """For each row of the matrix: its values, distinct values, median, commonest value, and how often that occurs."""
     ordered = np.sort(matrix, axis=1)
     repeated = ordered[:, 1:] == ordered[:, :-1]
-    present = matrix.shape[1] - np.isnan(ordered).sum(axis=1)
-    repeats = repeated.sum(axis=1)
-    modes, counts = ordered[np.arange(len(matrix)), present // 2 - (present > 0) * (1 - present % 2)], np.minimum(present, 1)
+    present, repeats = matrix.shape[1] - np.isnan(ordered).sum(axis=1), repeated.sum(axis=1)
+    medians = ordered[np.arange(len(matrix)), np.maximum(present - 1, 0) // 2]
+    modes, counts = medians.copy(), np.minimum(present, 1)  # where hardly anything repeats, any value will do
     for row in np.flatnonzero(repeats > 0.02 * present):
         starts = np.flatnonzero(np.append(True, ~repeated[row]))
         lengths = np.diff(starts, append=matrix.shape[1])
         modes[row], counts[row] = ordered[row, starts[lengths.argmax()]], lengths.max()
-    return present, present - repeats, modes, counts
+    return present, present - repeats, medians, modes, counts

@@ -30,7 +30,10 @@ class Support:
         first = tuple(sorted(self.first_failing + other.first_failing)[:FIRST_ROWS])
         informative = self.informative + other.informative
         return Support(
-            rows=self.rows + other.rows, failing=self.failing + other.failing, first_failing=first, informative=informative
+            rows=self.rows + other.rows,
+            failing=self.failing + other.failing,
+            first_failing=first,
+            informative=informative,
         )
 
 

@@ -44,9 +44,7 @@ class Screens:
             firsts = len(rows)
         present = ~np.isnan(self._ranks[rows])
         for units in (unit_rows(self._values[rows]), self._rank_units[rows]) if firsts else ():
-            pairs = screens.strong_pairs(
-                units, None if present.all() else present, firsts, least, PARTNERS_KEPT
-            )
+            pairs = screens.strong_pairs(units, None if present.all() else present, firsts, least, PARTNERS_KEPT)
             for (first_row, second_row), score in pairs.items():
                 one, other = self.names[rows[first_row]], self.names[rows[second_row]]
                 scores[one][other] = scores[other][one] = max(score, scores[one].get(other, 0))

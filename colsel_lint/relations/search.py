@@ -20,6 +20,10 @@ FORMULAS_TRIED = 200  # for each set of columns, roughly
 NAMES_OF_RESULTS = re.compile(r"total|sum|avg|ave(rage|$)|mean|diff|delta|change|duration|profit|margin", re.IGNORECASE)
 
 
+def is_loose(relation: Relation) -> bool:
+    return relation.fit == Fit.APPROXIMATE if isinstance(relation, Equation) else relation.support.failing > 0
+
+
 class Search:
     """Each feature is explained once, and never by a column that it explains. A target may be explained many times."""
 
@@ -31,7 +35,7 @@ class Search:
         self.found: list[Relation] = []
         self.explained: dict[str, Relation] = {}
         self.originals: dict[str, str] = {}  # of each copy
-        self.approximate: list[Equation] = []  # these wait until every exact relation has had its turn
+        self.waiting: list[Relation] | None = []  # loose relations, until every tight one has had its turn
         self.suspects: dict[str, list[str]] = {}  # columns that a few others predict well, with no formula yet
         self.limits: list[str] = []
 
@@ -50,7 +54,9 @@ class Search:
 
     def allows(self, relation: Relation) -> bool:
         if self.among_features:
-            return self.is_open(relation.left) and not any(self._rests_on(name, relation.left) for name in relation.sources)
+            return self.is_open(relation.left) and not any(
+                self._rests_on(name, relation.left) for name in relation.sources
+            )
         return not any(set(columns_of(found)) <= set(columns_of(relation)) for found in self.found)
 
     def is_strong(self, relation: Relation) -> bool:
@@ -66,8 +72,8 @@ class Search:
         strong = self.is_strong(relation)
         if not strong and not (copy and self.among_features and not relation.support.failing):
             return False
-        if isinstance(relation, Equation) and relation.fit == Fit.APPROXIMATE and relation not in self.approximate:
-            self.approximate.append(relation)
+        if self.waiting is not None and not copy and is_loose(relation):
+            self.waiting.append(relation)
             return False
         self.found.append(relation)
         self.explained.setdefault(relation.left, relation)
@@ -77,7 +83,10 @@ class Search:
 
     def adopt_most_natural(self, directions: Iterable[Equation | None]) -> bool:
         """The same relation solved for each of its columns: take the one that was most likely computed."""
-        return any(self.adopt(equation) for equation in sorted(filter(None, directions), key=self._unnaturalness))
+        ordered = sorted(filter(None, directions), key=self._unnaturalness)
+        # One that fails more often than another is no true form of it.
+        fewest = min((1 - one.support.share for one in ordered if one.fit < Fit.APPROXIMATE), default=1)
+        return any(self.adopt(one) for one in ordered if 1 - one.support.share <= 1.5 * fewest + 0.02)
 
     def other_lefts(self, equation: Equation) -> list[str]:
         return [name for name in equation.sources if self.is_open(name)] if self.among_features else []
@@ -90,17 +99,24 @@ class Search:
         return name == left or (relation is not None and any(self._rests_on(one, left) for one in relation.sources))
 
     def _unnaturalness(self, equation: Equation) -> tuple[object, ...]:
-        """A computed column accounts for the rounding, is stored most finely, and has sources that vary freely."""
+        """A computed column's own rounding accounts for the errors; unrounded, it has the most digits.
+
+        Beyond that, prefer the shorter formula, and sources that vary freely of each other.
+        """
         pool, left = self.pool, equation.left
-        stored = float(np.max(pool.precision(left).half_step(np.array([abs(pool.mode(left)) + pool.spread(left)]))))
-        coarseness = 1 / pool.levels(left) if pool.levels(left) <= FEWEST_VALUES else stored / pool.spread(left)
+        half_step = float(np.max(pool.precision(left).half_step(np.array([abs(pool.mode(left))]))))
+        rounded_itself = equation.fit == Fit.ROUNDED or equation.typical_error < 0.7 * half_step
+        coarseness = 1 / pool.levels(left) if pool.levels(left) <= FEWEST_VALUES else half_step / pool.spread(left)
         units = unit_rows(pool.ranks[pool.positions(equation.sources)])
         return (
             pool.table.columns[left].kind == "date",
-            equation.fit,
+            equation.fit == Fit.APPROXIMATE,
+            any(term.has_fitted_constant for term in equation.terms),
+            equation.fit > Fit.EXACT and not (rounded_itself and equation.typical_error > 0.37 * half_step),
             not (equation.is_linear and NAMES_OF_RESULTS.search(left)),
-            round(math.log(coarseness + 1e-14, 2)) if equation.fit < Fit.APPROXIMATE else 0,
+            round(math.log(coarseness + 1e-14, 4)) if equation.fit == Fit.EXACT else 0,
+            len(equation.terms),
             round(float(((units @ units.T) ** 2).mean()), 2),
-            sum(term.size + 2 * term.uses("exp", "sqrt", "/", "^") for term in equation.terms),
+            equation.length,
             left,
         )

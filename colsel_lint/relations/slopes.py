@@ -44,8 +44,14 @@ def compare_slopes(design: Design, features: Sequence[str], target: str) -> Iter
         r, slope = float(alone[place]), float(together[place])
         # The slope alone is this one plus each other slope times the two columns' correlation.
         lent = solved.correlations[place] * together * np.sign(r - slope)
-        parts = {other: float(lent[own].sum()) for other, own in solved.terms.items() if other != name} if r * slope < 0 else {}
-        partners = [other for other in sorted(parts, key=lambda one: -parts[one])[:3] if parts[other] >= max(parts.values()) / 4]
+        parts = (
+            {other: float(lent[own].sum()) for other, own in solved.terms.items() if other != name}
+            if r * slope < 0
+            else {}
+        )
+        partners = [
+            other for other in sorted(parts, key=lambda one: -parts[one])[:3] if parts[other] >= max(parts.values()) / 4
+        ]
         yield Slopes(
             name,
             Slope(r * units, math.sqrt(max(1 - r * r, 0) / (design.rows - 2)) * units),

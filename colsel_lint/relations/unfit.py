@@ -10,7 +10,9 @@ from colsel_lint.table.columns import Column
 from colsel_lint.table.table import Table
 
 # At the end of the name, as a word of its own: order_id, OrderID, "row no".
-LABEL_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|idx|row|rownames?|no|nr|number|unnamed: 0))$|[a-z](ID|Id)$")
+LABEL_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|key|index|idx|row|rownames?|no|nr|number|unnamed: 0))$|[a-z](ID|Id)$"
+)
 TIME_NAME = re.compile(r"time|year|date|day|week|month|quarter|period|epoch|^(t|ts|age|x)$", re.IGNORECASE)
 FEWEST_ROWS = 10
 NEARLY_ALL = 0.9

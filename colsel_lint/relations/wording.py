@@ -89,16 +89,18 @@ class Wording:
     def _lookup(self, lookup: Lookup) -> str:
         keys, values = lookup.entries[:-1], lookup.entries[-1]
         names = listing([key.text() for key in lookup.keys])
-        if lookup.is_one_to_one and not lookup.keys[0].args:
-            pairs = [f"{self.value(lookup.left, b)} for {self._key(lookup.keys[0], a)}" for a, b in lookup.entries.T[:2]]
+        if lookup.is_one_to_one:
+            pairs = [
+                f"{self.value(lookup.left, b)} for {self._key(lookup.keys[0], a)}" for a, b in lookup.entries.T[:2]
+            ]
             shown = "" if HIDDEN in "".join(pairs) else f" ({', '.join(pairs)}{', …' * (len(values) > 2)})"
             return f"{lookup.left} is {names} under other labels{shown}"
         levels, counts = np.unique(values, return_counts=True)
         for level in levels[::-1][np.argsort(counts[::-1], kind="stable")] if len(levels) == 2 else ():
             if condition := self._condition(lookup.keys, keys[:, values == level]):
-                return f"{lookup.left} is {self.value(lookup.left, level)} exactly when {condition}"
-        finer = "combinations" if len(keys) > 1 else "values"
-        return f"{lookup.left} follows from {names} ({len(levels):,} values from {len(values):,} {finer})"
+                return f"{lookup.left} is {self.value(lookup.left, level)} {_when(lookup)} {condition}"
+        finer = " combinations" if len(keys) > 1 else ""
+        return f"{lookup.left} follows from {names} ({len(levels):,} values from {len(values):,}{finer})"
 
     def _condition(self, keys: tuple[Expr, ...], chosen: Floats) -> str | None:
         """Words for a few combinations of the keys, if they are all the combinations of some values of each."""
@@ -118,8 +120,12 @@ class Wording:
         cuts = [_date(cut) if bins.number.op == "days" else number(cut, 6) for cut in bins.cuts]
         if len(cuts) == 1:
             test = f"{bins.number.text()} {'>' if bins.upper_included[0] else '≥'} {cuts[0]}"
-            return f"{bins.left} is {self.value(bins.left, bins.values[1])} exactly when {test}"
+            return f"{bins.left} is {self.value(bins.left, bins.values[1])} {_when(bins)} {test}"
         return f"{bins.left} is {bins.number.text()} cut at {listing(cuts, 8)}"
+
+
+def _when(relation: Relation) -> str:
+    return "when" if relation.support.failing else "exactly when"
 
 
 def _date(days: float) -> str:

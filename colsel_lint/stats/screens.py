@@ -31,7 +31,9 @@ def correlation_blocks(units: Singles, present: Mask | None, firsts: int) -> Ite
         yield first, products
 
 
-def strong_pairs(units: Singles, present: Mask | None, firsts: int, least: float, most: int) -> dict[tuple[int, int], float]:
+def strong_pairs(
+    units: Singles, present: Mask | None, firsts: int, least: float, most: int
+) -> dict[tuple[int, int], float]:
     """Pairs correlated beyond ±`least`, but for each column only its `most` strongest among later ones."""
     pairs = {}
     for first, block in correlation_blocks(units, present, firsts):

@@ -48,7 +48,7 @@ def snap(estimate: Estimate, errors: float) -> tuple[tuple[float, ...], float]:
         weights = weights * estimate.errors / size
         along = covariance @ weights
         value, variance = float(weights @ values), max(float(weights @ along), 1e-300)
-        chosen = simplest(value * size, errors * math.sqrt(variance) * size)
+        chosen = simplest(value * size, errors * math.sqrt(variance) * size, fractions=not weights[-1])
         if only_zero and chosen:
             return None
         if variance > 1e-13:

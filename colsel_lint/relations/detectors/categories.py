@@ -7,7 +7,7 @@ import numpy as np
 
 from colsel_lint.relations.expression import DATE_PARTS, Expr
 from colsel_lint.relations.fitting import term_values
-from colsel_lint.relations.mapping import Bins, Lookup
+from colsel_lint.relations.mapping import RARE, Bins, Lookup
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.screens import Nominees
 from colsel_lint.relations.search import Search
@@ -26,7 +26,7 @@ def find_relabellings(search: Search) -> None:
         for name in sorted(filter(pool.is_key, names), key=search.preference):
             if pool.levels(name) == pool.levels(left) and (pool.is_label(name) or pool.is_label(left)):
                 lookup = _lookup(pool, left, [pool.term(name)])
-                if lookup and lookup.is_one_to_one and search.adopt(lookup, copy=True):
+                if lookup and lookup.is_one_to_one and not lookup.support.failing and search.adopt(lookup, copy=True):
                     break
 
 
@@ -43,8 +43,10 @@ def find_nested(search: Search) -> None:
 def find_fixed_by_two(search: Search) -> None:
     pool = search.pool
     names = [name for name in search.screens.searched if name not in search.originals]
-    keys = [name for name in names if name in search.sources and pool.is_key(name)]
-    lefts = [name for name in names if name in search.screens.determined and pool.is_discrete(name) and search.is_open(name)]
+    keys = [name for name in names if name in search.sources and pool.is_key(name) and pool.is_discrete(name)]
+    lefts = [
+        name for name in names if name in search.screens.determined and pool.is_discrete(name) and search.is_open(name)
+    ]
     if len(keys) > MOST_KEYS:
         search.limits.append(f"With more than {MOST_KEYS} categories, none was tried as following from two others.")
     if not lefts or not 2 <= len(keys) <= MOST_KEYS:
@@ -54,7 +56,10 @@ def find_fixed_by_two(search: Search) -> None:
         if left not in pair and len(tried.setdefault(left, [])) < TRIES:
             tried[left].append(_lookup(pool, left, [pool.term(name) for name in pair]))
     found = [lookup for lookups in tried.values() for lookup in lookups if lookup and _needs_both(pool, lookup)]
-    for lookup in sorted(found, key=lambda one: (round(1 - one.support.share, 2), one.entries.shape[1], one.left)):
+    for lookup in sorted(
+        found,
+        key=lambda one: (round(1 - one.support.share, 2), one.entries.shape[1], -one.support.informative, one.left),
+    ):
         if not any({lookup.left, *lookup.sources} == {other.left, *other.sources} for other in search.found):
             search.adopt(lookup)
 
@@ -81,7 +86,10 @@ def _candidates(search: Search, left: str, keys: Sequence[Expr]) -> Iterator[Loo
         if ordered and pool.is_discrete(left) and pool.levels(name) > pool.levels(left):
             yield _bins(pool, left, key)
         if key.op in DATE_PARTS or pool.is_key(name):
-            yield _lookup(pool, left, [key])
+            lookup = _lookup(pool, left, [key])
+            # Many whole numbers may be a measurement after all, which only an almost perfect match outweighs.
+            if lookup and (pool.is_discrete(name) or key.args or lookup.support.share >= 1 - RARE):
+                yield lookup
 
 
 def _merit(pool: Pool, relation: Lookup | Bins) -> tuple[float, float]:
@@ -98,13 +106,15 @@ def _lookup(pool: Pool, left: str, keys: Sequence[Expr]) -> Lookup | None:
 
 
 def _needs_both(pool: Pool, lookup: Lookup) -> bool:
+    if lookup.support.rows < max(0.6 * pool.present[pool.index[lookup.left]], 3 * lookup.entries.shape[1]):
+        return False
     singles = (_lookup(pool, lookup.left, [key]) for key in lookup.keys)
     return all(single is None or lookup.support.failing < single.support.failing / 4 for single in singles)
 
 
 def _is_sorted_by(pool: Pool, left: str, number: Expr) -> bool:
     (x,), y, _ = term_values(pool, left, [number], 256)
-    return len(y) > 30 and np.count_nonzero(np.diff(y[np.argsort(x)])) <= pool.levels(left) + 1
+    return len(y) >= 100 and np.count_nonzero(np.diff(y[np.argsort(x)])) <= pool.levels(left) + 1
 
 
 def _bins(pool: Pool, left: str, number: Expr) -> Bins | None:

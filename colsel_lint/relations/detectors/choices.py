@@ -11,7 +11,7 @@ from colsel_lint.relations.fitting import fit_equation
 from colsel_lint.relations.mapping import best_split
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.search import Search
-from colsel_lint.stats.arrays import Indices, Mask
+from colsel_lint.stats.arrays import Floats, Indices, Mask
 from colsel_lint.stats.snapping import simplest
 
 ROWS = 1_024
@@ -21,20 +21,44 @@ FEWEST_VALUES = 8  # columns with fewer are often equal by chance
 
 def find_choices(search: Search) -> None:
     pool = search.pool
-    names = [name for name in search.screens.numbers if name not in search.originals and pool.levels(name) >= FEWEST_VALUES]
+    names = [
+        name for name in search.screens.numbers if name not in search.originals and pool.levels(name) >= FEWEST_VALUES
+    ]
     matrix = pool.matrix[pool.positions(names), : min(pool.screened, 256)]
     for left in filter(set(search.lefts).__contains__, names):
         if not search.is_open(left):
             continue
         y = pool[left][: matrix.shape[1]]
-        informative = np.flatnonzero(~np.isnan(y) & (y != pool.mode(left)))[:64]
-        matches = np.count_nonzero(matrix[:, informative] == y[informative], axis=1)
-        likely = [names[row] for row in np.argsort(-matches, kind="stable")[: 2 * MOST_OPTIONS] if matches[row] > 2]
+        informative = np.flatnonzero(~np.isnan(y) & (y != pool.mode(left)))[: max(32, 20_000 // len(names))]
+        y, reach = y[informative], 0.02 * pool.spread(left)
+        others = matrix[:, informative]
+        # Columns on one coarse scale are often equal by chance, so compare with other rows' values.
+        matches = (np.abs(others - y) <= reach).sum(axis=1) - (np.abs(others - np.roll(y, 1)) <= reach).sum(axis=1)
+        likely = [
+            names[row]
+            for row in np.argsort(-matches, kind="stable")[: 2 * MOST_OPTIONS]
+            if matches[row] > 2 + 0.35 * len(y) ** 0.5
+        ]
         options = _covering(pool, left, search.usable(left, likely))
         for term in _explanations(search, left, options) if options else ():
             equation = fit_equation(pool, left, [term])
             if _is_plain(equation) and search.adopt(equation):
                 break
+
+
+def _reach(pool: Pool, name: str, values: Floats) -> Floats:
+    """Values this close count as equal, since either may have been rounded. Coarse ones must match exactly."""
+    reach = 1.01 * pool.precision(name).half_step(values) + np.zeros_like(values)
+    return np.where(reach < 0.03 * pool.spread(name), reach, 0)
+
+
+def _equal(pool: Pool, left: str, options: Sequence[Expr], rows: Indices) -> Mask:
+    y, equal = pool[left][rows], []
+    for option in options:
+        values = option.compute(pool.take(option.columns, rows))
+        own = sum(_reach(pool, name, values) for name in option.columns)
+        equal.append(np.abs(y - values) <= _reach(pool, left, y) + own)
+    return np.array(equal)
 
 
 def _is_plain(equation: Equation | None) -> bool:
@@ -47,7 +71,7 @@ def _covering(pool: Pool, left: str, candidates: Sequence[str]) -> list[Expr]:
         return []
     rows = pool.complete([left], ROWS)
     options = [pool.term(name) for name in candidates] + [constant(pool.mode(left))]
-    equal = np.array([pool[left][rows] == option.compute(pool.take(option.columns, rows)) for option in options])
+    equal = _equal(pool, left, options, rows)
     chosen, open_rows = [], np.ones(len(rows), bool)
     while len(chosen) < MOST_OPTIONS:
         gains = np.count_nonzero(equal & open_rows, axis=1)
@@ -55,7 +79,9 @@ def _covering(pool: Pool, left: str, candidates: Sequence[str]) -> list[Expr]:
             break
         chosen.append(options[int(gains.argmax())])
         open_rows &= ~equal[gains.argmax()]
-    return sorted(chosen, key=lambda one: (not one.name, one.name)) if len(chosen) > 1 and open_rows.mean() < 0.12 else []
+    return (
+        sorted(chosen, key=lambda one: (not one.name, one.name)) if len(chosen) > 1 and open_rows.mean() < 0.12 else []
+    )
 
 
 def _explanations(search: Search, left: str, options: list[Expr]) -> Iterator[Expr]:
@@ -74,7 +100,7 @@ def _by_condition(search: Search, left: str, options: list[Expr], rows: Indices)
     pool = search.pool
     if len(options) == 1:
         return options[0]
-    equal = np.array([pool[left][rows] == option.compute(pool.take(option.columns, rows)) for option in options])
+    equal = _equal(pool, left, options, rows)
     decided = equal.sum(axis=0) == 1
     rows, equal = rows[decided], equal[:, decided]
     candidates = search.usable(left, search.screens.searched)

@@ -39,7 +39,9 @@ def find_curves(search: Search) -> None:
         for key in keys:
             if key.op in DATE_PARTS and search.is_open(left) and search.usable(left, key.columns):
                 equation = fit_equation(pool, left, [key])
-                search.adopt(equation if equation and equation.slopes == (1.0,) else None)
+                search.adopt(
+                    equation if equation and equation.slopes == (1.0,) and equation.support.share > 0.92 else None
+                )
 
 
 def _try_pair(search: Search, left: str, source: str) -> None:
@@ -71,7 +73,8 @@ def _try_pair(search: Search, left: str, source: str) -> None:
 def _curve(pool: Pool, left: str, source: str) -> Equation | None:
     x = pool.term(source)
     functions = [apply(name, x) for name in ("abs", "log", "exp", "sin", "cos", "tanh")]
-    library = [x, x**2, x**3, x**0.5, ONE / x, *functions, apply("log", x + 1), ONE / x**2, x**4, x * functions[1]]
+    library = [x, x**2, x**3, x**0.5, ONE / x, *functions, apply("log", x + 1), ONE / x**2, x * functions[1]]
+    library += [x**power for power in range(4, 11)]
     named = search_terms(pool, left, [source], library)
     if named and named.fit < Fit.APPROXIMATE and len(named.terms) == 1:
         return named
@@ -129,7 +132,9 @@ def _families(x: Expr, values: Floats) -> list[Family]:
         Family(lambda corner: [apply("max", x, corner)], inside),
         Family(lambda corner: [apply("min", x, corner)], inside),
         Family(lambda rate: [apply("tanh", _times(rate, x))], np.geomspace(0.05, 10, 16) / spread),
-        Family(lambda rate: [apply(wave, _times(rate, x)) for wave in ("sin", "cos")], np.linspace(0.2, 16, 80) / spread),
+        Family(
+            lambda rate: [apply(wave, _times(rate, x)) for wave in ("sin", "cos")], np.linspace(0.2, 16, 80) / spread
+        ),
     ]
 
 

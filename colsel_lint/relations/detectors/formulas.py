@@ -6,7 +6,7 @@ from itertools import combinations, combinations_with_replacement, permutations
 import numpy as np
 
 from colsel_lint.relations.detectors.terms import ROWS, search_terms
-from colsel_lint.relations.equation import Equation, Fit
+from colsel_lint.relations.equation import Equation
 from colsel_lint.relations.expression import Expr, apply
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.screens import Nominees
@@ -39,21 +39,23 @@ def find_formulas(search: Search, nominees: Nominees) -> None:
         if equation is None:
             search.suspects[left] = partners
         else:
-            members = {left, *equation.sources}
-            others = [_formula(pool, name, sorted(members - {name})) for name in search.other_lefts(equation)]
-            search.adopt_most_natural([equation, *(one for one in others if one and members == {one.left, *one.sources})])
+            others = formulas_among(pool, {left, *equation.sources}, search.other_lefts(equation))
+            search.adopt_most_natural([equation, *others])
         fruitless += search.is_open(left)
 
 
+def formulas_among(pool: Pool, columns: set[str], lefts: Sequence[str]) -> list[Equation | None]:
+    """For each of `lefts`, a formula that needs all the other columns."""
+    found = (_formula(pool, left, sorted(columns - {left})) for left in lefts)
+    return [one for one in found if one and columns == {one.left, *one.sources}]
+
+
 def _formula(pool: Pool, left: str, partners: Sequence[str]) -> Equation | None:
-    equation = search_terms(pool, left, partners, _library([pool.term(name) for name in sorted(partners)]))
-    if equation and equation.fit == Fit.APPROXIMATE and len(equation.terms) > 2:
-        return None  # that many terms can mimic any smooth surface
-    return equation
+    return search_terms(pool, left, partners, _library([pool.term(name) for name in sorted(partners)]))
 
 
 def _bent(pool: Pool, left: str, partners: Sequence[str]) -> float | None:
-    """What a quadratic surface leaves unexplained, if that is little and much less than a plane leaves."""
+    """What a creased quadratic surface leaves unexplained, if that is little and much less than a plane leaves."""
     rows = pool.complete([left, *partners], ROWS)
     values = np.vstack([pool[name][rows] for name in (*partners, left)])
     if len(rows) < max(20, (len(partners) + 1) * (len(partners) + 2)):
@@ -72,7 +74,8 @@ def _quadratic(values: Floats) -> Floats:
     centred = values - values.mean(axis=1, keepdims=True)
     centred /= np.maximum(np.abs(centred).max(axis=1, keepdims=True), 1e-300)
     first, second = np.array(list(combinations_with_replacement(range(len(values)), 2))).T
-    return np.vstack([centred, centred[first] * centred[second]])
+    creases = [np.abs(one - other) for one, other in combinations(values[:3], 2)]
+    return np.vstack([centred, centred[first] * centred[second], *creases])
 
 
 def _library(columns: Sequence[Expr]) -> list[Expr]:
@@ -87,4 +90,4 @@ def _library(columns: Sequence[Expr]) -> list[Expr]:
         terms.append(a * b * c)
         for first, second, third in ((a, b, c), (b, c, a), (c, a, b)):
             terms += [second * third / first, first / (second + third), first / (a + b + c)]
-    return sorted(terms, key=lambda term: term.size)
+    return sorted(terms, key=lambda term: term.cost)

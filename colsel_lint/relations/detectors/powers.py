@@ -6,6 +6,7 @@ from operator import mul
 
 import numpy as np
 
+from colsel_lint.relations.detectors.formulas import formulas_among
 from colsel_lint.relations.detectors.terms import fit_terms, simplest_of
 from colsel_lint.relations.equation import Equation
 from colsel_lint.relations.expression import Expr, apply, constant
@@ -26,9 +27,12 @@ def find_power_laws(search: Search) -> None:
     for left, partners in search.screens.linear_partners(names, search.screens.log_units(names), 2 * MOST_FACTORS):
         partners = search.usable(left, partners)
         if search.is_open(left) and len(partners) > 1 and (equation := _power_law(pool, left, partners)):
-            members = {left, *equation.sources}
-            others = [_power_law(pool, name, sorted(members - {name})) for name in search.other_lefts(equation)]
-            search.adopt_most_natural([equation, *others])
+            members, lefts = {left, *equation.sources}, search.other_lefts(equation)
+            directions = [equation, *(_power_law(pool, name, sorted(members - {name})) for name in lefts)]
+            # Over a narrow range a power law can pass for something else, such as a ratio to a mean.
+            if any(one and one.right.uses("^", "sqrt") for one in directions):
+                directions += formulas_among(pool, members, [left, *lefts])
+            search.adopt_most_natural(directions)
 
 
 def is_quantity(pool: Pool, name: str) -> bool:
@@ -47,7 +51,7 @@ def _power_law(pool: Pool, left: str, partners: list[str]) -> Equation | None:
     logs = logs[:, fit.inliers]
     chosen = fewest_predictors(logs[:-1], logs[-1])
     # Rounding makes small values noisy in the logarithm, so trifling exponents can seem real.
-    while 2 <= len(chosen) and (estimate := least_squares(logs[chosen], logs[-1])):
+    while len(chosen) >= 2 and (estimate := least_squares(logs[chosen], logs[-1])):
         effects = np.abs(estimate.values[:-1]) * logs[chosen].std(axis=1)
         if effects.min() > max(order_statistic(np.abs(fit.residuals), 0.9), 1e-9):
             break
@@ -57,7 +61,9 @@ def _power_law(pool: Pool, left: str, partners: list[str]) -> Equation | None:
     fitted = estimate.values[:-1]
     guesses = [tuple(np.round(2 * fitted) / 2), snap(estimate, 20)[0], snap(estimate, 3)[0]]
     return simplest_of(
-        fit_terms(pool, left, [_product(pool, {partners[i]: float(power) for i, power in zip(chosen, powers, strict=True)})])
+        fit_terms(
+            pool, left, [_product(pool, {partners[i]: float(power) for i, power in zip(chosen, powers, strict=True)})]
+        )
         for powers in dict.fromkeys(guesses)
         if all(powers) and np.abs(fitted - powers).max() < 0.2
     )

@@ -30,7 +30,11 @@ def find_predictions(search: Search) -> list[Prediction]:
     taken = {equation.left for equation in search.found} | {name for one in search.found for name in one.sources}
     for left, partners in [item for item in search.suspects.items() if item[0] not in taken][:MOST_TRIED]:
         partners = [name for name in search.usable(left, partners) if name not in {one.left for one in found}]
-        if partners and not any(left in one.sources for one in found) and (one := _predict(search.pool, left, partners)):
+        if (
+            partners
+            and not any(left in one.sources for one in found)
+            and (one := _predict(search.pool, left, partners))
+        ):
             found.append(one)
     return found
 

@@ -49,7 +49,12 @@ def _complete_partners(search: Search, left: str, partners: list[str], names: li
         screened = fit.inliers & (rows < pool.screened)
         residuals = np.zeros(pool.screened, np.float32)
         residuals[rows[screened]] = fit.residuals[screened] / fit.typical
-        z = np.abs(units @ residuals) * np.sqrt(pool.screened / max(np.mean(residuals[rows[screened]] ** 2) * screened.sum(), 1e-30)) if screened.any() else np.zeros(len(names))
+        z = (
+            np.abs(units @ residuals)
+            * np.sqrt(pool.screened / max(np.mean(residuals[rows[screened]] ** 2) * screened.sum(), 1e-30))
+            if screened.any()
+            else np.zeros(len(names))
+        )
         best = [names[row] for row in np.argsort(-z)[:8] if z[row] > 4 and fit.typical > 1e-8 * pool.spread(left)]
         more = [name for name in search.usable(left, best) if name not in partners]
         if not more or len(partners) >= MOST_TERMS:

@@ -24,17 +24,26 @@ def search_terms(pool: Pool, left: str, sources: Sequence[str], library: Sequenc
         rows = ~np.isnan(matrix[list(chosen)]).any(axis=0)
         return trimmed_fit(matrix[list(chosen)][:, rows], y[rows]).typical if rows.sum() > 0.7 * len(y) else np.inf
 
-    scores = {chosen: typical(chosen) for chosen in best_terms(matrix, y)}
+    singles = [(index,) for index in range(len(library))] if len(sources) == 1 else []
+    scores = {chosen: typical(chosen) for chosen in dict.fromkeys(singles + best_terms(matrix, y))}
     best = min(scores, key=scores.__getitem__)
     if scores[best] > 1e-3 * pool.spread(left):
-        scores |= {chosen: typical(chosen) for chosen in best_terms(matrix, y, given=best[:1]) + best_terms(matrix, y, given=best[1:])}
+        scores |= {
+            chosen: typical(chosen)
+            for chosen in best_terms(matrix, y, given=best[:1]) + best_terms(matrix, y, given=best[1:])
+        }
     least = min(scores.values())
     if least > LOOSEST_ROUNDING / 2 * pool.spread(left):
         return None
     # A further term must earn its place, and a more involved one too.
     good = [chosen for chosen, score in scores.items() if score <= 1.6 * least + 1e-9 * pool.spread(left)]
-    good.sort(key=lambda chosen: (len(chosen), sum(library[index].size for index in chosen), scores[chosen]))
-    return simplest_of(fit_terms(pool, left, [library[index] for index in chosen]) for chosen in good[:3])
+    fewest = min(map(len, good))
+    good.sort(key=lambda chosen: (len(chosen), sum(library[index].cost for index in chosen), scores[chosen]))
+    # Over a narrow range many formulas fit. The true one has the simplest constants.
+    fitted = [
+        fit_terms(pool, left, [library[index] for index in chosen]) for chosen in good[:4] if len(chosen) == fewest
+    ]
+    return simplest_of(sorted(filter(None, fitted), key=lambda one: (round(-one.support.share, 1), one.length)))
 
 
 def fit_terms(pool: Pool, left: str, terms: Sequence[Expr]) -> Equation | None:

@@ -1,12 +1,14 @@
-"""The parts after the findings: which columns to keep, and every rule's outcome."""
+"""The parts after the findings: the experiments, which columns to keep, and every rule's outcome."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from colsel_lint.figures import Intervals, Series
+from colsel_lint.report.evidence import Evidence, arrange
 from colsel_lint.report.gallery import Gallery, Plate
+from colsel_lint.report.summary import has_run
 from colsel_lint.report.text import precise
-from colsel_lint.result import ColumnSummary, Outcome, Record, RuleOutcome, TableSummary
+from colsel_lint.result import ColumnSummary, Experiment, Outcome, Record, RuleOutcome, Subject, TableSummary
 from colsel_lint.words import count, listing
 
 MOST_TABLES = 20
@@ -24,11 +26,22 @@ class Advice:
 
 @dataclass(frozen=True)
 class RuleLine:
-    rules: list[str]  # several, where they were skipped for one reason
+    rules: list[str]  # several, where there is one thing to say of them all
     outcome: Outcome
     remark: str
     value: str = ""
     threshold: str = ""
+
+
+def experiments(record: Record, gallery: Gallery) -> list[tuple[Subject, Experiment, tuple[Plate, ...], Evidence]]:
+    """Those that ran, but for any whose plots a finding has shown already."""
+    hung = [
+        (subject, experiment, gallery.hang(experiment.figures), arrange(experiment.evidence))
+        for subject in record.subjects
+        for experiment in subject.experiments
+        if has_run(experiment)
+    ]
+    return [entry for entry in hung if not entry[2] or any(plate.svg for plate in entry[2])]
 
 
 def advice(record: Record, gallery: Gallery) -> list[Advice]:
@@ -70,16 +83,18 @@ def rule_lines(record: Record) -> list[RuleLine]:
     for outcome in record.rules:
         by_rule[outcome.rule].append(outcome)
     lines: list[RuleLine] = []
-    skipped: dict[str, list[str]] = defaultdict(list)
+    alike: dict[tuple[Outcome, str], list[str]] = defaultdict(list)
     for rule, outcomes in by_rule.items():
         worst = min(outcomes, key=lambda one: (_GRAVEST_FIRST.index(one.outcome), one.value is None))
+        value, threshold = ("" if one is None else precise(one) for one in (worst.value, worst.threshold))
         if worst.outcome == "skipped":
-            skipped[listing(list(dict.fromkeys(one.reason or "" for one in outcomes)), 3, "or")].append(rule)
+            alike["skipped", listing(list(dict.fromkeys(one.reason or "" for one in outcomes)), 3, "or")].append(rule)
+        elif worst.outcome == "passed" and not (value or threshold):
+            alike["passed", _remark(worst, outcomes) or "nothing was found"].append(rule)
         else:
-            value, threshold = ("" if one is None else precise(one) for one in (worst.value, worst.threshold))
             lines.append(RuleLine([rule], worst.outcome, _remark(worst, outcomes), value, threshold))
-    lines.sort(key=lambda line: _GRAVEST_FIRST.index(line.outcome))
-    return lines + [RuleLine(rules, "skipped", reason) for reason, rules in skipped.items()]
+    lines += [RuleLine(rules, outcome, remark) for (outcome, remark), rules in alike.items()]
+    return sorted(lines, key=lambda line: _GRAVEST_FIRST.index(line.outcome))
 
 
 def _remark(worst: RuleOutcome, outcomes: list[RuleOutcome]) -> str:

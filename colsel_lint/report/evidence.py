@@ -1,5 +1,6 @@
 """Sets a finding's evidence for a reader: an equation to check, a line of values, and short tables."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -24,7 +25,14 @@ _LABELS = {
     "v": "V",
     "u": "U",
 }
-_SHARES = ("share", "rate")
+_PHRASES = {"tests": "the selective p-value tests", "permutation_p": "p-value against shuffled targets"}
+# Keys for programs: messages and plots already tell a reader what they hold. The expression has a line of its own.
+_TOLD_ELSEWHERE = re.compile(
+    "expression|share|rows|failing|fit|recall|lowest|highest|threshold|df|columns|partners|set_aside|unstable|folds"
+    "|steps?|method|fitted_on|score|split|metric|waived_rule|shuffles?|rows_replayed|false_positive_rate"
+    "|columns_kept_on_shuffles|score_with_this_fault_alone|(declared|honest|shuffled)_sd"
+)
+_SHARES = {"share", "rate"}
 
 
 @dataclass(frozen=True)
@@ -42,22 +50,24 @@ class Evidence:
     grids: list[Grid]
 
 
-def arrange(evidence: Mapping[str, Any]) -> Evidence:
-    """Whatever is too deep or too long to read here is in the JSON."""
+def arrange(evidence: Mapping[str, Any], said: str = "", plotted: bool = False) -> Evidence:
+    """Leaves to the JSON what has been `said` in words already, and what is too deep or too long to read."""
     values, grids = [], []
     for key, value in evidence.items():
-        if key == "expression":
+        if _TOLD_ELSEWHERE.fullmatch(key):
             continue
         if isinstance(value, list) and value and all(isinstance(row, dict) for row in value):
-            grids.append(_grid(value))
-        elif text := _text(key, value):
+            # A table beside a plot of the same numbers adds nothing, but p-values are in no plot.
+            grids += [_grid(value)] if key == "coefficients" or not plotted else []
+        elif (text := _text(key, value)) and not re.search(rf"(?<![\w.,−]){re.escape(text)}(?![.,]?\w)", said):
             values.append((_label(key), text))
     return Evidence(evidence.get("expression"), values[:MOST_VALUES], [grid for grid in grids if grid.heads])
 
 
 def _grid(records: list[dict[str, Any]]) -> Grid:
     shown = records[:MOST_ROWS]
-    keys = [key for key in shown[0] if any(_text(key, row.get(key)) for row in shown)][:MOST_HEADS]
+    filled = [key for key in shown[0] if any(_text(key, row.get(key)) for row in shown)]
+    keys = [key for key in filled if not key.endswith(("_low", "_high"))][:MOST_HEADS]
     return Grid(
         heads=[_label(key) for key in keys],
         numeric=[any(isinstance(row.get(key), int | float) for row in shown) for key in keys],
@@ -67,12 +77,14 @@ def _grid(records: list[dict[str, Any]]) -> Grid:
 
 
 def _label(key: str) -> str:
-    return " ".join(_LABELS.get(word, word) for word in key.split("_"))
+    return _PHRASES.get(key) or " ".join(_LABELS.get(word, word) for word in key.split("_"))
 
 
 def _text(key: str, value: Any) -> str:
     if isinstance(value, list):
-        return listing([text for item in value if (text := _scalar(key, item))], 5)
+        # In a list, a comma must separate items and not thousands.
+        items = [str(item) if isinstance(item, int) else _scalar(key, item) for item in value]
+        return " to ".join(items) if key == "interval" and all(items) else listing(list(filter(None, items)))
     if isinstance(value, dict):
         return listing([f"{name} {text}" for name, item in value.items() if (text := _scalar(key, item))], 5)
     return _scalar(key, value)
@@ -87,6 +99,6 @@ def _scalar(key: str, value: Any) -> str:
         return value if isinstance(value, str) else ""
     if key == "p" or key.endswith("_p"):
         return "< 0.001" if value < 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
-    if key.endswith(_SHARES):
+    if not _SHARES.isdisjoint(key.split("_")):
         return f"{precise(100 * value, 100)}%"
     return score(value) if key.endswith("_score") else precise(value)

@@ -13,7 +13,6 @@ from colsel_lint import words
 from colsel_lint.errors import InputError
 from colsel_lint.output.json import to_dict
 from colsel_lint.report import appendix, findings, stamp, summary, text
-from colsel_lint.report.evidence import arrange
 from colsel_lint.report.gallery import Gallery
 from colsel_lint.report.plots.canvas import IN_THE_DARK
 from colsel_lint.report.style import HOUSE_STYLE, Style
@@ -64,12 +63,7 @@ def _context(record: Record, style: Style) -> dict[str, Any]:
         "scoreboards": summary.scoreboards(record),
         "gaps": summary.gaps(record),
         "sections": findings.sections(record.findings, gallery),
-        "experiments": [
-            (subject, experiment, gallery.hang(experiment.figures), arrange(experiment.evidence))
-            for subject in subjects
-            for experiment in subject.experiments
-            if summary.has_run(experiment)
-        ],
+        "experiments": appendix.experiments(record, gallery),
         "advice": appendix.advice(record, gallery),
         "rule_lines": appendix.rule_lines(record),
         "dark_colours": IN_THE_DARK,
@@ -92,8 +86,10 @@ def _environment(style: Style) -> SandboxedEnvironment:
     )
     environment.filters.update(
         counted=words.count,
+        number=words.number,
         listing=words.listing,
         in_order=text.in_order,
+        opening=text.opening,
         sentence=text.sentence,
         score=text.score,
         purpose=summary.purpose,

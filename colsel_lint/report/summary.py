@@ -9,6 +9,7 @@ from colsel_lint.report.text import sentence
 from colsel_lint.result import Experiment, Record, Subject
 from colsel_lint.words import count, listing
 
+_EASILY_LEFT_OUT = ("split-ignores-groups", "split-ignores-time", "broken-relation")
 _PURPOSES = {
     "predict": "To predict {target}",
     "interpret": "To explain {target}: the coefficients will be read",
@@ -29,6 +30,7 @@ class Scoreboard:
     declared: float | None
     honest: float | None
     shuffled: float | None
+    spreads: dict[str, float | None]
     summary: str
 
 
@@ -93,8 +95,11 @@ def scoreboards(record: Record) -> list[Scoreboard]:
         for evidence, summary in sources:
             declared, honest, shuffled = (evidence.get(f"{kind}_score") for kind in ("declared", "honest", "shuffled"))
             if declared is not None or honest is not None:
-                metric = evidence.get("metric", "score")
-                boards.append(Scoreboard(subject.path, metric, declared, honest, shuffled, summary))
+                from colsel_lint.experiments.metrics import label
+
+                spreads = {kind: evidence.get(f"{kind}_sd") for kind in ("declared", "honest", "shuffled")}
+                metric = label(evidence.get("metric", "score"))
+                boards.append(Scoreboard(subject.path, metric, declared, honest, shuffled, spreads, summary))
                 break
     return boards
 
@@ -124,6 +129,8 @@ def gaps(record: Record) -> list[str]:
     ]
     if not record.tables:
         lines.append("No table was read, so nothing is known about the columns.")
+    elif all(subject.kind == "table" for subject in audited(record)):
+        lines.append("No plan or code was given, so nothing is known about how the model is fitted and scored.")
     lines += _skipped(record)
     for subject in record.subjects:
         lines += [about(subject.path, text) for text in subject.not_checked if text not in skip_reasons]
@@ -131,14 +138,23 @@ def gaps(record: Record) -> list[str]:
     lines += [about(table.path, text) for table in record.tables for text in table.limits]
     if not record.measured and any(subject.declared for subject in record.subjects):
         lines.append("No experiment was run, so no score was measured.")
-    return list(dict.fromkeys(lines))
+    return list(dict.fromkeys(lines + _idle(record)))
+
+
+def _idle(record: Record) -> list[str]:
+    """Rules with nothing to judge in any input. That may be only because the plan is silent, so readers are told."""
+    busy = {one.rule for one in record.rules if not one.inapplicable}
+    idle = {one.rule: one.reason for one in record.rules if one.rule not in busy}
+    silences = [reason for rule in _EASILY_LEFT_OUT if (reason := idle.get(rule))]
+    instances = f"; for instance, {listing(silences)}" if silences else ""
+    return [f"{count(len(idle), 'rule')} had nothing to judge{instances}."] if idle else []
 
 
 def _skipped(record: Record) -> list[str]:
     rules: dict[str, dict[str, None]] = defaultdict(dict)
     subjects: dict[str, dict[str, None]] = defaultdict(dict)
     for outcome in record.rules:
-        if outcome.outcome == "skipped":
+        if outcome.outcome == "skipped" and not outcome.inapplicable:
             reason = outcome.reason or "no reason was given"
             rules[reason][outcome.rule] = subjects[reason][outcome.subject] = None
     lines = []

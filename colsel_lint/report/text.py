@@ -1,6 +1,7 @@
 """How text and scores are made fit to print."""
 
 import re
+from collections.abc import Sequence
 
 from colsel_lint.words import number
 
@@ -16,6 +17,12 @@ def printable(text: str) -> str:
 def in_order(text: str) -> str:
     """Ends each Arabic or Hebrew name with a left-to-right mark. Without it, `a / b` would be shown as `b / a`."""
     return _RIGHT_TO_LEFT.sub("\\g<0>\u200e", text)
+
+
+def opening(text: str, columns: Sequence[str] = ()) -> str:
+    """With a capital, where the first word is surely ours and not the name of a column."""
+    ours = re.match("(the|an?|of|no|not|only|on|in|with|accuracy|balanced) ", text)
+    return text[0].upper() + text[1:] if ours and not text.startswith(tuple(columns)) else text
 
 
 def sentence(text: str) -> str:

@@ -8,6 +8,7 @@ import pytest
 from report_samples import PLAIN, every_figure, finding, full_record, record
 
 from colsel_lint.errors import InputError
+from colsel_lint.figures import Intervals, Series
 from colsel_lint.report.evidence import arrange
 from colsel_lint.report.html import render_html
 from colsel_lint.report.style import Style
@@ -58,6 +59,14 @@ def test_errors_come_first_and_each_basis_is_named():
     assert said == ["Measured", "Traced", "Declared", "Inferred"]
 
 
+def test_page_one_says_what_a_silent_plan_left_unjudged():
+    idle = {"subject": "colsel.toml", "outcome": "skipped", "inapplicable": True}
+    rules = (RuleOutcome(rule="split-ignores-time", reason="no time column is declared", **idle),)
+    summary = words(render_html(record(verdict="pass", rules=rules)), "summary")
+    assert summary.startswith("Nothing was checked")
+    assert "1 rule had nothing to judge; for instance, no time column is declared" in summary
+
+
 def test_an_incomplete_audit_does_not_read_as_a_pass():
     crashed = RuleOutcome(rule="high-vif", subject="colsel.toml", outcome="crashed", reason="ran out of memory")
     broken = record(verdict="incomplete", rules=(crashed,), problems=(Problem("b.csv: is empty", None),))
@@ -72,6 +81,24 @@ def test_many_findings_of_one_rule_are_folded_and_counted():
     assert page.count("<figure") == 2
     assert len(re.findall(r"copy\d+ =", words(page, "findings"))) == 102
     assert "398 more findings" in page
+
+
+def test_the_vifs_of_all_findings_share_one_plot():
+    def inflated(name, vif):
+        series = [Series(label="VIF", values=[vif], low=[vif - 1], high=[vif + 1])]
+        plot = Intervals(caption="Each VIF", names=[name], series=series, axis_label="VIF", log=True)
+        evidence = {"vif": vif, "df": 1, "partners": ["p", "q"]}
+        return finding(rule="high-vif", columns=(name,), evidence=evidence, figures=(plot,))
+
+    page = render_html(record(inflated("a", 12), inflated("b", 40), inflated("c", 25)))
+    assert page.count("<figure") == 1 and "Dot plot of VIF: b 40, c 25 and a 12." in page
+    assert "Also inflated VIF Moves with c 25 p and q" in words(page)
+
+
+def test_a_leak_comes_before_a_copy_and_a_column_keeps_its_small_letter():
+    copy = finding(message="a is b in other units", columns=("a", "b"))
+    leak = finding(rule="selection-leak", basis="declared", message="the filter saw all rows")
+    assert re.search("The filter saw all rows.* a is b", words(render_html(record(copy, leak)), "summary"))
 
 
 def test_a_figure_that_two_findings_share_is_drawn_once():
@@ -92,7 +119,9 @@ def test_twenty_thousand_columns_and_a_hundred_files_stay_small():
 
 
 def test_evidence_is_rounded_without_overstating():
-    shown = arrange({"share": 0.99996, "pearson": -0.99971, "r2": 1.0, "naive_p": 3e-9, "gap": None, "deep": [[1]]})
+    shown = arrange(
+        {"agreement_rate": 0.99996, "pearson": -0.99971, "r2": 1.0, "naive_p": 3e-9, "gap": None, "deep": [[1]]}
+    )
     assert [value for _, value in shown.values] == ["99.996%", "−0.9997", "1", "< 0.001"]
     assert [score(value) for value in (-0.001, -0.164, 0.997, 0.9999, 2345.6)] == [
         *("0.00", "−0.16", "0.997", "0.9999", "2,346")

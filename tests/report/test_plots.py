@@ -47,9 +47,10 @@ def test_dots_on_a_log_axis_lie_at_their_ticks():
 
 
 def test_an_endless_interval_ends_in_an_arrow_and_leaves_the_dots_apart():
-    series = Series(label="", values=[1, 2], low=[-math.inf, 1.5], high=[1.2, 1e9])
-    figure = figures.Intervals(caption="", names=PLAIN[:2], series=[series], axis_label="slope", reference=0)
-    first, second = (float(dot.get("cx")) for dot in shapes(figure, "circle"))
+    naive = Series(label="", values=[1, 2], low=[0.5, 1.5], high=[1.5, 2.5])
+    selective = Series(label="", values=[1, 2], low=[-math.inf, 1.5], high=[1.2, 1e9])
+    figure = figures.Intervals(caption="", names=PLAIN[:2], series=[naive, selective], axis_label="slope", reference=0)
+    _legend, first, second = (float(dot.get("cx")) for dot in shapes(figure, "circle"))
     assert second - first > 20
     assert len(shapes(figure, "path", stroke=BLUE)) == 4
 

@@ -22,7 +22,7 @@ from colsel_lint.report.plots.canvas import (
 from colsel_lint.report.plots.rows import MOST_ROWS
 from colsel_lint.words import count, listing
 
-_SHADES = ((BLUE, 1.0), (RED, 0.3), (MUTED, 0.25), (RED, 0.75), (BLUE, 0.3), (MUTED, 1.0))
+_SHADES = ((BLUE, 0.45), (MUTED, 0.15), (BLUE, 1.0), (MUTED, 0.45), (BLUE, 0.15), (MUTED, 1.0))
 
 
 def mosaic(figure: Mosaic) -> Markup:
@@ -38,7 +38,7 @@ def mosaic(figure: Mosaic) -> Markup:
     left = max(text_width(heading) + 4, *map(text_width, names), 0) + 10
     right = WIDTH - max(text_width(f"{total:,}", 10), 24) - 8
     canvas.text(left - 8, 8, heading, "end", bold=True)
-    canvas.text(left, 8, shorten(figure.y_label, 0.9 * (right - left)), bold=True)
+    canvas.text((left + right) / 2, 8, shorten(figure.y_label, 0.9 * (right - left)), "middle", bold=True)
     canvas.text(WIDTH - 1, 8, "rows", "end", MUTED, 10)
     y, commonest = 20.0, []
     for name, (level, row) in zip(names, bands, strict=True):
@@ -92,7 +92,7 @@ def rows_seen(figure: RowsSeen) -> Markup:
     panel = (WIDTH - rows.left - 15) / 2
     widths = _part_widths(figure.parts, panel)
     for left, title, seen in (
-        (rows.left, "As declared", figure.declared),
+        (rows.left, "As it is", figure.declared),
         (rows.left + panel + 14, "As it should be", figure.honest),
     ):
         canvas.text(left + panel / 2, 8, title, "middle", bold=True)

@@ -84,7 +84,8 @@ def _cell(canvas: Canvas, x: float, y: float, width: float, height: float, r: fl
     canvas.box(x, y, width, height, BLUE if r >= 0 else RED, max(strength, 0.03))
     ink = PAPER if strength > 0.68 else INK
     if width >= 22:
-        text = f"{round(r, 2) + 0.0:.2f}".replace("0.", ".").replace("-", "−")
+        digits = 3 if 0.995 <= abs(r) < 0.9995 else 2
+        text = f"{round(r, digits) + 0.0:.{digits}f}".replace("0.", ".").replace("-", "−")
         canvas.text(x + width / 2, y + height / 2, text, "middle", ink, 10 if width >= 28 else 8.5)
     elif r < -0.3:  # the sign must survive printing in grey
         canvas.line((x + width * 0.25, y + height / 2), (x + width * 0.75, y + height / 2), colour=ink)

@@ -53,14 +53,15 @@ def intervals(figure: Intervals) -> Markup:
 
 
 def _interval_scale(figure: Intervals, rows: int) -> Scale:
-    """Holds every dot. A selective interval can be all but endless, and may then run off the edge."""
+    """Holds every dot and the first series' intervals. A selective interval may run off the edge."""
     dots = [v for one in figure.series for v in one.values[:rows] if drawable(v)]
     dots += [] if figure.reference is None else [figure.reference]
-    ends = [v for one in figure.series for v in (*one.low[:rows], *one.high[:rows]) if drawable(v)]
-    if dots and not figure.log:
-        reach = 3 * (max(dots) - min(dots))
-        ends = [min(max(end, min(dots) - reach), max(dots) + reach) for end in ends] if reach else ends
-    return Scale.over([*dots, *ends, 1 if figure.log else None], log=figure.log)
+    ends = [[v for v in (*one.low[:rows], *one.high[:rows]) if drawable(v)] for one in figure.series]
+    held, others = dots + ends[0], [end for later in ends[1:] for end in later]
+    if held and not figure.log:
+        reach = 2 * (max(held) - min(held))
+        others = [min(max(end, min(held) - reach), max(held) + reach) for end in others]
+    return Scale.over([*held, *others, 1 if figure.log else None], log=figure.log)
 
 
 def _whisker(canvas: Canvas, start: float, end: float, y: float, across: Across, colour: str) -> None:
@@ -78,7 +79,13 @@ def bars(figure: Bars) -> Markup:
     # On a log scale the shortest bar needs some length too.
     start = min(values, default=1) / 2 if figure.log else 0
     scale = Scale.over([*values, start], log=figure.log, pad=0)
-    labels = max((text_width(number(value), 10) for value in values), default=0)
+    largest = max(map(abs, values), default=0)
+
+    def label(value: float) -> str:
+        """No finer than the longest bar's label: more digits on a short bar would be noise."""
+        return number(value if figure.log or not largest else round(value, 2 - math.floor(math.log10(largest))) + 0.0)
+
+    labels = max((text_width(label(value), 10) for value in values), default=0)
     across = Across(scale, rows.left, min(RIGHT, WIDTH - labels - 6))
     height = across.draw(canvas, rows.top, rows.bottom, figure.axis_label)
     for index, (series, (_, shape, colour)) in enumerate(zip(figure.series, looks, strict=True)):
@@ -87,7 +94,7 @@ def bars(figure: Bars) -> Markup:
                 y = rows(row) + 11 * (index - (len(looks) - 1) / 2)
                 left, right = sorted((across(0), across(value)))
                 canvas.box(left, y - 4.5, max(right - left, 0.5), 9, colour, 0.2 if shape == "square" else 1, colour)
-                canvas.text(right + 4, y, number(value), colour=MUTED, size=10)
+                canvas.text(right + 4, y, label(value), colour=MUTED, size=10)
     return canvas.svg(height, _describe("Bar chart", figure))
 
 
@@ -130,8 +137,9 @@ def scores(figure: Scores) -> Markup:
         if shape == "square":
             _histogram(canvas, [across(value) for value in values], y + 10)
         else:
-            for value in values[:50]:
-                canvas.marker(across(value), y, shape, colour)
+            for x, folds in Counter(round(across(value)) for value in values[:50]).items():
+                for tie in range(folds):  # equal scores are stacked, so that every fold shows
+                    canvas.marker(x, y + min(7, 18 / folds) * (tie - (folds - 1) / 2), shape, colour)
         canvas.line((across(mean), y - 10), (across(mean), y + 10), colour=INK, width=1.6)
         label = score(mean)
         canvas.text(min(across(mean), WIDTH - text_width(label)), y - 17, label, "middle", size=10.5, bold=True)

@@ -1,0 +1,90 @@
+"""Marker values are planted in the inputs, and every output is searched for them."""
+
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from pypdf import PdfReader
+from support import need_pango
+
+import colsel_lint
+from colsel_lint.output.formats import FORMATS
+
+ROWS, FAILING_ROW = 3000, 2717
+NEVER = ["MARKID", "MARKNOTE", "987650", "MARKHOME"]
+UNLESS_REDACTED = ["MARKLEVEL", "MARKSTRAY", "MARKSOURCE", f"row {FAILING_ROW}", "Scatter plot of cost"]
+
+SCRIPT = """
+import pandas as pd
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import cross_val_score
+frame = pd.read_csv("data.csv")
+X, y = frame.drop(columns="y"), frame["y"]
+best = SelectKBest(k=2).fit_transform(X, y)  # MARKSOURCE
+cross_val_score(Ridge(), best, y)
+"""
+
+
+def planted_table():
+    rng = np.random.default_rng(0)
+    zone = rng.integers(0, 6, ROWS)
+    frame = pd.DataFrame(rng.lognormal(size=(ROWS, 4)).round(3), columns=["fuel", "price", "weight", "y"])
+    frame = frame.assign(
+        customer=[f"MARKID{index:05}" for index in range(ROWS)],
+        account_id=9876500000 + np.arange(ROWS),
+        remark=[f"MARKNOTE {index // 2} rang twice about the parcel that was left outside" for index in range(ROWS)],
+        zone=[f"MARKLEVEL{code}" for code in zone],
+        city=[f"MARKLEVEL city {code // 3}" for code in zone],
+        country="MARKLEVEL land",
+        cost=frame.fuel * frame.price,
+        weight=frame.weight.astype(str),
+    )
+    frame.loc[FAILING_ROW - 1, "cost"] += 50
+    frame.loc[[5, 50, 500], "weight"] = "MARKSTRAY"
+    return frame.assign(customer_again=frame.customer, account_id_again=frame.account_id)
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    root = tmp_path_factory.mktemp("MARKHOME")
+    planted_table().to_csv(root / "data.csv", index=False)
+    planted_table().assign(city="MARKLEVEL elsewhere").to_csv(root / "serving.csv", index=False)
+    (root / "train.py").write_text(SCRIPT)
+    plan = 'data = "data.csv"\nserving_data = "serving.csv"\ntarget = "y"\ncode = ["train.py"]\n'
+    (root / "colsel.toml").write_text(plan)
+    return root
+
+
+def every_output(project, **options):
+    need_pango()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(project)
+        result = colsel_lint.check(Path("colsel.toml").absolute(), measure=True, **options)
+    assert result.verdict == "fail"
+    pdf = PdfReader(io.BytesIO(result.to_pdf()))
+    outputs = {name: result.render(name) for name in FORMATS}
+    outputs["html"], outputs["notebook"] = result.to_html(), result._repr_html_()
+    outputs["pdf"] = f"{[page.extract_text() for page in pdf.pages]} {pdf.attachments['result.json']} {pdf.metadata}"
+    return outputs
+
+
+def found(markers, outputs):
+    return [(marker, name) for marker in markers for name, text in outputs.items() if marker in text]
+
+
+def test_by_default_no_identifier_free_text_or_absolute_path_is_shown(project):
+    outputs = every_output(project)
+    assert found([*NEVER, str(project.parent)], outputs) == []
+    # Without this, the test of --redact could pass on markers that never get near an output.
+    assert {marker for marker, _ in found(UNLESS_REDACTED, outputs)} == set(UNLESS_REDACTED)
+
+
+def test_redact_also_removes_labels_row_numbers_plots_of_rows_and_source(project):
+    outputs = every_output(project, redact=True)
+    assert found([*NEVER, *UNLESS_REDACTED], outputs) == []
+    assert not re.search(rf"\b{FAILING_ROW}\b", outputs["json"])
+    assert "cost" in outputs["html"] and "redacted" in outputs["pdf"]

@@ -143,7 +143,7 @@ def check(
         time: The column that orders the rows, if the model will be used on later ones.
         estimator: A scikit-learn estimator, pipeline or search, to be judged with the table. It is never fitted.
         cv: How the estimator is cross-validated, as scikit-learn takes it.
-        groups: A group label for each row, for `cv`.
+        groups: A group label for each row, for `cv`; or a column's name, like `group`.
         scoring: The name of the scikit-learn scorer for the estimator.
         measure: Also run the experiments, which measure what each leak does to the score.
         data: A table to use in place of the plan's.
@@ -165,6 +165,10 @@ def check(
     """
     _require_choice("purpose", purpose or "predict", get_args(Purpose))
     _require_choice("fail_on", fail_on, get_args(FailOn))
+    if isinstance(groups, str):
+        if group not in (None, groups):
+            raise InputError(f"group={group!r} and groups={groups!r} name different columns")
+        group, groups = groups, None
     if estimator is None and not (cv is None and groups is None and scoring is None):
         raise InputError("cv, groups and scoring describe an estimator, and none was given")
     request = Request(

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -70,8 +71,8 @@ def cli() -> None:
 def main() -> None:
     # Imports make many objects and no garbage, and the default threshold would have them swept over and over.
     gc.set_threshold(100_000, 20, 20)
-    # Idle BLAS threads spin for a while before they sleep, on the cores that the reader needs.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    if not sys.warnoptions:  # other libraries' warnings speak to us, not to users, and name local paths
+        warnings.simplefilter("ignore")
     try:
         cli(prog_name="colsel-lint")
     except SystemExit as stop:

@@ -3,12 +3,13 @@
 import os
 import re
 from fnmatch import fnmatchcase
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import Path
 
 from colsel_lint.table.addresses import is_address, public_address
 
 _FOLDERS = re.compile(r"""(?<![^\s'"(\[=])(?:[A-Za-z]:)?[/\\]+(?:[^\s'"/\\]+[/\\]+)+""")
+_QUOTED_FOLDERS = re.compile(r"""(?<=['"])(?:[A-Za-z]:)?[/\\]+(?:[^'"/\\]+[/\\]+)+(?=[^'"/\\]*\.\w+['"])""")
 
 
 def is_url(source: object) -> bool:
@@ -16,8 +17,13 @@ def is_url(source: object) -> bool:
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:
-    """Without `..`, and with links left as users named them."""
-    return Path(os.path.normpath(Path(path).absolute()))
+    """Without `..`. Links stay as users named them, unless `..` leads out of one."""
+    root, *parts = Path(os.path.expanduser(path)).absolute().parts  # noqa: PTH111 (pathlib's raises on ~$book.xlsx)
+    while ".." in parts:
+        index = parts.index("..")
+        left = Path(root, *parts[:index])
+        root, *parts = (*(left.resolve() if left.is_symlink() else left).parent.parts, *parts[index + 1 :])
+    return Path(root, *parts)
 
 
 def takes_in(place: Path, file: Path) -> bool:
@@ -31,6 +37,11 @@ def takes_in(place: Path, file: Path) -> bool:
 def without_folders(text: str) -> str:
     """Cut the absolute paths that other libraries put into their messages down to the file's name."""
     return _FOLDERS.sub("", text)
+
+
+def without_quoted_folders(source_line: str) -> str:
+    """The same for a line of code, where only a string that names a file is taken for a path."""
+    return _QUOTED_FOLDERS.sub("…/", source_line)
 
 
 def folder_with(name: str, file: Path) -> Path | None:
@@ -51,14 +62,16 @@ class Paths:
         if folder not in self._bases:
             self._bases.append(folder)
 
-    def show(self, source: str | os.PathLike[str]) -> str:
+    def show(self, source: str | os.PathLike[str], written: str | None = None) -> str:
+        """`written` is the relative way there as users gave it. That gives nothing away, wherever it leads."""
         if is_url(source):
             return public_address(str(source))
         path = absolute(source)
         if path not in self._names:
             endings = ("/".join(path.parts[-depth:]) for depth in range(1, len(path.parts)))
-            near = (name for base in self._bases if (name := _relative(path, base)))
-            name = next((name for name in (*near, *endings) if name not in self.files), path.name)
+            from_here, *from_others = (_relative(path, base) for base in self._bases)
+            names = chain([from_here, written], from_others, endings)
+            name = next((name for name in names if name and name not in self.files), path.name)
             self._names[path], self.files[name] = name, path
         return self._names[path]
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.catalogue import catalogue
 from colsel_lint.engine.evidence import strict
-from colsel_lint.engine.paths import without_folders
+from colsel_lint.engine.paths import without_folders, without_quoted_folders
 from colsel_lint.engine.request import Request
 from colsel_lint.engine.rule import Inapplicable, Observation, Reading, Rule, Skipped
 from colsel_lint.engine.settings import Configured, configure
@@ -106,7 +106,7 @@ def _run(rule: Rule, configured: Configured, audit: Audit, context: Context, jud
                 continue
             finding = _finding(rule, item, configured, audit, context)
             if waiver := audit.waivers.apply(finding):
-                waived.append(waiver)
+                waived.append(replace(waiver, location=_shareable(waiver.location, context.request.redact)))
                 continue
             findings.append(finding)
             audit.findings.append(finding)
@@ -162,8 +162,12 @@ def _finding(rule: Rule, seen: Observation, configured: Configured, audit: Audit
         measured=seen.measured,
         subject=audit.path,
         columns=tuple(seen.columns),
-        locations=tuple(replace(place, excerpt=None) if redact else place for place in locations),
+        locations=tuple(_shareable(place, redact) for place in locations),
         fingerprint=context.fingerprints.make(rule.name, context.anchor or audit.path, seen),
         evidence=strict(seen.evidence if redact else {**seen.evidence, **seen.private}),
         figures=tuple(figure for figure in seen.figures if not (redact and figure.per_row)),
     )
+
+
+def _shareable(place: Location, redact: bool) -> Location:
+    return replace(place, excerpt=without_quoted_folders(place.excerpt) if place.excerpt and not redact else None)

@@ -118,6 +118,12 @@ class Session:
         return None
 
     def _judge(self, gathered: Gathered) -> None:
+        with gathered.algebra_threads():
+            self._apply_rules(gathered)
+            self._summarise(gathered)
+        self.last = gathered
+
+    def _apply_rules(self, gathered: Gathered) -> None:
         audit, plan, files = gathered.audit, gathered.plan, self.paths.files
         project = self._projects.over(files.get(audit.path))
         table = audit.measurements.table if audit.measurements else None
@@ -139,6 +145,8 @@ class Session:
                 if outcome.conclusive:
                     project.note_judged(outcome.rule, shown, table.columns if table else (), whole)
 
+    def _summarise(self, gathered: Gathered) -> None:
+        audit = gathered.audit
         for error in gathered.unread:
             self._note_problem(error)
         subject = Subject(path=audit.path, kind=gathered.kind)
@@ -149,7 +157,6 @@ class Session:
             if self.request.provenance:
                 self._inputs.update((item, None) for inputs in gathered.inputs for item in inputs())
         self._subjects.append(subject)
-        self.last = gathered
 
     def _run_rules(self, gathered: Gathered, project: Project | None, rules: Sequence[Rule]) -> Judgement:
         audit = gathered.audit

@@ -43,7 +43,7 @@ def expand(target: Any, paths: Paths) -> Iterator[Source]:
         return
     path = absolute(target)
     paths.add_base(path if path.is_dir() and not _holds_parquet(path) else path.parent)
-    shown = paths.show(path)
+    shown = paths.show(path, None if Path(target).anchor else Path(target).as_posix())
     if not path.is_dir():
         yield replace(_file_source(path, paths), named=True)
     elif found := _find(path, (*PLAN_NAMES, *CODE_NAMES)):

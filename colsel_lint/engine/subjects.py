@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from colsel_lint.engine.tables import Tables
     from colsel_lint.plan.plan import Plan
 
+WIDE = 500  # columns
+
 
 @dataclass
 class Gathered:
@@ -37,6 +40,16 @@ class Gathered:
     def home(self) -> Location:
         """Findings on a table are shown in its plan, since the table may be binary or outside the repository."""
         return self.plan.data.location if self.plan and self.plan.data else Location(self.audit.path)
+
+    def algebra_threads(self) -> AbstractContextManager[object]:
+        """Batches of rows already run on threads. Below a few hundred columns, BLAS's own only wait for each other,
+        which on a busy machine tripled the time of a check."""
+        if self.audit.measurements is None or len(self.audit.measurements.table.columns) >= WIDE:
+            return nullcontext()
+        from threadpoolctl import threadpool_limits
+
+        limit: AbstractContextManager[object] = threadpool_limits(1, user_api="blas")
+        return limit
 
     def subject(self) -> Subject:
         """To be asked after the rules, since the experiments build on the drops that they advise."""
@@ -94,6 +107,9 @@ class Gatherer:
     def plan(self, plan: Plan) -> Gathered:
         gathered = Gathered("plan", self._audit(plan.shown, plan), plan)
         gathered.inputs.append(lambda: (Input(plan.shown, plan.sha256, "plan"),))
+        for source in (plan.data, plan.serving_data, plan.test_data, *plan.code):
+            if source and source.shown.startswith("../"):
+                self._paths.show(source.target, source.shown)
         named = named_by(plan)
         for path in named:
             self._paths.show(path)  # read or not, it is an input that no output may overwrite

@@ -12,7 +12,7 @@ from colsel_lint.table.addresses import format_of
 
 def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
     """Write beside the file and rename, so that a failure leaves what was there."""
-    path = Path(path)
+    path = absolute(path)
     try:
         if path.exists() and not path.is_file():  # /dev/stdout or a pipe: renaming would replace the device
             path.write_bytes(data)

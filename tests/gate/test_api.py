@@ -5,6 +5,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from gate_samples import LEAKY_PLAN, healthy, with_copy, write
+from sklearn.linear_model import LinearRegression
 from support import fenced
 
 import colsel_lint
@@ -38,6 +39,12 @@ def test_columns_may_be_numbered():
 def test_a_plan_takes_a_frame_for_its_table():
     result = colsel_lint.check(write("colsel.toml", LEAKY_PLAN), data=with_copy())
     assert {finding.rule for finding in result.findings} == {"duplicate-column", "selection-leak"}
+
+
+def test_groups_may_name_a_column():
+    frame = healthy().assign(driver=list("abcde") * 40)
+    result = colsel_lint.check(frame, target="y", estimator=LinearRegression(), cv=5, groups="driver")
+    assert [finding.rule for finding in result.findings] == ["split-ignores-groups"]
 
 
 def test_raise_for_findings():

@@ -190,6 +190,27 @@ def test_far_files_of_one_name_are_told_apart_and_addresses_lose_their_secrets()
     assert paths.show("s3://key:secret@bucket/data.csv?token=1") == "s3://bucket/data.csv"
 
 
+def test_a_relative_way_that_users_wrote_is_kept():
+    assert Paths().show("/far/data.csv", "../far/data.csv") == "../far/data.csv"
+
+
+def test_a_plan_behind_a_link_finds_the_table_beside_its_real_folder():
+    write("real/model/colsel.toml", 'data = "../data.csv"\n')
+    write("real/data.csv", with_copy())
+    write("data.csv", healthy())
+    Path("link").symlink_to("real/model")
+    assert fired(check_json("link/colsel.toml")) == ["duplicate-column"]
+
+
+def test_excerpts_lose_their_folders_and_redaction_takes_those_of_waivers_too():
+    line = '(X, y) if open("/home/some one/secret.csv") else 1 /2/ 3'
+    write("train.py", LEAKY_SCRIPT.replace("(X, y)", line))
+    assert check_json("train.py")["findings"][0]["locations"][0]["excerpt"].endswith('"…/secret.csv") else 1 /2/ 3')
+    write("train.py", LEAKY_SCRIPT.replace("(X, y)", f"{line}  # colsel-lint: ignore[selection-leak] wanted"))
+    result = check_json("train.py", "--redact")
+    assert result["waived"] and "secret" not in json.dumps(result)
+
+
 def test_outputs_are_written_but_never_over_an_input():
     before = write("data.csv", with_copy()).read_bytes()
     run = run_cli("check", "data.csv", "--format", "json", "-o", "out/a.json", "--also", "sarif", "out/a.sarif")

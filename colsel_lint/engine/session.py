@@ -27,9 +27,7 @@ from colsel_lint.result import WEIGHT, Input, Location, Problem, Record, Subject
 
 REVIEWS_WAIVERS = "unused-waiver"
 NOTHING_TRACED = "no fit or score was traced"
-_LIBRARIES = {"sklearn": "scikit-learn"} | {
-    name: name for name in ("numpy", "pandas", "pyarrow", "scipy", "statsmodels")
-}
+_LIBRARIES = {"sklearn": "scikit-learn"} | {name: name for name in ("numpy", "pandas", "pyarrow", "scipy")}
 
 
 class Session:

@@ -1,6 +1,6 @@
-"""Some columns move together, with Spearman correlations beyond ±0.8.
+"""Some columns move together, with high Spearman correlations.
 
-Columns that are linked by such correlations, in the sampled rows, form one group. Columns that an earlier rule advised
+Columns that are linked by correlations beyond the threshold, in the sampled rows, form one group. Columns that an earlier rule advised
 away do not count, and a group that `high-vif` has named is not repeated. Columns are advised away only when
 coefficients will be read, and each then has a kept partner beyond the threshold.
 
@@ -46,8 +46,9 @@ AS_GROUP = "Read their coefficients or importance as a group."
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     data, threshold = comparable(audit), settings["threshold"]
     pairs = [pair for pair in data.pairs.correlated(threshold) if audit.drops.keys().isdisjoint(pair.columns)]
-    yield Reading("highest Spearman correlation", max((abs(pair.spearman) for pair in pairs), default=None), threshold)
     groups = [group for group in grouped(pairs) if not already_said(audit, group[0], (*REDUNDANCY_RULES, "high-vif"))]
+    highest = max((abs(pair.spearman) for _, links in groups for pair in links), default=None)
+    yield Reading("highest Spearman correlation not reported by another rule", highest, threshold)
     groups.sort(key=lambda group: -len(group[0]))
     for columns, links in groups[:MOST_FINDINGS]:
         drawing, drops = data.drawing(audit.words), _drops(audit, links)
@@ -57,13 +58,16 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
             if len(links) == 1
             else f"{sizes[0]:.2f} to {sizes[-1]:.2f} in size"
         )
-        heatmap = drawing.heatmap(columns, data.pairs.sampled, "Dark blocks are columns that move together.")
+        heatmap = drawing.heatmap(
+            columns, data.pairs.sampled, "Strongly coloured blocks are columns that move together."
+        )
         yield Observation(
             message=f"{listing(columns)} move together: Spearman {span}",
             fix=drop_words(drops, AS_GROUP),
             columns=columns,
             evidence={"lowest": sizes[0], "highest": sizes[-1], "threshold": threshold, "rows": links[0].spearman_rows},
-            figures=heatmap or drawing.pair(*columns[:2], "The two move together, though neither settles the other."),
+            figures=heatmap
+            or drawing.pair(*columns[:2], "The two move together, though neither determines the other."),
             drops=drops,
         )
     if rest := groups[MOST_FINDINGS:]:

@@ -77,11 +77,9 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
 
 def _observation(audit: Audit, cause: Inflated, threshold: float, can_go: bool) -> Observation:
     vif, partners = cause.vif, listing(cause.partners)
-    measure = (
-        f"VIF {number(vif.value)}"
-        if vif.df == 1
-        else f"GVIF^(1/{vif.df}) {number(vif.value)} (worst contrast {number(vif.worst)})"
-    )
+    measure = f"VIF {number(vif.value)}"
+    if vif.df > 1:
+        measure += f" on average over its {vif.df} contrasts ({number(vif.worst)} at worst)"
     after = f" even without {listing(cause.after, 3)}" if cause.after else ""
     explains = f"it moves with {partners}"
     message = f"{vif.name} has {measure}{after}, above {threshold:g}: {explains}"
@@ -92,7 +90,7 @@ def _observation(audit: Audit, cause: Inflated, threshold: float, can_go: bool) 
     shown = [vif, *cause.relieved[: MOST_COLUMNS - 1]]
     lows, highs = zip(*(one.interval for one in shown), strict=True)
     figure = Intervals(
-        caption="Each VIF with its 95% interval. Those past the line are inflated.",
+        caption="Those past the line are inflated. The 95% intervals lean low, since every other column adds a little by chance.",
         names=[one.name for one in shown],
         series=[Series(label="VIF", values=[one.value for one in shown], low=lows, high=highs)],
         axis_label="variance inflation factor",

@@ -34,7 +34,9 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
         rows = count(unfit.present, "row")
         if unfit.kind in ("row number", "label"):
             what = (
-                f"numbers the {rows}" if unfit.kind == "row number" else f"has a different value on each of its {rows}"
+                f"is a row number: it counts the {rows}"
+                if unfit.kind == "row number"
+                else f"has a different value on each of its {rows}"
             )
             yield Observation(
                 message=f"{name} {what}",

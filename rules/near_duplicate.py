@@ -1,4 +1,4 @@
-"""Two columns are nearly the same: correlated beyond ±0.98, or a copy with exceptions.
+"""Two columns are nearly the same: almost perfectly correlated, or a copy with exceptions.
 
 It fires on Pearson or Spearman correlation over all the rows that two numbers share, on a copy or relabelling that
 fails on a few rows, and on a monotone curve, whose equation it states. A curve is only a warning when the declared
@@ -70,13 +70,13 @@ def _group(audit: Audit, columns: Sequence[str], pairs: Sequence[Pair]) -> Obser
     drops = thinned(audit, pairs, protect_sources=False)
     gone = [name for name in columns if name in audit.drops]
     message = f"{listing(closest.columns)} are nearly the same: {closest.words()} on {count(closest.rows, 'row')}"
-    caption = "The points lie close to one curve: either column nearly settles the other."
+    caption = "The points lie close to one curve: either column nearly determines the other."
     figures = data.drawing(audit.words).pair(*closest.columns, caption)
     if len(pairs) > 1:
         links = listing([f"{' and '.join(pair.columns)} ({pair.words()})" for pair in pairs], 3)
         message = f"{len(columns)} columns are nearly the same: {links}"
         figures += data.drawing(audit.words).heatmap(
-            columns, data.pairs.sampled, "The darkest cells are the near-duplicates."
+            columns, data.pairs.sampled, "The most strongly coloured cells are the near-duplicates."
         )
     return Observation(
         message=message,

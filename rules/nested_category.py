@@ -1,6 +1,6 @@
 """A column follows from a finer category, or is a number cut into bins.
 
-It fires when one category, or a pair of them, settles another column on at least 92% of the rows that did not set
+It fires when one category, or a pair of them, determines another column on at least 92% of the rows that did not set
 the entry for their level, and far better than guessing the commonest value. So a nearly unique column predicts
 nothing. Numbers count as categories when they look like codes. The finer column is the one to keep.
 

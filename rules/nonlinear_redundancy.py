@@ -39,8 +39,9 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
         yield observe(audit, [relation], advise(audit, relation), _fix(relation.left))
     for found in data.found.predictions:
         columns, sources = (found.left, *found.sources), listing(found.sources)
+        rows = f"{len(found.actual):,} of {found.rows:,} sampled rows"
         message = (
-            f"{found.left} can be predicted from {sources} (held-out R² {found.r2:.3f}), though no simple formula fits"
+            f"{found.left} can be predicted from {sources}, by no simple formula: held-out R² {found.r2:.3f} on {rows}"
         )
         caption = "Each row is predicted from the other rows: on the diagonal the prediction is right."
         x, y = found.predicted.tolist(), found.actual.tolist()

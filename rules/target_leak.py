@@ -1,7 +1,7 @@
 """A feature gives the target away.
 
 It is an error when the target is a copy, a relabelling or a simple formula of a few features. It is a warning when one
-feature alone reaches a held-out R² of `r2`, or an AUC of `auc` between every two classes; when a category settles the
+feature alone reaches a held-out R² of `r2`, or an AUC of `auc` between every two classes; when a category determines the
 target; or when a feature's gaps or zeros pick out a class. Strength alone proves nothing, and passing does not show
 that a column is known in time. This rule never changes which columns are advised away.
 
@@ -63,7 +63,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
                 100 * (found.class_rows - found.hits) / max(found.all_rows - found.rows, 1),
             ]
             figure = Bars(
-                caption=f"Whether {found.name} is {found.state} all but settles the target.",
+                caption=f"Whether {found.name} is {found.state} all but determines the target.",
                 names=[f"{found.name} is {found.state}", "other rows"],
                 series=[Series(label="", values=rates)],
                 axis_label=f"% of rows on which {target} is {level}",
@@ -99,7 +99,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
                     "threshold": threshold,
                     "rows": one.rows,
                 },
-                figures=data.drawing(audit.words).pair(one.name, target, f"{one.name} all but settles the target."),
+                figures=data.drawing(audit.words).pair(one.name, target, f"{one.name} all but determines the target."),
                 at_most="warning",
             )
             if one.is_strong:

@@ -90,7 +90,7 @@ def _determined(solved: Solved, terms: tuple[str, ...]) -> tuple[str, ...]:
         if {solved.owners[one] for one in members} <= set(terms)
     ]
     null = np.zeros((len(solved.owners), len(within)))
-    null[basis.kept] = -basis.inverse_factor @ basis.loadings[:, within]
+    null[basis.kept] = -basis.slopes[:, within]
     null[basis.aliased[within], np.arange(len(within))] = 1
     owners = np.array(solved.owners)
     return tuple(

@@ -16,6 +16,7 @@ COMPLETE_SHARE = 0.8
 MOST_LEVELS = 200
 MOST_DUMMIES = 2_000
 MOST_WIDTH = 6_000
+SHAKY_VIF = 1e5  # beyond this, cross-products give fewer than ten digits
 QR_CELLS = 5_000_000  # up to this size a second pass is cheap, and worth it for the last digits
 
 
@@ -87,14 +88,20 @@ class Design:
         if key not in self._solved:
             columns = np.array([column for name in key for column in self.terms[name]], np.intp)
             owners = [name for name in key for _ in self.terms[name]]
-            correlations = self.correlations[np.ix_(columns, columns)]
-            basis = basis_from_gram(correlations)
-            lost = any(not self.is_factor(owners[column]) for column in basis.aliased)
-            shaky = len(columns) > 0 and np.diag(basis.factor).min() ** 2 < 1e-5 and self.rows * self.width < QR_CELLS
-            if lost or shaky:
-                basis = basis_from_factor(self._factor[:, columns])
-            self._solved[key] = Solved(columns, owners, basis, correlations[np.ix_(basis.kept, basis.kept)])
+            basis = self._basis(columns, owners)
+            kept = columns[basis.kept]
+            self._solved[key] = Solved(columns, owners, basis, self.correlations[np.ix_(kept, kept)])
         return self._solved[key]
+
+    def _basis(self, columns: Indices, owners: Sequence[str]) -> Basis:
+        for wider in self._solved.values():
+            staying = np.isin(wider.columns, columns)
+            if staying.sum() == len(columns) and not len(wider.basis.aliased) and wider.basis.highest_vif < SHAKY_VIF:
+                return wider.basis.among(staying)
+        basis = basis_from_gram(self.correlations[np.ix_(columns, columns)])
+        lost = any(not self.is_factor(owners[column]) for column in basis.aliased)
+        shaky = basis.highest_vif > SHAKY_VIF and self.rows * self.width < QR_CELLS
+        return basis_from_factor(self._factor[:, columns]) if lost or shaky else basis
 
     def _standardise(self) -> None:
         """Keeps the columns that vary, less each factor's commonest level."""

@@ -44,7 +44,7 @@ class Drawing:
                 relation.number,
                 self.pool.term(relation.left),
                 rows,
-                "The boxes do not overlap: the number settles the level.",
+                "The boxes do not overlap: the number determines the level.",
             )
         keys = relation.keys if isinstance(relation, Lookup) else (self.pool.term(relation.sources[0]),)
         if len(keys) == 1 and not self.pool.is_discrete(relation.left):
@@ -54,7 +54,7 @@ class Drawing:
                 rows,
                 "Each box is a line: the number does not vary within a level.",
             )
-        return self._mosaic(keys, relation.left, rows, f"Each bar has one shade: its level settles {relation.left}.")
+        return self._mosaic(keys, relation.left, rows, f"Each bar has one shade: its level determines {relation.left}.")
 
     def pair(self, x: str, y: str, caption: str, marked: Sequence[int] = (), marked_label: str = "") -> Figures:
         """Two columns against each other, in the form that suits their kinds."""
@@ -76,6 +76,7 @@ class Drawing:
         return self._mosaic([self.pool.term(x)], y, Batch(self.pool.rows.rows, filled), caption)
 
     def heatmap(self, names: Sequence[str], correlations: Correlations, caption: str) -> Figures:
+        caption += f" The first {MOST_COLUMNS} of {len(names)} columns are shown." * (len(names) > MOST_COLUMNS)
         names = [name for name in names if not self.pool.is_label(name)][:MOST_COLUMNS]
         if len(names) < 3:
             return ()
@@ -104,7 +105,7 @@ class Drawing:
         if len(equation.sources) == 1 and self.pool.table.columns[equation.sources[0]].kind != "date":
             source = equation.sources[0]
             shape = "line" if equation.is_linear else "curve"
-            caption = f"The points lie on one {shape}: {source} settles {equation.left}.{marks}"
+            caption = f"The points lie on one {shape}: {source} determines {equation.left}.{marks}"
             return _scatter(caption, (source, rows[source]), left, failing, "does not hold")
         formula = equation.right.text(self.wording.words.label), equation.right.compute(rows.values)
         caption = f"The formula against the column: on the diagonal they agree.{marks}"

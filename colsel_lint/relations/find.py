@@ -9,7 +9,7 @@ from colsel_lint.relations.detectors import categories, choices, copies, curves,
 from colsel_lint.relations.equation import Equation
 from colsel_lint.relations.mapping import Bins, Lookup
 from colsel_lint.relations.relation import Relation, columns_of, confirm, support_elsewhere
-from colsel_lint.relations.screens import MOST_COLUMNS
+from colsel_lint.relations.screens import MOST_COLUMNS, MOST_NOMINEES
 from colsel_lint.relations.search import Search
 from colsel_lint.stats.fitting import trimmed_fit
 from colsel_lint.table.table import Table
@@ -36,6 +36,10 @@ def find_relations(search: Search, set_aside: Sequence[str] = ()) -> Found:
         search.limits.append(
             f"Every pair of columns was tried for copies and correlation, but only the {MOST_COLUMNS:,} most "
             "connected columns for other relations."
+        )
+    if search.screens.was_cut:
+        search.limits.append(
+            f"Of the columns that others explain only loosely, the likeliest {MOST_NOMINEES} were searched."
         )
     return Found(
         relations=[relation for relation in confirmed if search.is_strong(relation)],
@@ -66,9 +70,9 @@ def _detect(search: Search) -> None:
     if len(search.sources) > 1:
         sums.find_sums(search)
         powers.find_power_laws(search)
-        choices.find_choices(search)
         names = [name for name in search.screens.numbers if name not in search.originals]
         nominees = search.screens.loose_partners(names, formulas.MOST_PARTNERS) if names else []
+        choices.find_choices(search, nominees)
         formulas.find_formulas(search, nominees)
     categories.find_nested(search)
     if len(search.sources) > 1:

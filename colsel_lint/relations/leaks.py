@@ -18,11 +18,12 @@ from colsel_lint.relations.relation import Relation, columns_of, merge_each
 from colsel_lint.relations.search import Search
 from colsel_lint.stats import chance
 from colsel_lint.stats.arrays import Floats, rank_rows, unit_rows
+from colsel_lint.stats.association import standardized, varies
 from colsel_lint.stats.cells import Cells, count_cells
 from colsel_lint.stats.prediction import area_under_curve, curve_predictions, mean_predictions, r_squared
 from colsel_lint.table.columns import Batch
 
-NOMINEES = 20
+NOMINEES = 8
 FEWEST_IN_CLASS = 5
 
 
@@ -93,6 +94,7 @@ class Leaks:
         outcomes = (y == np.unique(y)[:50, None]) * 1.0 if self.has_classes else rank_rows(y[None])
         likely = [numbers[row] for row in np.argsort(-((units @ unit_rows(outcomes).T) ** 2).sum(axis=1))[:NOMINEES]]
         likely += [key.columns[0] for key in self._search.screens.determined.get(self.target, [])[:NOMINEES]]
+        likely += [name for name, score in self._search.screens.correlated.get(self.target, {}).items() if score > 0.98]
         for name in sorted(set(likely)):
             shared = ~np.isnan(pool[name] + pool[self.target])
             x, y = pool[name][shared], pool[self.target][shared]
@@ -146,7 +148,12 @@ class Leaks:
         )
 
     def _explanation(self, name: str, x: Floats, y: Floats) -> tuple[float, float]:
-        value = r_squared(y, (mean_predictions if self._pool.is_label(name) else curve_predictions)(x, y))
+        if not (varies(x) and varies(y)):
+            return 0.0, 0.0
+        y = standardized(y)
+        value = r_squared(
+            y, mean_predictions(x, y) if self._pool.is_label(name) else curve_predictions(standardized(x), y)
+        )
         return value, chance.of_correlation(math.sqrt(max(value, 0)), len(y))
 
     def _separation(self, name: str, x: Floats, y: Floats) -> tuple[float, float]:

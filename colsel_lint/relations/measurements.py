@@ -80,7 +80,10 @@ class Measurements:
 
     def dependencies(self, without: Collection[str]) -> list[Dependency]:
         """What is still exactly collinear once these columns, and the left sides of known equations, are gone."""
-        return find_dependencies(self.design, self._independent(without)[0]) if self.design.is_solvable else []
+        if not self.design.is_solvable:
+            return []
+        self.design.solve(self._independent(())[0])  # needed anyway, and most subsets follow from it cheaply
+        return find_dependencies(self.design, self._independent(without)[0])
 
     def nearly_shared(self, without: Collection[str]) -> list[Dependency]:
         return find_nearly_shared(self.design, set(self.design.terms) - set(without)) if self.design.terms else []
@@ -130,7 +133,8 @@ class Measurements:
         """The standard deviation: over the complete rows where the design has it, or else in the sample."""
         if name in self.design.terms and not self.design.is_factor(name):
             return float(self.design.deviations[self.design.terms[name][0]])
-        return float(np.nanstd(self.pool[name]))
+        unit = self.pool.spread(name) or 1.0
+        return float(np.nanstd(self.pool[name] / unit)) * unit
 
     def wording(self, words: Words) -> Wording:
         return Wording(self.table, words, self.roles.group)

@@ -61,7 +61,7 @@ class Layout:
             numbers = np.ones((len(self.numbers) + 1, rows.stop - first))
             for index, name in enumerate(self.numbers):
                 np.subtract(batch[name][rows], self.centres[index], out=numbers[index + 1])
-            numbers[1:] *= 1 / self.scales[:, None]
+            numbers[1:] /= self.scales[:, None]
             codes = np.empty((len(self.factors), numbers.shape[1]), np.intp)
             for index, name in enumerate(self.factors):
                 codes[index] = np.fmin(batch[name][rows], self.sizes[index] - 1)

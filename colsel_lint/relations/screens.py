@@ -14,6 +14,7 @@ from colsel_lint.stats.arrays import Floats, Singles, rank_rows, unit_rows
 MOST_COLUMNS = 2_000  # past this, all but the plain correlations are tried among the most connected columns
 LEAST_CORRELATION = 0.7
 PARTNERS_KEPT = 40
+MOST_NOMINEES = 300  # of each screen, likeliest first
 NEIGHBOUR_WORK = 400_000_000
 Nominees = list[tuple[str, list[str]]]
 
@@ -25,6 +26,7 @@ class Screens:
         self._lefts, self._sources = set(lefts), set(sources)
         self._values: Floats = pool.matrix[pool.positions(self.names), : pool.screened]
         self._ranks: Singles = pool.ranks[pool.positions(self.names)]
+        self.was_cut = False
         self._index = {name: position for position, name in enumerate(self.names)}
 
     @cached_property
@@ -129,11 +131,11 @@ class Screens:
         # Gaps count as the mean here, which hides part of what the partners explain.
         filled = np.count_nonzero(units[lefts], axis=1) / rows
         nominees = [
-            (len(found), -round(float(share), 3), names[row], [names[partner] for partner in found])
+            (-round(float(share / present), 3), len(found), names[row], [names[partner] for partner in found])
             for row, found, share, present in zip(lefts, partners, explained, filled, strict=True)
-            if found and share >= 0.35 * present
+            if found and share >= 0.2 * present
         ]
-        return [(left, found) for _, _, left, found in sorted(nominees)]
+        return [(left, found) for _, _, left, found in sorted(self._likeliest(nominees), key=lambda one: one[1:])]
 
     def loose_partners(self, names: Sequence[str], most: int) -> Nominees:
         """Columns on which each column depends in any way: in level, in size, or in the size of what is left."""
@@ -146,13 +148,20 @@ class Screens:
         banned, z = [[row, row + len(names)] for row in lefts], _z(len(both))
         in_level, residuals = screens.forward_partners(level[lefts], both, banned, most, z)
         sizes = unit_rows(np.where(present[lefts], np.abs(residuals), np.nan))
-        in_size, _ = screens.forward_partners(sizes, both, banned, 3, z)
+        in_size, size_residuals = screens.forward_partners(sizes, both, banned, 3, z)
+        left_over = np.minimum((residuals**2).sum(axis=1), 3 * (size_residuals**2).sum(axis=1) - 2) - 1
         nominees = []
-        for row, by_level, by_size, residual in zip(lefts, in_level, in_size, residuals, strict=True):
+        for row, by_level, by_size, score in zip(lefts, in_level, in_size, left_over.tolist(), strict=True):
             found = dict.fromkeys(names[partner % len(names)] for partner in by_level[:3] + by_size + by_level[3:])
             if found:
-                nominees.append((round(float(residual @ residual), 3), names[row], list(found)[:most]))
-        return [(left, found) for _, left, found in sorted(nominees)]
+                nominees.append((round(score, 3), len(found), names[row], list(found)[:most]))
+        return [(left, found) for _, _, left, found in self._likeliest(nominees)]
+
+    def _likeliest(self, nominees: list[tuple[float, int, str, list[str]]]) -> list[tuple[float, int, str, list[str]]]:
+        """Each starts with minus its explained share. All that are almost fully explained stay, and some of the rest."""
+        ordered = sorted(nominees)
+        self.was_cut |= len(ordered) > MOST_NOMINEES
+        return ordered[:MOST_NOMINEES] + [one for one in ordered[MOST_NOMINEES:] if one[0] < -0.97]
 
     @cached_property
     def _rank_units(self) -> Singles:

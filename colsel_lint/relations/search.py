@@ -16,6 +16,7 @@ from colsel_lint.stats import chance
 from colsel_lint.stats.arrays import unit_rows
 from colsel_lint.stats.precision import FEWEST_VALUES
 
+SETTLED = 0.98
 FORMULAS_TRIED = 200  # for each set of columns, roughly
 NAMES_OF_RESULTS = re.compile(r"total|sum|avg|ave(rage|$)|mean|diff|delta|change|duration|profit|margin", re.IGNORECASE)
 
@@ -37,10 +38,12 @@ class Search:
         self.originals: dict[str, str] = {}  # of each copy
         self.waiting: list[Relation] | None = []  # loose relations, until every tight one has had its turn
         self.suspects: dict[str, list[str]] = {}  # columns that a few others predict well, with no formula yet
+        self.partners: dict[str, list[str]] = {}  # that the screen for sums saw
         self.limits: list[str] = []
 
     def is_open(self, left: str) -> bool:
-        return left not in self.explained
+        """A relation with many exceptions stands only until one without them is found: |a − b| may look like a − b."""
+        return left not in self.explained or self.explained[left].support.share < SETTLED
 
     def usable(self, left: str, sources: Iterable[str]) -> list[str]:
         """Of these columns, with copies replaced by their originals, those that may explain `left`."""
@@ -54,6 +57,9 @@ class Search:
 
     def allows(self, relation: Relation) -> bool:
         if self.among_features:
+            earlier = self.explained.get(relation.left)
+            if earlier and (is_loose(relation) or 1 - relation.support.share > (1 - earlier.support.share) / 3):
+                return False
             return self.is_open(relation.left) and not any(
                 self._rests_on(name, relation.left) for name in relation.sources
             )
@@ -75,15 +81,20 @@ class Search:
         if self.waiting is not None and not copy and is_loose(relation):
             self.waiting.append(relation)
             return False
+        if self.among_features and relation.left in self.explained:
+            self.found.remove(self.explained[relation.left])
         self.found.append(relation)
-        self.explained.setdefault(relation.left, relation)
-        if copy and strong and self.among_features:
+        self.explained[relation.left] = relation
+        if copy and strong and self.among_features and not self.is_open(relation.left):
             self.originals[relation.left] = relation.sources[0]
         return True
 
     def adopt_most_natural(self, directions: Iterable[Equation | None]) -> bool:
         """The same relation solved for each of its columns: take the one that was most likely computed."""
-        ordered = sorted(filter(None, directions), key=self._unnaturalness)
+        found = list(filter(None, directions))
+        # A quotient has no value where its divisor is zero, so the product says more.
+        rows = max(one.support.rows for one in found)
+        ordered = sorted(found, key=lambda one: (one.support.rows < 0.99 * rows, self._unnaturalness(one)))
         # One that fails more often than another is no true form of it.
         fewest = min((1 - one.support.share for one in ordered if one.fit < Fit.APPROXIMATE), default=1)
         return any(self.adopt(one) for one in ordered if 1 - one.support.share <= 1.5 * fewest + 0.02)

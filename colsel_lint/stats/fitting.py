@@ -38,13 +38,16 @@ def trimmed_fit(predictors: Floats, y: Floats) -> Trimmed:
     distances = np.abs(stacked).max(axis=0)
     # A far row can pull the fit onto itself, so small residuals alone do not show that there is no outlier.
     if typical > FLOAT_NOISE and (np.abs(residuals).max() > 3.3 * typical or distances.max() > 8):
+        # Gentle trimming first, as it keeps the rare levels of a one-hot set, which would pass for outliers.
+        for _ in range(2 if (stacked[-1] == stacked[-1, 0]).mean() > 0.05 else 0):
+            residuals, typical = refit(np.abs(residuals) <= max(3 * typical, np.abs(residuals).max() / 2))
         tried, tried_typical = refit(distances <= order_statistic(distances, 0.85))
         for _ in range(8):
             before = tried_typical
             tried, tried_typical = refit(np.abs(tried) <= tried_typical)
             if tried_typical > 0.9 * before:
                 break
-        if tried_typical < typical:
+        if tried_typical < 0.99 * typical:
             residuals, typical = refit(np.abs(tried) <= 4 * tried_typical)
     size = float(sizes[-1, 0])
     return Trimmed(residuals * size, typical * size, np.abs(residuals) <= 4 * typical)

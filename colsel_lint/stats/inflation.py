@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from colsel_lint.stats.arrays import Floats, Indices
+from colsel_lint.stats.arrays import Floats, Indices, Mask
 
 # The share of a column's variance below which the columns before it leave nothing: from cross-products, from QR.
 GRAM_FLOOR = 1e-9
@@ -19,23 +19,24 @@ class Basis:
     """A design's independent columns, and how each of the others follows from them. Columns have length 1."""
 
     kept: Indices
-    factor: Floats  # upper triangular; factorᵀ factor is the kept columns' correlation matrix
+    inverse: Floats  # of the kept columns' correlation matrix; its diagonal holds their VIFs
     aliased: Indices
-    loadings: Floats  # a column for each aliased one: its coordinates in the factor's space
-
-    @cached_property
-    def inverse_factor(self) -> Floats:
-        return _invert_triangle(self.factor)
-
-    @cached_property
-    def inverse(self) -> Floats:
-        return self.inverse_factor @ self.inverse_factor.T
+    slopes: Floats  # a column for each aliased one: its regression on the kept columns
 
     @cached_property
     def dependencies(self) -> list[Indices]:
         """For each aliased column: itself, then the kept columns that make it up."""
-        slopes = np.abs(self.inverse_factor @ self.loadings)
-        return [np.append(alias, self.kept[slopes[:, index] > 1e-6]) for index, alias in enumerate(self.aliased)]
+        used = np.abs(self.slopes) > 1e-6
+        return [np.append(alias, self.kept[used[:, index]]) for index, alias in enumerate(self.aliased)]
+
+    @property
+    def highest_vif(self) -> float:
+        return float(np.diag(self.inverse).max(initial=1))
+
+    def among(self, staying: Mask) -> "Basis":
+        """For some columns of a design without aliased ones, at far less cost than starting again."""
+        inverse = without(self.inverse, np.flatnonzero(~staying).tolist())[np.ix_(staying, staying)]
+        return Basis(np.arange(len(inverse)), inverse, self.aliased, self.slopes[staying])
 
 
 def basis_from_gram(correlations: Floats) -> Basis:
@@ -91,7 +92,8 @@ def without(inverse: Floats, term: Sequence[int]) -> Floats:
 def _basis(rows: Floats, kept: list[int]) -> Basis:
     independent = np.array(kept, np.intp)
     aliased = np.setdiff1d(np.arange(len(rows)), independent, assume_unique=True)
-    return Basis(independent, rows[: len(kept), independent], aliased, rows[: len(kept), aliased])
+    root = _invert_triangle(rows[: len(kept), independent])
+    return Basis(independent, root @ root.T, aliased, root @ rows[: len(kept), aliased])
 
 
 def _invert_triangle(upper: Floats) -> Floats:

@@ -10,40 +10,42 @@ from colsel_lint.relations.expression import Expr, apply, constant
 from colsel_lint.relations.fitting import fit_equation
 from colsel_lint.relations.mapping import best_split
 from colsel_lint.relations.pool import Pool
+from colsel_lint.relations.screens import Nominees
 from colsel_lint.relations.search import Search
 from colsel_lint.stats.arrays import Floats, Indices, Mask
 from colsel_lint.stats.snapping import simplest
 
 ROWS = 1_024
+COMPARED_ROWS = 256
+ALL_COMPARED = 200  # among more columns, only a column's likeliest partners are
 MOST_OPTIONS = 8
 FEWEST_VALUES = 8  # columns with fewer are often equal by chance
 
 
-def find_choices(search: Search) -> None:
-    pool = search.pool
+def find_choices(search: Search, nominees: Nominees) -> None:
+    pool, partners = search.pool, dict(nominees)
     names = [
         name for name in search.screens.numbers if name not in search.originals and pool.levels(name) >= FEWEST_VALUES
     ]
-    matrix = pool.matrix[pool.positions(names), : min(pool.screened, 256)]
     for left in filter(set(search.lefts).__contains__, names):
-        if not search.is_open(left):
+        if not search.is_open(left) or left not in partners:
             continue
-        y = pool[left][: matrix.shape[1]]
-        informative = np.flatnonzero(~np.isnan(y) & (y != pool.mode(left)))[: max(32, 20_000 // len(names))]
-        y, reach = y[informative], 0.02 * pool.spread(left)
-        others = matrix[:, informative]
-        # Columns on one coarse scale are often equal by chance, so compare with other rows' values.
-        matches = (np.abs(others - y) <= reach).sum(axis=1) - (np.abs(others - np.roll(y, 1)) <= reach).sum(axis=1)
-        likely = [
-            names[row]
-            for row in np.argsort(-matches, kind="stable")[: 2 * MOST_OPTIONS]
-            if matches[row] > 2 + 0.35 * len(y) ** 0.5
-        ]
+        likely = _often_equal(pool, left, names if len(names) <= ALL_COMPARED else partners[left])
         options = _covering(pool, left, search.usable(left, likely))
         for term in _explanations(search, left, options) if options else ():
             equation = fit_equation(pool, left, [term])
             if _is_plain(equation) and search.adopt(equation):
                 break
+
+
+def _often_equal(pool: Pool, left: str, names: Sequence[str]) -> list[str]:
+    y = pool[left][:COMPARED_ROWS]
+    others, reach = pool.matrix[pool.positions(names), :COMPARED_ROWS], 0.02 * pool.spread(left)
+    y = np.where(y == pool.mode(left), np.nan, y)
+    # Columns on one coarse scale are often equal by chance, so other rows' values give the baseline.
+    matches, by_chance = ((np.abs(others - values) <= reach).sum(axis=1) for values in (y, np.roll(y, 1)))
+    best = np.argsort(by_chance - matches, kind="stable")[: 2 * MOST_OPTIONS]
+    return [names[row] for row in best if matches[row] - by_chance[row] > 3 + 2 * by_chance[row] ** 0.5]
 
 
 def _reach(pool: Pool, name: str, values: Floats) -> Floats:
@@ -79,6 +81,8 @@ def _covering(pool: Pool, left: str, candidates: Sequence[str]) -> list[Expr]:
             break
         chosen.append(options[int(gains.argmax())])
         open_rows &= ~equal[gains.argmax()]
+    for name in (name for option in chosen for name in option.columns):
+        open_rows &= ~np.isnan(pool[name][rows])
     return (
         sorted(chosen, key=lambda one: (not one.name, one.name)) if len(chosen) > 1 and open_rows.mean() < 0.12 else []
     )

@@ -11,7 +11,7 @@ from colsel_lint.relations.expression import Expr, apply
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.screens import Nominees
 from colsel_lint.relations.search import Search
-from colsel_lint.stats.arrays import Floats, spread_of
+from colsel_lint.stats.arrays import Floats, rank_rows, spread_of
 from colsel_lint.stats.fitting import trimmed_fit
 
 MOST_PARTNERS = 5
@@ -22,7 +22,8 @@ def find_formulas(search: Search, nominees: Nominees) -> None:
     pool = search.pool
     suspects = []
     for left, partners in nominees:
-        partners = [name for name in search.usable(left, partners) if pool.table.columns[name].kind != "date"]
+        partners = search.usable(left, [*partners, *search.partners.get(left, [])[:3]])
+        partners = [name for name in partners if pool.table.columns[name].kind != "date"][:MOST_PARTNERS]
         if search.is_open(left) and len(partners) > 1 and pool.levels(left) > 3 and pool.term(left).op == "column":
             left_over = _bent(pool, left, partners)
             if left_over is not None:
@@ -60,12 +61,16 @@ def _bent(pool: Pool, left: str, partners: Sequence[str]) -> float | None:
     values = np.vstack([pool[name][rows] for name in (*partners, left)])
     if len(rows) < max(20, (len(partners) + 1) * (len(partners) + 2)):
         return None
-    for space in (values, np.log(values)) if (values > 0).all() else (values,):
-        spread, plane = spread_of(space[-1]), trimmed_fit(space[:-1], space[-1]).typical
+    # Ranks straighten skewed columns. Logarithms do so for ratios and shares.
+    for straighten in (np.asarray, rank_rows, *[np.log] * bool((values > 0).all())):
+        space = straighten(values).astype(np.float64)
+        spread, plane = spread_of(space[-1]), trimmed_fit(space[:-1], space[-1])
+        if plane.typical < 1e-9 * spread:
+            return 0.0 if plane.inliers.mean() < 0.98 else None  # one face of a creased surface
         surface = trimmed_fit(_quadratic(space[:-1]), space[-1]).typical
-        if surface < min(0.5 * spread, 0.7 * plane) and plane > 1e-9 * spread:
+        if surface < min(0.5 * spread, 0.7 * plane.typical):
             return surface / spread
-        if surface > 0.6 * spread:
+        if surface > 0.65 * spread:
             break
     return None
 

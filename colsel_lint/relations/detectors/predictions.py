@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from colsel_lint.relations.equation import LEAST_SHARE
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.search import Search
 from colsel_lint.stats.arrays import Floats, order_statistic
@@ -20,7 +21,8 @@ LEAST_R2 = 0.99
 class Prediction:
     left: str
     sources: tuple[str, ...]
-    r2: float  # held out, without the worst few rows
+    r2: float  # held out, on the rows below
+    rows: int  # that were tried, with the few that look like typos
     actual: Floats
     predicted: Floats
 
@@ -62,9 +64,14 @@ def _predict(pool: Pool, left: str, partners: list[str]) -> Prediction | None:
     for name in partners[2:4]:
         if typical > 0.02 * pool.spread(left) and (wider := attempt([*names, name]))[0] < 0.8 * typical:
             names, (typical, predicted) = [*names, name], wider
-    errors = np.abs(y - predicted)
-    kept = errors <= order_statistic(errors, 0.98)
-    r2 = r_squared(y[kept], predicted[kept])
+    kept = np.abs(y - predicted) <= max(5 * typical, 0.2 * pool.spread(left))
+    if kept.mean() < LEAST_SHARE or typical > 0.25 * pool.spread(left):
+        return None
+    rows_tried = len(y)
+    if not kept.all():  # typos spoil the predictions of their neighbours
+        y, columns = y[kept], {name: values[kept] for name, values in columns.items()}
+        typical, predicted = attempt(names)
+    r2 = r_squared(y, predicted)
     if r2 < LEAST_R2 or typical > min(0.1 * pool.spread(left), plane / 3):
         return None
-    return Prediction(left, tuple(sorted(names)), r2, y[kept], predicted[kept])
+    return Prediction(left, tuple(sorted(names)), r2, rows_tried, y, predicted)

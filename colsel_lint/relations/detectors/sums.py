@@ -22,6 +22,7 @@ def find_sums(search: Search) -> None:
         return
     units = search.screens.clipped_units(names)
     for left, partners in search.screens.linear_partners(names, units, MOST_TERMS):
+        search.partners[left] = partners
         if search.is_open(left) or not search.among_features:
             sources = _complete_partners(search, left, search.usable(left, partners), names, units)
             if len(sources) == 1:

@@ -66,12 +66,14 @@ class Bench:
         default = "r2" if not self.classes else "accuracy" if procedure.model or self.classes > 2 else "roc_auc"
         self.metric = self.validation.metric or (procedure.live and procedure.live.metric) or default
 
-        self.size, wanted = self._affordable()
-        groups = table.column(roles.group) if roles.group else None
-        if procedure.live and procedure.live.groups is not None:
-            from colsel_lint.experiments.live import labels_of
+        live, groups = procedure.live, table.column(roles.group) if roles.group else None
+        self.splits = 1 if self.validation.method == "holdout" else self.validation.folds
+        if live:
+            from colsel_lint.experiments.live import count_splits, labels_of
 
-            groups = labels_of(procedure.live.groups, table)
+            groups = groups if live.groups is None else labels_of(live.groups, table)
+            self.splits = self.splits if live.cv is None else count_splits(live.cv, table.rows, groups)
+        self.size, wanted = self._affordable()
         self.data = load(
             table,
             roles,
@@ -105,10 +107,6 @@ class Bench:
         rows = table.rows if self.steps or self.model or live else min(table.rows, BARE_ROWS)
         size = cost.Size(rows, encoded_width(table, self.inputs.features), self.classes, wanted)
         return cost.affordable(self.parts, size, self.splits, self._leaky, self.validation.nested, bool(live)), wanted
-
-    @property
-    def splits(self) -> int:
-        return 1 if self.validation.method == "holdout" else self.validation.folds
 
     @property
     def _leaky(self) -> list[bool]:

@@ -12,7 +12,7 @@ from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.wrappers import MOST_SUBSETS, ONE_AT_A_TIME, subset_count
 from colsel_lint.plan.procedure import Step
 
-SCORES_BUDGET = 25_000  # the declared and the honest score, with the fewest shuffles
+SCORES_BUDGET = 20_000  # the declared and the honest score, with the fewest shuffles
 REPEATS_BUDGET = 2_500  # each set of repeats: shuffles, sample splits, permuted columns
 MOST_ROWS, MOST_CELLS, MOST_CANDIDATES = 50_000, 5_000_000, 100
 FEWEST_ROWS = 800  # that a table is cut to for the sake of time
@@ -72,9 +72,11 @@ def affordable(parts: Sequence[Step], size: Size, folds: int, leaky: Sequence[bo
     """The most rows and candidates that the budget allows."""
 
     def total(size: Size) -> float:
-        inner = folds if size.candidates > 1 else 1
+        inner = min(folds, 10) if size.candidates > 1 else 1
         declared = of_fits(parts, size, folds * (inner if nested else 1), leaky, live=live)
-        return declared * (1 + FEWEST_SHUFFLES) + of_fits(parts, size, folds * inner, (), live=live)
+        # A costly shuffle is scored on one fold, unless a search needs them all.
+        shuffle = declared if size.candidates > 1 else of_fits(parts, size, 1, leaky, shuffled=True, live=live)
+        return declared + FEWEST_SHUFFLES * shuffle + of_fits(parts, size, folds * inner, (), live=live)
 
     rows = min(size.rows, MOST_ROWS, max(MOST_CELLS // max(size.width, 1), 500))
     size = replace(size, rows=rows, candidates=size.candidates if live else min(size.candidates, MOST_CANDIDATES))

@@ -100,7 +100,10 @@ class Encoder:
 
     def __init__(self, design: Design, *, baseline: bool = False, fill: bool = True) -> None:
         self._numeric = np.flatnonzero(~design.categorical)
-        self._fill = medians(self._numbers(design)) if fill and not design.complete else None
+        self._fill = None
+        if not design.complete:  # an empty column is filled in any case: boosted trees fail on it
+            numbers = self._numbers(design)
+            self._fill = medians(numbers) if fill else np.where(np.isnan(numbers).all(axis=0), 0.0, np.nan)
         self._levels: dict[int, Indices] = {}
         for column in np.flatnonzero(design.categorical).tolist():
             counts = np.bincount(codes_with_gap(design.values[:, column]))

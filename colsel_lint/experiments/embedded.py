@@ -11,6 +11,8 @@ BISECTIONS = 12
 
 def lasso_weights(x: Floats, target: Target, alpha: float, seed: int) -> Floats:
     """One weight for each column; for several classes, its largest."""
+    if np.ptp(target.values) == 0:
+        return np.zeros(x.shape[1])
     model = recipe("lasso", {"alpha": alpha}, target.classes, seed).fit(x, target.values)
     weights = np.atleast_2d(model.coef_)
     return np.asarray(weights[np.abs(weights).argmax(axis=0), np.arange(x.shape[1])])

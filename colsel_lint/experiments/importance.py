@@ -63,13 +63,13 @@ def importance(bench: Bench, groups: Sequence[tuple[str, ...]]) -> Measured:
     ]
     first, label = order[0], metrics.label(bench.metric)
     each = [float(np.nanmean(alone[name,])) for name in first[:room]]
-    low, high, whole = (
-        metrics.show(bench.metric, v) for v in (min(each), max(each), float(np.nanmean(together[first])))
+    before, after, least, most = (
+        metrics.show(bench.metric, run.mean - fall) for fall in (0, loss, min(each), max(each))
     )
-    sentence = f"permuting {listing(first, most=4)} together lowers {label} by {whole}; "
-    sentence += f"permuting one of them alone, by {low if low == high else f'{low} to {high}'}"
+    sentence = f"{label} falls from {before} to {after} when {listing(first, most=4)} are permuted together, "
+    sentence += f"and to {least if least == most else f'between {least} and {most}'} when one is permuted alone"
     if max(each) > 1.2 * loss:
-        sentence += ", which overstates it: it makes rows that never occur"
+        sentence += ", which makes rows that never occur and so overstates its part"
 
     def series(name: str, key: str) -> Series:
         return Series(label=name, values=np.array([row[key] for row in rows], dtype=float).tolist())

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -32,6 +34,13 @@ def labels_of(groups: Any, table: Table) -> Floats:
         raise CannotMeasure(f"groups has {len(groups):,} labels for {table.total_rows:,} rows")
     codes = pd.factorize(np.asarray(groups), sort=True)[0][table.row_numbers() - 1]
     return np.where(codes < 0, np.nan, codes)
+
+
+def count_splits(cv: Any, rows: int, groups: Floats | None) -> int:
+    """How many of the user's folds will be replayed."""
+    known = None if groups is None else np.nan_to_num(groups)
+    many = len(cv) if isinstance(cv, list) else check_cv(cv).get_n_splits(np.empty((rows, 1)), None, known)
+    return int(min(many, MOST_SPLITS))
 
 
 def _searches(estimator: Any) -> list[Any]:
@@ -77,11 +86,13 @@ class LiveLearner:
         cv, y = searches[0].cv if cv is None and searches else cv, self.y(self.data.target, rows)
         if isinstance(cv, list):  # positions in the whole table
             places = self.data.numbers - 1
-            pairs = [[rows[np.isin(places, _positions(part))] for part in pair] for pair in cv]
+            pairs, total = ([rows[np.isin(places, _positions(part))] for part in pair] for pair in cv), len(cv)
         else:
-            pairs = list(check_cv(cv, y, classifier=bool(self.data.target.classes)).split(self.x, y, self.data.groups))
-        spaced = np.unique(np.linspace(0, len(pairs) - 1, MOST_SPLITS).round().astype(int))
-        return [Split(*pairs[index]) for index in spaced], len(pairs)
+            splitter = check_cv(cv, y, classifier=bool(self.data.target.classes))
+            total = int(splitter.get_n_splits(self.x, y, self.data.groups))
+            pairs = splitter.split(self.x, y, self.data.groups)
+        stride = ceil(min(total, len(rows) + MOST_SPLITS) / MOST_SPLITS)
+        return [Split(*pair) for pair in islice(pairs, 0, stride * MOST_SPLITS, stride)], total
 
 
 def _positions(part: Any) -> Indices:

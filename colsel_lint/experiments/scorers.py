@@ -26,6 +26,12 @@ class _Classes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def by_scikit_learn(metric: str, target: Target, predicted: Floats) -> float:
-    if target.classes:
-        return float(get_scorer(metric)(_Classes(target.classes), predicted, target.codes))
-    return float(get_scorer(metric)(_Numbers(), predicted, target.values))
+    scorer = get_scorer(metric)
+    if not target.classes:
+        return float(scorer(_Numbers(), predicted, target.values))
+    try:
+        return float(scorer(_Classes(target.classes), predicted, target.codes))
+    except ValueError:
+        if len(np.unique(target.codes)) == target.classes:
+            raise
+        return np.nan  # these rows lack a class, which some scores cannot do without

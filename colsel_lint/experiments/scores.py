@@ -1,5 +1,6 @@
 """The score as declared, done honestly, and as declared on shuffled targets."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -59,6 +60,12 @@ class Comparison:
         if self.honest and not np.isfinite(self.honest.mean):
             self.honest, self._no_honest_score = None, "no honest fold has rows that the metric can be computed on"
 
+    @property
+    def _one_fold(self) -> bool:
+        """Whether each shuffle is scored on one fold only. That leaves the mean right, but not the spread."""
+        costly = self._bench.shuffle_cost > cost.REPEATS_BUDGET
+        return costly and len(self._trial.splits) > 1 and self._bench.size.candidates == 1
+
     @cached_property
     def shuffled(self) -> list[float]:
         bench = self._bench
@@ -68,7 +75,9 @@ class Comparison:
 
         def once(index: int) -> float:
             donors = shuffle(bench.data, np.random.default_rng([bench.seed, index]))
-            return self._trial.run(bench.data.target.rows(donors)).mean
+            splits = self._trial.splits
+            trial = replace(self._trial, splits=[splits[-1 - index % len(splits)]]) if self._one_fold else self._trial
+            return trial.run(bench.data.target.rows(donors)).mean
 
         count = cost.repeats(bench.shuffle_cost, cost.FEWEST_SHUFFLES, most)
         return [mean for mean in bench.worker.map("shuffled targets", once, range(count)) if np.isfinite(mean)]
@@ -155,6 +164,8 @@ class Comparison:
         if not self.shuffled:
             return "The scores of the declared procedure."
         chance = f"{len(self.shuffled)} runs of the declared procedure with {describe_shuffle(self._bench.data)}"
+        if self._one_fold:
+            return f"The declared and honest scores, against {chance}, each scored on one fold."
         if self.declared.mean <= np.quantile(self.shuffled, 0.95):
             return f"The declared score is within reach of {chance}, where there is nothing to find."
         return f"The declared and honest scores, against {chance}, where there is nothing to find."
@@ -171,7 +182,7 @@ class Comparison:
             "shuffled_score": plain(float(np.mean(shuffled))) if shuffled else None,
             "shuffled_sd": plain(metrics.spread(shuffled)),
             "shuffles": len(shuffled),
-            "permutation_p": plain((1 + reached) / (1 + len(shuffled))) if shuffled else None,
+            "permutation_p": plain((1 + reached) / (1 + len(shuffled))) if shuffled and not self._one_fold else None,
             "splits": len(self.declared.scores),
             "rows_replayed": len(bench.data.every_row),
         }

@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, LeaveOneOut, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
@@ -90,3 +90,8 @@ def test_an_unseeded_estimator_gives_the_same_result_twice():
 def test_an_estimator_that_fails_gives_a_reason_without_the_users_values():
     reason = live(NOISE.assign(x0=["a secret", "another secret"] * 45), Ridge(), 3).scores().reason
     assert reason == "the estimator raised ValueError: could not convert string to float"
+
+
+def test_very_many_folds_are_thinned(monkeypatch):
+    monkeypatch.setattr("colsel_lint.experiments.live.MOST_SPLITS", 10)
+    assert "on 10 of 90 folds" in live(NOISE, Ridge(), LeaveOneOut(), metric="neg_mean_squared_error").scores().measured

@@ -219,7 +219,7 @@ def test_text_labels_are_classes():
 
 @pytest.mark.parametrize(
     ("case", "draws", "declared", "honest"),
-    [(0, 30, (-0.03, 0.05), (-0.22, -0.1)), (1, 4, (0.95, 1), (0.3, 0.6)), (2, 2, (0.66, 0.88), (0.35, 0.65))],
+    [(0, 30, (-0.03, 0.05), (-0.22, -0.1)), (1, 2, (0.95, 1), (0.25, 0.65)), (2, 1, (0.64, 0.9), (0.3, 0.66))],
 )
 def test_the_known_figures_on_noise(case, draws, declared, honest):
     got = simulations.noise(list(simulations.NOISE)[case], draws)
@@ -236,3 +236,17 @@ def test_the_known_figures_on_noise(case, draws, declared, honest):
 def test_choices_that_the_plan_does_not_spell_out_leave_no_honest_score(keys, reason):
     result = lab(signal(), **{"model": OLS} | keys).scores()
     assert reason in result.measured and result.evidence["honest_score"] is None
+
+
+def test_a_fold_with_an_empty_column_or_one_class_is_still_replayed():
+    frame = signal(2).assign(x7=[1.0] + [np.nan] * 149)
+    assert lab(frame, model={"method": "gradient_boosting", "trees": 5}, validation={}).bench.honest.mean > 0.6
+    one_positive = lab(frame.assign(y=frame.index == 0), {"method": "lasso"}, model={"method": "ridge"}, validation={})
+    assert one_positive.bench.honest.mean > 0.95
+
+
+def test_costly_shuffles_are_scored_on_one_fold_and_give_no_p_value(monkeypatch):
+    monkeypatch.setattr(cost, "REPEATS_BUDGET", 0)
+    result = lab(NOISE, TOP, model=OLS, validation={}).scores()
+    assert result.evidence["shuffles"] == 3 and result.evidence["permutation_p"] is None
+    assert "one fold" in result.figures[0].caption

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+import colsel_lint
 from colsel_lint.table.open import open_table
 from colsel_lint.table.options import ReadOptions
 
@@ -44,6 +45,23 @@ def orders(rows=60):
     frame.loc[3::17, "price"] = np.nan
     frame.loc[5::19, "city"] = None
     return frame
+
+
+def planted(rows=2_000):
+    """Orders with a copy, a sum, a product that fails on one row and a nested category."""
+    frame = orders(rows).assign(tax=np.random.default_rng(1).normal(50, 9, rows).round(2))
+    frame = frame.assign(grams=1_000 * frame.weight, gross=frame.price + frame.tax + 90 * frame.weight)
+    frame = frame.assign(
+        load=frame.units * frame.tax, nordic=frame.city.map({"Oslo": "y", "Zürich": "n", "Málaga": "n"})
+    )
+    frame.loc[1_234, "load"] = 7.0
+    return frame
+
+
+def findings(source, **options):
+    result = colsel_lint.check(source, **options)
+    assert not result.problems
+    return [(finding.rule, finding.severity, finding.columns, finding.message) for finding in result.findings]
 
 
 def assert_same(table, expected):

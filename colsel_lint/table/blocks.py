@@ -169,9 +169,7 @@ def parse(
 
 def _ragged(row: Any, text: bytes, block: Block, dialect: Dialect, shown: str) -> InputError:
     written = row.text.encode()
-    start = text.find(written)
-    while start >= 0 and (text[start - 1 : start] + text[start + len(written) :][:1]).strip(b"\r\n"):
-        start = text.find(written, start + 1)
+    start = (b"\n%b\n" % text).replace(b"\r", b"\n").find(b"\n%b\n" % written.replace(b"\r", b"\n"))
     if row.actual_columns > row.expected_columns:
         cause = f"quote any cell that holds {dialect.separator!r}, or set separator or header"
     elif block.last and not text[start + len(written) :].strip():

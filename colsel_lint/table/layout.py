@@ -18,7 +18,7 @@ from colsel_lint.words import count
 HEAD_ROWS = 100
 Row = Sequence[str]
 
-_NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+_NUMBER = re.compile(r"[-+]?(?:\d++[.,]?\d*+|[.,]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 _TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt):?")
 _COLUMNS_JUDGED = 50
 
@@ -137,13 +137,14 @@ def idle_rows(
     repeated = _rows_equal_to(columns, names)
     if len(repeated) and not _names_stand_out(columns, names):
         repeated = repeated[:0]
-    idle = {*empty.tolist(), *repeated.tolist()}
-    ending = [row for row in range(max(0, rows - HEAD_ROWS), rows) if row not in idle]
-    footer = _footer(columns, ending, empty) if last else []
+    idle = np.zeros(rows, np.bool_)
+    idle[empty] = idle[repeated] = True
+    footer = _footer(columns, np.flatnonzero(~idle)[-HEAD_ROWS:].tolist(), empty) if last else []
+    idle[footer] = True
     sorts = Counter(
         {"empty row": len(empty), "repeated header": len(repeated), "closing total or note": len(footer) + notes}
     )
-    return np.array(sorted(idle.union(footer)), np.int64), sorts
+    return np.flatnonzero(idle), sorts
 
 
 def left_out(sorts: Counter[str]) -> list[str]:

@@ -86,15 +86,31 @@ def _check_size(file: File, archive: zipfile.ZipFile) -> None:
     file.check_unpacked(sum(member.file_size for member in archive.infolist()))
     # The reader sets memory aside for the whole rectangle, however few of its cells are filled.
     for name in names:
-        if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-            with archive.open(name) as member:
-                stated = re.findall(rb'dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"', member.read(4096))
-            if stated and _cells(stated) <= limits.MAX_WHOLE_CELLS:
-                continue
-            # The stated size also counts cells that are only formatted.
-            if _cells(re.findall(rb'c r="([A-Z]+)(\d+)"[^>]*(?<!/)>', archive.read(name))) > limits.MAX_WHOLE_CELLS:
-                problem = f"a sheet spans more than the limit of {limits.MAX_WHOLE_CELLS:,} cells"
-                raise InputError(f"{problem}; delete stray cells far from the table, or save it as CSV", file.shown)
+        if name == "content.xml":
+            cells = max(map(_open_document_cells, archive.read(name).split(b"</table:table>")))
+        else:
+            cells = _excel_cells(archive, name) if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name) else 0
+        if cells > limits.MAX_WHOLE_CELLS:
+            problem = f"a sheet spans more than the limit of {limits.MAX_WHOLE_CELLS:,} cells"
+            raise InputError(f"{problem}; delete stray cells far from the table, or save it as CSV", file.shown)
+
+
+def _open_document_cells(sheet: bytes) -> int:
+    def span(xml: bytes, element: bytes, repeated: bytes) -> int:
+        filled = xml[: xml.find(b">", xml.rfind(b"office:value-type")) + 1] if b"office:value-type" in xml else b""
+        return filled.count(element) + sum(int(times) - 1 for times in re.findall(repeated + rb'="(\d{1,18})"', filled))
+
+    widths = (span(row, b"<table:table-cell", b"columns-repeated") for row in sheet.split(b"<table:table-row")[1:])
+    return span(sheet, b"<table:table-row", b"rows-repeated") * max(widths, default=0)
+
+
+def _excel_cells(archive: zipfile.ZipFile, name: str) -> int:
+    with archive.open(name) as member:
+        stated = _cells(re.findall(rb'dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"', member.read(4096)))
+    if 0 < stated <= limits.MAX_WHOLE_CELLS:
+        return stated
+    # The stated size also counts cells that are only formatted.
+    return _cells(re.findall(rb'c r="([A-Z]+)(\d+)"[^>]*(?<!/)>', archive.read(name)))
 
 
 def _cells(references: Sequence[tuple[bytes, bytes]]) -> int:

@@ -11,7 +11,7 @@ def stream(monkeypatch):
         monkeypatch.setattr(limits, "KEPT_BYTES", kept_bytes)
         monkeypatch.setattr(limits, "BATCH_ROWS", 173)
         monkeypatch.setattr(columnar, "PART_ROWS", 400)
-        monkeypatch.setattr(blocks, "BLOCK_BYTES", 1)
+        monkeypatch.setattr(blocks, "BLOCK_BYTES", 30_000)
         monkeypatch.setattr(delimited, "BLOCKS_IN_PART", 2)
 
     monkeypatch.setattr(limits, "SAMPLE_ROWS", 300)

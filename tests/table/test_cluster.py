@@ -6,11 +6,12 @@ import dask.dataframe as dd
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
-from table_support import assert_same, opened, orders
+from table_support import assert_same, findings, opened, orders, planted
 
 from colsel_lint.errors import InputError
 from colsel_lint.table import cluster
 from colsel_lint.table.options import Join
+from colsel_lint.table.table import Table
 
 FRAME = orders(2_000)
 
@@ -54,16 +55,31 @@ def test_a_dask_frame_needs_no_cluster(stream):
     assert_same(opened(dd.from_pandas(FRAME, npartitions=3)), opened(FRAME))
 
 
-def test_a_worker_may_stop_midway(client, path):
-    table, stopped = opened(path, scheduler=client), path.with_name("stopped")
+def test_a_dask_frame_gives_the_same_findings(client, stream):
+    expected = findings(planted())
+    assert len(expected) > 3
+    with client.as_current():
+        assert findings(dd.from_pandas(planted(), npartitions=3)) == expected
 
-    def total(batch):
-        if batch.rows[0] > 1_000 and not stopped.exists():
-            stopped.touch()
-            os._exit(1)
-        return int(batch["units"].sum())
 
-    assert table.fold(total, add, ["units"]) == FRAME.units.sum()
+def test_the_findings_stay_the_same_when_a_worker_stops_midway(client, tmp_path, stream, monkeypatch):
+    expected = findings(planted())
+    stream()
+    planted().to_parquet(tmp_path / "table.parquet", row_group_size=700)
+    stopped, fold = tmp_path / "stopped", Table.fold
+
+    def fold_and_stop(table, function, merge, columns):
+        def stop_once(batch):
+            if batch.rows[0] > 1_000 and not stopped.exists():
+                stopped.touch()
+                os._exit(1)
+            return function(batch)
+
+        assert table.passes.on_dask
+        return fold(table, stop_once, merge, columns)
+
+    monkeypatch.setattr(Table, "fold", fold_and_stop)
+    assert findings(tmp_path / "table.parquet", scheduler=client.scheduler.address) == expected
     assert stopped.exists()
 
 

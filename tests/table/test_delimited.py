@@ -90,8 +90,9 @@ SAVINGS = {
 def test_a_saving_reads_as_the_frame_it_came_from(tmp_path, stream, monkeypatch, saving):
     path = saved(tmp_path, SAVINGS[saving])
     assert_same(opened(path), opened(FRAME))
-    monkeypatch.setattr(blocks, "_BYTES_PER_COLUMN", 150)
     stream()
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1_000)
+    monkeypatch.setattr(blocks, "_BYTES_PER_COLUMN", 1)
     assert_same(opened(path), opened(FRAME))
 
 
@@ -197,7 +198,7 @@ def test_settings_settle_what_is_ambiguous(tmp_path):
 @pytest.mark.parametrize("kept_bytes", [0, 1 << 30])
 def test_types_that_change_late(tmp_path, stream, kept_bytes):
     stream(kept_bytes)
-    early = [f"{row},{row},,{row % 9},{10_000 + row % 7}" for row in range(1_500)]
+    early = [f"{row + 10**9},{row},,{row % 9},{10_000 + row % 7}" for row in range(1_500)]
     late = [f"12.5,{'oops' if row == 7 else row},{row},g{row % 3},0{2_000 + row % 5}" for row in range(1_500)]
     table = opened(saved(tmp_path, lines("fraction,stray,empty,labels,zip", *early, *late)))
     columns = table.columns

@@ -36,7 +36,7 @@ WRITERS = {
     "stream.arrows": write_stream,
     "table.xlsx": lambda path: FRAME.to_excel(path, index=False),
     "offset.xlsx": lambda path: FRAME.to_excel(path, index=False, startrow=3, startcol=2),
-    "table.ods": lambda path: FRAME.to_excel(path, index=False),
+    "table.ods": lambda path: FRAME.to_excel(path, index=False, engine="odf"),
     "table.jsonl": lambda path: FRAME.to_json(path, orient="records", lines=True, date_format="iso"),
     "table.jsonl.gz": lambda path: FRAME.to_json(path, orient="records", lines=True, date_format="iso"),
     "table.json": lambda path: FRAME.to_json(path, orient="records", indent=2, date_format="iso"),
@@ -201,6 +201,22 @@ def test_join_adds_labels_by_key(tmp_path, stream):
 def test_a_join_that_does_not_fit(tmp_path, labels, message):
     with pytest.raises(InputError, match=message):
         opened(saved(tmp_path, "id,x\n1,2\n"), join=Join(saved(tmp_path, labels, "labels.csv"), "id"))
+
+
+def test_a_stray_cell_far_from_an_open_document_table(tmp_path):
+    FRAME[:2].to_excel(tmp_path / "near.ods", index=False, engine="odf")
+    gap = '<table:table-row table:number-rows-repeated="1000000"><table:table-cell/></table:table-row>'
+    row = '<table:table-row><table:table-cell table:number-columns-repeated="80"/>{}</table:table-row></table:table>'
+    for name, cell in (
+        ("far.ods", '<table:table-cell office:value-type="float" office:value="1"/>'),
+        ("blank.ods", ""),
+    ):
+        with zipfile.ZipFile(tmp_path / "near.ods") as near, zipfile.ZipFile(tmp_path / name, "w") as changed:
+            for member in near.namelist():
+                changed.writestr(member, near.read(member).decode().replace("</table:table>", gap + row.format(cell)))
+    assert opened(tmp_path / "blank.ods").rows == 2
+    with pytest.raises(InputError, match="spans more than the limit"):
+        opened(tmp_path / "far.ods")
 
 
 def test_limits_of_formats_that_are_read_whole(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from table_support import assert_same, opened, orders
+from table_support import assert_same, findings, opened, orders, planted
 
 from colsel_lint.errors import InputError
 from colsel_lint.table import limits
@@ -47,6 +47,18 @@ def test_streaming_changes_nothing(tmp_path, stream, threads, name, max_rows):
     rows = expected.row_numbers()[[-1, 0, 400, 0]]
     assert_same_rows(table.take(rows, FRAME), expected.take(rows, FRAME))
     assert table.fold(lambda batch: batch.rows.tolist(), add, []) == expected.row_numbers().tolist()
+
+
+@pytest.mark.parametrize("suffix", [".parquet", ".csv"])
+def test_streaming_gives_the_same_findings(tmp_path, stream, threads, suffix):
+    frame, path = planted(), tmp_path / f"table{suffix}"
+    expected = findings(frame)
+    assert {"duplicate-column", "exact-collinearity", "nested-category"} <= {rule for rule, *_ in expected}
+    assert any("not on row 1235" in message for *_, message in expected)
+    frame.to_csv(path, index=False) if suffix == ".csv" else frame.to_parquet(path, row_group_size=250)
+    stream()
+    threads(2)
+    assert findings(path) == expected
 
 
 def test_sums_do_not_depend_on_the_thread_count(tmp_path, stream, threads):

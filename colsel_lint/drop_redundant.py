@@ -145,10 +145,10 @@ class DropRedundant(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError("input_features is not equal to feature_names_in_")
         if len(names) != self.n_features_in_:
             raise ValueError(f"input_features should have length equal to the {self.n_features_in_} columns fitted")
-        out = names.copy()
+        out: NDArray[np.object_] = names.copy()
         for blend in self.composites_:
             out[blend.positions[0]] = f"{blend.method}({', '.join(names[list(blend.positions)])})"
-        return out[self.support_]
+        return out[np.flatnonzero(self.support_)]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

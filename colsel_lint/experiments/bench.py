@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
 from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
 
 from colsel_lint.experiments import cost
 from colsel_lint.experiments.data import Data, class_values, encoded_width, load
@@ -84,15 +86,23 @@ class Bench:
             test_table=inputs.test_table,
             seed=self.seed,
         )
-        self.notes = list(self.data.notes)
-        if self.size.candidates < wanted and not procedure.live:
-            self.notes.append(f"with {self.size.candidates:,} of {wanted:,} candidates")
-        if not procedure.live and any(part.params for part in self.parts):
-            self.notes.append("params are not replayed")
-        if self.validation.test_uses > 1 and procedure.reporting.score == "test" and set(self.faults) - {"search"}:
-            self.notes.append("other choices made on the test rows are not replayed")
+        self.notes = [*self.data.notes, *self._departures(wanted)]
         slow = any(part.method in (*TREES, "tree_importance", "svm") for part in self.parts)
         self.worker = Worker(inputs.progress, usable_threads() if slow and not procedure.live else 1)
+
+    def _departures(self, candidates: int) -> Iterator[str]:
+        """Where the replay of a plan is less than the plan, or had to add to it."""
+        if self.procedure.live:
+            return
+        if self.size.candidates < candidates:
+            yield f"with {self.size.candidates:,} of {candidates:,} candidates"
+        if any(part.params for part in self.parts):
+            yield "params are not replayed"
+        if self.validation.test_uses > 1 and self.procedure.reporting.score == "test" and set(self.faults) - {"search"}:
+            yield "other choices made on the test rows are not replayed"
+        gappy = np.isnan(self.data.design.values).any(axis=0) & ~self.data.design.categorical
+        if gappy.any() and not any(part.method in ("impute", "woe", *TREES) for part in self.parts):
+            yield "medians fill the gaps"
 
     @cached_property
     def parts(self) -> list[Step]:

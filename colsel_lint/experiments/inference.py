@@ -20,7 +20,7 @@ from colsel_lint.figures import Figure, Intervals, Series
 from colsel_lint.plan.procedure import FitOn
 from colsel_lint.stats.selective import Verdict
 from colsel_lint.stats.selective_splits import Slope, combine, either, no_bolder
-from colsel_lint.words import count
+from colsel_lint.words import count, listing
 
 LEVEL = 0.05
 FEWEST_SPLITS, MOST_SPLITS = 8, 40
@@ -170,6 +170,8 @@ class Inference:
             evidence |= {"method": method, "tests": _TESTS}
             left = sum(verdict.p_value < LEVEL for verdict in verdicts.values())
             sentence += f", for {left or 'none'} once the selection is allowed for ({method})"
+        if aliased := [name for name in self._kept.names if name not in self.naive]:
+            sentence += f"; no slope for {listing(aliased, most=3)}, which the other kept columns determine"
         rate, kept = evidence["false_positive_rate"], evidence["columns_kept_on_shuffles"]
         if kept:
             share = f"{rate:.0%} of" if kept >= 20 else f"{round(rate * kept)} of {kept}"
@@ -189,13 +191,16 @@ class Inference:
         spread = dict(zip(self._kept.names, np.nanstd(self._kept.values, axis=0), strict=True))
 
         def series(label: str, intervals: list[Any]) -> Series:
-            points = [(slopes[name].estimate, *ends) for name, ends in zip(names, intervals, strict=True)]
+            points = [
+                (None if low is None else slopes[name].estimate, low, high)
+                for name, (low, high) in zip(names, intervals, strict=True)
+            ]
             values, low, high = (np.array(points, dtype=float).T * [spread[name] for name in names]).tolist()
             return Series(label=label, values=values, low=low, high=high)
 
         effect = "log odds" if self._bench.classes else "the target"
         figure = Intervals(
-            caption="95% intervals of the kept columns' slopes. Trust only those that allow for the selection. "
+            caption="Slopes per standard deviation, with 95% intervals. Trust those that allow for the selection. "
             "Where one is missing, the column was kept too seldom on half of the rows.",
             names=names,
             series=(

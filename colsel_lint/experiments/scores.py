@@ -109,9 +109,9 @@ class Comparison:
             alone = bench.trial([blame]).run(bench.data.target, bench.worker, "each fault alone")
             evidence["score_with_this_fault_alone"] = plain(alone.mean)
             if metrics.negligible(metric, alone.scores, self.honest.scores):
-                clauses.append("this fault alone makes no measurable difference")
+                clauses.append("this fault by itself makes no measurable difference")
             else:
-                clauses.append(f"this fault alone gives {metrics.show(metric, alone.mean)}")
+                clauses.append(f"{metrics.show(metric, alone.mean)} with only this fault left in")
         if self.shuffled:
             clauses.append(f"shuffled targets score {metrics.show(metric, float(np.mean(self.shuffled)))}")
         figure = Scores(

@@ -47,14 +47,13 @@ def swing(bench: Bench, groups: Sequence[tuple[str, ...]]) -> Measured:
     # The pair's own share of the predictions, which is what their trade-off leaves still.
     pair = np.ix_([one, other], [one, other])
     together = float(np.sqrt((covariance[pair] * (x.T @ x / len(x))[pair]).sum()))
-    if not spread[one] > 1e-6 or together > 0.7 * min(spread[one], spread[other]):
+    if not spread[one] > 1e-6 or together > 0.5 * min(spread[one], spread[other]):
         raise CannotMeasure("no two slopes trade off")
-    low, high = np.quantile(slopes[:, one], [0.025, 0.975])
-    each = float(spread[[one, other]].mean())
+    ranges = [" to ".join(number(end, 2) for end in np.quantile(slopes[:, at], [0.025, 0.975])) for at in (one, other)]
     sentence = (
-        f"over {RESAMPLES} resamples the standardized least-squares slope of {names[one]} runs from "
-        f"{number(low, 2)} to {number(high, 2)}, and that of {names[other]} makes up for it: each moves by "
-        f"about {number(each, 2)}, their joint part of the predictions by {number(together, 2)}"
+        f"over {RESAMPLES} resamples the standardized least-squares slope of {names[one]} runs from {ranges[0]}, "
+        f"and that of {names[other]} from {ranges[1]}; they offset each other, so that what they predict together "
+        f"moves only {together / min(spread[one], spread[other]):.0%} as much as either"
     )
     evidence = {
         "columns": [names[one], names[other]],

@@ -109,7 +109,7 @@ def test_rows_copied_before_the_split_make_noise_look_learnable():
 
 def test_each_finding_is_told_what_its_own_fault_does():
     measuring = lab(NOISE, {"method": "standardize"}, TOP, model=OLS, validation={})
-    assert "this fault alone makes no measurable difference" in measuring.scores(0).measured
+    assert "this fault by itself makes no measurable difference" in measuring.scores(0).measured
     evidence = measuring.scores(1).evidence
     assert evidence["score_with_this_fault_alone"] == pytest.approx(evidence["declared_score"])
 

@@ -29,7 +29,7 @@ from colsel_lint.engine.redundancy import comparable
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
 from colsel_lint.figures import Bars, Series
 
-FEWEST = 3
+FEWEST = 4
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:

@@ -44,40 +44,41 @@ from colsel_lint.words import count, listing
 
 if TYPE_CHECKING:
     from colsel_lint.relations.dependencies import Dependency
+    from colsel_lint.relations.relation import Relation
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     data = comparable(audit)
     for equation in data.relations("sum"):
-        drops = advise(audit, equation, reversible=True)
-        fix = (
-            f"Drop {drops[0].column}: the others give it back." if drops else "Leave one of them out of a linear model."
-        )
-        yield observe(audit, [equation], drops, fix)
+        yield _among_numbers(audit, equation)
     # Relations that another rule has named, or was told to let stand, are not news.
     explained = {*audit.drops, *(one.left for one in data.found.relations)}
     dependencies = data.dependencies(without=explained)
     for dependency in dependencies:
         if dependency.is_strong:
-            yield _among_dummies(audit, dependency)
+            found = data.equation_of(dependency)
+            yield _among_numbers(audit, found) if found else _among_dummies(audit, dependency)
     for dependency in data.nearly_shared(without=explained):
         if not already_said(audit, dependency.columns):
             yield replace(_among_dummies(audit, dependency), at_most="warning")
     yield from as_doubtful([_among_dummies(audit, one) for one in dependencies if not one.is_strong])
 
 
+def _among_numbers(audit: Audit, equation: Relation) -> Observation:
+    drops = advise(audit, equation, reversible=True)
+    fix = f"Drop {drops[0].column}: the others give it back." if drops else "Leave one of them out of a linear model."
+    return observe(audit, [equation], drops, fix)
+
+
 def _among_dummies(audit: Audit, dependency: Dependency) -> Observation:
     data, columns = audit.data, dependency.columns
     rows = count(dependency.rows, "row" if dependency.rows == data.table.rows else "complete row")
-    message = f"a linear equation ties {listing(columns)}, through their levels where they have any, on all {rows}"
+    message = f"a linear equation ties {listing(columns)}, or their dummies, on all {rows}"
     fix = "Merge the levels involved, or leave one of their dummies out of a linear model."
     figures: tuple[Figure, ...] = ()
     if dependency.shared:
         wording = data.wording(audit.words)
-        tests = [
-            f"{name} is {listing([wording.value(name, level) for level in levels], 4, 'or')}"
-            for name, levels in zip(columns, dependency.shared, strict=True)
-        ]
+        tests = [wording.among(name, levels) for name, levels in zip(columns, dependency.shared, strict=True)]
         message = f"{listing(tests, 4)} on the same {dependency.informative:,} of {rows}"
         message += f", and only {count(dependency.failing, 'row')} set them apart" * bool(dependency.failing)
         fix = "Keep the columns, but give a linear model that level only once."

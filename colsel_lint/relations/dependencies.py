@@ -48,7 +48,8 @@ def find_dependencies(design: Design, names: Collection[str]) -> list[Dependency
     for group in connected(links):
         columns, levels, counts_ = zip(*sorted(sides[side] for side in group), strict=True)
         found.append(Dependency(columns, design.rows, counts_[0], (), levels))
-    return sorted(found, key=lambda one: (-one.informative, one.columns))
+    largest = {one.columns: one for one in sorted(found, key=lambda one: one.informative)}
+    return sorted(largest.values(), key=lambda one: (-one.informative, one.columns))
 
 
 def find_nearly_shared(design: Design, names: Collection[str]) -> list[Dependency]:

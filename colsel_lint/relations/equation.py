@@ -68,6 +68,11 @@ class Equation:
         return all(map(is_simple, self.slopes))
 
     @property
+    def constants(self) -> int:
+        """How many numbers were free to be fitted. Slopes of one size count once."""
+        return len(set(map(abs, self.slopes))) + 1 + max(term.fitted_constants for term in self.terms)
+
+    @property
     def length(self) -> float:
         """How much there is to read: the terms, and the digits of the constants."""
         slopes = sum(min(digits_of(slope), digits_of(1 / slope)) for slope in self.slopes if abs(slope) != 1)

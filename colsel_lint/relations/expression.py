@@ -136,11 +136,11 @@ class Expr:
         return own.get(self.op, 1) + sum(arg.cost for arg in self.args)
 
     @property
-    def has_fitted_constant(self) -> bool:
+    def fitted_constants(self) -> int:
         """Whole and half powers, 0 and 1 are part of a formula's shape. Any other constant inside it was fitted."""
         if self.op == "^":
-            return self.args[0].has_fitted_constant or bool(2 * self.args[1].value % 1)
-        return self.value not in (0, 1) if self.op == "constant" else any(a.has_fitted_constant for a in self.args)
+            return self.args[0].fitted_constants + bool(2 * self.args[1].value % 1)
+        return int(self.value not in (0, 1)) if self.op == "constant" else sum(a.fitted_constants for a in self.args)
 
     def uses(self, *ops: str) -> bool:
         return self.op in ops or any(arg.uses(*ops) for arg in self.args)

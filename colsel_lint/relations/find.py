@@ -64,6 +64,7 @@ def _with_first_failures(relations: Sequence[Relation], table: Table) -> list[Re
 
 def _detect(search: Search) -> None:
     if search.among_features:
+        curves.find_date_parts(search)
         copies.find_rescaled(search)
     categories.find_relabellings(search)
     curves.find_curves(search)
@@ -101,7 +102,8 @@ def _says_something_new(search: Search, equation: Relation) -> bool:
     close = list(search.screens.correlated[equation.left])[:1]
     partners = search.usable(equation.left, [*equation.sources, *close])
     rows = pool.complete([equation.left, *partners], 512)
-    if len(rows) < 60 or not partners:
+    twin = len(equation.sources) > 1 and max(search.screens.correlated[equation.left].values(), default=0) > 0.998
+    if twin or not partners:
         return False
     plane = trimmed_fit(np.vstack([pool[name][rows] for name in partners]), pool[equation.left][rows])
     return equation.typical_error < 0.3 * plane.typical

@@ -21,6 +21,7 @@ FINE_ROUNDING = 0.01
 APPROXIMATE_TYPICAL = 0.07  # about R² 0.996
 APPROXIMATE_MARGIN = 0.45
 
+FEWEST_APPROXIMATE = 60  # rows
 LEAST_DEFINED = 0.7  # a formula with no value on more rows than this leaves does not account for the column
 
 
@@ -42,6 +43,7 @@ def fit_equation(pool: Pool, left: str, terms: Sequence[Expr], approximate: bool
     matrix, y, values = term_values(pool, left, terms, max(pool.screened, 16 * len(terms)))
     if len(y) < len(terms) + 2:
         return None
+    approximate &= len(y) >= FEWEST_APPROXIMATE and not pool.is_discrete(left)
     trimmed = trimmed_fit(matrix, y)
     if trimmed.typical > LOOSEST_ROUNDING / 2 * pool.spread(left):
         return None
@@ -90,10 +92,14 @@ def fit_equation(pool: Pool, left: str, terms: Sequence[Expr], approximate: bool
 
 def _has_enough_points(equation: Equation, fitted: Floats, spread: float) -> bool:
     """Free constants can thread a few distinct points, however often each repeats, or mimic any smooth shape."""
-    constants = len(equation.terms) + 1 + any(term.has_fitted_constant for term in equation.terms)
+    constants = equation.constants
+    if not equation.is_linear and abs(equation.intercept) > 1e4 * (abs(equation.centre) + spread):
+        return False  # the limit of a family of curves, such as a tiny power for a logarithm
     if equation.fit == Fit.APPROXIMATE and constants > 2 and equation.typical_error > 0.004 * spread:
         return False
-    if equation.has_simple_slopes and (equation.is_linear or equation.slopes == (1.0,)):
+    if equation.has_simple_slopes and (
+        equation.slopes == (1.0,) or (equation.is_linear and (constants == 2 or equation.fit == Fit.EXACT))
+    ):
         return True
     points = len(np.unique(joint_codes(fitted)[0]))
     if equation.fit == Fit.EXACT:
@@ -138,10 +144,8 @@ def _is_rounding(equation: Equation, values: Values, errors: Floats, allowed: Fl
     coarseness = order_statistic(allowed, 0.5) / spread
     if not coarseness <= LOOSEST_ROUNDING:
         return False
-    if coarseness > FINE_ROUNDING:
-        simple = equation.has_simple_slopes and is_simple(equation.intercept)
-        if len(errors) < 30 * (1 if simple else len(equation.terms)):
-            return False
+    if coarseness > FINE_ROUNDING and len(errors) < 30 * (equation.constants - is_simple(equation.intercept)):
+        return False
     holds = errors <= allowed
     variances = np.broadcast_to(sum(move**2 for move in equation.rounding(values)) / 3, len(errors))
     excess = np.mean(errors[holds] ** 2 / np.maximum(variances[holds], 1e-300))

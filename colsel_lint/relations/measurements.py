@@ -10,6 +10,7 @@ import numpy as np
 from colsel_lint.plan.roles import Roles
 from colsel_lint.relations.dependencies import Dependency, find_dependencies, find_nearly_shared
 from colsel_lint.relations.design import MOST_WIDTH, Design
+from colsel_lint.relations.detectors.sums import fit_sum
 from colsel_lint.relations.drawing import Drawing
 from colsel_lint.relations.equation import Equation, Fit
 from colsel_lint.relations.expression import DATE_PARTS
@@ -20,7 +21,7 @@ from colsel_lint.relations.leaks import Leaks
 from colsel_lint.relations.mapping import Bins, Lookup
 from colsel_lint.relations.pairs import Pairs
 from colsel_lint.relations.pool import Pool
-from colsel_lint.relations.relation import Relation, Support, columns_of, support_elsewhere
+from colsel_lint.relations.relation import Relation, Support, columns_of, confirm, support_elsewhere
 from colsel_lint.relations.repeats import Repeats, find_repeats
 from colsel_lint.relations.search import Search
 from colsel_lint.relations.slopes import Slopes, compare_slopes
@@ -84,6 +85,12 @@ class Measurements:
             return []
         self.design.solve(self._independent(())[0])  # needed anyway, and most subsets follow from it cheaply
         return find_dependencies(self.design, self._independent(without)[0])
+
+    def equation_of(self, dependency: Dependency) -> Relation | None:
+        """For a dependency among numbers that the search did not nominate."""
+        left, *sources = dependency.columns[::-1]
+        equation = None if any(map(self.pool.is_label, dependency.columns)) else fit_sum(self.pool, left, sources)
+        return next(iter(confirm([equation], self.table)), None) if equation else None
 
     def nearly_shared(self, without: Collection[str]) -> list[Dependency]:
         return find_nearly_shared(self.design, set(self.design.terms) - set(without)) if self.design.terms else []

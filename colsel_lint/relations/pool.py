@@ -98,12 +98,18 @@ class Pool:
 
     def precision(self, name: str) -> Precision:
         if name not in self._precisions:
-            self._precisions[name] = precision_of(self[name], self.table.columns[name].single)
+            self._precisions[name] = precision_of(self[name])
         return self._precisions[name]
 
     def spearman(self, one: str, other: str) -> float:
         rows = self.complete([one, other], self.screened)
         return spearman(self[one][rows], self[other][rows]).r
+
+    def follows_row_order(self, name: str) -> bool:
+        """Whether neighbouring rows of the file are alike in it, as in a time series."""
+        rows = self.complete([name], 1_024)
+        values = self[name][rows[np.argsort(self.rows.rows[rows])]]
+        return bool(np.median(np.abs(np.diff(values))) < 0.3 * self.spread(name))
 
     def complete(self, names: Sequence[str], most: int) -> Indices:
         """At most `most` rows with no gap in these columns. The first column is at its mode in at most half."""

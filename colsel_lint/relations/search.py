@@ -75,6 +75,13 @@ class Search:
         """Of the relations that chance could produce, only copies are worth a note."""
         if relation is None or not self.allows(relation):
             return False
+        # With few values to choose from, a strong association already matches on nine rows in ten.
+        if (
+            relation.support.failing
+            and self.pool.is_discrete(relation.left)
+            and relation.support.share < (0.94 if self.pool.levels(relation.left) == 2 else 0.92)
+        ):
+            return False
         strong = self.is_strong(relation)
         if not strong and not (copy and self.among_features and not relation.support.failing):
             return False
@@ -122,7 +129,7 @@ class Search:
         return (
             pool.table.columns[left].kind == "date",
             equation.fit == Fit.APPROXIMATE,
-            any(term.has_fitted_constant for term in equation.terms),
+            any(term.fitted_constants for term in equation.terms),
             equation.fit > Fit.EXACT and not (rounded_itself and equation.typical_error > 0.37 * half_step),
             not (equation.is_linear and NAMES_OF_RESULTS.search(left)),
             round(math.log(coarseness + 1e-14, 4)) if equation.fit == Fit.EXACT else 0,

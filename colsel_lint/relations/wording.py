@@ -1,5 +1,6 @@
 """Relations as sentences and as evidence."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -89,6 +90,8 @@ class Wording:
     def _lookup(self, lookup: Lookup) -> str:
         keys, values = lookup.entries[:-1], lookup.entries[-1]
         names = listing([key.text() for key in lookup.keys])
+        if lookup.is_one_to_one and self._same_labels(lookup):
+            return f"{lookup.left} = {names}"
         if lookup.is_one_to_one:
             pairs = [
                 f"{self.value(lookup.left, b)} for {self._key(lookup.keys[0], a)}" for a, b in lookup.entries.T[:2]
@@ -101,6 +104,17 @@ class Wording:
                 return f"{lookup.left} is {self.value(lookup.left, level)} {_when(lookup)} {condition}"
         finer = " combinations" if len(keys) > 1 else ""
         return f"{lookup.left} follows from {names} ({len(levels):,} values from {len(values):,}{finer})"
+
+    def _same_labels(self, lookup: Lookup) -> bool:
+        ours, theirs = (self.table.columns[name].levels for name in (lookup.left, lookup.sources[0]))
+        return bool(ours and theirs) and all(ours[int(b)] == theirs[int(a)] for a, b in lookup.entries.T)
+
+    def among(self, name: str, values: Sequence[float]) -> str:
+        """That a column has one of these values."""
+        shown = [self.value(name, value) for value in values]
+        if HIDDEN in shown:
+            return f"{name} is at one level" if len(shown) == 1 else f"{name} is at one of {len(shown)} levels"
+        return f"{name} is {listing(shown, 4, 'or')}"
 
     def _condition(self, keys: tuple[Expr, ...], chosen: Floats) -> str | None:
         """Words for a few combinations of the keys, if they are all the combinations of some values of each."""

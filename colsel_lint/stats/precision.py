@@ -22,12 +22,14 @@ class Precision:
             return np.maximum(self.step, 10 ** np.floor(np.log10(np.abs(values))) * self.relative) / 2
 
 
-def precision_of(values: Floats, single: bool = False) -> Precision:
-    """`single`: the values passed through 32-bit floats."""
+def precision_of(values: Floats) -> Precision:
     distinct = np.unique(values[np.isfinite(values) & (values != 0)])
     if len(distinct) < FEWEST_VALUES:
         return Precision()
     some = distinct[:: len(distinct) // 200 + 1]
+    # Values that once passed through 32-bit floats keep that precision, however many digits were printed since.
+    mantissas = np.frexp(some)[0]
+    single = bool((np.abs(mantissas.astype(np.float32) - mantissas) < 1e-13).mean() > 0.97 and (some * 1024 % 1).any())
     noise, most = (1.3e-7, 5) if single else (4e-16, MOST_DIGITS)
     powers = np.floor(np.log10(np.abs(some)))
     units = 10 ** (order_statistic(powers, 0.5) - np.arange(-1, most))

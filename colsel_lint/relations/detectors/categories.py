@@ -94,7 +94,11 @@ def _candidates(search: Search, left: str, keys: Sequence[Expr]) -> Iterator[Loo
 
 def _merit(pool: Pool, relation: Lookup | Bins) -> tuple[float, float]:
     """The fewest exceptions, and then the shortest account: a region follows from the state, not from the street."""
-    length = relation.entries.shape[1] if isinstance(relation, Lookup) else len(relation.values) + 0.5
+    length = (
+        relation.entries.shape[1]
+        if isinstance(relation, Lookup)
+        else 3 * len(relation.values) - 2 * len(set(relation.values)) + 0.5
+    )
     covered = relation.support.rows / pool.present[pool.index[relation.left]]
     return round(1 - relation.support.share + (covered < 0.8), 3), length
 
@@ -122,7 +126,7 @@ def _bins(pool: Pool, left: str, number: Expr) -> Bins | None:
     order = np.argsort(x, kind="stable")
     x, y = x[order], y[order]
     values, ends = _runs(y)
-    if not 2 <= len(values) <= pool.levels(left) + 2:
+    if not 2 <= len(values) <= min(pool.levels(left) + 2, len(y) / 10):
         return None
     windows = tuple((float(x[max(end - WINDOW, 0)]), float(x[min(start + WINDOW, len(x) - 1)])) for end, start in ends)
     guess = Bins(left=left, number=number, values=tuple(values), windows=windows)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from colsel_lint.relations.equation import Equation
+from colsel_lint.relations.equation import Equation, Fit
 from colsel_lint.relations.fitting import fit_equation
 from colsel_lint.relations.search import Search
 
@@ -46,4 +46,8 @@ def find_rescaled(search: Search) -> None:
 def adopt_copy(search: Search, left: str, source: str) -> bool:
     if search.among_features and search.is_open(source) and search.preference(left) < search.preference(source):
         left, source = source, left
-    return search.adopt(fit_equation(search.pool, left, [search.pool.term(source)]), copy=True)
+    pool = search.pool
+    equation = fit_equation(pool, left, [pool.term(source)])
+    # Rounded down to a few values, a number is binned, and not in other units.
+    binned = pool.is_discrete(left) and pool.levels(source) > 2 * pool.levels(left)
+    return not (equation and binned and equation.fit > Fit.EXACT) and search.adopt(equation, copy=True)

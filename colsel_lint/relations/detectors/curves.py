@@ -9,7 +9,7 @@ from colsel_lint.relations.detectors.copies import adopt_copy
 from colsel_lint.relations.detectors.terms import fit_terms, search_terms, simplest_of
 from colsel_lint.relations.equation import Equation, Fit
 from colsel_lint.relations.expression import DATE_PARTS, Expr, apply, constant
-from colsel_lint.relations.fitting import fit_equation, term_values
+from colsel_lint.relations.fitting import FEWEST_APPROXIMATE, fit_equation, term_values
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.search import Search
 from colsel_lint.stats.arrays import Floats, order_statistic
@@ -18,56 +18,72 @@ from colsel_lint.stats.prediction import running_median
 from colsel_lint.stats.snapping import choices, snap
 
 TRIES = 3
+MOST_NOMINATED = 12
+MOST_FRUITLESS = 50
 ROWS = 256
 ONE = constant(1)
 PARAMETER = Expr("column", name="")  # no column has an empty name
 
 
+def find_date_parts(search: Search) -> None:
+    pool = search.pool
+    if not any(pool.table.columns[name].kind == "date" for name in search.sources):
+        return
+    for left in filter(set(search.screens.numbers).__contains__, search.lefts):
+        for key in search.screens.determined[left]:
+            if key.op in DATE_PARTS and search.is_open(left) and search.usable(left, key.columns):
+                equation = fit_equation(pool, left, [key])
+                search.adopt(equation if equation and equation.slopes == (1.0,) else None)
+
+
 def find_curves(search: Search) -> None:
     pool, screens = search.pool, search.screens
     numbers = set(screens.numbers)
-    for left in filter(numbers.__contains__, search.lefts):
-        keys = screens.determined[left]
+    fruitless = 0
+    # Columns that another one's order nearly fixes come before those that are merely correlated.
+    for left in sorted(filter(numbers.__contains__, search.lefts), key=lambda name: not screens.determined[name]):
         close = [name for name, score in screens.correlated[left].items() if score > 0.8]
-        nominated = [key.columns[0] for key in keys if key.op not in DATE_PARTS] + close
-        sources = [name for name in search.usable(left, nominated) if name in numbers]
+        nominated = [key.columns[0] for key in screens.determined[left] if key.op not in DATE_PARTS] + close
+        sources = [name for name in search.usable(left, nominated[:MOST_NOMINATED]) if name in numbers]
         # Of a column's powers, the column itself should explain the others.
         sources.sort(key=lambda name: (not search.is_open(name), pool.precision(name).step == 0))
         for source in sources[: TRIES if search.among_features else 4 * TRIES]:
-            if search.is_open(left) or not search.among_features:
-                _try_pair(search, left, source)
-        for key in keys:
-            if key.op in DATE_PARTS and search.is_open(left) and search.usable(left, key.columns):
-                equation = fit_equation(pool, left, [key])
-                search.adopt(
-                    equation if equation and equation.slopes == (1.0,) and equation.support.share > 0.92 else None
-                )
+            if (search.is_open(left) or not search.among_features) and _is_bent(search, left, source):
+                fruitless += fruitless >= MOST_FRUITLESS or not _try_curve(search, left, source)
+    if fruitless > MOST_FRUITLESS:
+        search.limits.append(f"Curves were tried until {MOST_FRUITLESS} likely pairs had given none.")
 
 
-def _try_pair(search: Search, left: str, source: str) -> None:
+def _try_curve(search: Search, left: str, source: str) -> bool:
+    equation = _curve(search.pool, left, source)
+    if equation is None:
+        search.suspects.setdefault(left, [source])
+        return False
+    others = [_curve(search.pool, name, left) for name in search.other_lefts(equation)]
+    return search.adopt_most_natural([equation, *others])
+
+
+def _is_bent(search: Search, left: str, source: str) -> bool:
+    """Whether a smooth curve fits well, and much better than a line. A line that holds is adopted as a copy."""
     pool = search.pool
     (x,), y, _ = term_values(pool, left, [pool.term(source)], ROWS)
     if len(y) < 6:
-        return
-    line = trimmed_fit(x[None], y).typical
-    if line < 0.15 * pool.spread(left) and adopt_copy(search, left, source):
-        return
-    if pool.levels(source) < 3 or pool.table.columns[source].kind == "date":
-        return
+        return False
+    line = trimmed_fit(x[None], y)
+    if line.typical < 0.15 * pool.spread(left) and adopt_copy(search, left, source) and not search.is_open(left):
+        return False
+    if pool.levels(source) < 3 or "date" in (pool.table.columns[source].kind, pool.table.columns[left].kind):
+        return False
+    if line.typical < 1e-9 * pool.spread(left):
+        return not line.inliers.all()  # one arm of a corner
     order = np.argsort(x, kind="stable")
     scaled = (x - x.mean()) / max(x.std(), 1e-300)
     bent = min(
         order_statistic(np.abs(y[order] - running_median(y[order])), 0.75),
         trimmed_fit(np.vstack([scaled, scaled**2, scaled**3]), y).typical,
     )
-    clipped = np.count_nonzero(x == y) > len(y) / 2
-    if not clipped and (bent > 0.55 * line or bent > 0.3 * pool.spread(left)):
-        return
-    equation = _curve(pool, left, source)
-    if equation is None and bent < 0.1 * pool.spread(left) and not pool.is_discrete(left):
-        search.suspects.setdefault(left, [source])
-    if equation:
-        search.adopt_most_natural([equation, *(_curve(pool, name, left) for name in search.other_lefts(equation))])
+    # A few rows can show only a curve that is exact, which leaves next to nothing.
+    return bent < (0.55 if len(y) >= FEWEST_APPROXIMATE else 0.25) * line.typical and bent < 0.3 * pool.spread(left)
 
 
 def _curve(pool: Pool, left: str, source: str) -> Equation | None:
@@ -92,7 +108,7 @@ class Family:
 
 
 def _shaped(pool: Pool, left: str, source: str) -> Iterator[Sequence[Expr]]:
-    if min(pool.levels(source), pool.levels(left)) < 8:
+    if min(pool.levels(source), pool.levels(left)) < 12:
         return
     term = pool.term(source)
     (x,), y, _ = term_values(pool, left, [term], ROWS)

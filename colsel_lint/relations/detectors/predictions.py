@@ -42,6 +42,9 @@ def find_predictions(search: Search) -> list[Prediction]:
 
 
 def _predict(pool: Pool, left: str, partners: list[str]) -> Prediction | None:
+    # In a time series or a panel, neighbouring rows predict each other through any column that drifts.
+    if pool.is_discrete(left) or pool.follows_row_order(left):
+        return None
     rows = pool.complete([left, *partners], 5 * ROWS if len(partners) == 1 else ROWS)
     y, columns = pool[left][rows], pool.take(partners, rows)
     # Repeated rows would predict each other.

@@ -10,6 +10,7 @@ from colsel_lint.relations.fitting import LOOSEST_ROUNDING, fit_equation, term_v
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.search import Search
 from colsel_lint.stats.arrays import Singles
+from colsel_lint.stats.cells import count_cells
 from colsel_lint.stats.fitting import fewest_predictors, trimmed_fit
 
 MOST_TERMS = 100
@@ -27,7 +28,11 @@ def find_sums(search: Search) -> None:
             sources = _complete_partners(search, left, search.usable(left, partners), names, units)
             if len(sources) == 1:
                 adopt_copy(search, left, sources[0])
-            elif sources and (equation := fit_sum(search.pool, left, sources)):
+            elif (
+                sources
+                and not _are_dummies_of_one(search.pool, [left, *sources])
+                and (equation := fit_sum(search.pool, left, sources))
+            ):
                 equation = _mend(search, equation, names)
                 search.adopt_most_natural([equation, *_solved_for_others(search, equation)])
 
@@ -66,6 +71,15 @@ def _complete_partners(search: Search, left: str, partners: list[str], names: li
     if fit.typical > LOOSEST_ROUNDING / 2 * pool.spread(left):
         return []
     return [partners[index] for index in fewest_predictors(matrix[:, fit.inliers], y[fit.inliers])]
+
+
+def _are_dummies_of_one(pool: Pool, names: list[str]) -> bool:
+    """A code is a weighted sum of its own dummies, but "this dummy marks that code" says it better."""
+    codes = [name for name in names if pool.levels(name) > 2]
+    if len(codes) != 1 or not pool.is_discrete(codes[0]):
+        return False
+    tables = (count_cells([pool[codes[0]], pool[name]], pool.rows.rows) for name in names)
+    return all(len(table.counts) <= pool.levels(codes[0]) for table in tables)
 
 
 def _mend(search: Search, equation: Equation, names: list[str]) -> Equation:

@@ -9,7 +9,7 @@ from colsel_lint.report.gallery import Gallery, Plate
 from colsel_lint.report.summary import has_run
 from colsel_lint.report.text import precise
 from colsel_lint.result import ColumnSummary, Experiment, Outcome, Record, RuleOutcome, Subject, TableSummary
-from colsel_lint.words import count, listing
+from colsel_lint.words import count
 
 MOST_TABLES = 20
 _GRAVEST_FIRST: tuple[Outcome, ...] = ("crashed", "failed", "passed", "skipped")
@@ -88,7 +88,7 @@ def rule_lines(record: Record) -> list[RuleLine]:
         worst = min(outcomes, key=lambda one: (_GRAVEST_FIRST.index(one.outcome), one.value is None))
         value, threshold = ("" if one is None else precise(one) for one in (worst.value, worst.threshold))
         if worst.outcome == "skipped":
-            alike["skipped", listing(list(dict.fromkeys(one.reason or "" for one in outcomes)), 3, "or")].append(rule)
+            alike["skipped", "; ".join(list(dict.fromkeys(one.reason or "" for one in outcomes))[:3])].append(rule)
         elif worst.outcome == "passed" and not (value or threshold):
             alike["passed", _remark(worst, outcomes) or "nothing was found"].append(rule)
         else:

@@ -25,12 +25,16 @@ _LABELS = {
     "v": "V",
     "u": "U",
 }
-_PHRASES = {"tests": "the selective p-value tests", "permutation_p": "p-value against shuffled targets"}
+_PHRASES = {
+    "repeat_rows": "repeated rows",
+    "tests": "the selective p-value tests",
+    "permutation_p": "p-value against shuffled targets",
+}
 # Keys for programs: messages and plots already tell a reader what they hold. The expression has a line of its own.
 _TOLD_ELSEWHERE = re.compile(
     "expression|share|rows|failing|fit|recall|lowest|highest|threshold|df|columns|partners|set_aside|unstable|folds"
     "|steps?|method|fitted_on|score|split|metric|waived_rule|shuffles?|rows_replayed|false_positive_rate"
-    "|columns_kept_on_shuffles|score_with_this_fault_alone|(declared|honest|shuffled)_sd"
+    "|variance_proportions|columns_kept_on_shuffles|score_with_this_fault_alone|(declared|honest|shuffled)_sd"
 )
 _SHARES = {"share", "rate"}
 

@@ -37,6 +37,7 @@ def render_pdf(record: Record, style: Style = HOUSE_STYLE) -> bytes:
     try:
         pdf: bytes = weasyprint.HTML(string=render_html(record, style), url_fetcher=fetcher).write_pdf(
             attachments=[result],
+            pdf_tags=True,  # gives screen readers the headings, tables and alt text
             # The identifier is never compressed, so `sign` finds it without parsing the PDF.
             pdf_identifier=stamp.result_digest(to_dict(record)).encode(),
         )

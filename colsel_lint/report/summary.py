@@ -144,10 +144,10 @@ def gaps(record: Record) -> list[str]:
 def _idle(record: Record) -> list[str]:
     """Rules with nothing to judge in any input. That may be only because the plan is silent, so readers are told."""
     busy = {one.rule for one in record.rules if not one.inapplicable}
-    idle = {one.rule: one.reason for one in record.rules if one.rule not in busy}
-    silences = [reason for rule in _EASILY_LEFT_OUT if (reason := idle.get(rule))]
-    instances = f"; for instance, {listing(silences)}" if silences else ""
-    return [f"{count(len(idle), 'rule')} had nothing to judge{instances}."] if idle else []
+    idle = {one.rule: one.reason or "" for one in record.rules if one.rule not in busy}
+    silences = [reason for rule in _EASILY_LEFT_OUT if (reason := idle.get(rule))] or list(idle.values())[:1]
+    lead = "; for instance, " if len(idle) > len(silences) else ": "
+    return [f"{count(len(idle), 'rule')} had nothing to judge{lead}{listing(silences)}."] if idle else []
 
 
 def _skipped(record: Record) -> list[str]:

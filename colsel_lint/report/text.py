@@ -27,7 +27,7 @@ def opening(text: str, columns: Sequence[str] = ()) -> str:
 
 def sentence(text: str) -> str:
     """With a full stop. The first letter stays as it is, since it may belong to a column's name."""
-    text = text.rstrip()
+    text = in_order(text.rstrip())
     return text if not text or text.endswith((".", "?", "!", "…")) else text + "."
 
 

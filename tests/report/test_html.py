@@ -64,7 +64,7 @@ def test_page_one_says_what_a_silent_plan_left_unjudged():
     rules = (RuleOutcome(rule="split-ignores-time", reason="no time column is declared", **idle),)
     summary = words(render_html(record(verdict="pass", rules=rules)), "summary")
     assert summary.startswith("Nothing was checked")
-    assert "1 rule had nothing to judge; for instance, no time column is declared" in summary
+    assert "1 rule had nothing to judge: no time column is declared" in summary
 
 
 def test_an_incomplete_audit_does_not_read_as_a_pass():

@@ -63,6 +63,12 @@ def test_bars_start_at_zero_and_a_gap_has_no_bar():
     assert float(long.get("width")) == pytest.approx(2 * float(short.get("width")), abs=0.2)
 
 
+def test_a_short_bar_beside_a_long_one_keeps_its_value():
+    series = Series(label="", values=[20_000, 137, 7])
+    figure = figures.Bars(caption="", names=PLAIN[:3], series=[series], axis_label="rows")
+    assert [label.text for label in shapes(figure, "text")][-3:] == ["20,000", "137", "7"]
+
+
 def test_a_failing_row_is_marked_however_late_it_comes():
     x = np.arange(5000.0)
     figure = figures.Scatter(caption="", x_label="a", y_label="b", x=x, y=x, marked=x == 4999)

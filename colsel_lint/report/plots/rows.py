@@ -82,8 +82,7 @@ def bars(figure: Bars) -> Markup:
     largest = max(map(abs, values), default=0)
 
     def label(value: float) -> str:
-        """No finer than the longest bar's label: more digits on a short bar would be noise."""
-        return number(value if figure.log or not largest else round(value, 2 - math.floor(math.log10(largest))) + 0.0)
+        return number(value, 3 if abs(value) >= largest / 10 else 2)
 
     labels = max((text_width(label(value), 10) for value in values), default=0)
     across = Across(scale, rows.left, min(RIGHT, WIDTH - labels - 6))

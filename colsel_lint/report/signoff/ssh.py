@@ -21,7 +21,7 @@ def sign(statement: bytes, key: Path) -> bytes:
         done = _ssh_keygen(["-Y", "sign", "-n", NAMESPACE, "-f", str(key), str(draft)], None)
         if done.returncode:
             said = without_folders(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
-            raise InputError(f"ssh-keygen cannot sign with this key: {said}", key.name)
+            raise InputError(f"ssh-keygen cannot sign with this; give a private SSH key ({said})", key.name)
         return draft.with_suffix(".sig").read_bytes()
 
 

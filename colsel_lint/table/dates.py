@@ -84,7 +84,8 @@ class _Fields:
         return np.array([match.span(name) if name in match.re.groupindex else (0, 0) for match in self._found])
 
     def width(self, name: str) -> Integers:
-        return np.diff(self._spans(name))[self._slots, 0]
+        widths: Integers = np.diff(self._spans(name))[self._slots, 0]
+        return widths
 
     def number(self, name: str) -> Integers:
         """0 where the field is absent."""

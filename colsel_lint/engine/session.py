@@ -230,4 +230,4 @@ class Session:
 
 def _library_versions() -> dict[str, str]:
     loaded = {name: sys.modules[module].__version__ for module, name in _LIBRARIES.items() if module in sys.modules}
-    return {"python": platform.python_version(), **dict(sorted(loaded.items()))}
+    return {"python": platform.python_version(), **loaded}

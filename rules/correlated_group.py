@@ -1,8 +1,8 @@
 """Some columns move together, with high Spearman correlations.
 
-Columns that are linked by correlations beyond the threshold, in the sampled rows, form one group. Columns that an earlier rule advised
-away do not count, and a group that `high-vif` has named is not repeated. Columns are advised away only when
-coefficients will be read, and each then has a kept partner beyond the threshold.
+Columns that are linked by correlations beyond the threshold, in the sampled rows, form one group. Columns that an
+earlier rule advised away do not count, and a group that `high-vif` has named is not repeated. Columns are advised away
+only when coefficients will be read, and each then has a kept partner beyond the threshold.
 
 ## Fails
 
@@ -66,8 +66,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
             fix=drop_words(drops, AS_GROUP),
             columns=columns,
             evidence={"lowest": sizes[0], "highest": sizes[-1], "threshold": threshold, "rows": links[0].spearman_rows},
-            figures=heatmap
-            or drawing.pair(*columns[:2], "The two move together, though neither determines the other."),
+            figures=heatmap or drawing.pair(columns[0], columns[1], "The two move together, but loosely."),
             drops=drops,
         )
     if rest := groups[MOST_FINDINGS:]:

@@ -3,7 +3,8 @@
 The variance inflation factor is judged after the drops that more specific rules advise, and after discounting what so
 many unrelated columns would give by chance. A factor is judged whole, by GVIF^(1/df), and a column and its curves are
 one term. Each finding names the partners, and the columns whose inflation ends with the same drop. Its evidence holds
-a 95% interval and Belsley's condition index and variance proportions, on the centred design.
+a 95% interval, which is too narrow for heavy-tailed columns, and Belsley's condition index and variance proportions on
+the centred design.
 
 ## Fails
 
@@ -56,7 +57,8 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
             message = f"{listing(columns)} are in an exact relation, so their VIF is infinite"
             yield Observation(message=message, fix="Leave one of them out of a linear model.", columns=columns)
 
-    yield Reading("highest VIF", max((vif.value for vif in inflation.vifs().values()), default=None), threshold)
+    highest = max((vif.value for vif in inflation.vifs().values()), default=None)
+    yield Reading("highest VIF left", None if tied else highest, threshold)
     needed = relied_on(audit)
     # A factor that shares a level with another has lost a dummy here, so a whole column makes the better example.
     partial = {name for one in data.dependencies(audit.drops) for name in one.columns}
@@ -90,7 +92,7 @@ def _observation(audit: Audit, cause: Inflated, threshold: float, can_go: bool) 
     shown = [vif, *cause.relieved[: MOST_COLUMNS - 1]]
     lows, highs = zip(*(one.interval for one in shown), strict=True)
     figure = Intervals(
-        caption="Those past the line are inflated. The 95% intervals lean low, since every other column adds a little by chance.",
+        caption="Those past the line are inflated. The 95% intervals lean low: other columns add a little by chance.",
         names=[one.name for one in shown],
         series=[Series(label="VIF", values=[one.value for one in shown], low=lows, high=highs)],
         axis_label="variance inflation factor",
@@ -129,7 +131,7 @@ RULE = Rule(
     settings={"threshold": ByPurpose(10.0, interpret=5.0)},
     why=ByPurpose(
         "Predictions hold only while new rows keep the same correlations, and the coefficients swing from fit to fit.",
-        interpret="The data can hardly separate this coefficient from its partners', so its size and sign are unreliable.",
+        interpret="The data can hardly separate this coefficient from its partners', so size and sign are unsure.",
         tree="A tree predicts as well as before, but these columns share out their importance.",
     ),
 )

@@ -42,8 +42,8 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
         others = [name for name in columns if name not in pair.columns]
         caption = "The marked rows alone make the correlation; the others show little of it."
         seen = Observation(
-            message=f"{listing(pair.columns)} correlate at {number(pair.pearson, 4)}, but at {number(worst.without, 2)} "
-            f"without {rows}" + (f"; likewise {listing(others)}" if others else ""),
+            message=f"{listing(pair.columns)} correlate at {number(pair.pearson, 4)}, "
+            f"but at {number(worst.without, 2)} without {rows}" + (f"; likewise {listing(others)}" if others else ""),
             fix=f"Look at {'that row' if worst.count == 1 else 'those ' + count(worst.count, 'row')} for a placeholder "
             "or a typo. Keep the columns.",
             columns=columns,

@@ -1,7 +1,7 @@
 """A feature gives the target away.
 
 It is an error when the target is a copy, a relabelling or a simple formula of a few features. It is a warning when one
-feature alone reaches a held-out R² of `r2`, or an AUC of `auc` between every two classes; when a category determines the
+feature alone reaches a held-out R² of `r2`, or an AUC of `auc` between every two classes; when a category fixes the
 target; or when a feature's gaps or zeros pick out a class. Strength alone proves nothing, and passing does not show
 that a column is known in time. This rule never changes which columns are advised away.
 
@@ -69,8 +69,8 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
                 axis_label=f"% of rows on which {target} is {level}",
             )
             yield Observation(
-                message=f"{target} is {level} on {found.hits:,} of the {count(found.rows, 'row')} where {found.name} is "
-                f"{found.state}, which finds {found.hits / found.class_rows:.0%} of those cases",
+                message=f"{target} is {level} on {found.hits:,} of the {count(found.rows, 'row')} "
+                f"where {found.name} is {found.state}, which finds {found.hits / found.class_rows:.0%} of those cases",
                 fix=_fix([found.name]),
                 columns=(found.name, target),
                 evidence={
@@ -83,7 +83,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
             )
 
     strengths, threshold = list(leaks.strengths()), settings["auc" if leaks.has_classes else "r2"]
-    if strengths:
+    if strengths and not named:
         yield Reading(f"best {strengths[0].measure} of one column", max(one.value for one in strengths), threshold)
     doubtful = []
     strong = {one.name for one in strengths if one.value >= threshold}
@@ -91,7 +91,8 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     for one in strengths:
         if one.name in strong - named - repeats:
             seen = Observation(
-                message=f"{one.name} alone predicts {target} with {one.measure} {one.value:.4f} on {count(one.rows, 'row')}",
+                message=f"{one.name} alone predicts {target} with {one.measure} {one.value:.4f} "
+                f"on {count(one.rows, 'row')}",
                 fix=_fix([one.name]),
                 columns=(one.name, target),
                 evidence={
@@ -123,6 +124,6 @@ RULE = Rule(
     settings={"r2": ByPurpose(0.995), "auc": ByPurpose(0.99)},
     why=ByPurpose(
         "If the column is recorded with or after the target, the score is an illusion that ends on the first new row.",
-        interpret="A column that restates the target takes over the fit, and leaves the other coefficients meaningless.",
+        interpret="A column that restates the target takes over the fit, and robs the other slopes of meaning.",
     ),
 )

@@ -46,7 +46,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
         )
     elif aside and len(aside) >= MOST_SET_ASIDE * len(data.usable):
         yield Observation(
-            message=f"VIF was not judged for {listing(aside)}: with their gaps or levels, too few rows would be complete",
+            message=f"VIF was not judged for {listing(aside)}: their gaps or levels would leave too few rows",
             fix="Fill the gaps or merge levels if these columns will share a linear model.",
             evidence=evidence,
         )

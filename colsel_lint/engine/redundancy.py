@@ -103,7 +103,8 @@ def as_doubtful(observations: Sequence[Observation]) -> Iterator[Observation]:
             yield replace(one, fix=f"{doubt} Check it on more rows before dropping anything.", drops=(), at_most="note")
         return
     yield Observation(
-        message=f"{count(len(observations), 'match', 'matches')} on too few informative rows to tell from chance, such as: {observations[0].message}",
+        message=f"{count(len(observations), 'match', 'matches')} on too few informative rows to tell from chance, "
+        f"such as: {observations[0].message}",
         fix="Nothing, unless you know that one of these columns was computed from another.",
         key="doubtful",
         evidence={"matches": [list(one.columns) for one in observations[:50]]},

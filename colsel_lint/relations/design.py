@@ -79,7 +79,7 @@ class Design:
 
     def count(self, column: int) -> int:
         """The rows at a dummy's level."""
-        return round(self.products[0, self._places[column]])
+        return round(float(self.products[0, self._places[column]]))
 
     def solve(self, names: Collection[str]) -> Solved:
         """Numbers come before dummies, so that a number which is aliased is so among numbers."""

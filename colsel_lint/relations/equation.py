@@ -16,7 +16,8 @@ from colsel_lint.stats.precision import Precision
 from colsel_lint.stats.snapping import digits_of, is_simple
 from colsel_lint.table.columns import Batch
 
-LEAST_SHARE = 0.88  # below a relation that is true of 95% of the rows, by the noise of a small table
+USUAL_SHARE = 0.93  # of the rows, on which an equation must hold
+LEAST_SHARE = 0.88  # in a small table, where a few more typos weigh heavily
 LEAST_INFORMATIVE_SHARE = 0.8
 
 
@@ -140,7 +141,7 @@ class Equation:
         support = summary.support
         # Each fitted constant makes one row fit for free.
         trials = support.informative - len(self.terms)
-        if support.share < LEAST_SHARE or trials < 1:
+        if trials < 1 or support.share < max(LEAST_SHARE, USUAL_SHARE - 0.5 / math.sqrt(support.rows)):
             return None
         share = 1 - summary.informative_failing / trials
         if share < LEAST_INFORMATIVE_SHARE or support.failing > support.informative / 2:

@@ -92,18 +92,17 @@ def _looseness(relation: Relation) -> tuple[int, float]:
     return 0, len(relation.sources) - round(relation.support.share, 2)
 
 
-def _says_something_new(search: Search, equation: Relation) -> bool:
+def _says_something_new(search: Search, relation: Relation) -> bool:
     """A loose relation must not restate those already found, and a formula must beat a straight fit clearly."""
-    pool, columns = search.pool, set(columns_of(equation))
+    pool, columns = search.pool, set(columns_of(relation))
     if search.among_features and any(len(columns & set(columns_of(found))) > 1 for found in search.found):
         return False
-    if not isinstance(equation, Equation):
+    if not isinstance(relation, Equation):
         return True
-    close = list(search.screens.correlated[equation.left])[:1]
-    partners = search.usable(equation.left, [*equation.sources, *close])
-    rows = pool.complete([equation.left, *partners], 512)
-    twin = len(equation.sources) > 1 and max(search.screens.correlated[equation.left].values(), default=0) > 0.998
-    if twin or not partners:
+    close = list(search.screens.correlated[relation.left])[:1]
+    partners = search.usable(relation.left, [*relation.sources, *close])
+    rows = pool.complete([relation.left, *partners], 512)
+    if search.is_mere_likeness(relation) or not partners:
         return False
-    plane = trimmed_fit(np.vstack([pool[name][rows] for name in partners]), pool[equation.left][rows])
-    return equation.typical_error < 0.3 * plane.typical
+    plane = trimmed_fit(np.vstack([pool[name][rows] for name in partners]), pool[relation.left][rows])
+    return relation.typical_error < 0.3 * plane.typical

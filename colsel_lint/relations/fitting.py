@@ -21,6 +21,7 @@ FINE_ROUNDING = 0.01
 APPROXIMATE_TYPICAL = 0.07  # about R² 0.996
 APPROXIMATE_MARGIN = 0.45
 
+ROWS_FOR_COARSE = 30  # for each constant, before rounding that is not fine may account for the errors
 FEWEST_APPROXIMATE = 60  # rows
 LEAST_DEFINED = 0.7  # a formula with no value on more rows than this leaves does not account for the column
 
@@ -45,7 +46,8 @@ def fit_equation(pool: Pool, left: str, terms: Sequence[Expr], approximate: bool
         return None
     approximate &= len(y) >= FEWEST_APPROXIMATE and not pool.is_discrete(left)
     trimmed = trimmed_fit(matrix, y)
-    if trimmed.typical > LOOSEST_ROUNDING / 2 * pool.spread(left):
+    loosest = LOOSEST_ROUNDING / 2 if len(y) >= ROWS_FOR_COARSE else FINE_ROUNDING
+    if trimmed.typical > loosest * pool.spread(left):
         return None
     estimate = least_squares(matrix[:, trimmed.inliers], y[trimmed.inliers])
     if estimate is None or not estimate.values[:-1].all():
@@ -62,7 +64,8 @@ def fit_equation(pool: Pool, left: str, terms: Sequence[Expr], approximate: bool
         mode=pool.mode(left),
         float_error=(2e-13, 1e-10 * spread),  # constants inside a term are fitted less finely than floats are
     )
-    widest = np.max(replace(fitted, fit=Fit.ALL_ROUNDED).allowed(values)) + 1e-6 * spread
+    rounding = sum(replace(fitted, fit=Fit.ALL_ROUNDED).rounding(values)) + np.zeros(len(y))
+    widest = 1.05 * order_statistic(rounding, 0.9) + 1e-6 * spread
     if trimmed.typical > max(widest, approximate * APPROXIMATE_TYPICAL * spread):
         return None
 
@@ -144,7 +147,9 @@ def _is_rounding(equation: Equation, values: Values, errors: Floats, allowed: Fl
     coarseness = order_statistic(allowed, 0.5) / spread
     if not coarseness <= LOOSEST_ROUNDING:
         return False
-    if coarseness > FINE_ROUNDING and len(errors) < 30 * (equation.constants - is_simple(equation.intercept)):
+    if coarseness > FINE_ROUNDING and len(errors) < ROWS_FOR_COARSE * (
+        equation.constants - is_simple(equation.intercept)
+    ):
         return False
     holds = errors <= allowed
     variances = np.broadcast_to(sum(move**2 for move in equation.rounding(values)) / 3, len(errors))
@@ -159,7 +164,7 @@ def _by_chance(pool: Pool, equation: Equation, values: Values) -> float:
     shuffled = Batch(np.arange(len(y)), {**values, equation.left: np.roll(y, len(y) // 3 + 1)})
     _, failing = equation.judge(shuffled)
     informative = shuffled[equation.left] != equation.mode
-    seen = np.count_nonzero(informative & ~failing) / max(np.count_nonzero(informative), 1)
+    seen = float((~failing)[informative].mean()) if informative.any() else 0.0
     # Rows at the mode were thinned out for the fit, which made other values look commoner than they are.
     seen *= min(1.0, 2 * (1 - pool.mode_share(equation.left)))
     width = max(float(np.median(equation.allowed(values))), pool.precision(equation.left).step / 2)

@@ -87,9 +87,7 @@ class Leaks:
         rows = pool.complete([self.target], 1_024)
         y = pool[self.target][rows]
         units = (
-            unit_rows(rank_rows(pool.matrix[np.ix_(pool.positions(numbers), rows)]))
-            if numbers
-            else np.empty((0, len(y)))
+            unit_rows(rank_rows(pool.matrix[:, rows][pool.positions(numbers)])) if numbers else np.empty((0, len(y)))
         )
         outcomes = (y == np.unique(y)[:50, None]) * 1.0 if self.has_classes else rank_rows(y[None])
         likely = [numbers[row] for row in np.argsort(-((units @ unit_rows(outcomes).T) ** 2).sum(axis=1))[:NOMINEES]]

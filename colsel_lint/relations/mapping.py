@@ -115,7 +115,7 @@ class Bins:
         support = _support(
             summary, np.take(self.values, entries) == left, entries, len(cuts) * math.log(summary.counts.sum())
         )
-        return support and replace(bins, support=support)
+        return replace(bins, support=support) if support else None
 
     def _bins(self, number: Floats) -> Indices:
         edges = np.where(self.upper_included, np.nextafter(self.cuts, np.inf), self.cuts)
@@ -150,7 +150,7 @@ def _support(cells: Cells, holds: Mask, entries: Indices, cost: float) -> Suppor
     # What the entries save in describing the left side, less what it takes to write the exceptions down.
     exceptions = rows * chance.entropy(np.array([failing, rows - failing], float))
     exceptions += failing * math.log(np.count_nonzero(totals) - 1)
-    surprise = held_out * chance.entropy(totals) - exceptions - cost
+    surprise = held_out * chance.entropy(totals.astype(float)) - exceptions - cost
     first = tuple(np.sort(cells.first_rows[~holds])[:FIRST_ROWS].tolist())
     return Support(rows=rows, failing=failing, first_failing=first, informative=telling, surprise=surprise)
 

@@ -212,7 +212,8 @@ class Measurements:
 
     @cached_property
     def _sources(self) -> dict[str, tuple[str, ...]]:
-        return {one.left: one.sources for one in [*self.found.relations, *self.found.doubtful, *self.found.predictions]}
+        predicted = {one.left: one.sources for one in self.found.predictions}
+        return predicted | {one.left: one.sources for one in [*self.found.relations, *self.found.doubtful]}
 
     def pairs_numbers_off(self, relation: Relation) -> bool:
         return isinstance(relation, Lookup) and not any(
@@ -220,7 +221,7 @@ class Measurements:
         )
 
     def _independent(self, without: Collection[str]) -> tuple[list[str], list[tuple[str, ...]]]:
-        """The design's terms less these, and less the left side of each linear equation among them; and the equations."""
+        """The terms less these, and less the left side of each linear equation among them; and those equations."""
         names = dict.fromkeys(name for name in self.design.terms if name not in without)
         exact = [
             columns_of(one)

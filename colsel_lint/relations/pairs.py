@@ -10,7 +10,7 @@ import numpy as np
 
 from colsel_lint.relations.design import Design
 from colsel_lint.relations.relation import FIRST_ROWS
-from colsel_lint.relations.screens import LEAST_CORRELATION, Screens
+from colsel_lint.relations.screens import LEAST_CORRELATION, PARTNERS_KEPT, Screens
 from colsel_lint.stats import chance
 from colsel_lint.stats.arrays import Floats
 from colsel_lint.stats.association import codes_of, pearson, ranks_of, standardized, varies
@@ -42,9 +42,8 @@ class Pair:
         value = self.spearman if ranked else self.pearson
         digits = 4 if abs(value) >= 0.999 else 3
         # Rounded towards zero, so that 1.000 is never printed for less.
-        return f"{'Spearman' if ranked else 'Pearson'} {math.trunc(value * 10**digits + 1e-9 * value) / 10**digits:.{digits}f}".replace(
-            "-", "−"
-        )
+        shown = math.trunc(value * 10**digits + 1e-9 * value) / 10**digits
+        return f"{'Spearman' if ranked else 'Pearson'} {shown:.{digits}f}".replace("-", "−")
 
     def evidence(self) -> dict[str, float]:
         sampled = {} if self.spearman_rows == self.rows else {"spearman_rows": self.spearman_rows}
@@ -184,7 +183,7 @@ class Pairs:
         if len(numbers) < 2 or self._pool.screened == self._table.rows:
             return {}
         high = np.abs(np.triu(design.correlations[: len(numbers), : len(numbers)], 1)) >= LEAST_CORRELATION
-        high &= high.cumsum(axis=1) <= 40
+        high &= high.cumsum(axis=1) <= PARTNERS_KEPT
         return {
             (numbers[one], numbers[other]): float(design.correlations[one, other])
             for one, other in zip(*np.nonzero(high), strict=True)

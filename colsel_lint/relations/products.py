@@ -75,4 +75,4 @@ class Layout:
 
 
 def merge_factors(one: Floats, other: Floats) -> Floats:
-    return np.linalg.qr(np.vstack([one, other]), mode="r") if len(other) else one
+    return np.asarray(np.linalg.qr(np.vstack([one, other]), mode="r")) if len(other) else one

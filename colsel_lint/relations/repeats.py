@@ -1,5 +1,6 @@
 """Rows that occur more than once, and whether chance explains them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,7 +9,7 @@ from operator import iadd
 import numpy as np
 
 from colsel_lint.relations.relation import FIRST_ROWS
-from colsel_lint.table.columns import Batch
+from colsel_lint.table.columns import Batch, Floats
 from colsel_lint.table.hashing import Words, mix
 from colsel_lint.table.table import Table
 
@@ -27,43 +28,44 @@ def find_repeats(table: Table, names: Sequence[str], independent: Sequence[str],
     collisions = {name: _collision_rate(table, name) for name in independent[:200]}
     telling = sorted(collisions, key=lambda name: (collisions[name], name))[:TELLING]
     # Where a few columns already tell nearly all rows apart, the rest need not be read.
-    if len(names) > 2 * TELLING and _repeating(_hashes(table, telling)).sum() < least:
+    if len(names) > 2 * TELLING and _count_repeats(_hashes(table, telling, telling)[0]) < least:
         return None
-    repeating = _repeating(_hashes(table, names))
-    count = int(repeating.sum())
+    whole, of_independent = _hashes(table, names, independent)
+    count = _count_repeats(whole)
     if count < least:
         return Repeats(count)
+    repeating = np.ones(table.rows, bool)
+    repeating[np.unique(whole, return_index=True)[1]] = False
     first = tuple(table.row_numbers()[repeating][:FIRST_ROWS].tolist())
-    expected = table.rows**2 / 2 * float(np.prod(list(collisions.values())))
-    if expected > count / 20:
+    if table.rows**2 / 2 * math.prod(collisions.values()) > count / 20 or len(independent) < 2:
         return Repeats(count, first)
     # Related columns collide more often than that. But then rows that differ in just one column are common too.
-    nearly = (_repeating(_hashes(table, [name for name in independent if name != one])).sum() for one in telling)
-    return Repeats(count, first, len(independent) < 2 or any(others > 1.5 * count for others in nearly))
+    nearly = (_count_repeats(of_independent - _hash(table.column(name), names.index(name))) for name in telling)
+    return Repeats(count, first, any(others > 1.5 * count for others in nearly))
 
 
 def _collision_rate(table: Table, name: str) -> float:
     values = table.sample[name][:2_048]
     counts = np.unique(values, return_counts=True)[1]
-    return float(max(counts @ (counts - 1), 1) / max(len(values) * (len(values) - 1), 1))
+    return max(int(counts @ (counts - 1)), 1) / max(len(values) * (len(values) - 1), 1)
 
 
-def _hashes(table: Table, names: Sequence[str]) -> Words:
-    return np.concatenate(table.fold(partial(_hash_rows, names), iadd, names))
+def _hashes(table: Table, names: Sequence[str], some: Sequence[str]) -> Words:
+    """Each row's hash over all these columns, and over some. They are sums, so a column can be taken out again."""
+    return np.concatenate(table.fold(partial(_hash_rows, names, set(some)), iadd, names), axis=1)
 
 
-def _hash_rows(names: Sequence[str], batch: Batch) -> list[Words]:
-    hashes = np.zeros(len(batch), np.uint64)
-    for name in names:
-        values = batch[name]
-        hashes = mix(hashes ^ np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64))
+def _hash_rows(names: Sequence[str], some: set[str], batch: Batch) -> list[Words]:
+    hashes = np.zeros((2, len(batch)), np.uint64)
+    for place, name in enumerate(names):
+        hashes[: 1 + (name in some)] += _hash(batch[name], place)
     return [hashes]
 
 
-def _repeating(hashes: Words) -> np.ndarray:
+def _hash(values: Floats, place: int) -> Words:
+    return mix(np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64) ^ mix(np.array([place])))
+
+
+def _count_repeats(hashes: Words) -> int:
     ordered = np.sort(hashes)
-    repeating = np.zeros(len(hashes), bool)
-    if (ordered[1:] == ordered[:-1]).any():
-        repeating[:] = True
-        repeating[np.unique(hashes, return_index=True)[1]] = False
-    return repeating
+    return int(np.count_nonzero(ordered[1:] == ordered[:-1]))

@@ -13,7 +13,8 @@ from colsel_lint.stats.arrays import Floats, Singles, rank_rows, unit_rows
 
 MOST_COLUMNS = 2_000  # past this, all but the plain correlations are tried among the most connected columns
 LEAST_CORRELATION = 0.7
-PARTNERS_KEPT = 40
+PARTNERS_KEPT = 40  # for each column: enough to link it to its group
+MOST_PAIRS = 16_000
 MOST_NOMINEES = 300  # of each screen, likeliest first
 NEIGHBOUR_WORK = 400_000_000
 Nominees = list[tuple[str, list[str]]]
@@ -45,8 +46,9 @@ class Screens:
         else:
             firsts = len(rows)
         present = ~np.isnan(self._ranks[rows])
+        kept = min(PARTNERS_KEPT, max(8, MOST_PAIRS // max(firsts, 1)))
         for units in (unit_rows(self._values[rows]), self._rank_units[rows]) if firsts else ():
-            pairs = screens.strong_pairs(units, None if present.all() else present, firsts, least, PARTNERS_KEPT)
+            pairs = screens.strong_pairs(units, None if present.all() else present, firsts, least, kept)
             for (first_row, second_row), score in pairs.items():
                 one, other = self.names[rows[first_row]], self.names[rows[second_row]]
                 scores[one][other] = scores[other][one] = max(score, scores[one].get(other, 0))
@@ -104,10 +106,10 @@ class Screens:
         """Values with their tails cut off, so that typos do not hide a sum. Sparse columns keep theirs."""
         values = self._values[self._rows(names)]
         ordered, present = np.sort(values, axis=1), np.count_nonzero(~np.isnan(values), axis=1)
-        cut = np.array([0.04 * (self.pool.mode_share(name) < 0.5) for name in names]) * present
+        cut = np.array([0.1 * (self.pool.mode_share(name) < 0.5) for name in names]) * present
         each = np.arange(len(names))
         low, high = ordered[each, cut.astype(int)], ordered[each, present - 1 - cut.astype(int)]
-        margin = (high - low) / 4
+        margin = (high - low) / 2
         return unit_rows(np.clip(values, (low - margin)[:, None], (high + margin)[:, None]))
 
     def log_units(self, names: Sequence[str]) -> Singles:
@@ -158,7 +160,7 @@ class Screens:
         return [(left, found) for _, _, left, found in self._likeliest(nominees)]
 
     def _likeliest(self, nominees: list[tuple[float, int, str, list[str]]]) -> list[tuple[float, int, str, list[str]]]:
-        """Each starts with minus its explained share. All that are almost fully explained stay, and some of the rest."""
+        """Each starts with minus its explained share. Those almost fully explained stay, and some of the rest."""
         ordered = sorted(nominees)
         self.was_cut |= len(ordered) > MOST_NOMINEES
         return ordered[:MOST_NOMINEES] + [one for one in ordered[MOST_NOMINEES:] if one[0] < -0.97]

@@ -106,8 +106,14 @@ class Search:
         fewest = min((1 - one.support.share for one in ordered if one.fit < Fit.APPROXIMATE), default=1)
         return any(self.adopt(one) for one in ordered if 1 - one.support.share <= 1.5 * fewest + 0.02)
 
+    def is_mere_likeness(self, equation: Equation) -> bool:
+        """Next to a near-duplicate, all kinds of formulas fit approximately."""
+        closest = max(self.screens.correlated[equation.left].values(), default=0)
+        return equation.fit == Fit.APPROXIMATE and len(equation.sources) > 1 and closest > 0.998
+
     def other_lefts(self, equation: Equation) -> list[str]:
-        return [name for name in equation.sources if self.is_open(name)] if self.among_features else []
+        worthwhile = self.among_features and not self.is_mere_likeness(equation)
+        return [name for name in equation.sources if self.is_open(name)] if worthwhile else []
 
     def preference(self, name: str) -> tuple[float, float, float, float, int, str]:
         return (*preference(self.roles, self.pool.table.columns[name]), -self.pool.levels(name), name)

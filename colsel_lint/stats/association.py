@@ -30,7 +30,8 @@ def standardized(values: Floats) -> Floats:
     centred = np.ldexp(values, -np.frexp(np.abs(values).max())[1])  # a power of two loses no digit
     centred -= centred.mean()
     centred -= centred.mean()  # what rounding left of a large offset
-    return centred / math.sqrt(centred @ centred / len(centred))
+    scores: Floats = centred / math.sqrt(centred @ centred / len(centred))
+    return scores
 
 
 def varies(values: NDArray[Any]) -> bool:

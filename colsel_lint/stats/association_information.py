@@ -97,7 +97,7 @@ def _count_nearer(values: Floats, radii: Floats) -> Codes:
     """For each value, how many lie strictly within its radius, itself included."""
     ordered = np.sort(values)
     inside = np.searchsorted(ordered, values + radii, "left") - np.searchsorted(ordered, values - radii, "right")
-    return np.maximum(inside, 1)
+    return np.asarray(np.maximum(inside, 1), np.intp)
 
 
 def _entropy(counts: Floats) -> float:

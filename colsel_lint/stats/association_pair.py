@@ -90,13 +90,13 @@ def _measures(a: Variable, b: Variable, neighbours: bool) -> Iterator[tuple[str,
     yield "theils_u_reverse", shared.theils_u_reverse
     if neighbours:
         # In a fixed order, because the noise that breaks ties is drawn for one column after the other.
-        x, y = sorted((a, b), key=lambda variable: (variable.is_category, variable.codes.tobytes()))
-        if x.is_category:
+        first, second = sorted((a, b), key=lambda variable: (variable.is_category, variable.codes.tobytes()))
+        if first.is_category:
             estimate = shared.mutual  # two categories need no bins
-        elif y.is_category:
-            estimate = entropy.neighbour_information_by_group(x.values, y.codes)
+        elif second.is_category:
+            estimate = entropy.neighbour_information_by_group(first.values, second.codes)
         else:
-            estimate = entropy.neighbour_information(x.values, y.values)
+            estimate = entropy.neighbour_information(first.values, second.values)
         yield "mutual_information_neighbours", estimate
 
 

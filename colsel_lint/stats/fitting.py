@@ -94,7 +94,7 @@ def fewest_predictors(predictors: Floats, y: Floats) -> list[int]:
     stacked = np.vstack([predictors, y])
     stacked -= stacked.mean(axis=1, keepdims=True)
     sizes = np.abs(stacked).max(axis=1, keepdims=True)
-    factor = np.linalg.qr((stacked / np.where(sizes > 0, sizes, 1)).T, mode="r")
+    factor = np.asarray(np.linalg.qr((stacked / np.where(sizes > 0, sizes, 1)).T, mode="r"))
     columns, target = factor[:, :-1], factor[:, -1]
     floor = 1e-22 * float(target @ target)
 

@@ -100,7 +100,7 @@ def _invert_triangle(upper: Floats) -> Floats:
     """numpy has no triangular solver, and a general one takes six times the work."""
     half = len(upper) // 2
     if half < BLOCK:
-        return np.linalg.inv(upper)
+        return np.asarray(np.linalg.inv(upper), np.float64)
     inverse = np.zeros_like(upper)
     inverse[:half, :half] = top = _invert_triangle(upper[:half, :half])
     inverse[half:, half:] = bottom = _invert_triangle(upper[half:, half:])

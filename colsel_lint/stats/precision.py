@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from colsel_lint.stats.arrays import Floats, order_statistic
+from colsel_lint.stats.arrays import Floats, Mask, order_statistic
 
 MOST_DIGITS = 13  # beyond these, rounding cannot be told from float error
 FEWEST_VALUES = 7  # fewer distinct values are counts or flags, not rounded measurements
@@ -19,7 +19,8 @@ class Precision:
         if not self.relative:
             return self.step / 2
         with np.errstate(divide="ignore"):
-            return np.maximum(self.step, 10 ** np.floor(np.log10(np.abs(values))) * self.relative) / 2
+            steps: Floats = np.maximum(self.step, 10 ** np.floor(np.log10(np.abs(values))) * self.relative)
+        return steps / 2
 
 
 def precision_of(values: Floats) -> Precision:
@@ -37,7 +38,7 @@ def precision_of(values: Floats) -> Precision:
     fitting = _multiples(some, units, noise).mean(axis=1) >= 0.97
     step = float(units[fitting.argmax()]) if fitting.any() else 0.0
 
-    digits = 10.0 ** -np.arange(most + 1)
+    digits = np.logspace(0, -most, most + 1)
     fitting = _multiples(some / 10**powers, digits, 2 * noise).all(axis=1)
     relative = float(digits[fitting.argmax()]) if fitting.any() else 2e-6 if single else 0.0
     if 10 ** powers.max() * relative <= step * 1.5:
@@ -45,9 +46,9 @@ def precision_of(values: Floats) -> Precision:
     return Precision(max(step, _grid(distinct)), relative)
 
 
-def _multiples(values: Floats, units: Floats, noise: float) -> np.ndarray:
+def _multiples(values: Floats, units: Floats, noise: float) -> Mask:
     ratios = values / units[:, None]
-    multiples: np.ndarray = np.abs(ratios - np.rint(ratios)) <= 2 * noise * np.abs(ratios)
+    multiples: Mask = np.abs(ratios - np.rint(ratios)) <= 2 * noise * np.abs(ratios)
     return multiples
 
 

@@ -118,7 +118,7 @@ def _needs_both(pool: Pool, lookup: Lookup) -> bool:
 
 def _is_sorted_by(pool: Pool, left: str, number: Expr) -> bool:
     (x,), y, _ = term_values(pool, left, [number], 256)
-    return len(y) >= 100 and np.count_nonzero(np.diff(y[np.argsort(x)])) <= pool.levels(left) + 1
+    return len(y) >= 100 and int(np.count_nonzero(np.diff(y[np.argsort(x)]))) <= pool.levels(left) + 1
 
 
 def _bins(pool: Pool, left: str, number: Expr) -> Bins | None:

@@ -74,7 +74,8 @@ def _covering(pool: Pool, left: str, candidates: Sequence[str]) -> list[Expr]:
     rows = pool.complete([left], ROWS)
     options = [pool.term(name) for name in candidates] + [constant(pool.mode(left))]
     equal = _equal(pool, left, options, rows)
-    chosen, open_rows = [], np.ones(len(rows), bool)
+    chosen: list[Expr] = []
+    open_rows = np.ones(len(rows), bool)
     while len(chosen) < MOST_OPTIONS:
         gains = np.count_nonzero(equal & open_rows, axis=1)
         if gains.max() < max(3, 0.02 * len(rows)):

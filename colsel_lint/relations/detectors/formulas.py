@@ -1,6 +1,6 @@
 """Small mixes of a few numbers: a × b + c, shares, distances, absolute differences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations, combinations_with_replacement, permutations
 
 import numpy as np
@@ -61,9 +61,7 @@ def _bent(pool: Pool, left: str, partners: Sequence[str]) -> float | None:
     values = np.vstack([pool[name][rows] for name in (*partners, left)])
     if len(rows) < max(20, (len(partners) + 1) * (len(partners) + 2)):
         return None
-    # Ranks straighten skewed columns. Logarithms do so for ratios and shares.
-    for straighten in (np.asarray, rank_rows, *[np.log] * bool((values > 0).all())):
-        space = straighten(values).astype(np.float64)
+    for space in _straightened(values):
         spread, plane = spread_of(space[-1]), trimmed_fit(space[:-1], space[-1])
         if plane.typical < 1e-9 * spread:
             return 0.0 if plane.inliers.mean() < 0.98 else None  # one face of a creased surface
@@ -73,6 +71,14 @@ def _bent(pool: Pool, left: str, partners: Sequence[str]) -> float | None:
         if surface > 0.65 * spread:
             break
     return None
+
+
+def _straightened(values: Floats) -> Iterator[Floats]:
+    """As they are; as ranks, for skewed columns; and as logarithms, for ratios and shares."""
+    yield values
+    yield rank_rows(values).astype(np.float64)
+    if (values > 0).all():
+        yield np.log(values)
 
 
 def _quadratic(values: Floats) -> Floats:

@@ -10,6 +10,7 @@ from colsel_lint.relations.detectors.formulas import formulas_among
 from colsel_lint.relations.detectors.terms import fit_terms, simplest_of
 from colsel_lint.relations.equation import Equation
 from colsel_lint.relations.expression import Expr, apply, constant
+from colsel_lint.relations.fitting import FEWEST_APPROXIMATE
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.search import Search
 from colsel_lint.stats.arrays import order_statistic, spread_of
@@ -46,7 +47,7 @@ def _power_law(pool: Pool, left: str, partners: list[str]) -> Equation | None:
     if logs.shape[1] < len(partners) + 8:
         return None
     fit = trimmed_fit(logs[:-1], logs[-1])
-    if fit.typical > 0.15 * spread_of(logs[-1]):
+    if fit.typical > (0.15 if len(rows) >= FEWEST_APPROXIMATE else 0.02) * spread_of(logs[-1]):
         return None
     logs = logs[:, fit.inliers]
     chosen = fewest_predictors(logs[:-1], logs[-1])

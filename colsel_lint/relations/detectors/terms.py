@@ -43,7 +43,8 @@ def search_terms(pool: Pool, left: str, sources: Sequence[str], library: Sequenc
     fitted = [
         fit_terms(pool, left, [library[index] for index in chosen]) for chosen in good[:4] if len(chosen) == fewest
     ]
-    return simplest_of(sorted(filter(None, fitted), key=lambda one: (round(-one.support.share, 1), one.length)))
+    holding = [one for one in fitted if one]
+    return simplest_of(sorted(holding, key=lambda one: (round(-one.support.share, 1), one.length)))
 
 
 def fit_terms(pool: Pool, left: str, terms: Sequence[Expr]) -> Equation | None:

@@ -1,0 +1,72 @@
+"""Correlations against SciPy, and the guards on them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from relation_samples import found, only
+from scipy import stats
+
+import colsel_lint
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("rows", [300, 30_000])
+def test_pearson_is_taken_on_all_shared_rows(rng, rows):
+    frame = pd.DataFrame({"a": rng.normal(size=rows)}).assign(b=lambda f: -f.a + rng.normal(0, 0.1, rows))
+    frame.loc[::7, "a"] = frame.loc[::5, "b"] = np.nan
+    shared, evidence = frame.dropna(), only(frame).evidence
+    assert (evidence["pearson"], evidence["rows"]) == (
+        pytest.approx(stats.pearsonr(shared.a, shared.b)[0]),
+        len(shared),
+    )
+
+
+@pytest.mark.parametrize("rows", [300, 30_000])
+def test_spearman_ranks_the_shared_rows(rng, rows):
+    level = rng.normal(size=rows)
+    frame = pd.DataFrame({"a": level.round(1), "b": np.exp(2 * (level + rng.normal(0, 0.12, rows)))})
+    frame.loc[frame.b > 20, "a"] = np.nan
+    shared = frame.dropna()
+    assert only(frame).evidence["spearman"] == pytest.approx(stats.spearmanr(shared.a, shared.b)[0])
+
+
+def test_a_chain_keeps_its_hub(rng):
+    hub = rng.normal(size=2_000)
+    frame = pd.DataFrame({"a": hub + rng.normal(0, 0.17, 2_000), "m": hub, "z": hub + rng.normal(0, 0.17, 2_000)})
+    assert {drop.column: drop.kept for drop in colsel_lint.check(frame).tables[0].drops} == {"a": ("m",), "z": ("m",)}
+
+
+def test_shared_zeros_are_not_a_near_duplicate(rng):
+    used = rng.random(2_000) < 0.15
+    frame = pd.DataFrame({name: used * rng.lognormal(size=2_000) for name in "ab"})
+    assert stats.spearmanr(frame.a, frame.b)[0] > 0.98 and found(frame, "note") == []
+
+
+def test_a_placeholder_outside_the_sample_is_pointed_at(rng):
+    frame = pd.DataFrame(rng.normal(size=(50_000, 2)), columns=["a", "b"])
+    frame.loc[44_443] = 9999
+    finding = only(frame)
+    assert (finding.rule, finding.evidence["outlier_rows"]) == ("outlier-correlation", [44_444])
+
+
+def test_extremes_that_meet_by_chance_among_many_skewed_columns_are_only_a_note(rng):
+    assert found(pd.DataFrame(rng.lognormal(0, 1.2, (24, 300))).add_prefix("g")) == []
+
+
+def test_a_real_pair_is_found_among_more_columns_than_are_searched(rng):
+    frame = pd.DataFrame(rng.normal(size=(40, 2_100))).add_prefix("g")
+    frame["z"] = 2 * frame.g7 + 1
+    assert only(frame).message == "z = 2 × g7 + 1 on all 40 rows"
+
+
+def test_rare_flags_that_match_on_a_few_rows_are_only_a_note(rng):
+    frame = pd.DataFrame({"x": rng.normal(size=1_000), "p": 0, "q": 0})
+    frame.loc[[5, 50, 500], ["p", "q"]] = 1
+    assert [(one.rule, one.severity) for one in found(frame, "note") if one.rule == "duplicate-column"] == [
+        ("duplicate-column", "note")
+    ]
+    assert found(frame) == []

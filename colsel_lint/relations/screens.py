@@ -142,8 +142,6 @@ class Screens:
     def loose_partners(self, names: Sequence[str], most: int) -> Nominees:
         """Columns on which each column depends in any way: in level, in size, or in the size of what is left."""
         lefts = [row for row, name in enumerate(names) if name in self._lefts]
-        if len(names) <= most + 1:
-            return [(names[row], [name for name in names if name != names[row]]) for row in lefts]
         level = self._rank_units[self._rows(names)]
         present = ~np.isnan(self._ranks[self._rows(names)])
         both = np.vstack([level, unit_rows(np.where(present, np.abs(level), np.nan))])
@@ -155,6 +153,8 @@ class Screens:
         nominees = []
         for row, by_level, by_size, score in zip(lefts, in_level, in_size, left_over.tolist(), strict=True):
             found = dict.fromkeys(names[partner % len(names)] for partner in by_level[:3] + by_size + by_level[3:])
+            if len(names) <= most + 1:  # so few can all be tried
+                found |= dict.fromkeys(name for name in names if name != names[row])
             if found:
                 nominees.append((round(score, 3), len(found), names[row], list(found)[:most]))
         return [(left, found) for _, _, left, found in self._likeliest(nominees)]

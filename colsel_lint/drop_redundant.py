@@ -22,9 +22,9 @@ from colsel_lint.plan.roles import Roles
 from colsel_lint.relations.keep import settle
 from colsel_lint.relations.measurements import Measurements
 from colsel_lint.result import Drop, Location, Purpose
+from colsel_lint.stats.arrays import Floats
 from colsel_lint.stats.association import varies
 from colsel_lint.stats.association_pair import Variable, measure, on_shared_rows, strength
-from colsel_lint.table.columns import Floats
 from colsel_lint.table.names import tidy
 from colsel_lint.table.open import open_table
 from colsel_lint.table.table import Table

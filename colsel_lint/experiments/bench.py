@@ -12,7 +12,6 @@ import numpy as np
 
 from colsel_lint.experiments import cost
 from colsel_lint.experiments.data import Data, class_values, encoded_width, load
-from colsel_lint.experiments.design import Indices
 from colsel_lint.experiments.folds import Kind, Split, Splitter, declared_splitting, honest_splitting
 from colsel_lint.experiments.models import TREES, TUNED_RIDGE
 from colsel_lint.experiments.replay import Action, Candidate, Replay, candidates_of
@@ -23,6 +22,7 @@ from colsel_lint.plan.methods import MODELS
 from colsel_lint.plan.procedure import FitOn, Procedure, Step, Validation
 from colsel_lint.plan.roles import Roles
 from colsel_lint.result import Location
+from colsel_lint.stats.arrays import Indices
 
 if TYPE_CHECKING:
     from colsel_lint.experiments.live import LiveLearner

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from colsel_lint.experiments.bench import Bench
-from colsel_lint.experiments.design import Indices, encoded, standardized
+from colsel_lint.experiments.design import encoded, standardized
 from colsel_lint.experiments.embedded import lasso_weights
 from colsel_lint.experiments.linear import independent_columns
 from colsel_lint.experiments.replay import Action, Candidate, Replay
 from colsel_lint.stats import selective
+from colsel_lint.stats.arrays import Indices
 from colsel_lint.stats.selective_splits import Slope
 
 FEWEST_DF = 30  # left by all the candidate columns, to estimate the noise from

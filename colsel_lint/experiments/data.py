@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from colsel_lint.experiments.design import MOST_DUMMIES, Design, Indices, Target
+from colsel_lint.experiments.design import MOST_DUMMIES, Design, Target
 from colsel_lint.experiments.metrics import is_for_numbers
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.plan.roles import Roles
-from colsel_lint.table.columns import Batch, Column, Floats
+from colsel_lint.stats.arrays import Floats, Indices
+from colsel_lint.table.columns import Batch, Column
 from colsel_lint.words import count, listing
 
 if TYPE_CHECKING:

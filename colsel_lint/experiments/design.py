@@ -8,9 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from colsel_lint.table.columns import Floats
+from colsel_lint.stats.arrays import Floats, Indices
 
-Indices = NDArray[np.intp]
 MOST_DUMMIES = 30  # for one category; its rarer levels share the row of zeros
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from colsel_lint.experiments.design import Design, Encoder, Indices, Target, encoded, standardized
+from colsel_lint.experiments.design import Design, Encoder, Target, encoded, standardized
 from colsel_lint.experiments.models import recipe
-from colsel_lint.table.columns import Floats
+from colsel_lint.stats.arrays import Floats, Indices
 
 BISECTIONS = 12
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from colsel_lint.experiments.design import Design, Indices, Target, codes_with_gap, filled, standardized
-from colsel_lint.table.columns import Floats
+from colsel_lint.experiments.design import Design, Target, codes_with_gap, filled, standardized
+from colsel_lint.stats.arrays import Floats, Indices
 
 MOST_BINS = 10
 

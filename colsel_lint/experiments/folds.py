@@ -9,8 +9,8 @@ import numpy as np
 from numpy.random import Generator
 
 from colsel_lint.experiments.data import Data
-from colsel_lint.experiments.design import Indices
 from colsel_lint.experiments.results import CannotMeasure
+from colsel_lint.stats.arrays import Indices
 
 Kind = Literal["kfold", "stratified", "group", "time"]
 

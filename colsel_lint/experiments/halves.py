@@ -6,9 +6,9 @@ import numpy as np
 from numpy.random import Generator
 
 from colsel_lint.experiments.data import Data
-from colsel_lint.experiments.design import Indices
 from colsel_lint.experiments.folds import time_blocks
 from colsel_lint.experiments.results import CannotMeasure
+from colsel_lint.stats.arrays import Indices
 
 FEWEST_CLUSTERS = 4  # in the half that is tested
 FEWEST_MOMENTS = 12  # beside groups, fewer distinct times are visits or waves, not a series

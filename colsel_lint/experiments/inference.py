@@ -10,7 +10,7 @@ import numpy as np
 from colsel_lint.experiments import cost, wald
 from colsel_lint.experiments.bench import Bench
 from colsel_lint.experiments.conditional import conditional_tests
-from colsel_lint.experiments.design import Design, Indices, Target
+from colsel_lint.experiments.design import Design, Target
 from colsel_lint.experiments.folds import describe_shuffle, shuffle
 from colsel_lint.experiments.halves import FEWEST_CLUSTERS, Halves, describe_errors, halves
 from colsel_lint.experiments.replay import Replay, Stage
@@ -18,6 +18,7 @@ from colsel_lint.experiments.results import CannotMeasure, Measured, plain, with
 from colsel_lint.experiments.trials import Trial
 from colsel_lint.figures import Figure, Intervals, Series
 from colsel_lint.plan.procedure import FitOn
+from colsel_lint.stats.arrays import Indices
 from colsel_lint.stats.selective import Verdict
 from colsel_lint.stats.selective_splits import Slope, combine, either, no_bolder
 from colsel_lint.words import count, listing

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from colsel_lint.experiments.design import Indices, centre_and_scale
-from colsel_lint.table.columns import Floats
+from colsel_lint.experiments.design import centre_and_scale
+from colsel_lint.stats.arrays import Floats, Indices
 
 JITTER = 1e-10  # relative to the diagonal: lets exact relations and separated classes through a solve
 NEWTON_STEPS = 30

@@ -16,12 +16,12 @@ from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
 
 from colsel_lint.experiments.data import Data
-from colsel_lint.experiments.design import Indices, Target
+from colsel_lint.experiments.design import Target
 from colsel_lint.experiments.folds import Split
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.trials import Run, Trial, Worker
 from colsel_lint.plan.roles import Roles
-from colsel_lint.table.columns import Floats
+from colsel_lint.stats.arrays import Floats, Indices
 from colsel_lint.table.frames import to_pandas
 from colsel_lint.table.table import Table
 

@@ -7,7 +7,7 @@ import numpy as np
 from colsel_lint.experiments.design import Target
 from colsel_lint.experiments.filters import ranks
 from colsel_lint.experiments.results import CannotMeasure
-from colsel_lint.table.columns import Floats
+from colsel_lint.stats.arrays import Floats
 from colsel_lint.words import number
 
 _LABELS = {"r2": "R²", "roc_auc": "AUC", "f1": "F1"}

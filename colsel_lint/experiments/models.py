@@ -12,7 +12,7 @@ import numpy as np
 from colsel_lint.experiments import linear
 from colsel_lint.experiments.design import Design, Encoder, Target, centre_and_scale
 from colsel_lint.experiments.results import CannotMeasure
-from colsel_lint.table.columns import Floats
+from colsel_lint.stats.arrays import Floats
 
 TREES = ("random_forest", "gradient_boosting")
 # Not a method of plans: ridge on standardized columns, which the overview compares with. For a number its penalty is

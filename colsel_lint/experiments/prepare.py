@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from colsel_lint.experiments.design import (
     Design,
     Encoder,
-    Indices,
     Target,
     Transform,
     centre_and_scale,
@@ -19,7 +18,7 @@ from colsel_lint.experiments.design import (
     medians,
 )
 from colsel_lint.experiments.results import CannotMeasure
-from colsel_lint.table.columns import Floats
+from colsel_lint.stats.arrays import Floats, Indices
 
 SMOTE_NEIGHBOURS = 5
 Coders = Mapping[int, Callable[[Floats], Indices]]  # by column: from its values to level codes

@@ -12,14 +12,14 @@ import numpy as np
 
 from colsel_lint.experiments import metrics
 from colsel_lint.experiments.data import Data
-from colsel_lint.experiments.design import Design, Indices, Target, Transform
+from colsel_lint.experiments.design import Design, Target, Transform
 from colsel_lint.experiments.models import Model, fit_model
 from colsel_lint.experiments.prepare import oversample
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.steps import TransformerFactory, fit_step
 from colsel_lint.plan.methods import STEPS
 from colsel_lint.plan.procedure import FitOn, Step
-from colsel_lint.table.columns import Floats
+from colsel_lint.stats.arrays import Floats, Indices
 
 CACHED_CELLS = 25_000_000
 

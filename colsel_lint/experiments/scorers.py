@@ -5,7 +5,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 
 from colsel_lint.experiments.design import Target
-from colsel_lint.table.columns import Floats
+from colsel_lint.stats.arrays import Floats
 
 
 class _Numbers(RegressorMixin, BaseEstimator):  # type: ignore[misc]

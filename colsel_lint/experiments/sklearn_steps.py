@@ -11,7 +11,7 @@ from colsel_lint.experiments.design import Design, Encoder, Target
 from colsel_lint.experiments.prepare import oversample
 from colsel_lint.experiments.steps import as_frame, fit_step
 from colsel_lint.plan.methods import STEPS
-from colsel_lint.table.columns import Floats
+from colsel_lint.stats.arrays import Floats
 
 _EPOCH = pd.Timestamp(0, unit="s")
 

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from colsel_lint.experiments import embedded, filters, prepare, wrappers
-from colsel_lint.experiments.design import Design, Indices, Target, Transform
+from colsel_lint.experiments.design import Design, Target, Transform
 from colsel_lint.experiments.results import CannotMeasure
+from colsel_lint.stats.arrays import Indices
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,11 +6,11 @@ import numpy as np
 
 from colsel_lint.experiments import linear
 from colsel_lint.experiments.bench import Bench
-from colsel_lint.experiments.design import Design, Indices, encoded, standardized
+from colsel_lint.experiments.design import Design, encoded, standardized
 from colsel_lint.experiments.folds import units
 from colsel_lint.experiments.results import CannotMeasure, Measured, plain, with_notes
 from colsel_lint.figures import TradeOff
-from colsel_lint.table.columns import Floats
+from colsel_lint.stats.arrays import Floats, Indices
 from colsel_lint.words import number
 
 RESAMPLES = 200

@@ -9,10 +9,11 @@ from typing import Any, TypeVar
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from colsel_lint.experiments.design import Indices, Target
+from colsel_lint.experiments.design import Target
 from colsel_lint.experiments.folds import Split
 from colsel_lint.experiments.replay import Fitted, Learner
 from colsel_lint.experiments.results import CannotMeasure
+from colsel_lint.stats.arrays import Indices
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc, stdtr
 
 from colsel_lint.experiments import linear
-from colsel_lint.experiments.design import Design, Indices, Target, encoded, standardized
+from colsel_lint.experiments.design import Design, Target, encoded, standardized
 from colsel_lint.experiments.results import CannotMeasure
+from colsel_lint.stats.arrays import Floats, Indices
 from colsel_lint.stats.selective_splits import Slope
-from colsel_lint.table.columns import Floats
 
 MOST_JACKKNIFED = 100  # with more clusters the plain sandwich is as good
 

@@ -9,9 +9,9 @@ from math import comb
 import numpy as np
 
 from colsel_lint.experiments import linear
-from colsel_lint.experiments.design import Design, Indices, Target, encoded, standardized
+from colsel_lint.experiments.design import Design, Target, encoded, standardized
 from colsel_lint.experiments.results import CannotMeasure
-from colsel_lint.table.columns import Floats
+from colsel_lint.stats.arrays import Floats, Indices
 
 MOST_SUBSETS = 70_000
 MOST_STEPS = 150  # columns that a forward search may take in

@@ -9,7 +9,8 @@ from operator import iadd
 import numpy as np
 
 from colsel_lint.relations.relation import FIRST_ROWS
-from colsel_lint.table.columns import Batch, Floats
+from colsel_lint.stats.arrays import Floats
+from colsel_lint.table.columns import Batch
 from colsel_lint.table.hashing import Words, mix
 from colsel_lint.table.table import Table
 

@@ -7,6 +7,7 @@ Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
+Integers = NDArray[np.int64]
 
 
 def order_statistic(values: Floats, share: float) -> float:

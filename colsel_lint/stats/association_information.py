@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from colsel_lint.stats.association import Codes, Crosstab, Floats, ranks_of, standardized, varies
+from colsel_lint.stats.arrays import Floats
+from colsel_lint.stats.association import Codes, Crosstab, ranks_of, standardized, varies
 
 MOST_BINS = 10
 ROWS_PER_CELL = 5

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from colsel_lint.stats import association as stats
 from colsel_lint.stats import association_information as entropy
-from colsel_lint.stats.association import Codes, Floats
+from colsel_lint.stats.arrays import Floats
+from colsel_lint.stats.association import Codes
 
 
 @dataclass(frozen=True, kw_only=True)

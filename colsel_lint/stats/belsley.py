@@ -4,9 +4,8 @@ import math
 from statistics import NormalDist
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from colsel_lint.stats.arrays import Floats
 
 
 def condition_indices(gram: Floats) -> tuple[Floats, Floats]:

@@ -4,11 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from colsel_lint.stats.arrays import Floats, Indices, Mask
-
-Integers = NDArray[np.int64]
+from colsel_lint.stats.arrays import Floats, Indices, Integers, Mask
 
 
 @dataclass(frozen=True)

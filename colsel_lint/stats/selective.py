@@ -10,11 +10,10 @@ from dataclasses import dataclass
 from math import comb, log
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import fdtrc, log_ndtr
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from colsel_lint.stats.arrays import Floats, Indices
+
 Window = tuple[float, float]  # how far the estimate may move down and up
 
 # A narrow window can hide even an overwhelming effect. So this share of the error rate goes to a test that holds for

@@ -12,11 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from colsel_lint.table.columns import Floats
+from colsel_lint.stats.arrays import Floats, Integers, Mask
 
-Mask = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
-Integers = NDArray[np.int64]
 
 _NAMES = "int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64"
 _DTYPES = {pa.type_for_alias(name).id: np.dtype(name) for name in _NAMES.split()}

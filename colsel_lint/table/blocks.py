@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from colsel_lint.errors import InputError
+from colsel_lint.stats.arrays import Integers
 from colsel_lint.table import limits
-from colsel_lint.table.arrays import Integers, whole
+from colsel_lint.table.arrays import whole
 from colsel_lint.table.dialect import Dialect
 from colsel_lint.table.numbers import COMMON_GAPS
 from colsel_lint.table.text import undecodable

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from colsel_lint.table.arrays import Integers, Mask, from_numpy, from_strings, offsets, stored, valid
+from colsel_lint.stats.arrays import Integers, Mask
+from colsel_lint.table.arrays import from_numpy, from_strings, offsets, stored, valid
 
 # Gaps in a column of numbers, dates or truth values. In a column of labels they may be real answers.
 GAP_WORDS = (

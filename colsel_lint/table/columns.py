@@ -7,8 +7,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from colsel_lint.stats.arrays import Floats
+
 Kind = Literal["numeric", "categorical", "boolean", "date", "text"]
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 
-from colsel_lint.table.arrays import Bytes, Integers, bytes_of, floats, matches, pick, stored, valid
-from colsel_lint.table.columns import Floats
+from colsel_lint.stats.arrays import Floats, Integers
+from colsel_lint.table.arrays import Bytes, bytes_of, floats, matches, pick, stored, valid
 from colsel_lint.table.options import DateOrder
 from colsel_lint.table.shapes import Shapes
 

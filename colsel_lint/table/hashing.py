@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from colsel_lint.table.arrays import Integers, bytes_of
-from colsel_lint.table.columns import Floats
+from colsel_lint.stats.arrays import Floats, Integers
+from colsel_lint.table.arrays import bytes_of
 
 Words = NDArray[np.uint64]
 MODULUS = 1 << 64

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from colsel_lint.stats.arrays import Floats, Mask
 from colsel_lint.table.arrays import (
-    Mask,
     bytes_of,
     floats,
     from_numpy,
@@ -20,7 +20,6 @@ from colsel_lint.table.arrays import (
     positions_in,
     valid,
 )
-from colsel_lint.table.columns import Floats
 from colsel_lint.table.shapes import Shapes
 
 EXACT_INTEGERS = 2**53  # beyond this, floats skip whole numbers

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from colsel_lint.errors import InputError
+from colsel_lint.stats.arrays import Integers
 from colsel_lint.table import limits
 from colsel_lint.table.addresses import public_address
-from colsel_lint.table.arrays import Integers
 from colsel_lint.table.cells import BadColumn
 from colsel_lint.table.columns import Batch
 from colsel_lint.table.formats import join_source, read_source

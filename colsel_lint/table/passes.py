@@ -12,8 +12,9 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from colsel_lint.stats.arrays import Integers
 from colsel_lint.table import limits
-from colsel_lint.table.arrays import Integers, pick
+from colsel_lint.table.arrays import pick
 from colsel_lint.table.source import Part, Source
 
 T = TypeVar("T")

@@ -7,10 +7,10 @@ from hashlib import blake2b
 import numpy as np
 import pyarrow as pa
 
+from colsel_lint.stats.arrays import Floats, Integers
 from colsel_lint.table import arrays
-from colsel_lint.table.arrays import Integers
 from colsel_lint.table.cells import spellings_of
-from colsel_lint.table.columns import Batch, Column, Floats
+from colsel_lint.table.columns import Batch, Column
 from colsel_lint.table.hashing import MODULUS, Words, digest, mix
 from colsel_lint.table.passes import Raw, between
 from colsel_lint.table.reading import Converted, Reading, convert

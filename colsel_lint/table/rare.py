@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from colsel_lint.stats.arrays import Floats, Integers, Mask
 from colsel_lint.table import limits
-from colsel_lint.table.arrays import Integers, Mask
-from colsel_lint.table.columns import Batch, Column, Floats
+from colsel_lint.table.columns import Batch, Column
 from colsel_lint.table.hashing import mix
 
 if TYPE_CHECKING:

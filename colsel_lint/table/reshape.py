@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from colsel_lint.errors import InputError, unknown
+from colsel_lint.stats.arrays import Integers
 from colsel_lint.table import arrays
-from colsel_lint.table.arrays import Integers
 from colsel_lint.table.cells import spellings_of
 from colsel_lint.table.names import check_width, tidy_names
 from colsel_lint.table.numbers import plain_column

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from colsel_lint.table.arrays import Integers, Mask, bytes_of, matches, stored
+from colsel_lint.stats.arrays import Integers, Mask
+from colsel_lint.table.arrays import bytes_of, matches, stored
 
 
 @dataclass(frozen=True)

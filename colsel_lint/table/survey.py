@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from colsel_lint.stats.arrays import Mask
 from colsel_lint.table import limits
-from colsel_lint.table.arrays import Mask, matches, pick
+from colsel_lint.table.arrays import matches, pick
 from colsel_lint.table.cells import GAP_WORDS, BadColumn, spellings_of
 from colsel_lint.table.dates import parse_dates
 from colsel_lint.table.numbers import INTEGER, NUMBER, ZERO_PADDED, parse_integers

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from colsel_lint.result import Input
+from colsel_lint.stats.arrays import Floats, Integers
 from colsel_lint.table import limits
-from colsel_lint.table.arrays import Integers
-from colsel_lint.table.columns import Batch, Column, Floats
+from colsel_lint.table.columns import Batch, Column
 from colsel_lint.table.passes import Passes, Raw, between, fold_parts
 from colsel_lint.table.rare import rare_rows
 from colsel_lint.table.reading import Reading, convert

@@ -1,7 +1,8 @@
 """Choices were made on the test rows.
 
 Test rows give an honest score once. If models, columns or settings were compared on them, they have served as
-validation rows, and the best score among those is too good. A plan declares this with `test_uses`.
+validation rows, and the best score among those is too good. A plan declares this with `test_uses`. In code, all the
+comparisons on the same test rows are one finding.
 
 ## Fails
 
@@ -58,7 +59,11 @@ def _word(fault: Fault) -> Observation:
         fix="Compare the choices by cross-validation on the other rows, and score the winner once on fresh test rows.",
         basis=fault.basis,
         key=evaluation.key,
-        locations=places((evaluation.chosen_at, "chosen here"), (evaluation.location, "scored here")),
+        locations=places(
+            (evaluation.chosen_at, "chosen here"),
+            (evaluation.location, "scored here"),
+            *((other.chosen_at, "chosen here too") for other in fault.repeats),
+        ),
         evidence={"candidates": evaluation.candidates},
     )
 

@@ -122,6 +122,18 @@ def _listed(entry: Entry, call: Call) -> Value:
     match entry.kind:
         case "split":
             return splits.split(call)
+        case "split-table":
+            return splits.split_table(first or Value(), call)
+        case "fit":
+            return estimators.fit(estimators.build(entry._replace(kind="prepare"), call), call)
+        case "apply":
+            fitted = call.arg(1, "bins")
+            return (
+                estimators.transform(fitted, call) if isinstance(fitted, Estimator) else flat(first or Value()).plain()
+            )
+        case "fit-and-apply":
+            selector = estimators.fit(estimators.build(entry._replace(kind="select"), call), call)
+            return estimators.transform(selector, call)
         case "cross-validate":
             return scoring.cross_validate(call, call.arg(0, "estimator"), call.arg(1, "X"), call.arg(2, "y"))
         case "booster-cv":

@@ -22,7 +22,7 @@ from colsel_lint.code.values import (
     untagged,
 )
 
-DATA = ("X", "x", "generator", "data", "raw_documents", "train_set", "dtrain", "df")
+DATA = ("X", "x", "generator", "data", "raw_documents", "train_set", "dtrain", "df", "dt")
 TARGET = ("y", "Y", "label", "target")
 LEARNERS: dict[str, Role] = {"select": "select", "prepare": "prepare", "resample": "resample"}
 

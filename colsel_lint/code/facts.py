@@ -87,6 +87,7 @@ class Facts:
             exposed=tuple(exposed.values()),
             shielded=tuple(fit for key, fit in shielded.items() if key not in exposed),
             split=score.style,
+            rows=score.rows or None,
         )
         picked = score.best_of or (None if steers else self._picked(score, choices))
         if picked and picked.inferred and not score.inferred:

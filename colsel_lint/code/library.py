@@ -14,7 +14,7 @@ Kind = Literal[
     # Functions
     "split", "cross-validate", "booster-cv", "booster-train", "dataset", "metric", "rank", "associate", "rescale",
     "bootstrap", "clone", "explain", "importance", "optimize", "read", "write", "blank", "positions",
-    "summary", "archive",
+    "summary", "archive", "split-table", "fit", "apply", "fit-and-apply",
 ]  # fmt: skip
 
 
@@ -276,6 +276,15 @@ LIBRARY: dict[str, Entry] = {
     "SelectByInformationValue": SELECTOR,
     "ProbeFeatureSelection": SELECTOR,
     "MRMR": SELECTOR,
+    # OptBinning and scorecardpy
+    "BinningProcess": WOE_ENCODER,
+    "OptimalBinning": WOE_ENCODER,
+    "ContinuousOptimalBinning": TARGET_ENCODER,
+    "scorecardpy.split_df": Entry("split-table"),
+    "scorecardpy.var_filter": Entry("fit-and-apply", True),
+    "scorecardpy.woebin": Entry("fit", True, "woe"),
+    "scorecardpy.woebin_ply": Entry("apply"),
+    "perf_eva": METRIC,
     # mlxtend
     "ExhaustiveFeatureSelector": _selector("exhaustive"),
     "minmax_scaling": RESCALE,

@@ -1,16 +1,17 @@
 """Splits and folds."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 
 from colsel_lint.code.combine import as_table, flat
 from colsel_lint.code.journal import Call
 from colsel_lint.code.rows import TEST, TRAIN, Cut, Rows, Style, cut, new_rows
-from colsel_lint.code.values import Estimator, Items, Value, literal
+from colsel_lint.code.values import Entries, Estimator, Items, Value, literal
 
 STYLES: dict[str | None, Style] = {"random": "random", "group": "group", "time": "time"}
 
 
-def split(call: Call) -> Value:
+def split(call: Call) -> Items:
     """`train_test_split`"""
     tables = [as_table(value) for value in call.args]
     shuffled = literal(call.arg(None, "shuffle")) is not False
@@ -27,6 +28,12 @@ def split(call: Call) -> Value:
             part.rows = cut(table.rows, Cut(key, side, "split", "random" if shuffled else "time"))
             sides.append(part)
     return Items(items=sides)
+
+
+def split_table(table: Value, call: Call) -> Value:
+    """scorecardpy's `split_df`, which returns the two sides by name."""
+    train, test = split(replace(call, args=[table], keywords={})).items
+    return Entries(entries={"train": train, "test": test})
 
 
 def _test_share(call: Call) -> Hashable:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -23,6 +23,7 @@ class Fault:
     workflow: Workflow
     evaluation: Evaluation
     fits: tuple[Fit, ...] = ()
+    repeats: tuple[Evaluation, ...] = ()  # further numbers with the same fault
 
     @property
     def basis(self) -> Basis:
@@ -112,9 +113,17 @@ def named(evaluation: Evaluation) -> str:
 
 
 def searches(workflow: Workflow, kind: str) -> Iterator[Fault]:
-    """Scores of this kind that are the best of several, once for each place where candidates were compared."""
+    """Scores of this kind that are the best of several, once for each place where candidates were compared.
+
+    Test rows are spent only once, so all the comparisons on the same ones are one fault.
+    """
     first: dict[Location, Evaluation] = {}
     for evaluation in workflow.evaluations:
         if evaluation.kind == kind and evaluation.candidates != 1:
             first.setdefault(evaluation.chosen_at or evaluation.location, evaluation)
-    return (Fault(workflow, evaluation) for evaluation in first.values())
+    alike: dict[Hashable, list[Evaluation]] = {}
+    for place, evaluation in first.items():
+        alike.setdefault((kind == "test" and evaluation.rows) or place, []).append(evaluation)
+    for evaluations in alike.values():
+        surest, *others = sorted(evaluations, key=lambda evaluation: evaluation.basis == "inferred")
+        yield Fault(workflow, surest, repeats=tuple(others))

@@ -1,6 +1,7 @@
 """The facts about a modeling procedure that the leak rules judge, whether declared or traced in code."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from typing import Literal
 
 from colsel_lint.result import Basis, Location
@@ -39,6 +40,7 @@ class Evaluation:
     chosen_at: Location | None = None  # where those candidates were compared
     # How the rows were split. None where the source does not show it.
     split: Literal["random", "group", "time"] | None = None
+    rows: Hashable = field(default=None, compare=False)  # equal for scores on the same rows; None if not known
     reported: bool = True  # False for a plan's folds or test rows when it reports another score
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from plan.plans import load, model, reporting, step, validation
 
+import colsel_lint
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.run import run_rules
 from colsel_lint.plan.workflow import Evaluation, Fit, Workflow
@@ -121,3 +122,25 @@ def test_a_plan_can_say_that_the_codes_numbers_are_not_its_result():
 def test_the_codes_split_is_held_against_the_plans_group():
     assert rules('group = "site"\n', score(9, split="random")) == {"split-ignores-groups": "error"}
     assert len(findings('group = "site"\n' + validation(), score(9, split="random"))) == 1
+
+
+SWEEP = """
+a, b, c, d = train_test_split(X, y)
+accuracy, f1 = [], []
+for depth in range(9):
+    predicted = Forest(max_depth=depth).fit(a, c).predict(b)
+    accuracy.append(accuracy_score(d, predicted))
+    f1.append(f1_score(d, predicted))
+print(Forest(max_depth=np.argmax(accuracy)).fit(a, c).score(b, d))
+print(Forest(max_depth=np.argmax(f1)).fit(a, c).score(b, d))
+"""
+
+
+@pytest.mark.parametrize("tables", [1, 2])
+def test_comparisons_on_the_same_test_rows_are_one_finding(folder, tables):
+    reading = "X = pd.read_csv('{}.csv'); y = X.pop('y')"
+    parts = [reading.format(number) + SWEEP for number in range(tables)]
+    (folder / "train.py").write_text("import numpy as np, pandas as pd\n" + "".join(parts))
+    found = colsel_lint.check("train.py").findings
+    assert [finding.rule for finding in found] == ["test-set-reuse"] * tables
+    assert [place.line for place in found[0].locations] == [7, 9, 8]

@@ -13,6 +13,7 @@ import numpy as np
 
 from colsel_lint.engine.paths import Paths
 from colsel_lint.engine.sources import table_source
+from colsel_lint.engine.tables import read_options
 from colsel_lint.errors import InputError, unknown
 from colsel_lint.stats.association import varies
 from colsel_lint.stats.association_pair import Variable, measure, on_shared_rows, strength
@@ -175,9 +176,10 @@ def _open(source: Any, options: Options) -> Table:
         raise InputError(unknown("option", name, Options.__annotations__))
     if options.get("bins", 2) < 2 or options.get("max_rows", 1) < 1:
         raise InputError("bins must be at least 2, and max_rows at least 1")
-    found = table_source(source, Paths())
+    paths = Paths()
+    found = table_source(source, paths)
     categorical = _names(options.get("categorical", ()))
-    read = ReadOptions(**options.get("read", {}))
+    read = read_options(ReadOptions(), options.get("read", {}), paths)
     table = open_table(
         found.target, shown=found.shown, options=read, categorical=categorical, max_rows=options.get("max_rows")
     )

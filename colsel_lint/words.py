@@ -16,6 +16,11 @@ def number(value: float, digits: int = 3) -> str:
     return "−" + text[1:] if text.startswith("-") else text
 
 
+def fixed(value: float, decimals: int = 2) -> str:
+    """With a real minus sign, and none before a value that rounds to zero."""
+    return f"{value:z.{decimals}f}".replace("-", "−")
+
+
 def listing(items: Sequence[str], most: int = 6, last: str = "and") -> str:
     """'a, b and c', folded to 'a, b and 7 more' when long."""
     shown = list(items) if len(items) <= most else [*items[: most - 1], f"{len(items) - most + 1:,} more"]

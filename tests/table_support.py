@@ -1,7 +1,5 @@
 """Shared by the tests of reading tables."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -69,5 +67,5 @@ def assert_same(table, expected):
     assert list(table.columns) == list(expected.columns)
     assert table.rows == expected.rows
     for name, column in expected.columns.items():
-        assert repr(replace(table.columns[name], single=False)) == repr(replace(column, single=False))
+        assert repr(table.columns[name]) == repr(column)
         np.testing.assert_array_equal(table.column(name), expected.column(name), err_msg=name)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from colsel_lint.experiments.design import Design, Target, codes_with_gap, filled, standardized
-from colsel_lint.stats.arrays import Floats, Indices
+from colsel_lint.stats.arrays import Floats, Indices, rank_rows
 
 MOST_BINS = 10
 
@@ -105,19 +105,8 @@ def mutual_information(design: Design, target: Target) -> Floats:
 
 
 def ranks(values: Floats) -> Floats:
-    """From 0, down each column. Ties share their mean rank."""
-    across = np.ascontiguousarray(values.T)
-    order = np.argsort(across, axis=1)
-    rises = np.diff(np.take_along_axis(across, order, axis=1), axis=1) > 0
-    place = np.arange(len(values), dtype=float)
-    mean = np.broadcast_to(place, across.shape)
-    if not rises.all():
-        first = np.maximum.accumulate(np.pad(rises, ((0, 0), (1, 0))) * place, axis=1)
-        from_end = np.maximum.accumulate(np.pad(rises[:, ::-1], ((0, 0), (1, 0))) * place, axis=1)
-        mean = (first + place[-1] - from_end[:, ::-1]) / 2
-    ranked = np.empty(across.shape)
-    np.put_along_axis(ranked, order, mean, axis=1)
-    return ranked.T
+    """From 1, down each column."""
+    return rank_rows(np.ascontiguousarray(values.T)).T.astype(np.float64)
 
 
 def binned(values: Floats) -> Indices:
@@ -125,7 +114,7 @@ def binned(values: Floats) -> Indices:
     bins = int(np.clip(np.sqrt(len(values) / 5), 2, MOST_BINS))
     gaps = np.isnan(values)
     present = (len(values) - gaps.sum(axis=0)).clip(1)
-    codes = ((ranks(np.where(gaps, np.finfo(float).max, values)) + 0.5) * bins / present).astype(np.intp)
+    codes = ((ranks(np.where(gaps, np.finfo(float).max, values)) - 0.5) * bins / present).astype(np.intp)
     return np.where(gaps, bins, codes)
 
 

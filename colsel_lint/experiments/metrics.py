@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from colsel_lint.experiments.design import Target
-from colsel_lint.experiments.filters import ranks
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.stats.arrays import Floats
-from colsel_lint.words import number
+from colsel_lint.stats.association import varies
+from colsel_lint.stats.prediction import area_under_curve, r_squared
+from colsel_lint.words import fixed, number
 
 _LABELS = {"r2": "R²", "roc_auc": "AUC", "f1": "F1"}
 _FOR_NUMBERS = ("r2", "explained_variance", "error", "deviance")
@@ -24,15 +25,11 @@ def is_for_numbers(metric: str) -> bool:
 
 
 def _r2(y: Floats, predicted: Floats) -> float:
-    total = float(((y - y.mean()) ** 2).sum())
-    return 1 - float(((y - predicted) ** 2).sum()) / total if total else np.nan
+    return r_squared(y, predicted) if varies(y) else np.nan
 
 
 def _auc(y: Floats, scores: Floats) -> float:
-    positives, negatives = int(y.sum()), int(len(y) - y.sum())
-    if not positives or not negatives:
-        return np.nan
-    return float(y @ ranks(scores[:, 1:])[:, 0] - positives * (positives - 1) / 2) / (positives * negatives)
+    return area_under_curve(scores[:, 1], y == 1) if varies(y) else np.nan
 
 
 def _balanced_accuracy(y: Floats, scores: Floats) -> float:
@@ -75,7 +72,7 @@ def show(metric: str, value: float, decimals: int = 2) -> str:
     """Errors are in the target's units, so they get significant digits; scores near 1 get decimals."""
     if metric.startswith("neg_") or abs(value) >= 100:
         return number(value, decimals + 1)
-    return f"{round(value, decimals) + 0.0:.{decimals}f}".replace("-", "−")
+    return fixed(value, decimals)
 
 
 def differs(metric: str, first: Sequence[float], second: Sequence[float], error: float) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from colsel_lint.words import number
+from colsel_lint.words import fixed, number
 
 # Controls, lone surrogates, and the marks that reverse the direction of the text after them.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -34,7 +34,7 @@ def sentence(text: str) -> str:
 def score(value: float) -> str:
     """Two decimals, as scores are usually read, unless that would hide the value or round it to perfect."""
     plain = abs(value) < 10 and not 0.995 <= abs(value) < 1
-    return f"{round(value, 2) + 0.0:.2f}".replace("-", "−") if plain else precise(value)
+    return fixed(value) if plain else precise(value)
 
 
 def precise(value: float, perfect: float = 1) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from colsel_lint.stats.arrays import Floats
 from colsel_lint.stats.association import Codes, Crosstab, ranks_of, standardized, varies
+from colsel_lint.stats.chance import entropy
 
 MOST_BINS = 10
 ROWS_PER_CELL = 5
@@ -44,7 +45,7 @@ class Information:
 
 def information(table: Crosstab) -> Information:
     mutual = float(table.observed @ np.log(table.observed / table.expected)) / table.rows
-    return Information(max(mutual, 0.0), _entropy(table.first), _entropy(table.second))
+    return Information(max(mutual, 0.0), entropy(table.first), entropy(table.second))
 
 
 def neighbour_information(x: Floats, y: Floats, neighbours: int = NEIGHBOURS, seed: int = 0) -> float:
@@ -99,11 +100,6 @@ def _count_nearer(values: Floats, radii: Floats) -> Codes:
     ordered = np.sort(values)
     inside = np.searchsorted(ordered, values + radii, "left") - np.searchsorted(ordered, values - radii, "right")
     return np.asarray(np.maximum(inside, 1), np.intp)
-
-
-def _entropy(counts: Floats) -> float:
-    shares = counts / counts.sum()
-    return float(shares @ np.log(1 / shares))
 
 
 def _share(part: float, whole: float) -> float:

@@ -32,7 +32,3 @@ def compression_of(name: str) -> str | None:
 def format_of(name: str) -> str | None:
     path = PurePosixPath(name.lower())
     return FORMATS.get((path.with_suffix("") if compression_of(name) else path).suffix)
-
-
-def is_table_name(name: str) -> bool:
-    return format_of(name) is not None

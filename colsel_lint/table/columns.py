@@ -26,7 +26,6 @@ class Column:
     counts: tuple[int, ...] = ()  # rows at each level
     level_numbers: tuple[float, ...] = ()  # for numbers declared categorical: the number behind each level
     whole: bool = False  # numeric, and every value is an integer
-    single: bool = False  # stored in 32-bit floats
     offset: int = 0  # taken off integers too large for a float to tell apart
     infinite: int = 0
     stray: int = 0  # cells of a numeric column that hold other text

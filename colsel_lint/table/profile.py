@@ -60,7 +60,6 @@ class ColumnProfile:
             counts=() if self.counts is None else tuple(self.counts.tolist()),
             level_numbers=reading.level_numbers,
             whole=self.whole and not empty,
-            single=reading.single,
             offset=reading.offset,
             infinite=self.infinite,
             stray=self.stray,

@@ -25,7 +25,6 @@ class Reading:
     decimal: str = "."
     date_order: DateOrder | None = None
     offset: int = 0
-    single: bool = False
     levels: tuple[str, ...] = ()
     level_numbers: tuple[float, ...] = ()
     spellings: pa.Array | None = None  # of a categorical column; several may mean one level
@@ -46,7 +45,7 @@ def is_number(type_: pa.DataType) -> bool:
 def typed_reading(type_: pa.DataType) -> Reading | None:
     """The reading that a type settles by itself. Other columns need a look at their cells."""
     if is_number(type_):
-        return Reading("numeric", single=bool(pa.types.is_float32(type_) or pa.types.is_float16(type_)))
+        return Reading("numeric")
     if pa.types.is_boolean(type_):
         return Reading("boolean", levels=TRUTH_LEVELS)
     return Reading("date") if is_date(type_) else None

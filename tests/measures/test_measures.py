@@ -137,3 +137,13 @@ def test_mistakes_are_named(frame, arguments, message):
 def test_too_many_pairs_are_refused():
     with pytest.raises(InputError, match="700 columns make more than"):
         measures.pairs(pd.DataFrame(np.eye(5, 700)))
+
+
+def test_read_takes_the_keys_of_a_plan(frame, folder):
+    keyed = frame.rename_axis("id").reset_index()
+    keyed[["id", "noise"]].to_csv("left.csv", index=False)
+    keyed[["id", "price"]].to_csv("right.csv", index=False)
+    joined = measures.between("left.csv", "noise", "price", read={"join": {"path": "right.csv", "on": "id"}})
+    assert joined["pearson"] == pytest.approx(frame["noise"].corr(frame["price"]))
+    with pytest.raises(InputError, match="did you mean 'sheet'"):
+        measures.pairs("left.csv", read={"shet": 1})

@@ -21,7 +21,7 @@ from colsel_lint.report.plots.canvas import (
     shorten,
     text_width,
 )
-from colsel_lint.words import count, listing
+from colsel_lint.words import count, fixed, listing
 
 MOST_COLUMNS = 30
 TREE = 36  # the dendrogram's width
@@ -85,7 +85,7 @@ def _cell(canvas: Canvas, x: float, y: float, width: float, height: float, r: fl
     ink = PAPER if strength > 0.68 else INK
     if width >= 22:
         digits = 3 if 0.995 <= abs(r) < 0.9995 else 2
-        text = f"{round(r, digits) + 0.0:.{digits}f}".replace("0.", ".").replace("-", "−")
+        text = fixed(r, digits).replace("0.", ".")
         canvas.text(x + width / 2, y + height / 2, text, "middle", ink, 10 if width >= 28 else 8.5)
     elif r < -0.3:  # the sign must survive printing in grey
         canvas.line((x + width * 0.25, y + height / 2), (x + width * 0.75, y + height / 2), colour=ink)

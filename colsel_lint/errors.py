@@ -6,9 +6,10 @@ from collections.abc import Iterable
 class InputError(Exception):
     """Input that cannot be checked. The command line prints it on its own and exits with 2."""
 
-    def __init__(self, problem: str, path: str | None = None, line: int | None = None) -> None:
+    def __init__(self, problem: str, path: str | None = None, line: int | None = None, *, quoted: str = "") -> None:
         super().__init__(problem, path, line)
         self.problem, self.path, self.line = problem, path, line
+        self.quoted = quoted  # the part of the problem that may show a cell, which `--redact` withholds
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.path, self.line) if part is not None)

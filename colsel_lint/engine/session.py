@@ -196,6 +196,8 @@ class Session:
             self._note_problem(InputError(f"could not be checked: {describe_crash(error, self.request.redact)}", shown))
 
     def _note_problem(self, error: InputError) -> None:
+        if self.request.redact and error.quoted:
+            error = InputError(error.problem.replace(error.quoted, "‹withheld›", 1), error.path, error.line)
         location = Location(error.path, error.line or 1) if error.path else None
         self._problems[Problem(without_folders(str(error)), location, error)] = None
 

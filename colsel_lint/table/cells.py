@@ -26,6 +26,10 @@ _PADDING = "\0\t\n\v\f\r \u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
 class BadColumn(Exception):
     """A column that cannot be read. Whoever knows the column's name and file makes the message of it."""
 
+    def __init__(self, problem: str, quoted: str = "") -> None:
+        super().__init__(problem)
+        self.quoted = quoted
+
 
 @dataclass(frozen=True)
 class Spellings:

@@ -78,8 +78,9 @@ class File:
         except (OSError, pa.ArrowException, *also) as error:
             if isinstance(error, MemoryError):
                 raise InputError("there is not enough memory to read the file", self.shown) from None
-            problem = f"the file is cut off, damaged or cannot be read ({_first_line(error, self.path, self.shown)})"
-            raise InputError(problem, self.shown) from None
+            complaint = _first_line(error, self.path, self.shown)
+            problem = f"the file is cut off, damaged or cannot be read ({complaint})"
+            raise InputError(problem, self.shown, quoted=complaint) from None
 
 
 def _first_line(error: Exception, path: str, shown: str) -> str:

@@ -101,7 +101,8 @@ class Kinds:
             if mark is None:
                 raise BadColumn(
                     f"holds {example!r}, where the comma may group thousands or mark decimals; "
-                    'set decimal to "." or "," (--decimal, or under [read] in a plan)'
+                    'set decimal to "." or "," (--decimal, or under [read] in a plan)',
+                    quoted=repr(example),
                 )
             if mark == "." and "," in example:
                 self._note(name, "a comma groups thousands")
@@ -119,7 +120,8 @@ class Kinds:
             if order is None:
                 raise BadColumn(
                     f"holds {survey.examples['unordered']!r}, and no date shows whether the day or the month comes "
-                    'first; set date_order to "day-first" or "month-first" (--date-order, or under [read] in a plan)'
+                    'first; set date_order to "day-first" or "month-first" (--date-order, or under [read] in a plan)',
+                    quoted=repr(survey.examples["unordered"]),
                 )
             self._note(name, f"dates are {order}")
         return "month-first" if order == "month-first" else "day-first"

@@ -115,7 +115,7 @@ def _readings(
         try:
             readings[name] = kinds.reading(name, models.get(name))
         except BadColumn as problem:
-            raise InputError(f"column {name!r} {problem}", shown) from None
+            raise InputError(f"column {name!r} {problem}", shown, quoted=problem.quoted) from None
     return {name: readings[name] for name in names}, kinds.assumptions()
 
 
@@ -125,7 +125,7 @@ def _survey(names: Sequence[str], shown: str, raw: Raw) -> dict[str, Survey]:
         try:
             surveys[name] = survey_column(array)
         except BadColumn as problem:
-            raise InputError(f"column {name!r} {problem}", shown) from None
+            raise InputError(f"column {name!r} {problem}", shown, quoted=problem.quoted) from None
     return surveys
 
 

@@ -72,7 +72,8 @@ def fit_equation(pool: Pool, left: str, terms: Sequence[Expr], approximate: bool
     # Rounding is not always unbiased, so bolder constants get a try. They win if they hold about as well.
     found = []
     root = math.sqrt(len(y))
-    for slopes, intercept in dict.fromkeys(snap(estimate, errors) for errors in (2 * root, 0.3 * root + 3, 3.0, 1.0)):
+    boldest = root * max(2, 1e-5 * spread / trimmed.typical)  # 32-bit arithmetic errs by more than it scatters
+    for slopes, intercept in dict.fromkeys(snap(estimate, errors) for errors in (boldest, 0.3 * root + 3, 3.0, 1.0)):
         guess = replace(fitted, slopes=slopes, intercept=intercept)
         if guess.is_linear and _is_whole(pool, guess):
             guess = replace(guess, float_error=(0.0, 0.0))
@@ -86,7 +87,10 @@ def fit_equation(pool: Pool, left: str, terms: Sequence[Expr], approximate: bool
     if not found:
         return None
     fewest = min(failing for _, failing in found)
-    equation = min((one for one, failing in found if failing <= 1.15 * fewest), key=lambda one: one.fit)
+    equation = min(
+        (one for one, failing in found if failing <= 1.15 * fewest),
+        key=lambda one: one.fit * (one.typical_error > 1e-5 * spread),
+    )
     if not _has_enough_points(equation, matrix[:, trimmed.inliers], spread):
         return None
     equation = replace(equation, by_chance=_by_chance(pool, equation, values))
@@ -100,16 +104,18 @@ def _has_enough_points(equation: Equation, fitted: Floats, spread: float) -> boo
         return False  # the limit of a family of curves, such as a tiny power for a logarithm
     if equation.fit == Fit.APPROXIMATE and constants > 2 and equation.typical_error > 0.004 * spread:
         return False
-    if equation.has_simple_slopes and (
-        equation.slopes == (1.0,) or (equation.is_linear and (constants == 2 or equation.fit == Fit.EXACT))
-    ):
+    if equation.slopes == (1.0,) or (equation.fit == Fit.EXACT and equation.is_linear and equation.has_simple_slopes):
         return True
     points = len(np.unique(joint_codes(fitted)[0]))
     if equation.fit == Fit.EXACT:
         return points > constants
     # Terms that are nearly the same only lend each other a bend.
     mimics = not equation.is_linear and np.abs(np.triu(np.atleast_2d(np.corrcoef(fitted)), 1)).max() > 0.99
-    return points >= 6 * constants and not (mimics and len(equation.sources) > 1)
+    supple = len(equation.sources) == 1 and (len(equation.terms) > 2 or equation.terms[0].fitted_constants)
+    if supple and equation.typical_error > FINE_ROUNDING / 2 * spread:
+        return False
+    fine = equation.typical_error < FINE_ROUNDING / 5 * spread
+    return points >= (4 if fine else 14) * constants and not (mimics and len(equation.sources) > 1)
 
 
 def _is_whole(pool: Pool, equation: Equation) -> bool:
@@ -137,6 +143,8 @@ def _tightest(guess: Equation, values: Values, spread: float, best_typical: floa
     if chosen:
         return chosen, fewest
     typical, margin = order_statistic(errors, 0.75), 4 * order_statistic(errors, 0.9)
+    if typical < 1e-9 * spread:
+        return None, 0  # exact on too few rows, which a wide tolerance must not paper over
     if typical > min(APPROXIMATE_TYPICAL * spread, 1.15 * best_typical) or margin > APPROXIMATE_MARGIN * spread:
         return None, 0
     return replace(guess, fit=Fit.APPROXIMATE, margin=margin), len(errors)

@@ -40,12 +40,16 @@ class Layout:
             dummies = self._dummies(codes)
             products[:count, count:] += numbers @ dummies.T
             if not counting:
-                among_levels += dummies @ dummies.T
+                singles = dummies.astype(np.float32)  # twice as fast, and exact for a chunk's counts
+                among_levels += singles @ singles.T
             for one, other in combinations_with_replacement(range(len(codes)), 2) if counting else ():
                 shape = self.sizes[one], self.sizes[other]
                 counts = np.bincount(codes[one] * shape[1] + codes[other], minlength=shape[0] * shape[1])
                 among_levels[starts[one] : starts[one + 1], starts[other] : starts[other + 1]] += counts.reshape(shape)
-        return np.triu(products) + np.triu(products, 1).T
+        if counting:
+            among_levels += np.triu(among_levels, 1).T
+        products[count:, :count] = products[:count, count:].T
+        return products
 
     def factor(self, columns: Indices, batch: Batch) -> Floats:
         """R of the QR decomposition of these columns."""

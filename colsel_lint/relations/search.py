@@ -129,6 +129,7 @@ class Search:
         """
         pool, left = self.pool, equation.left
         half_step = float(np.max(pool.precision(left).half_step(np.array([abs(pool.mode(left))]))))
+        exact = equation.fit == Fit.EXACT or equation.typical_error < 1e-5 * pool.spread(left)  # as 32-bit floats are
         rounded_itself = equation.fit == Fit.ROUNDED or equation.typical_error < 0.7 * half_step
         coarseness = 1 / pool.levels(left) if pool.levels(left) <= FEWEST_VALUES else half_step / pool.spread(left)
         units = unit_rows(pool.ranks[pool.positions(equation.sources)])
@@ -136,9 +137,10 @@ class Search:
             pool.table.columns[left].kind == "date",
             equation.fit == Fit.APPROXIMATE,
             any(term.fitted_constants for term in equation.terms),
-            equation.fit > Fit.EXACT and not (rounded_itself and equation.typical_error > 0.37 * half_step),
+            not exact and not (rounded_itself and equation.typical_error > 0.37 * half_step),
+            equation.fit > Fit.EXACT and exact and equation.right.uses("exp"),  # people take logarithms
             not (equation.is_linear and NAMES_OF_RESULTS.search(left)),
-            round(math.log(coarseness + 1e-14, 4)) if equation.fit == Fit.EXACT else 0,
+            round(math.log(coarseness + 1e-14, 4)) if exact else 0,
             len(equation.terms),
             round(float(((units @ units.T) ** 2).mean()), 2),
             equation.length,

@@ -12,6 +12,7 @@ from colsel_lint.stats.arrays import Floats, Indices, Mask
 GRAM_FLOOR = 1e-9
 QR_FLOOR = 1e-25
 BLOCK = 64
+PANEL = 256  # rows of a triangle that are multiplied at once
 
 
 @dataclass(frozen=True)
@@ -86,23 +87,41 @@ def contrast_vifs(correlations: Floats, inverse: Floats, term: Sequence[int]) ->
 def without(inverse: Floats, term: Sequence[int]) -> Floats:
     """The inverse once a term has left the design. Its own rows and columns become zero."""
     columns = inverse[:, term]
-    return inverse - columns @ np.linalg.solve(columns[term], columns.T)
+    lost: Floats = columns @ np.linalg.solve(columns[term], columns.T)
+    return np.subtract(inverse, lost, out=lost)
 
 
 def _basis(rows: Floats, kept: list[int]) -> Basis:
     independent = np.array(kept, np.intp)
     aliased = np.setdiff1d(np.arange(len(rows)), independent, assume_unique=True)
-    root = _invert_triangle(rows[: len(kept), independent])
-    return Basis(independent, root @ root.T, aliased, root @ rows[: len(kept), aliased])
+    root = rows[: len(kept)].take(independent, axis=1)
+    _invert_triangle(root)
+    return Basis(independent, _times_transpose(root), aliased, root @ rows[: len(kept), aliased])
 
 
-def _invert_triangle(upper: Floats) -> Floats:
-    """numpy has no triangular solver, and a general one takes six times the work."""
+def _invert_triangle(upper: Floats) -> None:
+    """In place. numpy has no triangular solver, and a general one takes six times the work."""
     half = len(upper) // 2
     if half < BLOCK:
-        return np.asarray(np.linalg.inv(upper), np.float64)
-    inverse = np.zeros_like(upper)
-    inverse[:half, :half] = top = _invert_triangle(upper[:half, :half])
-    inverse[half:, half:] = bottom = _invert_triangle(upper[half:, half:])
-    inverse[:half, half:] = -top @ upper[:half, half:] @ bottom
-    return inverse
+        upper[:] = np.linalg.inv(upper)
+        return
+    top, corner, bottom = upper[:half, :half], upper[:half, half:], upper[half:, half:]
+    _invert_triangle(top)
+    _invert_triangle(bottom)
+    for first in range(0, half, PANEL):
+        corner[first : first + PANEL] = top[first : first + PANEL, first:] @ corner[first:]
+    for first in reversed(range(0, len(bottom), PANEL)):
+        end = first + PANEL
+        corner[:, first:end] = -(corner[:, :end] @ bottom[:end, first:end])
+
+
+def _times_transpose(upper: Floats) -> Floats:
+    """`upper @ upper.T` in a third of the work, by leaving out the zeros."""
+    product = np.empty_like(upper)
+    for first in range(0, len(upper), PANEL):
+        panel = slice(first, first + PANEL)
+        own = upper[panel, first:]
+        product[panel, panel] = own @ own.T
+        product[panel, :first] = own @ upper[:first, first:].T
+        product[:first, panel] = product[panel, :first].T
+    return product

@@ -50,7 +50,8 @@ def closest_links(units: Singles, folded: Singles) -> Singles:
     size = max(1, BLOCK_CELLS // len(units))
     for first in range(0, len(units), size):
         for others, start in ((units, first), (folded, 0)):
-            block = np.abs(units[first : first + size] @ others[start:].T)
+            block = units[first : first + size] @ others[start:].T
+            np.abs(block, out=block)
             np.fill_diagonal(block[:, first - start :], 0)
             np.maximum(closest[first : first + size], block.max(axis=1), out=closest[first : first + size])
             np.maximum(closest[start:], block.max(axis=0), out=closest[start:])

@@ -145,3 +145,26 @@ def test_three_rows_show_an_exact_copy_only_as_a_note():
         "note",
         "m = 1000 × km on all 3 rows",
     )
+
+
+def test_a_logarithm_in_32_bits_is_the_derived_column():
+    frame = pd.DataFrame({"wage": np.random.default_rng(5).integers(150, 6_000, 300)})
+    frame["lwage"] = np.log(frame.wage).astype(np.float32).astype(np.float64)
+    assert only(frame).columns == ("lwage", "wage")
+
+
+def test_a_few_points_that_repeat_do_not_make_a_line_exact():
+    index = np.array([1.076, 1.096, 1.136, 1.183, 1.24, 1.307, 1.362, 1.403, 1.445, 1.482, 1.524])
+    frame = pd.DataFrame({"year": np.tile(np.arange(1985, 1996), 48), "index": np.tile(index, 48)})
+    assert not any("expression" in finding.evidence for finding in found(frame))
+
+
+def test_a_formula_that_is_exact_on_too_few_rows_is_not_called_approximate():
+    frame = base().assign(z=lambda rows: rows.a * rows.b)
+    frame.loc[::5, "z"] += 0.3
+    assert not any("expression" in finding.evidence for finding in found(frame))
+
+
+def test_a_flag_is_a_threshold_and_not_a_saturated_curve():
+    frame = pd.DataFrame({"pay": np.random.default_rng(6).integers(5_000, 9_000, 300) * (np.arange(300) % 2)})
+    assert only(frame.assign(works=1 * (frame.pay > 0))).message == "works is 1 exactly when pay > 0 on all 300 rows"

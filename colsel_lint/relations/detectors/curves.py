@@ -72,7 +72,10 @@ def _is_bent(search: Search, left: str, source: str) -> bool:
     line = trimmed_fit(x[None], y)
     if line.typical < 0.15 * pool.spread(left) and adopt_copy(search, left, source) and not search.is_open(left):
         return False
-    if pool.levels(source) < 3 or "date" in (pool.table.columns[source].kind, pool.table.columns[left].kind):
+    if min(pool.levels(source), pool.levels(left)) < 3 or "date" in (
+        pool.table.columns[source].kind,
+        pool.table.columns[left].kind,
+    ):
         return False
     if line.typical < 1e-9 * pool.spread(left):
         return not line.inliers.all()  # one arm of a corner
@@ -93,7 +96,7 @@ def _curve(pool: Pool, left: str, source: str) -> Equation | None:
     library += [x**power for power in range(4, 11)]
     named = search_terms(pool, left, [source], library)
     if named and named.fit < Fit.APPROXIMATE and len(named.terms) == 1:
-        return named
+        return None if named.is_linear else named
     shaped = simplest_of(fit_terms(pool, left, terms) for terms in _shaped(pool, left, source))
     found = [one for one in (named, shaped) if one and not one.is_linear]
     return min(found, key=lambda one: (one.fit == Fit.APPROXIMATE, len(one.terms)), default=None)

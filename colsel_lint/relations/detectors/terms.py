@@ -10,8 +10,10 @@ from colsel_lint.relations.expression import Expr
 from colsel_lint.relations.fitting import LOOSEST_ROUNDING, fit_equation
 from colsel_lint.relations.pool import Pool
 from colsel_lint.stats.fitting import best_terms, trimmed_fit
+from colsel_lint.stats.snapping import digits_of
 
 ROWS = 256
+EXOTIC = ("^", "+", "-", "abs", "cos", "exp", "log", "max", "min", "sin", "sqrt", "tanh")
 
 
 def search_terms(pool: Pool, left: str, sources: Sequence[str], library: Sequence[Expr]) -> Equation | None:
@@ -43,8 +45,16 @@ def search_terms(pool: Pool, left: str, sources: Sequence[str], library: Sequenc
     fitted = [
         fit_terms(pool, left, [library[index] for index in chosen]) for chosen in good[:4] if len(chosen) == fewest
     ]
-    holding = [one for one in fitted if one]
+    holding = [one for one in fitted if one and not _mimics(one)]
     return simplest_of(sorted(holding, key=lambda one: (round(-one.support.share, 1), one.length)))
+
+
+def _mimics(equation: Equation) -> bool:
+    """Within rounding, a few exotic terms with odd constants can follow any smooth shape. Nobody wrote those."""
+    if len(equation.terms) == 1 or equation.fit == Fit.EXACT or max(map(digits_of, equation.slopes)) == 1:
+        return False
+    exotic = EXOTIC + ("/",) * (len(equation.sources) == 1)
+    return any(term.uses(*exotic) for term in equation.terms)
 
 
 def fit_terms(pool: Pool, left: str, terms: Sequence[Expr]) -> Equation | None:

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from colsel_lint.plan.roles import Roles
 from colsel_lint.table.addresses import is_address, public_address
-from colsel_lint.words import count
 
 if TYPE_CHECKING:
     from colsel_lint.table.columns import Column
@@ -83,8 +82,8 @@ def _key(name: str, given: object, example: object, meaning: str) -> str:
 def _kinds(columns: Sequence[Column]) -> Iterator[str]:
     for kind in ("numeric", "categorical", "boolean", "date", "text"):
         names = [name if name.isidentifier() else _toml(name) for name in (c.name for c in columns if c.kind == kind)]
-        if len(names) > MOST_NAMES:
-            names[MOST_NAMES:] = [f"and {count(len(names) - MOST_NAMES, 'other')}"]
+        if len(names) > MOST_NAMES + 1:  # outcomes, and whatever a join adds, come last
+            names[MOST_NAMES // 2 : -MOST_NAMES // 2] = [f"… {len(names) - MOST_NAMES:,} others …"]
         line = f"#   {kind}:"
         for position, name in enumerate(names):
             if position and len(line) + len(name) > WIDTH:

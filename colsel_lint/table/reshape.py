@@ -122,12 +122,15 @@ def joined(
     names, other_names = tidy_names(source.names)[0], tidy_names(other.names)[0]
     if on not in other_names:
         raise InputError(unknown("column to join on", on, other_names), other_shown)
-    if on not in names:
-        if not required:
-            return source
-        raise InputError(unknown("column to join on", on, names), shown)
+    if on not in names and not required:
+        return source
     columns = _whole_columns(other, other_shown)
     keys = _keys(columns[other_names.index(on)])
+    if on not in names:
+        if not set(names).isdisjoint(keys.to_pylist()):
+            problem = f"has a column, not a row, for each {on} of {other_shown}; read it with transpose (--transpose)"
+            raise InputError(problem, shown)
+        raise InputError(unknown("column to join on", on, names), shown)
     present = arrays.valid(keys)
     repeats = np.flatnonzero(present & (arrays.positions_in(keys, keys) != np.arange(len(keys))))
     if len(repeats):
@@ -141,7 +144,7 @@ def joined(
     if not matched:
         if not required:
             return source
-        raise InputError(f"no {on} of this table occurs in {other_shown}", shown)
+        raise InputError(f"no {on} of this table occurs in {other_shown}; do the two spell them alike?", shown)
     added = [position for position, name in enumerate(other_names) if name != on]
     unmatched = (
         [f"{other_shown} has nothing for {count(rows - matched, 'row')}, which got gaps"] if matched < rows else []

@@ -29,7 +29,9 @@ def write_columns(script: Script, audit: Audit, summary: TableSummary, findings:
     for column in (column for column in summary.columns if column.role == "feature"):
         name, leak = column.name, leaks.get(column.name)
         if leak and leak.severity == "error":
-            unusable[name] = f"gives the target away: {leak.message}"
+            partners = [other for other in leak.columns if other not in (name, audit.roles.target)]
+            together = f" with {listing(partners)}; put it back if it is known before the target" * bool(partners)
+            unusable[name] = f"gives the target away{together}: {leak.message}"
         elif name not in usable:
             unusable[name] = drops.get(name) or column.vif_reason or f"is {column.kind}"
         elif name in drops:

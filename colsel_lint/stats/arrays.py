@@ -13,7 +13,9 @@ Integers = NDArray[np.int64]
 def order_statistic(values: Floats, share: float) -> float:
     """The value below which `share` of them lie. A tenth of the cost of `np.quantile` on short arrays."""
     place = min(int(share * len(values)), len(values) - 1)
-    return float(np.partition(values, place)[place])
+    parted = values.copy()
+    parted.partition(place)
+    return float(parted[place])
 
 
 def spread_of(values: Floats) -> float:

@@ -20,17 +20,20 @@ class Trimmed:
 
 def trimmed_fit(predictors: Floats, y: Floats) -> Trimmed:
     """Fits the best three quarters of the rows, and then takes back every row that agrees with them."""
-    stacked = np.vstack([predictors, y])
-    stacked -= stacked.mean(axis=1, keepdims=True)
-    sizes = np.abs(stacked).mean(axis=1, keepdims=True)
+    # This runs thousands of times on short arrays, where `vstack` and `mean` cost more than the arithmetic.
+    stacked = np.concatenate([predictors, y[None]])
+    stacked -= stacked.sum(axis=1, keepdims=True) / len(y)
+    sizes = np.abs(stacked).sum(axis=1, keepdims=True) / len(y)
     stacked /= np.where(sizes > 0, sizes, 1)
-    design, target = np.vstack([stacked[:-1], np.ones(len(y))]), stacked[-1]
+    design, target = stacked.copy(), stacked[-1]
+    design[-1] = 1
 
     def refit(rows: Mask) -> tuple[Floats, float]:
-        kept = design[:, rows]
+        kept = design.compress(rows, axis=1)
         gram = kept @ kept.T
-        gram.flat[:: len(gram) + 1] *= 1 + 1e-13
-        gram.flat[:: len(gram) + 1] += 1e-20
+        diagonal = gram.reshape(-1)[:: len(gram) + 1]
+        diagonal *= 1 + 1e-13
+        diagonal += 1e-20
         residuals = target - np.linalg.solve(gram, kept @ target[rows]) @ design
         return residuals, max(order_statistic(np.abs(residuals), TYPICAL), FLOAT_NOISE)
 
@@ -39,7 +42,7 @@ def trimmed_fit(predictors: Floats, y: Floats) -> Trimmed:
     # A far row can pull the fit onto itself, so small residuals alone do not show that there is no outlier.
     if typical > FLOAT_NOISE and (np.abs(residuals).max() > 3.3 * typical or distances.max() > 8):
         # Gentle trimming first, as it keeps the rare levels of a one-hot set, which would pass for outliers.
-        for _ in range(2 if (stacked[-1] == stacked[-1, 0]).mean() > 0.05 else 0):
+        for _ in range(2 if np.count_nonzero(target == target[0]) / len(y) > 0.05 else 0):
             residuals, typical = refit(np.abs(residuals) <= max(3 * typical, np.abs(residuals).max() / 2))
         tried, tried_typical = refit(distances <= order_statistic(distances, 0.85))
         for _ in range(8):
@@ -143,7 +146,11 @@ def best_terms(terms: Floats, y: Floats, given: tuple[int, ...] = ()) -> list[tu
     for draw in stacked:
         alone, between = draw[:-1] @ draw[-1], draw[:-1] @ draw[:-1].T
         first = alone**2 - penalty
-        together = (alone - between * alone[:, None]) ** 2 / (1 + 1e-10 - between**2) + first[:, None] - penalty
+        together = between * alone[:, None]  # worked in place, since a fresh array for each step triples the time
+        np.square(np.subtract(alone, together, out=together), out=together)
+        together /= np.subtract(1 + 1e-10, np.square(between, out=between), out=between)
+        together += first[:, None]
+        together -= penalty
         for chosen in ([int(first.argmax())], divmod(int(together.argmax()), len(terms))):
             found[tuple(sorted({*given, *chosen}))] = None
     return list(found)

@@ -56,8 +56,8 @@ def parse_dates(texts: pa.Array, shapes: Shapes, order: DateOrder | None) -> Flo
     """NaN for what is no date. With no order, that includes every date written like 01/02/2024."""
     days = np.full(len(texts), np.nan)
     likely = matches(shapes.forms, _ROUGHLY)
-    if likely.any():
-        likely &= matches(shapes.forms, _DATE_LIKE)
+    if not likely.any() or not (likely := likely & matches(shapes.forms, _DATE_LIKE)).any():
+        return days
     patterns = (*_CLEAR[:1], *([_ORDERED[order]] if order else []), *_CLEAR[1:])
     forms = zip(np.flatnonzero(likely), pick(shapes.forms, likely).to_pylist(), strict=True)
     found = {index: match for index, form in forms if (match := _match(form.lower().encode(), patterns))}

@@ -32,6 +32,7 @@ ENVIRONMENT = {key: value for key, value in os.environ.items() if key != "PYTHON
 }
 BYTES_PER_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 QUICK_ROWS, QUICK_COLUMNS = 300, 40
+LONG_TURN = 5  # seconds; from here on, a cold start is too small a part to be worth another turn
 
 
 class CommandFailed(Exception):
@@ -99,11 +100,12 @@ class Bench:
         """Ours and theirs: the median time and the highest peak. They take turns, so that both meet the same noise."""
         other = row.against if isinstance(row.against, Row) else replace(row, program=row.against)
         commands = [self.arguments(side.program, side.input) for side in (row, other)]
-        warm_ups = 0 if self.quick else 1
-        turns = [[run_once(command, cpu=self.cpu) for command in commands] for _ in range(warm_ups + self.repeats)]
+        turns = [[run_once(command, cpu=self.cpu) for command in commands] for _ in range(self.repeats)]
+        if not self.quick and sum(run.seconds for run in turns[0]) < LONG_TURN:
+            turns[0] = [run_once(command, cpu=self.cpu) for command in commands]  # the first only warmed up
         return [
             Usage(statistics.median(run.seconds for run in runs), max(run.gb for run in runs))
-            for runs in zip(*turns[warm_ups:], strict=True)
+            for runs in zip(*turns, strict=True)
         ]
 
     def title(self, row: Row) -> str:
@@ -146,7 +148,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("rows", nargs="*", help="goals, features, or names and patterns of rows")
     parser.add_argument("--tables", type=Path, metavar="FOLDER", help="time each table in this folder")
-    parser.add_argument("--repeats", type=int, help="timed runs after one to warm up (default: 5)")
+    parser.add_argument("--repeats", type=int, help="timed runs; short ones get one more to warm up (default: 5)")
     parser.add_argument("--quick", action="store_true", help="tiny inputs, one run, no goals")
     parser.add_argument("--cpu", action="store_true", help="CPU time, for a busy machine")
     parser.add_argument("--list", action="store_true", help="show the rows' names")

@@ -73,10 +73,10 @@ class Draws:
         return np.array(self.names(int(codes.max()) + 1), dtype=object)[codes]
 
     def dates(self, *, clock: bool = False) -> Array:
-        start = np.datetime64("2005-01-01") + self.rng.integers(5000)
+        start = np.datetime64("2005-01-01") + np.timedelta64(self.rng.integers(5000), "D")
         days = self.rng.integers(self.rng.integers(800, 4000), size=self.rows)
         seconds = self.rng.integers(86_400, size=self.rows) * clock
-        return np.asarray((start + days).astype("datetime64[s]") + seconds)
+        return np.asarray(start + days.astype("timedelta64[D]") + seconds.astype("timedelta64[s]"))
 
     def unrelated(self) -> Array:
         """A column of any everyday type that has nothing to do with the others."""

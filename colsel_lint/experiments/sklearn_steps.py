@@ -26,7 +26,7 @@ class _Columns:
         self.levels = {name: pd.Index(labelled[name].astype("category").cat.categories) for name in labelled}
 
     def design(self, x: Any) -> Design:
-        frame = x[self.names] if isinstance(x, pd.DataFrame) else pd.DataFrame(x, columns=self.names)
+        frame = x[self.names].copy(deep=False) if isinstance(x, pd.DataFrame) else pd.DataFrame(x, columns=self.names)
         for name, levels in self.levels.items():
             codes = levels.get_indexer(frame[name]).astype(float)
             frame[name] = np.where(frame[name].isna(), np.nan, np.where(codes < 0, len(levels), codes))

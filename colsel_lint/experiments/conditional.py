@@ -27,14 +27,14 @@ def conditional_tests(
     found = _selector(replay.candidates[0])
     if found is None:
         return None
-    position, selector, is_model = found
+    position, selector = found
     before = replace(replay.candidates[0], steps=replay.candidates[0].steps[:position])
     design = replay.prepare(before, rows, data.target).design.rows(rows)
     if design.categorical.any() or len(rows) - 1 - design.width < FEWEST_DF:
         return None
     raw, y = encoded(design)[0], data.target.values[rows] - data.target.values[rows].mean()
     standard = standardized(raw)
-    x = raw - raw.mean(axis=0) if is_model else standard
+    x = raw - raw.mean(axis=0) if selector.method == "lasso" else standard
     chosen = np.flatnonzero(np.isin(design.names, list(kept)))
     if selector.method == "lasso":
         alpha = selector.parameters["alpha"]
@@ -63,17 +63,15 @@ def conditional_tests(
     return verdicts
 
 
-def _selector(candidate: Candidate) -> tuple[int, Action, bool] | None:
-    """The one choice that sees the target, its position, and whether it is the model; if it has an exact test."""
+def _selector(candidate: Candidate) -> tuple[int, Action] | None:
+    """The one choice that sees the target, and its position, if it has an exact test."""
     steps, model = candidate.steps, candidate.model
     seeing = [index for index, step in enumerate(steps) if step.sees_target]
     if model and model.method in ("lasso", "elastic_net"):
-        return (
-            (len(steps), model, True) if model.method == "lasso" and model.parameters["alpha"] and not seeing else None
-        )
+        return (len(steps), model) if model.method == "lasso" and model.parameters["alpha"] and not seeing else None
     if len(seeing) != 1 or any(step.method not in ("impute", "standardize") for step in steps[seeing[0] + 1 :]):
         return None
     step = steps[seeing[0]]
     given = {name for name, value in step.parameters.items() if value}
     covered = {"correlation": {"k"}, "anova": {"k"}, "lasso": {"alpha"}}
-    return (seeing[0], step, False) if covered.get(step.method) == given else None
+    return (seeing[0], step) if covered.get(step.method) == given else None

@@ -117,7 +117,8 @@ def _fit(method: str, parameters: Mapping[str, Any], rows: int, width: int, size
         case "lasso" | "elastic_net":
             return sparse()
         case "lasso_step":
-            return sparse() * (1 if parameters.get("alpha") else 7)
+            fitted = min(1, 1000 / max(width, 1) + 0.05)  # the share of a wide table's columns that are tried
+            return sparse() * fitted * (1 if parameters.get("alpha") else 7)
         case "pca":
             return rows * width * min(rows, width) * 8e-8 + min(rows, width) ** 3 * 3e-7
         case "forward" | "stepwise" | "backward":

@@ -128,7 +128,7 @@ STEPS = _by_name(
     Method(
         "lasso",
         "embedded",
-        "Keeps the columns that a lasso leaves in. The replay standardizes them for it",
+        "Keeps the columns that a lasso leaves in. Their units count, unless `standardize` comes first",
         {
             "k": replace(_K, meaning="keep at most this many columns"),
             "alpha": replace(_ALPHA, default=0.1, unless=("k",)),

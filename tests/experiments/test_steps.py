@@ -208,10 +208,24 @@ def test_recursive_elimination_equals_scikit_learns(classes):
     assert kept("rfe", frame, classes) == list(frame.columns[:-1][reference.support_])
 
 
+@pytest.mark.parametrize(("classes", "alpha"), [(0, 0.1), (2, 2.0)])
+def test_a_lasso_on_a_wide_table_keeps_what_one_on_all_columns_does(classes, alpha):
+    frame = signal(classes, rows=120, columns=1500)
+    x = (frame - frame.mean()).drop(columns="y").to_numpy()
+    reference = Lasso(alpha, tol=1e-8)
+    if classes:
+        reference = LogisticRegression(C=1 / alpha, l1_ratio=1, solver="liblinear", intercept_scaling=10, tol=1e-8)
+    weights, ours = np.abs(reference.fit(x, frame.y).coef_.ravel()), kept("lasso", frame, classes, alpha=alpha)
+    # Columns on the verge of entering depend on the solver's tolerance.
+    assert set(frame.columns[:-1][weights > 0.01]) <= set(ours) and 20 < len(ours) <= np.count_nonzero(weights) + 2
+
+
 def test_embedded_selectors_equal_scikit_learns():
     frame = signal(columns=12)
-    names, x = frame.columns[:-1], StandardScaler().fit_transform(frame.drop(columns="y"))
+    frame.iloc[:, :-1] *= np.geomspace(0.01, 10, 12)
+    names, x = frame.columns[:-1], (frame - frame.mean()).drop(columns="y").to_numpy()
     assert kept("lasso", frame, alpha=0.05) == list(names[Lasso(0.05).fit(x, frame.y).coef_ != 0])
-    assert kept("lasso", frame, k=4) == list(names[sorted(lars_path(x, frame.y.to_numpy(), method="lasso")[1][:4])])
+    path = lars_path(x, frame.y.to_numpy(), method="lasso")[2].T != 0
+    assert kept("lasso", frame, k=4) == list(names[next(active for active in path if active.sum() == 4)])
     forest = selection.SelectFromModel(RandomForestRegressor(10, random_state=0)).fit(frame[names], frame.y)
     assert kept("tree_importance", frame, trees=10) == list(forest.get_feature_names_out())

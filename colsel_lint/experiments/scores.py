@@ -1,5 +1,6 @@
 """The score as declared, done honestly, and as declared on shuffled targets."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -83,20 +84,24 @@ class Comparison:
         return [mean for mean in bench.worker.map("shuffled targets", once, range(count)) if np.isfinite(mean)]
 
     @cached_property
-    def _spreads(self) -> tuple[float, float]:
-        honest = self._spread(self._bench.trial(()), self.honest) if self.honest else np.nan
-        return self._spread(self._trial, self.declared), honest
+    def _draws(self) -> tuple[Sequence[float], Sequence[float]]:
+        honest = self._draw(self._bench.trial(()), self.honest) if self.honest else []
+        return self._draw(self._trial, self.declared), honest
 
-    def _spread(self, trial: Trial, run: Run) -> float:
-        """Between folds; for a single split, between resamples of its held-out rows."""
+    @property
+    def _spreads(self) -> tuple[float, float]:
+        return metrics.spread(self._draws[0]), metrics.spread(self._draws[1])
+
+    def _draw(self, trial: Trial, run: Run) -> Sequence[float]:
+        """The scores of the folds; for a single split, of seeded resamples of its held-out rows."""
         if len(run.scores) > 1:
-            return metrics.spread(run.scores)
+            return run.scores
         data, (train, held) = self._bench.data, trial.splits[0]
         fitted = run.fits[0] if run.fits else trial.learner.fit(run.chosen, train, data.target)
         unit, rng = units(data, held, blocks=20), np.random.default_rng(self._bench.seed)
         many = unit.max() + 1
         times = (np.bincount(rng.integers(many, size=many), minlength=many) for _ in range(RESAMPLES))
-        return metrics.spread([fitted.score(np.repeat(held, drawn[unit])) for drawn in times])
+        return [fitted.score(np.repeat(held, drawn[unit])) for drawn in times]
 
     def measured(self, blame: Fault | None) -> Measured:
         bench, metric = self._bench, self._bench.metric
@@ -127,8 +132,11 @@ class Comparison:
     def _gap_is_clear(self) -> bool:
         assert self.honest
         declared, honest = self.declared.scores, self.honest.scores
-        if len(declared) == len(honest) > 1 and "split" not in self._bench.faults:
+        same_rows = len(declared) == len(honest) and not {"split", "train"} & set(self._bench.faults)
+        if same_rows and len(declared) > 1:
             error = metrics.paired_error(declared, honest)
+        elif same_rows:
+            error = metrics.spread(np.subtract(*self._draws))
         else:
             error = float(np.hypot(self._spreads[0] / len(declared) ** 0.5, self._spreads[1] / len(honest) ** 0.5))
         return metrics.differs(self._bench.metric, declared, honest, error)
@@ -145,7 +153,8 @@ class Comparison:
             return f"{both}: no measurable difference on this table"
         if self.honest.mean > self.declared.mean:
             return f"{both}: the declared score is not inflated on this table"
-        return both if self._gap_is_clear else f"{both}, a gap that these few folds cannot tell from noise"
+        few = "these few folds" if len(self.declared.scores) > 1 else "these held-out rows"
+        return both if self._gap_is_clear else f"{both}, a gap that {few} cannot tell from noise"
 
     def _mends(self) -> str:
         bench = self._bench
@@ -173,6 +182,7 @@ class Comparison:
     def _evidence(self) -> dict[str, Any]:
         bench, honest, shuffled = self._bench, self.honest, self.shuffled
         reached = sum(mean >= self.declared.mean for mean in shuffled)
+        can_reject = len(shuffled) >= 19 and not self._one_fold  # with fewer, not even a perfect score gets p ≤ 0.05
         evidence = {
             "metric": bench.metric,
             "declared_score": plain(self.declared.mean),
@@ -182,7 +192,7 @@ class Comparison:
             "shuffled_score": plain(float(np.mean(shuffled))) if shuffled else None,
             "shuffled_sd": plain(metrics.spread(shuffled)),
             "shuffles": len(shuffled),
-            "permutation_p": plain((1 + reached) / (1 + len(shuffled))) if shuffled and not self._one_fold else None,
+            "permutation_p": plain((1 + reached) / (1 + len(shuffled))) if can_reject else None,
             "splits": len(self.declared.scores),
             "rows_replayed": len(bench.data.every_row),
         }

@@ -50,10 +50,11 @@ def swing(bench: Bench, groups: Sequence[tuple[str, ...]]) -> Measured:
     if not spread[one] > 1e-6 or together > 0.5 * min(spread[one], spread[other]):
         raise CannotMeasure("no two slopes trade off")
     ranges = [" to ".join(number(end, 2) for end in np.quantile(slopes[:, at], [0.025, 0.975])) for at in (one, other)]
+    share = together / min(spread[one], spread[other])
     sentence = (
         f"over {RESAMPLES} resamples the standardized least-squares slope of {names[one]} runs from {ranges[0]}, "
         f"and that of {names[other]} from {ranges[1]}; they offset each other, so that what they predict together "
-        f"moves only {together / min(spread[one], spread[other]):.0%} as much as either"
+        f"moves only {f'{share:.0%}' if share >= 0.01 else 'under 1%'} as much as either"
     )
     evidence = {
         "columns": [names[one], names[other]],

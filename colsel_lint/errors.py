@@ -16,6 +16,10 @@ class InputError(Exception):
         return f"{place}: {self.problem}" if place else self.problem
 
 
+class MissingFile(InputError):
+    """A table that is not there, as is usual where data are kept outside git."""
+
+
 def unknown(what: str, name: str, valid: Iterable[str]) -> str:
     """Words for a name that does not exist, with the nearest one that does."""
     from difflib import get_close_matches

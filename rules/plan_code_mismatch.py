@@ -10,7 +10,9 @@ when the code
 - splits at random, and the plan splits by group or by time.
 
 The leak itself is reported by its own rule. Code that is more careful than its plan is left alone, and so is whatever
-a plan does not speak of. A step that is left out of the plan and is blind to the target gets a warning.
+a plan does not speak of. A step that is left out of the plan and is blind to the target gets a warning,
+unless its leak is waived. Otherwise a waiver of the leak leaves this finding, since the plan is still untrue: make
+`fit_on` say what the code does, and the waiver covers both.
 
 ## Fails
 
@@ -68,7 +70,7 @@ Change the code to do what the plan says. If the code is right, correct the plan
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -77,7 +79,7 @@ from colsel_lint.engine.faults import places, searches
 from colsel_lint.engine.leaks import counterparts, kind_of, leaks
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings, Skipped
 from colsel_lint.plan.workflow import Evaluation, Fit, Workflow
-from colsel_lint.result import Location
+from colsel_lint.result import Finding, Location
 
 if TYPE_CHECKING:
     from colsel_lint.plan.procedure import Procedure
@@ -92,7 +94,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     if not any(code.fits or code.evaluations for code in audit.code):
         raise Skipped("nothing was traced in the code")
     for code in audit.code:
-        for observation in (*_steps(plan, code), *_p_values(plan, code), *_validation(plan, code)):
+        for observation in (*_steps(plan, code, audit.waived), *_p_values(plan, code), *_validation(plan, code)):
             yield replace(observation, key=f"{code.path.rpartition('/')[2]} {observation.key}")
 
 
@@ -106,7 +108,7 @@ def _mismatch(says: str, said_at: Location, does: str, fact: Fit | Evaluation, t
     )
 
 
-def _steps(plan: Procedure, code: Workflow) -> Iterator[Observation]:
+def _steps(plan: Procedure, code: Workflow, waived: Sequence[Finding]) -> Iterator[Observation]:
     declared = plan.workflow().fits
     fit_on = {step.key: plan.rows_of(step) for step in plan.steps}
     for leak in leaks(code):
@@ -115,9 +117,14 @@ def _steps(plan: Procedure, code: Workflow) -> Iterator[Observation]:
         # Folds inside the non-test rows are no news to a plan that fits the step on those rows.
         admitting = {"all"} if leak.evaluation.kind == "test" else {"all", "non-test"}
         steps = counterparts(fit, declared)
+        rule = f"{kind_of(fit)}-leak"
+        accepted = any(one.rule == rule and str(one.locations[0]) == str(fit.location) for one in waived)
         if steps and not any(fit_on[step.key] in admitting for step in steps):
-            yield _mismatch(f"fits {steps[0].name} on {steps[0].rows}", steps[0].location, does, fit, "step")
-        elif not steps and (plan.steps or plan.model):
+            denial = _mismatch(f"fits {steps[0].name} on {steps[0].rows}", steps[0].location, does, fit, "step")
+            truth = "all" if leak.evaluation.kind == "test" or fit.rows == "all rows" else "non-test"
+            fix = f'The leak is waived, but the plan denies it. Say fit_on = "{truth}".'
+            yield replace(denial, fix=fix) if accepted else denial
+        elif not steps and (plan.steps or plan.model) and not (accepted and kind_of(fit) == "preprocessing"):
             omission = _mismatch("has no such step", plan.place("code"), does, fit, "step")
             yield replace(omission, at_most="warning" if kind_of(fit) == "preprocessing" else "error")
 

@@ -5,7 +5,8 @@ model is rewarded for recognising the group, which it cannot do for a new one. `
 split at random.
 
 Under a split by time this is a note, since predicting the later rows of known groups may be the very task. Folds
-whose score is not the reported one get a warning. If every group has one row, nothing is cut.
+whose score is not the reported one get a warning. If every group has one row, nothing is cut. With `test_data`,
+it counts the test rows whose group is also in the table: a note, if the plan has a `time`.
 
 ## Fails
 
@@ -38,8 +39,10 @@ from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings
-from colsel_lint.engine.splits import judge_splits
+from colsel_lint.engine.splits import across_files, in_test_file, judge_splits
 from colsel_lint.plan.workflow import Evaluation
+
+_OVER_TIME = "Nothing, if the model will meet these groups again. Otherwise hold out new groups."
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
@@ -54,15 +57,21 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
         fix = 'Split by group: method = "group".' if in_plan else "Split with GroupKFold or GroupShuffleSplit."
         return Observation(
             message=f"{evaluation.name} puts rows with {same} on both sides of a split",
-            fix="Nothing, if the model will meet these groups again. Otherwise hold out new groups."
-            if by_time
-            else fix,
+            fix=_OVER_TIME if by_time else fix,
             columns=(column,) if column else (),
             evidence={"split": evaluation.split},
             at_most="note" if by_time else "error",
         )
 
-    yield from judge_splits(audit, "group", lambda evaluation: evaluation.split != "group" and _repeats(audit), word)
+    groups = across_files(audit, column)
+    yield from judge_splits(audit, "group", lambda each: each.split != "group" and _repeats(audit), word, bool(groups))
+    if column and groups:
+        import numpy as np
+
+        if known := int(np.isin(groups[1], groups[0]).sum()):
+            have = f"share their {column} with rows of {audit.data.table.path}"
+            fix = _OVER_TIME if audit.roles.time else f"Keep all rows of one {column} in the same table."
+            yield in_test_file(audit, column, known, have, fix, "note" if audit.roles.time else "error")
 
 
 def _repeats(audit: Audit) -> bool:

@@ -5,7 +5,7 @@ it learn from rows that come after those it is scored on. Trends and passing con
 then raise the score. Folds whose score is not the reported one get a warning.
 
 `TimeSeriesSplit` goes by position, not by date. For a live estimator the rule therefore also checks that the rows are
-in order.
+in order. With `test_data`, it counts the test rows that come before the table's last row.
 
 ## Fails
 
@@ -38,7 +38,7 @@ from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings
-from colsel_lint.engine.splits import judge_splits
+from colsel_lint.engine.splits import across_files, in_test_file, judge_splits
 from colsel_lint.plan.workflow import Evaluation
 
 
@@ -46,7 +46,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     column, live = audit.roles.time, audit.procedure and audit.procedure.live
     if column is None:
         raise Inapplicable("no time column is declared")
-    unsorted = bool(live) and _out_of_order(audit, column)
+    unsorted = bool(live) and _has_order(audit, column) and _out_of_order(audit, column)
 
     def word(evaluation: Evaluation) -> Observation:
         message = f"{evaluation.name} trains on rows with a later {column} than those that it scores"
@@ -57,13 +57,19 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
             fix = 'Train on earlier rows and score on later ones: method = "time".'
         return Observation(message=message, fix=fix, columns=(column,), evidence={"split": evaluation.split})
 
-    yield from judge_splits(audit, "time", lambda evaluation: evaluation.split != "time" or unsorted, word)
+    times = across_files(audit, column) if _has_order(audit, column) else None
+    yield from judge_splits(audit, "time", lambda each: each.split != "time" or unsorted, word, times is not None)
+    if times and (early := int((times[1] < audit.data.table.columns[column].high).sum())):
+        have = f"have an earlier {column} than the last row of {audit.data.table.path}"
+        yield in_test_file(audit, column, early, have, f"Part the two tables at one {column}.")
+
+
+def _has_order(audit: Audit, column: str) -> bool:
+    # Labels such as "Jan" or "Q1" have codes in the order of the alphabet, not of time.
+    return audit.measurements is not None and audit.data.table.columns[column].kind in ("date", "numeric")
 
 
 def _out_of_order(audit: Audit, column: str) -> bool:
-    # Labels such as "Jan" or "Q1" have codes in the order of the alphabet, not of time.
-    if audit.measurements is None or audit.data.table.columns[column].kind not in ("date", "numeric"):
-        return False
     times = audit.data.table.column(column)
     return bool((times[1:] < times[:-1]).any())
 

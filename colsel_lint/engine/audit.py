@@ -32,9 +32,11 @@ class Audit:
     code: tuple[Workflow, ...] = ()  # one for each script or notebook
     measurements: Measurements | None = None
     serving: Table | None = None
+    test: Table | None = None  # a plan's test_data
     lab: Lab | None = None  # only when experiments were asked for
     drops: dict[str, Drop] = field(default_factory=dict)  # advised so far, by column
     findings: list[Finding] = field(default_factory=list)  # made so far and not waived
+    waived: list[Finding] = field(default_factory=list)
     waivers: Waivers = field(default_factory=Waivers)
 
     @property

@@ -107,6 +107,7 @@ def _run(rule: Rule, configured: Configured, audit: Audit, context: Context, jud
             finding = _finding(rule, item, configured, audit, context)
             if waiver := audit.waivers.apply(finding):
                 waived.append(replace(waiver, location=_shareable(waiver.location, context.request.redact)))
+                audit.waived.append(finding)
                 continue
             findings.append(finding)
             audit.findings.append(finding)

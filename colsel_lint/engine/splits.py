@@ -1,22 +1,59 @@
 """Splits that ignore how rows belong together or follow each other."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.faults import Fault, absent, observe, places, workflows
 from colsel_lint.engine.rule import Observation, Skipped
 from colsel_lint.plan.workflow import Evaluation, Workflow
+from colsel_lint.result import Severity
+from colsel_lint.words import count
+
+if TYPE_CHECKING:
+    from colsel_lint.stats.arrays import Floats
+
+
+def across_files(audit: Audit, name: str | None) -> tuple[Floats, Floats] | None:
+    """A column's values in the table and in the plan's `test_data`, if both hold some."""
+    if audit.test is None or name is None or name not in audit.test.columns:
+        return None
+    tables = (audit.data.table, audit.test)
+    if any(table.columns[name].missing >= table.rows for table in tables):
+        return None
+    return tables[0].column(name), tables[1].column(name)
+
+
+def in_test_file(audit: Audit, name: str, rows: int, have: str, fix: str, at_most: Severity = "error") -> Observation:
+    """The finding that so many rows of the plan's `test_data` `have` what they should not."""
+    plan, test = audit.procedure, audit.test
+    assert plan and test
+    return Observation(
+        message=f"{rows:,} of the {count(test.rows, 'test row')} in {test.path} {have}",
+        fix=fix,
+        columns=(name,),
+        key="test_data",
+        locations=(plan.place("validation.test_data"),),
+        evidence={"rows": rows, "share": rows / test.rows},
+        at_most=at_most if plan.reporting.score == "test" or at_most == "note" else "warning",
+    )
 
 
 def judge_splits(
-    audit: Audit, role: str, wrong: Callable[[Evaluation], bool], word: Callable[[Evaluation], Observation]
+    audit: Audit,
+    role: str,
+    wrong: Callable[[Evaluation], bool],
+    word: Callable[[Evaluation], Observation],
+    files_compared: bool,
 ) -> Iterator[Observation]:
     """One finding for the splits that are `wrong` for the plan's `role`, group or time."""
     evaluations = [evaluation for workflow in workflows(audit) for evaluation in workflow.evaluations]
     if not evaluations:
         raise absent(audit, "no split is declared or traced")
-    if not any(evaluation.split for evaluation in evaluations):
+    if not files_compared and not any(evaluation.split for evaluation in evaluations):
         raise Skipped("nothing shows how the rows are split")
     declared_at = audit.procedure.places.get(role) if audit.procedure else None
 

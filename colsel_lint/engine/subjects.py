@@ -15,7 +15,7 @@ from colsel_lint.engine.evidence import strict
 from colsel_lint.engine.paths import Paths
 from colsel_lint.engine.request import Request
 from colsel_lint.engine.sources import Source, code_of, named_by, table_source
-from colsel_lint.errors import InputError
+from colsel_lint.errors import InputError, MissingFile
 from colsel_lint.plan.roles import Roles
 from colsel_lint.plan.workflow import Workflow
 from colsel_lint.result import Experiment, Input, Location, Subject
@@ -115,7 +115,11 @@ class Gatherer:
             self._paths.show(path)  # read or not, it is an input that no output may overwrite
         data = self._request.data if self._request.data is not None else plan.data and plan.data.target
         if data is not None and not self._request.no_data:
-            self._add_data(gathered, table_source(data, self._paths))
+            try:
+                self._add_data(gathered, table_source(data, self._paths))
+            except MissingFile as error:
+                problem = f"{error.problem}; fetch it, or judge plans and code alone with --no-data"
+                raise InputError(problem, error.path) from None
         for path in code_of(plan):
             try:
                 self._add_code(gathered, path, path in named)
@@ -179,13 +183,13 @@ class Gatherer:
             companion = tables.open_like(opened, table_source(serving, self._paths), replace(options, join=None))
             audit.serving = companion.table
             gathered.inputs.append(companion.inputs)
+        if plan and plan.test_data:
+            companion = tables.open_like(opened, table_source(plan.test_data.target, self._paths), options)
+            audit.test = companion.table
+            gathered.inputs.append(companion.inputs)
         if request.measure:
             from colsel_lint.experiments.lab import Lab
 
-            test = plan and plan.test_data and table_source(plan.test_data.target, self._paths)
-            test_rows = tables.open_like(opened, test, options) if test else None
-            if test_rows:
-                gathered.inputs.append(test_rows.inputs)
             audit.lab = Lab(
                 opened.table,
                 audit.roles,
@@ -194,7 +198,7 @@ class Gatherer:
                 groups=audit.measurements.correlated_groups,
                 seed=request.seed,
                 progress=request.progress,
-                test_table=test_rows.table if test_rows else None,
+                test_table=audit.test,
                 drop_redundant=request.drop_redundant,
                 frame=source.target if _is_pandas(source.target) else None,
             )

@@ -15,7 +15,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from colsel_lint.errors import InputError
+from colsel_lint.errors import InputError, MissingFile
 from colsel_lint.table import limits
 from colsel_lint.table.addresses import compression_of, format_of, is_address
 
@@ -102,7 +102,7 @@ def _on_disk(path: Path, shown: str) -> list[File]:
     if path.exists() and not path.is_dir():
         raise InputError("is a pipe or a device, and a table must be read more than once; save it as a file", shown)
     if not path.is_dir() and not _WILDCARD.search(str(path)):
-        raise InputError("no such file", shown)
+        raise MissingFile("no such file", shown)
     # Brackets in the name of a folder that exists are not wildcards.
     root = next(folder for folder in (path.absolute(), *path.absolute().parents) if folder.is_dir())
     pattern = "" if path.is_dir() else path.absolute().relative_to(root).as_posix()
@@ -125,7 +125,7 @@ def _in_store(address: str, shown: str) -> list[File]:
     root, pattern = "/".join(parts[:fixed]), "/".join(parts[fixed:])
     found = store.get_file_info(root)
     if found.type == fs.FileType.NotFound:
-        raise InputError("no such file", shown)
+        raise MissingFile("no such file", shown)
     if found.is_file:
         return [File(root, shown, found.size, store)]
     listed = store.get_file_info(fs.FileSelector(root, recursive=True))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from colsel_lint.output import wording
 from colsel_lint.output.wording import harmless, place
 from colsel_lint.result import Finding, Record
-from colsel_lint.words import count
+from colsel_lint.words import count, listing
 
 # Findings of one rule on one subject, and lines of one list, that are shown without --verbose.
 FOLD_AFTER = {"error": 20, "warning": 10, "note": 3}
@@ -45,14 +45,23 @@ def _findings(record: Record, look: Look) -> Iterator[list[str]]:
         for finding in record.findings
         if (finding.fails(record.fail_on) if look.quiet else look.verbose or finding.status != "known")
     ]
-    total = Counter((finding.severity, finding.rule, finding.subject) for finding in shown)
+    # Plans that share a table share its faults.
+    tables = {} if look.verbose else {table.subject: table.path for table in record.tables}
+    alike: dict[object, list[Finding]] = {}
+    for index, one in enumerate(shown):
+        table = tables.get(one.subject) if one.basis == "measured" else None
+        said = (table, one.rule, one.severity, one.message, one.fix, one.measured, one.status)
+        alike.setdefault(said if table else index, []).append(one)
+    total = Counter((finding.severity, finding.rule, finding.subject) for finding, *_ in alike.values())
     seen: Counter[tuple[str, str, str]] = Counter()
-    for finding in shown:
+    for finding, *repeats in alike.values():
         kind = (finding.severity, finding.rule, finding.subject)
         seen[kind] += 1
         most = FOLD_AFTER[finding.severity]
         if look.verbose or seen[kind] <= most or total[kind] == most + 1:
-            yield list(_finding(finding, look))
+            others = [one.subject for one in repeats if one.subject != finding.subject]
+            also = [f"  {look.paint('also in:', 'bold')} {harmless(listing(others, most=3))}"] * bool(others)
+            yield [*_finding(finding, look), *also]
         elif seen[kind] == most + 1:
             more = count(total[kind] - most, f"more {finding.rule} {finding.severity}")
             yield [look.paint(f"… and {more} in {finding.subject} (--verbose shows them)", "dim")]

@@ -17,7 +17,7 @@ from colsel_lint.experiments.models import TREES, TUNED_RIDGE
 from colsel_lint.experiments.replay import Action, Candidate, Replay, candidates_of
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.steps import TransformerFactory
-from colsel_lint.experiments.trials import Progress, Run, Trial, Worker, usable_threads
+from colsel_lint.experiments.trials import LONG_ROWS, Progress, Run, Trial, Worker, usable_threads
 from colsel_lint.plan.methods import MODELS
 from colsel_lint.plan.procedure import FitOn, Procedure, Step, Validation
 from colsel_lint.plan.roles import Roles
@@ -88,7 +88,8 @@ class Bench:
         )
         self.notes = [*self.data.notes, *self._departures(wanted)]
         slow = any(part.method in (*TREES, "tree_importance", "svm") for part in self.parts)
-        self.worker = Worker(inputs.progress, usable_threads() if slow and not procedure.live else 1)
+        threaded = (slow or min(inputs.table.rows, self.size.rows) >= LONG_ROWS) and not procedure.live
+        self.worker = Worker(inputs.progress, usable_threads() if threaded else 1, uses_sklearn=slow)
 
     def _departures(self, candidates: int) -> Iterator[str]:
         """Where the replay of a plan is less than the plan, or had to add to it."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib import import_module
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,6 +20,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 Progress = Callable[[str, int, int], None]  # what is running, units done, units in all
 MOST_THREADS = 8  # each holds a copy of the rows
+LONG_ROWS = 10_000  # from here on, even linear fits spend their time outside the interpreter
 Inner = Callable[[Indices], list[Split]]
 
 
@@ -34,14 +36,18 @@ class Worker:
 
     progress: Progress | None = None
     threads: int = 1
+    uses_sklearn: bool = False  # for every fit
 
     def map(self, what: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         if self.threads == 1:
             return self._collect(what, map(function, items), len(items))
-        import_module("sklearn.ensemble")  # loads OpenMP, whose limit each thread must then set for itself
+        # Libraries load before the threads start: each thread must limit OpenMP for itself, and imports can deadlock.
+        if self.uses_sklearn:
+            import_module("sklearn.ensemble")
+        first = [] if self.uses_sklearn else [function(item) for item in items[:1]]
         pool = ThreadPoolExecutor(self.threads, initializer=lambda: threadpool_limits(1, "openmp"))
         try:
-            return self._collect(what, pool.map(function, items), len(items))
+            return self._collect(what, chain(first, pool.map(function, items[len(first) :])), len(items))
         finally:
             pool.shutdown(cancel_futures=True)
 

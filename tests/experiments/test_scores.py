@@ -153,13 +153,12 @@ def test_what_is_left_out_is_said(monkeypatch):
     assert "7 rows with no y" in measured and "on 90 of 143 rows" in measured and "2 of 3 candidates" in measured
 
 
-def test_results_are_the_same_on_any_number_of_threads(monkeypatch):
+@pytest.mark.parametrize("model", [{"method": "random_forest", "trees": 3}, {"method": "ols"}])
+def test_results_are_the_same_on_any_number_of_threads(monkeypatch, model):
     monkeypatch.setattr(cost, "MOST_SHUFFLES", 3)
     results = []
     for threads in (1, 3):
-        measuring = lab(
-            signal(2), {"method": "lasso", "k": 3}, model={"method": "random_forest", "trees": 3}, validation={}
-        )
+        measuring = lab(signal(2), {"method": "lasso", "k": 3}, model=model, validation={})
         measuring.bench.worker = replace(measuring.bench.worker, threads=threads)
         results.append(measuring.scores())
     assert results[0] == results[1] and results[0].evidence["shuffles"] == 3

@@ -32,7 +32,6 @@ from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 from colsel_lint.words import listing
 
 MOST_IN_ONE = 6
-UNITS = 30  # levels beyond which a category may well identify people or places
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
@@ -45,7 +44,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
             some = relations[first : first + MOST_IN_ONE]
             drops = [drop for relation in some for drop in advise(audit, relation)]
             fix = drop_words(drops, f"Do not read its effect apart from that of {listing(sources)}.")
-            if len(sources) == 1 and data.pool.is_key(sources[0]) and data.pool.levels(sources[0]) > UNITS:
+            if data.is_looked_up_by_unit(some[0]):
                 fix += f" Or, if {sources[0]} identifies units, make it the plan's group instead."
             elif drops:
                 fix += f" The detail is in {listing(sources)}."

@@ -2,7 +2,7 @@
 
 It fires when Pearson's correlation is beyond the threshold but collapses without the rows on which both columns lie
 more than five robust standard deviations out, and those are at most 5% of the rows. A shared placeholder such as 9999
-is the usual cause. Neither column is advised away.
+is the usual cause, and may fill up to 30% of them. Neither column is advised away.
 
 ## Fails
 
@@ -42,7 +42,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
         others = [name for name in columns if name not in pair.columns]
         caption = "The marked rows alone make the correlation; the others show little of it."
         seen = Observation(
-            message=f"{listing(pair.columns)} correlate at {number(pair.pearson, 4)}, "
+            message=f"{listing(pair.columns)} correlate at {number(min(pair.pearson, 0.9999), 4)}, "
             f"but at {number(worst.without, 2)} without {rows}" + (f"; likewise {listing(others)}" if others else ""),
             fix=f"Look at {'that row' if worst.count == 1 else 'those ' + count(worst.count, 'row')} for a placeholder "
             "or a typo. Keep the columns.",

@@ -30,22 +30,25 @@ from dataclasses import replace
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.redundancy import as_doubtful, observe
-from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Reading, Rule, Settings
+from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Reading, Rule, Settings, Skipped
 from colsel_lint.figures import Bars, Series
 from colsel_lint.words import count, listing
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     data, leaks = audit.data, audit.data.leaks
+    if audit.roles.target is None:
+        raise Skipped("no target was named")
     if leaks is None or not data.usable:
-        raise Inapplicable(
-            "no target was given" if audit.roles.target is None else "the target or every feature is constant or text"
-        )
+        raise Inapplicable("the target or every feature is constant or text")
     target, named = leaks.target, set[str]()
     for relation in leaks.relations():
         features = [name for name in (relation.left, *relation.sources) if name != target]
         named.update(features)
-        seen = observe(audit, [relation], (), _fix(features))
+        fix = _fix(features)
+        if relation.left == target and data.is_looked_up_by_unit(relation):
+            fix = f"If {features[0]} identifies units, make it the plan's group. If not: {fix}"
+        seen = observe(audit, [relation], (), fix)
         yield seen if leaks.is_proof(relation) else replace(seen, at_most="warning")
 
     for found in leaks.giveaways():
@@ -111,9 +114,9 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
 
 
 def _fix(names: list[str]) -> str:
-    return (
-        f"Exclude {listing(names)}, unless {'it is' if len(names) == 1 else 'they are'} known when the model is used."
-    )
+    if len(names) > 1:
+        return f"Exclude whichever of {listing(names)} is not known when the model is used."
+    return f"Exclude {names[0]}, unless it is known when the model is used."
 
 
 RULE = Rule(

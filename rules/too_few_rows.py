@@ -41,7 +41,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
         verdict = "is unreliable" if design.is_solvable else "cannot be judged"
         yield Observation(
             message=f"VIF {verdict}: {count(rows, 'complete row')} for {design.width:,} columns and dummies",
-            fix="Use a penalised model, or fewer columns chosen without the target.",
+            fix="Least squares on all of them will not do: it takes a penalty, or a selection inside each fold.",
             evidence=evidence,
         )
     elif aside and len(aside) >= MOST_SET_ASIDE * len(data.usable):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -50,9 +51,12 @@ def fit_equation(pool: Pool, left: str, terms: Sequence[Expr], approximate: bool
     if trimmed.typical > loosest * pool.spread(left):
         return None
     estimate = least_squares(matrix[:, trimmed.inliers], y[trimmed.inliers])
-    if estimate is None or not estimate.values[:-1].all():
+    if estimate is None:
         return None
     centre, spread = float(estimate.values[-1]), pool.spread(left)
+    matters = np.abs(estimate.values[:-1]) * np.ptp(matrix, axis=1) > 1e-9 * spread
+    if not matters.all():
+        return fit_equation(pool, left, list(compress(terms, matters)), approximate) if matters.any() else None
     fitted = Equation(
         left=left,
         terms=tuple(terms),

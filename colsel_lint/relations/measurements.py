@@ -26,7 +26,7 @@ from colsel_lint.relations.repeats import Repeats, find_repeats
 from colsel_lint.relations.search import Search
 from colsel_lint.relations.slopes import Slopes, compare_slopes
 from colsel_lint.relations.unfit import Unfit, find_unfit
-from colsel_lint.relations.wording import Wording
+from colsel_lint.relations.wording import MOST_NAMED_LEVELS, Wording
 from colsel_lint.result import ColumnSummary, Drop, TableSummary
 from colsel_lint.table.table import Table
 from colsel_lint.words import Words
@@ -89,7 +89,9 @@ class Measurements:
     def equation_of(self, dependency: Dependency) -> Relation | None:
         """For a dependency among numbers that the search did not nominate."""
         left, *sources = dependency.columns[::-1]
-        equation = None if any(map(self.pool.is_label, dependency.columns)) else fit_sum(self.pool, left, sources)
+        equation = (
+            fit_sum(self.pool, left, sources) if all(map(self.pool.enters_formulas, dependency.columns)) else None
+        )
         return next(iter(confirm([equation], self.table)), None) if equation else None
 
     def nearly_shared(self, without: Collection[str]) -> list[Dependency]:
@@ -214,6 +216,11 @@ class Measurements:
     def _sources(self) -> dict[str, tuple[str, ...]]:
         predicted = {one.left: one.sources for one in self.found.predictions}
         return predicted | {one.left: one.sources for one in [*self.found.relations, *self.found.doubtful]}
+
+    def is_looked_up_by_unit(self, relation: Relation) -> bool:
+        """Whether its one key has so many levels that it may well identify people or places."""
+        plain = isinstance(relation, Lookup) and len(relation.keys) == 1 and not relation.keys[0].args
+        return plain and self.pool.levels(relation.sources[0]) > MOST_NAMED_LEVELS
 
     def pairs_numbers_off(self, relation: Relation) -> bool:
         return isinstance(relation, Lookup) and not any(

@@ -18,6 +18,7 @@ from colsel_lint.table.columns import Batch
 
 FAR = 5  # spreads from the median
 FEW = 0.05  # of the rows
+PLACEHOLDERS = 0.3  # where the far rows all hold one value
 KEPT_SCORES = 50_000_000  # cells
 
 
@@ -133,7 +134,11 @@ class Pairs:
     def outliers(self, pair: Pair) -> Outliers | None:
         a, b = map(self._table.column, pair.columns)
         far = (self._distances(pair.columns[0], a) > FAR) & (self._distances(pair.columns[1], b) > FAR)
-        if not 0 < far.sum() <= max(2, FEW * pair.rows) or pair.rows < 2 * chance.FEWEST_ROWS:
+        placeholder = not (varies(a[far]) or varies(b[far]))
+        if (
+            not 0 < far.sum() <= max(2, (PLACEHOLDERS if placeholder else FEW) * pair.rows)
+            or pair.rows < 2 * chance.FEWEST_ROWS
+        ):
             return None
         rest = ~far & ~np.isnan(a + b)
         first = tuple(self._table.row_numbers()[far][:FIRST_ROWS].tolist())
@@ -225,7 +230,7 @@ class Pairs:
 
     def _guarded(self, pair: Pair) -> Pair:
         pool, informative, core = self._pool, pair.rows, 1.0
-        if min(map(pool.mode_share, pair.columns)) > 0.3:
+        if min(map(pool.mode_share, pair.columns)) > (0.3 if abs(pair.spearman) > 0.9 else 0.02):
             a, b = (pool[name] for name in pair.columns)
             unusual = ~np.isnan(a + b) & ((a != pool.mode(pair.columns[0])) | (b != pool.mode(pair.columns[1])))
             informative = int(unusual.sum())

@@ -65,6 +65,11 @@ class Pool:
     def is_label(self, name: str) -> bool:
         return self.table.columns[name].kind == "categorical"
 
+    def enters_formulas(self, name: str) -> bool:
+        """Not a number stored with an offset, which would get a wrong constant, nor one whose square overflows."""
+        column = self.table.columns[name]
+        return not self.is_label(name) and not column.offset and 1e-100 < max(-column.low, column.high) < 1e100
+
     def levels(self, name: str) -> int:
         return len(self.table.columns[name].levels) or int(self.distinct[self.index[name]])
 
@@ -118,7 +123,9 @@ class Pool:
         if self.mode_share(names[0]) > 0.5:
             usual = self[names[0]][rows] == self.mode(names[0])
             turns = np.where(usual, np.cumsum(usual), np.cumsum(~usual))
-            rows = rows[np.argsort(turns, kind="stable")][: max(2 * np.count_nonzero(~usual), 8)]
+            rows = rows[np.argsort(turns, kind="stable")][
+                : max(2 * np.count_nonzero(~usual), 8 if len(names) < 8 else 24 * len(names))
+            ]
         return rows[:most]
 
     def take(self, names: Sequence[str], rows: Indices) -> dict[str, Floats]:

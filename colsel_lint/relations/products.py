@@ -70,7 +70,9 @@ class Layout:
             for index, name in enumerate(self.factors):
                 codes[index] = np.fmin(batch[name][rows], self.sizes[index] - 1)
             complete = ~np.isnan(numbers.sum(axis=0))
-            yield (numbers, codes) if complete.all() else (numbers[:, complete], codes[:, complete])
+            if not complete.all():
+                numbers, codes = numbers.compress(complete, axis=1), codes.compress(complete, axis=1)
+            yield numbers, codes
 
     def _dummies(self, codes: Indices) -> Floats:
         dummies = np.zeros((self.starts[-1], codes.shape[1]))

@@ -67,9 +67,7 @@ class Screens:
 
     @cached_property
     def numbers(self) -> list[str]:
-        """The columns that may enter a formula. One stored with an offset would get a wrong constant."""
-        columns = self.pool.table.columns
-        return [name for name in self.searched if not self.pool.is_label(name) and not columns[name].offset]
+        return list(filter(self.pool.enters_formulas, self.searched))
 
     @cached_property
     def determined(self) -> dict[str, list[Expr]]:

@@ -115,8 +115,9 @@ class Search:
         worthwhile = self.among_features and not self.is_mere_likeness(equation)
         return [name for name in equation.sources if self.is_open(name)] if worthwhile else []
 
-    def preference(self, name: str) -> tuple[float, float, float, float, int, str]:
-        return (*preference(self.roles, self.pool.table.columns[name]), -self.pool.levels(name), name)
+    def preference(self, name: str) -> tuple[float, float, float, float, bool, int, str]:
+        column = self.pool.table.columns[name]
+        return (*preference(self.roles, column), column.kind != "date", -self.pool.levels(name), name)
 
     def _rests_on(self, name: str, left: str) -> bool:
         relation = self.explained.get(name)

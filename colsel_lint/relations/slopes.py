@@ -40,7 +40,7 @@ def compare_slopes(design: Design, features: Sequence[str], target: str) -> Iter
         if len(places) > 1 or name in aliased:
             continue
         (place,) = places
-        units = float(design.deviations[outcome] / design.deviations[columns[place]])
+        units = float(design.deviations[outcome]) / float(design.deviations[columns[place]])
         r, slope = float(alone[place]), float(together[place])
         # The slope alone is this one plus each other slope times the two columns' correlation.
         lent = solved.correlations[place] * together * np.sign(r - slope)

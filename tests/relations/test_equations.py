@@ -168,3 +168,13 @@ def test_a_formula_that_is_exact_on_too_few_rows_is_not_called_approximate():
 def test_a_flag_is_a_threshold_and_not_a_saturated_curve():
     frame = pd.DataFrame({"pay": np.random.default_rng(6).integers(5_000, 9_000, 300) * (np.arange(300) % 2)})
     assert only(frame.assign(works=1 * (frame.pay > 0))).message == "works is 1 exactly when pay > 0 on all 300 rows"
+
+
+def test_a_one_hot_set_of_many_levels_is_stated_as_a_sum():
+    frame = pd.get_dummies(np.random.default_rng(7).integers(10, 40, 900), prefix="d", dtype=int)
+    assert only(frame).message == "d_10 + d_11 + d_12 + … + d_39 (30 columns) = 1 on all 900 rows"
+
+
+def test_a_wave_has_no_trace_of_its_other_phase():
+    frame = pd.DataFrame({"hour": np.random.default_rng(8).integers(0, 24, 600)})
+    assert only(frame.assign(z=np.sin(2 * np.pi * frame.hour / 24))).message.startswith("z = sin(0.261799 × hour) on")

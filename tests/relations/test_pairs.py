@@ -70,3 +70,9 @@ def test_rare_flags_that_match_on_a_few_rows_are_only_a_note(rng):
         ("duplicate-column", "note")
     ]
     assert found(frame) == []
+
+
+def test_a_placeholder_on_many_rows_is_no_near_duplicate(rng):
+    frame = pd.DataFrame(rng.normal(size=(500, 2)), columns=["a", "b"])
+    frame.loc[::8] = -999
+    assert only(frame).rule == "outlier-correlation"

@@ -48,7 +48,7 @@ def find_fixed_by_two(search: Search) -> None:
         name for name in names if name in search.screens.determined and pool.is_discrete(name) and search.is_open(name)
     ]
     if len(keys) > MOST_KEYS:
-        search.limits.append(f"With more than {MOST_KEYS} categories, none was tried as following from two others.")
+        search.limits.append(f"Over {MOST_KEYS} columns have few values, so none was looked up from two others.")
     if not lefts or not 2 <= len(keys) <= MOST_KEYS:
         return
     tried: dict[str, list[Lookup | None]] = {}

@@ -33,7 +33,7 @@ def find_identical(search: Search, set_aside: Sequence[str]) -> None:
 def find_rescaled(search: Search) -> None:
     """Columns are taken best first, so each copy is stated in terms of the one to keep."""
     pool, correlated = search.pool, search.screens.correlated
-    numbers = [name for name in search.lefts if name in correlated and not pool.table.columns[name].offset]
+    numbers = filter(pool.enters_formulas, search.lefts)
     places = {name: place for place, name in enumerate(sorted(numbers, key=search.preference))}
     for left, place in places.items():
         close = [name for name, score in correlated[left].items() if score >= LEAST_CORRELATION]

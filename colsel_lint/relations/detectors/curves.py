@@ -13,7 +13,7 @@ from colsel_lint.relations.fitting import FEWEST_APPROXIMATE, fit_equation, term
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.search import Search
 from colsel_lint.stats.arrays import Floats, order_statistic
-from colsel_lint.stats.fitting import least_squares, trimmed_fit
+from colsel_lint.stats.fitting import Trimmed, least_squares, trimmed_fit
 from colsel_lint.stats.prediction import running_median
 from colsel_lint.stats.snapping import choices, snap
 
@@ -48,7 +48,8 @@ def find_curves(search: Search) -> None:
         # Of a column's powers, the column itself should explain the others.
         sources.sort(key=lambda name: (not search.is_open(name), pool.precision(name).step == 0))
         for source in sources[: TRIES if search.among_features else 4 * TRIES]:
-            if (search.is_open(left) or not search.among_features) and _is_bent(search, left, source):
+            points = _beyond_line(search, left, source) if search.is_open(left) or not search.among_features else None
+            if points and fruitless <= MOST_FRUITLESS and _is_bent(*points, pool.spread(left)):
                 fruitless += fruitless >= MOST_FRUITLESS or not _try_curve(search, left, source)
     if fruitless > MOST_FRUITLESS:
         search.limits.append(f"Curves were tried until {MOST_FRUITLESS} likely pairs had given none.")
@@ -63,30 +64,34 @@ def _try_curve(search: Search, left: str, source: str) -> bool:
     return search.adopt_most_natural([equation, *others])
 
 
-def _is_bent(search: Search, left: str, source: str) -> bool:
-    """Whether a smooth curve fits well, and much better than a line. A line that holds is adopted as a copy."""
+def _beyond_line(search: Search, left: str, source: str) -> tuple[Floats, Floats, Trimmed] | None:
+    """Some points and their best line, unless no curve can come of them. A line that holds is adopted as a copy."""
     pool = search.pool
     (x,), y, _ = term_values(pool, left, [pool.term(source)], ROWS)
     if len(y) < 6:
-        return False
+        return None
     line = trimmed_fit(x[None], y)
     if line.typical < 0.15 * pool.spread(left) and adopt_copy(search, left, source) and not search.is_open(left):
-        return False
+        return None
     if min(pool.levels(source), pool.levels(left)) < 3 or "date" in (
         pool.table.columns[source].kind,
         pool.table.columns[left].kind,
     ):
-        return False
-    if line.typical < 1e-9 * pool.spread(left):
+        return None
+    return x, y, line
+
+
+def _is_bent(x: Floats, y: Floats, line: Trimmed, spread: float) -> bool:
+    """Whether a smooth curve fits well, and much better than the line."""
+    if line.typical < 1e-9 * spread:
         return not line.inliers.all()  # one arm of a corner
-    order = np.argsort(x, kind="stable")
-    scaled = (x - x.mean()) / max(x.std(), 1e-300)
-    bent = min(
-        order_statistic(np.abs(y[order] - running_median(y[order])), 0.75),
-        trimmed_fit(np.vstack([scaled, scaled**2, scaled**3]), y).typical,
-    )
     # A few rows can show only a curve that is exact, which leaves next to nothing.
-    return bent < (0.55 if len(y) >= FEWEST_APPROXIMATE else 0.25) * line.typical and bent < 0.3 * pool.spread(left)
+    most = min((0.55 if len(y) >= FEWEST_APPROXIMATE else 0.25) * line.typical, 0.3 * spread)
+    ordered = y[np.argsort(x, kind="stable")]
+    if order_statistic(np.abs(ordered - running_median(ordered)), 0.75) < most:
+        return True
+    scaled = (x - x.mean()) / max(x.std(), 1e-300)
+    return trimmed_fit(np.vstack([scaled, scaled**2, scaled**3]), y).typical < most
 
 
 def _curve(pool: Pool, left: str, source: str) -> Equation | None:

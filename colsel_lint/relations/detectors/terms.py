@@ -53,6 +53,8 @@ def _mimics(equation: Equation) -> bool:
     """Within rounding, a few exotic terms with odd constants can follow any smooth shape. Nobody wrote those."""
     if len(equation.terms) == 1 or equation.fit == Fit.EXACT or max(map(digits_of, equation.slopes)) == 1:
         return False
+    if len(equation.terms) > 2 and not equation.has_simple_slopes:
+        return True
     exotic = EXOTIC + ("/",) * (len(equation.sources) == 1)
     return any(term.uses(*exotic) for term in equation.terms)
 

@@ -58,7 +58,7 @@ class Result(Record):
 
     def to_json(self, path: FilePath | None = None) -> str:
         text = self.render("json")
-        self._write(path, text.encode(errors="backslashreplace"))
+        self._write(path, text)
         return text
 
     def to_html(self, path: FilePath | None = None, **style: Any) -> str:
@@ -67,7 +67,7 @@ class Result(Record):
         from colsel_lint.report.style import Style
 
         page = render_html(self, Style(**style))
-        self._write(path, page.encode(errors="backslashreplace"))
+        self._write(path, page)
         return page
 
     def to_pdf(self, path: FilePath | None = None, **style: Any) -> bytes:
@@ -95,10 +95,10 @@ class Result(Record):
 
         return render_notebook(self)
 
-    def _write(self, path: FilePath | None, data: bytes) -> None:
+    def _write(self, path: FilePath | None, content: str | bytes) -> None:
         if path is not None:
             refuse_inputs(path, self)
-            write_whole(path, data)
+            write_whole(path, content)
 
 
 def check(

@@ -58,7 +58,7 @@ def check(
     for _, path in files:
         refuse_inputs(path, result)
     for name, path in files:
-        write_whole(path, rendered(result, name).encode(errors="backslashreplace"))
+        write_whole(path, rendered(result, name))
 
     if output and output != "-":
         terminal.remark(wording.last_line(result))

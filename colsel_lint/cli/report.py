@@ -81,11 +81,9 @@ def report(
         refuse_inputs(path, result)
     # The PDF comes last, so that a machine without Pango still gets the others.
     for path in sorted(outputs, key=lambda path: path.suffix.lower() == ".pdf"):
-        if path.suffix.lower() == ".pdf":
-            write_whole(path, render_pdf(result, style))
-        else:
-            text = render_json(result) if path.suffix.lower() == ".json" else render_html(result, style)
-            write_whole(path, text.encode(errors="backslashreplace"))
+        suffix = path.suffix.lower()
+        render = render_pdf if suffix == ".pdf" else render_html
+        write_whole(path, render_json(result) if suffix == ".json" else render(result, style))
         terminal.remark(f"Wrote {path}")
     if not options["quiet"]:
         terminal.show(wording.last_line(result))

@@ -10,8 +10,9 @@ from colsel_lint.result import Record
 from colsel_lint.table.addresses import format_of
 
 
-def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
+def write_whole(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Write beside the file and rename, so that a failure leaves what was there."""
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     path = absolute(path)
     try:
         if path.exists() and not path.is_file():  # /dev/stdout or a pipe: renaming would replace the device

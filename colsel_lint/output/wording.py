@@ -69,16 +69,22 @@ def waiver(waived: Waived) -> str:
     return f"{waived.finding.message}. Reason, in {place(waived.location)}: {waived.reason}{until}"
 
 
-def skipped(record: Record) -> Iterator[str]:
-    """A line for each reason that kept a rule from judging, however many rules and files it applies to."""
+def skips(record: Record) -> list[tuple[str, list[str], list[str]]]:
+    """Each reason that kept a rule from judging, with the rules and the subjects that it applies to."""
     rules: dict[str, dict[str, None]] = defaultdict(dict)
     subjects: dict[str, dict[str, None]] = defaultdict(dict)
     for outcome in record.rules:
         if outcome.outcome == "skipped" and not outcome.inapplicable:
-            rules[outcome.reason or ""][outcome.rule] = subjects[outcome.reason or ""][outcome.subject] = None
-    for reason, names in rules.items():
-        where = f" on {listing(list(subjects[reason]), most=3)}" if len(record.subjects) > 1 else ""
-        what = listing(list(names)) if len(names) <= 3 else count(len(names), "rule")
+            reason = outcome.reason or "no reason was given"
+            rules[reason][outcome.rule] = subjects[reason][outcome.subject] = None
+    return [(reason, list(names), list(subjects[reason])) for reason, names in rules.items()]
+
+
+def skipped(record: Record) -> Iterator[str]:
+    """A line for each reason, however many rules and files it applies to."""
+    for reason, names, subjects in skips(record):
+        where = f" on {listing(subjects, most=3)}" if len(record.subjects) > 1 else ""
+        what = listing(names) if len(names) <= 3 else count(len(names), "rule")
         yield f"{what}{where}: {reason}"
 
 

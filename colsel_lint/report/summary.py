@@ -1,6 +1,6 @@
 """Page one: the verdict, what the model is for, its scores, and what was not checked."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -151,16 +151,10 @@ def _idle(record: Record) -> list[str]:
 
 
 def _skipped(record: Record) -> list[str]:
-    rules: dict[str, dict[str, None]] = defaultdict(dict)
-    subjects: dict[str, dict[str, None]] = defaultdict(dict)
-    for outcome in record.rules:
-        if outcome.outcome == "skipped" and not outcome.inapplicable:
-            reason = outcome.reason or "no reason was given"
-            rules[reason][outcome.rule] = subjects[reason][outcome.subject] = None
     lines = []
-    for reason, names in sorted(rules.items(), key=lambda item: -len(item[1])):
-        where = f" for {listing(list(subjects[reason]), 2)}" if len(subjects[reason]) < len(audited(record)) else ""
-        first = next(iter(names))
+    for reason, names, subjects in sorted(wording.skips(record), key=lambda skip: -len(skip[1])):
+        where = f" for {listing(subjects, 2)}" if len(subjects) < len(audited(record)) else ""
+        first = names[0]
         which = f"The rule {first} was" if len(names) == 1 else f"{len(names)} rules, such as {first}, were"
         lines.append(sentence(f"{which} skipped{where}: {reason}"))
     return lines

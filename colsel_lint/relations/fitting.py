@@ -95,19 +95,33 @@ def fit_equation(pool: Pool, left: str, terms: Sequence[Expr], approximate: bool
         (one for one, failing in found if failing <= 1.15 * fewest),
         key=lambda one: one.fit * (one.typical_error > 1e-5 * spread),
     )
-    if not _has_enough_points(equation, matrix[:, trimmed.inliers], spread):
+    if _is_too_supple(equation, spread) or not _has_enough_points(equation, matrix[:, trimmed.inliers], spread):
         return None
     equation = replace(equation, by_chance=_by_chance(pool, equation, values))
     return equation.conclude(equation.summarise(pool.rows))
 
 
-def _has_enough_points(equation: Equation, fitted: Floats, spread: float) -> bool:
-    """Free constants can thread a few distinct points, however often each repeats, or mimic any smooth shape."""
-    constants = equation.constants
-    if not equation.is_linear and abs(equation.intercept) > 1e4 * (abs(equation.centre) + spread):
-        return False  # the limit of a family of curves, such as a tiny power for a logarithm
-    if equation.fit == Fit.APPROXIMATE and constants > 2 and equation.typical_error > 0.004 * spread:
+def _is_too_supple(equation: Equation, spread: float) -> bool:
+    """Whether its free constants could bend it to any smooth shape within its errors."""
+    error = equation.typical_error / spread
+    if equation.is_linear:
         return False
+    if abs(equation.intercept) > 1e4 * (abs(equation.centre) + spread):
+        return True  # the limit of a family of curves, such as a tiny power for a logarithm
+    if len(equation.sources) > 1:
+        return equation.fit == Fit.APPROXIMATE and equation.constants > 2 and error > 0.004
+    if equation.fit == Fit.APPROXIMATE:
+        shifted = abs(equation.intercept) > 0.2 * spread and not equation.right.uses(
+            "log", "log10", "sin", "cos", "abs"
+        )
+        return equation.constants > 2 or (shifted and error > 0.004)
+    # A source that was rounded coarsely leaves a curve much room.
+    return bool(equation.terms[0].fitted_constants or len(equation.terms) > 2) and error > 0.003
+
+
+def _has_enough_points(equation: Equation, fitted: Floats, spread: float) -> bool:
+    """Free constants can thread a few distinct points, however often each repeats."""
+    constants = equation.constants
     if equation.slopes == (1.0,) or (equation.fit == Fit.EXACT and equation.is_linear and equation.has_simple_slopes):
         return True
     points = len(np.unique(joint_codes(fitted)[0]))
@@ -115,9 +129,6 @@ def _has_enough_points(equation: Equation, fitted: Floats, spread: float) -> boo
         return points > constants
     # Terms that are nearly the same only lend each other a bend.
     mimics = not equation.is_linear and np.abs(np.triu(np.atleast_2d(np.corrcoef(fitted)), 1)).max() > 0.99
-    supple = len(equation.sources) == 1 and (len(equation.terms) > 2 or equation.terms[0].fitted_constants)
-    if supple and equation.typical_error > FINE_ROUNDING / 2 * spread:
-        return False
     fine = equation.typical_error < FINE_ROUNDING / 5 * spread
     return points >= (4 if fine else 14) * constants and not (mimics and len(equation.sources) > 1)
 

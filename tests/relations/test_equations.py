@@ -178,3 +178,9 @@ def test_a_one_hot_set_of_many_levels_is_stated_as_a_sum():
 def test_a_wave_has_no_trace_of_its_other_phase():
     frame = pd.DataFrame({"hour": np.random.default_rng(8).integers(0, 24, 600)})
     assert only(frame.assign(z=np.sin(2 * np.pi * frame.hour / 24))).message.startswith("z = sin(0.261799 × hour) on")
+
+
+def test_a_bent_near_duplicate_gets_no_invented_equation():
+    frame = base()[["a"]].assign(z=lambda rows: rows.a * np.log(rows.a + 3) ** 2 + 40 + np.sin(3 * rows.a) / 20)
+    finding = only(frame)
+    assert finding.rule == "near-duplicate" and "expression" not in finding.evidence

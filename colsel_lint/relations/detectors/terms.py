@@ -51,7 +51,9 @@ def search_terms(pool: Pool, left: str, sources: Sequence[str], library: Sequenc
 
 def _mimics(equation: Equation) -> bool:
     """Within rounding, a few exotic terms with odd constants can follow any smooth shape. Nobody wrote those."""
-    if len(equation.terms) == 1 or equation.fit == Fit.EXACT or max(map(digits_of, equation.slopes)) == 1:
+    if len(equation.terms) == 1 or equation.fit == Fit.EXACT:
+        return False
+    if len(equation.sources) > 1 and max(map(digits_of, equation.slopes)) == 1:
         return False
     if len(equation.terms) > 2 and not equation.has_simple_slopes:
         return True

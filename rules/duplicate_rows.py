@@ -35,7 +35,7 @@ FEWEST = 4
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     data = comparable(audit)
     rows = data.table.rows
-    repeats = data.repeats(least=max(FEWEST, settings["share"] * rows))
+    repeats = data.repeats(least=max(FEWEST, settings["share"] * rows), redundant=audit.drops)
     yield Reading("share of rows that repeat", repeats.count / rows if repeats else None, settings["share"])
     if repeats and not repeats.by_chance:
         where = "" if audit.words.redact else f" ({audit.words.rows(repeats.first_rows, repeats.count)})"

@@ -20,7 +20,7 @@ from colsel_lint.relations.keep import connected, settle
 from colsel_lint.relations.leaks import Leaks
 from colsel_lint.relations.mapping import Bins, Lookup
 from colsel_lint.relations.pairs import Pairs
-from colsel_lint.relations.pool import Pool
+from colsel_lint.relations.pool import MONOTONE, Pool
 from colsel_lint.relations.relation import Relation, Support, columns_of, confirm, support_elsewhere
 from colsel_lint.relations.repeats import Repeats, find_repeats
 from colsel_lint.relations.search import Search
@@ -32,7 +32,6 @@ from colsel_lint.table.table import Table
 from colsel_lint.words import Words
 
 Kind = Literal["copy", "near copy", "monotone", "sum", "formula", "nested"]
-MONOTONE = 0.98
 
 
 class Measurements:
@@ -114,11 +113,11 @@ class Measurements:
         fits = design.is_solvable and len(design.terms.get(self.target, ())) == 1
         return list(compare_slopes(design, names, self.target)) if fits else None
 
-    def repeats(self, least: float) -> Repeats | None:
+    def repeats(self, least: float, redundant: Collection[str]) -> Repeats | None:
         """Among the features and the target. A row label would hide every repeat, so it does not count."""
         names = sorted(self.usable + [name for name, unfit in self.unfit.items() if unfit.kind == "text"])
         names += [name for name in (self.roles.target, self.roles.group, self.roles.time) if name]
-        derived = {relation.left for relation in self.found.relations}
+        derived = {*redundant, *(relation.left for relation in self.found.relations)}
         return find_repeats(self.table, names, [name for name in names if name not in derived], least)
 
     def in_serving(self, serving: Table) -> list[tuple[Relation, Support]]:

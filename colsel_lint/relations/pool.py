@@ -16,6 +16,7 @@ SCREEN_CELLS = 600_000  # screens that take all pairs of columns see this many c
 SCREEN_ROWS = (512, 2_048)  # within these bounds on the rows,
 ENOUGH = 24  # and more rows until each column has this many away from its commonest value
 FEW_VALUES = 32
+MONOTONE = 0.98  # Spearman's correlation beyond which a curve is a near-duplicate
 
 
 class Pool:

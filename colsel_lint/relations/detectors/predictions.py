@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from colsel_lint.relations.equation import LEAST_SHARE
-from colsel_lint.relations.pool import Pool
+from colsel_lint.relations.pool import MONOTONE, Pool
 from colsel_lint.relations.search import Search
 from colsel_lint.stats.arrays import Floats, order_statistic
 from colsel_lint.stats.fitting import trimmed_fit
@@ -45,6 +45,8 @@ def _predict(pool: Pool, left: str, partners: list[str]) -> Prediction | None:
     # In a time series or a panel, neighbouring rows predict each other through any column that drifts.
     if pool.is_discrete(left) or pool.follows_row_order(left):
         return None
+    if len(partners) == 1 and abs(pool.spearman(left, partners[0])) > MONOTONE:
+        return None  # a near-duplicate
     rows = pool.complete([left, *partners], 5 * ROWS if len(partners) == 1 else ROWS)
     y, columns = pool[left][rows], pool.take(partners, rows)
     # Repeated rows would predict each other.

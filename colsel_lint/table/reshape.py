@@ -1,9 +1,11 @@
 """Sources made of others: files stacked, a table transposed, a second table joined."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 from operator import add, iadd
 from typing import Any
 
@@ -15,12 +17,15 @@ from colsel_lint.stats.arrays import Integers
 from colsel_lint.table import arrays
 from colsel_lint.table.cells import spellings_of
 from colsel_lint.table.names import check_width, tidy_names
-from colsel_lint.table.numbers import plain_column
+from colsel_lint.table.numbers import COMMON_GAPS, plain_column
 from colsel_lint.table.options import ReadOptions
 from colsel_lint.table.passes import Passes, Raw
 from colsel_lint.table.reading import is_number
 from colsel_lint.table.source import Part, Source, check_cells, common_type, in_memory
 from colsel_lint.words import count, listing
+
+MANY_FEATURES = 1000  # so many rows of numbers are measurements, with no codes such as 007 among them
+_ANNOTATION = re.compile(r"(gene.?)?(chr(omosome)?|start|end|strand|length)|entrez.*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -75,23 +80,52 @@ def transposed(source: Source, shown: str, options: ReadOptions) -> Source:
     ]
     if not filled:
         raise InputError("the table has no rows once it is transposed", shown)
-    numeric = all(source.types[position] == source.types[filled[0]] for position in filled) and is_number(
-        source.types[filled[0]]
-    )
-    cells = pa.concat_arrays([columns[position] if numeric else _texts(columns[position]) for position in filled])
-    steps = np.arange(len(filled)) * len(names)
-    turned = [arrays.pick(cells, steps + row) for row in range(len(names))]
-    hints = source.hints.copy()
-    if not numeric:
-        typed = [plain_column(column, options.decimal) for column in turned]
-        turned = [column for column, _ in typed]
-        hints.update(mark for _, mark in typed if mark)
+    assumptions, hints = list(source.assumptions), source.hints.copy()
+    described = list(takewhile(lambda at: _describes_features(source.names[at], columns[at]), filled))
+    if 0 < 2 * len(described) < len(filled) and not any(_is_words(columns[at]) for at in filled[len(described) :]):
+        filled = filled[len(described) :]
+        left_out = listing([source.names[at] for at in described])
+        assumptions.append(f"left out as notes on the features, not as rows: {left_out}")
+    turned = _turned([columns[position] for position in filled], options.decimal, hints)
     if options.header is None or options.header:
         # The corner cell tends to describe the features ("gene"), so a join may call the labels by its key.
         key = options.join.on if options.join and options.join.on not in names else None
         names.insert(0, key or source.names[0])
         turned.insert(0, plain_column(arrays.from_strings([source.names[position] for position in filled]), ".")[0])
-    return replace(in_memory(names, turned), files=source.files, assumptions=source.assumptions, hints=hints)
+    return replace(in_memory(names, turned), files=source.files, assumptions=assumptions, hints=hints)
+
+
+def _turned(samples: list[pa.Array], decimal: str | None, hints: Counter[str]) -> list[pa.Array]:
+    """A column for each position in `samples`. The decimal marks that were met are added to `hints`."""
+
+    def typed(columns: list[pa.Array]) -> list[pa.Array]:
+        plain = [
+            (column, "") if is_number(column.type) else plain_column(_texts(column), decimal) for column in columns
+        ]
+        hints.update(mark for _, mark in plain if mark)
+        return [column for column, _ in plain]
+
+    def all_numbers(columns: list[pa.Array]) -> bool:
+        return len({column.type for column in columns}) == 1 and is_number(columns[0].type)
+
+    # Parsing a few long columns is many times faster than parsing thousands of short ones.
+    if len(samples[0]) > MANY_FEATURES and all_numbers(parsed := typed(samples)):
+        samples = parsed
+    numeric, rows = all_numbers(samples), len(samples)
+    cells = pa.concat_arrays(samples if numeric else [_texts(column) for column in samples])
+    cells = arrays.pick(cells, np.arange(len(cells)).reshape(rows, -1).T.ravel())
+    turned = [cells.slice(start, rows) for start in range(0, len(cells), rows)]
+    return turned if numeric else typed(turned)
+
+
+def _describes_features(name: str, column: pa.Array) -> bool:
+    """Whether a column is a gene's symbol, length or the like, and not a sample."""
+    return bool(_ANNOTATION.fullmatch(name.strip())) or _is_words(column)
+
+
+def _is_words(column: pa.Array) -> bool:
+    texts = [text for text in _texts(column[:200]).to_pylist() if text and text not in COMMON_GAPS]
+    return 2 * sum(text[0].isalpha() or text == "+" for text in texts) > len(texts)
 
 
 @dataclass(frozen=True)

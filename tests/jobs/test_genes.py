@@ -12,6 +12,8 @@ from sklearn.pipeline import make_pipeline
 from support import run_cli
 
 import colsel_lint
+from colsel_lint.table.open import open_table
+from colsel_lint.table.options import ReadOptions
 
 JOIN = ("--join", "labels.csv", "--join-on", "sample")
 PROCEDURE = """
@@ -72,6 +74,27 @@ def test_from_two_files_to_an_honest_score(study, monkeypatch):
     assert "clustered by group" in tests["method"]
 
 
+def test_columns_that_describe_the_genes_are_no_samples(study):
+    options = {"read": {"transpose": True}, "only": "mixed-column"}
+    table = pd.read_csv("expression.tsv", sep="\t")
+    notes = pd.DataFrame({"symbol": table.gene.str.upper(), "Chr": 7, "Strand": "+", "Length": 1000 + table.index})
+    pd.concat([table.gene, notes, table.drop(columns="gene")], axis=1).to_csv("annotated.tsv", sep="\t", index=False)
+    result = colsel_lint.check("annotated.tsv", **options)
+    assert result.tables[0].rows == 80 and not result.findings
+    assert "symbol, Chr, Strand and Length" in str(result)
+    # A first sample that has some words among its numbers is still a sample.
+    table.assign(S0=table.S0.astype(str).mask(table.index < 9, "failed")).to_csv("stray.tsv", sep="\t", index=False)
+    assert colsel_lint.check("stray.tsv", **options).tables[0].rows == 80
+
+
 def test_forgetting_to_transpose_is_named(study):
     run = run_cli("check", "expression.tsv", *JOIN, "--target", "marker")
     assert run.exit_code == 2 and "--transpose" in run.stderr
+
+
+def test_a_long_file_turns_into_the_same_numbers(folder):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(1200, 7)).round(3)).add_prefix("S")
+    frame.iloc[5, 2] = np.nan
+    frame.rename(index="gene{}".format).to_csv("long.csv", na_rep="NA", sep=";", decimal=",")
+    table = open_table("long.csv", shown="long.csv", options=ReadOptions(transpose=True))
+    np.testing.assert_array_equal(table.frame(list(table.columns)[1:]).to_numpy(), frame.T.to_numpy())

@@ -126,7 +126,7 @@ def _has_enough_points(equation: Equation, fitted: Floats, spread: float) -> boo
         return True
     points = len(np.unique(joint_codes(fitted)[0]))
     if equation.fit == Fit.EXACT:
-        return points > constants
+        return points > constants + 2 * (len(equation.terms) > 1 and not equation.is_linear)
     # Terms that are nearly the same only lend each other a bend.
     mimics = not equation.is_linear and np.abs(np.triu(np.atleast_2d(np.corrcoef(fitted)), 1)).max() > 0.99
     fine = equation.typical_error < FINE_ROUNDING / 5 * spread

@@ -184,3 +184,8 @@ def test_a_bent_near_duplicate_gets_no_invented_equation():
     frame = base()[["a"]].assign(z=lambda rows: rows.a * np.log(rows.a + 3) ** 2 + 40 + np.sin(3 * rows.a) / 20)
     finding = only(frame)
     assert finding.rule == "near-duplicate" and "expression" not in finding.evidence
+
+
+def test_four_points_are_a_table_of_values_and_not_a_formula():
+    frame = pd.DataFrame({"bid": np.tile([6, 12, 24, 48], 70)})
+    assert "expression" not in only(frame.assign(raised=frame.bid.map({6: 18, 12: 24, 24: 48, 48: 120}))).evidence

@@ -193,6 +193,5 @@ def _booster(call: Call) -> Value:
     data = call.arg(1, "dtrain", "train_set", "pool")
     if data is not None:
         estimators.learn(booster, data, None, call)
-    if booster.training:
-        scoring.watch(booster.training, call)
+    scoring.watch(booster, call)
     return booster

@@ -310,6 +310,7 @@ LIBRARY: dict[str, Entry] = {
     "xgboost.cv": Entry("booster-cv"),
     "lightgbm.cv": Entry("booster-cv"),
     "catboost.cv": Entry("booster-cv"),
+    "lightgbm.early_stopping": STATELESS,
     "TreeExplainer": Entry("explain"),
     "shap.Explainer": Entry("explain"),
     # Optuna and other tuners

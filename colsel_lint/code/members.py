@@ -94,9 +94,8 @@ def method(estimator: Estimator, call: Call) -> Value:
     if name in FITTERS or name in RESAMPLERS or name in ("fit_transform", "fit_predict"):
         estimator = estimators.fit(estimator, call)
         scoring.hand_over(call.args, call)
-        if estimator.training:
-            scoring.watch(estimator.training, call)
-            scoring.validate(estimator, call)
+        scoring.watch(estimator, call)
+        scoring.validate(estimator, call)
     if name in FITTERS or name in ("compile", "set_output", "get_robustcov_results", "get_margeff"):
         return estimator
     if name in RESAMPLERS:

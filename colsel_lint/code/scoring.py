@@ -8,7 +8,18 @@ from colsel_lint.code.combine import as_table, blend, flat, leaves
 from colsel_lint.code.journal import Call, Journal, Score
 from colsel_lint.code.rows import TEST, TRAIN, Overlap, Rows, before, cut, last_split, saw, touches
 from colsel_lint.code.splits import inner_folds, style_of
-from colsel_lint.code.values import Estimator, Items, Prediction, Site, Step, Training, Value, applied, untagged
+from colsel_lint.code.values import (
+    Estimator,
+    Items,
+    Prediction,
+    Site,
+    Step,
+    Training,
+    Value,
+    applied,
+    literal,
+    untagged,
+)
 
 
 def kind_of(trained_on: Rows, scored: Rows) -> Literal["cv", "test", "train"]:
@@ -177,10 +188,15 @@ def best_trial(study: Estimator, name: str, site: Site, journal: Journal) -> Val
     return Value(choices=frozenset({study.winner} if study.winner else ()))
 
 
-def watch(training: Training, call: Call) -> None:
+def watch(model: Estimator, call: Call) -> None:
     """Early stopping picks the number of rounds on the rows that it watches."""
-    watched = call.arg(None, "eval_set", "evals", "valid_sets")
-    if watched is None or "early_stopping_rounds" not in call.keywords:
+    watched, training = call.arg(None, "eval_set", "evals", "valid_sets"), model.training
+    options = model.options | call.keywords
+    callbacks = (leaf.name for leaf in leaves(options.get("callbacks") or Value()) if isinstance(leaf, Estimator))
+    stops = literal(options.get("early_stopping_rounds")) or not {"early_stopping", "EarlyStopping"}.isdisjoint(
+        callbacks
+    )
+    if watched is None or training is None or not stops:
         return
     for table in leaves(watched):
         split = last_split(table.rows)

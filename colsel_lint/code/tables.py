@@ -71,7 +71,7 @@ def operate(table: Value, call: Call) -> Value:
             return _applied(table, call)
         if literal(call.args[0]) in STATISTICS:
             return statistic(table, replace(call, name=str(literal(call.args[0])), args=[]))
-    if name in STATISTICS:
+    if name in STATISTICS or _tallies_one_column(table, call):
         return statistic(table, call)
     result = _on_rows(table, call) if table.rows else None
     if result is None:
@@ -82,9 +82,19 @@ def operate(table: Value, call: Call) -> Value:
             result.form = "order"
         if name.startswith(("idx", "arg")):
             result.choices = names_only(result.choices)
+        if name == "crosstab" and table.rows:
+            about = _labels([table, *call.operands()])
+            result.fits |= untagged([Step("crosstab()", "aggregate", False, table.rows, call.site, about=about)])
         if name in FILLERS or name in LOOK_UPS:
             result.fits |= _filled(table, call)
     return result
+
+
+def _tallies_one_column(table: Value, call: Call) -> bool:
+    """`groupby(...)[target].sum()` or `.agg(["sum", "count"])`, from which weights of evidence are made by hand."""
+    asked = {item.literal for value in call.operands() for item in constants(value) or ()}
+    sums = call.name == "sum" or (call.name in ("agg", "aggregate") and not asked.isdisjoint({"sum", "mean"}))
+    return sums and table.form == "groups" and table.label is not None
 
 
 def _on_rows(table: Value, call: Call) -> Value | None:

@@ -8,7 +8,7 @@ import numpy as np
 from colsel_lint.relations.expression import DATE_PARTS, Expr
 from colsel_lint.relations.fitting import term_values
 from colsel_lint.relations.mapping import RARE, Bins, Lookup
-from colsel_lint.relations.pool import Pool
+from colsel_lint.relations.pool import FEW_VALUES, Pool
 from colsel_lint.relations.screens import Nominees
 from colsel_lint.relations.search import Search
 from colsel_lint.stats.arrays import Floats
@@ -94,11 +94,10 @@ def _candidates(search: Search, left: str, keys: Sequence[Expr]) -> Iterator[Loo
 
 def _merit(pool: Pool, relation: Lookup | Bins) -> tuple[float, float]:
     """The fewest exceptions, and then the shortest account: a region follows from the state, not from the street."""
-    length = (
-        relation.entries.shape[1]
-        if isinstance(relation, Lookup)
-        else 3 * len(relation.values) - 2 * len(set(relation.values)) + 0.5
-    )
+    if isinstance(relation, Lookup):
+        length = float(relation.entries.shape[1])
+    else:  # cuts that a level recurs between read worse than a short list of values
+        length = len(relation.values) + 0.5 + FEW_VALUES * (len(set(relation.values)) < len(relation.values))
     covered = relation.support.rows / pool.present[pool.index[relation.left]]
     return round(1 - relation.support.share + (covered < 0.8), 3), length
 

@@ -26,7 +26,8 @@ def kernel_predictions(predictors: Floats, y: Floats) -> Floats:
         residuals = inverse @ centred / np.diag(inverse)
         if order_statistic(np.abs(residuals), 0.9) < order_statistic(np.abs(best), 0.9):
             best = residuals
-    return np.subtract(y, best)
+    predictions: Floats = y - best
+    return predictions
 
 
 def curve_predictions(x: Floats, y: Floats) -> Floats:

@@ -5,38 +5,74 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from colsel_lint.stats.arrays import Indices, Mask, Singles
+from colsel_lint.stats.arrays import Indices, Mask, Singles, order_statistic
 
 Ranks = NDArray[np.int16]  # 0 for a gap
 BLOCK_CELLS = 4_000_000
+LEAST_VARIANCE_LEFT = 0.3  # below this, the bound on a correlation with gaps rules nothing out
 
 
-def correlation_blocks(units: Singles, present: Mask | None, firsts: int) -> Iterator[tuple[int, Singles]]:
-    """Sizes of the correlations of the first so many columns with each later one, on the rows that each pair shares."""
-    size = max(1, BLOCK_CELLS // len(units))
-    if present is not None:
-        seen, squares = present.astype(np.float32), units**2
-    for first in range(0, firsts, size):
-        block, rest = slice(first, min(first + size, firsts)), slice(first, None)
-        products = units[block] @ units[rest].T
-        if present is not None:
-            shared = np.maximum(seen[block] @ seen[rest].T, 1)
-            sums, other_sums = units[block] @ seen[rest].T, seen[block] @ units[rest].T
-            variances = np.maximum(squares[block] @ seen[rest].T - sums**2 / shared, 0)
-            variances *= np.maximum(seen[block] @ squares[rest].T - other_sums**2 / shared, 0)
-            products = (products - sums * other_sums / shared) / np.sqrt(variances + 1e-16) * (shared > 2)
-        np.abs(products, out=products)
-        width = len(products)
-        products[:, :width] = np.triu(products[:, :width], 1)
-        yield first, products
+class _WithGaps:
+    """Correlations on the rows that two columns share take six products. A bound from one rules most pairs out."""
+
+    def __init__(self, units: Singles, present: Mask) -> None:
+        self._units, self._seen, self._squares = units, present.astype(np.float32), units**2
+        rows = units.shape[1]
+        gaps = rows - np.count_nonzero(present, axis=1)
+        most = max(int(order_statistic(gaps * 1.0, 0.97)), 1)
+        # At worst, the other column's gaps take a column's largest values away, and all from one side of its mean.
+        lost = np.partition(self._squares, rows - most, axis=1)[:, rows - most :].sum(axis=1)
+        shifts = lost * most / max(rows - 2 * most, 1)
+        variances = 1 - lost - shifts
+        self._unbounded = (gaps > most) | (variances < LEAST_VARIANCE_LEFT)
+        stretch = np.where(self._unbounded, 0, np.maximum(variances, LEAST_VARIANCE_LEFT) ** -0.5)
+        self._stretched = units * stretch[:, None]
+        moves = np.sqrt(shifts) * stretch
+        self._slack = moves * moves.max() + 1e-3  # and float error
+
+    def sizes(self, block: slice, rest: slice, least: float) -> Singles:
+        """Right wherever they reach `least`, and below it elsewhere."""
+        sizes = _sizes(self._stretched[block], self._stretched[rest])
+        doubtful = (sizes >= least - self._slack[block, None]).any(axis=0) | self._unbounded[rest]
+        unbounded, others = np.flatnonzero(self._unbounded[block]), np.flatnonzero(doubtful)
+        if len(unbounded) == len(sizes) or len(others) > len(doubtful) / 2:
+            return self._exact(block, rest)
+        sizes[:, others] = self._exact(block, others + rest.start)
+        sizes[unbounded] = self._exact(unbounded + block.start, rest)
+        return sizes
+
+    def _exact(self, these: slice | Indices, those: slice | Indices) -> Singles:
+        units, seen, other_units, other_seen = (
+            matrix[rows] for rows in (these, those) for matrix in (self._units, self._seen)
+        )
+        shared = np.maximum(seen @ other_seen.T, 1)
+        sums, other_sums = units @ other_seen.T, seen @ other_units.T
+        variances = np.maximum(self._squares[these] @ other_seen.T - sums**2 / shared, 0)
+        variances *= np.maximum(seen @ self._squares[those].T - other_sums**2 / shared, 0)
+        sizes: Singles = np.abs(units @ other_units.T - sums * other_sums / shared) / np.sqrt(variances + 1e-16)
+        sizes *= shared > 2
+        return sizes
+
+
+def _sizes(these: Singles, those: Singles) -> Singles:
+    sizes: Singles = these @ those.T
+    np.abs(sizes, out=sizes)
+    return sizes
 
 
 def strong_pairs(
     units: Singles, present: Mask | None, firsts: int, least: float, most: int
 ) -> dict[tuple[int, int], float]:
-    """Pairs correlated beyond ±`least`, but for each column only its `most` strongest among later ones."""
-    pairs = {}
-    for first, block in correlation_blocks(units, present, firsts):
+    """Pairs correlated beyond ±`least` on the rows that they share.
+
+    For each of the first so many columns, only its `most` strongest among later ones.
+    """
+    pairs, size = {}, max(1, BLOCK_CELLS // len(units))
+    with_gaps = None if present is None else _WithGaps(units, present)
+    for first in range(0, firsts, size):
+        these, rest = slice(first, min(first + size, firsts)), slice(first, None)
+        block = with_gaps.sizes(these, rest, least) if with_gaps else _sizes(units[these], units[rest])
+        block[:, : len(block)] = np.triu(block[:, : len(block)], 1)
         for row in np.flatnonzero(block.max(axis=1) >= least):
             hits = np.flatnonzero(block[row] >= least)
             for hit in hits[np.argsort(-block[row, hits], kind="stable")[:most]]:
@@ -50,8 +86,7 @@ def closest_links(units: Singles, folded: Singles) -> Singles:
     size = max(1, BLOCK_CELLS // len(units))
     for first in range(0, len(units), size):
         for others, start in ((units, first), (folded, 0)):
-            block = units[first : first + size] @ others[start:].T
-            np.abs(block, out=block)
+            block = _sizes(units[first : first + size], others[start:])
             np.fill_diagonal(block[:, first - start :], 0)
             np.maximum(closest[first : first + size], block.max(axis=1), out=closest[first : first + size])
             np.maximum(closest[start:], block.max(axis=0), out=closest[start:])

@@ -126,7 +126,7 @@ class Pairs:
         return max((pair.size for pair in pairs if pair.is_strong), default=None)
 
     def with_outliers(self, threshold: float) -> list[Outliers]:
-        nominated = [names for names in self._nominated(threshold) if self._with_far_rows.issuperset(names)]
+        nominated = [names for names in self._nominated(threshold) if all(map(self._has_far_rows, names))]
         pairs = [pair for pair in map(self._in_sample, nominated) if abs(pair.spearman) < 0.8]
         found = (self.outliers(pair) for pair in self._on_all_rows(pairs, math.inf) if abs(pair.pearson) > threshold)
         return [outliers for outliers in found if outliers and outliers.make_it]
@@ -163,10 +163,13 @@ class Pairs:
         """From the median, in spreads."""
         return np.abs(values - self._pool.median(name)) / (self._pool.spread(name) or np.inf)
 
+    def _has_far_rows(self, name: str) -> bool:
+        column = self._table.columns[name]
+        return bool(self._distances(name, np.array([column.low, column.high])).max() > FAR)
+
     @cached_property
     def _with_far_rows(self) -> set[str]:
-        columns = (self._table.columns[name] for name in self._screens.correlated)
-        return {one.name for one in columns if self._distances(one.name, np.array([one.low, one.high])).max() > FAR}
+        return set(filter(self._has_far_rows, self._screens.correlated))
 
     def _nominated(self, least: float, copies: bool = False) -> list[tuple[str, str]]:
         screens = self._screens

@@ -20,6 +20,7 @@ _NAMES = "int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 floa
 _DTYPES = {pa.type_for_alias(name).id: np.dtype(name) for name in _NAMES.split()}
 # Up to this many strings of this many bytes, compiling a pattern in Arrow costs more than matching it in Python.
 _FEW = 100
+_FLAGS = re.IGNORECASE | re.ASCII | re.DOTALL
 
 
 def stored(array: pa.Array) -> NDArray[Any]:
@@ -113,9 +114,10 @@ def bytes_of(strings: pa.Array) -> tuple[Bytes, Integers]:
 
 def matches(strings: pa.Array, pattern: str) -> Mask:
     """Which strings fit a pattern from end to end, in any letter case. It must mean the same to `re` and to RE2."""
-    if len(strings) > _FEW or np.diff(offsets(strings)).max(initial=0) > _FEW:
+    bounds = offsets(strings)
+    if len(strings) > _FEW or (bounds[-1] - bounds[0] > _FEW and np.diff(bounds).max() > _FEW):
         return truths(pc.match_substring_regex(strings, f"(?s)^(?:{pattern})$", ignore_case=True))
-    fits = re.compile(pattern, re.IGNORECASE | re.ASCII | re.DOTALL).fullmatch
+    fits = re.compile(pattern, _FLAGS).fullmatch
     return np.array([text is not None and fits(text) is not None for text in strings.to_pylist()], np.bool_)
 
 

@@ -52,12 +52,13 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
         yield replace(seen, at_most="warning") if audit.model_family == "linear" else seen
 
     pairs = data.pairs.near_duplicates(threshold)
-    yield Reading("highest correlation", data.pairs.highest(pairs), threshold)
     news = [
         pair
         for pair in pairs
         if not data.explains(*pair.columns) and not all(name in audit.drops for name in pair.columns)
     ]
+    # A pair that a more specific finding explains would make a pass look like a miss.
+    yield Reading("highest correlation", data.pairs.highest(news) if news or not pairs else None, threshold)
     for columns, links in grouped([pair for pair in news if pair.is_strong]):
         yield _group(audit, columns, links)
     yield from as_doubtful(

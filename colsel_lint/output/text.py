@@ -75,7 +75,8 @@ def _finding(finding: Finding, look: Look) -> Iterator[str]:
     yield f"{label} {look.paint(place(finding.locations[0]), 'bold')}{status}"
     yield f"  {harmless(finding.message)}"
     for location in finding.locations:
-        if location.excerpt:
+        # Quoting the plan's `data` line under each finding on the table would say nothing.
+        if location.excerpt and (location.label or finding.basis != "measured" or not finding.columns):
             source = harmless(" ".join(location.excerpt.split()))
             yield f"    {look.paint(f'{place(location)} |', 'dim')} {source}" + (
                 look.paint(f"  ← {location.label}", "dim") if location.label else ""

@@ -7,8 +7,9 @@ import numpy as np
 
 from colsel_lint.relations.design import Design, Solved
 from colsel_lint.relations.keep import connected
-from colsel_lint.relations.mapping import TYPOS
 from colsel_lint.stats.chance import FEWEST_ROWS
+
+MOST_APART = 0.04  # of the rows
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,20 @@ def find_dependencies(design: Design, names: Collection[str]) -> list[Dependency
 
 
 def find_nearly_shared(design: Design, names: Collection[str]) -> list[Dependency]:
-    """A level of each of two factors that pick out the same rows but for a few typos, which no factorisation shows."""
+    """A level of each of two factors that pick out the same rows but for gaps or typos, which no factorisation shows."""
     factors = [name for name in design.terms if name in names and design.is_factor(name)]
     levels = [(name, code, place) for name in factors for code, place in enumerate(design.levels(name)[:-1])]
     places = [place for _, _, place in levels]
     both = design.products[np.ix_(places, places)]
     sizes = np.diag(both)
-    apart = sizes + sizes[:, None] - 2 * both
-    smaller = np.minimum(both, design.rows - both - apart)
-    close = (apart > 0) & (apart <= TYPOS * design.rows) & (apart <= 0.25 * smaller) & (smaller >= 3 * FEWEST_ROWS)
+    unequal = sizes + sizes[:, None] - 2 * both
+    # A gap in the other factor neither bears the match out nor breaks it.
+    gaps = [design.levels(name)[-1] for name, _, _ in levels]
+    beside_gap, both_empty = design.products[np.ix_(places, gaps)], design.products[np.ix_(gaps, gaps)]
+    rows = design.rows - np.diag(both_empty) - np.diag(both_empty)[:, None] + both_empty
+    apart = unequal - beside_gap - beside_gap.T
+    smaller = np.minimum(both, rows - both - apart)
+    close = (unequal > 0) & (apart <= MOST_APART * rows) & (apart <= 0.15 * smaller) & (smaller >= 3 * FEWEST_ROWS)
     found: dict[tuple[str, ...], list[Dependency]] = {}
     for one, other in zip(*np.nonzero(np.triu(close)), strict=True):
         columns, codes = (levels[one][0], levels[other][0]), ((levels[one][1],), (levels[other][1],))

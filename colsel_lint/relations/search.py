@@ -16,7 +16,7 @@ from colsel_lint.stats import chance
 from colsel_lint.stats.arrays import unit_rows
 from colsel_lint.stats.precision import FEWEST_VALUES
 
-SETTLED = 0.98
+SETTLED = 0.99
 FORMULAS_TRIED = 200  # for each set of columns, roughly
 NAMES_OF_RESULTS = re.compile(r"total|sum|avg|ave(rage|$)|mean|diff|delta|change|duration|profit|margin", re.IGNORECASE)
 

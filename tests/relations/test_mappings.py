@@ -83,3 +83,16 @@ def test_labels_of_a_many_level_category_stay_private(rng):
     result = colsel_lint.check(frame)
     assert result.findings[0].rule == "duplicate-column"
     assert not any(word in f"{result.to_dict()}{result.findings[0].figures}" for word in ("secret", "hidden"))
+
+
+def test_gaps_do_not_hide_a_shared_level(rng):
+    online = rng.random(500) < 0.7
+    frame = pd.DataFrame({name: np.where(online, rng.choice(["yes", "no"], 500), "offline") for name in "pq"})
+    frame.loc[::9, "q"] = None
+    assert only(frame).message.startswith('p is "offline" and q is "offline" on the same')
+
+
+def test_the_usual_levels_of_a_mostly_empty_factor_and_another_are_not_shared(rng):
+    frame = pd.DataFrame({name: rng.choice(["usual", "odd"], 2_000, p=[0.95, 0.05]) for name in "pq"})
+    frame.loc[100:, "q"] = None
+    assert found(frame) == []

@@ -123,6 +123,7 @@ def _choose(name: str, value: str, choices: tuple[str, ...]) -> str:
             return choice
     # "rmse" is nearer to neg_root_mean_squared_error than spelling can tell.
     initials = [c for c in choices if "".join(word[0] for word in c.removeprefix("neg_").split("_")) == bare(value)]
+    initials += [c for c in choices if (c, bare(value)) == ("roc_auc", "gini")]  # Gini is 2 × AUC − 1
     problem = f"unknown {name} {value!r}; did you mean {initials[0]!r}?" if initials else unknown(name, value, choices)
     raise ValueError(problem if problem.endswith("?") else f"{problem}; choose from {', '.join(choices)}")
 

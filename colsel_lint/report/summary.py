@@ -72,6 +72,10 @@ def facts(record: Record) -> list[tuple[str, str]]:
     }
     if shapes:
         lines.append(("Data", "; ".join(shapes.values()) if len(shapes) < 3 else listing(list(shapes), 4)))
+    files = [item.path for item in record.inputs if item.role == "data"]
+    # Test rows, serving rows and joined labels. The many files of a folder or a glob are left to the appendix.
+    if set(shapes) < set(files):
+        lines.append(("Also read", listing([path for path in files if path not in shapes], 4)))
     if code:
         lines.append(("Code", f"{listing(code, 4)} (read, not run)"))
     return lines

@@ -21,7 +21,7 @@ def in_order(text: str) -> str:
 
 def opening(text: str, columns: Sequence[str] = ()) -> str:
     """With a capital, where the first word is surely ours and not the name of a column."""
-    ours = re.match("(the|an?|of|no|not|only|on|in|with|accuracy|balanced) ", text)
+    ours = re.match("(the|an?|of|no|not|only|on|in|with|accuracy|balanced|several|stratified|grouped) ", text)
     return text[0].upper() + text[1:] if ours and not text.startswith(tuple(columns)) else text
 
 

@@ -96,8 +96,9 @@ def auc(dev, later, seen):
     return roc_auc_score(later.bad, sm.Logit(dev.bad, encode(dev)).fit(disp=0).predict(encode(later)))
 
 
-def test_the_audit_measures_the_leak_and_shares_no_label(tables):
+def test_the_audit_measures_the_leak_and_shares_no_label(tables, monkeypatch):
     need_pango()
+    monkeypatch.setattr("colsel_lint.experiments.cost.REPEATS_BUDGET", 200)
     dev, later = tables
     assert run_cli("report", "colsel.toml", "--redact", "-oaudit.json", "-oaudit.html", "-oaudit.pdf").exit_code == 0
     result = json.loads(Path("audit.json").read_text(encoding="utf-8"))
@@ -109,6 +110,7 @@ def test_the_audit_measures_the_leak_and_shares_no_label(tables):
     assert "noise" not in leak["measured"]  # both scores are on the same rows, so their gap is far surer than either
     branch = next(row for row in tests["evidence"]["coefficients"] if row["column"] == "branch")
     assert branch["naive_p"] < 0.001 and branch["selective_p"] > 0.05
+    assert "<dt>Also read</dt><dd>later.csv</dd>" in Path("audit.html").read_text(encoding="utf-8")
     assert Path("audit.pdf").read_bytes().startswith(b"%PDF")
     for name in ("audit.json", "audit.html"):
         text = Path(name).read_text(encoding="utf-8")
@@ -158,6 +160,11 @@ def test_groups_that_both_files_hold_are_counted(tables, time, severity):
     later.to_csv("later.csv", index=False)
     (finding,) = colsel_lint.check("colsel.toml", only="split-ignores-groups").findings
     assert finding.severity == severity and finding.message.startswith("25 of the 600 test rows")
+
+
+def test_gini_points_to_the_metric_that_it_rescales(tables):
+    Path("colsel.toml").write_text(PLAN.replace("roc_auc", "Gini"))
+    assert run_cli("check").stderr.rstrip().endswith("did you mean 'roc_auc'?")
 
 
 def test_a_missing_test_file_does_not_pass(tables):

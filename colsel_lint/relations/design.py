@@ -9,7 +9,7 @@ import numpy as np
 
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.products import Layout, merge_factors
-from colsel_lint.stats.arrays import Floats, Indices
+from colsel_lint.stats.arrays import Floats, Indices, among
 from colsel_lint.stats.inflation import Basis, basis_from_factor, basis_from_gram, contrast_vifs
 
 COMPLETE_SHARE = 0.8
@@ -89,8 +89,7 @@ class Design:
             columns = np.array([column for name in key for column in self.terms[name]], np.intp)
             owners = [name for name in key for _ in self.terms[name]]
             basis = self._basis(columns, owners)
-            kept = columns[basis.kept]
-            self._solved[key] = Solved(columns, owners, basis, self.correlations[np.ix_(kept, kept)])
+            self._solved[key] = Solved(columns, owners, basis, among(self.correlations, columns[basis.kept]))
         return self._solved[key]
 
     def _basis(self, columns: Indices, owners: Sequence[str]) -> Basis:
@@ -98,7 +97,7 @@ class Design:
             staying = np.isin(wider.columns, columns)
             if staying.sum() == len(columns) and not len(wider.basis.aliased) and wider.basis.highest_vif < SHAKY_VIF:
                 return wider.basis.among(staying)
-        basis = basis_from_gram(self.correlations[np.ix_(columns, columns)])
+        basis = basis_from_gram(among(self.correlations, columns))
         lost = any(not self.is_factor(owners[column]) for column in basis.aliased)
         shaky = basis.highest_vif > SHAKY_VIF and self.rows * self.width < QR_CELLS
         return basis_from_factor(self._factor[:, columns]) if lost or shaky else basis
@@ -106,8 +105,8 @@ class Design:
     def _standardise(self) -> None:
         """Keeps the columns that vary, less each factor's commonest level."""
         layout, sums = self._layout, self.products[0]
-        centred = self.products - np.outer(sums, sums) / self.rows
-        varies = np.diag(centred) > 1e-12 * np.diag(self.products)
+        squares = np.diag(self.products) - sums**2 / self.rows
+        varies = squares > 1e-12 * np.diag(self.products)
         places = {name: [index] if varies[index] else [] for index, name in enumerate(layout.numbers, 1)}
         for name in layout.factors:
             levels = self.levels(name)
@@ -120,8 +119,10 @@ class Design:
             else:
                 self.set_aside[name] = "it does not vary on the complete rows"
         self._places = np.array([place for own in places.values() for place in own], np.intp)
-        lengths = np.sqrt(np.diag(centred)[self._places])
-        self.correlations: Floats = centred[np.ix_(self._places, self._places)] / lengths / lengths[:, None]
+        sums, lengths = sums[self._places], np.sqrt(squares[self._places])
+        self.correlations = among(self.products, self._places)
+        for row, own_sum, length in zip(self.correlations, sums, lengths, strict=True):  # spares three large copies
+            row[:] = (row - own_sum * sums / self.rows) / lengths / length
         units = np.concatenate([[1], layout.scales, np.ones(layout.starts[-1])])[self._places]
         self.deviations: Floats = lengths * units / np.sqrt(self.rows - 1)
 

@@ -25,6 +25,14 @@ def spread_of(values: Floats) -> float:
     return order_statistic(distances, 0.68) if len(distances) else 0.0
 
 
+def among(square: Floats, places: Indices) -> Floats:
+    """These rows and columns of a square matrix. On a large one `np.ix_` takes three times as long."""
+    part = np.empty((len(places), len(places)))
+    for row, place in zip(part, places.tolist(), strict=True):
+        square[place].take(places, out=row, mode="clip")  # the default mode would copy each row twice
+    return part
+
+
 def rank_rows(matrix: Floats) -> Singles:
     """Ranks from 1 within each row, with the mean rank for ties and NaN for gaps."""
     gaps = np.isnan(matrix)

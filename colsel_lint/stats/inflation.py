@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from colsel_lint.stats.arrays import Floats, Indices, Mask
+from colsel_lint.stats.arrays import Floats, Indices, Mask, among
 
 # The share of a column's variance below which the columns before it leave nothing: from cross-products, from QR.
 GRAM_FLOOR = 1e-9
@@ -36,7 +36,7 @@ class Basis:
 
     def among(self, staying: Mask) -> "Basis":
         """For some columns of a design without aliased ones, at far less cost than starting again."""
-        inverse = without(self.inverse, np.flatnonzero(~staying).tolist())[np.ix_(staying, staying)]
+        inverse = among(without(self.inverse, np.flatnonzero(~staying).tolist()), np.flatnonzero(staying))
         return Basis(np.arange(len(inverse)), inverse, self.aliased, self.slopes[staying])
 
 

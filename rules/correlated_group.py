@@ -30,9 +30,9 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.groups import grouped, thinned
-from colsel_lint.engine.redundancy import REDUNDANCY_RULES, already_said, comparable, drop_words
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
+from colsel_lint.judging.groups import grouped, thinned
+from colsel_lint.judging.redundancy import REDUNDANCY_RULES, already_said, comparable, drop_words
 from colsel_lint.result import Drop
 from colsel_lint.words import count, listing
 

@@ -27,8 +27,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.redundancy import advise, as_doubtful, comparable, drop_words, observe
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
+from colsel_lint.judging.redundancy import advise, as_doubtful, comparable, drop_words, observe
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:

@@ -25,9 +25,9 @@ Remove the repeats before splitting. If they are real, give them one `group` so 
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.redundancy import comparable
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
 from colsel_lint.figures import Bars, Series
+from colsel_lint.judging.redundancy import comparable
 
 FEWEST = 4
 

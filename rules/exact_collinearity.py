@@ -29,7 +29,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.redundancy import (
+from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
+from colsel_lint.figures import Figure
+from colsel_lint.judging.redundancy import (
     advise,
     already_said,
     as_doubtful,
@@ -38,8 +40,6 @@ from colsel_lint.engine.redundancy import (
     drop_words,
     observe,
 )
-from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
-from colsel_lint.figures import Figure
 from colsel_lint.words import count, listing
 
 if TYPE_CHECKING:

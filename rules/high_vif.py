@@ -32,9 +32,9 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.redundancy import already_said, comparable, dispensable, relied_on
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings, Skipped
 from colsel_lint.figures import Intervals, Series
+from colsel_lint.judging.redundancy import already_said, comparable, dispensable, relied_on
 from colsel_lint.result import Drop
 from colsel_lint.words import count, listing, number
 

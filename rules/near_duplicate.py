@@ -31,9 +31,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.groups import grouped, thinned
-from colsel_lint.engine.redundancy import advise, as_doubtful, comparable, drop_words, observe
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
+from colsel_lint.judging.groups import grouped, thinned
+from colsel_lint.judging.redundancy import advise, as_doubtful, comparable, drop_words, observe
 from colsel_lint.words import count, listing
 
 if TYPE_CHECKING:

@@ -27,8 +27,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.redundancy import advise, comparable, drop_words, observe
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
+from colsel_lint.judging.redundancy import advise, comparable, drop_words, observe
 from colsel_lint.words import listing
 
 MOST_IN_ONE = 6

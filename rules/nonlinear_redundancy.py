@@ -27,9 +27,9 @@ needs it, and say so with `keep` or a waiver.
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.redundancy import advise, choose_drop, comparable, observe
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 from colsel_lint.figures import Scatter
+from colsel_lint.judging.redundancy import advise, choose_drop, comparable, observe
 from colsel_lint.words import listing
 
 

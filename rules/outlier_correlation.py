@@ -26,9 +26,9 @@ or use a robust model.
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.groups import grouped
-from colsel_lint.engine.redundancy import as_doubtful, comparable
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
+from colsel_lint.judging.groups import grouped
+from colsel_lint.judging.redundancy import as_doubtful, comparable
 from colsel_lint.words import count, listing, number
 
 

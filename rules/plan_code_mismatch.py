@@ -75,9 +75,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.faults import places, searches
-from colsel_lint.engine.leaks import counterparts, kind_of, leaks
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings, Skipped
+from colsel_lint.judging.faults import places, searches
+from colsel_lint.judging.leaks import counterparts, kind_of, leaks
 from colsel_lint.plan.workflow import Evaluation, Fit, Workflow
 from colsel_lint.result import Finding, Location
 

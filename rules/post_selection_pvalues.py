@@ -48,8 +48,8 @@ Choose the columns on one part of the rows and test them on the other, or report
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.faults import Fault, named, observe, places, require_evaluation
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
+from colsel_lint.judging.faults import Fault, named, observe, places, require_evaluation
 from colsel_lint.plan.workflow import Workflow
 from colsel_lint.words import listing
 

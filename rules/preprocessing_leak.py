@@ -67,8 +67,8 @@ Split first. Fit the step on the training rows and only transform the others, wh
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.leaks import judge_leaks
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
+from colsel_lint.judging.leaks import judge_leaks
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:

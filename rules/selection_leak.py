@@ -70,8 +70,8 @@ code, and `--measure` shows how much of the score the leak accounts for.
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.leaks import judge_leaks
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
+from colsel_lint.judging.leaks import judge_leaks
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:

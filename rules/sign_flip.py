@@ -40,9 +40,9 @@ recode the columns so that each can move on its own, such as a length and a deto
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.redundancy import comparable
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings, Skipped
 from colsel_lint.figures import Intervals, Series
+from colsel_lint.judging.redundancy import comparable
 from colsel_lint.words import listing, number
 
 

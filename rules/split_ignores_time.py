@@ -38,7 +38,7 @@ from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings
-from colsel_lint.engine.splits import across_files, in_test_file, judge_splits
+from colsel_lint.judging.splits import across_files, in_test_file, judge_splits
 from colsel_lint.plan.workflow import Evaluation
 
 

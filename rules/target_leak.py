@@ -29,9 +29,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.redundancy import as_doubtful, observe
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Reading, Rule, Settings, Skipped
 from colsel_lint.figures import Bars, Series
+from colsel_lint.judging.redundancy import as_doubtful, observe
 from colsel_lint.words import count, listing
 
 

@@ -41,8 +41,8 @@ the final model on new ones.
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.faults import Fault, absent, observe, places, searches, workflows
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
+from colsel_lint.judging.faults import Fault, absent, observe, places, searches, workflows
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:

@@ -24,8 +24,8 @@ Use a penalised model, reduce the columns without looking at the target, or fill
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.redundancy import comparable
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
+from colsel_lint.judging.redundancy import comparable
 from colsel_lint.words import count, listing
 
 MOST_SET_ASIDE = 0.25

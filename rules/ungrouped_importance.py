@@ -46,8 +46,8 @@ Shuffle the columns of each group together, and report one importance for the gr
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.faults import with_measurement
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings
+from colsel_lint.judging.faults import with_measurement
 from colsel_lint.words import listing
 
 

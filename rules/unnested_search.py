@@ -45,8 +45,8 @@ that were set aside.
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.faults import Fault, named, observe, places, require_evaluation, searches
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
+from colsel_lint.judging.faults import Fault, named, observe, places, require_evaluation, searches
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:

@@ -59,8 +59,8 @@ kept, and not a single list.
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.faults import with_measurement
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Reading, Rule, Settings, Skipped
+from colsel_lint.judging.faults import with_measurement
 from colsel_lint.words import listing
 
 

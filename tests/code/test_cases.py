@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from colsel_lint.code.trace import trace_file
-from colsel_lint.engine.leaks import kind_of
+from colsel_lint.judging.leaks import kind_of
 
 PREAMBLE = """
 import itertools

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.redundancy import LEAST_COVER, dispensable, relied_on
+from colsel_lint.judging.redundancy import LEAST_COVER, dispensable, relied_on
 from colsel_lint.relations.keep import connected, thin_out
 from colsel_lint.result import Drop
 

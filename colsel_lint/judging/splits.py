@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.faults import Fault, absent, observe, places, workflows
 from colsel_lint.engine.rule import Observation, Skipped
+from colsel_lint.judging.faults import Fault, absent, observe, places, workflows
 from colsel_lint.plan.workflow import Evaluation, Workflow
 from colsel_lint.result import Severity
 from colsel_lint.words import count

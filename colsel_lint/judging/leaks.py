@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.faults import Fault, absent, named, observe, places, require_evaluation, workflows
 from colsel_lint.engine.rule import Observation
 from colsel_lint.figures import Part, RowsSeen
+from colsel_lint.judging.faults import Fault, absent, named, observe, places, require_evaluation, workflows
 from colsel_lint.plan.workflow import Fit, Workflow
 
 if TYPE_CHECKING:

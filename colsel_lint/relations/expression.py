@@ -55,11 +55,16 @@ def _weekday(days: Any) -> Any:
     return (days.astype(int) + 3) % 7  # 1970 began on a Thursday; Monday is 0
 
 
+def _thursday(days: Any) -> Any:
+    """Of the same week, which belongs to that day's year."""
+    return days + (3 - _weekday(days)).astype("timedelta64[D]")
+
+
 DATE_PARTS = {
     "year": _date_part("year", "year", lambda days: days.astype("datetime64[Y]").astype(int) + 1970),
     "quarter": _date_part("quarter", "quarter", lambda days: _month(days) // 3 + 1),
     "month": _date_part("month", "month", lambda days: _month(days) + 1),
-    "week": _date_part("week", "isocalendar().week", lambda days: _since(days + 3 - _weekday(days), "Y") // 7 + 1),
+    "week": _date_part("week", "isocalendar().week", lambda days: _since(_thursday(days), "Y") // 7 + 1),
     "day": _date_part("day", "day", lambda days: _since(days, "M") + 1),
     "day of year": _date_part("day_of_year", "day_of_year", lambda days: _since(days, "Y") + 1),
     "weekday": _date_part("weekday", "weekday", _weekday),

@@ -41,11 +41,14 @@ def rank_rows(matrix: Floats) -> Singles:
     ordered = np.take_along_axis(filled, order, axis=1)
     starts = np.ones(matrix.shape, bool)
     starts[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-    firsts = np.flatnonzero(starts)
-    lengths = np.diff(firsts, append=matrix.size)
-    means = (firsts % matrix.shape[1] + (lengths + 1) / 2).astype(np.float32)
+    in_order = np.arange(1, matrix.shape[1] + 1, dtype=np.float32)[None]
+    if not starts.all():
+        firsts = np.flatnonzero(starts)
+        lengths = np.diff(firsts, append=matrix.size)
+        means = (firsts % matrix.shape[1] + (lengths + 1) / 2).astype(np.float32)
+        in_order = np.repeat(means, lengths).reshape(matrix.shape)
     ranks = np.empty(matrix.shape, np.float32)
-    np.put_along_axis(ranks, order, np.repeat(means, lengths).reshape(matrix.shape), axis=1)
+    np.put_along_axis(ranks, order, in_order, axis=1)
     ranks[gaps] = np.nan
     return ranks
 

@@ -2,7 +2,7 @@
 
 It fires on text that differs on every row, and on whole numbers that never repeat although their range is too tight
 for that to be chance, or whose name says that they are a label. Years, times and measurements that merely happen to be
-distinct are left alone. Text that mostly differs is a note. All of these are set aside from the other checks.
+distinct are left alone. Labels that mostly differ are a note. All of these are set aside from the other checks.
 
 ## Fails
 
@@ -46,7 +46,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
             )
         elif unfit.kind in ("nearly a label", "text"):
             yield Observation(
-                message=f"{name} is text with too many different values on its {rows} to be checked as a category",
+                message=f"{name} has too many different labels on its {rows} to be checked as a category",
                 fix=f"Exclude {name}, or derive features from it.",
                 columns=(name,),
                 at_most="note",

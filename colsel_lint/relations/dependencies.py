@@ -34,8 +34,7 @@ def find_dependencies(design: Design, names: Collection[str]) -> list[Dependency
     tangles: dict[tuple[str, ...], int] = {}
     for members in solved.basis.dependencies:
         terms = tuple(sorted({solved.owners[member] for member in members}))
-        counts = [design.count(solved.columns[one]) for one in members if design.is_factor(solved.owners[one])]
-        informative = min(counts[0] if counts else design.rows, design.rows - len(solved.basis.kept) - 1)
+        informative = min(design.count(solved.columns[members[0]]), design.rows - len(solved.basis.kept) - 1)
         tangles[terms] = max(informative, tangles.get(terms, 0))
     found = []
     for terms, informative in tangles.items():
@@ -54,7 +53,7 @@ def find_dependencies(design: Design, names: Collection[str]) -> list[Dependency
 
 
 def find_nearly_shared(design: Design, names: Collection[str]) -> list[Dependency]:
-    """A level of each of two factors that pick out the same rows but for gaps or typos, which no factorisation shows."""
+    """A level of each of two factors that pick out the same rows but for gaps or typos. Those hide it from QR."""
     factors = [name for name in design.terms if name in names and design.is_factor(name)]
     levels = [(name, code, place) for name in factors for code, place in enumerate(design.levels(name)[:-1])]
     places = [place for _, _, place in levels]

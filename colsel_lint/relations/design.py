@@ -49,6 +49,7 @@ class Design:
         numbers = self._enough_complete([name for name in names if not table.columns[name].levels], required)
         factors = self._few_enough_levels(factors, len(numbers))
         self.width = len(numbers) + sum(self._dummies(name) for name in factors)
+        self._unusual: list[int] = (pool.present - pool.mode_counts)[pool.positions(numbers)].tolist()
         self.rows = 0
         self.terms: dict[str, list[int]] = {}
         self._solved: dict[tuple[str, ...], Solved] = {}
@@ -78,8 +79,9 @@ class Design:
         return bool(self._table.columns[name].levels)
 
     def count(self, column: int) -> int:
-        """The rows at a dummy's level."""
-        return round(float(self.products[0, self._places[column]]))
+        """The rows at a dummy's level; for a number, the sampled rows away from its commonest value."""
+        place = int(self._places[column])
+        return self._unusual[place - 1] if place <= len(self._unusual) else round(float(self.products[0, place]))
 
     def solve(self, names: Collection[str]) -> Solved:
         """Numbers come before dummies, so that a number which is aliased is so among numbers."""

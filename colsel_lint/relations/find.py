@@ -99,6 +99,8 @@ def _says_something_new(search: Search, relation: Relation) -> bool:
         return False
     if not isinstance(relation, Equation):
         return True
+    if len(relation.sources) == 1 and pool.follows_row_order(relation.left):
+        return False  # any two smooth trends are some curve of each other
     close = list(search.screens.correlated[relation.left])[:1]
     partners = search.usable(relation.left, [*relation.sources, *close])
     rows = pool.complete([relation.left, *partners], 512)

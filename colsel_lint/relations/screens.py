@@ -124,6 +124,12 @@ class Screens:
             order = np.argsort(-partial[lefts], axis=1, kind="stable")[:, :most]
             partners = [best[partial[row, best] > least].tolist() for row, best in zip(lefts, order, strict=True)]
             explained = explained[lefts]
+            # Overlapping sums dilute each other's partial correlations.
+            tied = [place for place, share in enumerate(explained) if share > 0.97]
+            banned = [[lefts[place]] for place in tied]
+            firsts, _ = screens.forward_partners(units[lefts][tied], units, banned, 4, _z(len(names)))
+            for place, first in zip(tied, firsts, strict=True):
+                partners[place] = list(dict.fromkeys(first + partners[place]))
         else:
             banned = [[row] for row in lefts]
             partners, residuals = screens.forward_partners(units[lefts], units, banned, min(most, 12), _z(len(names)))

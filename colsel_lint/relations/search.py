@@ -25,6 +25,12 @@ def is_loose(relation: Relation) -> bool:
     return relation.fit == Fit.APPROXIMATE if isinstance(relation, Equation) else relation.support.failing > 0
 
 
+def _is_named_after(name: str, other: str) -> bool:
+    """As wage_sq and lwage are after wage. But x10 is not after x1."""
+    rest = name.lower().replace(other.lower(), "", 1)
+    return len(other) > 2 and len(rest) < len(name) and not rest.isdigit()
+
+
 class Search:
     """Each feature is explained once, and never by a column that it explains. A target may be explained many times."""
 
@@ -126,7 +132,8 @@ class Search:
     def _unnaturalness(self, equation: Equation) -> tuple[object, ...]:
         """A computed column's own rounding accounts for the errors; unrounded, it has the most digits.
 
-        Beyond that, prefer the shorter formula, and sources that vary freely of each other.
+        A name that holds its sources' says more, except in a sum, whose parts are named after the total.
+        After these, prefer the shorter formula, and sources that vary freely of each other.
         """
         pool, left = self.pool, equation.left
         half_step = float(np.max(pool.precision(left).half_step(np.array([abs(pool.mode(left))]))))
@@ -138,6 +145,8 @@ class Search:
             pool.table.columns[left].kind == "date",
             equation.fit == Fit.APPROXIMATE,
             any(term.fitted_constants for term in equation.terms),
+            len(equation.sources),
+            0 if equation.is_linear else -sum(_is_named_after(left, name) for name in equation.sources),
             not exact and not (rounded_itself and equation.typical_error > 0.37 * half_step),
             equation.fit > Fit.EXACT and exact and equation.right.uses("exp"),  # people take logarithms
             not (equation.is_linear and NAMES_OF_RESULTS.search(left)),

@@ -9,11 +9,14 @@ import numpy as np
 from colsel_lint.table.columns import Column
 from colsel_lint.table.table import Table
 
-# At the end of the name, as a word of its own: order_id, OrderID, "row no".
+# order_id, OrderID, "row no". An index or a number is a label only alone or of something: a price index is not.
 LABEL_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid|key|index|idx|row|rownames?|no|nr|number|unnamed: 0))$|[a-z](ID|Id)$"
+    r"(?i:(^|[\W_])(id|uuid|guid)|^(index|idx|key|row|rownames?|no|nr|number|obs|unnamed: 0)"
+    r"|(row|serial|order|record|case|account|customer|employee|invoice|patient)[\W_]?(no|nr|num|number|key))$"
+    r"|[a-z](ID|Id)$"
 )
-TIME_NAME = re.compile(r"time|year|date|day|week|month|quarter|period|epoch|^(t|ts|age|x)$", re.IGNORECASE)
+# A capital X is not a time: R gives that name to its row numbers.
+TIME_NAME = re.compile(r"(?i:time|year|date|day|week|month|quarter|period|epoch|^(t|ts|age)$)|^x$")
 FEWEST_ROWS = 10
 NEARLY_ALL = 0.9
 
@@ -43,6 +46,8 @@ def find_unfit(table: Table, names: list[str]) -> dict[str, Unfit]:
                 found[name] = Unfit("text", present)
         elif column.whole and _is_numbering(table, column):
             found[name] = Unfit("row number" if column.high - column.low == present - 1 else "label", present)
+        elif column.whole and _is_named_label(table, column) and _distinct_share(table, column) >= NEARLY_ALL:
+            found[name] = Unfit("nearly a label", present)
     return found
 
 
@@ -54,6 +59,10 @@ def _distinct_share(table: Table, column: Column) -> float:
     return float(np.count_nonzero(np.diff(values)) + 1) / present
 
 
+def _is_named_label(table: Table, column: Column) -> bool:
+    return column.unnamed or (bool(LABEL_NAME.search(column.name)) and table.rows - column.missing >= FEWEST_ROWS)
+
+
 def _is_numbering(table: Table, column: Column) -> bool:
     """Whole numbers that never repeat. A measurement can do that too, but only if its range leaves room."""
     span = column.high - column.low + 1
@@ -61,7 +70,7 @@ def _is_numbering(table: Table, column: Column) -> bool:
         return False
     expected_repeats = table.rows**2 / 2 / span
     counts_from_start = span == table.rows and column.low in (0, 1) and table.rows >= FEWEST_ROWS
-    named = column.unnamed or (bool(LABEL_NAME.search(column.name)) and table.rows >= FEWEST_ROWS)
+    named = _is_named_label(table, column)
     if not named and (TIME_NAME.search(column.name) or not (counts_from_start or expected_repeats > 12)):
         return False
     sampled = table.sample[column.name]

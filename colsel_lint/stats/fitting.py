@@ -8,6 +8,7 @@ from colsel_lint.stats.arrays import Floats, Mask, order_statistic
 
 TYPICAL = 0.75  # the share of rows that a trimmed fit answers for
 FLOAT_NOISE = 1e-11
+NEGLIGIBLE = 1e-4  # of the spread: where no error is larger, trimming would only cost a sparse column its rows
 DRAWS, DRAW_ROWS = 8, 20
 
 
@@ -38,7 +39,9 @@ def trimmed_fit(predictors: Floats, y: Floats) -> Trimmed:
         return residuals, max(order_statistic(np.abs(residuals), TYPICAL), FLOAT_NOISE)
 
     residuals, typical = refit(np.ones(len(y), bool))
-    distances = np.abs(stacked).max(axis=0)
+    size, distances = float(sizes[-1, 0]), np.abs(stacked).max(axis=0)
+    if np.abs(residuals).max() < NEGLIGIBLE * order_statistic(np.abs(np.diff(target)), 0.5):
+        return Trimmed(residuals * size, typical * size, np.ones(len(y), bool))
     # A far row can pull the fit onto itself, so small residuals alone do not show that there is no outlier.
     if typical > FLOAT_NOISE and (np.abs(residuals).max() > 3.3 * typical or distances.max() > 8):
         # Gentle trimming first, as it keeps the rare levels of a one-hot set, which would pass for outliers.
@@ -52,7 +55,6 @@ def trimmed_fit(predictors: Floats, y: Floats) -> Trimmed:
                 break
         if tried_typical < 0.99 * typical:
             residuals, typical = refit(np.abs(tried) <= 4 * tried_typical)
-    size = float(sizes[-1, 0])
     return Trimmed(residuals * size, typical * size, np.abs(residuals) <= 4 * typical)
 
 
@@ -146,11 +148,7 @@ def best_terms(terms: Floats, y: Floats, given: tuple[int, ...] = ()) -> list[tu
     for draw in stacked:
         alone, between = draw[:-1] @ draw[-1], draw[:-1] @ draw[:-1].T
         first = alone**2 - penalty
-        together = between * alone[:, None]  # worked in place, since a fresh array for each step triples the time
-        np.square(np.subtract(alone, together, out=together), out=together)
-        together /= np.subtract(1 + 1e-10, np.square(between, out=between), out=between)
-        together += first[:, None]
-        together -= penalty
+        together = (alone - between * alone[:, None]) ** 2 / (1 + 1e-10 - between**2) + first[:, None] - penalty
         for chosen in ([int(first.argmax())], divmod(int(together.argmax()), len(terms))):
             found[tuple(sorted({*given, *chosen}))] = None
     return list(found)

@@ -189,3 +189,22 @@ def test_a_bent_near_duplicate_gets_no_invented_equation():
 def test_four_points_are_a_table_of_values_and_not_a_formula():
     frame = pd.DataFrame({"bid": np.tile([6, 12, 24, 48], 70)})
     assert "expression" not in only(frame.assign(raised=frame.bid.map({6: 18, 12: 24, 24: 48, 48: 120}))).evidence
+
+
+def test_overlapping_sums_are_each_given_with_the_fewest_columns():
+    frame = base().rename(columns={"a": "p", "b": "q", "c": "u", "signed": "v"})
+    frame = frame.assign(e=frame.p - frame.u, f=frame.q - frame.v, g=frame.p - frame.q)
+    assert [len(finding.columns) for finding in found(frame.assign(h=frame.e - frame.f))] == [3] * 4
+
+
+def test_a_name_that_holds_its_sources_marks_the_derived_column():
+    frame = base().rename(columns={"a": "staff", "b": "spend"})
+    frame["staff_spend"] = frame.staff
+    assert only(frame.assign(staff=frame.staff_spend / frame.spend)).columns[0] == "staff_spend"
+
+
+def test_a_rare_fee_belongs_to_a_total_that_was_rounded_now_and_then():
+    frame = base(4_000).assign(a=lambda rows: 1_000 * rows.a, fee=0.0)
+    frame.loc[::200, "fee"] = np.arange(20) + 15.0
+    frame["total"] = frame.a + frame.b.round(2) + frame.fee + 0.004 * (frame.index % 20 == 1)
+    assert only(frame.assign(b=frame.b.round(2))).columns == ("total", "a", "b", "fee")

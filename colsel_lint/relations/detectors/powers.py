@@ -7,19 +7,17 @@ from operator import mul
 import numpy as np
 
 from colsel_lint.relations.detectors.formulas import formulas_among
-from colsel_lint.relations.detectors.terms import fit_terms, simplest_of
-from colsel_lint.relations.equation import Equation, Fit
+from colsel_lint.relations.detectors.terms import fit_terms, shortened, simplest_of
+from colsel_lint.relations.equation import Equation
 from colsel_lint.relations.expression import Expr, apply, constant
 from colsel_lint.relations.fitting import FEWEST_APPROXIMATE
 from colsel_lint.relations.pool import Pool
-from colsel_lint.relations.relation import columns_of
 from colsel_lint.relations.search import Search
 from colsel_lint.stats.arrays import order_statistic, spread_of
-from colsel_lint.stats.fitting import best_terms, fewest_predictors, least_squares, trimmed_fit
+from colsel_lint.stats.fitting import fewest_predictors, least_squares, trimmed_fit
 from colsel_lint.stats.snapping import snap
 
 MOST_FACTORS = 5
-MOST_PAIRED = 300
 
 
 def find_power_laws(search: Search) -> None:
@@ -30,30 +28,13 @@ def find_power_laws(search: Search) -> None:
     for left, partners in search.screens.linear_partners(names, search.screens.log_units(names), 2 * MOST_FACTORS):
         partners = search.usable(left, partners)
         if search.is_open(left) and len(partners) > 1 and (equation := _power_law(pool, left, partners)):
-            equation = _shortened(search, equation, names)
+            equation = shortened(search, equation, names, _power_law, lambda values: np.log(np.abs(values)))
             members, lefts = {left, *equation.sources}, search.other_lefts(equation)
             directions = [equation, *(_power_law(pool, name, sorted(members - {name})) for name in lefts)]
             # Over a narrow range a power law can pass for something else, such as a ratio to a mean.
             if any(one and one.right.uses("^", "sqrt") for one in directions):
                 directions += formulas_among(pool, members, [left, *lefts])
             search.adopt_most_natural(directions)
-
-
-def _shortened(search: Search, equation: Equation, names: list[str]) -> Equation:
-    """Where ratios share a divisor, the screen may reach a column through two others. Try every pair instead."""
-    pool, left = search.pool, equation.left
-    others = search.usable(left, names)
-    if len(equation.sources) < 3 or len(others) > MOST_PAIRED:
-        return equation
-    rows = pool.complete(columns_of(equation), 256)
-    logs = np.log(np.abs([pool[name][rows] for name in (*others, left)]))
-    logs = np.where(np.isfinite(logs), logs, np.nan)[:, np.isfinite(logs[-1])]
-    pairs = [chosen for chosen in best_terms(logs[:-1], logs[-1]) if len(chosen) == 2]
-    for pair in pairs[:3]:
-        shorter = _power_law(pool, left, [others[index] for index in pair])
-        if shorter and shorter.fit < Fit.APPROXIMATE and shorter.support.share >= equation.support.share - 0.01:
-            return shorter
-    return equation
 
 
 def is_quantity(pool: Pool, name: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from colsel_lint.relations.detectors.copies import adopt_copy
+from colsel_lint.relations.detectors.terms import shortened
 from colsel_lint.relations.equation import Equation
 from colsel_lint.relations.fitting import LOOSEST_ROUNDING, fit_equation, term_values
 from colsel_lint.relations.pool import Pool
@@ -34,7 +35,8 @@ def find_sums(search: Search) -> None:
                 and (equation := fit_sum(search.pool, left, sources))
             ):
                 equation = _mend(search, equation, names)
-                search.adopt_most_natural([equation, *_solved_for_others(search, equation)])
+                directions = filter(None, [equation, *_solved_for_others(search, equation)])
+                search.adopt_most_natural([shortened(search, one, names, fit_sum) for one in directions])
 
 
 def fit_sum(pool: Pool, left: str, sources: Sequence[str]) -> Equation | None:

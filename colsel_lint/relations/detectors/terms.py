@@ -1,6 +1,6 @@
 """Picks one or two terms from a library of candidates, for the detectors of curves and formulas."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,10 +9,14 @@ from colsel_lint.relations.equation import Equation, Fit
 from colsel_lint.relations.expression import Expr
 from colsel_lint.relations.fitting import LOOSEST_ROUNDING, fit_equation
 from colsel_lint.relations.pool import Pool
+from colsel_lint.relations.relation import columns_of
+from colsel_lint.relations.search import Search
+from colsel_lint.stats.arrays import Floats
 from colsel_lint.stats.fitting import best_terms, trimmed_fit
 from colsel_lint.stats.snapping import digits_of
 
 ROWS = 256
+MOST_PAIRED = 150
 EXOTIC = ("^", "+", "-", "abs", "cos", "exp", "log", "max", "min", "sin", "sqrt", "tanh")
 
 
@@ -68,6 +72,27 @@ def fit_terms(pool: Pool, left: str, terms: Sequence[Expr]) -> Equation | None:
         decimal = [replace(term, op="log10") if term.op == "log" else term for term in terms]
         other = fit_equation(pool, left, decimal, approximate=True)
         return other if other and other.has_simple_slopes else equation
+    return equation
+
+
+def shortened(
+    search: Search,
+    equation: Equation,
+    names: Sequence[str],
+    fit: Callable[[Pool, str, list[str]], Equation | None],
+    straighten: Callable[[Floats], Floats] = np.asarray,
+) -> Equation:
+    """Where relations overlap, a screen may reach a column the long way round. Every pair of `names` gets a try."""
+    pool, left = search.pool, equation.left
+    if len(equation.sources) < 3 or len(names) > MOST_PAIRED:
+        return equation
+    others, rows = search.usable(left, names), pool.complete(columns_of(equation), ROWS)
+    values = straighten(np.array([pool[name][rows] for name in (*others, left)]))
+    values = np.where(np.isfinite(values), values, np.nan)[:, np.isfinite(values[-1])]
+    for pair in [chosen for chosen in best_terms(values[:-1], values[-1]) if len(chosen) == 2][:3]:
+        shorter = fit(pool, left, [others[index] for index in pair])
+        if shorter and shorter.fit < Fit.APPROXIMATE and shorter.support.failing <= equation.support.failing:
+            return shorter
     return equation
 
 

@@ -40,7 +40,7 @@ class Layout:
             dummies = self._dummies(codes)
             products[:count, count:] += numbers @ dummies.T
             if not counting:
-                singles = dummies.astype(np.float32)  # twice as fast, and exact for a chunk's counts
+                singles = dummies.astype(np.float32)  # faster, and exact for a chunk's counts
                 among_levels += singles @ singles.T
             for one, other in combinations_with_replacement(range(len(codes)), 2) if counting else ():
                 shape = self.sizes[one], self.sizes[other]

@@ -26,7 +26,7 @@ def spread_of(values: Floats) -> float:
 
 
 def among(square: Floats, places: Indices) -> Floats:
-    """These rows and columns of a square matrix. On a large one `np.ix_` takes three times as long."""
+    """These rows and columns of a square matrix. On a large one `np.ix_` takes twice as long."""
     part = np.empty((len(places), len(places)))
     for row, place in zip(part, places.tolist(), strict=True):
         square[place].take(places, out=row, mode="clip")  # the default mode would copy each row twice

@@ -67,7 +67,7 @@ DATE_PARTS = {
     "week": _date_part("week", "isocalendar().week", lambda days: _since(_thursday(days), "Y") // 7 + 1),
     "day": _date_part("day", "day", lambda days: _since(days, "M") + 1),
     "day of year": _date_part("day_of_year", "day_of_year", lambda days: _since(days, "Y") + 1),
-    "weekday": _date_part("weekday", "weekday", _weekday),
+    "weekday": _date_part("weekday", "day_of_week", _weekday),
     "hour": Operation(lambda days: np.floor(days * 24 + 1e-7) % 24, "hour({0})", f"{AS_DATE}.dt.hour"),
     "minute": Operation(lambda days: np.floor(days * 1440 + 1e-5) % 60, "minute({0})", f"{AS_DATE}.dt.minute"),
 }

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from colsel_lint.code import containers, estimators, members, scoring, splits, tables
-from colsel_lint.code.combine import as_table, blend, flat, mix, text
+from colsel_lint.code.combine import as_table, blend, flat, leaves, mix, text
 from colsel_lint.code.indexing import drop_columns, pick_columns
 from colsel_lint.code.journal import Call
 from colsel_lint.code.library import MODEL, Entry, look_up
@@ -38,6 +38,8 @@ def function(path: str, call: Call) -> Value:
     if call.name in PRINTERS:
         scoring.display(Items(items=call.operands()), call.site, call.journal)
         return Value()
+    if call.name == "delayed" and call.args:
+        return call.args[0]
     if package in PLOTTERS:
         return Value()
     result = containers.builtin(call)
@@ -96,6 +98,8 @@ def method(owner: Value, call: Call) -> Value:
         return text([owner, *call.operands()])
     if name == "split" and call.args and (flat(call.args[0]).rows and owner.form == "table"):
         return splits.folds(owner, call)
+    if name in ("score", "evaluate") and len(call.args) == 2:
+        return scoring.metric(call, call.args)  # a model that was loaded from a file
     if name in ("to_csv", "to_pickle", "to_parquet", "to_excel"):
         call.journal.files[call.path()] = owner.plain()
         return Value()
@@ -145,7 +149,8 @@ def _listed(entry: Entry, call: Call) -> Value:
         case "rank" | "associate":
             return tables.association(call, call.operands(), entry.method, entry.saw_target)
         case "summary":
-            return members.summary(first, call) if isinstance(first, Estimator) else Value()
+            fitted_models = (leaf for leaf in leaves(first or Value()) if isinstance(leaf, Estimator))
+            return blend([members.summary(results, call) for results in fitted_models])
         case "optimize":
             study = estimators.build(entry._replace(kind="study"), call)
             scoring.optimize(study, call)

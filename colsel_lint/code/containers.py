@@ -132,7 +132,9 @@ def _mutate(container: Items | Entries, call: Call, first: Value) -> Value:
         container.choices |= flat(first).choices
         removed = [entry for entry in container.items if literal(entry) == literal(first) is not ...]
         if call.name == "remove" and removed and container.exact:
-            container.items = [entry for entry in container.items if entry is not removed[0]]
+            # What is left counts as a list that was typed now.
+            left = (entry for entry in container.items if entry is not removed[0])
+            container.items = [replace(e, time=call.journal.time) if isinstance(e, Constant) else e for e in left]
         else:
             container.exact = False
     return any_element(container) if call.name == "pop" else Value()

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from colsel_lint.code.combine import as_table, blend, flat, leaves
 from colsel_lint.code.journal import Call
-from colsel_lint.code.library import Entry
-from colsel_lint.code.rows import Rows
+from colsel_lint.code.library import STATELESS, Entry
+from colsel_lint.code.rows import Rows, is_traced
 from colsel_lint.code.typed import shortened_formula
 from colsel_lint.code.values import (
     Estimator,
@@ -18,6 +18,7 @@ from colsel_lint.code.values import (
     Training,
     Value,
     applied,
+    constants,
     literal,
     untagged,
 )
@@ -28,9 +29,10 @@ LEARNERS: dict[str, Role] = {"select": "select", "prepare": "prepare", "resample
 
 
 def build(entry: Entry, call: Call) -> Estimator:
-    estimator = Estimator(name=call.name, entry=entry, options=dict(call.keywords))
+    estimator = Estimator(name=call.name, entry=STATELESS if _is_fixed(call) else entry, options=dict(call.keywords))
     operands = call.operands()
-    estimator.choices = frozenset(step for step in blend(operands).choices if step.role in ("search", "score"))
+    settings = blend(operand for operand in operands if not is_traced(operand.rows))
+    estimator.choices = frozenset(step for step in settings.choices if step.role in ("search", "score"))
     for value in (leaf for operand in operands for leaf in leaves(operand)):
         if isinstance(value, Items) and len(value.items) > 1 and isinstance(value.items[1], Estimator):
             estimator.parts[literal(value.items[0])] = value.items[1]
@@ -38,11 +40,30 @@ def build(entry: Entry, call: Call) -> Estimator:
             estimator.parts[len(estimator.parts)] = value
     if entry.kind in ("inference", "formula"):
         estimator.options |= {str(position): value for position, value in enumerate(call.args)}
-    inner = next(iter(estimator.parts.values()), None)
-    if entry.kind == "select" and inner and inner.training and literal(call.arg(None, "prefit")):
-        estimator.training = inner.training
-        estimator.steps = (call.journal.learn(_step(estimator, inner.training.rows, inner.training.site)),)
+    if literal(call.arg(None, "prefit")):
+        _adopt_fit(estimator, call)
     return estimator
+
+
+def _is_fixed(call: Call) -> bool:
+    """Do its options leave it nothing to learn?"""
+    options = {name: literal(value) for name, value in call.keywords.items()}
+    match call.name:
+        case "SimpleImputer":
+            return options.get("strategy") == "constant"
+        case "CountVectorizer":
+            return constants(call.arg(None, "vocabulary")) is not None and options["vocabulary"] is not None
+        case "TfidfTransformer":
+            return options.get("use_idf") is False
+    return False
+
+
+def _adopt_fit(selector: Estimator, call: Call) -> None:
+    """A selector around a model that is already fitted has seen what that model saw."""
+    inner = next(iter(selector.parts.values()), None)
+    if selector.entry.kind == "select" and inner and inner.training:
+        selector.training = inner.training
+        selector.steps = (call.journal.learn(_step(selector, inner.training.rows, inner.training.site)),)
 
 
 def _step(estimator: Estimator, rows: Rows, site: Site) -> Step:
@@ -128,6 +149,10 @@ def transform(estimator: Estimator, call: Call) -> Value:
     if data is None:
         return blend(call.operands())
     result = as_table(data).plain()
+    if literal(estimator.options.get("k")) == "all":
+        return result  # it only ranks the columns
+    if not estimator.training:
+        _adopt_fit(estimator, call)
     steps = estimator.steps
     if not steps and estimator.training and estimator.entry.kind == "model" and "Forest" in estimator.name:
         steps = (

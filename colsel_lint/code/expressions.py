@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from colsel_lint.code import calls, containers, estimators, indexing, members, scoring, tables
+from colsel_lint.code import calls, conditions, containers, estimators, indexing, members, scoring, tables
 from colsel_lint.code.combine import blend, either, flat, text
 from colsel_lint.code.journal import Call, Journal, mark_compared
 from colsel_lint.code.library import MODEL
@@ -54,6 +54,7 @@ class Evaluator(ABC):
             ast.BinOp: self._binary,
             ast.UnaryOp: self._unary,
             ast.Compare: self._compare,
+            ast.BoolOp: lambda node: conditions.joined(node.op, self.values(node.values)),
             ast.IfExp: self._conditional,
             ast.NamedExpr: self._named,
             ast.Lambda: lambda node: Function(node=node, name=self.function, cell=self.cell, scope=self.scope),
@@ -161,6 +162,8 @@ class Evaluator(ABC):
 
     def _binary(self, node: ast.BinOp) -> Value:
         left, right = self.value(node.left), self.value(node.right)
+        if isinstance(node.op, ast.Mult) and (copies := tables.repeated(left, self.site(node), self.journal)):
+            return copies
         result = self.combine(left, node.op, right)
         if isinstance(node.op, ast.Sub):
             result.choices |= scoring.by_hand(left, right, self.site(node), self.journal)
@@ -179,35 +182,35 @@ class Evaluator(ABC):
 
     def _unary(self, node: ast.UnaryOp) -> Value:
         operand = self.value(node.operand)
-        if isinstance(operand, Constant):
-            if isinstance(node.op, ast.Not):
-                return replace(operand, literal=not operand.literal)
-            if isinstance(node.op, ast.USub) and isinstance(operand.literal, int | float):
-                return replace(operand, literal=-operand.literal)
+        if isinstance(node.op, ast.Not) and (known := conditions.truth(operand)) is not None:
+            return Constant(literal=not known, choices=operand.choices)
+        if isinstance(node.op, ast.USub) and isinstance(operand, Constant) and isinstance(operand.literal, int | float):
+            return replace(operand, literal=-operand.literal)
         return blend([operand])
 
     def _compare(self, node: ast.Compare) -> Value:
         operands = [self.value(node.left), *self.values(node.comparators)]
-        a, b, operator = literal(operands[0]), literal(operands[1]), node.ops[0]
+        if (known := conditions.compared(node, operands[0], operands[1])) is not None:
+            return Constant(literal=known)
         result = blend(operands)
-        if isinstance(operator, ast.Eq | ast.NotEq | ast.Is | ast.IsNot) and ... not in (a, b) and not result.choices:
-            return Constant(literal=(a == b) == isinstance(operator, ast.Eq | ast.Is))
-        if not isinstance(operator, ast.Is | ast.IsNot):
+        if not isinstance(node.ops[0], ast.Is | ast.IsNot):
             mark_compared(result)
         result.form, result.choices = "mask", names_only(result.choices)
         result.choices |= scoring.by_hand(operands[0], operands[1], self.site(node), self.journal)
         return result
 
     def _conditional(self, node: ast.IfExp) -> Value:
-        test = self.value(node.test)
-        if isinstance(test, Constant):
-            return self.value(node.body if test.literal else node.orelse)
+        if (known := conditions.truth(self.value(node.test))) is not None:
+            return self.value(node.body if known else node.orelse)
         return either(self.value(node.body), self.value(node.orelse))
 
     def _call(self, node: ast.Call) -> Value:
         if len(self.journal.steps) + len(self.journal.predictions) + len(self.journal.scores) > MAX_EVENTS:
             raise TooMuch(MAX_EVENTS, "fits, predictions and scores")
         callee = node.func
+        match callee:
+            case ast.Attribute(attr="keys", value=ast.Attribute(attr="cv_results_")):
+                return Value()  # the headings show no score
         owner = self.value(callee.value if isinstance(callee, ast.Attribute) else callee)
         keywords: dict[str, Value] = {}
         args = self.values(node.args)
@@ -222,18 +225,25 @@ class Evaluator(ABC):
         if not isinstance(callee, ast.Attribute):
             return self.apply(owner, call)
         call.name = callee.attr
+        if isinstance(owner, Instance) and _inherits_fit_transform(owner, call.name):
+            self._call_member(owner, replace(call, name="fit"))
+            return self._call_member(owner, replace(call, name="transform", args=args[:1], keywords={}))
         if callee.attr in TRAINS and args and type(owner) in (Value, Imported, Instance) and not _has(owner, call.name):
             owner = self._as_estimator(owner, callee.value)
         if isinstance(owner, Instance):
-            member = owner.attributes.get(callee.attr, Value())
-            bound = isinstance(member, Function) and not owner.is_class and not _is_static(member)
-            return self.apply(replace(member, owner=owner) if bound and isinstance(member, Function) else member, call)
+            return self._call_member(owner, call)
         if isinstance(owner, Imported) and (not owner.rows or _is_module(owner)):
             return calls.function(f"{owner.path}.{callee.attr}", call)
         result = calls.method(owner, call)
         if literal(keywords.get("inplace")) is True and isinstance(callee.value, ast.Subscript | ast.Attribute):
             self.assign(callee.value, owner)
         return result
+
+    def _call_member(self, owner: Instance, call: Call) -> Value:
+        member = owner.attributes.get(call.name, Value())
+        if isinstance(member, Function) and not owner.is_class and not _is_static(member):
+            member = replace(member, owner=owner)
+        return self.apply(member, call)
 
     def _as_estimator(self, owner: Value, node: ast.expr) -> Estimator:
         """Whatever is fitted is an estimator from then on."""
@@ -245,6 +255,8 @@ class Evaluator(ABC):
 
     def _path(self, node: ast.Call, call: Call) -> Hashable:
         known = literal(call.arg(0))
+        if call.name == "read_excel" and (sheet := literal(call.arg(1, "sheet_name"))):
+            return (known, sheet) if ... not in (known, sheet) else object()
         if known is ...:
             return (self.chain, ast.dump(node.args[0])) if not isinstance(node.args[0], ast.Name) else call.args[0]
         return (call.name, self.site(node)) if known is None and call.keywords else known or call.name
@@ -270,6 +282,9 @@ class Evaluator(ABC):
     def _instantiate(self, cls: Instance, call: Call) -> Value:
         if _has(cls, "fit") and _has(cls, "predict"):
             return Estimator(name=cls.label or "the model", entry=MODEL)
+        return self.new_instance(cls, call)
+
+    def new_instance(self, cls: Instance, call: Call) -> Instance:
         instance = Instance(attributes=dict(cls.attributes))
         initializer = cls.attributes.get("__init__")
         if isinstance(initializer, Function):
@@ -279,6 +294,10 @@ class Evaluator(ABC):
 
 def _has(owner: Value, method: str) -> bool:
     return isinstance(owner, Instance) and isinstance(owner.attributes.get(method), Function)
+
+
+def _inherits_fit_transform(owner: Instance, method: str) -> bool:
+    return method == "fit_transform" and not _has(owner, method) and _has(owner, "fit") and _has(owner, "transform")
 
 
 def _is_static(function: Function) -> bool:

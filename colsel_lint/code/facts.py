@@ -100,7 +100,9 @@ class Facts:
         for other in reversed(self.held_out):
             if other.nested and score.best_of and same_source(other.rows, score.rows):
                 return True
-            if (other.time > score.time or not later) and touches(other.trained_on, score.trained_on):
+            # A search's winner may be tested before its best score is read.
+            follows = other.time > score.time or score.best_of in other.tuned
+            if (follows or not later) and touches(other.trained_on, score.trained_on):
                 submitted = other.inferred and not same_source(other.rows, score.rows)
                 met = max(touches(other.rows, score.rows), touches(other.rows, score.trained_on))
                 # A test after another random split is flawed, but a search's own score is then not the only one.

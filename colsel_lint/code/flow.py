@@ -5,12 +5,11 @@ from abc import abstractmethod
 from collections.abc import Callable
 from enum import Enum
 
-from colsel_lint.code import containers
+from colsel_lint.code import conditions, containers
 from colsel_lint.code.combine import blend, either, flat, leaves
 from colsel_lint.code.expressions import Evaluator
 from colsel_lint.code.rows import last_split
 from colsel_lint.code.values import (
-    Constant,
     Entries,
     Estimator,
     Items,
@@ -38,8 +37,8 @@ class Flow(Evaluator):
 
     def decide(self, node: ast.If) -> Exit | None:
         test = self.value(node.test)
-        if isinstance(test, Constant):
-            return self.block(node.body if test.literal else node.orelse)
+        if (known := conditions.truth(test)) is not None:
+            return self.block(node.body if known else node.orelse)
         return self.branch([node.body, node.orelse], test)
 
     def branch(self, branches: list[list[ast.stmt]], test: Value) -> Exit | None:

@@ -171,12 +171,12 @@ def store(table: Value, keys: list[Value], by_row: bool, value: Value) -> None:
         if new.form != "row" and not (new.prediction and flat(keys[0]).form == "positions"):
             table.rows = new.rows
         return
-    last = literal(keys[-1]) if len(keys) > 1 or not by_row else ...
-    column = last if isinstance(last, str) else None
-    if column and len(keys) == 1:
-        table.fits = frozenset(fit for fit in table.fits if fit[1] != column)
+    typed = (constants(keys[-1]) or []) if len(keys) > 1 or not by_row else []
+    names = {constant.literal for constant in typed if isinstance(constant.literal, str)}
+    if len(keys) == 1:
+        table.fits = frozenset(fit for fit in table.fits if fit[1] not in names)
     # Writing to some columns removes none, so it carries no selection over.
     chosen = selections(new.fits)
-    table.fits |= {(step, column or tag) for step, tag in new.fits if step not in chosen}
+    table.fits |= {(step, column) for step, tag in new.fits if step not in chosen for column in names or [tag]}
     if table.columns is not None:
-        table.columns = table.columns | {column} if column else table.columns
+        table.columns |= names

@@ -1,6 +1,7 @@
 """Walk the statements of a file in the order in which they would run. Nothing is ever executed."""
 
 import ast
+from dataclasses import replace
 
 from colsel_lint.code import calls, containers, indexing, scoring
 from colsel_lint.code.combine import blend, either, flat
@@ -31,6 +32,7 @@ class Interpreter(Flow):
         self.returned: list[Value] = []
         self.active: list[ast.AST] = []  # the functions being followed
         self.uncalled: dict[ast.AST, Function] = {}
+        self.classes: dict[ast.AST, Instance] = {}  # that each method belongs to
         self.not_followed: set[str] = set()
 
     def run_cell(self, cell: Cell) -> None:
@@ -47,7 +49,10 @@ class Interpreter(Flow):
             function = next(reversed(self.uncalled.values()))
             self.journal.shown.clear()
             self.cell = function.cell
-            self.run(function, Call("", [], {}, self.site(function.node), self.journal, lambda *_: Value(), ()))
+            call = Call("", [], {}, self.site(function.node), self.journal, lambda *_: Value(), ())
+            if cls := self.classes.get(function.node):
+                function = replace(function, owner=self.new_instance(cls, call))
+            self.run(function, call)
 
     def block(self, statements: list[ast.stmt]) -> Exit | None:
         for statement in statements:
@@ -145,6 +150,8 @@ class Interpreter(Flow):
         for member in self.scope.names.values():
             if isinstance(member, Function) and member.scope is self.scope:
                 member.scope = outer  # methods do not see the names of their class
+                if [parameter.arg for parameter in member.node.args.args[:1]] == ["self"]:
+                    self.classes[member.node] = cls
         self.scope, self.function = outer, function
         outer.names[node.name] = cls
 
@@ -234,7 +241,7 @@ class Interpreter(Flow):
                 absent = name not in defaults or (
                     self.chain[0] == self.site(function.node) and literal(default) is None
                 )
-                names[name] = (Instance() if name == "self" else unknown()) if absent else default
+                names[name] = unknown() if absent else default
         if parameters.vararg:
             names[parameters.vararg.arg] = Items(items=given[len(positional) :])
         if parameters.kwarg:

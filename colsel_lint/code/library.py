@@ -185,6 +185,8 @@ LIBRARY: dict[str, Entry] = {
     "loadmat": ARCHIVE,
     "numpy.savetxt": WRITE,
     "numpy.save": WRITE,
+    "load_npz": READ,
+    "save_npz": WRITE,
     # scipy.stats
     "pearsonr": CORRELATION,
     "pointbiserialr": CORRELATION,
@@ -225,6 +227,7 @@ LIBRARY: dict[str, Entry] = {
     "statsmodels.mixedlm": FORMULA,
     "statsmodels.from_formula": FORMULA,
     "anova_lm": Entry("summary"),
+    "summary_col": Entry("summary"),
     "variance_inflation_factor": Entry("rank", False, "drop_redundant"),
     # imbalanced-learn. Its undersamplers neither copy nor synthesise rows, so they are not listed.
     "SMOTE": OVERSAMPLER,

@@ -6,7 +6,7 @@ from typing import Literal
 from colsel_lint.code import estimators
 from colsel_lint.code.combine import as_table, blend, flat, leaves
 from colsel_lint.code.journal import Call, Journal, Score
-from colsel_lint.code.rows import TEST, TRAIN, Overlap, Rows, before, cut, last_split, saw, touches
+from colsel_lint.code.rows import TEST, TRAIN, Overlap, Rows, before, cut, is_traced, last_split, saw, touches
 from colsel_lint.code.splits import inner_folds, style_of
 from colsel_lint.code.values import (
     Estimator,
@@ -84,7 +84,9 @@ def hand_over(operands: list[Value], call: Call) -> None:
 def by_hand(left: Value, right: Value, site: Site, journal: Journal) -> frozenset[Step]:
     """Comparing predictions with the target, or subtracting one from the other, scores them."""
     prediction, truth = (left.prediction, right) if left.prediction else (right.prediction, left)
-    if not prediction or truth.prediction or not truth.label or truth.label != prediction.training.target:
+    # Targets that come in a file of their own have no name, in training or here.
+    could_be_target = truth.label or (is_traced(truth.rows) and truth.form == "table")
+    if not prediction or truth.prediction or not could_be_target or truth.label != prediction.training.target:
         return frozenset()
     prediction.scored = True
     return _record(from_prediction(prediction, "a score by hand", site, journal.now()), journal).choices

@@ -66,6 +66,10 @@ def operate(table: Value, call: Call) -> Value:
     if name in STACKERS and (isinstance(table, Items) or name in ("append", "_append")):
         return _stacked(table, call)
     table = flat(table)
+    if table.form == "correlations" and name in ("sort_values", "nlargest", "nsmallest"):
+        column = call.arg(0 if name == "sort_values" else 1, "by", "columns")
+        if constants(column) and column:
+            return index(table, [column], False, call.site, call.journal)
     if name in ("apply", "transform", "agg", "aggregate", "pipe", "map", "applymap") and call.args:
         if isinstance(call.args[0], Function | Imported):
             return _applied(table, call)
@@ -156,12 +160,28 @@ def sampled(table: Value, call: Call, replacing: bool) -> Value:
     share = literal(call.arg(None, "frac"))
     if replacing:
         # Drawing from one class is oversampling. Drawing from all rows is a bootstrap.
-        if all(part.cuts and part.cuts[-1].kind == "filter" for part in table.rows):
-            step = Step(f"{call.name} with replacement", "resample", True, table.rows, call.site, "oversample")
-            result.fits |= {(call.journal.learn(step), None)}
+        if _is_subset(table) or (table.form == "groups" and share is None):
+            return _oversampled(table, f"{call.name} with replacement", call.site, call.journal)
     elif share != 1:
         result.rows = cut(table.rows, Cut((call.chain, call.site)))
     return result
+
+
+def repeated(pieces: Value, site: Site, journal: Journal) -> Value | None:
+    """`[minority] * 5`, which oversamples one class when it is stacked."""
+    if isinstance(pieces, Items) and len(pieces.items) == 1 and _is_subset(pieces.items[0]):
+        return Items(items=[_oversampled(pieces.items[0], "repetition", site, journal)])
+    return None
+
+
+def _is_subset(table: Value) -> bool:
+    filtered = all(part.cuts and part.cuts[-1].kind == "filter" for part in table.rows)
+    return filtered and bool(table.rows) and table.form in ("table", "positions", "groups")
+
+
+def _oversampled(table: Value, name: str, site: Site, journal: Journal) -> Value:
+    step = journal.learn(Step(name, "resample", True, table.rows, site, "oversample"))
+    return replace(table.plain(), fits=table.fits | {(step, None)}, form="table")
 
 
 def _stacked(first: Value, call: Call) -> Value:

@@ -9,6 +9,7 @@ from colsel_lint.code.values import Constant, Site, Step, Value
 
 # Weak evidence, such as a drop after printed correlations, counts only if the one follows the other closely.
 MAX_STATEMENTS_BETWEEN = 6
+MAX_STATEMENTS_BEFORE_LIST = 30  # a list of columns to keep is stronger evidence, and often follows some plots
 BOOKKEEPING = re.compile(r"(?i:(^|[_ ])id$|^unnamed|^index$|^const$)|[a-z]I[dD]$")
 
 
@@ -22,7 +23,7 @@ def typed_selection(table: Value, typed: list[Constant], dropping: bool, site: S
         return None
     step = shown.step
     name = f"a column list typed in after {step.name}"
-    dropped = frozenset(name for name in map(str, names) if not BOOKKEEPING.search(name)) if dropping else frozenset()
+    dropped = _unexplained(shown, names, journal) if dropping else frozenset()
     return Step(name, "select", step.saw_target, step.rows, site, "manual", True, step.about, dropped, step.target)
 
 
@@ -47,11 +48,18 @@ def shortened_formula(table: Value, site: Site, journal: Journal) -> Step | None
 def _could_drop(shown: Shown, names: frozenset[Hashable], journal: Journal) -> bool:
     if shown.step.method == "correlation" and journal.statement - shown.statement > MAX_STATEMENTS_BETWEEN:
         return False
-    # A column that was used since then is dropped because it was recoded, or because it is the target.
-    return any(journal.used.get(name, 0) < shown.time and not BOOKKEEPING.search(name) for name in map(str, names))
+    return bool(_unexplained(shown, names, journal))
+
+
+def _unexplained(shown: Shown, dropped: frozenset[Hashable], journal: Journal) -> frozenset[str]:
+    """A column that was used since then is dropped because it was recoded, or because it is the target."""
+    names = map(str, dropped)
+    return frozenset(name for name in names if journal.used.get(name, 0) < shown.time and not BOOKKEEPING.search(name))
 
 
 def _could_keep(shown: Shown, names: frozenset[Hashable], journal: Journal) -> bool:
+    if shown.step.method == "correlation" and journal.statement - shown.statement > MAX_STATEMENTS_BEFORE_LIST:
+        return False
     if shown.columns is None or {type(name) for name in names} != {type(name) for name in shown.columns}:
         return True
     return names < shown.columns

@@ -118,7 +118,9 @@ class Measurements:
         names = sorted(self.usable + [name for name, unfit in self.unfit.items() if unfit.kind == "text"])
         names += [name for name in (self.roles.target, self.roles.group, self.roles.time) if name]
         derived = {*redundant, *(relation.left for relation in self.found.relations)}
-        return find_repeats(self.table, names, [name for name in names if name not in derived], least)
+        values = dict(zip(self.pool.names, self.pool.distinct.tolist(), strict=True))
+        independent = sorted(set(names) - derived, key=lambda name: (-values.get(name, self.table.rows), name))
+        return find_repeats(self.table, names, independent, least)
 
     def in_serving(self, serving: Table) -> list[tuple[Relation, Support]]:
         """How each relation whose columns the other table has fares there."""

@@ -14,6 +14,7 @@ from colsel_lint.table.columns import Batch
 from colsel_lint.table.hashing import Words, mix
 from colsel_lint.table.table import Table
 
+MOST_WEIGHED = 200  # of the columns, which come with the most values first
 TELLING = 4  # the columns that tell rows apart best
 
 
@@ -26,7 +27,7 @@ class Repeats:
 
 def find_repeats(table: Table, names: Sequence[str], independent: Sequence[str], least: float) -> Repeats | None:
     """None if fewer than `least` rows can repeat. `independent` are the names less those that follow from others."""
-    collisions = {name: _collision_rate(table, name) for name in independent[:200]}
+    collisions = {name: _collision_rate(table, name) for name in independent[:MOST_WEIGHED]}
     telling = sorted(collisions, key=lambda name: (collisions[name], name))[:TELLING]
     # Where a few columns already tell nearly all rows apart, the rest need not be read.
     if len(names) > 2 * TELLING and _count_repeats(_hashes(table, telling, telling)[0]) < least:

@@ -62,6 +62,8 @@ class Kinds:
             return Reading("date", date_order=self._date_order(name))
         elif _numbers(survey) > (1 - MOSTLY) * _said(survey):
             self._note(name, "read as labels, though many of the cells are numbers")
+        elif survey.cells["with unit"] >= MOSTLY * _said(survey) and _is_varied(survey):
+            self._note(name, "numbers with a unit in the cell were read as labels; remove it to have them checked")
         if survey.labels is None or len(survey.labels) > max(MANY_LABELS, survey.cells["filled"] / 2):
             return Reading("text")
         reading = _levels(survey.labels, None)
@@ -144,13 +146,16 @@ def _is_code(survey: Survey) -> bool:
     return cells["digits"] == _numbers(survey) and cells["padded"] + cells["huge"] > 0
 
 
+def _is_varied(survey: Survey) -> bool:
+    return survey.labels is None or len(survey.labels) > MANY_LABELS + FEW_WORDS
+
+
 def _is_numeric(survey: Survey) -> bool:
     if _numbers(survey) >= MOSTLY * _said(survey):
         return True
     # Measurements beside a few set phrases, such as "<0.5" or "refused", however often those occur.
-    varied = survey.labels is None or len(survey.labels) > MANY_LABELS + FEW_WORDS
     dates = survey.cells["date"] + survey.cells["day-first"] + survey.cells["month-first"]
-    return varied and len(survey.words) <= FEW_WORDS and _numbers(survey) > max(dates, MANY_LABELS)
+    return _is_varied(survey) and len(survey.words) <= FEW_WORDS and _numbers(survey) > max(dates, MANY_LABELS)
 
 
 def _is_dates(survey: Survey) -> bool:

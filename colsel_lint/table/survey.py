@@ -19,6 +19,7 @@ from colsel_lint.table.shapes import Shapes, shapes_of
 FEW_WORDS = 10
 # Rough patterns, which are far cheaper to compile and to match than the real ones.
 _VALUE_LIKE = rf"{GAP_WORDS}|true|false|.?(?:inf|infinity|∞)|\D{{0,24}}\d.*"
+_WITH_UNIT = r"[-+]?\d[\d.,]*(?: ?[a-zµ°][a-z²³/]{0,5}\.?)"
 _NUMBER_LIKE = r"\D{0,8}\d[^:/]*|.?(?:inf|infinity|∞)"
 
 
@@ -27,8 +28,8 @@ class Survey:
     """`cells` counts rows by what they could be:
 
     filled, gap, truth, number (with either decimal mark), "." and "," (with that mark only), either (a number that
-    depends on the mark), digits, padded, huge, date (in any order), day-first and month-first (in that order only)
-    and unordered (a date that depends on the order).
+    depends on the mark), with unit, digits, padded, huge, date (in any order), day-first and month-first (in that
+    order only) and unordered (a date that depends on the order).
     """
 
     cells: Counter[str] = field(default_factory=Counter)
@@ -98,6 +99,7 @@ def _number_sorts(texts: pa.Array, shapes: Shapes) -> Iterator[tuple[str, Mask]]
     yield "number", point & comma
     yield "either", point & comma & shapes.matches(".*[.,].*")
     yield "digits", (digits := shapes.matches(INTEGER))
+    yield "with unit", shapes.matches(_WITH_UNIT) & ~point & ~comma
     yield "padded", shapes.matches(ZERO_PADDED)
     long = shapes.matches(r"[-+]?\d{19,}")
     if long.any() and parse_integers(texts, shapes, digits, ".") is None:

@@ -9,21 +9,22 @@ import numpy as np
 
 from colsel_lint.relations.equation import LEAST_SHARE, Equation, Fit
 from colsel_lint.relations.expression import Expr, Values
+from colsel_lint.relations.plausibility import FINE_ROUNDING, has_enough_points, is_too_supple
 from colsel_lint.relations.pool import Pool
 from colsel_lint.stats.arrays import Floats, order_statistic
-from colsel_lint.stats.cells import joint_codes
 from colsel_lint.stats.fitting import least_squares, trimmed_fit
 from colsel_lint.stats.snapping import is_simple, snap
 from colsel_lint.table.columns import Batch
 
 # All in units of the left side's spread.
 LOOSEST_ROUNDING = 0.3
-FINE_ROUNDING = 0.01
 APPROXIMATE_TYPICAL = 0.07  # about R² 0.996
 APPROXIMATE_MARGIN = 0.45
+SINGLE_ERROR = 1e-5  # what 32-bit arithmetic may leave
 
 ROWS_FOR_COARSE = 30  # for each constant, before rounding that is not fine may account for the errors
 FEWEST_APPROXIMATE = 60  # rows
+LARGEST_TERM = 1e150  # its square must not overflow
 LEAST_DEFINED = 0.7  # a formula with no value on more rows than this leaves does not account for the column
 
 
@@ -33,7 +34,7 @@ def term_values(pool: Pool, left: str, terms: Sequence[Expr], most: int) -> tupl
     needed = [left] if any(term.uses("fill") for term in terms) else names
     values = pool.take(names, pool.complete(needed, most))
     matrix = np.vstack([term.compute(values) for term in terms])
-    finite = (np.abs(matrix) < 1e150).all(axis=0)
+    finite = (np.abs(matrix) < LARGEST_TERM).all(axis=0)
     if not finite.all():
         finite &= finite.mean() >= LEAST_DEFINED
         matrix, values = matrix[:, finite], {name: column[finite] for name, column in values.items()}
@@ -76,7 +77,7 @@ def fit_equation(pool: Pool, left: str, terms: Sequence[Expr], approximate: bool
     # Rounding is not always unbiased, so bolder constants get a try. They win if they hold about as well.
     found = []
     root = math.sqrt(len(y))
-    boldest = root * max(2, 1e-5 * spread / trimmed.typical)  # 32-bit arithmetic errs by more than it scatters
+    boldest = root * max(2, SINGLE_ERROR * spread / trimmed.typical)  # 32-bit arithmetic errs by more than it scatters
     for slopes, intercept in dict.fromkeys(snap(estimate, errors) for errors in (boldest, 0.3 * root + 3, 3.0, 1.0)):
         guess = replace(fitted, slopes=slopes, intercept=intercept)
         if guess.is_linear and _is_whole(pool, guess):
@@ -93,44 +94,12 @@ def fit_equation(pool: Pool, left: str, terms: Sequence[Expr], approximate: bool
     fewest = min(failing for _, failing in found)
     equation = min(
         (one for one, failing in found if failing <= 1.15 * fewest),
-        key=lambda one: one.fit * (one.typical_error > 1e-5 * spread),
+        key=lambda one: one.fit * (one.typical_error > SINGLE_ERROR * spread),
     )
-    if _is_too_supple(equation, spread) or not _has_enough_points(equation, matrix[:, trimmed.inliers], spread):
+    if is_too_supple(equation, spread) or not has_enough_points(equation, matrix[:, trimmed.inliers], spread):
         return None
     equation = replace(equation, by_chance=_by_chance(pool, equation, values))
     return equation.conclude(equation.summarise(pool.rows))
-
-
-def _is_too_supple(equation: Equation, spread: float) -> bool:
-    """Whether its free constants could bend it to any smooth shape within its errors."""
-    error = equation.typical_error / spread
-    if equation.is_linear:
-        return False
-    if abs(equation.intercept) > 1e4 * (abs(equation.centre) + spread):
-        return True  # the limit of a family of curves, such as a tiny power for a logarithm
-    if len(equation.sources) > 1:
-        return equation.fit == Fit.APPROXIMATE and equation.constants > 2 and error > 0.004
-    if equation.fit == Fit.APPROXIMATE:
-        shifted = abs(equation.intercept) > 0.2 * spread and not equation.right.uses(
-            "log", "log10", "sin", "cos", "abs"
-        )
-        return equation.constants > 2 or (shifted and error > 0.004)
-    # A source that was rounded coarsely leaves a curve much room.
-    return bool(equation.terms[0].fitted_constants or len(equation.terms) > 2) and error > 0.003
-
-
-def _has_enough_points(equation: Equation, fitted: Floats, spread: float) -> bool:
-    """Free constants can thread a few distinct points, however often each repeats."""
-    constants = equation.constants
-    if equation.slopes == (1.0,) or (equation.fit == Fit.EXACT and equation.is_linear and equation.has_simple_slopes):
-        return True
-    points = len(np.unique(joint_codes(fitted)[0]))
-    if equation.fit == Fit.EXACT:
-        return points > constants + 2 * (len(equation.terms) > 1 and not equation.is_linear)
-    # Terms that are nearly the same only lend each other a bend.
-    mimics = not equation.is_linear and np.abs(np.triu(np.atleast_2d(np.corrcoef(fitted)), 1)).max() > 0.99
-    fine = equation.typical_error < FINE_ROUNDING / 5 * spread
-    return points >= (4 if fine else 14) * constants and not (mimics and len(equation.sources) > 1)
 
 
 def _is_whole(pool: Pool, equation: Equation) -> bool:

@@ -108,7 +108,7 @@ class Measurements:
         """None if least squares cannot be fitted: no numeric or two-class target, or too few rows."""
         if self.target is None:
             return None
-        names = [name for name in self._independent(without)[0] if name in self.design.terms]
+        names = self._independent(without)[0]
         design = Design(self.pool, [*names, self.target], required=[self.target])
         fits = design.is_solvable and len(design.terms.get(self.target, ())) == 1
         return list(compare_slopes(design, names, self.target)) if fits else None

@@ -13,7 +13,7 @@ from colsel_lint.relations.relation import FIRST_ROWS
 from colsel_lint.relations.screens import LEAST_CORRELATION, PARTNERS_KEPT, Screens
 from colsel_lint.stats import chance
 from colsel_lint.stats.arrays import Floats
-from colsel_lint.stats.association import codes_of, pearson, ranks_of, standardized, varies
+from colsel_lint.stats.association import codes_of, pearson, pearson_of_scores, ranks_of, spearman, standardized, varies
 from colsel_lint.table.columns import Batch
 
 FAR = 5  # spreads from the median
@@ -30,8 +30,7 @@ class Pair:
     pearson: float
     spearman: float
     spearman_rows: int  # fewer than `rows` where Pearson settles the matter, and only the sample was ranked
-    informative: int = 0  # rows on which they are not both at their commonest value
-    core: float = 1.0  # the size of the correlation on those rows
+    core: float = 1.0  # the size of the correlation on rows where they are not both at their commonest value
     is_strong: bool = True  # above the evidence floor
 
     @property
@@ -90,11 +89,11 @@ class Correlations:
                 if key not in self._scores:
                     self._scores[key] = standardized(ranks_of(codes_of(values)) if ranked else values)
         a, b = self._scores[keys[0]], self._scores[keys[1]]
-        return max(-1.0, min(1.0, float(a @ b) / len(a))), len(a)
+        return pearson_of_scores(a, b).r, len(a)
 
 
 def correlation(a: Floats, b: Floats, ranked: bool) -> float:
-    r = pearson(*(ranks_of(codes_of(values)) if ranked else values for values in (a, b))).r if len(a) else math.nan
+    r = (spearman if ranked else pearson)(a, b).r if len(a) else math.nan
     return 0.0 if math.isnan(r) else r
 
 
@@ -120,10 +119,7 @@ class Pairs:
 
     def highest(self, confirmed: Sequence[Pair]) -> float | None:
         """The largest correlation that was confirmed, or else seen in the sample; None if the screen saw none."""
-        names = self._nominated(LEAST_CORRELATION)
-        likeliest = sorted(names, key=lambda pair: -self._screens.correlated[pair[0]].get(pair[1], 0))[:10]
-        pairs = confirmed or [pair for pair in map(self._guarded, map(self._in_sample, likeliest)) if pair.core > 0.5]
-        return max((pair.size for pair in pairs if pair.is_strong), default=None)
+        return max((pair.size for pair in confirmed or self._likeliest() if pair.is_strong), default=None)
 
     def with_outliers(self, threshold: float) -> list[Outliers]:
         nominated = [names for names in self._nominated(threshold) if all(map(self._has_far_rows, names))]
@@ -133,7 +129,8 @@ class Pairs:
 
     def outliers(self, pair: Pair) -> Outliers | None:
         a, b = map(self._table.column, pair.columns)
-        far = (self._distances(pair.columns[0], a) > FAR) & (self._distances(pair.columns[1], b) > FAR)
+        distances = self._distances(pair.columns[0], a), self._distances(pair.columns[1], b)
+        far = (distances[0] > FAR) & (distances[1] > FAR)
         placeholder = not (varies(a[far]) or varies(b[far]))
         if (
             not 0 < far.sum() <= max(2, (PLACEHOLDERS if placeholder else FEW) * pair.rows)
@@ -142,10 +139,7 @@ class Pairs:
             return None
         rest = ~far & ~np.isnan(a + b)
         first = tuple(self._table.row_numbers()[far][:FIRST_ROWS].tolist())
-        places = [
-            (distances >= distances[far].max()).sum()
-            for distances in (self._distances(*one) for one in zip(pair.columns, (a, b), strict=True))
-        ]
+        places = [(own >= own[far].max()).sum() for own in distances]
         by_chance = math.comb(len(self._with_far_rows), 2) * places[0] * places[1] / far.sum() ** 2 / pair.rows
         return Outliers(
             pair=pair,
@@ -154,6 +148,11 @@ class Pairs:
             without=correlation(a[rest], b[rest], False),
             is_strong=bool(by_chance < 0.1 or far.sum() > 3 or (a[far] == b[far]).all()),
         )
+
+    def _likeliest(self) -> list[Pair]:
+        names = self._nominated(LEAST_CORRELATION)
+        names.sort(key=lambda pair: -self._screens.correlated[pair[0]].get(pair[1], 0))
+        return [pair for pair in map(self._guarded, map(self._in_sample, names[:10])) if pair.core > 0.5]
 
     def _rests_on_outliers(self, pair: Pair) -> bool:
         outliers = self.outliers(pair) if abs(pair.spearman) < 0.8 else None
@@ -242,7 +241,7 @@ class Pairs:
                 core = max(abs(correlation(a[unusual], b[unusual], ranked)) for ranked in (False, True))
         surprise = chance.of_correlation(pair.size, informative)
         strong = chance.clears_floor(surprise, informative, math.comb(len(self._screens.names), 2))
-        return replace(pair, informative=informative, core=core, is_strong=strong)
+        return replace(pair, core=core, is_strong=strong)
 
 
 def _moments(pairs: Sequence[tuple[str, str]], origins: dict[str, tuple[float, float]], batch: Batch) -> Floats:

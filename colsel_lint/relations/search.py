@@ -8,6 +8,7 @@ import numpy as np
 
 from colsel_lint.plan.roles import Roles
 from colsel_lint.relations.equation import Equation, Fit
+from colsel_lint.relations.fitting import SINGLE_ERROR
 from colsel_lint.relations.keep import preference
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.relation import Relation, columns_of
@@ -137,7 +138,7 @@ class Search:
         """
         pool, left = self.pool, equation.left
         half_step = float(np.max(pool.precision(left).half_step(np.array([abs(pool.mode(left))]))))
-        exact = equation.fit == Fit.EXACT or equation.typical_error < 1e-5 * pool.spread(left)  # as 32-bit floats are
+        exact = equation.fit == Fit.EXACT or equation.typical_error < SINGLE_ERROR * pool.spread(left)
         rounded_itself = equation.fit == Fit.ROUNDED or equation.typical_error < 0.7 * half_step
         coarseness = 1 / pool.levels(left) if pool.levels(left) <= FEWEST_VALUES else half_step / pool.spread(left)
         units = unit_rows(pool.ranks[pool.positions(equation.sources)])

@@ -7,28 +7,31 @@ import numpy as np
 
 from colsel_lint.relations.equation import Equation, Fit
 from colsel_lint.relations.expression import Expr
-from colsel_lint.relations.fitting import LOOSEST_ROUNDING, fit_equation
+from colsel_lint.relations.fitting import LARGEST_TERM, LEAST_DEFINED, LOOSEST_ROUNDING, fit_equation
+from colsel_lint.relations.plausibility import mimics
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.relation import columns_of
 from colsel_lint.relations.search import Search
 from colsel_lint.stats.arrays import Floats
 from colsel_lint.stats.fitting import best_terms, trimmed_fit
-from colsel_lint.stats.snapping import digits_of
 
 ROWS = 256
 MOST_PAIRED = 150
-EXOTIC = ("^", "+", "-", "abs", "cos", "exp", "log", "max", "min", "sin", "sqrt", "tanh")
 
 
 def search_terms(pool: Pool, left: str, sources: Sequence[str], library: Sequence[Expr]) -> Equation | None:
     """The simplest equation that one or two terms give; failing that, the best pair and one more."""
     values = pool.take([left, *sources], pool.complete([left, *sources], ROWS))
     y, matrix = values[left], np.vstack([term.compute(values) for term in library])
-    matrix[~(np.abs(matrix) < 1e150)] = np.nan
+    matrix[~(np.abs(matrix) < LARGEST_TERM)] = np.nan
 
     def typical(chosen: tuple[int, ...]) -> float:
         rows = ~np.isnan(matrix[list(chosen)]).any(axis=0)
-        return trimmed_fit(matrix[list(chosen)][:, rows], y[rows]).typical if rows.sum() > 0.7 * len(y) else np.inf
+        return (
+            trimmed_fit(matrix[list(chosen)][:, rows], y[rows]).typical
+            if rows.sum() > LEAST_DEFINED * len(y)
+            else np.inf
+        )
 
     singles = [(index,) for index in range(len(library))] if len(sources) == 1 else []
     scores = {chosen: typical(chosen) for chosen in dict.fromkeys(singles + best_terms(matrix, y))}
@@ -49,20 +52,8 @@ def search_terms(pool: Pool, left: str, sources: Sequence[str], library: Sequenc
     fitted = [
         fit_terms(pool, left, [library[index] for index in chosen]) for chosen in good[:4] if len(chosen) == fewest
     ]
-    holding = [one for one in fitted if one and not _mimics(one)]
+    holding = [one for one in fitted if one and not mimics(one)]
     return simplest_of(sorted(holding, key=lambda one: (round(-one.support.share, 1), one.length)))
-
-
-def _mimics(equation: Equation) -> bool:
-    """Within rounding, a few exotic terms with odd constants can follow any smooth shape. Nobody wrote those."""
-    if len(equation.terms) == 1 or equation.fit == Fit.EXACT:
-        return False
-    if len(equation.sources) > 1 and max(map(digits_of, equation.slopes)) == 1:
-        return False
-    if len(equation.terms) > 2 and not equation.has_simple_slopes:
-        return True
-    exotic = EXOTIC + ("/",) * (len(equation.sources) == 1)
-    return any(term.uses(*exotic) for term in equation.terms)
 
 
 def fit_terms(pool: Pool, left: str, terms: Sequence[Expr]) -> Equation | None:

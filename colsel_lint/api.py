@@ -111,6 +111,12 @@ def check(
     keep: Names = (),
     group: str | None = None,
     time: str | None = None,
+    formula: str | None = None,
+    weights: str | None = None,
+    offset: str | None = None,
+    event: str | None = None,
+    force: Names = (),
+    positive: str | float | bool | None = None,
     estimator: Any = None,
     cv: Any = None,
     groups: Any = None,
@@ -134,13 +140,19 @@ def check(
 
     Args:
         source: A pandas, Polars, Arrow or Dask frame, a path or an address. None: the plans below the current folder.
-        target: The column to predict. This and the next six go before, or add to, what a plan says.
+        target: The column to predict. This and the arguments down to `positive` go before, or add to, what a plan says.
         purpose: "predict", or "interpret" if coefficients will be read.
         exclude: Columns that are not features.
         categorical: Columns whose numbers are codes.
         keep: Columns never to advise away.
         group: The column that says which rows belong together.
         time: The column that orders the rows, if the model will be used on later ones.
+        formula: The model's terms, such as "y ~ age + C(race) * smoke". It gives the target and the features.
+        weights: The column of each row's weight in the fit.
+        offset: The column that enters the model with a coefficient of 1.
+        event: For a Cox model, the column that says whether the event was seen. The target is the time.
+        force: Columns that no selection step may remove.
+        positive: The class that F1 and the like score.
         estimator: A scikit-learn estimator, pipeline or search, to be judged with the table. It is never fitted.
         cv: How the estimator is cross-validated, as scikit-learn takes it.
         groups: A group label for each row, for `cv`; or a column's name, like `group`.
@@ -179,6 +191,12 @@ def check(
         keep=_names(keep),
         group=_name(group),
         time=_name(time),
+        formula=formula,
+        weights=_name(weights),
+        offset=_name(offset),
+        event=_name(event),
+        force=_names(force),
+        positive=positive,
         estimator=estimator,
         cv=cv,
         groups=groups,

@@ -9,7 +9,7 @@ from colsel_lint.figures import Figure
 FORMAT = 1
 
 Severity = Literal["error", "warning", "note"]
-Basis = Literal["measured", "declared", "code", "inferred"]
+Basis = Literal["measured", "declared", "code", "inferred", "observed"]
 Outcome = Literal["passed", "failed", "skipped", "crashed"]
 Purpose = Literal["predict", "interpret"]
 FailOn = Literal["error", "warning", "never"]
@@ -106,6 +106,25 @@ class ColumnSummary:
     vif_reason: str | None = None  # why a feature has no VIF
 
 
+@dataclass(frozen=True)
+class Undecided:
+    """A column that may leak. Only someone who knows when it is recorded can say whether it stays."""
+
+    column: str
+    reason: str
+    rule: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class TermSummary:
+    """A term of a formula or of a fitted model."""
+
+    term: str  # as the formula spells it
+    vif: float | None  # the generalised VIF, as R's car::vif gives it
+    df: int
+    reason: str | None = None  # why it has no VIF
+
+
 @dataclass(frozen=True, kw_only=True)
 class TableSummary:
     path: str
@@ -114,7 +133,9 @@ class TableSummary:
     total_rows: int  # more than `rows` under --max-rows
     vif_rows: int | None
     columns: tuple[ColumnSummary, ...]
+    terms: tuple[TermSummary, ...] = ()
     drops: tuple[Drop, ...] = ()
+    undecided: tuple[Undecided, ...] = ()
     assumptions: tuple[str, ...] = ()  # what the reader decided: separator, header row, …
     limits: tuple[str, ...] = ()  # what the search for relations left out, and why
 

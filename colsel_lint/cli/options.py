@@ -55,6 +55,7 @@ def audit_options(command: Command) -> Command:
     decorators = [
         click.argument("paths", nargs=-1, type=_PATH),
         option("--target", metavar="COLUMN", help="The column to predict."),
+        option("--formula", metavar="TEXT", help="The model's terms, such as 'y ~ age + C(race) * smoke'."),
         option("--purpose", type=click.Choice(["predict", "interpret"]), help="interpret: coefficients will be read."),
         _columns("--exclude", "Not a feature."),
         _columns("--categorical", "Its numbers are codes."),
@@ -108,7 +109,7 @@ def make_request(options: Options, **more: Any) -> Request:
     }
     as_given = (
         *("target", "purpose", "exclude", "categorical", "keep", "group", "time", "fail_on", "baseline", "redact"),
-        *("data", "serving_data", "no_data", "max_rows", "seed", "scheduler"),
+        *("data", "serving_data", "no_data", "max_rows", "seed", "scheduler", "formula"),
     )
     fields: dict[str, Any] = {key: options[key] for key in as_given}
     fields.update(rules, **more)

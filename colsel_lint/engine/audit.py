@@ -9,7 +9,8 @@ from colsel_lint.engine.rule import Skipped, Stance
 from colsel_lint.engine.waivers import Waivers
 from colsel_lint.plan.roles import Roles
 from colsel_lint.plan.workflow import Workflow
-from colsel_lint.result import Drop, Finding, Purpose
+from colsel_lint.result import Drop, Finding, Purpose, Undecided
+from colsel_lint.table.privacy import Labels
 from colsel_lint.words import Words
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class Audit:
     test: Table | None = None  # a plan's test_data
     lab: Lab | None = None  # only when experiments were asked for
     drops: dict[str, Drop] = field(default_factory=dict)  # advised so far, by column
+    undecided: dict[str, Undecided] = field(default_factory=dict)  # likewise
     findings: list[Finding] = field(default_factory=list)  # made so far and not waived
     waived: list[Finding] = field(default_factory=list)
     waivers: Waivers = field(default_factory=Waivers)
@@ -51,3 +53,15 @@ class Audit:
         if self.measurements is None:
             raise Skipped(self.NO_TABLE)
         return self.measurements
+
+    @property
+    def labels(self) -> Labels:
+        """The table's values in words, as far as they may be shown."""
+        return Labels(self.data.table, self.words, self.roles.group)
+
+    @property
+    def leaking(self) -> tuple[str, ...]:
+        """The columns that a `target-leak` error names so far."""
+        errors = [finding for finding in self.findings if (finding.rule, finding.severity) == ("target-leak", "error")]
+        named = dict.fromkeys(name for finding in errors for name in finding.columns)
+        return tuple(name for name in named if name in self.drops or name in self.undecided)

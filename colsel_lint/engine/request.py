@@ -23,6 +23,12 @@ class Request:
     keep: tuple[str, ...] = ()
     group: str | None = None
     time: str | None = None
+    formula: str | None = None
+    weights: str | None = None
+    offset: str | None = None
+    event: str | None = None
+    force: tuple[str, ...] = ()
+    positive: str | float | bool | None = None
     data: Any = None
     serving_data: Any = None
     no_data: bool = False

@@ -50,6 +50,7 @@ class Observation:
     at_most: Severity = "error"  # weak evidence caps the severity, also one that users have set
     # Recorded before the rule resumes, unless the finding is waived. Later findings build on them.
     drops: tuple[Drop, ...] = ()
+    undecided: tuple[str, ...] = ()  # columns that can neither be advised away nor called safe to keep
 
 
 @dataclass(frozen=True)

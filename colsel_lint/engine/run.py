@@ -16,7 +16,7 @@ from colsel_lint.engine.rule import Inapplicable, Observation, Reading, Rule, Sk
 from colsel_lint.engine.settings import Configured, configure
 from colsel_lint.errors import InputError
 from colsel_lint.plan.policy import Policy
-from colsel_lint.result import WEIGHT, Finding, Location, Outcome, RuleOutcome, Severity, Waived
+from colsel_lint.result import WEIGHT, Finding, Location, Outcome, RuleOutcome, Severity, Undecided, Waived
 from colsel_lint.words import count
 
 NOT_FOR_THIS_PURPOSE = "off for this purpose"
@@ -113,6 +113,8 @@ def _run(rule: Rule, configured: Configured, audit: Audit, context: Context, jud
             audit.findings.append(finding)
             for drop in item.drops:
                 audit.drops.setdefault(drop.column, replace(drop, rule=rule.name))
+            for name in item.undecided:
+                audit.undecided.setdefault(name, Undecided(name, item.message, rule.name))
     except Skipped as skipped:
         outcome, reason, inapplicable = "skipped", str(skipped), isinstance(skipped, Inapplicable)
         if context.request.no_data and audit.measurements is None and reason == Audit.NO_TABLE:

@@ -150,7 +150,7 @@ class Session:
         subject = Subject(path=audit.path, kind=gathered.kind)
         with self._guard(audit.path):  # the findings stand even if what follows them fails
             if audit.measurements:
-                self._tables.append(audit.measurements.summary(audit.path, audit.drops))
+                self._tables.append(gathered.table_summary())
             subject = gathered.subject()
             if self.request.provenance:
                 self._inputs.update((item, None) for inputs in gathered.inputs for item in inputs())

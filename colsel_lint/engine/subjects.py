@@ -18,7 +18,7 @@ from colsel_lint.engine.sources import Source, code_of, named_by, table_source
 from colsel_lint.errors import InputError, MissingFile
 from colsel_lint.plan.roles import Roles
 from colsel_lint.plan.workflow import Workflow
-from colsel_lint.result import Experiment, Input, Location, Subject
+from colsel_lint.result import Experiment, Input, Location, Subject, TableSummary
 from colsel_lint.words import Words
 
 if TYPE_CHECKING:
@@ -50,6 +50,12 @@ class Gathered:
 
         limit: AbstractContextManager[object] = threadpool_limits(1, user_api="blas")
         return limit
+
+    def table_summary(self) -> TableSummary:
+        audit = self.audit
+        summary = audit.data.summary(audit.path, audit.drops)
+        dropped = {drop.column for drop in summary.drops}
+        return replace(summary, undecided=tuple(one for one in audit.undecided.values() if one.column not in dropped))
 
     def subject(self) -> Subject:
         """To be asked after the rules, since the experiments build on the drops that they advise."""
@@ -144,6 +150,12 @@ class Gatherer:
                 target=roles.target if request.target is None else request.target,
                 group=roles.group if request.group is None else request.group,
                 time=roles.time if request.time is None else request.time,
+                formula=request.formula or roles.formula,
+                weights=request.weights or roles.weights,
+                offset=request.offset or roles.offset,
+                event=request.event or roles.event,
+                positive=roles.positive if request.positive is None else request.positive,
+                force=(*roles.force, *request.force),
                 exclude=(*roles.exclude, *request.exclude),
                 categorical=(*roles.categorical, *request.categorical),
                 keep=(*roles.keep, *request.keep),

@@ -112,7 +112,10 @@ def require_columns(request: Request, table: Table) -> None:
         "target": [request.target],
         "group column": [request.group],
         "time column": [request.time],
-        "column": [*request.exclude, *request.categorical, *request.keep],
+        "column": [
+            *(request.weights, request.offset, request.event),
+            *(*request.exclude, *request.categorical, *request.keep, *request.force),
+        ],
     }
     for role, names in named.items():
         for name in names:

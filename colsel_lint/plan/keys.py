@@ -16,6 +16,16 @@ POLICY = {
 PLAN = {
     "data": Parameter("The table: a file, a folder of Parquet files, a glob, or an s3:// or gs:// address", "name"),
     "target": Parameter("The column to predict", "name"),
+    "formula": Parameter("The model's terms, such as `y ~ age + C(race) * smoke`. It gives the target", "name"),
+    "weights": Parameter("The column of each row's weight in the fit", "name"),
+    "offset": Parameter("The column that enters the model with a coefficient of 1", "name"),
+    "event": Parameter(
+        "For a Cox model, the column that says whether the event was seen; the target is the time", "name"
+    ),
+    "positive": Parameter(
+        "The class that F1 and the like score. Without it, 1 or true, or else the rarer one", "label"
+    ),
+    "force": Parameter("Columns that no selection step may remove", "names"),
     "purpose": Parameter("`interpret` when coefficients will be read", "choice", "predict", get_args(Purpose)),
     "features": Parameter("The model's columns. Without it, all that have no other role", "names"),
     "exclude": Parameter("Columns that the model does not use", "names"),

@@ -10,7 +10,7 @@ from colsel_lint.plan.document import Document
 from colsel_lint.plan.load_procedure import load_procedure
 from colsel_lint.plan.plan import Plan, Source
 from colsel_lint.plan.policy import Policy, RuleSetting, Waiver
-from colsel_lint.plan.roles import Roles
+from colsel_lint.plan.roles import SINGLE_COLUMN_ROLES, Roles
 from colsel_lint.result import Location
 from colsel_lint.table.addresses import is_address, public_address
 from colsel_lint.table.options import Join, ReadOptions
@@ -68,13 +68,13 @@ def _source(document: Document, written: str, *address: str | int) -> Source:
 
 
 def _roles(document: Document, top: Mapping[str, Any]) -> Roles:
-    for role in ("group", "time"):
+    for role in SINGLE_COLUMN_ROLES[1:]:
         if top[role] and top[role] == top["target"]:
             raise document.error(f"{top[role]!r} cannot be both the target and the {role}", role)
     if top["features"] == []:
         raise document.error("features is empty; leave it out to use every column", "features")
     excluded = set(top["exclude"] or ())
-    for key in ("features", "keep"):
+    for key in ("features", "keep", "force"):
         for index, name in enumerate(top[key] or ()):
             if name in excluded:
                 raise document.error(f"{name!r} is in both {key} and exclude", key, index)
@@ -87,15 +87,21 @@ def _roles(document: Document, top: Mapping[str, Any]) -> Roles:
         keep=tuple(top["keep"] or ()),
         group=top["group"],
         time=top["time"],
+        formula=top["formula"],
+        weights=top["weights"],
+        offset=top["offset"],
+        event=top["event"],
+        force=tuple(top["force"] or ()),
+        positive=top["positive"],
         costs=costs,
     )
 
 
 def _named_columns(document: Document, top: Mapping[str, Any]) -> Iterator[tuple[str, Location]]:
-    for key in ("target", "group", "time"):
+    for key in SINGLE_COLUMN_ROLES:
         if top[key]:
             yield top[key], document.at(key)
-    for key in ("features", "exclude", "categorical", "keep"):
+    for key in ("features", "exclude", "categorical", "keep", "force"):
         for index, name in enumerate(top[key] or ()):
             yield name, document.at(key, index)
     for name in top["costs"] or ():

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+SINGLE_COLUMN_ROLES = ("target", "event", "weights", "offset", "group", "time")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Roles:
@@ -14,11 +16,17 @@ class Roles:
     keep: tuple[str, ...] = ()
     group: str | None = None
     time: str | None = None
+    formula: str | None = None  # as written
+    weights: str | None = None
+    offset: str | None = None
+    event: str | None = None  # with a Cox model; the target is then the time
+    force: tuple[str, ...] = ()  # no selection step may remove these
+    positive: str | float | bool | None = None  # the class that F1 and the like score, as the user wrote it
     costs: Mapping[str, float] = field(default_factory=dict)
 
     def role_of(self, name: str) -> str:
-        for role, column in (("target", self.target), ("group", self.group), ("time", self.time)):
-            if name == column:
+        for role in SINGLE_COLUMN_ROLES:
+            if name == getattr(self, role):
                 return role
         return "feature" if (name in self._listed) == (self.features is not None) else "excluded"
 

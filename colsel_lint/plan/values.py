@@ -42,6 +42,7 @@ TYPES = {
     "count": _whole(1),
     "several": _whole(2),
     "number": Type("a number, 0 or more", {"type": "number", "minimum": 0}, lambda v: _is_number(v) and v >= 0),
+    "real": Type("a number", {"type": "number"}, _is_number),
     "positive": Type("a number above 0", {"type": "number", "exclusiveMinimum": 0}, lambda v: _is_number(v) and v > 0),
     "share": Type(
         "a number from 0 to 1", {"type": "number", "minimum": 0, "maximum": 1}, lambda v: _is_number(v) and 0 <= v <= 1
@@ -58,6 +59,16 @@ TYPES = {
         "a list of names in quotes",
         {"type": ["array", "string"], "items": _TEXT},
         lambda value: isinstance(value, list) and all(map(_is_text, value)),
+    ),
+    "label": Type(
+        "a label in quotes, a number, true or false",
+        {"type": ["string", "number", "boolean"]},
+        lambda value: _is_text(value) or _is_number(value) or isinstance(value, bool),
+    ),
+    "cells": Type(
+        "a list of numbers, or of text in quotes",
+        {"type": "array", "items": {"type": ["string", "number"]}},
+        lambda value: isinstance(value, list) and all(isinstance(item, str) or _is_number(item) for item in value),
     ),
     "name or count": Type(
         "a name in quotes, or a whole number from 1",

@@ -17,6 +17,7 @@ from colsel_lint.table.cells import BadColumn
 from colsel_lint.table.columns import Batch
 from colsel_lint.table.formats import join_source, read_source
 from colsel_lint.table.kinds import Kinds
+from colsel_lint.table.missing import MissingCodes
 from colsel_lint.table.names import tidy_names
 from colsel_lint.table.numbers import EXACT_INTEGERS
 from colsel_lint.table.options import ReadOptions
@@ -60,7 +61,10 @@ def open_table(
         assumptions.append(f"only {rows:,} seeded random rows of {total_rows:,} were checked")
 
     declared = {*categorical, *(names[position] for position in read.labelled)}
-    readings, decided = _readings(passes, names, options, declared, like, shown)
+    missing = MissingCodes.of(options.missing) if options.missing else None
+    readings, decided = _readings(passes, names, options, missing, declared, like, shown)
+    if missing or like:
+        readings = {name: replace(reading, missing=missing) for name, reading in readings.items()}
     kept = not passes.on_dask and 8 * rows * len(names) <= limits.KEPT_BYTES
     wanted = None if kept else np.sort(draw_rows(rows, sample_size(len(names)), passes.chosen))
     profile = passes.run(partial(profile_batch, readings, wanted), iadd, range(len(names)))
@@ -88,6 +92,7 @@ def _readings(
     passes: Passes,
     names: Sequence[str],
     options: ReadOptions,
+    missing: MissingCodes | None,
     declared: Collection[str],
     like: Table | None,
     shown: str,
@@ -107,7 +112,7 @@ def _readings(
     if not unsettled:
         return readings, []
 
-    surveys = passes.run(partial(_survey, list(unsettled), shown), _add_surveys, list(unsettled.values()))
+    surveys = passes.run(partial(_survey, list(unsettled), missing, shown), _add_surveys, list(unsettled.values()))
     # Numbers that Arrow spelled for the survey have a decimal point, whatever the file's text has.
     typed_names = {name for name, position in unsettled.items() if by_type[passes.source.types[position]]}
     kinds = Kinds(surveys, options, declared, passes.source.hints, typed_names)
@@ -119,11 +124,11 @@ def _readings(
     return {name: readings[name] for name in names}, kinds.assumptions()
 
 
-def _survey(names: Sequence[str], shown: str, raw: Raw) -> dict[str, Survey]:
+def _survey(names: Sequence[str], missing: MissingCodes | None, shown: str, raw: Raw) -> dict[str, Survey]:
     surveys = {}
     for name, array in zip(names, raw[1], strict=True):
         try:
-            surveys[name] = survey_column(array)
+            surveys[name] = survey_column(missing.blank_out(array, None) if missing else array)
         except BadColumn as problem:
             raise InputError(f"column {name!r} {problem}", shown, quoted=problem.quoted) from None
     return surveys

@@ -26,5 +26,6 @@ class ReadOptions:
     decimal: str | None = None  # "." or ","
     encoding: str | None = None
     date_order: DateOrder | None = None
+    missing: tuple[str | float, ...] = ()  # codes that stand for a missing value; "-999" as text is the number too
     transpose: bool = False
     join: Join | None = None

@@ -12,6 +12,7 @@ from colsel_lint.table.cells import GAP_WORDS, Spellings, is_string, spellings_o
 from colsel_lint.table.columns import Kind
 from colsel_lint.table.dates import TICKS_PER_SECOND, days_of, is_date, parse_dates
 from colsel_lint.table.hashing import hash_strings
+from colsel_lint.table.missing import MissingCodes
 from colsel_lint.table.numbers import beyond_floats, parse_integers, parse_numbers, plain_numbers
 from colsel_lint.table.options import DateOrder
 from colsel_lint.table.shapes import shapes_of
@@ -29,6 +30,7 @@ class Reading:
     level_numbers: tuple[float, ...] = ()
     spellings: pa.Array | None = None  # of a categorical column; several may mean one level
     codes: Floats | None = None  # for each spelling, then NaN for any other
+    missing: MissingCodes | None = None
 
 
 class Converted(NamedTuple):
@@ -52,6 +54,8 @@ def typed_reading(type_: pa.DataType) -> Reading | None:
 
 
 def convert(array: pa.Array, reading: Reading) -> Converted:
+    if reading.missing:
+        array = reading.missing.blank_out(array, reading.decimal if reading.kind == "numeric" else None)
     converted = _convert(array, reading)
     converted.values.flags.writeable = False
     return converted

@@ -12,11 +12,11 @@ import pyarrow as pa
 
 from colsel_lint.errors import InputError
 from colsel_lint.stats.arrays import Floats
-from colsel_lint.table.cells import without_views
 from colsel_lint.table.columns import Batch, Column
-from colsel_lint.table.dates import SECONDS_PER_DAY
 from colsel_lint.table.files import File
 from colsel_lint.table.options import ReadOptions
+from colsel_lint.table.parsing.cells import without_views
+from colsel_lint.table.parsing.dates import SECONDS_PER_DAY
 from colsel_lint.table.source import Source, dictionaries, in_memory
 
 if TYPE_CHECKING:

@@ -13,18 +13,18 @@ from colsel_lint.errors import InputError
 from colsel_lint.stats.arrays import Integers
 from colsel_lint.table import limits
 from colsel_lint.table.addresses import public_address
-from colsel_lint.table.cells import BadColumn
 from colsel_lint.table.columns import Batch
-from colsel_lint.table.formats import join_source, read_source
-from colsel_lint.table.kinds import Kinds
-from colsel_lint.table.missing import MissingCodes
 from colsel_lint.table.names import tidy_names
-from colsel_lint.table.numbers import EXACT_INTEGERS
 from colsel_lint.table.options import ReadOptions
+from colsel_lint.table.parsing.cells import BadColumn
+from colsel_lint.table.parsing.convert import Reading, typed_reading
+from colsel_lint.table.parsing.kinds import Kinds
+from colsel_lint.table.parsing.missing import MissingCodes
+from colsel_lint.table.parsing.numbers import EXACT_INTEGERS
+from colsel_lint.table.parsing.survey import Survey, survey_column
 from colsel_lint.table.passes import Passes, Raw
 from colsel_lint.table.profile import Profile, profile_batch
-from colsel_lint.table.reading import Reading, typed_reading
-from colsel_lint.table.survey import Survey, survey_column
+from colsel_lint.table.readers.formats import join_source, read_source
 from colsel_lint.table.table import Table, draw_rows, sample_size
 
 _DEFAULTS = ReadOptions()

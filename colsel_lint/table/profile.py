@@ -9,11 +9,11 @@ import pyarrow as pa
 
 from colsel_lint.stats.arrays import Floats, Integers
 from colsel_lint.table import arrays
-from colsel_lint.table.cells import spellings_of
 from colsel_lint.table.columns import Batch, Column
 from colsel_lint.table.hashing import MODULUS, Words, digest, mix
+from colsel_lint.table.parsing.cells import spellings_of
+from colsel_lint.table.parsing.convert import Converted, Reading, convert
 from colsel_lint.table.passes import Raw, between
-from colsel_lint.table.reading import Converted, Reading, convert
 
 STRAY_SHOWN = 5
 

@@ -15,12 +15,12 @@ import pyarrow as pa
 from colsel_lint.errors import InputError, unknown
 from colsel_lint.stats.arrays import Integers
 from colsel_lint.table import arrays
-from colsel_lint.table.cells import spellings_of
 from colsel_lint.table.names import check_width, tidy_names
-from colsel_lint.table.numbers import COMMON_GAPS, plain_column
 from colsel_lint.table.options import ReadOptions
+from colsel_lint.table.parsing.cells import spellings_of
+from colsel_lint.table.parsing.convert import is_number
+from colsel_lint.table.parsing.numbers import COMMON_GAPS, plain_column
 from colsel_lint.table.passes import Passes, Raw
-from colsel_lint.table.reading import is_number
 from colsel_lint.table.source import Part, Source, check_cells, common_type, in_memory
 from colsel_lint.words import count, listing
 

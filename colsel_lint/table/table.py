@@ -13,9 +13,9 @@ from colsel_lint.result import Input
 from colsel_lint.stats.arrays import Floats, Integers
 from colsel_lint.table import limits
 from colsel_lint.table.columns import Batch, Column
+from colsel_lint.table.parsing.convert import Reading, convert
 from colsel_lint.table.passes import Passes, Raw, between, fold_parts
 from colsel_lint.table.rare import rare_rows
-from colsel_lint.table.reading import Reading, convert
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,6 +1,7 @@
 import pytest
 
-from colsel_lint.table import blocks, columnar, delimited, limits
+from colsel_lint.table import limits
+from colsel_lint.table.readers import delimited, delimited_blocks, parquet
 
 
 @pytest.fixture
@@ -10,8 +11,8 @@ def stream(monkeypatch):
     def begin(kept_bytes=0):
         monkeypatch.setattr(limits, "KEPT_BYTES", kept_bytes)
         monkeypatch.setattr(limits, "BATCH_ROWS", 173)
-        monkeypatch.setattr(columnar, "PART_ROWS", 400)
-        monkeypatch.setattr(blocks, "BLOCK_BYTES", 30_000)
+        monkeypatch.setattr(parquet, "PART_ROWS", 400)
+        monkeypatch.setattr(delimited_blocks, "BLOCK_BYTES", 30_000)
         monkeypatch.setattr(delimited, "BLOCKS_IN_PART", 2)
 
     monkeypatch.setattr(limits, "SAMPLE_ROWS", 300)

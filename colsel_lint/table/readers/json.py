@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from colsel_lint.errors import InputError
-from colsel_lint.table.cells import from_cells
 from colsel_lint.table.files import File
 from colsel_lint.table.names import check_width
 from colsel_lint.table.options import ReadOptions
+from colsel_lint.table.parsing.cells import from_cells
+from colsel_lint.table.readers.encoding import encoding_of, undecodable
 from colsel_lint.table.source import Source, check_cells, in_memory
-from colsel_lint.table.text import encoding_of, undecodable
 
 
 def read_json(file: File, options: ReadOptions) -> Source:

@@ -20,7 +20,7 @@ from colsel_lint.table.arrays import (
     positions_in,
     valid,
 )
-from colsel_lint.table.shapes import Shapes
+from colsel_lint.table.parsing.shapes import Shapes
 
 EXACT_INTEGERS = 2**53  # beyond this, floats skip whole numbers
 INTEGER = r"[-+]?\d+"

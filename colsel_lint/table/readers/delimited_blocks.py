@@ -13,9 +13,9 @@ from colsel_lint.errors import InputError
 from colsel_lint.stats.arrays import Integers
 from colsel_lint.table import limits
 from colsel_lint.table.arrays import whole
-from colsel_lint.table.dialect import Dialect
-from colsel_lint.table.numbers import COMMON_GAPS
-from colsel_lint.table.text import undecodable
+from colsel_lint.table.parsing.numbers import COMMON_GAPS
+from colsel_lint.table.readers.delimited_dialect import Dialect
+from colsel_lint.table.readers.encoding import undecodable
 from colsel_lint.words import count
 
 BLOCK_BYTES = 16 << 20

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 from colsel_lint.errors import InputError
 from colsel_lint.table import limits
-from colsel_lint.table.layout import HEAD_ROWS, Row, default_names, find_header, first_row
 from colsel_lint.table.names import check_width
-from colsel_lint.table.numbers import COMMON_GAPS, PLAIN, shows_mark
 from colsel_lint.table.options import ReadOptions
-from colsel_lint.table.text import SET_ENCODING, undecodable
+from colsel_lint.table.parsing.numbers import COMMON_GAPS, PLAIN, shows_mark
+from colsel_lint.table.readers.encoding import SET_ENCODING, undecodable
+from colsel_lint.table.readers.layout import HEAD_ROWS, Row, default_names, find_header, first_row
 
 _SEPARATORS = ("\t", ";", "|", ",")  # on a tie the rarer character wins, since cells often hold commas
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}

@@ -9,7 +9,7 @@ import pyarrow as pa
 from colsel_lint.stats.arrays import Floats, Integers
 from colsel_lint.table.arrays import Bytes, bytes_of, floats, matches, pick, stored, valid
 from colsel_lint.table.options import DateOrder
-from colsel_lint.table.shapes import Shapes
+from colsel_lint.table.parsing.shapes import Shapes
 
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 SECONDS_PER_DAY = 86_400

@@ -11,15 +11,15 @@ import pyarrow.compute as pc
 from colsel_lint.table import limits
 from colsel_lint.table.addresses import compression_of
 from colsel_lint.table.arrays import from_bytes, truths, without
-from colsel_lint.table.blocks import Block, cut, parse, read, refuse_long_row, skip
-from colsel_lint.table.dialect import Dialect, find_dialect
 from colsel_lint.table.files import File
-from colsel_lint.table.layout import idle_rows, left_out
-from colsel_lint.table.numbers import AMBIGUOUS, ZERO_PADDED, plain_column, plain_numbers
 from colsel_lint.table.options import ReadOptions
+from colsel_lint.table.parsing.numbers import AMBIGUOUS, ZERO_PADDED, plain_column, plain_numbers
 from colsel_lint.table.passes import in_order
+from colsel_lint.table.readers.delimited_blocks import Block, cut, parse, read, refuse_long_row, skip
+from colsel_lint.table.readers.delimited_dialect import Dialect, find_dialect
+from colsel_lint.table.readers.encoding import encoding_of, undecodable
+from colsel_lint.table.readers.layout import idle_rows, left_out
 from colsel_lint.table.source import MemoryPart, Source
-from colsel_lint.table.text import encoding_of, undecodable
 
 BLOCKS_IN_PART = 16
 

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from colsel_lint.stats.arrays import Mask
 from colsel_lint.table import limits
 from colsel_lint.table.arrays import matches, pick
-from colsel_lint.table.cells import GAP_WORDS, BadColumn, spellings_of
-from colsel_lint.table.dates import parse_dates
-from colsel_lint.table.numbers import INTEGER, NUMBER, ZERO_PADDED, parse_integers
-from colsel_lint.table.shapes import Shapes, shapes_of
+from colsel_lint.table.parsing.cells import GAP_WORDS, BadColumn, spellings_of
+from colsel_lint.table.parsing.dates import parse_dates
+from colsel_lint.table.parsing.numbers import INTEGER, NUMBER, ZERO_PADDED, parse_integers
+from colsel_lint.table.parsing.shapes import Shapes, shapes_of
 
 FEW_WORDS = 10
 # Rough patterns, which are far cheaper to compile and to match than the real ones.

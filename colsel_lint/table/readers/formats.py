@@ -63,19 +63,19 @@ def _read_file(file: File, options: ReadOptions, budget: int) -> Source:
     with file.failures():
         match _format(file):
             case "parquet":
-                from colsel_lint.table.columnar import read_parquet
+                from colsel_lint.table.readers.parquet import read_parquet
 
                 return read_parquet(file, budget)
             case "arrow":
-                from colsel_lint.table.columnar import read_arrow
+                from colsel_lint.table.readers.parquet import read_arrow
 
                 return read_arrow(file, budget)
             case "workbook":
-                from colsel_lint.table.workbook import read_workbook
+                from colsel_lint.table.readers.workbook import read_workbook
 
                 return read_workbook(file, options)
             case "json":
-                from colsel_lint.table.records import read_json
+                from colsel_lint.table.readers.json import read_json
 
                 return read_json(file, options)
             case "stata" | "sas7bdat" | "xport" as package:
@@ -83,7 +83,7 @@ def _read_file(file: File, options: ReadOptions, budget: int) -> Source:
 
                 return read_statistical(file, package, options)
             case _:
-                from colsel_lint.table.delimited import read_delimited
+                from colsel_lint.table.readers.delimited import read_delimited
 
                 return read_delimited(file, options, budget)
 

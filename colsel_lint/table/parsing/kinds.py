@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from colsel_lint.table import arrays, limits
-from colsel_lint.table.cells import GAP_WORDS, BadColumn
-from colsel_lint.table.numbers import EXACT_INTEGERS, parse_numbers
 from colsel_lint.table.options import DateOrder, ReadOptions
-from colsel_lint.table.reading import TRUTH_LEVELS, Reading
-from colsel_lint.table.shapes import shapes_of
-from colsel_lint.table.survey import FEW_WORDS, Survey
+from colsel_lint.table.parsing.cells import GAP_WORDS, BadColumn
+from colsel_lint.table.parsing.convert import TRUTH_LEVELS, Reading
+from colsel_lint.table.parsing.numbers import EXACT_INTEGERS, parse_numbers
+from colsel_lint.table.parsing.shapes import shapes_of
+from colsel_lint.table.parsing.survey import FEW_WORDS, Survey
 from colsel_lint.words import listing
 
 MOSTLY = 0.8

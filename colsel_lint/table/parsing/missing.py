@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from colsel_lint.stats.arrays import Mask
 from colsel_lint.table import arrays
-from colsel_lint.table.cells import spellings_of
-from colsel_lint.table.dates import days_of, is_date, parse_dates
-from colsel_lint.table.numbers import parse_numbers
-from colsel_lint.table.shapes import shapes_of
+from colsel_lint.table.parsing.cells import spellings_of
+from colsel_lint.table.parsing.dates import days_of, is_date, parse_dates
+from colsel_lint.table.parsing.numbers import parse_numbers
+from colsel_lint.table.parsing.shapes import shapes_of
 
 
 @dataclass(frozen=True)

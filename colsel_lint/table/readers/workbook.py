@@ -20,10 +20,10 @@ from python_calamine import (
 from colsel_lint.errors import InputError, unknown
 from colsel_lint.table import limits
 from colsel_lint.table.arrays import without
-from colsel_lint.table.cells import from_cells, spelled
 from colsel_lint.table.files import File
-from colsel_lint.table.layout import HEAD_ROWS, default_names, find_header, first_row, idle_rows, left_out
 from colsel_lint.table.options import ReadOptions
+from colsel_lint.table.parsing.cells import from_cells, spelled
+from colsel_lint.table.readers.layout import HEAD_ROWS, default_names, find_header, first_row, idle_rows, left_out
 from colsel_lint.table.source import Source, in_memory
 from colsel_lint.words import listing
 

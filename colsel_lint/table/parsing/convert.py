@@ -8,14 +8,14 @@ import pyarrow as pa
 
 from colsel_lint.stats.arrays import Floats, Integers, Mask
 from colsel_lint.table import arrays
-from colsel_lint.table.cells import GAP_WORDS, Spellings, is_string, spellings_of
 from colsel_lint.table.columns import Kind
-from colsel_lint.table.dates import TICKS_PER_SECOND, days_of, is_date, parse_dates
 from colsel_lint.table.hashing import hash_strings
-from colsel_lint.table.missing import MissingCodes
-from colsel_lint.table.numbers import beyond_floats, parse_integers, parse_numbers, plain_numbers
 from colsel_lint.table.options import DateOrder
-from colsel_lint.table.shapes import shapes_of
+from colsel_lint.table.parsing.cells import GAP_WORDS, Spellings, is_string, spellings_of
+from colsel_lint.table.parsing.dates import TICKS_PER_SECOND, days_of, is_date, parse_dates
+from colsel_lint.table.parsing.missing import MissingCodes
+from colsel_lint.table.parsing.numbers import beyond_floats, parse_integers, parse_numbers, plain_numbers
+from colsel_lint.table.parsing.shapes import shapes_of
 
 TRUTH_LEVELS = ("false", "true")
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from colsel_lint.table.arrays import whole
-from colsel_lint.table.cells import is_string, without_views
 from colsel_lint.table.files import File
 from colsel_lint.table.names import check_width
+from colsel_lint.table.parsing.cells import is_string, without_views
 from colsel_lint.table.source import MemoryPart, Part, Source, dictionaries
 
 PART_ROWS = 1_000_000

@@ -11,8 +11,8 @@ import pyarrow as pa
 from colsel_lint.errors import InputError
 from colsel_lint.stats.arrays import Integers
 from colsel_lint.table import arrays
-from colsel_lint.table.cells import is_gap_word, spelled, spellings_of
 from colsel_lint.table.options import ReadOptions
+from colsel_lint.table.parsing.cells import is_gap_word, spelled, spellings_of
 from colsel_lint.words import count
 
 HEAD_ROWS = 100

@@ -1,12 +1,16 @@
 """Each column's slope on the target alone, and beside all the others."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from colsel_lint.relations.design import Design
+if TYPE_CHECKING:
+    from colsel_lint.collinearity.design import Design
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A linter and report generator for the columns of a model."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -8,10 +9,14 @@ if TYPE_CHECKING:
     from colsel_lint.drop_redundant import DropRedundant
     from colsel_lint.errors import InputError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["CheckFailed", "DropRedundant", "InputError", "Result", "check"]
 
 _HOMES = {"DropRedundant": "drop_redundant", "InputError": "errors"}
+
+# A wheel holds rules/ and templates/ inside this package. In a checkout they lie beside it.
+if "rules" not in os.listdir(__path__[0]):  # noqa: PTH208 (pathlib would slow down every start)
+    __path__.append(os.path.dirname(__path__[0]))  # noqa: PTH120
 
 
 def __getattr__(name: str) -> Any:

@@ -85,6 +85,7 @@ def audit_options(command: Command) -> Command:
         option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
         option("--encoding", metavar="NAME", help="Of a text file."),
         option("--date-order", type=click.Choice(["day-first", "month-first"]), help="For dates such as 01/02/2024."),
+        option("--missing", metavar="VALUE", multiple=True, help="Stands for a missing value. May be repeated."),
         option("--transpose", is_flag=True, default=None, help="The table has its features in rows."),
         option("--join", type=_PATH, help="A second table, with the labels."),
         option("--join-on", metavar="COLUMN", help="The column that both tables have."),
@@ -100,6 +101,8 @@ def make_request(options: Options, **more: Any) -> Request:
     if (options["join"] is None) != (options["join_on"] is None):
         raise click.UsageError("--join and --join-on go together.")
     read = {key: options[key] for key in _READ_KEYS if options[key] is not None}
+    if options["missing"]:
+        read["missing"] = list(options["missing"])
     if "header" in read:
         read["header"] = _header_row(read["header"])
     if options["join"] is not None:

@@ -95,6 +95,8 @@ def read_options(planned: ReadOptions, given: Mapping[str, Any], paths: Paths) -
         if key not in valid:
             raise InputError(unknown("read option", key, valid))
     options = replace(planned, **given)
+    missing: Any = options.missing
+    options = replace(options, missing=(missing,) if isinstance(missing, str | int | float) else tuple(missing))
     join: Any = options.join
     if join is None:
         return options

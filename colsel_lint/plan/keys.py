@@ -50,6 +50,7 @@ READ = {
     "decimal": Parameter("The decimal mark", "choice", choices=(".", ",")),
     "encoding": Parameter("The text encoding", "name"),
     "date_order": Parameter("How to read 01/02/2024", "choice", choices=get_args(DateOrder)),
+    "missing": Parameter("Further numbers and words that stand for a missing value", "cells"),
     "transpose": Parameter("The file has features in rows", "flag"),
     "join": Parameter("A second table that adds columns", "table"),
 }

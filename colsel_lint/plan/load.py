@@ -114,6 +114,7 @@ def _read_options(document: Document, given: Mapping[str, Any]) -> ReadOptions:
         join = document.table(options["join"], keys.JOIN, "read", "join")
         source = _source(document, join["path"], "read", "join", "path")
         options["join"] = Join(source.target, join["on"], source.shown)
+    options["missing"] = tuple(options["missing"] or ())
     return ReadOptions(**{name: options[name] for name in given})
 
 

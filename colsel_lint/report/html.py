@@ -5,7 +5,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from jinja2 import ChoiceLoader, FileSystemLoader, PrefixLoader, StrictUndefined
+from jinja2 import ChoiceLoader, FileSystemLoader, PackageLoader, PrefixLoader, StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import escape
 
@@ -18,7 +18,6 @@ from colsel_lint.report.plots.canvas import IN_THE_DARK
 from colsel_lint.report.style import HOUSE_STYLE, Style
 from colsel_lint.result import Record
 
-_TEMPLATES = Path(__file__).parent.parent / "templates"
 _LOGO_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".svg": "image/svg+xml"}
 
 
@@ -75,7 +74,7 @@ def _environment(style: Style) -> SandboxedEnvironment:
         raise InputError(f"the paper must be a4 or letter, not {style.paper!r}")
     if style.templates is not None and not Path(style.templates).is_dir():
         raise InputError("is not a folder of templates", Path(style.templates).name)
-    built_in = FileSystemLoader(_TEMPLATES)
+    built_in = PackageLoader("colsel_lint.templates", ".")
     own = [] if style.templates is None else [FileSystemLoader(style.templates, encoding="utf-8-sig")]
     environment = SandboxedEnvironment(
         loader=ChoiceLoader([*own, built_in, PrefixLoader({"default": built_in})]),

@@ -45,7 +45,7 @@ def clone(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clone")
     for name in SHIPPED:
         if (ROOT / name).is_dir():
-            shutil.copytree(ROOT / name, folder / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
+            shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
         else:
             shutil.copy(ROOT / name, folder)
     return folder, commit_all(folder)
@@ -57,6 +57,11 @@ def wheel(clone, tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
     call(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, clone[0])
     return next(folder.glob("*.whl"))
+
+
+def test_a_checkout_needs_no_symbolic_links():
+    """Git for Windows writes a link as a small text file."""
+    assert [path for path in (ROOT / "colsel_lint").rglob("*") if path.is_symlink()] == []
 
 
 def test_the_wheel_holds_every_rule_and_template_once(clone, wheel):

@@ -8,10 +8,10 @@ from numbers import Integral
 from typing import Any, cast
 
 from colsel_lint.errors import InputError
-from colsel_lint.plan.keys import VALIDATION
 from colsel_lint.plan.methods import Method
 from colsel_lint.plan.objects import Part, is_a, method_of, model_method, search_space, step_method, walk
 from colsel_lint.plan.procedure import Live, Procedure, Reporting, Splitting, Step, Validation
+from colsel_lint.plan.procedure_keys import VALIDATION
 from colsel_lint.result import Location
 
 _SPLITTERS = {

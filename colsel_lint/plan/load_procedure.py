@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from colsel_lint.plan import keys
+from colsel_lint.plan import procedure_keys
 from colsel_lint.plan.document import Document
 from colsel_lint.plan.methods import MODELS, STEPS
 from colsel_lint.plan.procedure import Procedure, Reporting, Score, Step, Validation
@@ -26,7 +26,7 @@ def load_procedure(document: Document, top: Mapping[str, Any], validation_keys: 
     if top["validation"] is not None:
         validation = Validation(location=document.at("validation", "method"), **validation_keys)
         _refuse_contradictions(document, validation, steps, top["group"])
-    reporting = document.table(top["reporting"] or {}, keys.REPORTING, "reporting")
+    reporting = document.table(top["reporting"] or {}, procedure_keys.REPORTING, "reporting")
     stated = reporting["score"] if document.has("reporting", "score") else None
     reporting["score"] = _score(document, stated, validation)
     reporting["causal_basis"] = (reporting["causal_basis"] or "").strip() or None
@@ -56,7 +56,7 @@ def _taken_on_trust(steps: list[Step], p_values: str) -> Iterator[str]:
 
 
 def _step(document: Document, given: Mapping[str, Any], *address: str | int) -> Step:
-    common, methods = (keys.STEP, STEPS) if address[0] == "steps" else (keys.MODEL, MODELS)
+    common, methods = (procedure_keys.STEP, STEPS) if address[0] == "steps" else (procedure_keys.MODEL, MODELS)
     if "method" not in given:  # perhaps misspelt, which is the more useful thing to say
         parameters = {name: key for method in methods.values() for name, key in method.parameters.items()}
         document.refuse_unknown(given, parameters | common, address)

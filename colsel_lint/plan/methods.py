@@ -44,6 +44,7 @@ _STEPWISE = {
 _ALPHA = Parameter("strength of the penalty, as in scikit-learn; for classes, 1 / C", "number", 1.0)
 _TREES = Parameter("number of trees", "count", 100)
 _DEPTH = Parameter("greatest depth of a tree", "count")
+_BINS = Parameter("how many equally full bins a number is cut into", "count", 10)
 _SMOOTHING = Parameter("rows' worth of weight that pulls each level toward the whole table", "number", 10.0)
 
 
@@ -55,8 +56,8 @@ STEPS = _by_name(
     Method(
         "impute",
         "prepare",
-        "Fills gaps in numeric columns",
-        {"strategy": Parameter("what fills a gap", "choice", "median", ("median", "mean", "most_frequent"))},
+        "Fills missing values in numeric columns",
+        {"strategy": Parameter("what fills a missing value", "choice", "median", ("median", "mean", "most_frequent"))},
         sees_target=False,
     ),
     Method("standardize", "prepare", "Centres each column and scales it to unit variance", sees_target=False),
@@ -75,7 +76,7 @@ STEPS = _by_name(
         "woe",
         "prepare",
         "Replaces each category, and each bin of a number, by its weight of evidence",
-        {"smoothing": _SMOOTHING, "bins": Parameter("how many equally full bins a number is cut into", "count", 10)},
+        {"smoothing": _SMOOTHING, "bins": _BINS},
     ),
     Method(
         "oversample",
@@ -107,6 +108,22 @@ STEPS = _by_name(
         "Ranks by mutual information with the target",
         {"k": _BEST_TEN, "threshold": Parameter("keep columns with this many nats or more", "number")},
     ),
+    Method(
+        "information_value",
+        "filter",
+        "Ranks by information value, for a target with two classes",
+        {
+            "k": _K,
+            "threshold": Parameter("keep columns with this information value or more", "number", 0.02, unless=("k",)),
+            "bins": _BINS,
+        },
+    ),
+    Method(
+        "mrmr",
+        "filter",
+        "Adds the column with the best ratio of F statistic to mean |r| with those already kept (mRMR)",
+        {"k": _TEN},
+    ),
     Method("forward", "wrapper", "Adds the best column, one at a time", _STEPWISE),
     Method("backward", "wrapper", "Removes the worst column, one at a time", _STEPWISE),
     Method("stepwise", "wrapper", "Adds and removes columns in turn", _STEPWISE),
@@ -135,6 +152,12 @@ STEPS = _by_name(
         },
     ),
     Method(
+        "lasso_cv",
+        "embedded",
+        "The same, with the penalty chosen by 5-fold cross-validation",
+        {"k": replace(_K, meaning="keep at most this many columns")},
+    ),
+    Method(
         "tree_importance",
         "embedded",
         "Ranks by a random forest's impurity importance",
@@ -151,6 +174,10 @@ MODELS = _by_name(
         "Logistic regression",
         {"alpha": Parameter("strength of a ridge penalty: 1 / C in scikit-learn", "number", 0.0)},
     ),
+    Method("poisson", "linear", "Poisson regression, with a log link"),
+    Method("negative_binomial", "linear", "Negative binomial regression, with a log link"),
+    Method("gamma", "linear", "Gamma regression, with a log link"),
+    Method("cox", "linear", "Cox proportional hazards. The target is the time, and `event` says whether it ended"),
     Method("ridge", "linear", "Least squares, or logistic regression, with an L2 penalty", {"alpha": _ALPHA}),
     Method("lasso", "linear", "The same with an L1 penalty", {"alpha": _ALPHA}),
     Method(

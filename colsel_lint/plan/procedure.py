@@ -60,6 +60,8 @@ class Validation:
     location: Location
     method: Splitting | None = "kfold"  # None: a live splitter that we do not know
     folds: int = 5
+    repeats: int | None = None  # None: enough for a stable score
+    gap: int = 0  # distinct times left out between the training rows and the scored ones
     metric: str | None = None  # None: r2 for a number, accuracy for classes
     nested: bool = False
     test_size: float | None = None
@@ -75,6 +77,7 @@ class Validation:
 class Reporting:
     # Settled on loading: "none" where nothing declares a score. One holdout without test rows is "cv".
     score: Score = "none"
+    claimed: float | None = None
     p_values: PValues = "none"
     importance: Importance = "none"
     coefficients: Coefficients = "none"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from colsel_lint.plan import keys
+from colsel_lint.plan import keys, procedure_keys
 from colsel_lint.plan.methods import MODELS, STEPS, Method
 from colsel_lint.plan.values import TYPES, Parameter
 
@@ -10,10 +10,10 @@ _SECTIONS = {
     "Above the first section": keys.PLAN,
     "`[read]`": keys.READ,
     "`join` under `[read]`": keys.JOIN,
-    "`[[steps]]`": keys.STEP,
-    "`[model]`": keys.MODEL,
-    "`[validation]`": keys.VALIDATION,
-    "`[reporting]`": keys.REPORTING,
+    "`[[steps]]`": procedure_keys.STEP,
+    "`[model]`": procedure_keys.MODEL,
+    "`[validation]`": procedure_keys.VALIDATION,
+    "`[reporting]`": procedure_keys.REPORTING,
     "`[[waivers]]`": keys.WAIVER,
 }
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from colsel_lint.plan import keys
+from colsel_lint.plan import keys, procedure_keys
 from colsel_lint.plan.methods import MODELS, STEPS, Method
 from colsel_lint.plan.values import TYPES, Parameter
 
@@ -23,10 +23,10 @@ def plan_schema(rules: Mapping[str, Mapping[str, Any]]) -> Schema:
         **_table(
             keys.PLAN,
             read=_table(keys.READ, join=_table(keys.JOIN)),
-            steps={"items": _by_method(keys.STEP, STEPS)},
-            model=_by_method(keys.MODEL, MODELS),
-            validation=_table(keys.VALIDATION),
-            reporting=_table(keys.REPORTING),
+            steps={"items": _by_method(procedure_keys.STEP, STEPS)},
+            model=_by_method(procedure_keys.MODEL, MODELS),
+            validation=_table(procedure_keys.VALIDATION),
+            reporting=_table(procedure_keys.REPORTING),
             costs={"additionalProperties": _value(keys.COST)},
             rules={"properties": by_rule, "additionalProperties": False},
             waivers={"items": _table(keys.WAIVER)},

@@ -7,3 +7,5 @@
   files: ""
   # One process, so that a plan is checked once and a shared table is read once.
   require_serial: true
+  # A commit that only deletes a plan's table passes no file.
+  always_run: true

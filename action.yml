@@ -3,7 +3,7 @@ description: Find redundant columns and leaks. Annotates the changes, writes a j
 
 inputs:
   paths:
-    description: Tables, plans, scripts, notebooks or folders, one on each line.
+    description: Tables, plans, scripts, notebooks, folders or globs, one on each line.
     default: .
   args:
     description: More options of `colsel-lint check`, quoted as in a shell. Nothing in them is expanded.
@@ -12,8 +12,11 @@ inputs:
     description: The lightest severity that fails the step (error, warning or never).
     default: error
   upload-sarif:
-    description: "Send the findings to code scanning. Needs the permission `security-events: write`."
+    description: "Send the findings to code scanning. Needs the permissions `security-events: write` and `actions: read`."
     default: "false"
+  category:
+    description: Tells this analysis from others of the same commit in code scanning. Give each job its own.
+    default: colsel-lint
   python-version:
     description: The Python that runs colsel-lint. The job's own is left as it is.
     default: "3.12"
@@ -54,7 +57,13 @@ runs:
         PATHS: ${{ inputs.paths }}
         ARGS: ${{ inputs.args }}
         FAIL_ON: ${{ inputs.fail-on }}
+        CATEGORY: ${{ inputs.category }}
       run: |
+        # Code scanning refuses a second upload in one job under the same category, so later ones are numbered.
+        echo "$CATEGORY" >> "$RUNNER_TEMP/colsel-lint-categories"
+        uses=$(grep -cxF -- "$CATEGORY" "$RUNNER_TEMP/colsel-lint-categories")
+        [ "$uses" = 1 ] || CATEGORY="$CATEGORY-$uses"
+        echo "category=$CATEGORY" >> "$GITHUB_OUTPUT"
         out=$(mktemp -d "$RUNNER_TEMP/colsel-lint.XXXXXX")
         "$BIN/python" -I -X utf8 - > "$out/arguments" <<'PYTHON'
         import os, shlex
@@ -77,7 +86,7 @@ runs:
       uses: github/codeql-action/upload-sarif@v4
       with:
         sarif_file: ${{ steps.check.outputs.sarif }}
-        category: colsel-lint
+        category: ${{ steps.check.outputs.category }}
 
     - id: verdict
       shell: bash

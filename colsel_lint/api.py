@@ -46,7 +46,7 @@ class Result(Record):
 
     @property
     def exit_code(self) -> int:
-        return {"pass": 0, "fail": 1, "incomplete": 2}[self.verdict]
+        return {"pass": 0, "unchecked": 0, "fail": 1, "incomplete": 2}[self.verdict]
 
     def to_dict(self) -> dict[str, Any]:
         return to_dict(self)

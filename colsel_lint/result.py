@@ -14,6 +14,10 @@ Outcome = Literal["passed", "failed", "skipped", "crashed"]
 Purpose = Literal["predict", "interpret"]
 FailOn = Literal["error", "warning", "never"]
 
+# "unchecked": no finding fails, but the rules could not judge some input.
+Verdict = Literal["pass", "fail", "incomplete", "unchecked"]
+
+REVIEWS_WAIVERS = "unused-waiver"  # the one rule that is bookkeeping, and no check of the model
 WEIGHT: dict[Severity, int] = {"note": 0, "warning": 1, "error": 2}
 
 
@@ -77,12 +81,31 @@ class RuleOutcome:
         """Whether a finding that the rule did not make is really not there."""
         return self.outcome in ("passed", "failed") or self.inapplicable
 
+    @property
+    def is_check(self) -> bool:
+        """Whether the rule judged something about the model or its data."""
+        return self.outcome in ("passed", "failed") and self.rule != REVIEWS_WAIVERS
+
+    @property
+    def left_out(self) -> bool:
+        """Whether an option or a setting of the user's kept the rule from running."""
+        return self.outcome == "skipped" and (self.reason or "").startswith(("left out by ", "turned off in "))
+
 
 @dataclass(frozen=True)
 class Input:
     path: str
     sha256: str | None  # None for a frame in memory
-    role: Literal["data", "plan", "code"] = "data"
+    role: Literal["data", "plan", "code", "baseline"] = "data"
+
+
+@dataclass(frozen=True)
+class Search:
+    """A folder that was searched for plans or code. A sign-off ends when the same search finds more."""
+
+    folder: str
+    patterns: tuple[str, ...]
+    found: tuple[str, ...]  # relative to the folder
 
 
 @dataclass(frozen=True)
@@ -156,13 +179,14 @@ class Subject:
     """One thing audited: a plan with its table and code, a bare table, or one script."""
 
     path: str
-    kind: Literal["plan", "table", "code", "estimator", "project"]  # project: the waivers in pyproject.toml
+    kind: Literal["plan", "table", "code", "estimator", "run", "project"]  # project: the waivers in pyproject.toml
     purpose: Purpose = "predict"
     target: str | None = None
     model: str | None = None
     declared: tuple[str, ...] = ()  # the procedure as the plan or estimator gives it, a line for each step
     traced: tuple[str, ...] = ()  # what was followed in the code
     not_checked: tuple[str, ...] = ()  # cells that do not parse, what a live estimator cannot show, …
+    unchecked: str | None = None  # why the rules that matter could not judge it, and what to do
     experiments: tuple[Experiment, ...] = ()
 
 
@@ -178,10 +202,11 @@ class Problem:
 @dataclass(frozen=True, kw_only=True)
 class Record:
     version: str
-    verdict: Literal["pass", "fail", "incomplete"]
+    verdict: Verdict
     fail_on: FailOn = "error"
     subjects: tuple[Subject, ...] = ()
     inputs: tuple[Input, ...] = ()
+    searches: tuple[Search, ...] = ()
     findings: tuple[Finding, ...] = ()  # heaviest first
     waived: tuple[Waived, ...] = ()
     resolved: tuple[Finding, ...] = ()  # in the baseline, and now gone

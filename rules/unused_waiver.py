@@ -45,15 +45,17 @@ Delete the waiver. If it has expired, look at the finding again, and either mend
 from collections.abc import Collection, Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings, Skipped
+from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings, Skipped
 from colsel_lint.engine.waivers import Tracked
 from colsel_lint.errors import unknown
 from colsel_lint.words import listing
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
+    if not audit.waivers.own:
+        raise Inapplicable("there is no waiver")
     idle = list(audit.waivers.idle())
-    if not idle and audit.waivers.own and not any(tracked.tried for tracked in audit.waivers.own):
+    if not idle and not any(tracked.tried for tracked in audit.waivers.own):
         raise Skipped("no waiver could be tried on what was checked")
     for tracked in idle:
         waiver = tracked.waiver

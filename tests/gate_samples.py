@@ -19,6 +19,8 @@ kept = SelectKBest(k=2).fit_transform(X, y)
 print(cross_val_score(LogisticRegression(), kept, y).mean())
 """
 
+SOUND_SCRIPT = LEAKY_SCRIPT.replace("SelectKBest(k=2).fit_transform(X, y)", "X")
+
 LEAKY_PLAN = """\
 data = "data.csv"
 target = "y"

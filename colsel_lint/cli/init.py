@@ -27,7 +27,7 @@ _LEFT_OUT: dict[str, Any] = {"paths": (), "only": (), "skip": (), "fail_on": "er
 @audit_options
 def init(table: str, output: str, force: bool, **options: Any) -> None:
     """Write a first plan for a table."""
-    from colsel_lint.engine.sources import table_source
+    from colsel_lint.engine.sources import file_source, table_source
     from colsel_lint.engine.tables import Tables, read_options, require_columns
     from colsel_lint.output.files import write_whole
     from colsel_lint.plan.roles import Roles
@@ -38,6 +38,9 @@ def init(table: str, output: str, force: bool, **options: Any) -> None:
         raise InputError("a plan's name must end in .toml", paths.show(output))
     if output != "-" and Path(output).exists() and not force:
         raise InputError("is already there; replace it with --force, or name another with -o", paths.show(output))
+    if file_source(absolute(table), paths).kind != "table":
+        problem = f'is not a table. A plan for code is one line, code = ["{Path(table).name}"], and `check` needs none'
+        raise InputError(problem, paths.show(table))
     request = replace(make_request(_LEFT_OUT | options), provenance=False)
     reading = read_options(ReadOptions(), request.read, paths)
     opened = Tables(request).open(table_source(table, paths), reading, request.categorical)

@@ -74,7 +74,7 @@ def main() -> None:
     if not sys.warnoptions:  # other libraries' warnings speak to us, not to users, and name local paths
         warnings.simplefilter("ignore")
     try:
-        cli(prog_name="colsel-lint")
+        cli(prog_name="colsel-lint", windows_expand_args=False)  # a glob of tables is one table
     except SystemExit as stop:
         if stop.code == INTERRUPTED:  # do not wait for threads that are still reading
             sys.stderr.flush()

@@ -65,7 +65,7 @@ def report(
     Does what `check` does, and runs the experiments. Exits with 0 once the audit is written, whatever it found, and
     with 2 if something could not be checked or written.
     """
-    from colsel_lint.output import wording
+    from colsel_lint.output import verdict, wording
     from colsel_lint.output.files import refuse_inputs, write_whole
     from colsel_lint.output.json import render_json
     from colsel_lint.report.html import render_html
@@ -85,6 +85,6 @@ def report(
         render = render_pdf if suffix == ".pdf" else render_html
         write_whole(path, render_json(result) if suffix == ".json" else render(result, style))
         terminal.remark(f"Wrote {path}")
-    if not options["quiet"]:
-        terminal.show(wording.last_line(result))
+    if not options["quiet"] or result.verdict == "unchecked":
+        terminal.show(wording.harmless(verdict.last_line(result)))
     raise SystemExit(2 if troubles else 0)

@@ -16,7 +16,7 @@ _FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 @click.option("--reviewer", required=True, metavar="ID", help="As the allowed-signers file names them.")
 @click.option("--decision", required=True, type=click.Choice(["approve", "reject"]), help="The reviewer's decision.")
 @click.option("--key", required=True, type=_FILE, help="A private SSH key, or a public one that ssh-agent holds.")
-@click.option("--reason", metavar="TEXT", help="Required to approve over open errors.")
+@click.option("--reason", metavar="TEXT", help="Required to approve an audit that has not passed, or was narrowed.")
 @click.option("--condition", "conditions", metavar="TEXT", multiple=True, help="Of the approval. May be repeated.")
 @click.option(
     "--report", "reports", type=_FILE, multiple=True, help="To cover.  [default: the .html and .pdf beside RESULT]"
@@ -64,6 +64,11 @@ def verify(signoff: Path, allowed_signers: Path) -> None:
         lines.append(f"  {count(len(checked.covered), 'file')} unchanged: {listing(checked.covered)}")
         if signed["open"]["errors"]:
             lines.append(f"  approved over {count(signed['open']['errors'], 'open error')}")
+        if signed["waived"]:
+            lines.append(f"  {count(signed['waived'], 'finding was', 'findings were')} waived")
+        if signed["verdict"] in ("incomplete", "unchecked"):
+            lines.append("  approved although part of the input was not checked")
+    lines += [f"  narrowed: {line}" for line in signed.get("narrowing", ())]
     lines += [f"  reason given: {signed['reason']}"] if signed.get("reason") else []
     lines += [f"  condition: {condition}" for condition in signed.get("conditions", ())]
     terminal.show("\n".join(map(harmless, lines)))

@@ -66,9 +66,9 @@ def show(text: str, *, utf8: bool = False) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def remark(text: str) -> None:
+def remark(text: str, *, despite_quiet: bool = False) -> None:
     context = click.get_current_context(silent=True)
-    if not (context and context.meta.get(QUIET)):
+    if despite_quiet or not (context and context.meta.get(QUIET)):
         _to_stderr("\n".join(map(harmless, text.split("\n"))) + "\n")
 
 

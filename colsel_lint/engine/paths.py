@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from itertools import chain, takewhile
 from pathlib import Path
 
+from colsel_lint.result import Search
 from colsel_lint.table.addresses import is_address, public_address
 
 _FOLDERS = re.compile(r"""(?<![^\s'"(\[=])(?:[A-Za-z]:)?[/\\]+(?:[^\s'"/\\]+[/\\]+)+""")
@@ -54,6 +55,7 @@ class Paths:
 
     def __init__(self) -> None:
         self.files: dict[str, Path] = {}
+        self.searches: list[Search] = []  # the folders in which files were looked for
         self._names: dict[Path, str] = {}
         self._bases = [Path.cwd()]
 

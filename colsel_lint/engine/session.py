@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from colsel_lint import __version__
-from colsel_lint.engine import baseline, sources
+from colsel_lint.engine import baseline, coverage, sources
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.catalogue import catalogue, require_rules
 from colsel_lint.engine.paths import Paths, absolute, without_folders
@@ -23,10 +23,8 @@ from colsel_lint.engine.subjects import Gathered, Gatherer, hash_file
 from colsel_lint.engine.waivers import Tracked, Waivers
 from colsel_lint.errors import InputError
 from colsel_lint.plan.plan import Plan
-from colsel_lint.result import WEIGHT, Input, Location, Problem, Record, Subject, TableSummary
+from colsel_lint.result import REVIEWS_WAIVERS, WEIGHT, Input, Location, Problem, Record, Subject, TableSummary, Verdict
 
-REVIEWS_WAIVERS = "unused-waiver"
-NOTHING_TRACED = "no fit or score was traced"
 _LIBRARIES = {"sklearn": "scikit-learn"} | {name: name for name in ("numpy", "pandas", "pyarrow", "scipy")}
 
 
@@ -42,6 +40,7 @@ class Session:
         self._searched: list[Path] = []  # folders that this run covers whole
         self._judgement = Judgement()
         self._subjects: list[Subject] = []
+        self._plain_modules: set[str] = set()  # that a folder or the hook brought along
         self._tables: list[TableSummary] = []
         self._inputs: dict[Input, None] = {}
         self._problems: dict[Problem, None] = {}
@@ -58,7 +57,9 @@ class Session:
                 if source.kind == "table":
                     self._judge(self._gatherer.table(source))
                 elif source.kind == "code" and source.shown not in with_plan:
-                    self._judge(self._gatherer.script(source))
+                    self._check_script(source)
+                elif source.kind == "foreign" and source.shown not in with_plan:
+                    self._list_foreign(source)
         for project in self._projects.used():
             with self._guard(project.shown):
                 self._review(project)
@@ -68,7 +69,7 @@ class Session:
         if self.request.changed:
             scripts = [path for path in map(absolute, targets) if sources.is_code(path) and path.is_file()]
             plans = sources.plans_below(Path.cwd(), self.paths)
-            return [*plans, *(Source("code", path, self.paths.show(path)) for path in scripts)]
+            return [*plans, *(sources.file_source(path, self.paths) for path in scripts)]
         if not targets:
             self._searched.append(Path.cwd())
             if plans := sources.plans_below(Path.cwd(), self.paths):
@@ -97,7 +98,24 @@ class Session:
                 gathered = self._gatherer.plan(plan)
                 self._judge(gathered)
                 scripts.update(workflow.path for workflow in gathered.audit.code)
+                for source in gathered.foreign:
+                    scripts.add(source.shown)
+                    self._list_foreign(source)
         return scripts
+
+    def _check_script(self, source: Source) -> None:
+        gathered = self._gatherer.script(source)
+        self._judge(gathered)
+        if not source.named and coverage.is_plain_module(gathered):
+            self._plain_modules.add(source.shown)
+
+    def _list_foreign(self, source: Source) -> None:
+        language = sources.LANGUAGES[source.target.suffix.lower()]
+        self._inputs[hash_file(source.target, source.shown, "code")] = None
+        reason = f"{language} code is not read; declare its steps in a plan, and check the table that it makes"
+        self._subjects.append(Subject(path=source.shown, kind="code", unchecked=reason))
+        if language == "SQL" and not source.named:  # most projects hold some that has nothing to do with a model
+            self._plain_modules.add(source.shown)
 
     def _load_plan(self, source: Source, changed: Sequence[Path] | None) -> Plan | None:
         from colsel_lint.plan.load import load_plan
@@ -117,11 +135,11 @@ class Session:
 
     def _judge(self, gathered: Gathered) -> None:
         with gathered.algebra_threads():
-            self._apply_rules(gathered)
-            self._summarise(gathered)
+            judgement = self._apply_rules(gathered)
+            self._summarise(gathered, coverage.why_unchecked(gathered, judgement.outcomes))
         self.last = gathered
 
-    def _apply_rules(self, gathered: Gathered) -> None:
+    def _apply_rules(self, gathered: Gathered) -> Judgement:
         audit, plan, files = gathered.audit, gathered.plan, self.paths.files
         project = self._projects.over(files.get(audit.path))
         table = audit.measurements.table if audit.measurements else None
@@ -142,8 +160,9 @@ class Session:
             for outcome in judgement.outcomes:
                 if outcome.conclusive:
                     project.note_judged(outcome.rule, shown, table.columns if table else (), whole)
+        return judgement
 
-    def _summarise(self, gathered: Gathered) -> None:
+    def _summarise(self, gathered: Gathered, unchecked: str | None) -> None:
         audit = gathered.audit
         for error in gathered.unread:
             self._note_problem(error)
@@ -154,7 +173,7 @@ class Session:
             subject = gathered.subject()
             if self.request.provenance:
                 self._inputs.update((item, None) for inputs in gathered.inputs for item in inputs())
-        self._subjects.append(subject)
+        self._subjects.append(replace(subject, unchecked=unchecked))
 
     def _run_rules(self, gathered: Gathered, project: Project | None, rules: Sequence[Rule]) -> Judgement:
         audit = gathered.audit
@@ -165,7 +184,7 @@ class Session:
             anchor=self.paths.anchored(audit.path),
             home=gathered.home,
             fingerprints=self._fingerprints,
-            unjudged=NOTHING_TRACED if gathered.kind == "code" and not traced else None,
+            unjudged=coverage.NOTHING_TRACED if gathered.kind == "code" and not traced else None,
         )
         judgement = run_rules(audit, context, rules)
         self._judgement.findings += judgement.findings
@@ -203,31 +222,52 @@ class Session:
 
     def _record(self, old: Record | None) -> Record:
         request, judgement = self.request, self._judgement
-        files = dict(self.paths.files)  # without the baseline, which may be renewed in place
+        shown_baseline = self.paths.show(request.baseline) if request.baseline else None
+        if shown_baseline and request.provenance:
+            self._inputs[hash_file(self.paths.files[shown_baseline], shown_baseline, "baseline")] = None
         record = Record(
             version=__version__,
             verdict="incomplete",
             fail_on=request.fail_on,
-            subjects=tuple(self._subjects),
+            subjects=self._final_subjects(),
             inputs=tuple(self._inputs),
+            searches=tuple(dict.fromkeys(self.paths.searches)),
             findings=tuple(sorted(judgement.findings, key=lambda finding: -WEIGHT[finding.severity])),
             waived=tuple(judgement.waived),
             rules=tuple(judgement.outcomes),
             tables=tuple(self._tables),
             problems=tuple(self._problems),
-            baseline=self.paths.show(request.baseline) if request.baseline else None,
+            baseline=shown_baseline,
             redacted=request.redact,
             measured=request.measure,
             seed=request.seed,
             libraries=_library_versions() if request.provenance else {},
-            files=files,
+            files=dict(self.paths.files),
         )
         if old:
             record = baseline.compare(record, old)
-        if record.problems or any(outcome.outcome == "crashed" for outcome in record.rules):
-            return record
-        failing = any(finding.fails(request.fail_on) for finding in record.findings)
-        return replace(record, verdict="fail" if failing else "pass")
+        return replace(record, verdict=_verdict(record))
+
+    def _final_subjects(self) -> tuple[Subject, ...]:
+        """A module with nothing to judge is no gap in a project whose other files were judged."""
+        if not any(outcome.is_check for outcome in self._judgement.outcomes):
+            return tuple(self._subjects)
+        subjects = []
+        for subject in self._subjects:
+            if subject.path in self._plain_modules and subject.unchecked:
+                subject = replace(subject, unchecked=None, not_checked=(subject.unchecked.partition(";")[0],))
+            subjects.append(subject)
+        return tuple(subjects)
+
+
+def _verdict(record: Record) -> Verdict:
+    if record.problems or any(outcome.outcome == "crashed" for outcome in record.rules):
+        return "incomplete"
+    if any(finding.fails(record.fail_on) for finding in record.findings):
+        return "fail"
+    if not record.subjects or any(subject.unchecked for subject in record.subjects):
+        return "unchecked"
+    return "pass"
 
 
 def _library_versions() -> dict[str, str]:

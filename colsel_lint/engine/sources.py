@@ -9,18 +9,38 @@ from typing import Any, Literal
 from colsel_lint.engine.paths import Paths, absolute, is_url, takes_in
 from colsel_lint.errors import InputError
 from colsel_lint.plan.plan import Plan
+from colsel_lint.result import Search
 from colsel_lint.table.addresses import format_of
 
 PLAN_NAMES = ("colsel.toml", "*.colsel.toml")
 CODE_NAMES = ("*.py", "*.ipynb")
 FRAME = "data frame"  # stands where a table in memory has no path
 
-_KINDS: dict[str, Literal["plan", "code"]] = {".toml": "plan", ".py": "code", ".ipynb": "code"}
+# Languages in which models are written too. Their files are listed as not checked.
+LANGUAGES = {
+    ".r": "R",
+    ".rmd": "R",
+    ".jl": "Julia",
+    ".m": "MATLAB",
+    ".sas": "SAS",
+    ".do": "Stata",
+    ".sps": "SPSS",
+    ".scala": "Scala",
+    ".sql": "SQL",
+}
+FOREIGN_NAMES = tuple(f"*{suffix}" for suffix in LANGUAGES)
+
+SourceKind = Literal["plan", "code", "foreign", "table"]
+_KINDS: dict[str, SourceKind] = {
+    ".toml": "plan",
+    **{pattern.removeprefix("*"): "code" for pattern in CODE_NAMES},
+    **dict.fromkeys(LANGUAGES, "foreign"),
+}
 
 
 @dataclass(frozen=True)
 class Source:
-    kind: Literal["plan", "code", "table"]
+    kind: SourceKind
     target: Any  # an absolute path; for a table also an address or a frame
     shown: str
     named: bool = False  # by the user, not found in a folder: so it is an error if it cannot be read
@@ -44,10 +64,12 @@ def expand(target: Any, paths: Paths) -> Iterator[Source]:
     path = absolute(target)
     paths.add_base(path if path.is_dir() and not _holds_parquet(path) else path.parent)
     shown = paths.show(path, None if Path(target).anchor else Path(target).as_posix())
-    if not path.is_dir():
-        yield replace(_file_source(path, paths), named=True)
-    elif found := _find(path, (*PLAN_NAMES, *CODE_NAMES)):
-        yield from (_file_source(file, paths) for file in found)
+    if _is_glob_of_code(path):
+        yield from _matches(path, shown, paths)
+    elif not path.is_dir():
+        yield replace(file_source(path, paths), named=True)
+    elif found := _find(path, (*PLAN_NAMES, *CODE_NAMES, *FOREIGN_NAMES), paths):
+        yield from (file_source(file, paths) for file in found)
     elif _holds_parquet(path):
         yield table_source(path, paths)
     else:
@@ -56,15 +78,15 @@ def expand(target: Any, paths: Paths) -> Iterator[Source]:
 
 
 def plans_below(folder: Path, paths: Paths) -> list[Source]:
-    return [_file_source(file, paths) for file in _find(folder, PLAN_NAMES)]
+    return [file_source(file, paths) for file in _find(folder, PLAN_NAMES, paths)]
 
 
-def code_of(plan: Plan) -> list[Path]:
+def code_of(plan: Plan, paths: Paths) -> list[Path]:
     """The scripts and notebooks that a plan names, with its folders opened."""
     files: list[Path] = []
     for named in plan.code:
         path = absolute(named.target)
-        found = _find(path, CODE_NAMES) if path.is_dir() else [path] * path.exists()
+        found = _find(path, (*CODE_NAMES, *FOREIGN_NAMES), paths) if path.is_dir() else [path] * path.exists()
         if not found:
             raise InputError(f"no script or notebook at {named.shown}", named.location.path, named.location.line)
         files += found
@@ -90,17 +112,35 @@ def touches(plan: Plan, changed: Sequence[Path]) -> bool:
 
 
 def is_code(path: Path) -> bool:
-    return _KINDS.get(path.suffix.lower()) == "code"
+    return _KINDS.get(path.suffix.lower()) in ("code", "foreign")
 
 
-def _file_source(path: Path, paths: Paths) -> Source:
+def file_source(path: Path, paths: Paths) -> Source:
     return Source(_KINDS.get(path.suffix.lower(), "table"), path, paths.show(path))
 
 
-def _find(folder: Path, patterns: Sequence[str]) -> list[Path]:
+def _find(folder: Path, patterns: tuple[str, ...], paths: Paths) -> list[Path]:
     from colsel_lint.code.discover import find_files
 
-    return [absolute(file) for file in find_files(folder, patterns)]
+    files = find_files(folder, patterns)
+    found = tuple(file.relative_to(folder).as_posix() for file in files)
+    if found:
+        paths.searches.append(Search(paths.show(folder), patterns, found))
+    return [absolute(file) for file in files]
+
+
+def _is_glob_of_code(path: Path) -> bool:
+    """A pattern that no shell has expanded: in quotes, on Windows, or in a CI file. A glob of tables is one table."""
+    return path.suffix.lower() in _KINDS and bool(set("*?[") & set(str(path))) and not path.exists()
+
+
+def _matches(pattern: Path, shown: str, paths: Paths) -> Iterator[Source]:
+    folder = next(parent for parent in pattern.parents if parent.is_dir())
+    matching = set(folder.glob(pattern.relative_to(folder).as_posix()))
+    files = [file for file in _find(folder, (pattern.name.lower(),), paths) if file in matching]
+    if not files:
+        raise InputError("matches no file", shown)
+    return (file_source(file, paths) for file in files)
 
 
 def _holds_parquet(folder: Path) -> bool:

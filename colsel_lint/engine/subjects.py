@@ -14,7 +14,7 @@ from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.evidence import strict
 from colsel_lint.engine.paths import Paths
 from colsel_lint.engine.request import Request
-from colsel_lint.engine.sources import Source, code_of, named_by, table_source
+from colsel_lint.engine.sources import Source, code_of, file_source, named_by, table_source
 from colsel_lint.errors import InputError, MissingFile
 from colsel_lint.plan.roles import Roles
 from colsel_lint.plan.workflow import Workflow
@@ -30,10 +30,11 @@ WIDE = 500  # columns
 
 @dataclass
 class Gathered:
-    kind: Literal["plan", "table", "code", "estimator", "project"]
+    kind: Literal["plan", "table", "code", "estimator", "run", "project"]
     audit: Audit
     plan: Plan | None = None
     inputs: list[Callable[[], tuple[Input, ...]]] = field(default_factory=list)  # hashes may still be under way
+    foreign: list[Source] = field(default_factory=list)  # a plan's code in other languages
     unread: list[InputError] = field(default_factory=list)  # a plan's scripts that could not be read
 
     @property
@@ -126,7 +127,10 @@ class Gatherer:
             except MissingFile as error:
                 problem = f"{error.problem}; fetch it, or judge plans and code alone with --no-data"
                 raise InputError(problem, error.path) from None
-        for path in code_of(plan):
+        for path in code_of(plan, self._paths):
+            if (source := file_source(path, self._paths)).kind == "foreign":
+                gathered.foreign.append(replace(source, named=path in named))
+                continue
             try:
                 self._add_code(gathered, path, path in named)
             except InputError as error:
@@ -174,7 +178,7 @@ class Gatherer:
         gathered.inputs.append(lambda: (hash_file(path, shown, "code"),))
 
     def _add_data(self, gathered: Gathered, source: Source) -> None:
-        from colsel_lint.engine.tables import Tables, read_options, require_columns
+        from colsel_lint.engine.tables import Tables, read_options, require_columns, require_usable_target
         from colsel_lint.table.options import ReadOptions
 
         request, audit, plan = self._request, gathered.audit, gathered.plan
@@ -185,6 +189,7 @@ class Gatherer:
         require_columns(request, opened.table)
         if plan:
             plan.check_columns(opened.table.columns)
+        require_usable_target(opened.table, audit.roles.target)
         audit.measurements = opened.measurements(audit.roles)
 
         serving = request.serving_data
@@ -220,6 +225,6 @@ def _is_pandas(table: object) -> bool:
     return "pandas" in sys.modules and isinstance(table, sys.modules["pandas"].DataFrame)
 
 
-def hash_file(path: Path, shown: str, role: Literal["plan", "code"]) -> Input:
+def hash_file(path: Path, shown: str, role: Literal["plan", "code", "baseline"]) -> Input:
     with path.open("rb") as file:
         return Input(shown, hashlib.file_digest(file, "sha256").hexdigest(), role)

@@ -18,7 +18,10 @@ from colsel_lint.table.options import Join, ReadOptions
 
 if TYPE_CHECKING:
     from colsel_lint.relations.measurements import Measurements
+    from colsel_lint.table.columns import Column
     from colsel_lint.table.table import Table
+
+_FEWEST_LABELLED_ROWS = 10  # among fewer, each class may well occur only once
 
 
 @dataclass
@@ -123,3 +126,25 @@ def require_columns(request: Request, table: Table) -> None:
         for name in names:
             if name is not None and name not in table.columns:
                 raise InputError(unknown(role, name, table.columns), table.path)
+
+
+def require_usable_target(table: Table, name: str | None) -> None:
+    """Refuse a target against which nothing can be judged, since every leak rule would find nothing."""
+    if name is None:
+        return
+    target = table.columns[name]
+    present = table.rows - target.missing
+    if not present:
+        problem = "is empty on every row"
+    elif target.low == target.high:
+        problem = "has the same value on every row" + (" where it is filled in" if target.missing else "")
+    elif target.kind == "text" or (present >= _FEWEST_LABELLED_ROWS and _never_repeats_a_label(target)):
+        problem = "holds free text or identifiers, not numbers or classes"
+    else:
+        return
+    sample = " of the sample" if table.rows < table.total_rows else ""
+    raise InputError(f"the target {name!r}{sample} {problem}, so nothing can be judged against it", table.path)
+
+
+def _never_repeats_a_label(column: Column) -> bool:
+    return column.kind == "categorical" and max(column.counts) == 1

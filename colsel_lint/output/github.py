@@ -1,6 +1,6 @@
 """Workflow commands, which GitHub Actions turns into annotations. It shows the first ten of each level."""
 
-from colsel_lint.output import wording
+from colsel_lint.output import verdict, wording
 from colsel_lint.output.anchors import anchor, details
 from colsel_lint.result import Location, Record
 
@@ -15,11 +15,15 @@ def render_github(record: Record) -> str:
         for location, message in wording.troubles(record)
     ]
     lines += [
+        _command(record, "warning", "colsel-lint: not checked", location, wording.harmless(message))
+        for location, message in wording.unchecked(record)
+    ]
+    lines += [
         _command(record, _LEVELS[finding.severity], finding.rule, finding.locations[0], "\n".join(details(finding)))
         for finding in record.findings
         if finding.status != "known"
     ]
-    return "\n".join([*lines, wording.last_line(record)]) + "\n"
+    return "\n".join([*lines, wording.harmless(verdict.last_line(record))]) + "\n"
 
 
 def _command(record: Record, level: str, title: str, location: Location | None, message: str) -> str:

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from colsel_lint.output.anchors import anchor, details
-from colsel_lint.output.wording import harmless, troubles
+from colsel_lint.output.wording import harmless, troubles, unchecked
 from colsel_lint.result import Location, Record
 
 _SEVERITIES = {"error": "major", "warning": "minor", "note": "info"}
@@ -13,10 +13,11 @@ _SEVERITIES = {"error": "major", "warning": "minor", "note": "info"}
 
 def render_gitlab(record: Record) -> str:
     issues = []
-    for location, text in troubles(record):
-        message = harmless(text)
-        fingerprint = hashlib.sha256(message.encode()).hexdigest()[:16]
-        issues.append(_issue(record, "not-checked", "blocker", message, fingerprint, location or Location(".")))
+    for severity, gaps in (("blocker", troubles(record)), ("minor", unchecked(record))):
+        for location, text in gaps:
+            message = harmless(text)
+            fingerprint = hashlib.sha256(message.encode()).hexdigest()[:16]
+            issues.append(_issue(record, "not-checked", severity, message, fingerprint, location or Location(".")))
     for finding in record.findings:
         message, severity = "; ".join(details(finding)), _SEVERITIES[finding.severity]
         issues.append(_issue(record, finding.rule, severity, message, finding.fingerprint, finding.locations[0]))

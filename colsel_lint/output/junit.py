@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from colsel_lint.output.anchors import details
-from colsel_lint.output.wording import harmless, place
+from colsel_lint.output.wording import harmless, place, unchecked
 from colsel_lint.result import Finding, Record, RuleOutcome
 
 
@@ -22,6 +22,10 @@ def render_junit(record: Record) -> str:
         case = Element("testcase", classname=harmless(path), name=f"not checked: {harmless(problem.message)}")
         SubElement(case, "error", message=harmless(problem.message)).text = harmless(problem.message)
         suites[path].append(case)
+    for location, message in unchecked(record):
+        case = Element("testcase", classname=harmless(location.path), name="not checked")
+        SubElement(case, "skipped", message=harmless(message))
+        suites[location.path].append(case)
 
     root = Element("testsuites", _counts([case for cases in suites.values() for case in cases]), name="colsel-lint")
     for path, cases in suites.items():

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from colsel_lint.output import wording
+from colsel_lint.output import verdict, wording
 from colsel_lint.result import Finding, Record
 
 # Characters for the findings, and for each further list. GitHub refuses a comment of more than 65,536.
@@ -17,7 +17,7 @@ _ACTIVE = re.compile(r"[\\`*<\[\]~$@&#]|[!%]\w|://|www\.|:[\w+-]+:|(?<![^\W_])_|
 def render_markdown(record: Record) -> str:
     fresh = [finding for finding in record.findings if finding.status != "known"]
     known = [finding for finding in record.findings if finding.status == "known"]
-    blocks = [f"## colsel-lint: {wording.verdict(record).lower()}", wording.tally(record)]
+    blocks = [f"## colsel-lint: {verdict.headline(record).lower()}", _text(verdict.last_line(record))]
     blocks += _section("Could not be checked", (_item("error", text) for _, text in wording.troubles(record)))
     blocks += _section("Findings", map(_finding, fresh), FINDINGS_BUDGET)
     blocks += _section("Resolved", (_item(finding.rule, finding.message) for finding in record.resolved))
@@ -52,8 +52,12 @@ def _finding(finding: Finding) -> str:
 
 def _item(label: str, text: str) -> str:
     """Our label comes first, so that users' text never begins a line, where more of it would be markup."""
-    words = wording.harmless(f"{label}: {text}").split(" ")
-    return "- " + " ".join(_code(word) if word != "<" and _ACTIVE.search(word) else word for word in words)
+    return f"- {_text(f'{label}: {text}')}"
+
+
+def _text(text: str) -> str:
+    words = wording.harmless(text).split(" ")
+    return " ".join(_code(word) if word != "<" and _ACTIVE.search(word) else word for word in words)
 
 
 def _code(text: str) -> str:

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from colsel_lint.engine.catalogue import catalogue
 from colsel_lint.output.anchors import anchor, details
+from colsel_lint.output.verdict import last_line
 from colsel_lint.output.wording import gaps, harmless, skipped, troubles
 from colsel_lint.result import Finding, Location, Record
 
@@ -23,6 +24,8 @@ def render_sarif(record: Record) -> str:
     findings = record.findings[:MOST_RESULTS]
     names = sorted({outcome.rule for outcome in record.rules} | {finding.rule for finding in findings})
     notifications = [_notification("error", message) for _, message in troubles(record)]
+    if record.verdict == "unchecked":
+        notifications.append(_notification("warning", last_line(record)))
     notifications += [_notification("note", f"not checked: {line}") for line in (*gaps(record), *skipped(record))]
     if len(record.findings) > MOST_RESULTS:
         notifications.append(_notification("warning", f"only the first {MOST_RESULTS:,} findings are listed"))

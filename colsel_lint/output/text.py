@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from colsel_lint.output import wording
+from colsel_lint.output import verdict, wording
 from colsel_lint.output.wording import harmless, place
 from colsel_lint.result import Finding, Record
 from colsel_lint.words import count, listing
@@ -13,6 +13,7 @@ from colsel_lint.words import count, listing
 FOLD_AFTER = {"error": 20, "warning": 10, "note": 3}
 LIST_FOLD_AFTER = 8
 
+_CLOSED = ("fail", "incomplete")
 _COLOURS = {"error": "1;31", "warning": "1;33", "note": "1;36", "pass": "1;32", "bold": "1", "dim": "2"}
 
 
@@ -22,6 +23,7 @@ class Look:
     quiet: bool = False  # only what closes the gate
     verbose: bool = False  # nothing folded
     problems: bool = True  # the command line prints them on standard error instead
+    printed: frozenset[str] = frozenset()  # fingerprints of findings that the reader has seen already
 
     def paint(self, text: str, style: str) -> str:
         return f"\x1b[{_COLOURS[style]}m{harmless(text)}\x1b[0m" if self.colour else harmless(text)
@@ -33,9 +35,9 @@ def render_text(record: Record, look: Look = Look()) -> str:
         blocks.append(list(_remarks(record, look)))
     if look.problems:
         blocks.append([f"{look.paint('error', 'error')}: {harmless(text)}" for _, text in wording.troubles(record)])
-    if not (look.quiet and record.verdict == "pass"):
-        style = "error" if record.verdict != "pass" else "pass" if wording.is_judged(record) else "warning"
-        blocks.append([f"{look.paint(wording.verdict(record), style)}: {wording.tally(record)}"])
+    if not (look.quiet and verdict.has_passed(record)):
+        style = "pass" if verdict.has_passed(record) else "error" if record.verdict in _CLOSED else "warning"
+        blocks.append([look.paint(verdict.headline(record), style) + harmless(verdict.after_headline(record))])
     return "\n".join("\n".join(block) + "\n" for block in blocks if block)
 
 
@@ -43,7 +45,8 @@ def _findings(record: Record, look: Look) -> Iterator[list[str]]:
     shown = [
         finding
         for finding in record.findings
-        if (finding.fails(record.fail_on) if look.quiet else look.verbose or finding.status != "known")
+        if finding.fingerprint not in look.printed
+        and (finding.fails(record.fail_on) if look.quiet else look.verbose or finding.status != "known")
     ]
     # Plans that share a table share its faults.
     tables = {} if look.verbose else {table.subject: table.path for table in record.tables}

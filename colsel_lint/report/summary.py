@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from colsel_lint.output import wording
+from colsel_lint.output.verdict import headline
 from colsel_lint.report.text import sentence
 from colsel_lint.result import Experiment, Record, Subject
 from colsel_lint.words import count, listing
@@ -48,12 +49,13 @@ def verdict(record: Record) -> Verdict:
         detail.append("Warnings fail this audit, as errors do.")
     elif record.verdict == "pass" and found["warning"]:
         detail.append("Only errors fail this audit; the warnings still need a reader's judgement.")
+    detail[:0] = [sentence(text) for _, text in wording.unchecked(record)[:2]]
     if record.baseline:
         fresh = sum(finding.status != "known" for finding in record.findings)
         detail.append(f"Only what is new or worse since {record.baseline} counts: {count(fresh, 'finding')}.")
     if record.waived:
         detail.append(f"{count(len(record.waived), 'finding was', 'findings were')} waived.")
-    return Verdict(wording.verdict(record), tally or "no findings", " ".join(detail))
+    return Verdict(headline(record), tally or "no findings", " ".join(detail))
 
 
 def facts(record: Record) -> list[tuple[str, str]]:

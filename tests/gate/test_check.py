@@ -19,7 +19,7 @@ def test_a_healthy_table_passes_and_nothing_is_written(folder):
     write("data.csv", healthy())
     run = run_cli("check", "data.csv", "--target", "y")
     assert (run.exit_code, run.stderr) == (0, "")
-    assert run.stdout.splitlines()[-1].startswith("Passed: no findings. Rules: ")
+    assert run.stdout.splitlines()[-1].startswith("Passed, with no findings from ")
     assert run_cli("check", "data.csv", "--quiet").stdout == ""
     assert [path.name for path in folder.iterdir()] == ["data.csv"]
 
@@ -85,7 +85,7 @@ def test_one_broken_input_hides_no_other_finding():
     write("train.py", LEAKY_SCRIPT)
     run = run_cli("check", ".")
     assert run.exit_code == 2 and run.stderr.count("error: ") == 2
-    assert run.stdout.count("error[selection-leak]") == 2 and "2 inputs not checked" in run.stdout
+    assert run.stdout.count("error[selection-leak]") == 2 and "2 inputs could not be checked" in run.stdout
 
 
 def test_a_folder_gives_plans_and_code_but_no_tables_and_says_nothing_twice():
@@ -244,7 +244,7 @@ def test_changed_files_select_the_plans_that_they_touch(changed, checked):
     for script in ("a/train.py", "other.py"):
         write(script, "print(1)\n")
     result = check_json("--changed", "--no-data", *changed)
-    assert ([subject["path"] for subject in result["subjects"]], result["verdict"]) == (checked, "pass")
+    assert ([subject["path"] for subject in result["subjects"]], result["verdict"]) == (checked, "unchecked")
 
 
 def test_a_changed_plan_that_is_broken_fails():

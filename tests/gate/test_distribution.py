@@ -120,11 +120,29 @@ def test_the_hook_with_real_pre_commit(clone, folder, tmp_path_factory):
     code, text = hook("without-data", "--hook-stage", "manual", "--files", "private/colsel.toml")
     assert "exit code: 1" in text and "error[selection-leak] private/colsel.toml" in text
 
+    write("-notes.txt", "")
+    call("git", "add", ".")
+    assert hook()[0] == 0
+
+    # More names than one command line holds, so that pre-commit calls the hook several times.
+    write("big/colsel.toml", LEAKY_PLAN.replace('data = "data.csv"', 'code = ["."]'))
+    for number in range(700):
+        write(f"big/{'x' * 200}{number}.txt", "")
+    write("big/train.py", "")
+    call("git", "add", ".")
+    code, text = hook()
+    assert (code, text.count("Failed: "), text.count("error[selection-leak]")) == (1, 2, 1)
+
+    call("git", "reset", "--hard")
+    call("git", "rm", "sound/data.csv")
+    code, text = hook()
+    assert code == 1 and "sound/data.csv" in text
+
 
 def test_the_workflow_in_the_manual_passes_actionlint(folder):
     workflow = next(block for block in fenced("gates.md", "yaml") if "jobs:" in block)
     # As a local action, its inputs are held against action.yml.
-    write(".github/workflows/columns.yml", workflow.replace("OWNER/colsel-lint@v0.1.0", "./"))
+    write(".github/workflows/columns.yml", workflow.replace("OWNER/colsel-lint@COMMIT", "./"))
     shutil.copy(ROOT / "action.yml", folder)
     # actionlint reads only workflows, so the action's own steps are given to it as one.
     action = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -142,7 +160,7 @@ def test_the_action_annotates_summarises_and_writes_sarif(folder):
     write("my data.csv", with_copy().rename(columns={"y": "$(y) z"}))
     write("train.py", LEAKY_SCRIPT)
     runner = {"RUNNER_TEMP": str(folder), "GITHUB_OUTPUT": "outputs", "GITHUB_STEP_SUMMARY": "summary.md"}
-    inputs = {"PATHS": "my data.csv\ntrain.py\n", "ARGS": "--target '$(y) z'", "FAIL_ON": "error"}
+    inputs = {"PATHS": "my data.csv\n*.py\n", "ARGS": "--target '$(y) z'", "FAIL_ON": "error", "CATEGORY": "columns"}
     done = call(*bash, scripts["check"], BIN=str(Path(sys.executable).parent), **runner, **inputs)
 
     assert done.stdout.count("::error file=") == 2, done.stderr
@@ -150,3 +168,7 @@ def test_the_action_annotates_summarises_and_writes_sarif(folder):
     outputs = dict(line.split("=", 1) for line in Path("outputs").read_text().splitlines())
     assert len(json.loads(Path(outputs["sarif"]).read_bytes())["runs"][0]["results"]) == 2
     assert call(*bash, scripts["verdict"], check=False, STATUS=outputs["exit-code"]).returncode == 1
+
+    call(*bash, scripts["check"], BIN=str(Path(sys.executable).parent), **runner, **inputs)
+    categories = [line for line in Path("outputs").read_text().splitlines() if line.startswith("category=")]
+    assert categories == ["category=columns", "category=columns-2"]

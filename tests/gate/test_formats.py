@@ -57,7 +57,7 @@ def test_text_reads_as_documented():
         "  m = 1000 × km\n"
         "  fix: Mend it.\n\n"
         "skipped: team-rule: no table was given\n\n"
-        "Failed: 1 error, 1 warning. Rules: 0 passed, 1 failed, 1 skipped, 0 crashed.\n"
+        "Failed: 1 error and 1 warning from 2 of 2 rules.\n"
     )
 
 

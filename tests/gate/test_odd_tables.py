@@ -84,7 +84,12 @@ def test_odd_tables(frame, purpose, planned, redact, folder):
     (folder / "colsel.toml").write_text(PLAN)
     source = {"source": "colsel.toml", "data": frame, "serving_data": frame[::2]} if planned else {"source": frame}
     names = [column.name for column in colsel_lint.check(frame, only="unused-waiver").tables[0].columns]
-    result = colsel_lint.check(**source, target=names[-1], purpose=purpose, redact=redact)
+    try:
+        result = colsel_lint.check(**source, target=names[-1], purpose=purpose, redact=redact)
+        assert names[-1] not in result.drop
+    except colsel_lint.InputError as refusal:
+        assert "nothing can be judged against it" in str(refusal)
+        result = colsel_lint.check(**source, purpose=purpose, redact=redact)
 
     assert result.verdict != "incomplete", result
     rendered = {name: result.render(name) for name in FORMATS}
@@ -95,4 +100,3 @@ def test_odd_tables(frame, purpose, planned, redact, folder):
     assert not redact or not any("secret" in text or "oops" in text for text in rendered.values())
     assert len({finding.fingerprint for finding in result.findings}) == len(result.findings)
     assert {column for finding in result.findings for column in finding.columns} <= set(names)
-    assert names[-1] not in result.drop

@@ -2,6 +2,7 @@
 
 import json
 from datetime import date, timedelta
+from pathlib import Path
 
 import pytest
 from gate_samples import LEAKY_PLAN, LEAKY_SCRIPT, check_json, fired, healthy, outcome, with_copy, write
@@ -151,7 +152,7 @@ def test_a_baseline_lets_old_findings_pass_and_new_ones_fail():
     store_baseline()
     plan_with("# an edit that moves every line\n", with_copy().iloc[:150, ::-1])
     known = run_cli("check", "--baseline", "old.json")
-    assert known.exit_code == 0 and "no new findings, 1 known" in known.stdout
+    assert known.exit_code == 0 and "(1 known)" in known.stdout
 
     plan_with("", with_copy().assign(grams=lambda frame: frame.weight * 1000))
     result = check_json("--baseline", "old.json")
@@ -196,10 +197,12 @@ def test_a_redacted_result_repeats_nothing_from_an_open_baseline():
     assert len(result["resolved"]) == 1 and "secret" not in json.dumps(result)
 
 
-def test_a_baseline_can_be_renewed_in_place():
+def test_a_baseline_is_an_input_and_is_never_overwritten():
     plan_with("")
     store_baseline()
-    assert run_cli("check", "--baseline", "old.json", "--format", "json", "--output", "old.json").exit_code == 0
+    before = Path("old.json").read_bytes()
+    run = run_cli("check", "--baseline", "old.json", "-o", "old.json")
+    assert (run.exit_code, Path("old.json").read_bytes()) == (2, before)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from gate_samples import SOUND_SCRIPT, write
 from support import need_program, run_cli
 
 import colsel_lint
@@ -33,7 +34,7 @@ def project(tmp_path, monkeypatch, key):
     root.mkdir()
     monkeypatch.chdir(root)
     Path("data.csv").write_text(HEALTHY)
-    Path("train.py").write_text("import pandas as pd\n")
+    Path("train.py").write_text(SOUND_SCRIPT)
     Path("colsel.toml").write_text('data = "data.csv"\ntarget = "y"\ncode = ["train.py"]\n')
     Path("allowed").write_text(f"{REVIEWER} {key.with_suffix('.pub').read_text()}")
     audit()
@@ -217,3 +218,59 @@ def test_a_file_that_is_no_key_gives_one_message(project, key):
     refused = sign("data.csv")
     assert refused.exit_code == 2 and "data.csv: ssh-keygen cannot sign" in refused.stderr
     assert not Path("out/audit.signoff.json").exists()
+
+
+def test_a_script_added_to_a_covered_folder_ends_the_approval(project, key):
+    write("src/fit.py", SOUND_SCRIPT)
+    write("colsel.toml", 'data = "data.csv"\ntarget = "y"\ncode = ["src"]\n')
+    audit()
+    sign(key)
+    write("elsewhere.py", SOUND_SCRIPT)
+    write("src/notes.txt", "")
+    assert verify().exit_code == 0
+    write("src/deep/new.py", SOUND_SCRIPT)
+    assert (verify().exit_code, "../src/deep/new.py has been added" in verify().stdout) == (1, True)
+    assert "new.py has been added" in sign(key).stderr
+
+
+def test_a_plan_added_to_an_audited_folder_ends_the_approval(project, key):
+    assert run_cli("report", ".", "--no-measure", "-o", "out/audit.json", "-o", "out/audit.html").exit_code == 0
+    sign(key)
+    assert verify().exit_code == 0
+    write("second.colsel.toml", 'data = "data.csv"\n')
+    assert verify().exit_code == 1
+
+
+def test_a_changed_baseline_ends_the_approval(project, key):
+    shutil.copy("out/audit.json", "baseline.json")
+    audit("--baseline", "baseline.json")
+    sign(key)
+    assert verify().exit_code == 0
+    Path("baseline.json").write_text("{}")
+    assert (verify().exit_code, "../baseline.json (baseline) has changed" in verify().stdout) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("options", "setting", "words"),
+    [
+        (["--only", "high-vif"], "", "left out by --only"),
+        (["--skip", "target-leak"], "", "target-leak: left out by --skip"),
+        (["--no-data"], "", "left out by --no-data"),
+        (["--max-rows", "40"], "", "data.csv: 40 of 60 rows, by --max-rows"),
+        ([], '[rules]\nhigh-vif = "off"\n', "high-vif: turned off in colsel.toml"),
+    ],
+)
+def test_a_narrowed_audit_needs_a_reason_and_is_shown_as_such(project, key, options, setting, words):
+    write("colsel.toml", Path("colsel.toml").read_text() + setting)
+    audit(*options)
+    refused = sign(key)
+    assert refused.exit_code == 2 and words in refused.stderr
+    assert sign(key, "--reason", "Agreed scope").exit_code == 0
+    checked = verify()
+    assert checked.exit_code == 0 and "narrowed: " in checked.stdout and words in checked.stdout
+
+
+def test_an_expired_key_is_called_expired(project, key):
+    sign(key)
+    Path("allowed").write_text(f'{REVIEWER} valid-before="20200101" {key.with_suffix(".pub").read_text()}')
+    assert (verify().exit_code, "has expired" in verify().stdout) == (1, True)

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from colsel_lint import __version__
@@ -12,7 +12,7 @@ from colsel_lint.engine.paths import absolute, is_url
 from colsel_lint.errors import InputError
 from colsel_lint.output.files import write_whole
 from colsel_lint.output.json import TOOL, load_record
-from colsel_lint.output.wording import is_judged
+from colsel_lint.output.verdict import has_passed, narrowing
 from colsel_lint.report import stamp
 from colsel_lint.report.signoff import ssh, statement
 from colsel_lint.report.signoff.statement import Subject, name_from, subject
@@ -38,7 +38,8 @@ def sign(
     inputs = _inputs(record, root, folder, result.name)
     of_many_files = {table.path for table in record.tables} - {item.path for item in record.inputs}
     tables = sorted(_name(path, root, folder) for path in of_many_files)
-    if stale := list(statement.changes(folder, inputs, tables)):
+    searches = [asdict(replace(one, folder=_name(one.folder, root, folder))) for one in record.searches]
+    if stale := [*statement.changes(folder, inputs, tables), *statement.additions(folder, searches)]:
         advice = "Run the audit again, or give --root, the folder in which it ran"
         raise InputError(f"does not describe the files as they are: {listing(stale, 4)}. {advice}", result.name)
 
@@ -59,6 +60,8 @@ def sign(
         "waived": len(record.waived),
         "resultDigest": digest,
         "tablesOfManyFiles": tables,
+        "searches": searches,
+        "narrowing": narrowing(record),
         "tool": {"name": TOOL, "version": __version__},
     }
     body = {
@@ -81,7 +84,10 @@ def _require_grounds(record: Record, decision: Decision, shown: str) -> None:
         return
     if errors := sum(finding.severity == "error" for finding in record.findings):
         raise InputError(f"has {count(errors, 'open error')}; to approve it all the same, say why with --reason", shown)
-    if record.verdict != "pass" or not is_judged(record):
+    if narrowed := narrowing(record):
+        problem = f"was narrowed ({'; '.join(narrowed)}); to approve it all the same, say why with --reason"
+        raise InputError(problem, shown)
+    if not has_passed(record):
         raise InputError("has not passed; to approve it all the same, say why with --reason", shown)
 
 

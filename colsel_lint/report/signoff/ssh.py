@@ -27,18 +27,26 @@ def sign(statement: bytes, key: Path) -> bytes:
 
 def matches(statement: bytes, signature: bytes) -> bool:
     """Whether these are the bytes that were signed, by any key at all."""
-    return _accepts(["-Y", "check-novalidate"], statement, signature)
+    return _check(["-Y", "check-novalidate"], statement, signature).returncode == 0
 
 
-def is_by(reviewer: str, statement: bytes, signature: bytes, allowed_signers: Path) -> bool:
-    return _accepts(["-Y", "verify", "-f", str(allowed_signers), "-I", reviewer], statement, signature)
+def why_not_by(reviewer: str, statement: bytes, signature: bytes, allowed_signers: Path) -> str | None:
+    """What is wrong with the key that signed, or None if it is the reviewer's and is valid today."""
+    done = _check(["-Y", "verify", "-f", str(allowed_signers), "-I", reviewer], statement, signature)
+    if done.returncode == 0:
+        return None
+    if b"key has expired" in done.stderr:
+        return f"has expired, by its valid-before date in {allowed_signers.name}"
+    if b"key is not yet valid" in done.stderr:
+        return f"is not valid yet, by its valid-after date in {allowed_signers.name}"
+    return f"{allowed_signers.name} does not list for {reviewer}"
 
 
-def _accepts(arguments: list[str], statement: bytes, signature: bytes) -> bool:
+def _check(arguments: list[str], statement: bytes, signature: bytes) -> subprocess.CompletedProcess[bytes]:
     with TemporaryDirectory() as folder:
         path = Path(folder, "signature")
         path.write_bytes(signature)
-        return _ssh_keygen([*arguments, "-n", NAMESPACE, "-s", str(path)], statement).returncode == 0
+        return _ssh_keygen([*arguments, "-n", NAMESPACE, "-s", str(path)], statement)
 
 
 def _ssh_keygen(arguments: list[str], given: bytes | None) -> subprocess.CompletedProcess[bytes]:

@@ -46,6 +46,21 @@ def changes(folder: Path, subjects: Sequence[Subject], tables: Sequence[str]) ->
         )
 
 
+def additions(folder: Path, searches: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    """A line for each plan or script that has appeared in a folder since the audit searched it."""
+    from colsel_lint.code.discover import find_files
+
+    added: dict[str, None] = {}
+    for search in searches:
+        searched, known = absolute(folder / search["folder"]), set(search["found"])
+        if not searched.is_dir():  # its files have been reported as missing
+            continue
+        for file in find_files(searched, search["patterns"]):
+            if file.relative_to(searched).as_posix() not in known:
+                added[name_from(folder, file)] = None
+    return (f"{name} has been added to a folder that the audit covers" for name in added)
+
+
 def _parts(folder: Path, table: str) -> list[str]:
     from colsel_lint.table.files import find_files
 

@@ -30,10 +30,10 @@ def verify(path: Path, allowed_signers: Path) -> Verification:
         if (body["_type"], body["predicateType"]) != (statement.STATEMENT_TYPE, statement.PREDICATE_TYPE):
             raise InputError(f"is a statement of an unknown type, {body['predicateType']}", path.name)
         predicate, subjects = body["predicate"], body["subject"]
-        if not ssh.is_by(predicate["reviewer"], text, signature, allowed_signers):
-            listed = f"{allowed_signers.name} does not list for {predicate['reviewer']}"
-            return Verification([f"it was signed with a key that {listed}"])
+        if refusal := ssh.why_not_by(predicate["reviewer"], text, signature, allowed_signers):
+            return Verification([f"it was signed with a key that {refusal}"])
         problems = list(statement.changes(path.parent, subjects, predicate["tablesOfManyFiles"]))
+        problems += statement.additions(path.parent, predicate.get("searches", ()))
         if predicate["decision"] != "approve":
             problems.insert(0, f"{predicate['reviewer']} rejected the audit on {predicate['date'][:10]}")
         return Verification(problems, predicate, [one["name"] for one in subjects])

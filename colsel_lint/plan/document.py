@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from colsel_lint.errors import InputError, unknown
-from colsel_lint.plan import keys
+from colsel_lint.plan import keys, procedure_keys
 from colsel_lint.plan.lines import Address, key_lines
 from colsel_lint.plan.values import Parameter
 from colsel_lint.result import Location
@@ -19,9 +19,9 @@ MOST_BYTES = 8 * 2**20  # a list of 100,000 long column names takes about 5 MB
 _WHERE_KEYS_BELONG = {
     "above the first [section]": keys.PLAN,
     "under [read]": keys.READ,
-    "under [[steps]]": keys.STEP,
-    "under [validation]": keys.VALIDATION,
-    "under [reporting]": keys.REPORTING,
+    "under [[steps]]": procedure_keys.STEP,
+    "under [validation]": procedure_keys.VALIDATION,
+    "under [reporting]": procedure_keys.REPORTING,
 }
 
 

@@ -1,9 +1,7 @@
-"""Every key of a plan, section by section. The parameters of methods are in methods.py."""
+"""The keys of a plan, section by section. Those that describe the procedure are in procedure_keys.py."""
 
 from typing import get_args
 
-from colsel_lint.plan.methods import METRICS, MODELS, STEPS
-from colsel_lint.plan.procedure import Coefficients, FitOn, Importance, PValues, Score, Splitting
 from colsel_lint.plan.values import Parameter
 from colsel_lint.result import Purpose, Severity
 from colsel_lint.table.options import DateOrder
@@ -58,38 +56,6 @@ READ = {
 JOIN = {
     "path": Parameter("The second table", "name", required=True),
     "on": Parameter("The column that both tables share", "name", required=True),
-}
-
-_PARAMS = Parameter("Another library's parameters: recorded, not replayed", "table")
-
-STEP = {
-    "method": Parameter("What the step does", "choice", choices=tuple(STEPS), required=True),
-    "fit_on": Parameter("The rows that it learns from", "choice", choices=get_args(FitOn), required=True),
-    "applied": Parameter("The table already holds this step's output", "flag", False),
-    "params": _PARAMS,
-}
-
-MODEL = {
-    "method": Parameter("The kind of model", "choice", choices=tuple(MODELS), required=True),
-    "params": _PARAMS,
-}
-
-VALIDATION = {
-    "method": Parameter("How the folds are made", "choice", "kfold", get_args(Splitting)),
-    "folds": Parameter("How many folds. A `holdout` holds out one of them", "several", 5),
-    "metric": Parameter("A scikit-learn scorer's name. Without it, `r2` or `accuracy`", "choice", choices=METRICS),
-    "nested": Parameter("The search is itself inside an outer loop", "flag", False),
-    "test_size": Parameter("The share of rows set aside before any fold", "part"),
-    "test_data": Parameter("A table of test rows, in place of `test_size`", "name"),
-    "test_uses": Parameter("How many choices were compared on the test rows", "count", 1),
-}
-
-REPORTING = {
-    "score": Parameter("The rows behind the reported score", "choice", "cv", get_args(Score)),
-    "p_values": Parameter("How p-values and intervals are computed", "choice", "none", get_args(PValues)),
-    "importance": Parameter("Which importance is reported", "choice", "none", get_args(Importance)),
-    "coefficients": Parameter("What the coefficients are read as", "choice", "none", get_args(Coefficients)),
-    "causal_basis": Parameter("Why coefficients can be read as effects", "text"),
 }
 
 SEVERITY = Parameter("The rule's severity", "choice", choices=(*get_args(Severity), "off"))

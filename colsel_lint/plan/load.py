@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from colsel_lint.plan import keys
+from colsel_lint.plan import keys, procedure_keys
 from colsel_lint.plan.document import Document
 from colsel_lint.plan.load_procedure import load_procedure
 from colsel_lint.plan.plan import Plan, Source
@@ -22,7 +22,7 @@ def load_plan(path: Path, shown: str) -> Plan:
     if not top["data"] and not top["code"]:
         raise document.error('a plan needs data = "TABLE" or code = ["SCRIPT"], above the first [section]')
     roles = _roles(document, top)
-    validation = document.table(top["validation"] or {}, keys.VALIDATION, "validation")
+    validation = document.table(top["validation"] or {}, procedure_keys.VALIDATION, "validation")
 
     def source(written: str | None, *address: str) -> Source | None:
         return _source(document, written, *address) if written else None

@@ -39,6 +39,7 @@ def _whole(least: int) -> Type:
 _TEXT = {"type": "string", "minLength": 1}
 
 TYPES = {
+    "whole": _whole(0),
     "count": _whole(1),
     "several": _whole(2),
     "number": Type("a number, 0 or more", {"type": "number", "minimum": 0}, lambda v: _is_number(v) and v >= 0),
@@ -110,7 +111,7 @@ class Parameter:
             raise ValueError(f"{name} must be {wanted}, not {_as_written(value)}")
         if self.choices:
             return _choose(name, value, self.choices)
-        return int(value) if self.type in ("count", "several") else value
+        return int(value) if self.type in ("whole", "count", "several") else value
 
 
 def _forgive(kind: str, value: Any) -> Any:

@@ -1,37 +1,12 @@
 """Recognises scikit-learn objects, and those that follow its conventions, by the names of their classes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from colsel_lint.libraries import look_up_object
 from colsel_lint.plan.methods import MODELS, STEPS, Method
 
-# The plan's nearest method for each class. A subclass counts as its nearest listed base.
-_STEPS = {
-    "impute": "SimpleImputer KNNImputer IterativeImputer",
-    "standardize": "StandardScaler MinMaxScaler MaxAbsScaler RobustScaler QuantileTransformer PowerTransformer",
-    "pca": "PCA IncrementalPCA KernelPCA TruncatedSVD",
-    "target_encode": "TargetEncoder MeanEncoder CatBoostEncoder LeaveOneOutEncoder MEstimateEncoder",
-    "woe": "WOEEncoder WoEEncoder",
-    "variance": "VarianceThreshold",
-    "drop_redundant": "DropRedundant DropCorrelatedFeatures",
-    "anova": "SelectKBest SelectPercentile SelectFpr SelectFdr SelectFwe GenericUnivariateSelect",
-    "stepwise": "SequentialFeatureSelector",
-    "rfe": "RFE",
-    "exhaustive": "ExhaustiveFeatureSelector",
-    "tree_importance": "BorutaPy",
-}
-_MODELS = {
-    "ols": "LinearRegression",
-    "logistic": "LogisticRegression",
-    "ridge": "Ridge RidgeCV RidgeClassifier RidgeClassifierCV BayesianRidge SGDClassifier SGDRegressor",
-    "lasso": "Lasso LassoCV LassoLars LassoLarsCV",
-    "elastic_net": "ElasticNet ElasticNetCV",
-    "knn": "KNeighborsClassifier KNeighborsRegressor",
-    "svm": "SVC SVR NuSVC NuSVR LinearSVC LinearSVR",
-    "random_forest": "BaseForest BaseDecisionTree",
-    "gradient_boosting": "BaseGradientBoosting BaseHistGradientBoosting XGBModel LGBMModel CatBoost",
-}
 _OTHER_SELECTOR = Method("other", "embedded", "Another selector")
 _OTHER_STEP = Method("other", "prepare", "Another transformer", sees_target=False)
 _WRAPPERS = {
@@ -60,7 +35,8 @@ def method_of(thing: Any, table: dict[str, str]) -> str | None:
 
 
 def model_method(model: Any) -> Method:
-    return MODELS[method_of(model, _MODELS) or "other"]
+    entry = look_up_object(model)
+    return MODELS.get(entry.method or "other", MODELS["other"]) if entry else MODELS["other"]
 
 
 def step_method(step: Any) -> Method:
@@ -72,9 +48,11 @@ def step_method(step: Any) -> Method:
             return STEPS["tree_importance"]
         if "alpha" in inner.parameters:
             return STEPS["lasso"]
-    if method := method_of(step, _STEPS):
-        return STEPS[method]
-    return _OTHER_SELECTOR if hasattr(step, "get_support") else _OTHER_STEP
+    entry = look_up_object(step)
+    if entry is None or entry.kind not in ("select", "prepare"):
+        return _OTHER_SELECTOR if hasattr(step, "get_support") else _OTHER_STEP
+    other = _OTHER_SELECTOR if entry.kind == "select" else _OTHER_STEP
+    return replace(STEPS.get(entry.method or "other", other), sees_target=entry.saw_target)
 
 
 def search_space(thing: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The facts about a modeling procedure that the leak rules judge, whether declared or traced in code."""
+"""The facts about a modeling procedure that the leak rules judge, whether declared, traced or observed."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -20,6 +20,19 @@ class Fit:
     basis: Basis
     method: str | None = None  # the plan's name for this kind of step, where there is one
     applied: bool = False  # already in the table, so it cannot be undone
+    via: tuple[Location, ...] = field(default=(), compare=False)  # the calls and files between it and the score
+
+
+@dataclass(frozen=True, kw_only=True)
+class TargetFeature:
+    """A feature that code computes from the target."""
+
+    column: str | None  # its name, where the code spells it out
+    operation: str  # that made it: "rolling()", "shift()"
+    reads: Literal["own", "later", "earlier"]  # which rows' targets it holds. Only earlier ones are known in use.
+    location: Location
+    key: str
+    basis: Basis
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +45,7 @@ class Evaluation:
     key: str
     basis: Basis
     # The fits behind it that saw the rows it treats as held out. For p-values: that saw the rows tested.
+    # A model that was fitted on the scored rows is here too, with the role "model".
     exposed: tuple[Fit, ...] = ()
     # The fits behind it that did not.
     shielded: tuple[Fit, ...] = ()
@@ -42,6 +56,9 @@ class Evaluation:
     split: Literal["random", "group", "time"] | None = None
     rows: Hashable = field(default=None, compare=False)  # equal for scores on the same rows; None if not known
     reported: bool = True  # False for a plan's folds or test rows when it reports another score
+    target_features: tuple[TargetFeature, ...] = ()  # among the features of the scored model
+    shuffled: bool = False  # the rows are known to be shuffled before they are split
+    ignored_groups: Location | None = None  # where groups were passed to folds that do not use them
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,12 +69,15 @@ class InlineWaiver:
     reason: str
     location: Location
     lines: tuple[int, int]  # the statement's first and last line, in the same cell
+    shared: bool = False  # in a file that other scripts use too, so that one script cannot call it unused
 
 
 @dataclass(frozen=True, kw_only=True)
 class Workflow:
-    path: str
+    path: str  # of the plan, or of the script where the trace starts
     fits: tuple[Fit, ...] = ()
     evaluations: tuple[Evaluation, ...] = ()
     not_checked: tuple[str, ...] = ()  # what this source cannot show, or could not be read
+    # Where the data were lost on the way to a score, so that a leak may be unseen. These are in `not_checked` too.
+    lost: tuple[str, ...] = ()
     waivers: tuple[InlineWaiver, ...] = ()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from colsel_lint.stats.belsley import vif_interval
+from colsel_lint.collinearity.belsley import vif_interval
 
 DRAWS = 2000
 SHAPES = [(10, 1), (20, 5), (100, 1), (100, 20), (500, 10)]  # rows, and other columns

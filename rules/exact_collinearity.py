@@ -43,7 +43,7 @@ from colsel_lint.judging.redundancy import (
 from colsel_lint.words import count, listing
 
 if TYPE_CHECKING:
-    from colsel_lint.relations.dependencies import Dependency
+    from colsel_lint.collinearity.aliasing import Dependency
     from colsel_lint.relations.relation import Relation
 
 
@@ -77,8 +77,7 @@ def _among_dummies(audit: Audit, dependency: Dependency) -> Observation:
     fix = "Merge the levels involved, or leave one of their dummies out of a linear model."
     figures: tuple[Figure, ...] = ()
     if dependency.shared:
-        wording = data.wording(audit.words)
-        tests = [wording.among(name, levels) for name, levels in zip(columns, dependency.shared, strict=True)]
+        tests = [audit.labels.among(name, levels) for name, levels in zip(columns, dependency.shared, strict=True)]
         message = f"{listing(tests, 4)} on the same {dependency.informative:,} of {rows}"
         message += f", and only {count(dependency.failing, 'row')} set them apart" * bool(dependency.failing)
         fix = "Keep the columns, but give a linear model that level only once."

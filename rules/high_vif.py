@@ -39,7 +39,7 @@ from colsel_lint.result import Drop
 from colsel_lint.words import count, listing, number
 
 if TYPE_CHECKING:
-    from colsel_lint.relations.inflation import Inflated
+    from colsel_lint.collinearity.vif import Inflated
 
 MOST_FINDINGS = 25
 MOST_COLUMNS = 8

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.judging.redundancy import LEAST_COVER, dispensable, relied_on
-from colsel_lint.relations.keep import connected, thin_out
+from colsel_lint.relations.keep import thin_out
 from colsel_lint.result import Drop
+from colsel_lint.stats.graphs import connected
 
 if TYPE_CHECKING:
     from colsel_lint.relations.pairs import Pair

@@ -146,7 +146,9 @@ class Drawing:
         values, codes = quantity.compute(rows.values), category.compute(rows.values)
         complete = np.isfinite(values + codes)
         levels, inverse = np.unique(codes[complete], return_inverse=True)
-        chosen = _commonest(inverse, np.ones(len(inverse), np.int64))
+        sizes = np.bincount(inverse)
+        common = _commonest(inverse, np.ones(len(inverse), np.int64))
+        chosen = [level for level in common if self.wording.labels.may_summarise(int(sizes[level]))]
         quantiles = [
             np.quantile(values[complete][inverse == level], [0.01, 0.25, 0.5, 0.75, 0.99]).tolist() for level in chosen
         ]
@@ -167,7 +169,7 @@ class Drawing:
     def _level(self, key: Expr, value: float, place: int) -> str:
         if key.args and key.op != "days":
             return number(value, 6)
-        return self.wording.label(key.columns[0], value) or f"level {place + 1}"
+        return self.wording.labels.label(key.columns[0], value) or f"level {place + 1}"
 
 
 def _commonest(codes: np.ndarray, weights: np.ndarray) -> np.ndarray:

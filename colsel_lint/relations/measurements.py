@@ -7,16 +7,16 @@ from typing import Literal
 
 import numpy as np
 
+from colsel_lint.collinearity.aliasing import Dependency, find_dependencies, find_nearly_shared
+from colsel_lint.collinearity.design import MOST_WIDTH, Design
+from colsel_lint.collinearity.vif import Inflation
 from colsel_lint.plan.roles import Roles
-from colsel_lint.relations.dependencies import Dependency, find_dependencies, find_nearly_shared
-from colsel_lint.relations.design import MOST_WIDTH, Design
 from colsel_lint.relations.detectors.sums import fit_sum
 from colsel_lint.relations.drawing import Drawing
 from colsel_lint.relations.equation import Equation, Fit
 from colsel_lint.relations.expression import DATE_PARTS
 from colsel_lint.relations.find import Found, find_relations
-from colsel_lint.relations.inflation import Inflation
-from colsel_lint.relations.keep import connected, settle
+from colsel_lint.relations.keep import settle
 from colsel_lint.relations.leaks import Leaks
 from colsel_lint.relations.mapping import Bins, Lookup
 from colsel_lint.relations.pairs import Pairs
@@ -26,8 +26,10 @@ from colsel_lint.relations.repeats import Repeats, find_repeats
 from colsel_lint.relations.search import Search
 from colsel_lint.relations.slopes import Slopes, compare_slopes
 from colsel_lint.relations.unfit import Unfit, find_unfit
-from colsel_lint.relations.wording import MOST_NAMED_LEVELS, Wording
+from colsel_lint.relations.wording import Wording
 from colsel_lint.result import ColumnSummary, Drop, TableSummary
+from colsel_lint.stats.graphs import connected
+from colsel_lint.table.privacy import MOST_NAMED_LEVELS, Labels
 from colsel_lint.table.table import Table
 from colsel_lint.words import Words
 
@@ -67,7 +69,7 @@ class Measurements:
 
     @cached_property
     def design(self) -> Design:
-        return Design(self.pool, sorted(self.usable))
+        return Design(self.table, sorted(self.usable))
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -77,6 +79,19 @@ class Measurements:
     def leaks(self) -> Leaks | None:
         flags = [name for name, unfit in self.unfit.items() if unfit.kind == "flag"]
         return Leaks(self.pool, self.roles, sorted(self.usable), flags, self.target) if self.target else None
+
+    @cached_property
+    def missing_codes(self) -> dict[str, tuple[float, ...]]:
+        return {}
+
+    def target_relations(self, without: Collection[str] = ()) -> list[Relation]:
+        """Relations between the target and the features other than these."""
+        features = sorted(set(self.usable) - set(without))
+        return Leaks(self.pool, self.roles, features, [], self.target).relations() if self.target and features else []
+
+    def is_proof(self, relation: Relation) -> bool:
+        assert self.leaks is not None
+        return self.leaks.is_proof(relation)
 
     def dependencies(self, without: Collection[str]) -> list[Dependency]:
         """What is still exactly collinear once these columns, and the left sides of known equations, are gone."""
@@ -109,7 +124,7 @@ class Measurements:
         if self.target is None:
             return None
         names = self._independent(without)[0]
-        design = Design(self.pool, [*names, self.target], required=[self.target])
+        design = Design(self.table, [*names, self.target], required=[self.target])
         fits = design.is_solvable and len(design.terms.get(self.target, ())) == 1
         return list(compare_slopes(design, names, self.target)) if fits else None
 
@@ -147,7 +162,7 @@ class Measurements:
         return float(np.nanstd(self.pool[name] / unit)) * unit
 
     def wording(self, words: Words) -> Wording:
-        return Wording(self.table, words, self.roles.group)
+        return Wording(Labels(self.table, words, self.roles.group))
 
     def drawing(self, words: Words) -> Drawing:
         return Drawing(self.pool, self.wording(words))

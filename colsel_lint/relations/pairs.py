@@ -8,7 +8,7 @@ from operator import iadd
 
 import numpy as np
 
-from colsel_lint.relations.design import Design
+from colsel_lint.collinearity.design import Design
 from colsel_lint.relations.relation import FIRST_ROWS
 from colsel_lint.relations.screens import LEAST_CORRELATION, PARTNERS_KEPT, Screens
 from colsel_lint.stats import chance

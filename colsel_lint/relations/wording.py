@@ -1,6 +1,5 @@
 """Relations as sentences and as evidence."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,18 +10,24 @@ from colsel_lint.relations.expression import Expr
 from colsel_lint.relations.mapping import Bins, Lookup
 from colsel_lint.relations.relation import Relation, Support
 from colsel_lint.stats.arrays import Floats
+from colsel_lint.table.privacy import Labels, date_text
 from colsel_lint.table.table import Table
 from colsel_lint.words import HIDDEN, Words, count, listing, number
 
-MOST_NAMED_LEVELS = 30  # a category with more may well be people or accounts, whose labels stay private
 MOST_WRITTEN_TERMS = 8
 
 
 @dataclass(frozen=True)
 class Wording:
-    table: Table
-    words: Words
-    group: str | None = None  # its labels identify units
+    labels: Labels
+
+    @property
+    def table(self) -> Table:
+        return self.labels.table
+
+    @property
+    def words(self) -> Words:
+        return self.labels.words
 
     def sentence(self, relation: Relation) -> str:
         extent = self.extent(relation.support)
@@ -61,23 +66,8 @@ class Wording:
             public["cuts"] = list(relation.cuts)
         return public, private
 
-    def label(self, name: str, value: float) -> str | None:
-        """One of a column's values, if it may be shown."""
-        column = self.table.columns[name]
-        if self.words.redact or name == self.group or len(column.levels) > MOST_NAMED_LEVELS:
-            return None
-        if column.levels:
-            return column.levels[int(value)] if value < len(column.levels) else "(empty)"
-        return _date(value) if column.kind == "date" else number(value + column.offset, 6)
-
     def value(self, name: str, value: float) -> str:
-        """The same for a sentence. A code past the last level is a gap."""
-        column, label = self.table.columns[name], self.label(name, value)
-        if column.levels and value >= len(column.levels):
-            return "empty"
-        if label is None:
-            return HIDDEN
-        return self.words.label(label) if column.kind == "categorical" and not column.level_numbers else label
+        return self.labels.value(name, value)
 
     def _equation(self, equation: Equation) -> str:
         sign = "≈" if equation.fit == Fit.APPROXIMATE else "="
@@ -109,13 +99,6 @@ class Wording:
         ours, theirs = (self.table.columns[name].levels for name in (lookup.left, lookup.sources[0]))
         return bool(ours and theirs) and all(ours[int(b)] == theirs[int(a)] for a, b in lookup.entries.T)
 
-    def among(self, name: str, values: Sequence[float]) -> str:
-        """That a column has one of these values."""
-        shown = [self.value(name, value) for value in values]
-        if HIDDEN in shown:
-            return f"{name} is at one level" if len(shown) == 1 else f"{name} is at one of {len(shown)} levels"
-        return f"{name} is {listing(shown, 4, 'or')}"
-
     def _condition(self, keys: tuple[Expr, ...], chosen: Floats) -> str | None:
         """Words for a few combinations of the keys, if they are all the combinations of some values of each."""
         each = [np.unique(values) for values in chosen]
@@ -131,7 +114,7 @@ class Wording:
         return number(value, 6) if key.args else self.value(key.name, value)
 
     def _bins(self, bins: Bins) -> str:
-        cuts = [_date(cut) if bins.number.op == "days" else number(cut, 6) for cut in bins.cuts]
+        cuts = [date_text(cut) if bins.number.op == "days" else number(cut, 6) for cut in bins.cuts]
         if len(cuts) == 1:
             test = f"{bins.number.text()} {'>' if bins.upper_included[0] else '≥'} {cuts[0]}"
             return f"{bins.left} is {self.value(bins.left, bins.values[1])} {_when(bins)} {test}"
@@ -140,10 +123,6 @@ class Wording:
 
 def _when(relation: Relation) -> str:
     return "when" if relation.support.failing else "exactly when"
-
-
-def _date(days: float) -> str:
-    return str(np.datetime64(round(days * 86_400), "s")).removesuffix("T00:00:00").replace("T", " ")
 
 
 def _folded(names: list[str]) -> str:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from colsel_lint.relations.design import Design, Solved
-from colsel_lint.relations.keep import connected
+from colsel_lint.collinearity.design import Design, Solved
 from colsel_lint.stats.chance import FEWEST_ROWS
+from colsel_lint.stats.graphs import connected
 
 MOST_APART = 0.04  # of the rows
 

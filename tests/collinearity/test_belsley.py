@@ -6,7 +6,7 @@ import statsmodels.api as sm
 from scipy import stats
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 
-from colsel_lint.stats.belsley import condition_indices, vif_interval
+from colsel_lint.collinearity.belsley import condition_indices, vif_interval
 
 
 def collinear_design(seed):

@@ -7,15 +7,16 @@ from operator import iadd
 
 import numpy as np
 
-from colsel_lint.relations.pool import Pool
-from colsel_lint.relations.products import Layout, merge_factors
-from colsel_lint.stats.arrays import Floats, Indices, among
-from colsel_lint.stats.inflation import Basis, basis_from_factor, basis_from_gram, contrast_vifs
+from colsel_lint.collinearity.cross_products import Layout, merge_factors
+from colsel_lint.collinearity.rank import Basis, basis_from_factor, basis_from_gram, contrast_vifs
+from colsel_lint.stats.arrays import Floats, Indices, among, order_statistic
+from colsel_lint.table.table import Table
 
 COMPLETE_SHARE = 0.8
 MOST_LEVELS = 200
 MOST_DUMMIES = 2_000
 MOST_WIDTH = 6_000
+CENTRING_ROWS = 128  # enough for a rough median
 SHAKY_VIF = 1e5  # beyond this, cross-products give fewer than ten digits
 QR_CELLS = 5_000_000  # up to this size a second pass is cheap, and worth it for the last digits
 
@@ -42,21 +43,20 @@ class Solved:
 
 
 class Design:
-    def __init__(self, pool: Pool, names: Sequence[str], required: Collection[str] = ()) -> None:
-        self._table = table = pool.table
+    def __init__(self, table: Table, names: Sequence[str], required: Collection[str] = ()) -> None:
+        self._table = table
         self.set_aside: dict[str, str] = {}  # with the reason
         factors = [name for name in names if table.columns[name].levels]
         numbers = self._enough_complete([name for name in names if not table.columns[name].levels], required)
         factors = self._few_enough_levels(factors, len(numbers))
         self.width = len(numbers) + sum(self._dummies(name) for name in factors)
-        self._unusual: list[int] = (pool.present - pool.mode_counts)[pool.positions(numbers)].tolist()
         self.rows = 0
         self.terms: dict[str, list[int]] = {}
         self._solved: dict[tuple[str, ...], Solved] = {}
         if not 0 < self.width < min(table.rows, MOST_WIDTH):
             return
         ends = np.array([(table.columns[name].low, table.columns[name].high) for name in numbers]).reshape(-1, 2)
-        centres = np.nan_to_num(pool.medians[pool.positions(numbers)])
+        centres = np.array([_typical_value(table, name) for name in numbers])
         scales = np.ldexp(1.0, np.frexp(ends[:, 1] / 2 - ends[:, 0] / 2)[1])  # a power of two loses no digit
         sizes = tuple(len(table.columns[name].levels) + 1 for name in factors)
         self._layout = Layout(tuple(numbers), centres, scales, tuple(factors), sizes)
@@ -81,7 +81,11 @@ class Design:
     def count(self, column: int) -> int:
         """The rows at a dummy's level; for a number, the sampled rows away from its commonest value."""
         place = int(self._places[column])
-        return self._unusual[place - 1] if place <= len(self._unusual) else round(float(self.products[0, place]))
+        if place > len(self._layout.numbers):
+            return round(float(self.products[0, place]))
+        values = self._table.sample[self._layout.numbers[place - 1]]
+        counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
+        return int(counts.sum() - counts.max(initial=0))
 
     def solve(self, names: Collection[str]) -> Solved:
         """Numbers come before dummies, so that a number which is aliased is so among numbers."""
@@ -166,3 +170,10 @@ class Design:
                 self.set_aside[name] = "it has too many levels"
                 dummies -= own
         return [name for name in factors if name not in self.set_aside]
+
+
+def _typical_value(table: Table, name: str) -> float:
+    """A value near the column's middle. Subtracting it keeps the cross-products from losing digits."""
+    values = table.sample[name][:CENTRING_ROWS]
+    values = values[~np.isnan(values)]
+    return order_statistic(values, 0.5) if len(values) else table.columns[name].low

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from colsel_lint.relations.design import Solved
+from colsel_lint.collinearity.belsley import condition_indices, vif_interval
+from colsel_lint.collinearity.design import Solved
+from colsel_lint.collinearity.rank import contrast_vifs, without
 from colsel_lint.stats import chance
 from colsel_lint.stats.arrays import Floats
-from colsel_lint.stats.belsley import condition_indices, vif_interval
-from colsel_lint.stats.inflation import contrast_vifs, without
 
 MOST_PARTNERS = 6
 BELSLEY_WIDTH = 400  # past this, condition indices are taken among the named columns only

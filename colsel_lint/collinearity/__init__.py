@@ -1,0 +1,1 @@
+"""The design matrix, its rank, and variance inflation factors."""

@@ -31,6 +31,10 @@ REWRITES = (
     (re.compile(r"\bur(?=[\"'])"), "r"),
     (re.compile(r"`([^`]+)`"), r"repr(\1)"),
     (re.compile("\u00a0"), " "),
+    # Python 3.12 and later: type parameters, aliases, and quotes reused inside an f-string.
+    (re.compile(r"^(\s*(?:async\s+)?(?:def|class)\s+\w+)\[(?:[^\[\]]|\[[^\]]*\])*\]"), r"\1"),
+    (re.compile(r"^(\s*)type\s+(\w+)(?:\[[^=]*\])?\s*="), r"\1\2 ="),
+    (re.compile(r"""\b([rR]?[fF][rR]?)(["'])(?!\2)((?:(?!\2)[^{]|\{[^{}]*\})*)\2"""), r"\1\2\2\2\3 \2\2\2"),
     # Windows paths: "C:\Users" starts a Unicode escape in Python 3 only.
     (re.compile(r"\\(?=[UuNx])"), "/"),
 )

@@ -24,13 +24,13 @@ def trace_file(path: Path, shown: str, *, named: bool = False) -> Workflow:
         if named and not isinstance(reason, OtherLanguage):
             raise InputError(str(reason), shown) from None
         return Workflow(path=shown, not_checked=(str(reason),))
+    if named and not_checked and cells[0:1] and cells[0].number is None:
+        raise InputError(not_checked[0], shown)
     waivers = tuple(waiver for cell in cells for waiver in read_waivers(cell, shown))
     journal = _follow(cells, not_checked) if any(MIGHT_FIT.search(cell.code) for cell in cells) else Journal()
     facts = Facts(journal, shown)
     evaluations = facts.evaluations()
     fits = facts.fits(evaluations)
-    if fits and not evaluations:
-        not_checked.append("no score or p-value was traced")
     return Workflow(path=shown, fits=fits, evaluations=evaluations, not_checked=tuple(not_checked), waivers=waivers)
 
 

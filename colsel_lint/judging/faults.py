@@ -71,10 +71,13 @@ def observe(
                 observation = _confirmed(observation, word(twin))
         yield with_measurement(observation, measure(audit.lab, declared)) if audit.lab and measure else observation
     for fault in (fault for faults in traced for fault in faults):
-        observation = word(fault)
-        # Under a plan the fingerprint holds the plan's path, which does not tell its scripts apart.
-        script = fault.workflow.path.rpartition("/")[2]
-        yield replace(observation, key=f"{script} {observation.key}") if audit.procedure else observation
+        yield in_code(audit, fault.workflow, word(fault))
+
+
+def in_code(audit: Audit, workflow: Workflow, observation: Observation) -> Observation:
+    """The observation, with a key that tells the scripts of a plan apart. Their fingerprints hold the plan's path."""
+    script = workflow.path.rpartition("/")[2]
+    return replace(observation, key=f"{script} {observation.key}") if audit.procedure else observation
 
 
 def _confirmed(declared: Observation, traced: Observation) -> Observation:
@@ -102,6 +105,12 @@ def places(*labelled: tuple[Location | None, str]) -> tuple[Location, ...]:
         if location:
             first.setdefault(replace(location, label=None), label)
     return tuple(replace(location, label=label) for location, label in first.items())
+
+
+def route(fit: Fit, evaluation: Evaluation) -> tuple[Location, ...]:
+    """The line to change, the calls and files that carry its result, and the score."""
+    between = ((place, place.label or "") for place in fit.via if str(place) != str(evaluation.location))
+    return places((fit.location, "fitted here"), *between, (evaluation.location, "scored here"))
 
 
 def named(evaluation: Evaluation) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Observation
 from colsel_lint.figures import Part, RowsSeen
-from colsel_lint.judging.faults import Fault, absent, named, observe, places, require_evaluation, workflows
+from colsel_lint.judging.faults import Fault, absent, named, observe, require_evaluation, route, workflows
 from colsel_lint.plan.workflow import Fit, Workflow
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ Kind = Literal["selection", "preprocessing", "resampling"]
 _HELD_OUT: dict[str, Part] = {"test": "test", "cv": "validation"}
 _STEPS: dict[Kind, str] = {
     "selection": "step that sees the target",
-    "preprocessing": "step that is blind to the target",
+    "preprocessing": "unsupervised step",
     "resampling": "resampling step",
 }
 _MOST_STEPS_DRAWN = 8
@@ -69,7 +69,7 @@ def judge_leaks(audit: Audit, kind: Kind, did: Callable[[Fit], str]) -> Iterator
             fix=_fix(fault, kind, in_plan=fit in steps and not (audit.procedure and audit.procedure.live)),
             basis=fault.basis,
             key=fit.key,
-            locations=places((fit.location, "fitted here"), (evaluation.location, "scored here")),
+            locations=route(fit, evaluation),
             evidence={"step": fit.name, "method": fit.method, "fitted_on": fit.rows, "score": evaluation.kind},
             figures=(_rows_seen(fault),),
             at_most="note" if tuning_only else "error",

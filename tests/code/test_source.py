@@ -47,6 +47,8 @@ def test_both_places_have_a_cell_a_line_and_an_excerpt(tmp_path):
         "pip install pandas\n",
         "path = 'C:\\Users\\a'\n",
         "n = (5\n% 2)\n",
+        'print(f"{X["a"].mean()} {X["b"]}")\n',
+        "type Pair[T] = tuple[T, T]\ndef first[T: (list[int], str)](pair: T): pass\nclass Box[T]: pass\n",
     ],
 )
 def test_other_dialects_keep_their_line_numbers(tmp_path, noise):
@@ -75,6 +77,11 @@ def test_a_broken_cell_is_named_and_the_rest_is_read(tmp_path):
 
 def test_a_broken_assignment_forgets_the_older_value(tmp_path):
     assert leaks(script(tmp_path, LOAD + SELECT + "X = fresh(]\n" + SCORE)) == []
+
+
+def test_a_named_script_must_parse(tmp_path):
+    with pytest.raises(InputError, match="line 4 does not parse"):
+        script(tmp_path, LOAD + "X = fresh(]\n" + SCORE, named=True)
 
 
 def test_format_3(tmp_path):

@@ -1,0 +1,77 @@
+"""Faults that only code or a watched run shows: features made from the target, and models scored on their own rows."""
+
+from collections.abc import Iterator
+
+from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.rule import Inapplicable, Observation, Skipped
+from colsel_lint.judging.faults import Fault, absent, in_code, named, places, route
+from colsel_lint.plan.workflow import Evaluation, TargetFeature, Workflow
+
+_WHOSE = {"own": "the row's own target", "later": "the targets of later rows"}
+
+
+def code_gap(audit: Audit) -> Skipped | None:
+    """Why silence on the code proves nothing, or None if its scores were traced all the way."""
+    if not audit.code:
+        return Inapplicable("no code was given")
+    if lost := [place for workflow in audit.code for place in workflow.lost]:
+        return Skipped(lost[0])
+    if not any(_scores(workflow) for workflow in audit.code):
+        return absent(audit, "no score on held-out rows is traced")
+    return None
+
+
+def target_features(audit: Audit) -> Iterator[Observation]:
+    """One finding for each line that makes a feature from a target that is not known yet when the model is used."""
+    found: dict[tuple[str, str], Observation] = {}
+    for workflow in audit.code:
+        for evaluation in _scores(workflow):
+            for feature in evaluation.target_features:
+                if feature.reads in _WHOSE:
+                    observation = in_code(audit, workflow, _word_feature(feature, evaluation))
+                    found.setdefault((feature.location.path, observation.key), observation)
+    yield from found.values()
+
+
+def fitted_on_scored_rows(audit: Audit) -> Iterator[Observation]:
+    """One finding for each model that was fitted on the rows that then score it."""
+    found: dict[tuple[str, str], Observation] = {}
+    for workflow in audit.code:
+        for evaluation in _scores(workflow):
+            for fit in evaluation.exposed:
+                if fit.role == "model":
+                    observation = in_code(audit, workflow, _word_model(Fault(workflow, evaluation, (fit,))))
+                    found.setdefault((fit.location.path, observation.key), observation)
+    yield from found.values()
+
+
+def _scores(workflow: Workflow) -> list[Evaluation]:
+    return [evaluation for evaluation in workflow.evaluations if evaluation.kind in ("test", "cv")]
+
+
+def _word_feature(feature: TargetFeature, evaluation: Evaluation) -> Observation:
+    fix = "Leave this feature out, or compute it without the target."
+    if feature.reads == "later" or feature.operation.endswith("()"):
+        fix = "Use only the targets of earlier rows: apply shift(1) before any window or difference."
+    return Observation(
+        message=f"{feature.column or 'a feature'} holds {_WHOSE[feature.reads]}, through {feature.operation}; "
+        f"{named(evaluation)} then scores a model that uses it",
+        fix=fix,
+        basis="inferred" if "inferred" in (feature.basis, evaluation.basis) else feature.basis,
+        columns=(feature.column,) if feature.column else (),
+        key=feature.key,
+        locations=places((feature.location, "made here"), (evaluation.location, "scored here")),
+        evidence={"step": feature.operation, "reads": feature.reads},
+    )
+
+
+def _word_model(fault: Fault) -> Observation:
+    fit, evaluation = fault.fits[0], fault.evaluation
+    return Observation(
+        message=f"{fit.name} was fitted on {fit.rows}; {named(evaluation)} then scores some of those rows as new",
+        fix="Fit the model on the training rows only. Refit it on all rows after it has been scored.",
+        basis=fault.basis,
+        key=fit.key,
+        locations=route(fit, evaluation),
+        evidence={"step": fit.name, "fitted_on": fit.rows, "score": evaluation.kind},
+    )

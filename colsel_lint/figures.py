@@ -1,17 +1,35 @@
-"""What a plot shows, as plain numbers. Rules fill these in; only the report draws them.
+"""What a plot shows, as plain numbers. Rules fill these in, and `colsel_lint.plots` draws them.
 
-Figures stay out of the JSON. Labels inside them have already been through `Words`.
+Labels inside them have already been through `Labels`. Figures that show no single rows are stored with the result.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar, Literal
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, Self
+
+FEWEST_SUMMARISED_ROWS = 5  # the usual minimum cell size in disclosure control
 
 
 @dataclass(frozen=True, kw_only=True)
 class Figure:
     caption: str  # what to see in it
-    per_row: ClassVar[bool] = False  # shows single rows, so `--redact` leaves it out
+    per_row: ClassVar[bool] = False  # may show single rows, so it is never stored
+
+    def redacted(self) -> Self | None:
+        """What `--redact` leaves of it: no single row, and no statistic of only a few."""
+        return None if self.per_row else self
+
+
+def shareable(figures: Sequence[Figure], redact: bool) -> tuple[Figure, ...]:
+    return tuple(filter(None, (figure.redacted() for figure in figures))) if redact else tuple(figures)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CustomPlot(Figure):
+    """A plot that a team's rule draws itself, on the matplotlib Axes that `draw` is given."""
+
+    per_row: ClassVar[bool] = True  # we cannot know what it shows
+    draw: Callable[[Any], object]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +56,13 @@ class Mosaic(Figure):
     y_levels: Sequence[str]
     counts: Sequence[Sequence[int]]
 
+    def redacted(self) -> Self | None:
+        counts = [[rows if rows >= FEWEST_SUMMARISED_ROWS else 0 for rows in level] for level in self.counts]
+        if counts == [list(level) for level in self.counts]:
+            return self
+        caption = f"{self.caption} Combinations of fewer than {FEWEST_SUMMARISED_ROWS} rows are withheld."
+        return replace(self, counts=counts, caption=caption) if any(map(any, counts)) else None
+
 
 @dataclass(frozen=True, kw_only=True)
 class Boxes(Figure):
@@ -47,6 +72,20 @@ class Boxes(Figure):
     category_label: str
     levels: Sequence[str]
     quantiles: Sequence[Sequence[float]]
+    sizes: Sequence[int] = ()  # the rows behind each box. Without them, `--redact` shows none
+
+    def redacted(self) -> Self | None:
+        shown = [level for level, rows in enumerate(self.sizes) if rows >= FEWEST_SUMMARISED_ROWS]
+        if not shown:
+            return None
+        # The 1st and 99th percentile of a few hundred rows are single rows' values, so the whiskers go too.
+        quartiles = [self.quantiles[level][1:4] for level in shown]
+        return replace(
+            self,
+            levels=[self.levels[level] for level in shown],
+            quantiles=[[lower, lower, median, upper, upper] for lower, median, upper in quartiles],
+            sizes=[self.sizes[level] for level in shown],
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,12 +141,15 @@ class TradeOff(Figure):
 
 @dataclass(frozen=True, kw_only=True)
 class Scores(Figure):
-    """Fold scores as declared and done honestly, against the declared procedure's means on shuffled targets."""
+    """Fold scores as declared and as corrected, against the declared procedure's means on shuffled targets."""
 
     metric: str
     declared: Sequence[float]
-    honest: Sequence[float]
+    honest: Sequence[float]  # empty where nothing was corrected
     shuffled: Sequence[float]
+    interval: Sequence[float] = ()  # 95%, of the corrected score, or else of the declared one
+    chance: float | None = None  # what a model that ignores the features scores
+    claimed: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,3 +172,33 @@ class RowsSeen(Figure):
     steps: Sequence[str]
     declared: Sequence[Sequence[Part]]
     honest: Sequence[Sequence[Part]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EqualFits(Figure):
+    """The pairs of coefficients that fit equally well when one column is an exact linear copy of another."""
+
+    original: str
+    copy: str
+    opposite: bool = False  # the copy falls as the original rises
+
+
+@dataclass(frozen=True, kw_only=True)
+class Window(Figure):
+    """The rows whose targets a feature is computed from, counted from the row itself: -1 is the row before.
+
+    `None` stands for the first, or the last, row of the series. The safe window ends at -1.
+    """
+
+    column: str
+    target: str
+    first: int | None
+    last: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Derivations(Figure):
+    """Which columns follow from which: `names[i]` can be computed from `sources[i]`."""
+
+    names: Sequence[str]
+    sources: Sequence[Sequence[str]]

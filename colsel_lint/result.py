@@ -18,6 +18,19 @@ FailOn = Literal["error", "warning", "never"]
 Verdict = Literal["pass", "fail", "incomplete", "unchecked"]
 
 REVIEWS_WAIVERS = "unused-waiver"  # the one rule that is bookkeeping, and no check of the model
+# These rules find what makes a reported number wrong. Their findings are shown before those on redundancy.
+LEAK_RULES = (
+    "target-leak",
+    "selection-leak",
+    "resampling-leak",
+    "train-test-overlap",
+    "split-ignores-groups",
+    "split-ignores-time",
+    "test-set-reuse",
+    "unnested-search",
+    "post-selection-pvalues",
+    "preprocessing-leak",
+)
 WEIGHT: dict[Severity, int] = {"note": 0, "warning": 1, "error": 2}
 
 
@@ -48,6 +61,7 @@ class Finding:
     fingerprint: str
     evidence: dict[str, Any] = field(default_factory=dict)
     status: Literal["new", "worse", "known"] | None = None  # against a baseline
+    size: float | None = None  # orders the findings of one rule, the largest first
     figures: tuple[Figure, ...] = field(default=(), compare=False, repr=False)
 
     def fails(self, fail_on: FailOn) -> bool:
@@ -127,6 +141,12 @@ class ColumnSummary:
     vif: float | None = None
     vif_df: int | None = None
     vif_reason: str | None = None  # why a feature has no VIF
+    strength: float | None = None  # its association with the target, alone. Exploratory: no advice rests on it
+    strength_measure: str | None = None
+    sign: int | None = None  # of that association, if it has one
+    model_sign: int | None = None  # of its coefficient in the declared model
+    shift: float | None = None  # the population stability index in the serving or test rows
+    selected: float | None = None  # the share of folds in which the selection kept it
 
 
 @dataclass(frozen=True)
@@ -161,6 +181,7 @@ class TableSummary:
     undecided: tuple[Undecided, ...] = ()
     assumptions: tuple[str, ...] = ()  # what the reader decided: separator, header row, …
     limits: tuple[str, ...] = ()  # what the search for relations left out, and why
+    figures: tuple[Figure, ...] = field(default=(), compare=False, repr=False)  # of the table as a whole
 
 
 @dataclass(frozen=True, kw_only=True)

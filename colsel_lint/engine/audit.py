@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from colsel_lint.engine.rule import Skipped, Stance
+from colsel_lint.engine.rule import ByColumn, Skipped, Stance
 from colsel_lint.engine.waivers import Waivers
 from colsel_lint.plan.roles import Roles
 from colsel_lint.plan.workflow import Workflow
@@ -37,6 +37,7 @@ class Audit:
     lab: Lab | None = None  # only when experiments were asked for
     drops: dict[str, Drop] = field(default_factory=dict)  # advised so far, by column
     undecided: dict[str, Undecided] = field(default_factory=dict)  # likewise
+    by_column: list[ByColumn] = field(default_factory=list)  # what rules measured for the table of variables
     findings: list[Finding] = field(default_factory=list)  # made so far and not waived
     waived: list[Finding] = field(default_factory=list)
     waivers: Waivers = field(default_factory=Waivers)

@@ -47,6 +47,7 @@ class Observation:
     evidence: dict[str, Any] = field(default_factory=dict)
     private: dict[str, Any] = field(default_factory=dict)  # evidence that `--redact` withholds
     figures: tuple[Figure, ...] = ()
+    size: float | None = None  # how large the fault is, in the rule's own measure: the VIF, |ρ|, a share of rows
     at_most: Severity = "error"  # weak evidence caps the severity, also one that users have set
     # Recorded before the rule resumes, unless the finding is waived. Later findings build on them.
     drops: tuple[Drop, ...] = ()
@@ -60,6 +61,14 @@ class Reading:
     quantity: str
     value: float | None
     threshold: float | None = None
+
+
+@dataclass(frozen=True)
+class ByColumn:
+    """A value for each of some columns, for the table of variables. `name` is a field of `ColumnSummary`."""
+
+    name: Literal["model_sign", "shift", "selected"]
+    values: Mapping[str, float]
 
 
 class Skipped(Exception):
@@ -76,7 +85,7 @@ class Inapplicable(Skipped):
 @dataclass(frozen=True, kw_only=True)
 class Rule:
     name: str
-    check: Callable[[Audit, Settings], Iterator[Observation | Reading]]
+    check: Callable[[Audit, Settings], Iterator[Observation | Reading | ByColumn]]
     severity: ByPurpose[Severity | Literal["off"]]
     why: ByPurpose[str]  # a sentence or two for the report
     settings: Mapping[str, ByPurpose[float]] = field(default_factory=dict)

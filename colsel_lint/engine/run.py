@@ -12,9 +12,10 @@ from colsel_lint.engine.catalogue import catalogue
 from colsel_lint.engine.evidence import strict
 from colsel_lint.engine.paths import without_folders, without_quoted_folders
 from colsel_lint.engine.request import Request
-from colsel_lint.engine.rule import Inapplicable, Observation, Reading, Rule, Skipped
+from colsel_lint.engine.rule import ByColumn, Inapplicable, Observation, Reading, Rule, Skipped
 from colsel_lint.engine.settings import Configured, configure
 from colsel_lint.errors import InputError
+from colsel_lint.figures import shareable
 from colsel_lint.plan.policy import Policy
 from colsel_lint.result import WEIGHT, Finding, Location, Outcome, RuleOutcome, Severity, Undecided, Waived
 from colsel_lint.words import count
@@ -104,6 +105,9 @@ def _run(rule: Rule, configured: Configured, audit: Audit, context: Context, jud
             if isinstance(item, Reading):
                 reading = item
                 continue
+            if isinstance(item, ByColumn):
+                audit.by_column.append(item)
+                continue
             finding = _finding(rule, item, configured, audit, context)
             if waiver := audit.waivers.apply(finding):
                 waived.append(replace(waiver, location=_shareable(waiver.location, context.request.redact)))
@@ -168,7 +172,8 @@ def _finding(rule: Rule, seen: Observation, configured: Configured, audit: Audit
         locations=tuple(_shareable(place, redact) for place in locations),
         fingerprint=context.fingerprints.make(rule.name, context.anchor or audit.path, seen),
         evidence=strict(seen.evidence if redact else {**seen.evidence, **seen.private}),
-        figures=tuple(figure for figure in seen.figures if not (redact and figure.per_row)),
+        size=strict(seen.size),
+        figures=shareable(seen.figures, redact),
     )
 
 

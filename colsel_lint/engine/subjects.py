@@ -16,6 +16,7 @@ from colsel_lint.engine.paths import Paths
 from colsel_lint.engine.request import Request
 from colsel_lint.engine.sources import Source, code_of, file_source, named_by, table_source
 from colsel_lint.errors import InputError, MissingFile
+from colsel_lint.figures import shareable
 from colsel_lint.plan.roles import Roles
 from colsel_lint.plan.workflow import Workflow
 from colsel_lint.result import Experiment, Input, Location, Subject, TableSummary
@@ -79,7 +80,7 @@ class Gathered:
 
     def _experiments(self) -> Iterator[Experiment]:
         for experiment in self.audit.lab.overview(self.audit.drops) if self.audit.lab else ():
-            figures = tuple(figure for figure in experiment.figures if not (self.audit.words.redact and figure.per_row))
+            figures = shareable(experiment.figures, self.audit.words.redact)
             yield replace(experiment, evidence=strict(experiment.evidence), figures=figures)
 
 

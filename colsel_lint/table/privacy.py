@@ -9,13 +9,13 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from colsel_lint.figures import FEWEST_SUMMARISED_ROWS
 from colsel_lint.words import HIDDEN, Words, listing, number
 
 if TYPE_CHECKING:
     from colsel_lint.table.table import Table
 
 MOST_NAMED_LEVELS = 30  # a category with more may well be people or accounts, whatever it is called
-FEWEST_SUMMARISED_ROWS = 5  # the usual minimum cell size in disclosure control
 
 # A column's name is judged by its last word: `patient` and `patient_id` identify, `patient_type` does not.
 _IDENTIFIER_WORDS = frozenset(

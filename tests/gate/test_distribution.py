@@ -8,7 +8,6 @@ import os
 import shutil
 import subprocess
 import sys
-import sysconfig
 import zipfile
 from pathlib import Path
 
@@ -20,7 +19,7 @@ from support import ROOT, fenced, need_pango, need_program
 SHIPPED = ["colsel_lint", "rules", "templates", "pyproject.toml", "README.md", "LICENSE", ".pre-commit-hooks.yaml"]
 # pip reads PIP_NO_BUILD_ISOLATION as the value of "build isolation", so 0 turns that off.
 OFFLINE = {"PIP_NO_DEPS": "1", "PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0", "PIP_IGNORE_INSTALLED": "1"}
-LIBRARIES = sysconfig.get_path("purelib")
+LIBRARIES = str(Path(pytest.__file__).parent.parent)
 
 
 def call(*command, check=True, cwd=None, **environment):

@@ -8,17 +8,40 @@ from colsel_lint.result import WEIGHT, Finding, Record
 def compare(record: Record, baseline: Record) -> Record:
     """Mark each finding new, worse or known, and list those that are gone."""
     old = {finding.fingerprint: finding for finding in baseline.findings}
+    current = (*record.findings, *(waived.finding for waived in record.waived))
+    present = {finding.fingerprint for finding in current}
+    gone = [finding for finding in baseline.findings if finding.fingerprint not in present]
+    for finding in current:
+        if finding.fingerprint not in old and (before := _moved_from(finding, gone)):
+            old[finding.fingerprint] = before
+            gone.remove(before)
     findings = tuple(_mark(finding, old.get(finding.fingerprint)) for finding in record.findings)
 
-    present = {finding.fingerprint for finding in (*record.findings, *(waived.finding for waived in record.waived))}
     # A finding that nobody looked for is not resolved.
     judged = {(rule.rule, rule.subject) for rule in record.rules if rule.conclusive}
+    partly_read = {subject.path for subject in record.subjects if subject.unchecked}
     resolved = tuple(
         _withhold(finding) if record.redacted and not baseline.redacted else replace(finding, status=None)
-        for finding in baseline.findings
-        if finding.fingerprint not in present and (finding.rule, finding.subject) in judged
+        for finding in gone
+        if (finding.rule, finding.subject) in judged and finding.subject not in partly_read
     )
     return replace(record, findings=findings, resolved=resolved)
+
+
+def _moved_from(finding: Finding, gone: list[Finding]) -> Finding | None:
+    """The old finding that this one is, if its code was moved into another function or file."""
+    for old in gone:
+        in_code = {old.basis, finding.basis} <= {"code", "inferred"}
+        if not in_code or (old.rule, old.columns, _steps(old)) != (finding.rule, finding.columns, _steps(finding)):
+            continue
+        line = finding.locations[0].excerpt
+        if old.subject == finding.subject or (line and line == old.locations[0].excerpt):
+            return old
+    return None
+
+
+def _steps(finding: Finding) -> object:
+    return finding.evidence.get("step") or finding.evidence.get("steps")
 
 
 def _mark(finding: Finding, old: Finding | None) -> Finding:

@@ -3,13 +3,31 @@ PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
 VENV ?= .venv
 BIN = $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint docs examples
+.PHONY: demo test test-newest test-oldest lint docs examples
 
 demo: $(VENV)/.installed
 	$(BIN)/python example_reports/regenerate.py deliveries --into build/demo
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8
+
+# What fits and scores models, where the libraries differ most from version to version.
+MODELLING = $(wildcard tests/experiments tests/measures tests/models tests/observe tests/plan)
+TEST_TOOLS = hypothesis jsonschema lightgbm polars pytest pytest-xdist
+
+# PYTHON should be the newest Python. A deprecation warning fails a test.
+test-newest:
+	$(PYTHON) -m venv --clear .venv-newest
+	.venv-newest/bin/pip install --quiet --disable-pip-version-check --editable . $(TEST_TOOLS)
+	.venv-newest/bin/python -m pytest --numprocesses auto --maxprocesses 8 $(MODELLING) \
+		-W error::DeprecationWarning -W error::FutureWarning
+
+# PYTHON should be 3.11. Each dependency is held at its lowest allowed version.
+test-oldest:
+	$(PYTHON) -m venv --clear .venv-oldest
+	sed -n '/^dependencies/,/^]/s/^    "\(.*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml > .venv-oldest/floors.txt
+	.venv-oldest/bin/pip install --quiet --disable-pip-version-check -r .venv-oldest/floors.txt --editable . $(TEST_TOOLS)
+	.venv-oldest/bin/python -m pytest --numprocesses auto --maxprocesses 8 $(MODELLING)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check

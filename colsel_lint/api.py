@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from colsel_lint.engine.request import Progress, Request
 from colsel_lint.engine.session import Session
@@ -12,7 +12,11 @@ from colsel_lint.errors import InputError, unknown
 from colsel_lint.output.files import refuse_inputs, write_whole
 from colsel_lint.output.formats import FORMATS, render
 from colsel_lint.output.json import load_record, to_dict
+from colsel_lint.output.variables import VARIABLE_HEADS, variables
 from colsel_lint.result import FailOn, Purpose, Record
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FilePath = str | os.PathLike[str]
 Names = str | Iterable[str]
@@ -32,7 +36,7 @@ class Result(Record):
 
     @classmethod
     def load(cls, path: FilePath) -> "Result":
-        """Open a result that was stored as JSON. Plots are not stored."""
+        """Open a result that was stored as JSON. Plots of single rows are not stored."""
         return cls._of(load_record(Path(path)))
 
     @classmethod
@@ -43,6 +47,13 @@ class Result(Record):
     def drop(self) -> list[str]:
         """The columns that the findings advise dropping."""
         return list(dict.fromkeys(drop.column for table in self.tables for drop in table.drops))
+
+    @property
+    def variables(self) -> "pd.DataFrame":
+        """One row for each column of each table: its measurements, and whether to keep it."""
+        import pandas as pd
+
+        return pd.DataFrame([variable.cells() for variable in variables(self)], columns=list(VARIABLE_HEADS))
 
     @property
     def exit_code(self) -> int:

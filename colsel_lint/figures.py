@@ -15,6 +15,11 @@ class Figure:
     caption: str  # what to see in it
     per_row: ClassVar[bool] = False  # may show single rows, so it is never stored
 
+    @property
+    def identity(self) -> str:
+        """Equal for figures that would be drawn alike, whatever their captions."""
+        return repr(replace(self, caption=""))
+
     def redacted(self) -> Self | None:
         """What `--redact` leaves of it: no single row, and no statistic of only a few."""
         return None if self.per_row else self

@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from colsel_lint.figures import Figure
+from colsel_lint.words import count
+
+if TYPE_CHECKING:
+    import matplotlib.figure
 
 FORMAT = 1
 
@@ -67,6 +71,18 @@ class Finding:
     def fails(self, fail_on: FailOn) -> bool:
         """Whether this finding closes the gate."""
         return fail_on != "never" and self.status != "known" and WEIGHT[self.severity] >= WEIGHT[fail_on]
+
+    @property
+    def is_leak(self) -> bool:
+        return self.rule in LEAK_RULES
+
+    def plot(self, index: int = 0) -> "matplotlib.figure.Figure":
+        """One of its `figures`, drawn. Raises IndexError if it has no such figure."""
+        from colsel_lint.plots.drawing import draw
+
+        if index >= len(self.figures):
+            raise IndexError(f"this {self.rule} finding has {count(len(self.figures), 'plot')}")
+        return draw(self.figures[index]).plot
 
 
 @dataclass(frozen=True)
@@ -240,5 +256,5 @@ class Record:
     seed: int = 0
     command: str | None = None  # that repeats this audit
     libraries: dict[str, str] = field(default_factory=dict)  # versions
-    # Where each shown path is on this machine. Like figures, it stays out of the JSON.
+    # Where each shown path is on this machine. It stays out of the JSON.
     files: dict[str, Path] = field(default_factory=dict, compare=False, repr=False)

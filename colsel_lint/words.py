@@ -1,9 +1,12 @@
 """How counts, numbers, lists and users' own values are put into sentences."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 HIDDEN = "‹level›"
+# Controls, lone surrogates, and the marks that reverse the direction of the text after them.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def count(n: int, noun: str, plural: str | None = None) -> str:
@@ -19,6 +22,22 @@ def number(value: float, digits: int = 3) -> str:
 def fixed(value: float, decimals: int = 2) -> str:
     """With a real minus sign, and none before a value that rounds to zero."""
     return f"{value:z.{decimals}f}".replace("-", "−")
+
+
+def score(value: float) -> str:
+    """Two decimals, as scores are usually read, unless that would hide the value or round it to perfect."""
+    plain = abs(value) < 10 and not 0.995 <= abs(value) < 1
+    return fixed(value) if plain else precise(value)
+
+
+def precise(value: float, perfect: float = 1) -> str:
+    """Three digits, and more where three would make something nearly perfect look perfect."""
+    texts = [number(value, digits) for digits in range(3, 9)]
+    return next((text for text in texts if text.lstrip("−") != f"{perfect:g}"), texts[0])
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("\ufffd", text)
 
 
 def listing(items: Sequence[str], most: int = 6, last: str = "and") -> str:

@@ -90,6 +90,9 @@ def every_figure(names):
             declared=[0.21, 0.25, 0.17, 0.3, 0.12],
             honest=[0.04, -0.05, 0.1, 0.08, 0.03],
             shuffled=[rng.gauss(0.12, 0.05) for _ in range(200)],
+            interval=[-0.04, 0.12],
+            chance=0,
+            claimed=0.22,
         ),
         figures.KeptByFold(
             **say,
@@ -104,6 +107,10 @@ def every_figure(names):
             declared=[["train"], ["train", "validation", "test"], ["train"]],
             honest=[["train"], ["train"], ["train"]],
         ),
+        figures.EqualFits(**say, original=a, copy=b),
+        figures.Window(**say, column=a, target=b, first=-6, last=0),
+        figures.Derivations(**say, names=names[1:6:2], sources=[names[:1], names[0:4:2], names]),
+        figures.CustomPlot(**say, draw=lambda axes: axes.hist(x)),
     ]
 
 
@@ -136,7 +143,7 @@ def full_record(names=PLAIN):
         finding(
             index,
             rule=f"rule-{index}",
-            severity=("error", "warning", "note")[index // 4],
+            severity=("error", "warning", "note")[min(index // 4, 2)],
             message=f"{b} follows from {a} and {c}",
             fix=f"Drop {b}.",
             columns=(b, a),
@@ -148,7 +155,9 @@ def full_record(names=PLAIN):
         for index, figure in enumerate(every_figure(names))
     ]
     experiment = Experiment(name="scores", title="Scores", summary=f"The leak through {a} adds 0.17", evidence=scores)
-    columns = tuple(ColumnSummary(name=name, kind="numeric", role="feature", missing=0, vif=2.0) for name in names)
+    columns = tuple(
+        ColumnSummary(name=name, kind="numeric", role="feature", missing=0, vif=2.0, vif_df=1) for name in names
+    )
     return record(
         *findings,
         subjects=(Subject(path=f"{a}.toml", kind="plan", target=c, declared=(a, b), experiments=(experiment,)),),

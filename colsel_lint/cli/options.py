@@ -25,7 +25,7 @@ Options = Mapping[str, Any]
 _PATH = click.Path(readable=False)  # for completion only: a missing file is reported with the other inputs
 _READ_KEYS = ("sheet", "header", "separator", "decimal", "encoding", "date_order", "transpose")
 # These choose where a result goes and how it looks, not what is in it.
-_NOT_REPEATED = {"output", "outputs", "format_name", "also", "quiet", "verbose", "scheduler"}
+_NOT_REPEATED = {"output", "outputs", "figures", "format_name", "also", "quiet", "verbose", "scheduler"}
 
 
 def complete_rule(_context: click.Context, _parameter: click.Parameter, begun: str) -> list[CompletionItem]:

@@ -8,14 +8,17 @@ import click
 from colsel_lint.cli import terminal
 from colsel_lint.cli.options import audit_options, run_check
 from colsel_lint.report.style import Paper, Style
+from colsel_lint.words import count
 
-_SUFFIXES = (".html", ".htm", ".pdf", ".json")
+_SUFFIXES = (".html", ".htm", ".pdf", ".json", ".csv")
 
 
 def _known_formats(_context: click.Context, _parameter: click.Parameter, paths: tuple[Path, ...]) -> tuple[Path, ...]:
     for path in paths:
         if path.suffix.lower() not in _SUFFIXES:
-            raise click.BadParameter(f"the name gives the format, so {path.name} must end in .html, .pdf or .json.")
+            raise click.BadParameter(
+                f"the name gives the format, so {path.name} must end in .html, .pdf, .json or .csv."
+            )
     return paths
 
 
@@ -29,7 +32,10 @@ def _known_formats(_context: click.Context, _parameter: click.Parameter, paths: 
     default=["audit.html"],
     show_default=True,
     callback=_known_formats,
-    help="An .html, .pdf or .json file. May be repeated.",
+    help="An .html, .pdf or .json file, or a .csv file for the table of variables. May be repeated.",
+)
+@click.option(
+    "--figures", type=click.Path(file_okay=False, path_type=Path), help="A folder for every plot, as PNG and SVG."
 )
 @click.option("--measure/--no-measure", default=True, help="Run the experiments, which measure what each leak does.")
 @click.option("--title", metavar="TEXT", envvar="COLSEL_LINT_TITLE", help="Of the report.")
@@ -53,6 +59,7 @@ def _known_formats(_context: click.Context, _parameter: click.Parameter, paths: 
 @audit_options
 def report(
     outputs: tuple[Path, ...],
+    figures: Path | None,
     measure: bool,
     title: str | None,
     logo: str | None,
@@ -66,10 +73,8 @@ def report(
     with 2 if something could not be checked or written.
     """
     from colsel_lint.output import verdict, wording
-    from colsel_lint.output.files import refuse_inputs, write_whole
-    from colsel_lint.output.json import render_json
-    from colsel_lint.report.html import render_html
-    from colsel_lint.report.pdf import render_pdf
+    from colsel_lint.output.files import refuse_inputs
+    from colsel_lint.report.writing import write_figures, write_report
 
     result, style = run_check(options, measure=measure), Style(title, logo, templates, paper)
     troubles = wording.troubles(result)
@@ -79,11 +84,11 @@ def report(
         raise SystemExit(2)
     for path in outputs:
         refuse_inputs(path, result)
+    if figures:
+        terminal.remark(f"Wrote {count(write_figures(result, figures), 'plot')} to {figures}")
     # The PDF comes last, so that a machine without Pango still gets the others.
     for path in sorted(outputs, key=lambda path: path.suffix.lower() == ".pdf"):
-        suffix = path.suffix.lower()
-        render = render_pdf if suffix == ".pdf" else render_html
-        write_whole(path, render_json(result) if suffix == ".json" else render(result, style))
+        write_report(result, path, style)
         terminal.remark(f"Wrote {path}")
     if not options["quiet"] or result.verdict == "unchecked":
         terminal.show(wording.harmless(verdict.last_line(result)))

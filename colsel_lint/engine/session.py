@@ -232,7 +232,7 @@ class Session:
             subjects=self._final_subjects(),
             inputs=tuple(self._inputs),
             searches=tuple(dict.fromkeys(self.paths.searches)),
-            findings=tuple(sorted(judgement.findings, key=lambda finding: -WEIGHT[finding.severity])),
+            findings=tuple(sorted(judgement.findings, key=lambda one: (-WEIGHT[one.severity], not one.is_leak))),
             waived=tuple(judgement.waived),
             rules=tuple(judgement.outcomes),
             tables=tuple(self._tables),

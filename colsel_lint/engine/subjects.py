@@ -129,8 +129,8 @@ class Gatherer:
                 problem = f"{error.problem}; fetch it, or judge plans and code alone with --no-data"
                 raise InputError(problem, error.path) from None
         for path in code_of(plan, self._paths):
-            if (source := file_source(path, self._paths)).kind == "foreign":
-                gathered.foreign.append(replace(source, named=path in named))
+            if (script := file_source(path, self._paths)).kind == "foreign":
+                gathered.foreign.append(replace(script, named=path in named))
                 continue
             try:
                 self._add_code(gathered, path, path in named)

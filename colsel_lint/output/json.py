@@ -7,6 +7,7 @@ from typing import Any
 
 from colsel_lint.engine.evidence import strict
 from colsel_lint.errors import InputError
+from colsel_lint.output import stored_plots
 from colsel_lint.result import FORMAT, Record
 
 TOOL = "colsel-lint"
@@ -24,11 +25,14 @@ def render_json(record: Record) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """Fields that do not count when records are compared (figures, local paths) are not part of the result."""
+    """Fields that do not count when records are compared, such as local paths, are not part of the result."""
     if isinstance(value, str) or value is None:
         return value
     if is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in fields(value) if field.compare}
+        body = {field.name: _plain(getattr(value, field.name)) for field in fields(value) if field.compare}
+        if plots := stored_plots.dump(getattr(value, "figures", ())):
+            body["plots"] = plots
+        return body
     return [_plain(item) for item in value] if isinstance(value, tuple) else strict(value)
 
 
@@ -50,8 +54,22 @@ def load_record(path: Path) -> Record:
     if stored.get("format") != FORMAT:
         raise InputError(f"has format {stored.get('format')!r}, and this release reads {FORMAT}; upgrade", path.name)
     try:
-        return TypeAdapter(Record).validate_python({**stored, "version": tool.get("version"), "files": {}})
+        return TypeAdapter(Record).validate_python(
+            {**_with_figures(stored), "version": tool.get("version"), "files": {}}
+        )
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
         raise InputError(f"is a damaged result: {place}: {first['msg'].lower()}", path.name) from error
+
+
+def _with_figures(node: Any) -> Any:
+    """The same JSON, with each list of `plots` turned back into `figures`."""
+    if isinstance(node, list):
+        return [_with_figures(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    body = {key: value if key in ("evidence", "plots") else _with_figures(value) for key, value in node.items()}
+    if "plots" in body:
+        body["figures"] = stored_plots.load(body["plots"])
+    return body

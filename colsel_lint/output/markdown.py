@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from colsel_lint.output import verdict, wording
+from colsel_lint.output.order import by_kind
 from colsel_lint.result import Finding, Record
 
 # Characters for the findings, and for each further list. GitHub refuses a comment of more than 65,536.
@@ -15,7 +16,7 @@ _ACTIVE = re.compile(r"[\\`*<\[\]~$@&#]|[!%]\w|://|www\.|:[\w+-]+:|(?<![^\W_])_|
 
 
 def render_markdown(record: Record) -> str:
-    fresh = [finding for finding in record.findings if finding.status != "known"]
+    fresh = [finding for kind in by_kind(record.findings) for finding in kind if finding.status != "known"]
     known = [finding for finding in record.findings if finding.status == "known"]
     blocks = [f"## colsel-lint: {verdict.headline(record).lower()}", _text(verdict.last_line(record))]
     blocks += _section("Could not be checked", (_item("error", text) for _, text in wording.troubles(record)))

@@ -1,10 +1,10 @@
-"""The result for a terminal: heaviest findings first, long lists folded, and one last line that counts everything."""
+"""The result for a terminal: leaks first, many findings of one kind as one list, and then the verdict."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from colsel_lint.output import verdict, wording
+from colsel_lint.output.order import by_kind
 from colsel_lint.output.wording import harmless, place
 from colsel_lint.result import Finding, Record
 from colsel_lint.words import count, listing
@@ -12,6 +12,7 @@ from colsel_lint.words import count, listing
 # Findings of one rule on one subject, and lines of one list, that are shown without --verbose.
 FOLD_AFTER = {"error": 20, "warning": 10, "note": 3}
 LIST_FOLD_AFTER = 8
+MOST_APART = 3  # more findings of one kind are shown as one entry with a list
 
 _CLOSED = ("fail", "incomplete")
 _COLOURS = {"error": "1;31", "warning": "1;33", "note": "1;36", "pass": "1;32", "bold": "1", "dim": "2"}
@@ -55,19 +56,37 @@ def _findings(record: Record, look: Look) -> Iterator[list[str]]:
         table = tables.get(one.subject) if one.basis == "measured" else None
         said = (table, one.rule, one.severity, one.message, one.fix, one.measured, one.status)
         alike.setdefault(said if table else index, []).append(one)
-    total = Counter((finding.severity, finding.rule, finding.subject) for finding, *_ in alike.values())
-    seen: Counter[tuple[str, str, str]] = Counter()
-    for finding, *repeats in alike.values():
-        kind = (finding.severity, finding.rule, finding.subject)
-        seen[kind] += 1
-        most = FOLD_AFTER[finding.severity]
-        if look.verbose or seen[kind] <= most or total[kind] == most + 1:
-            others = [one.subject for one in repeats if one.subject != finding.subject]
-            also = [f"  {look.paint('also in:', 'bold')} {harmless(listing(others, most=3))}"] * bool(others)
-            yield [*_finding(finding, look), *also]
-        elif seen[kind] == most + 1:
-            more = count(total[kind] - most, f"more {finding.rule} {finding.severity}")
-            yield [look.paint(f"… and {more} in {finding.subject} (--verbose shows them)", "dim")]
+    repeats = {
+        id(first): [one.subject for one in rest if one.subject != first.subject] for first, *rest in alike.values()
+    }
+    for kind in by_kind([first for first, *_ in alike.values()], lambda finding: finding.subject):
+        if len(kind) > MOST_APART and not look.verbose:
+            yield list(_listed(kind, look))
+            continue
+        for finding in kind:
+            block = list(_finding(finding, look))
+            if others := repeats[id(finding)]:
+                block.append(f"  {look.paint('also in:', 'bold')} {harmless(listing(others, most=3))}")
+            yield block
+
+
+def _listed(findings: Sequence[Finding], look: Look) -> Iterator[str]:
+    """Many findings of one rule, the largest first."""
+    first, most = findings[0], FOLD_AFTER[findings[0].severity]
+    shown = findings if len(findings) <= most + 1 else findings[:most]
+    label = look.paint(f"{first.severity}[{first.rule}]", first.severity)
+    yield f"{label} {look.paint(first.subject, 'bold')}: {count(len(findings), 'finding')}"
+    one_place = len({finding.locations[0] for finding in findings}) == 1
+    one_fix = len({finding.fix for finding in findings}) == 1
+    for finding in shown:
+        where = "" if one_place else f"{place(finding.locations[0])}: "
+        measured = f"; measured: {finding.measured}" if finding.measured else ""
+        fix = "" if one_fix else f". {finding.fix}"
+        yield harmless(f"  - {where}{finding.message}{measured}{fix}")
+    if len(shown) < len(findings):
+        yield look.paint(f"  … and {len(findings) - len(shown):,} more (--verbose shows them)", "dim")
+    if one_fix:
+        yield f"  {look.paint('fix:', 'bold')} {harmless(first.fix)}"
 
 
 def _finding(finding: Finding, look: Look) -> Iterator[str]:

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from colsel_lint.report.text import precise, score
-from colsel_lint.words import listing
+from colsel_lint.words import listing, precise, score
 
-MOST_VALUES, MOST_ROWS, MOST_HEADS = 10, 10, 6
+MOST_VALUES, MOST_HEADS = 10, 6
+MOST_ROWS = 500  # of any table or list in a report. Beyond this nobody reads, and a PDF takes minutes
 
 _LABELS = {
     "vif": "VIF",
@@ -88,9 +88,13 @@ def _text(key: str, value: Any) -> str:
     if isinstance(value, list):
         # In a list, a comma must separate items and not thousands.
         items = [str(item) if isinstance(item, int) else _scalar(key, item) for item in value]
-        return " to ".join(items) if key == "interval" and all(items) else listing(list(filter(None, items)))
+        return (
+            " to ".join(items)
+            if key.endswith("interval") and all(items)
+            else listing(list(filter(None, items)), MOST_ROWS)
+        )
     if isinstance(value, dict):
-        return listing([f"{name} {text}" for name, item in value.items() if (text := _scalar(key, item))], 5)
+        return listing([f"{name} {text}" for name, item in value.items() if (text := _scalar(key, item))], MOST_ROWS)
     return _scalar(key, value)
 
 

@@ -1,17 +1,16 @@
-"""The findings as sections: one for each rule and severity, the first few in full and the rest in a table."""
+"""The findings as sections, one for each rule and severity: a few in full, or one in full and a sorted table."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from colsel_lint.engine.catalogue import catalogue
 from colsel_lint.figures import Figure, Intervals, Scatter
-from colsel_lint.report.evidence import Evidence, arrange
+from colsel_lint.output.order import by_kind
+from colsel_lint.report.evidence import MOST_ROWS, Evidence, arrange
 from colsel_lint.report.gallery import Gallery, Plate
-from colsel_lint.result import WEIGHT, Finding, Severity
+from colsel_lint.report.text import title_of
+from colsel_lint.result import Finding, Severity
 
-IN_FULL: dict[Severity, int] = {"error": 2, "warning": 2, "note": 1}
-IN_TABLE: dict[Severity, int] = {"error": 100, "warning": 50, "note": 20}
+ALL_IN_FULL: dict[Severity, int] = {"error": 3, "warning": 2, "note": 1}  # up to so many findings of one kind
 
 
 @dataclass(frozen=True)
@@ -28,9 +27,13 @@ class Section:
     severity: Severity
     title: str
     why: str
+    findings: Sequence[Finding]  # the largest first
     cases: tuple[Case, ...]
     rest: Sequence[Finding]
-    total: int
+
+    @property
+    def total(self) -> int:
+        return len(self.findings)
 
     @property
     def beyond(self) -> int:
@@ -42,50 +45,39 @@ class Section:
         """Whether the table would only repeat the fix that stands above it."""
         return all(finding.fix == self.cases[-1].finding.fix for finding in self.rest)
 
-    @property
-    def inflated(self) -> list[Finding]:
-        """Further high VIFs of one table. As sentences they are a wall of names, so they are set as columns."""
-        subject = self.cases[0].finding.subject if self.rule == "high-vif" else None
-        return [one for one in self.rest if one.subject == subject and {"vif", "df", "partners"} <= set(one.evidence)]
-
-    @property
-    def sentences(self) -> list[Finding]:
-        return [finding for finding in self.rest if finding not in self.inflated]
-
 
 def sections(findings: Sequence[Finding], gallery: Gallery) -> list[Section]:
-    groups: dict[tuple[Severity, str, str], list[Finding]] = defaultdict(list)
-    for finding in sorted(findings, key=_heaviest_first):
-        groups[finding.severity, finding.rule, finding.why].append(finding)
     made = []
-    for number, ((severity, rule, why), group) in enumerate(groups.items(), 1):
-        full = _in_full(group, IN_FULL[severity])
+    for number, group in enumerate(by_kind(findings, lambda finding: finding.why), 1):
+        first = group[0]
+        full = group if len(group) <= ALL_IN_FULL[first.severity] else _in_full(group)
         made.append(
             Section(
                 number=number,
-                rule=rule,
-                severity=severity,
-                title=catalogue()[rule].summary.removesuffix(".") if rule in catalogue() else rule,
-                why=why,
+                rule=first.rule,
+                severity=first.severity,
+                title=title_of(first.rule),
+                why=first.why,
+                findings=group,
                 cases=_cases(full, group, gallery),
-                rest=[one for one in group if all(one is not other for other in full)][: IN_TABLE[severity]],
-                total=len(group),
+                rest=[one for one in group if all(one is not other for other in full)][:MOST_ROWS],
             )
         )
     return made
 
 
-def _heaviest_first(finding: Finding) -> tuple[int, bool, bool]:
-    """Within a severity, what makes a reported number wrong comes before what is wrong with a column."""
-    about_columns = finding.basis == "measured" and finding.rule != "target-leak"
-    return -WEIGHT[finding.severity], finding.status == "known", about_columns
+def unnamed_columns(finding: Finding) -> list[str]:
+    """The columns for which a message had no room."""
+    said = f"{finding.message} {finding.fix}"
+    return [name for name in finding.columns if name not in said][:MOST_ROWS]
 
 
-def _in_full(group: list[Finding], most: int) -> list[Finding]:
-    """The first few, and besides them one that has a plot of another kind, which says something new."""
-    full = group[:most]
-    kinds = {type(figure) for finding in full for figure in finding.figures}
-    return full + [one for one in group[most:] if any(type(figure) not in kinds for figure in one.figures)][:1]
+def _in_full(group: list[Finding]) -> list[Finding]:
+    """The first, and one more if it has a plot of another kind, which says something new."""
+    first, *others = group
+    kinds = {type(figure) for figure in first.figures}
+    different = [one for one in others if any(type(figure) not in kinds for figure in one.figures)]
+    return [first, *different[:1]]
 
 
 def _cases(full: list[Finding], group: list[Finding], gallery: Gallery) -> tuple[Case, ...]:

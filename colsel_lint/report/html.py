@@ -12,17 +12,17 @@ from markupsafe import escape
 from colsel_lint import words
 from colsel_lint.errors import InputError
 from colsel_lint.output.json import to_dict
-from colsel_lint.report import appendix, findings, stamp, summary, text
+from colsel_lint.output.verdict import narrowing
+from colsel_lint.report import appendix, columns, conclusion, findings, scoreboard, stamp, summary, text
 from colsel_lint.report.gallery import Gallery
-from colsel_lint.report.plots.canvas import IN_THE_DARK
 from colsel_lint.report.style import HOUSE_STYLE, Style
 from colsel_lint.result import Record
 
 _LOGO_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".svg": "image/svg+xml"}
 
 
-def render_html(record: Record, style: Style = HOUSE_STYLE) -> str:
-    context = _context(record, style)
+def render_html(record: Record, style: Style = HOUSE_STYLE, on_paper: bool = False) -> str:
+    context = _context(record, style) | {"on_paper": on_paper}
     try:
         page = _environment(style).get_template("report.html").render(context)
     except Exception as error:  # an expression in a team's template can raise anything
@@ -32,7 +32,7 @@ def render_html(record: Record, style: Style = HOUSE_STYLE) -> str:
         frames = [one for one in traceback.extract_tb(error.__traceback__) if one.filename.endswith((".html", ".css"))]
         place = (Path(frames[-1].filename).name, frames[-1].lineno) if frames else (Path(style.templates).name, None)
         raise InputError(f"the template cannot be used: {error}", *place) from error
-    return text.printable(page)
+    return words.printable(page)
 
 
 def render_notebook(record: Record) -> str:
@@ -48,6 +48,7 @@ def render_notebook(record: Record) -> str:
 def _context(record: Record, style: Style) -> dict[str, Any]:
     """The names that templates may use. Figures are numbered in the order in which they are hung here."""
     gallery, subjects = Gallery(), summary.audited(record)
+    sections, boards = findings.sections(record.findings, gallery), scoreboard.scoreboards(record)
     return {
         "record": record,
         "subjects": subjects,
@@ -58,14 +59,16 @@ def _context(record: Record, style: Style) -> dict[str, Any]:
         "date": stamp.now(),
         "digest": stamp.result_digest(to_dict(record)),
         "verdict": summary.verdict(record),
+        "narrowing": narrowing(record),
         "facts": summary.facts(record),
-        "scoreboards": summary.scoreboards(record),
+        "scoreboards": boards,
+        "conclusion": conclusion.conclusion(record, boards),
         "gaps": summary.gaps(record),
-        "sections": findings.sections(record.findings, gallery),
+        "sections": sections,
         "experiments": appendix.experiments(record, gallery),
-        "advice": appendix.advice(record, gallery),
+        "advice": columns.column_tables(record, sections, gallery),
+        "variables_csv": columns.download(record),
         "rule_lines": appendix.rule_lines(record),
-        "dark_colours": IN_THE_DARK,
     }
 
 
@@ -87,10 +90,14 @@ def _environment(style: Style) -> SandboxedEnvironment:
         counted=words.count,
         number=words.number,
         listing=words.listing,
+        precise=words.precise,
+        percent=text.percent,
+        fixed=words.fixed,
         in_order=text.in_order,
         opening=text.opening,
         sentence=text.sentence,
-        score=text.score,
+        score=words.score,
+        unnamed_columns=findings.unnamed_columns,
         purpose=summary.purpose,
         thousands="{:,}".format,
     )

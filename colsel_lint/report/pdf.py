@@ -7,6 +7,7 @@ from types import ModuleType
 
 from colsel_lint.errors import InputError
 from colsel_lint.output.json import render_json, to_dict
+from colsel_lint.output.variables import render_variables
 from colsel_lint.report import stamp
 from colsel_lint.report.html import render_html
 from colsel_lint.report.style import HOUSE_STYLE, Style
@@ -26,17 +27,24 @@ class PangoMissing(InputError):
 def render_pdf(record: Record, style: Style = HOUSE_STYLE) -> bytes:
     weasyprint, date = load_weasyprint(), stamp.now()
     fetcher = weasyprint.URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
-    result = weasyprint.Attachment(
-        file_obj=io.BytesIO(render_json(record).encode(errors="backslashreplace")),
-        name="result.json",
-        description="The result that this report was made from",
-        created=date,
-        modified=date,
-        relationship="Data",
-    )
+    attached = [("result.json", "The result that this report was made from", render_json(record))]
+    if record.tables:
+        attached.append(("variables.csv", "The table of variables", render_variables(record)))
+    attachments = [
+        weasyprint.Attachment(
+            file_obj=io.BytesIO(content.encode(errors="backslashreplace")),
+            name=name,
+            description=description,
+            created=date,
+            modified=date,
+            relationship="Data",
+        )
+        for name, description, content in attached
+    ]
+    page = render_html(record, style, on_paper=True)
     try:
-        pdf: bytes = weasyprint.HTML(string=render_html(record, style), url_fetcher=fetcher).write_pdf(
-            attachments=[result],
+        pdf: bytes = weasyprint.HTML(string=page, url_fetcher=fetcher).write_pdf(
+            attachments=attachments,
             pdf_tags=True,  # gives screen readers the headings, tables and alt text
             # The identifier is never compressed, so `sign` finds it without parsing the PDF.
             pdf_identifier=stamp.result_digest(to_dict(record)).encode(),

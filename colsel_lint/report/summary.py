@@ -1,8 +1,7 @@
-"""Page one: the verdict, what the model is for, its scores, and what was not checked."""
+"""Page one: the verdict, what the model is for, and what was not checked."""
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
 from colsel_lint.output import wording
 from colsel_lint.output.verdict import headline
@@ -24,23 +23,10 @@ class Verdict:
     detail: str
 
 
-@dataclass(frozen=True)
-class Scoreboard:
-    subject: str
-    metric: str
-    declared: float | None
-    honest: float | None
-    shuffled: float | None
-    spreads: dict[str, float | None]
-    summary: str
-
-
 def verdict(record: Record) -> Verdict:
     found = Counter(finding.severity for finding in record.findings)
     tally = listing([count(found[kind], kind) for kind in ("error", "warning", "note") if found[kind]])
-    outcomes = Counter(outcome.outcome for outcome in record.rules)
-    ran = [f"{outcomes[kind]:,} {kind}" for kind in ("passed", "failed", "skipped", "crashed") if outcomes[kind]]
-    detail = [f"Of {count(len(record.rules), 'check')}, {listing(ran)}."] if ran else []
+    detail = []
     if record.verdict == "incomplete":
         detail.append("Part of the audit could not be done, so it has not passed.")
     elif record.fail_on == "never":
@@ -48,7 +34,7 @@ def verdict(record: Record) -> Verdict:
     elif record.fail_on == "warning":
         detail.append("Warnings fail this audit, as errors do.")
     elif record.verdict == "pass" and found["warning"]:
-        detail.append("Only errors fail this audit; the warnings still need a reader's judgement.")
+        detail.append("Only errors fail this audit. The warnings still need a decision.")
     detail[:0] = [sentence(text) for _, text in wording.unchecked(record)[:2]]
     if record.baseline:
         fresh = sum(finding.status != "known" for finding in record.findings)
@@ -78,8 +64,9 @@ def facts(record: Record) -> list[tuple[str, str]]:
     # Test rows, serving rows and joined labels. The many files of a folder or a glob are left to the appendix.
     if set(shapes) < set(files):
         lines.append(("Also read", listing([path for path in files if path not in shapes], 4)))
+    was_run = any(subject.kind == "run" for subject in subjects)
     if code:
-        lines.append(("Code", f"{listing(code, 4)} (read, not run)"))
+        lines.append(("Code", f"{listing(code, 4)} ({'watched as it ran' if was_run else 'read, not run'})"))
     return lines
 
 
@@ -89,25 +76,6 @@ def audited(record: Record) -> list[Subject]:
 
 def purpose(subject: Subject) -> str:
     return _PURPOSES[subject.purpose].format(target=subject.target or "a target that was not named")
-
-
-def scoreboards(record: Record) -> list[Scoreboard]:
-    boards = []
-    for subject in record.subjects:
-        sources: list[tuple[dict[str, Any], str]] = [
-            *((one.evidence, one.summary) for one in subject.experiments if one.name == "scores"),
-            *((one.evidence, one.measured or "") for one in record.findings if one.subject == subject.path),
-        ]
-        for evidence, summary in sources:
-            declared, honest, shuffled = (evidence.get(f"{kind}_score") for kind in ("declared", "honest", "shuffled"))
-            if declared is not None or honest is not None:
-                from colsel_lint.experiments.metrics import label
-
-                spreads = {kind: evidence.get(f"{kind}_sd") for kind in ("declared", "honest", "shuffled")}
-                metric = label(evidence.get("metric", "score"))
-                boards.append(Scoreboard(subject.path, metric, declared, honest, shuffled, spreads, summary))
-                break
-    return boards
 
 
 def has_run(experiment: Experiment) -> bool:

@@ -1,17 +1,11 @@
-"""How text and scores are made fit to print."""
+"""How text is made fit to print."""
 
 import re
 from collections.abc import Sequence
 
-from colsel_lint.words import fixed, number
+from colsel_lint.engine.catalogue import catalogue
 
-# Controls, lone surrogates, and the marks that reverse the direction of the text after them.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]+(?:[ _][\u0590-\u08ff]+)*")
-
-
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub("\ufffd", text)
 
 
 def in_order(text: str) -> str:
@@ -31,13 +25,13 @@ def sentence(text: str) -> str:
     return text if not text or text.endswith((".", "?", "!", "…")) else text + "."
 
 
-def score(value: float) -> str:
-    """Two decimals, as scores are usually read, unless that would hide the value or round it to perfect."""
-    plain = abs(value) < 10 and not 0.995 <= abs(value) < 1
-    return fixed(value) if plain else precise(value)
+def percent(share: float) -> str:
+    """Whole percents, but never 0% for a few or 100% for nearly all."""
+    if 0 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
-def precise(value: float, perfect: float = 1) -> str:
-    """Three digits, and more where three would make something nearly perfect look perfect."""
-    texts = [number(value, digits) for digits in range(3, 9)]
-    return next((text for text in texts if text.lstrip("−") != f"{perfect:g}"), texts[0])
+def title_of(rule: str) -> str:
+    """A stored result may name a team's rule that is not installed here."""
+    return catalogue()[rule].summary.removesuffix(".") if rule in catalogue() else rule

@@ -1,19 +1,19 @@
 """The HTML report in headless Chromium."""
 
+import io
+
+import numpy as np
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from PIL import Image
 from playwright.sync_api import sync_playwright
-from report_samples import ODD, PLAIN, full_record
+from report_samples import ODD, PLAIN, every_figure, full_record
 from support import need_program
 
+from colsel_lint.plots.style import FONT_SIZE, WIDTH
 from colsel_lint.report.html import render_html, render_notebook
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-
-CLIPPED_LABELS = """() => [...document.querySelectorAll('svg text')].filter(text => {
-    const [label, plot] = [text, text.ownerSVGElement].map(element => element.getBoundingClientRect())
-    return label.left < plot.left - 1 || label.right > plot.right + 1 || label.bottom > plot.bottom + 1
-}).map(text => text.textContent)"""
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +31,9 @@ def visit(browser, tmp_path):
     def visit(html, width=1100, **options):
         path.write_text(html, encoding="utf-8")
         page = browser.new_page(viewport={"width": width, "height": 800}, **options)
-        page.on("request", lambda request: request.url == path.as_uri() or events.append(request.url))
+        page.on(
+            "request", lambda request: request.url.startswith((path.as_uri(), "data:")) or events.append(request.url)
+        )
         for event in ("console", "pageerror", "dialog"):
             page.on(event, events.append)
         page.goto(path.as_uri())
@@ -46,17 +48,20 @@ def visit(browser, tmp_path):
 
 def test_markup_in_a_name_stays_text(visit):
     page = visit(render_html(full_record(ODD)))
-    assert page.locator("script, img").count() == 0
+    assert page.locator("script, img:not([src^='data:image/svg'])").count() == 0
     assert ODD[0] in page.inner_text("main") and ODD[1] in page.inner_text("main")
-    assert ODD[1] in page.locator("svg text").all_text_contents()
+    assert ODD[1] in page.locator("img").first.get_attribute("alt")
 
 
-@pytest.mark.parametrize("names", [PLAIN, [*ODD, *(f"WWW_{index}" for index in range(24))]], ids=["plain", "odd"])
-def test_a_phone_without_javascript_shows_all_with_no_sideways_scrolling(visit, names):
-    page = visit(render_html(full_record(names)), 375, java_script_enabled=False)
-    assert page.evaluate("document.documentElement.scrollWidth") == 375
-    assert page.evaluate(CLIPPED_LABELS) == []
-    assert page.locator("svg:visible").count() == 11
+@pytest.mark.parametrize(
+    ("names", "width"), [(PLAIN, 320), ([*ODD, *(f"WWW_{index}" for index in range(24))], 375)], ids=["plain", "odd"]
+)
+def test_a_phone_shows_all_with_legible_plots_and_no_sideways_scrolling(visit, names, width):
+    page = visit(render_html(full_record(names)), width, java_script_enabled=False)
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+    widths = page.evaluate("[...document.images].map(image => image.width)")
+    assert len(widths) == len(every_figure(names))
+    assert min(widths) * FONT_SIZE / WIDTH >= 11
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(1100, "light"), (375, "dark")])
@@ -66,10 +71,11 @@ def test_no_accessibility_violation(visit, width, scheme):
     assert [(one["id"], one["nodes"][0]["html"]) for one in violations] == []
 
 
-def test_plots_turn_dark_with_the_page(visit):
-    page = visit(render_html(full_record()), color_scheme="dark")
-    ink = page.evaluate("getComputedStyle(document.body).color")
-    assert ink == page.evaluate("getComputedStyle(document.querySelector('svg text')).fill") == "rgb(230, 233, 237)"
+@pytest.mark.parametrize(("scheme", "paper", "ink"), [("light", 255, 33), ("dark", 24, 233)])
+def test_plots_follow_the_colour_scheme(visit, scheme, paper, ink):
+    page = visit(render_html(full_record()), color_scheme=scheme, device_scale_factor=3)
+    green = np.array(Image.open(io.BytesIO(page.locator("img").nth(3).screenshot())).convert("RGB"))[..., 1]
+    assert np.median(green) == paper and np.count_nonzero(green == ink) > 1000
 
 
 def test_in_a_notebook_links_work_and_styles_stay_inside(visit):

@@ -12,8 +12,9 @@ from colsel_lint.figures import Intervals, Series
 from colsel_lint.report.evidence import arrange
 from colsel_lint.report.html import render_html
 from colsel_lint.report.style import Style
-from colsel_lint.report.text import in_order, score
-from colsel_lint.result import ColumnSummary, Drop, Problem, RuleOutcome, Subject, TableSummary
+from colsel_lint.report.text import in_order
+from colsel_lint.result import ColumnSummary, Drop, Location, Problem, RuleOutcome, Subject, TableSummary
+from colsel_lint.words import score
 
 
 def words(page, section=None):
@@ -25,10 +26,10 @@ def words(page, section=None):
 def test_page_one_answers_the_reviewer():
     summary = words(render_html(full_record()), "summary")
     for expected in (
-        "Failed: 4 errors, 4 warnings and 3 notes",
+        "Failed: 4 errors, 4 warnings and 7 notes",
         "To predict route_km",
         "distance_m follows from distance_km and route_km",
-        "as declared 0.21 done honestly 0.04",
+        "reproduced 0.21 corrected 0.04",
         "sample of route_km.csv was checked: 1,000 of 4,812 rows",
         "broken-relation was skipped: no serving data",
     ):
@@ -39,8 +40,8 @@ def test_later_sections_hold_thresholds_waivers_changes_and_hashes():
     page = render_html(full_record())
     assert "highest VIF 300 10" in words(page, "rules")
     assert "colsel.toml:9 · expires 2030-06-30" in words(page, "waivers")
-    assert "10 new, 0 worse, 1 resolved, and 1 known" in words(page, "changes")
-    assert "Keep 5 of 6 features and drop 1" in words(page, "columns")
+    assert "14 new, 0 worse, 1 resolved, and 1 known" in words(page, "changes")
+    assert "Of 6 features, keep 5 and drop 1" in words(page, "columns")
     assert "ab" * 32 in words(page, "reproduce")
 
 
@@ -74,13 +75,39 @@ def test_an_incomplete_audit_does_not_read_as_a_pass():
     assert "Incomplete" in summary and "b.csv: is empty" in summary and "high-vif crashed" in summary
 
 
-def test_many_findings_of_one_rule_are_folded_and_counted():
+def test_many_findings_of_one_rule_are_one_entry_with_a_sorted_table():
     scatter = every_figure(PLAIN)[0]
-    findings = [finding(index, figures=(replace(scatter, x_label=f"x{index}"),)) for index in range(500)]
+    findings = [finding(index, size=index, figures=(replace(scatter, x_label=f"x{index}"),)) for index in range(60)]
     page = render_html(record(*findings))
-    assert page.count("<figure") == 2
-    assert len(re.findall(r"copy\d+ =", words(page, "findings"))) == 102
-    assert "398 more findings" in page
+    assert page.count("<figure") == 1
+    assert re.findall(r"copy(\d+) =", words(page, "findings")) == [str(index) for index in reversed(range(60))]
+
+
+def test_columns_and_rows_that_a_message_leaves_out_are_listed():
+    names = [f"band{index}" for index in range(40)]
+    tests = {"coefficients": [{"column": f"term{index}", "naive_p": 0.5} for index in range(12)]}
+    said = words(render_html(record(finding(message="band0 and 39 more", columns=tuple(names), evidence=tests))))
+    assert all(name in said for name in names) and "term11" in said
+
+
+def test_the_conclusion_gives_the_fault_its_cost_and_the_place_to_change():
+    scores = {"metric_name": "AUC", "declared_score": 0.9, "honest_score": 0.61, "honest_interval": [0.5, 0.7]}
+    leak = finding(
+        rule="selection-leak",
+        basis="code",
+        message="SelectKBest saw all rows",
+        fix="Move it into the pipeline.",
+        locations=(Location("a.ipynb", 2, 4, "fitted here"), Location("a.ipynb", 1, 9, "scored here")),
+        evidence=scores | {"claimed_score": 0.91, "corrections": ["SelectKBest inside each fold"]},
+    )
+    summary = words(render_html(record(finding(), leak)), "summary")
+    assert "1 leak and 1 other finding, and the most serious is this: SelectKBest saw all rows." in summary
+    assert "Corrected, the AUC is 0.61 (95% interval 0.50 to 0.70), against 0.91 as claimed and 0.90 as" in summary
+    assert "Change a.ipynb:cell 4:2. Move it into the pipeline." in summary
+    assert "claimed 0.91 reproduced 0.90 corrected 0.61" in summary
+
+    uncorrected = replace(leak, evidence=scores | {"honest_score": 0.9, "corrections": []})
+    assert "orrected" not in words(render_html(record(uncorrected)), "summary")
 
 
 def test_the_vifs_of_all_findings_share_one_plot():
@@ -92,7 +119,6 @@ def test_the_vifs_of_all_findings_share_one_plot():
 
     page = render_html(record(inflated("a", 12), inflated("b", 40), inflated("c", 25)))
     assert page.count("<figure") == 1 and "Dot plot of VIF: b 40, c 25 and a 12." in page
-    assert "Also inflated VIF Moves with c 25 p and q" in words(page)
 
 
 def test_a_leak_comes_before_a_copy_and_a_column_keeps_its_small_letter():
@@ -114,8 +140,9 @@ def test_twenty_thousand_columns_and_a_hundred_files_stay_small():
     subjects = tuple(Subject(path=f"{i}.py", kind="code", traced=("a fit",)) for i in range(100))
     rules = tuple(RuleOutcome(rule="selection-leak", subject=one.path, outcome="passed") for one in subjects)
     page = render_html(record(subjects=subjects, rules=rules, tables=(table,)))
-    assert len(page) < 40_000
-    assert "Keep 17,001 of 20,000 features" in page and "passed on 100 inputs" in page
+    assert page.count('<tr id="column-') < 700
+    assert "The other 19,880 columns" in page
+    assert "Of 20,000 features, keep 17,001" in page and "passed on 100 inputs" in page
 
 
 def test_evidence_is_rounded_without_overstating():
@@ -160,6 +187,6 @@ def test_a_broken_template_is_reported_with_its_line(tmp_path, fault):
         render_html(record(), Style(templates=tmp_path))
 
 
-def test_writing_html_imports_no_heavy_library():
+def test_a_report_with_no_plot_imports_no_heavy_library():
     probe = "import sys, colsel_lint.report.html; print({'numpy', 'pandas', 'scipy', 'weasyprint'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True).stdout == "set()\n"

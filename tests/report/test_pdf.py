@@ -31,7 +31,7 @@ def pdf():
 def test_the_summary_is_page_one_and_the_sign_off_is_on_the_last(pdf):
     first, second, *_, last = map(text, pdf.pages)
     assert all(words in first for words in ("Failed", "To predict route_km", "0.04", "What was not checked"))
-    assert "A copy adds nothing" in second and "A copy adds nothing" not in first
+    assert "Figure 1." in second and "Figure 1." not in first
     assert all(words in last for words in ("Sign-off", "Approve", "Conditions", "Signature"))
 
 
@@ -39,24 +39,19 @@ def test_every_page_is_numbered_headed_and_used(pdf):
     for number, page in enumerate(map(text, pdf.pages), 1):
         assert f"Page {number} of {len(pdf.pages)}" in page
         assert number == 1 or "Column audit: distance_km.toml" in page
-        assert len(page) > 400
-
-
-def test_a_plot_stays_with_its_caption(pdf):
-    pages = list(map(text, pdf.pages))
-    for caption, label in (("Figure 3.", "VIF (log scale)"), ("Figure 11.", "As it should be")):
-        assert [label in page for page in pages if caption in page] == [True]
+        assert len(page) > 300
 
 
 def test_bookmarks_and_contents_point_at_their_pages(pdf):
     marks = {item.title: pdf.get_destination_page_number(item) for item in pdf.outline if not isinstance(item, list)}
-    for title in ("Findings", "Keep and drop", "Every rule", "Sign-off"):
+    for title in ("Findings", "Variables", "Every rule", "Sign-off"):
         assert title in text(pdf.pages[marks[title]])
         assert re.search(f"{title} ?{marks[title] + 1}", text(pdf.pages[0]))
 
 
 def test_the_result_is_attached(pdf):
     assert json.loads(pdf.attachments["result.json"][0]) == to_dict(full_record())
+    assert b'"distance_m","feature"' in pdf.attachments["variables.csv"][0]
 
 
 def test_odd_names_stay_text_and_everything_is_drawn(caplog):

@@ -25,7 +25,7 @@ def test_it_exits_0_once_written_whatever_was_found(table):
     done = run_cli("report", table, "--target", "y")
     assert done.exit_code == 0 and done.stdout.startswith("Failed: 1 error")
     page = Path("audit.html").read_text(encoding="utf-8")
-    assert "1000" in page and "<svg" in page and "colsel-lint report data.csv --target y" in page
+    assert "1000" in page and "<figure" in page and "colsel-lint report data.csv --target y" in page
 
 
 def test_the_pdf_is_covered_by_a_sign_off(table):
@@ -53,7 +53,7 @@ def test_without_pango_the_other_formats_are_written_and_the_install_line_is_pri
 
 
 def test_an_unknown_format_or_a_missing_input_writes_nothing(table):
-    assert "must end in .html, .pdf or .json" in run_cli("report", table, "-o", "audit.docx").stderr
+    assert "must end in .html, .pdf, .json or .csv" in run_cli("report", table, "-o", "audit.docx").stderr
     missing = run_cli("report", "other.csv")
     assert missing.exit_code == 2 and "other.csv" in missing.stderr
     assert [path.name for path in Path().iterdir()] == ["data.csv"]

@@ -124,7 +124,7 @@ class Bench:
         if row.most_ratio and not self.quick:
             met = ratio <= row.most_ratio and ours.gb <= (row.most_gb or ours.gb)
             memory = f" in {row.most_gb:g} GB" if row.most_gb else ""
-            goal = f"{row.most_ratio:.2g}{memory}: {'met' if met else 'MISSED'}"
+            goal = f"{row.most_ratio:.3g}{memory}: {'met' if met else 'MISSED'}"
         against = self.title(row.against) if isinstance(row.against, Row) else row.against.label
         print(
             f"| {self.title(row)} | {ours.seconds:.2f} | {ours.gb:.2f} | {against} | {theirs.seconds:.2f} "

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 CELLS_PER_CHUNK = 10_000_000
+RELATED = ("spectra", "low-rank", "one-hot", "windows", "counts")
 PLAN = """\
 data = "{data}"
 target = "y"
@@ -87,6 +88,31 @@ def chunk(kind: str, rows: int, columns: int, number: int) -> pd.DataFrame:
     return frame.assign(y=(common + rng.normal(size=rows)).round(3))
 
 
+def related(kind: str, rows: int, columns: int) -> pd.DataFrame:
+    """A table whose columns are related throughout, with one planted sum and a target of noise."""
+    rng = np.random.default_rng(columns)
+    if kind == "spectra":
+        wavelengths = np.linspace(0, 1, columns)
+        bands = 1 / (1 + ((wavelengths - rng.random((9, 1))) / 0.05) ** 2)
+        values = (rng.lognormal(size=(rows, 9)) @ bands + 0.003 * rng.normal(size=(rows, columns))).round(4)
+    elif kind == "low-rank":
+        values = (rng.lognormal(2, 0.4, (rows, 8)) @ rng.random((8, columns))).round(2)
+    elif kind == "one-hot":
+        levels = 50
+        drawn = np.minimum(rng.geometric(0.08, (rows, max(1, columns // levels))), levels) - 1
+        values = (drawn[:, :, None] == np.arange(levels)).reshape(rows, -1).astype(np.int8)
+    elif kind == "windows":
+        series = pd.DataFrame(100 + rng.normal(size=(rows + 30, max(1, columns // 30))).cumsum(axis=0)).round(2)
+        parts = [series.shift(lag) for lag in range(10)]
+        parts += [series.rolling(width).agg(how) for width in range(3, 23, 2) for how in ("mean", "min")]
+        values = np.hstack(parts)[30:]
+    else:
+        values = rng.poisson(rng.lognormal(0, 0.5, (rows, 1)) * 3 / np.arange(1, columns + 1) ** 0.7)
+    food, rent = rng.lognormal(5, 0.3, (2, rows)).round(2)
+    frame = pd.DataFrame(values).add_prefix("x")
+    return frame.assign(food=food, rent=rent, costs=(food + rent).round(2), y=rng.normal(size=rows))
+
+
 def chunks(kind: str, rows: int, columns: int) -> Iterator[pa.Table]:
     length = max(1000, CELLS_PER_CHUNK // columns)
     for number, start in enumerate(range(0, rows, length)):
@@ -94,8 +120,12 @@ def chunks(kind: str, rows: int, columns: int) -> Iterator[pa.Table]:
 
 
 def write_table(kind: str, rows: int, columns: int, path: Path) -> None:
-    if path.suffix == ".csv":
-        chunk(kind, rows, columns, 0).to_csv(path, index=False)
+    if kind in RELATED:
+        related(kind, rows, columns).to_parquet(path)
+    elif path.suffix == ".csv":
+        with path.open("wb") as file:
+            for number, part in enumerate(chunks(kind, rows, columns)):
+                part.to_pandas().to_csv(file, index=False, header=number == 0)
     elif path.suffix == ".xlsx":
         chunk(kind, rows, columns, 0).to_excel(path, index=False)
     else:

@@ -11,6 +11,12 @@ if path.endswith(".xlsx"):
 else:
     frame = pd.read_csv(path) if path.endswith(".csv") else pd.read_parquet(path)
 """
+FORMULA = "y ~ x0 + x2 * x3 + bs(x5, df=4) + I(x6**2) + C(c0) + C(c1)"
+STREAMED_READ = """
+import sys, pyarrow.csv
+for batch in pyarrow.csv.open_csv(sys.argv[1]):
+    pass
+"""
 SKRUB = """
 from skrub import TableReport
 TableReport(frame, compute_associations=True, verbose=0).write_html("skrub.html")
@@ -86,23 +92,42 @@ no_data = command("`check --no-data`, plan", "check", "--fail-on", "never", "--n
 measure = command("`check --measure`, plan", "check", "--fail-on", "never", "--measure")
 skrub = script("skrub", READ + SKRUB, peer=True)
 plain_read = script("plain read", READ)
+streamed_read = script("streamed read by pyarrow", STREAMED_READ)
 import_pandas = script("`import pandas`", "import pandas")
 
 SMALL = Input("plain", 5_000, 40, ".csv")
 MEDIUM = Input("plain", 100_000, 100, ".parquet")
 SCRIPT = Input("code", 200, 0, ".py")
 PLAN = Input("plan", 5_000, 40, ".toml")
-MILLION = Row("check-million", check_target, replace(MEDIUM, rows=1_000_000), plain_read, 5)
+MILLION = Row("check-million", check_target, replace(MEDIUM, rows=1_000_000), plain_read, 1.5)
+# Kinds of table whose columns are related, with the rows and columns of their largest size.
+SHAPES = {
+    "spectra": (200, 3_000),
+    "low-rank": (2_000, 3_000),
+    "one-hot": (5_000, 3_000),
+    "windows": (2_000, 3_000),
+    "counts": (5_000, 3_000),
+}
+
+
+def shape(kind: str, rows: int, columns: int) -> list[Row]:
+    """A tenth of the columns against a plain read, and all of them against that tenth."""
+    narrow = Row(f"shape-{kind}", replace(check_target, label=f"`check`, {kind}"), None, plain_read, 6)
+    narrow = replace(narrow, input=Input(kind, rows, columns // 10, ".parquet"))
+    return [narrow, Row(f"shape-{kind}-x10", narrow.program, Input(kind, rows, columns, ".parquet"), narrow, 15)]
+
 
 GOALS = [
-    Row("check-small", check_target, SMALL, skrub, 1 / 3),
-    Row("check-medium", check_target, MEDIUM, skrub, 1 / 4),
+    Row("check-small", check_target, SMALL, skrub, 1 / 6),
+    Row("check-medium", check_target, MEDIUM, skrub, 1 / 8),
     Row("report-small", html, SMALL, skrub, 1 / 2),
-    Row("report-medium", html, MEDIUM, skrub, 1 / 2),
+    Row("report-medium", html, MEDIUM, skrub, 1 / 3),
     MILLION,
-    Row("check-ten-million", check_target, replace(MEDIUM, rows=10_000_000), MILLION, 11, 1.5),
-    Row("check-widest", check_target, Input("plain", 200, 20_000, ".parquet"), plain_read, 10, 2),
-    Row("check-wide", check_target, Input("plain", 5_000, 2_000, ".parquet"), plain_read, 10, 2),
+    Row("check-ten-million", check_target, replace(MEDIUM, rows=10_000_000), MILLION, 11, 1),
+    Row("check-streamed-csv", check_target, Input("plain", 2_000_000, 100, ".csv"), streamed_read, 2.5),
+    Row("check-widest", check_target, Input("plain", 200, 20_000, ".parquet"), plain_read, 3),
+    Row("check-wide", check_target, Input("plain", 5_000, 2_000, ".parquet"), plain_read, 6),
+    *(row for kind, size in SHAPES.items() for row in shape(kind, *size)),
     Row("help", command("`--help`", "--help"), None, import_pandas, 1),
     Row("script", replace(check, label="`check`, script"), SCRIPT, import_pandas, 1),
     Row("no-data", no_data, PLAN, import_pandas, 1),
@@ -128,6 +153,8 @@ FEATURES = [
     *feature("measures", script("`measures.pairs`", READ + MEASURES), SMALL, skrub),
     *feature("experiments", measure, PLAN, replace(check, label="`check` alone")),
     *feature("report-target", html_target, SMALL, skrub),
+    *feature("formula", replace(check, arguments=(*check.arguments, "--formula", FORMULA)), SMALL, skrub, "formula"),
+    *feature("figures", command("`report --figures`", "report", "--figures", "plots"), SMALL, skrub),
     *feature("pdf", pdf, SMALL, skrub),
     *feature("code", check, replace(SCRIPT, rows=1_000), import_pandas, "script"),
     *feature("notebook", check, replace(SCRIPT, suffix=".ipynb"), import_pandas, "notebook"),
@@ -137,4 +164,4 @@ FEATURES = [
 
 def real_tables(folder: Path) -> list[Row]:
     paths = sorted(path for path in folder.resolve().iterdir() if path.suffix in {".csv", ".parquet", ".xlsx"})
-    return [Row(f"table-{path.stem}", check, path, skrub) for path in paths]
+    return [Row(f"table-{path.stem}", check, path, skrub, 1 / 4) for path in paths]

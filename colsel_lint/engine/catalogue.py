@@ -1,6 +1,7 @@
 """Finds the rules: the modules of `colsel_lint.rules`, and those that other packages register."""
 
 import inspect
+import json
 import pkgutil
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from colsel_lint.engine.rule import ByPurpose, Rule
+from colsel_lint.engine.rule import ByPurpose, Rule, Setting
 from colsel_lint.errors import InputError, unknown
 
 # Both the built-in package and the entry point group.
@@ -48,7 +49,9 @@ class Entry:
 
 
 def _by_purpose(values: ByPurpose[Any]) -> str:
-    def shown(value: str | float) -> str:
+    def shown(value: Setting) -> str:
+        if isinstance(value, tuple | list):
+            return json.dumps(value, ensure_ascii=False)
         return value if isinstance(value, str) else f"{value:g}"
 
     cases = {"to interpret": values.pick("interpret"), "for trees": values.pick("tree")}

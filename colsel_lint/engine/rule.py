@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Stance = Literal["default", "interpret", "tree"]
-Settings = Mapping[str, float]
+Setting = float | str | tuple[str, ...] | list[str]
+Settings = Mapping[str, Any]  # each has the kind of the rule's default: a number, a text, or a list of texts
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,6 @@ class Rule:
     check: Callable[[Audit, Settings], Iterator[Observation | Reading | ByColumn]]
     severity: ByPurpose[Severity | Literal["off"]]
     why: ByPurpose[str]  # a sentence or two for the report
-    settings: Mapping[str, ByPurpose[float]] = field(default_factory=dict)
+    settings: Mapping[str, ByPurpose[Any]] = field(default_factory=dict)
     order: int = 500  # lower runs first, so the more specific rule speaks
     judges_code: bool = False  # can judge a script on its own, with no table and no plan

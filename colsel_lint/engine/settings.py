@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from colsel_lint.engine.catalogue import catalogue, require_rules
 from colsel_lint.engine.rule import Rule, Settings, Stance
 from colsel_lint.errors import InputError, unknown
 from colsel_lint.plan.policy import Policy
+from colsel_lint.plan.values import Parameter
 from colsel_lint.result import Severity
 
 
@@ -23,7 +24,7 @@ def configure(rule: Rule, stance: Stance, policies: Sequence[Policy]) -> Configu
     settings = {name: value.pick(stance) for name, value in rule.settings.items()}
     for policy in policies:
         if setting := policy.rules.get(rule.name):
-            settings.update(setting.values)
+            settings |= {name: _read(rule, name, value) for name, value in setting.values.items()}
             if setting.severity:
                 severity, set_in = setting.severity, setting.location.path
     return Configured(severity, settings, set_in)
@@ -36,9 +37,20 @@ def validated(policy: Policy) -> Policy:
     for name, setting in policy.rules.items():
         path, line = setting.location.path, setting.location.line
         require_rules([name], path, line)
-        valid = ["severity", *catalogue()[name].rule.settings]
-        for key in setting.values:
+        rule = catalogue()[name].rule
+        valid = ["severity", *rule.settings]
+        for key, value in setting.values.items():
             if key not in valid:
-                problem = f"{unknown('setting', key, valid)} ({name} takes {', '.join(valid)})"
-                raise InputError(problem, path, line)
+                raise InputError(f"{unknown('setting', key, valid)} ({name} takes {', '.join(valid)})", path, line)
+            try:
+                _read(rule, key, value)
+            except ValueError as error:
+                raise InputError(str(error), path, line) from None
     return policy
+
+
+def _read(rule: Rule, name: str, value: Any) -> Any:
+    """A setting must be of the kind of its default."""
+    default = rule.settings[name].default
+    kind = "text" if isinstance(default, str) else "names" if isinstance(default, tuple | list) else "number"
+    return Parameter("A setting of the rule", kind).read(name, value)

@@ -131,8 +131,7 @@ def _setting(document: Document, given: Any, *address: str) -> RuleSetting:
     severity = None
     if "severity" in values:
         severity = document.value(keys.SEVERITY, values.pop("severity"), *address, "severity")
-    checked = {name: document.value(keys.SETTING, value, *address, name) for name, value in values.items()}
-    return RuleSetting(location=document.at(*address), severity=severity, values=checked)
+    return RuleSetting(location=document.at(*address), severity=severity, values=values)
 
 
 def _waiver(document: Document, given: Mapping[str, Any], *address: str | int) -> Waiver:

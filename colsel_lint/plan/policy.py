@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
 
 from colsel_lint.result import Location, Severity
 
@@ -12,7 +12,7 @@ from colsel_lint.result import Location, Severity
 class RuleSetting:
     location: Location
     severity: Severity | Literal["off"] | None = None  # None: the rule's own
-    values: Mapping[str, float] = field(default_factory=dict)  # "threshold" and the like
+    values: Mapping[str, Any] = field(default_factory=dict)  # "threshold" and the like
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +30,7 @@ class Waiver:
 
 @dataclass(frozen=True)
 class Policy:
-    """Names of rules and of their settings are checked by the engine, which knows the catalogue."""
+    """Names of rules, and their settings, are checked by the engine, which knows the catalogue."""
 
     rules: Mapping[str, RuleSetting] = field(default_factory=dict)
     waivers: tuple[Waiver, ...] = ()

@@ -3,15 +3,19 @@
 import json
 import sys
 import tomllib
+from dataclasses import replace
 
 import pytest
 from gate_samples import check_json, healthy, write
 from support import fenced, run_cli
 
 from colsel_lint.engine.catalogue import catalogue
+from colsel_lint.engine.rule import ByPurpose, Observation, Rule
+from colsel_lint.figures import CustomPlot
+from colsel_lint.testing import findings_of
 
-SOURCE = next(block for block in fenced("gates.md", "python") if "RULE = " in block)
-DECLARED = tomllib.loads(next(block for block in fenced("gates.md", "toml") if "entry-points" in block))
+SOURCE = next(block for block in fenced("own-rules.md", "python") if "RULE = " in block)
+DECLARED = tomllib.loads(next(block for block in fenced("own-rules.md", "toml") if "entry-points" in block))
 
 
 @pytest.fixture
@@ -55,3 +59,40 @@ def test_a_broken_rule_stops_the_gate(install, source, message):
     install(source)
     run = run_cli("check", "data.csv")
     assert run.exit_code == 2 and message in run.stderr
+
+
+def test_a_setting_must_be_of_the_kind_of_its_default(install):
+    install(SOURCE)
+    write("colsel.toml", 'data = "data.csv"\n[rules]\nmostly-missing = { optional = ["weight"] }\n')
+    assert check_json("--only", "mostly-missing")["findings"] == []
+    write("colsel.toml", 'data = "data.csv"\n[rules]\nmostly-missing = { optional = 3 }\n')
+    assert "colsel.toml:3: optional must be a list of names" in run_cli("check").stderr
+
+
+def with_a_plot(audit, settings):
+    plot = CustomPlot(caption="Ours", draw=lambda axes: axes.set_title(settings["title"]))
+    yield Observation(message=f"{audit.data.table.rows} rows", fix="None.", figures=(plot,))
+
+
+PLOTTING = Rule(
+    name="plotting",
+    check=with_a_plot,
+    severity=ByPurpose("note"),
+    why=ByPurpose("To be seen."),
+    settings={"title": ByPurpose("A title")},
+)
+
+
+def test_a_rule_brings_its_own_plot_and_is_tested_without_being_installed():
+    (finding,) = findings_of(PLOTTING, healthy(), settings={"title": "Another"})
+    assert finding.plot().axes[0].get_title() == "Another"
+    assert "plotting" not in catalogue()
+
+
+def test_a_rule_that_did_not_run_fails_its_test(folder):
+    write("train.py", "import sklearn\n")
+    write("colsel.toml", 'code = ["train.py"]\n')
+    with pytest.raises(AssertionError, match="no table was given"):
+        findings_of(PLOTTING, "colsel.toml")
+    with pytest.raises(AssertionError, match="judges_code"):
+        findings_of(replace(PLOTTING, name="other"), "train.py")

@@ -57,8 +57,9 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
         rows = "" if audit.words.redact else f" ({audit.words.rows(there.first_failing, there.failing)})"
         evidence, _ = wording.evidence(relation)
         figures = data.drawing(audit.words).relation(relation, (serving, there.first_failing))
+        statement = wording.statement(relation).removesuffix(",")
         yield Observation(
-            message=f"{wording.statement(relation)} in {data.table.path}, but not on {there.failing:,} of "
+            message=f"{statement} in {data.table.path}, but not on {there.failing:,} of "
             f"{count(there.rows, 'row')} of {serving.path}{rows}",
             fix=f"Find out why {relation.left} is made differently in serving, or drop it.",
             columns=(relation.left, *relation.sources),

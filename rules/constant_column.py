@@ -1,7 +1,8 @@
 """A feature is empty, or has one value throughout.
 
-Such columns are set aside from every other check. A column with one value and some gaps is only a note, since the gaps
-may carry information; `target-leak` still looks at them.
+Such columns are set aside from every other check. Differences in the last digits of a float do not count. A column with
+one value and some missing values is only a note, since those may carry information; `target-leak` still looks at them.
+The intercept of a design matrix, a column of ones with a name such as `const`, is left alone.
 
 ## Fails
 
@@ -24,6 +25,7 @@ from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
+from colsel_lint.relations.keep import is_wanted
 from colsel_lint.result import Drop
 from colsel_lint.words import count, listing
 
@@ -37,12 +39,12 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
                 message=f"{listing(names)} {'has' if len(names) == 1 else 'each have'} {state} {rows}",
                 fix=f"Drop {listing(names)}.",
                 columns=tuple(names),
-                drops=tuple(Drop(name, (), f"it is {kind}") for name in names if name not in audit.roles.keep),
+                drops=tuple(Drop(name, (), f"it is {kind}") for name in names if not is_wanted(audit.roles, name)),
             )
     if names := [name for name, unfit in data.unfit.items() if unfit.kind == "flag"]:
         yield Observation(
-            message=f"{listing(names)} {'has' if len(names) == 1 else 'each have'} one value, or else a gap",
-            fix="If a gap means something, fill it with a value that says so. If not, drop the column.",
+            message=f"{listing(names)} {'has' if len(names) == 1 else 'each have'} one value, or else none",
+            fix="If a missing value means something, fill in a value that says so. If not, drop the column.",
             columns=tuple(names),
             at_most="note",
         )

@@ -1,8 +1,8 @@
-"""Some columns move together, with high Spearman correlations.
+"""Some columns move together.
 
-Columns that are linked by correlations beyond the threshold, in the sampled rows, form one group. Columns that an
-earlier rule advised away do not count, and a group that `high-vif` has named is not repeated. Columns are advised away
-only when coefficients will be read, and each then has a kept partner beyond the threshold.
+Columns that are linked by Spearman correlations beyond the threshold, in the sampled rows, form one group. Columns that
+an earlier finding accounts for do not count, and a group that `high-vif` has named is not repeated. Columns are advised
+away only when coefficients will be read and no model is declared. Each then has a kept partner beyond the threshold.
 
 ## Fails
 
@@ -31,21 +31,24 @@ from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
+from colsel_lint.judging.advice import drop_words, may_drop_correlated
 from colsel_lint.judging.groups import grouped, thinned
-from colsel_lint.judging.redundancy import REDUNDANCY_RULES, already_said, comparable, drop_words
+from colsel_lint.judging.redundancy import REDUNDANCY_RULES, accounted_for, already_said, comparable
 from colsel_lint.result import Drop
-from colsel_lint.words import count, listing
+from colsel_lint.words import count, fixed, listing
 
 if TYPE_CHECKING:
     from colsel_lint.relations.pairs import Pair
 
 MOST_FINDINGS = 8
-AS_GROUP = "Read their coefficients or importance as a group."
+AS_GROUP = "Interpret their coefficients or importance as a group."
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     data, threshold = comparable(audit), settings["threshold"]
-    pairs = [pair for pair in data.pairs.correlated(threshold) if audit.drops.keys().isdisjoint(pair.columns)]
+    curves = {one.left for one in data.found.relations if one.shape == "curve"}
+    gone = accounted_for(audit) | curves
+    pairs = [pair for pair in data.pairs.correlated(threshold) if gone.isdisjoint(pair.columns)]
     groups = [group for group in grouped(pairs) if not already_said(audit, group[0], (*REDUNDANCY_RULES, "high-vif"))]
     highest = max((abs(pair.spearman) for _, links in groups for pair in links), default=None)
     yield Reading("highest Spearman correlation not reported by another rule", highest, threshold)
@@ -53,11 +56,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     for columns, links in groups[:MOST_FINDINGS]:
         drawing, drops = data.drawing(audit.words), _drops(audit, links)
         sizes = sorted(abs(pair.spearman) for pair in links)
-        span = (
-            f"{links[0].spearman:.2f}".replace("-", "−")
-            if len(links) == 1
-            else f"{sizes[0]:.2f} to {sizes[-1]:.2f} in size"
-        )
+        span = fixed(links[0].spearman) if len(links) == 1 else f"{fixed(sizes[0])} to {fixed(sizes[-1])} in size"
         heatmap = drawing.heatmap(
             columns, data.pairs.sampled, "Strongly coloured blocks are columns that move together."
         )
@@ -66,7 +65,10 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
             fix=drop_words(drops, AS_GROUP),
             columns=columns,
             evidence={"lowest": sizes[0], "highest": sizes[-1], "threshold": threshold, "rows": links[0].spearman_rows},
-            figures=heatmap or drawing.pair(columns[0], columns[1], "The two move together, but loosely."),
+            size=sizes[-1],
+            figures=(heatmap,)
+            if heatmap
+            else drawing.pair(columns[0], columns[1], "The two move together, but loosely."),
             drops=drops,
         )
     if rest := groups[MOST_FINDINGS:]:
@@ -81,7 +83,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
 
 
 def _drops(audit: Audit, pairs: Sequence[Pair]) -> tuple[Drop, ...]:
-    return tuple(thinned(audit, pairs, protect_sources=True)) if audit.purpose == "interpret" else ()
+    return tuple(thinned(audit, pairs, protect_sources=True)) if may_drop_correlated(audit) else ()
 
 
 RULE = Rule(

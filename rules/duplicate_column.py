@@ -1,8 +1,9 @@
-"""One column is another: identical, in other units, or under other labels.
+"""One column is a copy of another.
 
 It fires when a straight line turns one number into the other on every row that they share, to the precision at which
 they are stored, or when the levels of two categories pair off one to one. A group of copies is one finding. A copy
-that fails on even one row is a `near-duplicate`. A match on a handful of rows is only a note.
+that fails on even one row is a `near-duplicate`. A match on a handful of rows is only a note, and so is a mostly empty
+column that repeats a full one: which of its rows are filled in is information of its own.
 
 ## Fails
 
@@ -22,26 +23,47 @@ frame = pd.DataFrame({"km": rng.uniform(1, 40, 200).round(2), "stops": rng.integ
 Drop the copies. To choose which one stays, list it under `keep` or give the others `costs`.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
-from colsel_lint.judging.redundancy import advise, as_doubtful, comparable, drop_words, observe
+from colsel_lint.judging.advice import advise, drop_words, kept_words
+from colsel_lint.judging.redundancy import as_doubtful, as_partial_copy, comparable, is_partial_copy, observe
+from colsel_lint.result import Drop
+from colsel_lint.stats.graphs import connected
+
+if TYPE_CHECKING:
+    from colsel_lint.relations.relation import Relation
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     data = comparable(audit)
-    groups = defaultdict(list)
-    for copy in data.relations("copy"):
-        groups[data.found.original(copy.left)].append(copy)
-    for copies in groups.values():
-        drops = [drop for copy in copies for drop in advise(audit, copy)]
-        seen = observe(audit, copies, drops, drop_words(drops, "Merge them into one column."))
-        # Two sets of numbers that pair off may both be measurements, taken once for each unit.
-        yield replace(seen, at_most="warning") if all(map(data.pairs_numbers_off, copies)) else seen
+    copies = {one.left: one for one in data.relations("copy") if not is_partial_copy(audit, one)}
+    for group in connected((one.left, *one.sources) for one in copies.values()):
+        yield _copies(audit, [copies[name] for name in group if name in copies])
+    yield from (as_partial_copy(audit, one) for one in data.relations("copy") if is_partial_copy(audit, one))
     yield from as_doubtful([observe(audit, [copy], (), "") for copy in data.found.doubtful])
+
+
+def _copies(audit: Audit, copies: Sequence[Relation]) -> Observation:
+    columns = audit.data.table.columns
+    # Two sets of whole numbers that pair off may be a client number and an age, or two counts taken once a year.
+    pair_off = [
+        one
+        for one in copies
+        if one.shape != "copy" and not (columns[one.left].levels or columns[one.sources[0]].levels)
+    ]
+    drops: list[Drop] = []
+    for copy in copies:
+        if copy not in pair_off:
+            drops += advise(audit, copy)
+    fix = drop_words(drops, kept_words(audit, copies[0], "If they are two codes for one thing, keep only one."))
+    seen = observe(audit, copies, drops, fix)
+    return replace(seen, at_most="warning") if len(pair_off) == len(copies) else seen
 
 
 RULE = Rule(

@@ -1,8 +1,10 @@
-"""A linear equation ties three or more columns, or the dummies of some factors.
+"""A linear equation ties three or more columns.
 
-Totals, means, differences, a full one-hot set and a level that several factors share are the usual cases. The
+Totals, means, differences, a full set of dummies and a level that several factors share are the usual cases. The
 equation must hold to the precision at which the values are stored, on about nine rows in ten or more; the rows that
-break it are named. A close but noisy fit is left to `high-vif`. A missing category counts as a level.
+break it are named. A close but noisy fit is left to `high-vif`. Dummies that leave out a baseline level are right,
+however rare that level is. A missing category counts as a level. More than ten equations that share columns are one
+finding.
 
 ## Fails
 
@@ -24,22 +26,24 @@ Drop one column of the equation. Where factors share a level, keep the factors a
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 from colsel_lint.figures import Figure
-from colsel_lint.judging.redundancy import (
+from colsel_lint.judging.advice import (
     advise,
-    already_said,
-    as_doubtful,
     choose_drop,
-    comparable,
+    computed_words,
     drop_words,
-    observe,
+    kept_words,
+    model_kind,
+    model_rebuilds,
 )
+from colsel_lint.judging.redundancy import MOST_APART, already_said, as_doubtful, comparable, families, observe
+from colsel_lint.result import Drop
 from colsel_lint.words import count, listing
 
 if TYPE_CHECKING:
@@ -49,25 +53,43 @@ if TYPE_CHECKING:
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     data = comparable(audit)
-    for equation in data.relations("sum"):
-        yield _among_numbers(audit, equation)
+    for equations in families(data.relations("sum")):
+        yield _among_numbers(audit, equations)
     # Relations that another rule has named, or was told to let stand, are not news.
-    explained = {*audit.drops, *(one.left for one in data.found.relations)}
+    # Terms that stay for a linear model, such as a spline basis, may still be collinear with each other.
+    is_linear = model_kind(audit) == "linear"
+    named = [one for one in data.found.relations if not is_linear or model_rebuilds(audit, one)]
+    explained = {*audit.drops, *(one.left for one in named)} - {one.left for one in data.relations("partly nested")}
     dependencies = data.dependencies(without=explained)
-    for dependency in dependencies:
-        if dependency.is_strong:
-            found = data.equation_of(dependency)
-            yield _among_numbers(audit, found) if found else _among_dummies(audit, dependency)
+    strong = [one for one in dependencies if one.is_strong and not already_said(audit, one.columns, [RULE.name])]
+    for dependency in strong[:MOST_APART]:
+        found = data.equation_of(dependency)
+        yield _among_numbers(audit, [found]) if found else _among_dummies(audit, dependency)
+    if rest := strong[MOST_APART:]:
+        yield _further(rest)
     for dependency in data.nearly_shared(without=explained):
         if not already_said(audit, dependency.columns):
             yield replace(_among_dummies(audit, dependency), at_most="warning")
     yield from as_doubtful([_among_dummies(audit, one) for one in dependencies if not one.is_strong])
 
 
-def _among_numbers(audit: Audit, equation: Relation) -> Observation:
-    drops = advise(audit, equation, reversible=True)
-    fix = f"Drop {drops[0].column}: the others give it back." if drops else "Leave one of them out of a linear model."
-    return observe(audit, [equation], drops, fix)
+def _among_numbers(audit: Audit, equations: Sequence[Relation]) -> Observation:
+    # Drops that are chosen together cannot see each other, so in a family each equation gives up its own left side.
+    chosen = (drop for equation in equations for drop in advise(audit, equation, reversible=len(equations) == 1))
+    drops: list[Drop] = list({drop.column: drop for drop in chosen}.values())
+    otherwise = kept_words(audit, equations[0], "Leave one of them out of a linear model.")
+    return observe(audit, equations, drops, computed_words(audit, drops) if drops else otherwise)
+
+
+def _further(dependencies: Sequence[Dependency]) -> Observation:
+    columns = sorted({name for dependency in dependencies for name in dependency.columns})
+    return Observation(
+        message=f"{count(len(dependencies), 'further linear equation')} among {listing(columns)}, or their dummies",
+        fix="With so many, use a penalised model or principal components.",
+        columns=tuple(columns),
+        key="further",
+        evidence={"equations": [list(dependency.columns) for dependency in dependencies]},
+    )
 
 
 def _among_dummies(audit: Audit, dependency: Dependency) -> Observation:
@@ -79,11 +101,13 @@ def _among_dummies(audit: Audit, dependency: Dependency) -> Observation:
     if dependency.shared:
         tests = [audit.labels.among(name, levels) for name, levels in zip(columns, dependency.shared, strict=True)]
         message = f"{listing(tests, 4)} on the same {dependency.informative:,} of {rows}"
-        message += f", and only {count(dependency.failing, 'row')} set them apart" * bool(dependency.failing)
+        if dependency.failing:
+            message += f", and only {count(dependency.failing, 'row')} set them apart"
         fix = "Keep the columns, but give a linear model that level only once."
         caption = f"A level of {columns[0]} and one of {columns[1]} that occur only together have the same dummy."
         figures = data.drawing(audit.words).mosaic(columns[0], columns[1], caption)
-    drops = choose_drop(audit, columns, dependency.determined, message, dependency.rows)
+    candidates = dependency.determined if model_kind(audit) in (None, "linear") else ()
+    drops = choose_drop(audit, columns, candidates, message, dependency.rows)
     evidence = {
         "rows": dependency.rows,
         "share": 1 - dependency.failing / dependency.rows,

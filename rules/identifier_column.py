@@ -1,8 +1,11 @@
-"""A feature labels the rows instead of measuring anything.
+"""A feature labels rows or units and measures nothing.
 
-It fires on text that differs on every row, and on whole numbers that never repeat although their range is too tight
-for that to be chance, or whose name says that they are a label. Years, times and measurements that merely happen to be
-distinct are left alone. Labels that mostly differ are a note. All of these are set aside from the other checks.
+It fires on text that differs on every row, and on whole numbers that never repeat, if they count the rows, are serial
+numbers, or are named as an identifier. Years, times and measurements that merely happen to be distinct are left alone.
+Labels that mostly differ are a note. All of these are set aside from the other checks.
+
+It also fires on client or patient numbers that repeat, such as `customer_id`, since a model reads them as quantities.
+Those stay in the other checks, and are not advised away.
 
 ## Fails
 
@@ -18,13 +21,14 @@ frame = pd.DataFrame({"year": range(1921, 2021), "load": rng.normal(size=100)})
 
 ## Fix
 
-Put it under `exclude`. If it marks the order of events, make it the plan's `time`.
+Put it under `exclude`. If it marks the order of events, make it the plan's `time`; if it repeats, the plan's `group`.
 """
 
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
+from colsel_lint.relations.keep import is_wanted
 from colsel_lint.result import Drop
 from colsel_lint.words import count
 
@@ -42,7 +46,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
                 message=f"{name} {what}",
                 fix=f"Exclude {name} from the features.",
                 columns=(name,),
-                drops=() if name in audit.roles.keep else (Drop(name, (), "it labels the rows"),),
+                drops=() if is_wanted(audit.roles, name) else (Drop(name, (), "it labels the rows"),),
             )
         elif unfit.kind in ("nearly a label", "text"):
             yield Observation(
@@ -51,6 +55,12 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
                 columns=(name,),
                 at_most="note",
             )
+    for name, units in audit.data.unit_numbers.items():
+        yield Observation(
+            message=f"{name} numbers {count(units, 'unit')}, and a model would read those numbers as a quantity",
+            fix=f"Make {name} the plan's group, or else list it under categorical or exclude.",
+            columns=(name,),
+        )
 
 
 RULE = Rule(

@@ -1,9 +1,15 @@
-"""Two columns are nearly the same: almost perfectly correlated, or a copy with exceptions.
+"""Two columns are nearly the same.
 
 It fires on Pearson or Spearman correlation over all the rows that two numbers share, on a copy or relabelling that
-fails on a few rows, and on a monotone curve, whose equation it states. A curve is only a warning when the declared
-model is linear, which may need it. Correlation that comes from shared zeros is ignored, and one that comes from a few
-far rows goes to `outlier-correlation`. Columns linked in a chain are one finding.
+fails on a few rows, and on a monotone curve, whose equation it states. Correlation that comes from shared zeros is
+ignored, and one that comes from a few far rows goes to `outlier-correlation`. A chain of columns is one finding.
+
+It is an error, except in these cases, where no column is advised away:
+
+- A warning if the columns are dates, or share a trend while their changes are not nearly the same. The trend is taken
+  over the declared `time`, or else both columns must only rise or fall in the order of the file.
+- A note if one is a curve of the other that the declared model needs, if one is missing on most of the other's rows,
+  or if a step of the plan removes or combines such columns.
 
 ## Fails
 
@@ -21,71 +27,165 @@ frame["feels_like"] = frame.temp + rng.normal(0, 4, 300)
 
 ## Fix
 
-Keep one. If their small difference matters, keep one of them and the difference.
+Keep one. If their small difference matters, keep one of them and the difference. For series with a trend, use their
+changes from one time to the next.
 """
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
+from colsel_lint.judging.advice import advise, drop_words, kept_words, model_kind, reads_effects
 from colsel_lint.judging.groups import grouped, thinned
-from colsel_lint.judging.redundancy import advise, as_doubtful, comparable, drop_words, observe
-from colsel_lint.words import count, listing
+from colsel_lint.judging.redundancy import (
+    as_doubtful,
+    as_partial_copy,
+    comparable,
+    derived_term,
+    families,
+    is_partial_copy,
+    observe,
+)
+from colsel_lint.words import count, fixed, listing
 
 if TYPE_CHECKING:
     from colsel_lint.relations.pairs import Pair
+    from colsel_lint.relations.relation import Relation
+
+Cause = Literal["alike", "trend", "dates", "curve", "few rows"]
+
+REMOVING_STEPS = ("pca", "drop_redundant", "mrmr")
+ALIKE_CHANGES = 0.9  # the correlation of two series' changes from which they are the same, trend or not
+BENT = 0.02  # by which Spearman exceeds Pearson for a curve
+LEAST_SHARED = 0.5  # of the fuller column's rows, that the other must have to be its duplicate
+FEWEST_DOUBTFUL_ROWS = 5
+MOST_LISTED = 50
+DIFFERENCE = "If their difference matters, put it in place of one of them."
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
-    data, threshold = comparable(audit), settings["threshold"]
-    for copy in data.relations("near copy"):
-        drops = advise(audit, copy, reversible=True)
-        seen = observe(audit, [copy], drops, drop_words(drops, "Keep one.") + " Look at the rows that differ first.")
-        yield seen if data.closeness(copy) >= threshold else replace(seen, at_most="warning")
-    for curve in data.relations("monotone"):
-        fix = f"Keep one of the two, unless a linear model needs both {curve.left} and {curve.sources[0]}."
-        seen = observe(audit, [curve], advise(audit, curve), fix)
-        yield replace(seen, at_most="warning") if audit.model_family == "linear" else seen
+    step = (
+        next((one for one in audit.procedure.steps if one.method in REMOVING_STEPS), None) if audit.procedure else None
+    )
+    for item in _observations(audit, settings["threshold"]):
+        if step and isinstance(item, Observation):
+            fix = f"Nothing: the plan's step {step.name} removes or combines such columns."
+            yield replace(item, fix=fix, drops=(), at_most="note")
+        else:
+            yield item
+
+
+def _observations(audit: Audit, threshold: float) -> Iterator[Observation | Reading]:
+    data = comparable(audit)
+    for copies in families(data.relations("near copy")):
+        yield _near_copies(audit, copies, threshold)
+    for curves in families(data.relations("monotone")):
+        yield derived_term(audit, curves)
 
     pairs = data.pairs.near_duplicates(threshold)
-    news = [
-        pair
-        for pair in pairs
-        if not data.explains(*pair.columns) and not all(name in audit.drops for name in pair.columns)
-    ]
+    news = [pair for pair in pairs if not _is_explained(audit, pair)]
     # A pair that a more specific finding explains would make a pass look like a miss.
     yield Reading("highest correlation", data.pairs.highest(news) if news or not pairs else None, threshold)
-    for columns, links in grouped([pair for pair in news if pair.is_strong]):
-        yield _group(audit, columns, links)
-    yield from as_doubtful(
-        [_group(audit, pair.columns, [pair]) for pair in news if not pair.is_strong and pair.rows > 4][:1000]
-    )
+    by_cause: dict[Cause, list[Pair]] = defaultdict(list)
+    for pair in news:
+        if pair.is_strong:
+            by_cause[_cause(audit, pair)].append(pair)
+    for cause in sorted(by_cause):
+        yield from (_group(audit, columns, links, cause) for columns, links in grouped(by_cause[cause]))
+    doubtful = [pair for pair in news if not pair.is_strong and pair.rows >= FEWEST_DOUBTFUL_ROWS]
+    yield from as_doubtful([_described(audit, pair.columns, [pair]) for pair in doubtful[:MOST_LISTED]])
 
 
-def _group(audit: Audit, columns: Sequence[str], pairs: Sequence[Pair]) -> Observation:
-    data, closest = audit.data, pairs[0]
+def _near_copies(audit: Audit, copies: Sequence[Relation], threshold: float) -> Observation:
+    data, first = audit.data, copies[0]
+    if is_partial_copy(audit, first):
+        return as_partial_copy(audit, first)
+    if data.table.columns[first.left].kind == "date":
+        return replace(observe(audit, copies, (), f"Keep both. {DIFFERENCE}"), at_most="warning")
+    drops = [drop for copy in copies for drop in advise(audit, copy, reversible=len(copies) == 1 and copy.is_linear)]
+    fix = drop_words(drops, kept_words(audit, first, "Keep one."))
+    seen = observe(audit, copies, drops, f"{fix} Look at the rows that differ first.")
+    closeness = 1 - first.support.failing / first.support.informative
+    if first.is_linear:
+        closeness = max(closeness, abs(data.pool.spearman(first.left, first.sources[0])))
+    return seen if closeness >= threshold else replace(seen, at_most="warning")
+
+
+def _is_explained(audit: Audit, pair: Pair) -> bool:
+    """By a relation between the two or with a common source, or because both go anyway."""
+    data, (one, other) = audit.data, pair.columns
+    if data.explains(one, other) or data.term_of.get(one, one) == data.term_of.get(other, other):
+        return True
+    return all(name in audit.drops for name in pair.columns)
+
+
+def _cause(audit: Audit, pair: Pair) -> Cause:
+    data = audit.data
+    columns = [data.decoded.columns[name] for name in pair.columns]
+    if all(column.kind == "date" for column in columns):
+        return "dates"
+    changes = data.trends.correlation_of_changes(*pair.columns)
+    if changes is not None and abs(changes) < ALIKE_CHANGES:
+        return "trend"
+    if pair.rows < LEAST_SHARED * (data.table.rows - min(column.missing for column in columns)):
+        return "few rows"
+    is_bent = abs(pair.spearman) - abs(pair.pearson) > BENT
+    return "curve" if is_bent and model_kind(audit) == "linear" else "alike"
+
+
+def _group(audit: Audit, columns: Sequence[str], pairs: Sequence[Pair], cause: Cause) -> Observation:
+    seen, (one, other) = _described(audit, columns, pairs), pairs[0].columns
+    if cause == "trend":
+        changes = audit.data.trends.correlation_of_changes(one, other)
+        return replace(
+            seen,
+            message=f"{listing(columns)} share a trend: {one} and {other} have {pairs[0].words()}, but their changes "
+            f"correlate at {fixed(changes or 0)}",
+            fix="Keep them, but give the model their changes from one time to the next in place of their levels.",
+            evidence={**seen.evidence, "correlation_of_changes": changes},
+            at_most="warning",
+        )
+    if cause == "dates":
+        fix = f"Keep one date, and replace the other by the difference in days, such as {other} − {one}."
+        return replace(seen, fix=fix, at_most="warning")
+    if cause == "curve":
+        return replace(
+            seen, fix="Keep them: to a linear model, a curve of a column is a term of its own.", at_most="note"
+        )
+    if cause == "few rows":
+        return replace(seen, fix="Keep both: one of them is missing on most of the other's rows.", at_most="note")
+    if reads_effects(audit):
+        return replace(
+            seen, fix=f"Their effects cannot be told apart, but dropping one may confound the other. {DIFFERENCE}"
+        )
     drops = thinned(audit, pairs, protect_sources=False)
     gone = [name for name in columns if name in audit.drops]
+    otherwise = f"Drop {listing(gone)}." if gone else "Keep one of them, or merge them."
+    return replace(seen, fix=drop_words(drops, otherwise), drops=tuple(drops))
+
+
+def _described(audit: Audit, columns: Sequence[str], pairs: Sequence[Pair]) -> Observation:
+    drawing, closest = audit.data.drawing(audit.words), pairs[0]
     message = f"{listing(closest.columns)} are nearly the same: {closest.words()} on {count(closest.rows, 'row')}"
-    caption = "The points lie close to one curve: either column nearly determines the other."
-    figures = data.drawing(audit.words).pair(*closest.columns, caption)
     if len(pairs) > 1:
-        links = listing([f"{' and '.join(pair.columns)} ({pair.words()})" for pair in pairs], 3)
-        message = f"{len(columns)} columns are nearly the same: {links}"
-        figures += data.drawing(audit.words).heatmap(
-            columns, data.pairs.sampled, "The most strongly coloured cells are the near-duplicates."
-        )
+        links = [f"{' and '.join(pair.columns)} ({pair.words()})" for pair in pairs[:2]]
+        more = f", and {count(len(pairs) - 2, 'further pair')}" if len(pairs) > len(links) else ""
+        message = f"{len(columns)} columns are nearly the same: {', '.join(links)}{more}"
+    listed = [{"columns": pair.columns, **pair.evidence()} for pair in pairs[:MOST_LISTED]]
     return Observation(
         message=message,
-        fix=drop_words(drops, f"Drop {listing(gone)}." if gone else "Keep one of them, or merge them."),
+        fix="",
         columns=tuple(columns),
-        evidence={**closest.evidence(), "pairs": [{"columns": pair.columns, **pair.evidence()} for pair in pairs[:50]]},
-        figures=figures,
-        drops=tuple(drops),
+        size=closest.size,
+        evidence={**closest.evidence(), "pairs": listed},
+        figures=drawing.pair(
+            *closest.columns, "The points lie close to one curve: either column nearly determines the other."
+        ),
     )
 
 

@@ -1,8 +1,11 @@
 """A column follows from a finer category, or is a number cut into bins.
 
-It fires when one category, or a pair of them, determines another column on at least 92% of the rows that did not set
-the entry for their level, and far better than guessing the commonest value. So a nearly unique column predicts
-nothing. Numbers count as categories when they look like codes. The finer column is the one to keep.
+It fires when one category, or a pair of them, determines another column on about 93% of the rows that did not set the
+entry for their level, and the exceptions are scattered as typos are. Whole numbers count as categories when they look
+like codes; a measurement with few values does not. If a few levels are ambiguous and the rest exact, it is a note.
+
+The finer column is the one to keep, unless it identifies people, units or days. Their attributes all stay, since only
+those carry over to a new unit. Bins stay too if the declared model cannot form them by itself.
 
 ## Fails
 
@@ -23,32 +26,50 @@ Drop the coarser column, or keep it in place of the finer one if its detail is a
 effect at both levels use a multilevel model. If the finer column identifies units, make it the plan's `group`.
 """
 
+from __future__ import annotations
+
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
-from colsel_lint.judging.redundancy import advise, comparable, drop_words, observe
+from colsel_lint.judging.advice import advise, computed_words, kept_words
+from colsel_lint.judging.redundancy import comparable, observe
 from colsel_lint.words import listing
 
-MOST_IN_ONE = 6
+if TYPE_CHECKING:
+    from colsel_lint.relations.relation import Relation
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     data = comparable(audit)
-    by_source = defaultdict(list)
+    by_sources = defaultdict(list)
     for relation in data.relations("nested"):
-        by_source[relation.sources].append(relation)
-    for sources, relations in by_source.items():
-        for first in range(0, len(relations), MOST_IN_ONE):
-            some = relations[first : first + MOST_IN_ONE]
-            drops = [drop for relation in some for drop in advise(audit, relation)]
-            fix = drop_words(drops, f"Do not read its effect apart from that of {listing(sources)}.")
-            if data.is_looked_up_by_unit(some[0]):
-                fix += f" Or, if {sources[0]} identifies units, make it the plan's group instead."
-            elif drops:
-                fix += f" The detail is in {listing(sources)}."
-            yield observe(audit, some, drops, fix)
+        by_sources[relation.sources].append(relation)
+    # The finest first, so that a drop can name the column that stays in the end.
+    for sources in sorted(by_sources, key=lambda names: (-max(map(data.pool.levels, names)), names)):
+        yield _nested(audit, by_sources[sources])
+    for relation in data.relations("partly nested"):
+        fix = f"Keep both, but do not interpret the effect of {relation.left} apart from that of {relation.sources[0]}."
+        yield replace(observe(audit, [relation], (), fix), at_most="note")
+
+
+def _nested(audit: Audit, relations: Sequence[Relation]) -> Observation:
+    data, first = audit.data, relations[0]
+    key, lefts = first.sources[0], listing([one.left for one in relations])
+    if len(first.sources) == 1 and data.table.columns[key].kind == "date":
+        fix = f"Keep {lefts}, since no {key} recurs in new rows. Make {key} the plan's time, not a feature."
+        return observe(audit, relations, (), fix)
+    if any(data.is_attribute_of_unit(one) for one in relations):
+        fix = f"Keep {lefts}, since {key} says nothing about a new unit. Make {key} the plan's group, not a feature."
+        return observe(audit, relations, (), fix)
+    drops = [drop for relation in relations for drop in advise(audit, relation)]
+    otherwise = f"Do not interpret the effect of {lefts} apart from that of {listing(first.sources)}."
+    return observe(
+        audit, relations, drops, computed_words(audit, drops) if drops else kept_words(audit, first, otherwise)
+    )
 
 
 RULE = Rule(

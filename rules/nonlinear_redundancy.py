@@ -1,9 +1,12 @@
-"""A column follows from others by a formula that is not a straight line.
+"""A column is a formula of other columns.
 
-It names curves of one column, products, ratios, power laws, shares, minima and maxima, absolute differences, choices
-between columns, parts of dates, and sums of up to three such terms. A formula that is true only approximately must
-leave errors below about 7% of the column's spread, and do far better than a straight fit. Where no formula fits but a
-few columns predict another with a held-out R² of 0.99, it says that. A monotone curve is a `near-duplicate`.
+It names curves of one column, products, ratios, power laws, shares, minima and maxima, choices between columns, rates
+and fees that depend on a category, parts of dates, thresholds on a formula, and sums of up to three such terms. A
+formula that is true only approximately is written with ≈, and must do far better than a straight fit. Where no formula
+fits but a few columns predict another with a held-out R² of 0.99, it says that. A monotone curve is a `near-duplicate`.
+
+A declared model cannot form such a term by itself, so then nothing is advised away, and the finding is a note unless
+the term disturbs coefficients that will be read.
 
 ## Fails
 
@@ -20,47 +23,20 @@ frame = pd.DataFrame({"kg": rng.normal(75, 12, 300).round(1), "m": rng.normal(1.
 
 ## Fix
 
-Drop the derived column, never its sources. A linear model cannot form the term itself, so keep it there if the model
-needs it, and say so with `keep` or a waiver.
+Drop the derived column, never its sources. If a linear model needs the term, declare the model or list the column
+under `keep`. Centring the sources of a product or a power usually removes its inflation.
 """
 
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
-from colsel_lint.figures import Scatter
-from colsel_lint.judging.redundancy import advise, choose_drop, comparable, observe
-from colsel_lint.words import listing
+from colsel_lint.judging.redundancy import comparable, derived_term, families
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
-    data = comparable(audit)
-    for relation in data.relations("formula"):
-        yield observe(audit, [relation], advise(audit, relation), _fix(relation.left))
-    for found in data.found.predictions:
-        columns, sources = (found.left, *found.sources), listing(found.sources)
-        rows = f"{len(found.actual):,} of {found.rows:,} sampled rows"
-        message = (
-            f"{found.left} can be predicted from {sources}, by no simple formula: held-out R² {found.r2:.3f} on {rows}"
-        )
-        caption = "Each row is predicted from the other rows: on the diagonal the prediction is right."
-        x, y = found.predicted.tolist(), found.actual.tolist()
-        yield Observation(
-            message=message,
-            fix=_fix(found.left),
-            columns=columns,
-            evidence={"held_out_r2": found.r2, "rows": len(y)},
-            figures=(
-                Scatter(
-                    caption=caption, x_label=f"predicted from {sources}", y_label=found.left, x=x, y=y, diagonal=True
-                ),
-            ),
-            drops=tuple(choose_drop(audit, columns, columns[:1], message, data.table.rows)),
-        )
-
-
-def _fix(name: str) -> str:
-    return f"{name} adds no information. Keep it only if a linear model needs this term."
+    for relations in families(comparable(audit).relations("formula")):
+        yield derived_term(audit, relations)
 
 
 RULE = Rule(

@@ -1,14 +1,14 @@
-"""A high correlation, and the VIF that comes with it, rests on a few rows.
+"""A high correlation rests on a few rows.
 
 It fires when Pearson's correlation is beyond the threshold but collapses without the rows on which both columns lie
-more than five robust standard deviations out, and those are at most 5% of the rows. A shared placeholder such as 9999
-is the usual cause, and may fill up to 30% of them. Neither column is advised away.
+more than five robust standard deviations out, and those are at most 5% of the rows. A shared placeholder may fill up
+to 30% of them; the usual ones, such as 9999, go to `missing-value-code`. Neither column is advised away.
 
 ## Fails
 
 ```python frame
 frame = pd.DataFrame({"left": rng.normal(20, 3, 300), "right": rng.normal(50, 8, 300)})
-frame.loc[17] = 9999
+frame.loc[17] = 4000
 ```
 
 ## Passes
@@ -19,8 +19,8 @@ frame = pd.DataFrame({"left": rng.normal(20, 3, 300), "right": rng.normal(50, 8,
 
 ## Fix
 
-Look at the rows named. Turn placeholders into gaps, and correct typos. If the values are real, transform the columns
-or use a robust model.
+Look at the rows named. Turn placeholders into missing values, and correct typos. If the values are real, transform
+the columns or use a robust model.
 """
 
 from collections.abc import Iterator
@@ -42,7 +42,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
         others = [name for name in columns if name not in pair.columns]
         caption = "The marked rows alone make the correlation; the others show little of it."
         seen = Observation(
-            message=f"{listing(pair.columns)} correlate at {number(min(pair.pearson, 0.9999), 4)}, "
+            message=f"{listing(pair.columns)} correlate at {pair.pearson_words()}, "
             f"but at {number(worst.without, 2)} without {rows}" + (f"; likewise {listing(others)}" if others else ""),
             fix=f"Look at {'that row' if worst.count == 1 else 'those ' + count(worst.count, 'row')} for a placeholder "
             "or a typo. Keep the columns.",
@@ -64,5 +64,5 @@ RULE = Rule(
     order=310,
     severity=ByPurpose("warning"),
     settings={"threshold": ByPurpose(0.8)},
-    why=ByPurpose("A few rows steer every correlation, VIF and least-squares slope of these columns."),
+    why=ByPurpose("A few rows steer every correlation, VIF and least-squares coefficient of these columns."),
 )

@@ -71,7 +71,7 @@ class Design:
         return bool(self.terms) and self.rows > self.width + 1
 
     def levels(self, name: str) -> Indices:
-        """Where a factor's levels are in `products`; the last is its gaps."""
+        """Where a factor's levels are in `products`; the last is its missing values."""
         index, starts = self._layout.factors.index(name), self._layout.starts + len(self._layout.numbers) + 1
         return np.arange(starts[index], starts[index + 1])
 
@@ -147,17 +147,19 @@ class Design:
 
     def _enough_complete(self, numbers: list[str], required: Collection[str]) -> list[str]:
         columns, sample = self._table.columns, self._table.sample
-        gappy = sorted(
+        incomplete = sorted(
             (name for name in numbers if columns[name].missing),
             key=lambda name: (name not in required, columns[name].missing, name),
         )
         complete, needed = np.ones(len(sample), bool), COMPLETE_SHARE * len(sample)
-        for place, name in enumerate(gappy):
+        for place, name in enumerate(incomplete):
             complete &= ~np.isnan(sample[name])
             if name in required:
                 needed = COMPLETE_SHARE * complete.sum()
             elif complete.sum() < needed:
-                self.set_aside = dict.fromkeys(gappy[place:], "its gaps would leave too few complete rows")
+                self.set_aside = dict.fromkeys(
+                    incomplete[place:], "its missing values would leave too few complete rows"
+                )
                 break
         return [name for name in numbers if name not in self.set_aside]
 

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from colsel_lint.collinearity.belsley import condition_indices, vif_interval
-from colsel_lint.collinearity.design import Solved
 from colsel_lint.collinearity.rank import contrast_vifs, without
 from colsel_lint.stats import chance
 from colsel_lint.stats.arrays import Floats
 
-MOST_PARTNERS = 6
+MOST_PARTNERS = 12
+MOST_PARTNER_COLUMNS = 80
+PARTNERS_POWER = 0.85  # the partners alone must give the VIF to this power: 7 of 10, or 50 of 100
+BEARS_ON = 0.99  # a term bears on another if taking it out lowers that one's VIF to less than this
 BELSLEY_WIDTH = 400  # past this, condition indices are taken among the named columns only
 
 
@@ -44,6 +46,7 @@ class Vif:
 class Inflated:
     vif: Vif
     partners: tuple[str, ...]
+    explained: float  # the share of its variance that the partners alone explain
     after: tuple[str, ...]  # the terms already taken out that had inflated it further
     relieved: tuple[Vif, ...]  # inflated too, but no longer once it is gone
     condition_index: float
@@ -53,12 +56,10 @@ class Inflated:
 class Inflation:
     """Takes terms out of a design one at a time, so that each cause is met once."""
 
-    def __init__(self, solved: Solved, rows: int, merged: Mapping[str, str]) -> None:
-        """`merged` gives, for a column that is a curve of another, that other: the two are one term."""
-        self._correlations, self._inverse, self._rows = solved.correlations, solved.basis.inverse, rows
-        self._terms: dict[str, list[int]] = {}
-        for name, places in solved.terms.items():
-            self._terms.setdefault(merged.get(name, name), []).extend(places)
+    def __init__(self, correlations: Floats, inverse: Floats, terms: Mapping[str, Sequence[int]], rows: int) -> None:
+        """`correlations` are among the columns of a design of full rank, and `terms` gives each term's columns."""
+        self._correlations, self._inverse, self._rows = correlations, inverse, rows
+        self._terms = {name: list(places) for name, places in terms.items()}
 
     def vifs(self) -> dict[str, Vif]:
         width = sum(map(len, self._terms.values()))
@@ -77,25 +78,29 @@ class Inflation:
         lowered_by: dict[str, list[str]] = {name: [] for name in vifs}
         while high := [vif for vif in vifs.values() if vif.beyond_chance > threshold]:
             vif = max(high, key=lambda one: (dispensable(one.name), float(f"{one.value:.6g}"), one.name))
-            partners = self._partners(vif)
+            partners, explained = self.partners(vif)
             index, proportions = self._belsley([vif.name, *partners])
             self._inverse = without(self._inverse, self._terms.pop(vif.name))
             vifs = self.vifs()
             for one in high:
-                if one is not vif and vifs[one.name].value < 0.99 * one.value:
+                if one is not vif and vifs[one.name].value < BEARS_ON * one.value:
                     lowered_by[one.name].append(vif.name)
             relieved = [one for one in high if one is not vif and vifs[one.name].beyond_chance <= threshold]
             yield Inflated(
                 vif=vif,
                 partners=partners,
+                explained=explained,
                 after=tuple(lowered_by[vif.name]),
                 relieved=tuple(sorted(relieved, key=lambda one: -one.value)),
                 condition_index=index,
                 proportions=proportions,
             )
 
-    def _partners(self, vif: Vif) -> tuple[str, ...]:
-        """Forward selection for the term's worst contrast, until most of its inflation is accounted for."""
+    def partners(self, vif: Vif) -> tuple[tuple[str, ...], float]:
+        """The terms that account for most of a term's inflation, and the share of its variance that they explain.
+
+        This is forward selection for its worst contrast.
+        """
         own, owners = self._terms[vif.name], {place: name for name, places in self._terms.items() for place in places}
         block = self._correlations[np.ix_(own, own)]
         values, vectors = np.linalg.eig(self._inverse[np.ix_(own, own)] @ block)
@@ -104,10 +109,10 @@ class Inflation:
         free = np.array([1.0 if owners.get(place, vif.name) != vif.name else np.inf for place in range(len(overlaps))])
         partners: dict[str, None] = {}
         left, directions = 1.0, np.empty((0, len(free)))
-        while left > vif.worst**-0.85 and len(directions) < 60:
+        while left > vif.worst**-PARTNERS_POWER and len(directions) < MOST_PARTNER_COLUMNS:
             gains = overlaps**2 / np.maximum(free, 1e-12)
             best = int(gains.round(12).argmax())
-            if gains[best] < 1e-12 or len({*partners, owners[best]}) > MOST_PARTNERS:
+            if not gains[best].round(12) or len({*partners, owners[best]}) > MOST_PARTNERS:
                 break
             partners[owners[best]] = None
             length = math.sqrt(max(free[best], 1e-12))
@@ -115,7 +120,7 @@ class Inflation:
             overlaps = overlaps - overlaps[best] / length * direction
             left, directions, free = left - gains[best], np.vstack([directions, direction]), free - direction**2
             free[best] = np.inf
-        return tuple(partners)
+        return tuple(partners), float(1 - max(left, 0))
 
     def _belsley(self, names: Sequence[str]) -> tuple[float, dict[str, float]]:
         everything = sum(map(len, self._terms.values())) <= BELSLEY_WIDTH

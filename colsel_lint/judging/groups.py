@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.judging.redundancy import LEAST_COVER, dispensable, relied_on
-from colsel_lint.relations.keep import thin_out
+from colsel_lint.judging.advice import LEAST_COVER, dispensable, may_stand_in, relied_on
+from colsel_lint.relations.keep import carriers, thin_out
 from colsel_lint.result import Drop
 from colsel_lint.stats.graphs import connected
 
@@ -27,14 +27,23 @@ def grouped(pairs: Sequence[Pair]) -> list[tuple[tuple[str, ...], list[Pair]]]:
 
 def thinned(audit: Audit, pairs: Sequence[Pair], protect_sources: bool) -> list[Drop]:
     """Drops that each cite a kept partner. A column that stands in for a dropped one is kept first, or always."""
-    table, needed = audit.data.table, relied_on(audit)
+    table, needed = audit.data.decoded, relied_on(audit)
+    # Columns that together give a dropped one, such as their small difference, must both stay.
+    jointly = [set(carriers(drop.kept, audit.drops)) for drop in audit.drops.values() if len(drop.kept) > 1]
     links: dict[str, list[str]] = defaultdict(list)
-    reasons = {}
+    closest: dict[tuple[str, str], Pair] = {}
     for pair in pairs:
-        for name, other in (pair.columns, pair.columns[::-1]) if audit.drops.keys().isdisjoint(pair.columns) else ():
-            covered = pair.share * table.rows >= LEAST_COVER * (table.rows - table.columns[name].missing)
-            links[name] += [other] * covered
-            reasons[name, other] = f"{pair.words()} with {other}"
-    stays = needed if protect_sources else set(audit.roles.keep)
+        if any(name in audit.drops or not may_stand_in(audit, name) for name in pair.columns):
+            continue
+        if needed.issuperset(pair.columns) and any(together.issuperset(pair.columns) for together in jointly):
+            continue
+        for name, other in (pair.columns, pair.columns[::-1]):
+            partners = links[name]
+            if pair.share * table.rows >= LEAST_COVER * (table.rows - table.columns[name].missing):
+                partners.append(other)
+                closest[name, other] = pair
+    stays = needed if protect_sources else {*audit.roles.keep, *audit.roles.force}
     dropped = thin_out(links, lambda name: dispensable(audit, name, name not in needed), stays.__contains__)
-    return [Drop(name, (other,), reasons[name, other]) for name, other in sorted(dropped.items())]
+    return [
+        Drop(name, (other,), f"{closest[name, other].words()} with {other}") for name, other in sorted(dropped.items())
+    ]

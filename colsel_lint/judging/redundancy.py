@@ -1,15 +1,16 @@
-"""What the rules on redundancy share: a relation as an observation, and the drop that it advises."""
+"""What the rules on redundancy share: relations as findings, each said once."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Inapplicable, Observation
-from colsel_lint.relations.keep import can_drop, carriers, preference
-from colsel_lint.result import Drop
+from colsel_lint.judging.advice import LEAST_COVER, advise, computed_words, kept_words, model_kind, model_rebuilds
+from colsel_lint.result import Drop, Finding
+from colsel_lint.stats.graphs import connected
 from colsel_lint.words import count, listing
 
 if TYPE_CHECKING:
@@ -23,9 +24,9 @@ REDUNDANCY_RULES = (
     "nonlinear-redundancy",
     "near-duplicate",
 )
-LEAST_COVER = 0.5  # of a column's values, that others must give before it is advised away
-MOST_STATED = 3
+MOST_STATED = 3  # relations in one message
 MOST_DOUBTFUL = 5
+MOST_APART = 10  # relations that share columns and still get a finding each
 
 
 def comparable(audit: Audit) -> Measurements:
@@ -56,43 +57,69 @@ def observe(audit: Audit, relations: Sequence[Relation], drops: Sequence[Drop], 
     )
 
 
-def advise(audit: Audit, relation: Relation, reversible: bool = False) -> list[Drop]:
-    """The drop that ends a relation, if there is one. A `reversible` relation gives any column from the others."""
-    columns = (relation.left, *relation.sources)
-    reason = audit.data.wording(audit.words).statement(relation)
-    candidates = columns if reversible else columns[:1]
-    return choose_drop(audit, columns, candidates, reason, relation.support.rows, derived=relation.left)
+def families(relations: Sequence[Relation]) -> list[list[Relation]]:
+    """Each relation alone, except that many which share columns, such as a set of rolling means, go together."""
+    groups = connected((one.left, *one.sources) for one in relations)
+    places = {name: place for place, group in enumerate(groups) for name in group}
+    members: list[list[Relation]] = [[] for _ in groups]
+    for relation in relations:
+        members[places[relation.left]].append(relation)
+    return [part for group in members for part in ([group] if len(group) > MOST_APART else ([one] for one in group))]
 
 
-def choose_drop(
-    audit: Audit, columns: Sequence[str], candidates: Sequence[str], reason: str, rows: int, derived: str | None = None
-) -> list[Drop]:
-    table = audit.data.table
-    for name in sorted(candidates, key=lambda one: (dispensable(audit, one, one == derived), one), reverse=True):
-        kept = tuple(other for other in columns if other != name)
-        if rows >= LEAST_COVER * (table.rows - table.columns[name].missing) and can_drop(
-            name, kept, audit.roles, audit.drops
-        ):
-            return [Drop(name, kept, reason)]
-    return []
+def derived_term(audit: Audit, relations: Sequence[Relation]) -> Observation:
+    """Columns that are no straight line of their sources. A model that cannot form them has every right to them."""
+    first = relations[0]
+    drops = [drop for relation in relations for drop in advise(audit, relation)]
+    if drops:
+        fix = computed_words(audit, drops)
+        if model_kind(audit) is None:
+            fix += " Keep such a term if a linear model needs it."
+        return observe(audit, relations, drops, fix)
+    seen = observe(audit, relations, (), kept_words(audit, first, f"{first.left} adds no information to its sources."))
+    if model_rebuilds(audit, first):
+        return seen
+    if model_kind(audit, first) == "linear" and audit.data.centring_helps(first):
+        fix = f"{seen.fix} Centre {listing(first.sources)} before computing it: that removes the inflation."
+        return replace(seen, fix=fix, at_most="warning")
+    return replace(seen, at_most="warning" if audit.purpose == "interpret" and len(first.sources) > 1 else "note")
 
 
-def dispensable(audit: Audit, name: str, derived: bool = False) -> tuple[Any, ...]:
-    return preference(audit.roles, audit.data.table.columns[name], derived)
+def is_partial_copy(audit: Audit, copy: Relation) -> bool:
+    """Whether one of the two columns is missing on most of the other's rows."""
+    table = audit.data.decoded
+    fullest = table.rows - min(table.columns[name].missing for name in (copy.left, *copy.sources))
+    return copy.support.rows < LEAST_COVER * fullest
 
 
-def relied_on(audit: Audit) -> set[str]:
-    """The columns that the plan keeps, or that stand in for one already dropped."""
-    return {*audit.roles.keep, *carriers(audit.drops, audit.drops)}
+def as_partial_copy(audit: Audit, copy: Relation) -> Observation:
+    emptier = max((copy.left, *copy.sources), key=lambda name: audit.data.decoded.columns[name].missing)
+    fix = f"{emptier} adds only whether it is filled in. If that matters, replace it by a flag; if not, drop it."
+    return replace(observe(audit, [copy], (), fix), at_most="note")
 
 
-def drop_words(drops: Sequence[Drop], otherwise: str) -> str:
-    return f"Drop {listing([drop.column for drop in drops])}." if drops else otherwise
+def said(audit: Audit, rules: Collection[str] = REDUNDANCY_RULES) -> list[Finding]:
+    """The findings of these rules so far. A waived one counts, so that it does not come back under another rule."""
+    return [finding for finding in (*audit.findings, *audit.waived) if finding.rule in rules]
 
 
 def already_said(audit: Audit, columns: Collection[str], rules: Collection[str] = REDUNDANCY_RULES) -> bool:
     """Whether a more specific finding names all of these columns."""
-    return any(finding.rule in rules and set(columns) <= set(finding.columns) for finding in audit.findings)
+    return any(set(columns) <= set(finding.columns) for finding in said(audit, rules))
+
+
+def accounted_for(audit: Audit) -> set[str]:
+    """The columns that are dropped, and those that stay although a finding has said what they follow from."""
+    data, accounted = audit.data, set(audit.drops)
+    for relation in data.found.relations:
+        columns = (relation.left, *relation.sources)
+        if relation.shape != "curve" and accounted.isdisjoint(relation.sources) and already_said(audit, columns):
+            accounted.add(relation.left)
+    for finding in said(audit, ("near-duplicate", "outlier-correlation")):
+        # Of correlated columns that all stay, one speaks for the rest.
+        if "pearson" in finding.evidence and accounted.isdisjoint(finding.columns):
+            accounted.update(finding.columns[1:])
+    return accounted
 
 
 def as_doubtful(observations: Sequence[Observation]) -> Iterator[Observation]:

@@ -5,23 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from colsel_lint.figures import Boxes, Figure, Heatmap, Mosaic, Scatter
+from colsel_lint.figures import Boxes, EqualFits, Figure, Heatmap, Mosaic, Scatter
 from colsel_lint.relations.equation import Equation
 from colsel_lint.relations.expression import Expr
 from colsel_lint.relations.mapping import Bins, Lookup
 from colsel_lint.relations.pairs import Correlations
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.relation import Relation, columns_of
+from colsel_lint.relations.smooth import Smooth
 from colsel_lint.relations.wording import Wording
 from colsel_lint.stats.arrays import Floats
 from colsel_lint.stats.cells import count_cells, joint_codes
 from colsel_lint.table.columns import Batch
 from colsel_lint.table.table import Table
-from colsel_lint.words import number
+from colsel_lint.words import listing, number
 
 POINTS = 400
 MOST_LEVELS = 12
-MOST_COLUMNS = 30
+FEWEST_COLUMNS, MOST_COLUMNS = 3, 30  # of a heatmap
 Figures = tuple[Figure, ...]
 
 
@@ -36,8 +37,14 @@ class Drawing:
         if any(name not in self.pool.index for name in names):
             return ()
         if isinstance(relation, Equation) and not self.pool.is_label(relation.left):
+            if relation.shape == "copy" and not relation.support.failing and not elsewhere:
+                caption = "Every pair of coefficients on the line fits equally well, so the data cannot choose one."
+                opposite = relation.coefficients[0] < 0
+                return (EqualFits(caption=caption, original=names[1], copy=relation.left, opposite=opposite),)
             table, failing = elsewhere or (self.pool.table, relation.support.first_failing)
             return self._equation(relation, self._rows(table, names, failing))
+        if isinstance(relation, Smooth):
+            return self._smooth(relation, self._rows(self.pool.table, names, ()))
         rows = elsewhere[0].sample if elsewhere else self.pool.rows
         if isinstance(relation, Bins):
             return self._boxes(
@@ -70,20 +77,21 @@ class Drawing:
         return _scatter(caption, (x, rows[x]), (y, rows[y]), np.isin(rows.rows, marked), marked_label)
 
     def mosaic(self, x: str, y: str, caption: str) -> Figures:
-        """Two categories, with their gaps as a level."""
+        """Two categories, with their missing values as a level."""
         columns = self.pool.table.columns
         filled = {name: np.fmin(self.pool[name], len(columns[name].levels)) for name in (x, y)}
         return self._mosaic([self.pool.term(x)], y, Batch(self.pool.rows.rows, filled), caption)
 
-    def heatmap(self, names: Sequence[str], correlations: Correlations, caption: str) -> Figures:
-        caption += f" The first {MOST_COLUMNS} of {len(names)} columns are shown." * (len(names) > MOST_COLUMNS)
+    def heatmap(self, names: Sequence[str], correlations: Correlations, caption: str) -> Heatmap | None:
+        if len(names) > MOST_COLUMNS:
+            caption += f" The first {MOST_COLUMNS} of {len(names)} columns are shown."
         names = [name for name in names if not self.pool.is_label(name)][:MOST_COLUMNS]
-        if len(names) < 3:
-            return ()
+        if len(names) < FEWEST_COLUMNS:
+            return None
         matrix = np.eye(len(names))
         for one, other in zip(*np.triu_indices(len(names), 1), strict=True):
             matrix[one, other] = matrix[other, one] = correlations.between(names[one], names[other], True)[0]
-        return (Heatmap(caption=caption, names=names, matrix=matrix.tolist(), measure="Spearman correlation"),)
+        return Heatmap(caption=caption, names=names, matrix=matrix.tolist(), measure="Spearman correlation")
 
     def _rows(self, table: Table, names: Sequence[str], wanted: Sequence[int]) -> Batch:
         """Some rows with the wanted ones among them, unless those would cost another pass over a large file."""
@@ -107,9 +115,18 @@ class Drawing:
             shape = "line" if equation.is_linear else "curve"
             caption = f"The points lie on one {shape}: {source} determines {equation.left}.{marks}"
             return _scatter(caption, (source, rows[source]), left, failing, "does not hold")
-        formula = equation.right.text(self.wording.words.label), equation.right.compute(rows.values)
+        formula = self.wording.formula(equation.right), equation.right.compute(rows.values)
         caption = f"The formula against the column: on the diagonal they agree.{marks}"
         return _scatter(caption, formula, left, failing, "does not hold", diagonal=True)
+
+    def _smooth(self, smooth: Smooth, rows: Batch) -> Figures:
+        left, sources = (smooth.left, rows[smooth.left]), listing(smooth.sources)
+        unmarked = np.zeros(len(rows), bool)
+        if len(smooth.sources) == 1:
+            caption = f"The points lie on one curve: {sources} determines {smooth.left}."
+            return _scatter(caption, (sources, rows[sources]), left, unmarked, "")
+        caption = "The prediction against the column: on the diagonal they agree."
+        return _scatter(caption, (f"predicted from {sources}", smooth.predict(rows)), left, unmarked, "", diagonal=True)
 
     def _mosaic(self, keys: Sequence[Expr], left: str, rows: Batch, caption: str) -> Figures:
         cells = count_cells([*(key.compute(rows.values) for key in keys), rows[left]], rows.rows)
@@ -147,8 +164,7 @@ class Drawing:
         complete = np.isfinite(values + codes)
         levels, inverse = np.unique(codes[complete], return_inverse=True)
         sizes = np.bincount(inverse)
-        common = _commonest(inverse, np.ones(len(inverse), np.int64))
-        chosen = [level for level in common if self.wording.labels.may_summarise(int(sizes[level]))]
+        chosen = _commonest(inverse, np.ones(len(inverse), np.int64))
         quantiles = [
             np.quantile(values[complete][inverse == level], [0.01, 0.25, 0.5, 0.75, 0.99]).tolist() for level in chosen
         ]
@@ -160,6 +176,7 @@ class Drawing:
             category_label=category.text(),
             levels=labels,
             quantiles=[quantiles[place] for place in order],
+            sizes=[int(sizes[chosen[place]]) for place in order],
         )
         return (boxes,) if labels else ()
 

@@ -3,163 +3,153 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
 
-from colsel_lint.relations.expression import Expr, Values, apply, constant
-from colsel_lint.relations.relation import Support, support_in
-from colsel_lint.stats import chance
+from colsel_lint.relations.expression import DATE_PARTS, OPERATIONS, Expr, Values, apply, constant
+from colsel_lint.relations.relation import Fit, Length, Shape, Support, count_support
 from colsel_lint.stats.arrays import Floats, Mask
 from colsel_lint.stats.precision import Precision
-from colsel_lint.stats.snapping import digits_of, is_simple
+from colsel_lint.stats.snapping import constant_bits, digits_of, is_simple
 from colsel_lint.table.columns import Batch
 
-USUAL_SHARE = 0.93  # of the rows, on which an equation must hold
-LEAST_SHARE = 0.88  # in a small table, where a few more typos weigh heavily
-LEAST_INFORMATIVE_SHARE = 0.8
-
-
-class Fit(IntEnum):
-    EXACT = 0
-    ROUNDED = 1  # the left side was rounded
-    ALL_ROUNDED = 2  # and so were its sources, afterwards
-    APPROXIMATE = 3
-
-
-@dataclass(frozen=True)
-class Tally:
-    support: Support
-    informative_failing: int
-
-    def merge(self, other: "Tally") -> "Tally":
-        return Tally(self.support.merge(other.support), self.informative_failing + other.informative_failing)
+FLOAT_ERROR = 1e-12  # relative: what 64-bit arithmetic and a print to 13 digits may leave
+ROUNDING_SLACK = 1.2  # fitted constants are a little off
+LONG_CONSTANT = 4  # digits that dividing by a fraction must save, to read better than multiplying
+LAPLACE_WIDTH = 2 * math.e  # errors of mean size 1 take as many bits as a uniform error of this width
 
 
 @dataclass(frozen=True, kw_only=True)
 class Equation:
-    """left = Σ slope × term + intercept"""
+    """left = Σ coefficient × term + intercept"""
 
     left: str
     terms: tuple[Expr, ...]
-    slopes: tuple[float, ...]
-    intercept: float
+    coefficients: tuple[float, ...]
+    intercept: float = 0.0
     fit: Fit = Fit.EXACT
-    precisions: Mapping[str, Precision] = field(default_factory=dict)
-    centre: float = 0.0  # of the left side on the rows that were fitted,
-    reach: float = math.inf  # and how far from it they went
+    rounded: Mapping[str, Precision] = field(default_factory=dict)  # the columns whose rounding explains the errors
+    float_error: float = FLOAT_ERROR  # 0 for sums of whole numbers
+    margin: float = 0.0  # the error allowed besides
+    mean_error: float = 0.0  # on the rows that hold
     mode: float = math.nan  # of the left side
-    margin: float = 0.0  # the error allowed to an approximate equation
-    typical_error: float = 0.0  # the median
-    float_error: tuple[float, float] = (0.0, 0.0)  # relative to the size of the terms, and absolute
-    by_chance: float = 0.5  # the share of informative rows that would fit if the left side were shuffled
-    support: Support = field(default_factory=lambda: Support(rows=0, failing=0))
+    support: Support = field(default_factory=Support)
 
     @cached_property
     def sources(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for term in self.terms for name in term.columns))
 
-    @property
+    @cached_property
     def is_linear(self) -> bool:
         return all(term.op in ("column", "flag", "days") for term in self.terms)
 
+    @property
+    def shape(self) -> Shape:
+        if self.is_linear:
+            return "copy" if len(self.sources) == 1 else "sum"
+        return "curve" if len(self.sources) == 1 and not self.right.parts(*DATE_PARTS) else "formula"
+
+    @property
+    def has_simple_coefficients(self) -> bool:
+        return all(map(is_simple, self.coefficients))
+
     @cached_property
-    def has_simple_slopes(self) -> bool:
-        return all(map(is_simple, self.slopes))
-
-    @property
-    def constants(self) -> int:
-        """How many numbers were free to be fitted. Slopes of one size count once."""
-        return len(set(map(abs, self.slopes))) + 1 + max(term.fitted_constants for term in self.terms)
-
-    @property
-    def length(self) -> float:
-        """How much there is to read: the terms, and the digits of the constants."""
-        slopes = sum(min(digits_of(slope), digits_of(1 / slope)) for slope in self.slopes if abs(slope) != 1)
-        return (
-            sum(1 + term.cost for term in self.terms) + (slopes + digits_of(self.intercept) * bool(self.intercept)) / 2
-        )
+    def length(self) -> Length:
+        signs = sum(OPERATIONS["+" if coefficient > 0 else "-"].bits for coefficient in self.coefficients)
+        inner = [value for term in self.terms for value in term.constants]
+        # Coefficients of one size are written once, as in a mean.
+        bits = [constant_bits(value) for value in (*set(map(abs, self.coefficients)), self.intercept, *inner)]
+        shape = signs + sum(term.shape_bits for term in self.terms)
+        return Length(shape=shape, constants=sum(bits), free=sum(map(bool, bits)))
 
     @cached_property
     def right(self) -> Expr:
         """The right side as one would write it: positive terms first, and a shared factor taken out."""
-        factor = abs(self.slopes[0])
-        if len(self.terms) == 1 or any(abs(slope) != factor for slope in self.slopes):
+        factor = abs(self.coefficients[0])
+        if len(self.terms) == 1 or any(abs(coefficient) != factor for coefficient in self.coefficients):
             factor = 1.0
-        parts = sorted(zip(self.slopes, self.terms, strict=True), key=lambda part: part[0] < 0)
-        signed = [(slope > 0, _scaled(abs(slope) / factor, term)) for slope, term in parts]
+        parts = sorted(zip(self.coefficients, self.terms, strict=True), key=lambda part: part[0] < 0)
+        signed = [(coefficient > 0, scaled(abs(coefficient) / factor, term)) for coefficient, term in parts]
         if factor != 1:
             flip = not signed[0][0]
-            signed = [(not flip, _scaled(factor, _added([(positive != flip, term) for positive, term in signed])))]
+            signed = [(not flip, scaled(factor, added([(positive != flip, term) for positive, term in signed])))]
         if self.intercept:
             place = 0 if self.intercept > 0 and not signed[0][0] else len(signed)
             signed.insert(place, (self.intercept > 0, constant(abs(self.intercept))))
-        return _added(signed)
+        return added(signed)
 
     def errors(self, values: Values) -> tuple[Floats, Floats]:
         """Each row's error, and the part of it that floats alone may cause."""
         errors, sizes = self.intercept - values[self.left], np.abs(values[self.left]) + abs(self.intercept)
         with np.errstate(all="ignore"):
-            for slope, term in zip(self.slopes, self.terms, strict=True):
-                part = slope * term.compute(values)
+            for coefficient, term in zip(self.coefficients, self.terms, strict=True):
+                part = coefficient * term.compute(values)
                 errors += part
                 sizes += np.abs(part)
-        return np.abs(errors), sizes * self.float_error[0] + self.float_error[1]
+            return np.abs(errors), sizes * self.float_error
 
-    def rounding(self, values: Values) -> list[Floats | float]:
-        """How far the rounding of each column can move each row."""
-        moves = [self.precisions[self.left].half_step(values[self.left])]
-        if self.fit == Fit.ALL_ROUNDED:
-            right = self.right.compute(values)
-            for name in self.sources:
-                step = self.precisions[name].half_step(values[name])
-                with np.errstate(all="ignore"):
-                    up, down = (self.right.compute({**values, name: values[name] + move}) for move in (step, -step))
-                    moves.append(np.fmax(np.abs(up - right), np.abs(down - right)))
-        return moves
+    def effects(self, values: Values, moves: Mapping[str, Floats | float]) -> Floats:
+        """How far moving each of some columns by so much changes each row's error. A row for each column."""
+        effects = np.zeros((len(moves), len(values[self.left])))
+        for effect, (name, move) in zip(effects, moves.items(), strict=True):
+            if name == self.left:
+                effect[:] = move
+                continue
+            with np.errstate(all="ignore"):
+                here, up, down = (self._part(name, values, step) for step in (0.0, move, -move))
+                effect[:] = np.fmax(np.abs(up - here), np.abs(down - here))
+        return np.nan_to_num(effects, posinf=np.inf)
 
-    def allowed(self, values: Values) -> Floats | float:
-        if self.fit in (Fit.EXACT, Fit.APPROXIMATE):
-            return self.margin
-        # Fitted constants are a little off, and more so far from the rows that they were fitted on.
-        beyond = 0.0 if self.has_simple_slopes else np.abs(values[self.left] - self.centre) / self.reach
-        return (1.2 + beyond) * sum(self.rounding(values))
+    def rounding(self, values: Values) -> Floats:
+        """How far the rounding of each rounded column can change each row's error."""
+        return self.effects(values, {name: one.half_step(values[name]) for name, one in self.rounded.items()})
 
     def judge(self, batch: Batch) -> tuple[Mask, Mask]:
         errors, noise = self.errors(batch.values)
+        allowed = noise + self.margin + ROUNDING_SLACK * self.rounding(batch.values).sum(axis=0)
         judged = np.isfinite(errors)
-        return judged, judged & (errors > noise + self.allowed(batch.values))
+        return judged, judged & (errors > allowed)
 
-    def summarise(self, batch: Batch) -> Tally:
-        judged, failing = self.judge(batch)
-        informative = judged & (batch[self.left] != self.mode)
-        support = replace(support_in(batch, judged, failing), informative=int(np.count_nonzero(informative)))
-        return Tally(support, int(np.count_nonzero(informative & failing)))
+    def uncertainty(self, batch: Batch) -> Floats:
+        if self.fit == Fit.APPROXIMATE:
+            return np.full(len(batch), LAPLACE_WIDTH * self.mean_error)
+        # Float error is carried through the formula as rounding is, so that no way of solving it is favoured.
+        moves = {name: FLOAT_ERROR * np.abs(batch[name]) for name in (self.left, *self.sources)}
+        for name, precision in self.rounded.items():
+            moves[name] = np.maximum(moves[name], precision.half_step(batch[name]))
+        widths: Floats = 2 * np.sqrt((self.effects(batch.values, moves) ** 2).sum(axis=0))
+        return widths
 
-    def conclude(self, summary: Tally) -> "Equation | None":
-        support = summary.support
-        # Each fitted constant makes one row fit for free.
-        trials = support.informative - len(self.terms)
-        if trials < 1 or support.share < max(LEAST_SHARE, USUAL_SHARE - 0.5 / math.sqrt(support.rows)):
-            return None
-        share = 1 - summary.informative_failing / trials
-        if share < LEAST_INFORMATIVE_SHARE or support.failing > support.informative / 2:
-            return None
-        return replace(self, support=replace(support, surprise=chance.of_share(share, self.by_chance, trials)))
+    def summarise(self, batch: Batch) -> Support:
+        return count_support(self, batch, self.mode)
+
+    def conclude(self, summary: Support) -> "Equation | None":
+        return replace(self, support=summary) if summary.is_enough else None
+
+    def _part(self, name: str, values: Values, step: Floats | float) -> Floats | float:
+        """The terms that hold this column, once it has moved by `step`."""
+        total: Floats | float = 0.0
+        for coefficient, term in zip(self.coefficients, self.terms, strict=True):
+            if name in term.columns:
+                moved = {other: values[other] for other in term.columns} | {name: values[name] + step}
+                total = total + coefficient * term.compute(moved, values)
+        return total
 
 
-def _scaled(factor: float, term: Expr) -> Expr:
+def scaled(factor: float, term: Expr) -> Expr:
     if factor == 1:
         return term
     if term.op == "/" and term.args[0] == constant(1):
         return constant(factor) / term.args[1]
-    if factor < 1 and (digits_of(1 / factor) < digits_of(factor) or factor in (0.5, 0.1, 0.01, 0.001)):
+    saved_digits = digits_of(factor) - digits_of(1 / factor)
+    if saved_digits > (0 if factor < 1 else LONG_CONSTANT) or factor in (0.5, 0.1, 0.01, 0.001):
         return term / float(f"{1 / factor:.14g}")
     return constant(factor) * term
 
 
-def _added(signed: list[tuple[bool, Expr]]) -> Expr:
+def added(signed: list[tuple[bool, Expr]]) -> Expr:
+    """The sum of terms, each with whether its sign is positive."""
     total = signed[0][1] if signed[0][0] else apply("negative", signed[0][1])
     for positive, term in signed[1:]:
         total = total + term if positive else total - term

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from colsel_lint.stats.arrays import Floats
-from colsel_lint.words import number
+from colsel_lint.stats.snapping import constant_bits
 
 Values = Mapping[str, Floats]
+LevelText = Callable[[str, float], str]  # one of a column's values in words
+LARGEST_INTEGER = 1e9  # larger constants stay floats in code, so that no product overflows
 TEST, SUM, PRODUCT, POWER, ATOM = range(5)  # how tightly each binds
 AS_DATE = "{0}.astype('datetime64[s]')"  # also where pandas has read dates as text
 
@@ -22,10 +24,11 @@ class Operation:
     code: str
     binds: int = ATOM
     needs: tuple[int, ...] = (TEST, TEST, TEST)  # an argument that binds more loosely gets brackets
+    bits: float = 3  # to write it down: the more often people use an operation, the fewer
 
 
-def _function(compute: Callable[..., Any], name: str) -> Operation:
-    return Operation(compute, f"{name}({{0}})", f"{name}({{0}})")
+def _function(name: str, bits: float) -> Operation:
+    return Operation(getattr(np, name), f"{name}({{0}})", f"{name}({{0}})", bits=bits)
 
 
 def _test(compare: Callable[..., Any], text: str, code: str) -> Operation:
@@ -70,20 +73,26 @@ DATE_PARTS = {
     "weekday": _date_part("weekday", "day_of_week", _weekday),
     "hour": Operation(lambda days: np.floor(days * 24 + 1e-7) % 24, "hour({0})", f"{AS_DATE}.dt.hour"),
     "minute": Operation(lambda days: np.floor(days * 1440 + 1e-5) % 60, "minute({0})", f"{AS_DATE}.dt.minute"),
+    "time of day": Operation(
+        lambda days: np.round(days * 86_400, 3) % 86_400,
+        "seconds_since_midnight({0})",
+        f"({AS_DATE}.astype('int64') % 86400)",
+    ),
 }
 
 OPERATIONS = DATE_PARTS | {
-    "+": Operation(np.add, "{0} + {1}", "{0} + {1}", SUM, (SUM, SUM)),
-    "-": Operation(np.subtract, "{0} − {1}", "{0} - {1}", SUM, (SUM, PRODUCT)),
-    "*": Operation(np.multiply, "{0} × {1}", "{0} * {1}", PRODUCT, (PRODUCT, PRODUCT)),
-    "/": Operation(np.divide, "{0} / {1}", "{0} / {1}", PRODUCT, (PRODUCT, POWER)),
-    "^": Operation(np.power, "{0}^{1}", "{0} ** {1}", POWER, (ATOM, ATOM)),
-    "square": Operation(np.square, "{0}²", "{0} ** 2", POWER, (ATOM,)),
+    "+": Operation(np.add, "{0} + {1}", "{0} + {1}", SUM, (SUM, SUM), bits=1),
+    "-": Operation(np.subtract, "{0} − {1}", "{0} - {1}", SUM, (SUM, PRODUCT), bits=1.5),
+    "*": Operation(np.multiply, "{0} × {1}", "{0} * {1}", PRODUCT, (PRODUCT, PRODUCT), bits=1.5),
+    "/": Operation(np.divide, "{0} / {1}", "{0} / {1}", PRODUCT, (PRODUCT, POWER), bits=2),
+    "^": Operation(np.power, "{0}^{1}", "{0} ** {1}", POWER, (ATOM, ATOM), bits=4),
+    "square": Operation(np.square, "{0}²", "{0} ** 2", POWER, (ATOM,), bits=2),
     "cube": Operation(lambda a: a * a * a, "{0}³", "{0} ** 3", POWER, (ATOM,)),
-    "negative": Operation(np.negative, "−{0}", "-{0}", SUM, (PRODUCT,)),
+    "negative": Operation(np.negative, "−{0}", "-{0}", SUM, (PRODUCT,), bits=0.5),
     "abs": Operation(np.abs, "|{0}|", "abs({0})"),
-    **{name: _function(getattr(np, name), name) for name in ("sqrt", "log", "log10", "exp", "sin", "cos", "tanh")},
-    "days": Operation(lambda days: days, "{0}", f"({AS_DATE}.astype('int64') / 86400)"),
+    **{name: _function(name, bits=3) for name in ("sqrt", "log", "log10")},
+    **{name: _function(name, bits=6) for name in ("exp", "sin", "cos", "tanh")},
+    "days": Operation(lambda days: days, "{0}", f"({AS_DATE}.astype('int64') / 86400)", bits=0),
     # `DataFrame.eval` has no minimum, maximum or conditional.
     "min": Operation(np.minimum, "min({0}, {1})", "((({0}) + ({1}) - abs(({0}) - ({1}))) / 2)"),
     "max": Operation(np.maximum, "max({0}, {1})", "((({0}) + ({1}) + abs(({0}) - ({1}))) / 2)"),
@@ -97,18 +106,32 @@ OPERATIONS = DATE_PARTS | {
     "missing": Operation(lambda a: np.isnan(a) * 1.0, "{0} is empty", "(1 * {0}.isna())", TEST),
     ">": _test(np.greater, ">", ">"),
     ">=": _test(np.greater_equal, "≥", ">="),
+    "<": _test(np.less, "<", "<"),
+    "<=": _test(np.less_equal, "≤", "<="),
     "==": _test(np.equal, "=", "=="),
 }
 
 
+_JUMPING = {"table", *DATE_PARTS, *(op for op, operation in OPERATIONS.items() if operation.binds == TEST)} - {"if"}
+FITTED_POWER_BITS = 6  # unlike a coefficient, an odd power cannot be put down to units
+COLUMN_BITS = 4  # for each mention of a column; the cost of finding it among the others is counted apart
+
+
 @dataclass(frozen=True)
 class Expr:
-    """A column (`name`), a constant (`value`), a category's level (both: its label and code), or an operation."""
+    """An operation on `args`, or one of these:
+
+    - "column" or "flag": the column `name`;
+    - "constant": the number `value`;
+    - "level": the `value` of the column `name`, which is a code if it has a `label`;
+    - "table": a constant for each level, called `name`. Its `args` are a key, then levels and constants in turn.
+    """
 
     op: str
     args: tuple["Expr", ...] = ()
     name: str = ""
     value: float = 0.0
+    label: str | None = None
 
     def __add__(self, other: "Expr | float") -> "Expr":
         if not isinstance(other, Expr) and other <= 0:
@@ -135,46 +158,76 @@ class Expr:
         return tuple(dict.fromkeys(name for arg in self.args for name in arg.columns))
 
     @cached_property
-    def cost(self) -> float:
-        """How unlikely a person is to have written it."""
-        own = {"constant": 0.2, "sin": 2.5, "cos": 2.5, "tanh": 3, "exp": 1.5, "sqrt": 1.2, "cube": 1.3, "^": 1.6}
-        return own.get(self.op, 1) + sum(arg.cost for arg in self.args)
+    def shape_bits(self) -> float:
+        """To write it down, but for its constants."""
+        if not self.args:
+            return COLUMN_BITS if self.columns else 0
+        own = OPERATIONS[self.op].bits if self.op in OPERATIONS else 0
+        if self.op == "^" and self.constants:
+            own += FITTED_POWER_BITS
+        return own + sum(arg.shape_bits for arg in self.args)
+
+    @cached_property
+    def constants(self) -> tuple[float, ...]:
+        """Those that were fitted. Whole and half powers, 0 and 1 are part of a formula's shape."""
+        if self.op == "^" and not 2 * self.args[1].value % 1:
+            return self.args[0].constants
+        if self.op == "constant":
+            return (self.value,) if constant_bits(self.value) else ()
+        return tuple(value for arg in self.args for value in arg.constants)
 
     @property
-    def fitted_constants(self) -> int:
-        """Whole and half powers, 0 and 1 are part of a formula's shape. Any other constant inside it was fitted."""
-        if self.op == "^":
-            return self.args[0].fitted_constants + bool(2 * self.args[1].value % 1)
-        return int(self.value not in (0, 1)) if self.op == "constant" else sum(a.fitted_constants for a in self.args)
+    def entries(self) -> list[tuple["Expr", "Expr"]]:
+        """Of a table: each level with its constant."""
+        return list(zip(self.args[1::2], self.args[2::2], strict=True))
 
-    def uses(self, *ops: str) -> bool:
-        return self.op in ops or any(arg.uses(*ops) for arg in self.args)
+    def parts(self, *ops: str) -> list["Expr"]:
+        """Wherever one of these operations is used."""
+        inner = [part for arg in self.args for part in arg.parts(*ops)]
+        return [self, *inner] if self.op in ops else inner
 
-    def compute(self, values: Values) -> Any:
-        """An array, or a float for a constant. Not finite where a column has a gap or the formula has no value."""
+    def compute(self, values: Values, unmoved: Values | None = None) -> Any:
+        """An array, or a float for a constant. Not finite where a value is missing or the formula has none.
+
+        When `values` have been moved a little to see the effect, whatever jumps is computed from the `unmoved` ones.
+        """
+        if unmoved and self.op in _JUMPING:
+            values = unmoved
         if not self.args:
-            return values[self.name] if self.op in ("column", "flag") else self.value
+            return values[self.name] if self.columns else self.value
+        if self.op == "table":
+            key = self.args[0].compute(values)
+            levels, constants = zip(*((key == level.value, entry.value) for level, entry in self.entries), strict=True)
+            return np.select(levels, constants, np.nan)
         with np.errstate(all="ignore"):
-            return OPERATIONS[self.op].compute(*(arg.compute(values) for arg in self.args))
+            return OPERATIONS[self.op].compute(*(arg.compute(values, unmoved) for arg in self.args))
 
-    def text(self, label: Callable[[str], str] = repr) -> str:
+    def text(self, level_text: LevelText | None = None) -> str:
         if self.op == "constant":
-            return number(self.value, 6)
-        if self.op == "^" and (thirds := 3 * self.args[1].value) % 3 and abs(thirds - round(thirds)) < 1e-12:
-            return f"{self._bracketed([self.args[0].text(label)])[0]}^({number(round(thirds))}/3)"
+            return in_full(self.value)
+        if self.op == "level":
+            return level_text(self.name, self.value) if level_text else self.code()
+        if self.op == "table":
+            return f"{self.name}({self.args[0].text()})"
         if not self.args:
-            return label(self.name) if self.op == "level" else self.name
-        return OPERATIONS[self.op].text.format(*self._bracketed([arg.text(label) for arg in self.args]))
+            return self.name
+        parts = self._bracketed([arg.text(level_text) for arg in self.args])
+        if self.op == "^" and (thirds := 3 * self.args[1].value).is_integer() and thirds % 3:
+            return f"{parts[0]}^({in_full(thirds)}/3)"
+        return OPERATIONS[self.op].text.format(*parts)
 
     def code(self) -> str:
-        if self.op == "constant":
-            return repr(self.value).removesuffix(".0") if abs(self.value) < 1e9 else repr(self.value)
-        if self.op == "level":
-            return repr(self.name)
-        if not self.args:
+        if self.op == "table":
+            parts = (entry * apply("==", self.args[0], level) for level, entry in self.entries)
+            return f"({' + '.join(part.code() for part in parts)})"
+        if self.args:
+            return OPERATIONS[self.op].code.format(*self._bracketed([arg.code() for arg in self.args]))
+        if self.columns:
             quoted = "`" + self.name.replace("`", "``") + "`"
             return f"(1 * {quoted})" if self.op == "flag" else quoted  # booleans add as "or"
-        return OPERATIONS[self.op].code.format(*self._bracketed([arg.code() for arg in self.args]))
+        if self.label is not None:
+            return repr(self.label)
+        return repr(self.value).removesuffix(".0") if abs(self.value) < LARGEST_INTEGER else repr(self.value)
 
     def _bracketed(self, parts: list[str]) -> list[str]:
         needs = OPERATIONS[self.op].needs
@@ -184,7 +237,14 @@ class Expr:
 
     @property
     def _binds(self) -> int:
-        return OPERATIONS[self.op].binds if self.args else PRODUCT if self.op == "constant" and self.value < 0 else ATOM
+        if self.op in OPERATIONS:
+            return OPERATIONS[self.op].binds
+        return PRODUCT if self.op == "constant" and self.value < 0 else ATOM
+
+
+def in_full(value: float) -> str:
+    """With every digit that it has, so that an equation is true as printed."""
+    return f"{value:z.15g}".replace("-", "−")
 
 
 def constant(value: float) -> Expr:

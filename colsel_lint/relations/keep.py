@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from colsel_lint.plan.roles import Roles
 from colsel_lint.result import Drop
+from colsel_lint.words import listing
 
 if TYPE_CHECKING:
     from colsel_lint.table.columns import Column
@@ -13,9 +14,13 @@ if TYPE_CHECKING:
 Drops = Mapping[str, Drop]
 
 
+def is_wanted(roles: Roles, name: str) -> bool:
+    return name in roles.keep or name in roles.force
+
+
 def preference(roles: Roles, column: "Column", derived: bool = False) -> tuple[bool, float, bool, int]:
     """Sorts the column most worth keeping first. A column without a listed cost is free."""
-    return column.name not in roles.keep, roles.costs.get(column.name, 0.0), derived, column.missing
+    return not is_wanted(roles, column.name), roles.costs.get(column.name, 0.0), derived, column.missing
 
 
 def carriers(names: Iterable[str], drops: Drops) -> tuple[str, ...]:
@@ -32,14 +37,14 @@ def carriers(names: Iterable[str], drops: Drops) -> tuple[str, ...]:
     return tuple(kept)
 
 
-def can_drop(name: str, kept: Sequence[str], roles: Roles, drops: Drops) -> bool:
-    """Not if it is wanted, is gone already, or is itself what keeps the others' information."""
-    return name not in roles.keep and name not in drops and name not in carriers(kept, drops)
-
-
 def settle(drops: Drops) -> tuple[Drop, ...]:
     """The drops in the order advised, each citing only columns that stay."""
-    return tuple(replace(drop, kept=carriers(drop.kept, drops)) for drop in drops.values())
+    settled = []
+    for drop in drops.values():
+        kept = carriers(drop.kept, drops)
+        reason = drop.reason if set(kept) == set(drop.kept) else f"its information is in {listing(kept)}"
+        settled.append(replace(drop, kept=kept, reason=reason))
+    return tuple(settled)
 
 
 def thin_out(

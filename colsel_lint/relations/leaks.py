@@ -5,23 +5,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from colsel_lint.plan.roles import Roles
-from colsel_lint.relations.equation import Equation, Fit
-from colsel_lint.relations.find import find_relations
-from colsel_lint.relations.mapping import Bins, Lookup
-from colsel_lint.relations.pool import Pool
-from colsel_lint.relations.relation import Relation, columns_of, merge_each
-from colsel_lint.relations.search import Search
+from colsel_lint.relations.confirm import merge_each
+from colsel_lint.relations.scope import Scope
 from colsel_lint.stats import chance
 from colsel_lint.stats.arrays import Floats, rank_rows, unit_rows
 from colsel_lint.stats.association import standardized, varies
 from colsel_lint.stats.cells import Cells, count_cells
 from colsel_lint.stats.prediction import area_under_curve, curve_predictions, mean_predictions, r_squared
 from colsel_lint.table.columns import Batch
+
+if TYPE_CHECKING:
+    from colsel_lint.relations.measurements import Measurements
 
 NOMINEES = 8
 FEWEST_IN_CLASS = 5
@@ -52,34 +50,12 @@ class Giveaway:
 
 
 class Leaks:
-    def __init__(self, pool: Pool, roles: Roles, features: Sequence[str], flags: Sequence[str], target: str) -> None:
-        """`flags` are constant but for their gaps."""
-        self._pool, self._roles, self._features, self._flags, self.target = pool, roles, features, flags, target
-        self.has_classes = pool.is_label(target) or pool.levels(target) == 2
-        self._search = Search(pool, roles, [target], features)
-
-    def relations(self) -> list[Relation]:
-        """The target as it follows from features, and then other features as they follow from it."""
-        found = list(find_relations(self._search).relations)
-        named = {name for relation in found for name in relation.sources}
-        if rest := [name for name in self._features if name not in named]:
-            found += find_relations(Search(self._pool, self._roles, rest, [self.target])).relations
-        return [relation for relation in found if self._is_close(relation)]
-
-    def is_proof(self, relation: Relation) -> bool:
-        """Whether one was computed from the other. A look-up, or a wide gap between classes, may be mere strength."""
-        if isinstance(relation, Equation):
-            return relation.fit < Fit.APPROXIMATE
-        if isinstance(relation, Lookup):
-            return relation.is_one_to_one
-        assert isinstance(relation, Bins)
-        tight = relation.gap <= 0.05 * self._pool.spread(relation.sources[0])
-        return (
-            relation.left == self.target
-            and tight
-            and not relation.support.failing
-            and relation.support.informative >= 30
-        )
+    def __init__(self, data: "Measurements", flags: Sequence[str], target: str) -> None:
+        """`flags` are constant but for their missing values."""
+        self._pool, self._features, self._flags, self.target = data.pool, sorted(data.usable), flags, target
+        self.has_classes = data.pool.is_label(target) or data.pool.levels(target) == 2
+        self._scope = Scope(data.pool, data.roles, [target], self._features)
+        self.relations, self.is_proof = data.target_relations, data.is_proof
 
     def strengths(self) -> Iterator[Strength]:
         pool = self._pool
@@ -91,8 +67,8 @@ class Leaks:
         )
         outcomes = (y == np.unique(y)[:50, None]) * 1.0 if self.has_classes else rank_rows(y[None])
         likely = [numbers[row] for row in np.argsort(-((units @ unit_rows(outcomes).T) ** 2).sum(axis=1))[:NOMINEES]]
-        likely += [key.columns[0] for key in self._search.screens.determined.get(self.target, [])[:NOMINEES]]
-        likely += [name for name, score in self._search.screens.correlated.get(self.target, {}).items() if score > 0.98]
+        likely += [key.columns[0] for key in self._scope.determined.get(self.target, [])[:NOMINEES]]
+        likely += [name for name, score in self._scope.correlated(self.target).items() if score > 0.98]
         for name in sorted(set(likely)):
             shared = ~np.isnan(pool[name] + pool[self.target])
             x, y = pool[name][shared], pool[self.target][shared]
@@ -133,17 +109,6 @@ class Leaks:
                 }  # fmt: skip
                 found.append(Giveaway(name, words[test, state], level, rows, hits, class_rows, total))
         yield from sorted(found, key=lambda one: one.class_rows)[:1]
-
-    def _is_close(self, relation: Relation) -> bool:
-        """Looser look-ups and bins are how an honest, strong predictor looks."""
-        if isinstance(relation, Equation):
-            return True
-        support = relation.support
-        return (
-            support.failing <= 0.03 * support.informative
-            and support.rows >= 0.2 * self._pool.table.rows
-            and len(columns_of(relation)) <= 3
-        )
 
     def _explanation(self, name: str, x: Floats, y: Floats) -> tuple[float, float]:
         if not (varies(x) and varies(y)):

@@ -1,24 +1,26 @@
 """A column whose values can be looked up from other columns, or read off the intervals of a number."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from colsel_lint.relations.expression import Expr
-from colsel_lint.relations.relation import FIRST_ROWS, Support
-from colsel_lint.stats import chance
+from colsel_lint.relations.expression import DATE_PARTS, Expr
+from colsel_lint.relations.relation import FIRST_ROWS, USUAL_SHARE, Fit, Length, Shape, Support
 from colsel_lint.stats.arrays import Floats, Indices, Mask
 from colsel_lint.stats.cells import Cells, commonest, count_cells, joint_codes
+from colsel_lint.stats.coding import entropy_bits, flag_bits
 from colsel_lint.stats.snapping import simplest
 from colsel_lint.table.columns import Batch
 
-LEAST_SHARE = 0.92  # of rows that did not set their key's entry
-MOST_UNEXPLAINED = 0.3  # failing rows, as a share of those that it gets right and the commonest value does not
-FEWEST_WITH_EXCEPTIONS = 80  # rows
+LOOKUP_BITS, BINS_BITS = 5, 4  # as operations: a little more than a short formula that gives the same
+CUT_BITS = 8  # to say between which rows a cut lies
+FEWEST_WITH_EXCEPTIONS = 80  # rows; among fewer, typos cannot be told from a strong association
 RARE = 0.005  # so few exceptions are taken for typos wherever they are
-TYPOS = 0.065  # the most that typos would spoil of any one entry
+TYPOS = 1 - USUAL_SHARE  # the most that typos would spoil of any one entry
+MOST_MIXED_BITS = 0.2  # of the bits that say where the exceptions are, that their entries may give away
+MOST_MIXED_ENTRIES = 0.2  # for a look-up that is worth a note: exact but for so few of its entries
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -29,7 +31,24 @@ class Lookup:
     keys: tuple[Expr, ...]
     entries: Floats = field(default_factory=lambda: np.empty((0, 0)))  # a row for each key, and last the left side
     is_one_to_one: bool = False
-    support: Support = field(default_factory=lambda: Support(rows=0, failing=0))
+    mixed_entries: int = 0  # if not 0, it is no rule with typos: so many entries are ambiguous and the rest exact
+    support: Support = field(default_factory=Support)
+
+    fit = Fit.EXACT
+    is_linear = False
+
+    @property
+    def shape(self) -> Shape:
+        return "formula" if any(key.args and key.op != "days" for key in self.keys) else "nested"
+
+    @cached_property
+    def length(self) -> Length:
+        entries = entropy_bits(np.unique(self.entries[-1], return_counts=True)[1])
+        cuts = sum(len(key.parts("constant")) for key in self.keys)
+        return Length(shape=LOOKUP_BITS + sum(key.shape_bits for key in self.keys), table=entries + CUT_BITS * cuts)
+
+    def uncertainty(self, batch: Batch) -> None:
+        return None
 
     @cached_property
     def sources(self) -> tuple[str, ...]:
@@ -52,14 +71,18 @@ class Lookup:
     def conclude(self, summary: Cells) -> "Lookup | None":
         keys, _ = joint_codes(summary.values[:-1])
         holds = commonest(keys, summary.counts)
-        support = _support(summary, holds, keys, 0.0)
+        support = _support(summary, holds, keys)
         if support is None:
+            return None
+        mixed = len(np.unique(keys[~holds])) if _exceptions_crowd(summary, holds, keys) else 0
+        if mixed > MOST_MIXED_ENTRIES * holds.sum() or (mixed and len(self.keys) > 1):
             return None
         holds_in_reverse = commonest(joint_codes(summary.values[-1:])[0], summary.counts)
         return replace(
             self,
             entries=summary.values[:, holds],
             is_one_to_one=len(self.keys) == 1 and bool((holds == holds_in_reverse).all()),
+            mixed_entries=mixed,
             support=support,
         )
 
@@ -75,7 +98,22 @@ class Bins:
     cuts: tuple[float, ...] = ()
     upper_included: tuple[bool, ...] = ()  # for each cut: whether a row on it belongs below
     gap: float = 0.0  # the widest stretch without rows around a cut
-    support: Support = field(default_factory=lambda: Support(rows=0, failing=0))
+    support: Support = field(default_factory=Support)
+
+    fit = Fit.EXACT
+    is_linear = False
+
+    @property
+    def shape(self) -> Shape:
+        return "nested" if len(self.sources) == 1 and self.number.op not in DATE_PARTS else "formula"
+
+    @property
+    def length(self) -> Length:
+        recurring = len(self.values) - len(set(self.values))  # cuts read worse than a list if a level recurs
+        return Length(shape=BINS_BITS + 2 * recurring + self.number.shape_bits, table=CUT_BITS * len(self.cuts))
+
+    def uncertainty(self, batch: Batch) -> None:
+        return None
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -83,12 +121,13 @@ class Bins:
 
     def judge(self, batch: Batch) -> tuple[Mask, Mask]:
         number, left = self.number.compute(batch.values), batch[self.left]
-        judged = ~np.isnan(number + left)
+        judged = np.isfinite(number + left)
         return judged, judged & (np.take(self.values, self._bins(number)) != left)
 
     def summarise(self, batch: Batch) -> Cells:
         """Values outside the windows are merged, which leaves few cells however many rows there are."""
         number = self.number.compute(batch.values)
+        number = np.where(np.isinf(number), np.nan, number)
         lows, highs = np.array([(-np.inf, -np.inf), *self.windows]).T
         highs = np.maximum.accumulate(highs)
         before = highs[lows.searchsorted(number, "right") - 1]
@@ -104,23 +143,28 @@ class Bins:
             if split is None:
                 return None
             below, above = split
-            # The roundest number that divides them, which may be either of them.
-            cuts.append(min(max(simplest((below + above) / 2, (above - below) / 2 * (1 + 1e-9), False), below), above))
+            cuts.append(roundest_cut(below, above))
             included.append(cuts[-1] < above)
             gaps.append(above - below)
         if cuts != sorted(set(cuts)):
             return None
         bins = replace(self, cuts=tuple(cuts), upper_included=tuple(included), gap=max(gaps))
         entries = bins._bins(number)
-        support = _support(
-            summary, np.take(self.values, entries) == left, entries, len(cuts) * math.log(summary.counts.sum())
-        )
-        return replace(bins, support=support) if support else None
+        holds = np.take(self.values, entries) == left
+        support = _support(summary, holds, entries)
+        return replace(bins, support=support) if support and not _exceptions_crowd(summary, holds, entries) else None
 
     def _bins(self, number: Floats) -> Indices:
         edges = np.where(self.upper_included, np.nextafter(self.cuts, np.inf), self.cuts)
         bins: Indices = edges.searchsorted(number, "right")
         return bins
+
+
+def look_up(rows: Batch, left: str, keys: Sequence[Expr]) -> Lookup | None:
+    """The look-up that these rows give, if one holds."""
+    guess = Lookup(left=left, keys=tuple(keys))
+    summary = guess.summarise(rows)
+    return guess.conclude(summary) if len(summary.counts) else None
 
 
 def best_split(ordered: Floats, is_upper: Mask, counts: Indices) -> tuple[float, float] | None:
@@ -132,33 +176,41 @@ def best_split(ordered: Floats, is_upper: Mask, counts: Indices) -> tuple[float,
     return float(ordered[best]), float(ordered[best + 1])
 
 
-def _support(cells: Cells, holds: Mask, entries: Indices, cost: float) -> Support | None:
+def roundest_cut(below: float, above: float) -> float:
+    """The simplest number that divides two values, which may be either of them."""
+    cut = simplest((below + above) / 2, (above - below) / 2 * (1 + 1e-9), fractions=False)
+    return min(max(cut, below), above)
+
+
+def _support(cells: Cells, holds: Mask, entries: Indices) -> Support | None:
     """`entries` gives each cell's entry. One row set each entry, so only the other rows count for it.
 
     Thus a nearly unique key predicts nothing.
     """
-    rows, failing = int(cells.counts.sum()), int(cells.counts[~holds].sum())
     levels = joint_codes(cells.values[-1:])[0]
-    totals = np.bincount(levels, cells.counts)
-    unusual = holds & (levels != totals.argmax())
-    held_out = rows - len(np.unique(entries))
-    telling = int(cells.counts[unusual].sum()) - len(np.unique(entries[unusual]))
-    if telling < 1 or failing > min((1 - LEAST_SHARE) * held_out, MOST_UNEXPLAINED * telling):
+    unusual = levels != np.bincount(levels, cells.counts).argmax()
+    support = Support(
+        rows=int(cells.counts.sum()),
+        failing=int(cells.counts[~holds].sum()),
+        first_failing=tuple(np.sort(cells.first_rows[~holds])[:FIRST_ROWS].tolist()),
+        informative=int(cells.counts[unusual].sum()) - len(np.unique(entries[unusual & holds])),
+        informative_failing=int(cells.counts[unusual & ~holds].sum()),
+    )
+    held_out = replace(support, rows=support.rows - len(np.unique(entries)))
+    if not held_out.is_enough or (support.failing and support.rows < FEWEST_WITH_EXCEPTIONS):
         return None
-    if failing and (rows < FEWEST_WITH_EXCEPTIONS or (failing > RARE * held_out and _crowd(cells, holds, entries))):
-        return None
-    # What the entries save in describing the left side, less what it takes to write the exceptions down.
-    exceptions = rows * chance.entropy(np.array([failing, rows - failing], float))
-    exceptions += failing * math.log(np.count_nonzero(totals) - 1)
-    surprise = held_out * chance.entropy(totals.astype(float)) - exceptions - cost
-    first = tuple(np.sort(cells.first_rows[~holds])[:FIRST_ROWS].tolist())
-    return Support(rows=rows, failing=failing, first_failing=first, informative=telling, surprise=surprise)
+    return support
 
 
-def _crowd(cells: Cells, holds: Mask, entries: Indices) -> bool:
+def _exceptions_crowd(cells: Cells, holds: Mask, entries: Indices) -> bool:
     """Typos scatter. Exceptions that crowd into some entries show a strong association, and no rule."""
     rows, failing = np.bincount(entries, cells.counts), np.bincount(entries, cells.counts * ~holds)
-    mixed = failing > TYPOS * rows + 2.3 * np.sqrt(TYPOS * rows)
-    expected = rows * failing.sum() / rows.sum()
-    spared = (failing == 0) & (expected > 8)
-    return bool(failing[mixed].sum() > 0.3 * failing.sum() or rows[spared].sum() > 0.25 * rows.sum())
+    if failing.sum() <= RARE * rows.sum():
+        return False
+    anywhere = flag_bits(int(failing.sum()), int(rows.sum()))
+    # An entry may have a rate of its own, for the bits that say which entry it is and what its rate is.
+    spoilt = np.flatnonzero(failing > TYPOS * rows)
+    own = sum(flag_bits(int(failing[entry]), int(rows[entry])) for entry in spoilt)
+    own += len(spoilt) * np.log2(np.count_nonzero(rows)) + np.log2(rows[spoilt]).sum() / 2
+    rest = flag_bits(int(failing.sum() - failing[spoilt].sum()), int(rows.sum() - rows[spoilt].sum()))
+    return bool(own + rest < (1 - MOST_MIXED_BITS) * anywhere)

@@ -1,7 +1,6 @@
 """What rules may ask about a table. Each answer is computed on first use, once."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -9,37 +8,58 @@ import numpy as np
 
 from colsel_lint.collinearity.aliasing import Dependency, find_dependencies, find_nearly_shared
 from colsel_lint.collinearity.design import MOST_WIDTH, Design
-from colsel_lint.collinearity.vif import Inflation
+from colsel_lint.collinearity.vif import Inflation, Vif
+from colsel_lint.figures import Heatmap
 from colsel_lint.plan.roles import Roles
-from colsel_lint.relations.detectors.sums import fit_sum
+from colsel_lint.relations.centring import centring_helps
+from colsel_lint.relations.confirm import confirm, support_on
 from colsel_lint.relations.drawing import Drawing
-from colsel_lint.relations.equation import Equation, Fit
-from colsel_lint.relations.expression import DATE_PARTS
-from colsel_lint.relations.find import Found, find_relations
+from colsel_lint.relations.equation import Equation
+from colsel_lint.relations.equation_fit import NEGLIGIBLE_ERROR
 from colsel_lint.relations.keep import settle
 from colsel_lint.relations.leaks import Leaks
 from colsel_lint.relations.mapping import Bins, Lookup
+from colsel_lint.relations.missing_codes import Coded, find_missing_codes, without_codes
 from colsel_lint.relations.pairs import Pairs
-from colsel_lint.relations.pool import MONOTONE, Pool
-from colsel_lint.relations.relation import Relation, Support, columns_of, confirm, support_elsewhere
+from colsel_lint.relations.pool import NEAR_DUPLICATE, Pool
+from colsel_lint.relations.propose.copies import identical_labels
+from colsel_lint.relations.propose.sums import fit_sum
+from colsel_lint.relations.relation import Fit, Relation, Support, columns_of
 from colsel_lint.relations.repeats import Repeats, find_repeats
-from colsel_lint.relations.search import Search
+from colsel_lint.relations.search import Found, find_relations, find_target_relations
 from colsel_lint.relations.slopes import Slopes, compare_slopes
-from colsel_lint.relations.unfit import Unfit, find_unfit
+from colsel_lint.relations.smooth import Smooth
+from colsel_lint.relations.trends import Trends
+from colsel_lint.relations.unfit import Unfit, find_unfit, find_unit_numbers
 from colsel_lint.relations.wording import Wording
 from colsel_lint.result import ColumnSummary, Drop, TableSummary
 from colsel_lint.stats.graphs import connected
-from colsel_lint.table.privacy import MOST_NAMED_LEVELS, Labels
+from colsel_lint.table.privacy import MOST_NAMED_LEVELS, Labels, is_identifier_name
 from colsel_lint.table.table import Table
-from colsel_lint.words import Words
+from colsel_lint.words import Words, number
 
-Kind = Literal["copy", "near copy", "monotone", "sum", "formula", "nested"]
+RelationKind = Literal["copy", "near copy", "monotone", "sum", "formula", "nested", "partly nested"]
+
+OVERVIEW_COLUMNS = 24
+# Between the target and a feature, a mapping with more exceptions or fewer rows is how a strong predictor looks.
+MOST_LEAK_EXCEPTIONS, LEAST_LEAK_ROWS = 0.03, 0.2
+MOST_PROOF_GAP, FEWEST_PROOF_ROWS = 0.05, 30  # a wider gap between the classes, in spreads, may be mere strength
+
+_WHY_UNFIT = {
+    "empty": "it is empty",
+    "constant": "it is constant",
+    "flag": "it is constant",
+    "intercept": "it is the intercept",
+    "text": "it is text",
+}
 
 
 class Measurements:
     def __init__(self, table: Table, roles: Roles) -> None:
         self.table, self.roles = table, roles
         self.features = [name for name in table.columns if roles.role_of(name) == "feature"]
+
+    # The columns, one by one.
 
     @cached_property
     def unfit(self) -> dict[str, Unfit]:
@@ -50,101 +70,77 @@ class Measurements:
         return [name for name in self.features if name not in self.unfit]
 
     @cached_property
+    def unit_numbers(self) -> dict[str, int]:
+        return find_unit_numbers(self.table, sorted(self.usable))
+
+    @cached_property
     def target(self) -> str | None:
         """The target, if it varies and is not free text."""
         column = self.table.columns.get(self.roles.target or "")
         return column.name if column and column.kind != "text" and column.low < column.high else None
 
     @cached_property
-    def pool(self) -> Pool:
-        return Pool(self.table, self.usable, self.target)
-
-    @cached_property
-    def found(self) -> Found:
-        labels = [name for name, unfit in self.unfit.items() if unfit.kind not in ("empty", "constant", "flag")]
-        return find_relations(self._search, labels)
-
-    def relations(self, *kinds: Kind) -> list[Relation]:
-        return [relation for relation, kind in zip(self.found.relations, self._kinds, strict=True) if kind in kinds]
-
-    @cached_property
-    def design(self) -> Design:
-        return Design(self.table, sorted(self.usable))
-
-    @cached_property
-    def pairs(self) -> Pairs:
-        return Pairs(self._search.screens, self.design, [relation.left for relation in self.relations("copy")])
-
-    @cached_property
-    def leaks(self) -> Leaks | None:
-        flags = [name for name, unfit in self.unfit.items() if unfit.kind == "flag"]
-        return Leaks(self.pool, self.roles, sorted(self.usable), flags, self.target) if self.target else None
+    def coded(self) -> dict[str, Coded]:
+        """The features, and the target, in which some values stand for missing."""
+        found = find_missing_codes(self.table, sorted(self.usable))
+        return found | find_missing_codes(self.table, [self.target] if self.target else [], found)
 
     @cached_property
     def missing_codes(self) -> dict[str, tuple[float, ...]]:
-        return {}
+        return {name: coded.codes for name, coded in self.coded.items()}
+
+    @cached_property
+    def decoded(self) -> Table:
+        """The table with those values missing. Relations and correlations are measured on this one."""
+        return without_codes(self.table, self.coded)
+
+    # Relations.
+
+    @cached_property
+    def pool(self) -> Pool:
+        others = [name for name in (self.target, self.roles.group, self.roles.time) if name in self.table.columns]
+        return Pool(self.decoded, self.usable, [*filter(None, others), *self._numeric_labels])
+
+    @cached_property
+    def found(self) -> Found:
+        return find_relations(self.pool, self.roles)
+
+    def relations(self, *kinds: RelationKind) -> list[Relation]:
+        return [relation for relation, kind in self._with_kinds if kind in kinds]
 
     def target_relations(self, without: Collection[str] = ()) -> list[Relation]:
-        """Relations between the target and the features other than these."""
-        features = sorted(set(self.usable) - set(without))
-        return Leaks(self.pool, self.roles, features, [], self.target).relations() if self.target and features else []
+        """Relations between the target and the features other than these. Each feature is in one at most."""
+        features = sorted({*self.usable, *self._numeric_labels} - set(without))
+        if self.target is None or not features:
+            return []
+        return list(filter(self._is_close, find_target_relations(self.pool, self.roles, self.target, features)))
 
     def is_proof(self, relation: Relation) -> bool:
-        assert self.leaks is not None
-        return self.leaks.is_proof(relation)
+        """Whether the target or a feature was computed from the other. A look-up may be mere strength."""
+        if isinstance(relation, Lookup):
+            return relation.is_one_to_one
+        if not isinstance(relation, Bins):
+            return relation.fit != Fit.APPROXIMATE
+        is_tight = relation.gap <= MOST_PROOF_GAP * self.pool.spread(relation.sources[0])
+        is_exact = not relation.support.failing and relation.support.informative >= FEWEST_PROOF_ROWS
+        return relation.left == self.target and is_tight and is_exact
 
-    def dependencies(self, without: Collection[str]) -> list[Dependency]:
-        """What is still exactly collinear once these columns, and the left sides of known equations, are gone."""
-        if not self.design.is_solvable:
-            return []
-        self.design.solve(self._independent(())[0])  # needed anyway, and most subsets follow from it cheaply
-        return find_dependencies(self.design, self._independent(without)[0])
+    def is_looked_up_by_unit(self, relation: Relation) -> bool:
+        """Whether its one key has so many levels that it may well identify people or places."""
+        is_plain = isinstance(relation, Lookup) and len(relation.keys) == 1 and not relation.keys[0].args
+        return is_plain and self.pool.levels(relation.sources[0]) > MOST_NAMED_LEVELS
 
-    def equation_of(self, dependency: Dependency) -> Relation | None:
-        """For a dependency among numbers that the search did not nominate."""
-        left, *sources = dependency.columns[::-1]
-        equation = (
-            fit_sum(self.pool, left, sources) if all(map(self.pool.enters_formulas, dependency.columns)) else None
-        )
-        return next(iter(confirm([equation], self.table)), None) if equation else None
-
-    def nearly_shared(self, without: Collection[str]) -> list[Dependency]:
-        return find_nearly_shared(self.design, set(self.design.terms) - set(without)) if self.design.terms else []
-
-    def inflation(self, without: Collection[str]) -> tuple[Inflation, list[tuple[str, ...]]]:
-        """VIFs without these columns, and the sets of columns whose VIF is infinite, which cannot take part."""
-        names, tied = self._independent(without)
-        tied += [one.columns for one in self.dependencies(without) if one.determined and one.is_strong]
-        curves = [one for one in self.relations("monotone", "formula") if isinstance(one, Equation)]
-        merged = {one.left: one.sources[0] for one in curves if len(one.sources) == 1 and one.sources[0] in names}
-        return Inflation(self.design.solve(names), self.design.rows, merged), tied
-
-    def slopes(self, without: Collection[str]) -> list[Slopes] | None:
-        """None if least squares cannot be fitted: no numeric or two-class target, or too few rows."""
-        if self.target is None:
-            return None
-        names = self._independent(without)[0]
-        design = Design(self.table, [*names, self.target], required=[self.target])
-        fits = design.is_solvable and len(design.terms.get(self.target, ())) == 1
-        return list(compare_slopes(design, names, self.target)) if fits else None
-
-    def repeats(self, least: float, redundant: Collection[str]) -> Repeats | None:
-        """Among the features and the target. A row label would hide every repeat, so it does not count."""
-        names = sorted(self.usable + [name for name, unfit in self.unfit.items() if unfit.kind == "text"])
-        names += [name for name in (self.roles.target, self.roles.group, self.roles.time) if name]
-        derived = {*redundant, *(relation.left for relation in self.found.relations)}
-        values = dict(zip(self.pool.names, self.pool.distinct.tolist(), strict=True))
-        independent = sorted(set(names) - derived, key=lambda name: (-values.get(name, self.table.rows), name))
-        return find_repeats(self.table, names, independent, least)
+    def is_attribute_of_unit(self, relation: Relation) -> bool:
+        """The same, or its key is named as a patient's or a client's number."""
+        is_named = isinstance(relation, Lookup) and any(map(is_identifier_name, relation.sources))
+        return is_named or self.is_looked_up_by_unit(relation)
 
     def in_serving(self, serving: Table) -> list[tuple[Relation, Support]]:
-        """How each relation whose columns the other table has fares there."""
-        relations = [one for one in self.found.relations if all(name in serving.columns for name in columns_of(one))]
-        return list(zip(relations, support_elsewhere(relations, serving), strict=True))
-
-    def correlated_groups(self, threshold: float = 0.8) -> list[tuple[str, ...]]:
-        links = [pair.columns for pair in self.pairs.correlated(threshold)] if self.usable else []
-        return connected([*links, *(columns_of(one) for one in self.relations("copy", "near copy"))])
+        """How each relation whose columns the other table has fares there. A smooth fit says nothing about new rows."""
+        relations = [one for one in self.found.relations if not isinstance(one, Smooth)]
+        relations = [one for one in relations if all(name in serving.columns for name in columns_of(one))]
+        coded = {name: coded for name, coded in self.coded.items() if name in serving.columns}
+        return list(zip(relations, support_on(relations, without_codes(serving, coded)), strict=True))
 
     def tied(self) -> dict[str, tuple[str, ...]]:
         """Columns that cannot move while certain others stay fixed."""
@@ -152,7 +148,130 @@ class Measurements:
         for relation in self.found.relations:
             for name in relation.sources if isinstance(relation, Equation) else ():
                 tied.setdefault(name, tuple(other for other in columns_of(relation) if other != name))
-        return {name: others for name, others in tied.items() if name not in self.unfit}
+        return tied
+
+    def explains(self, one: str, other: str) -> bool:
+        """Whether a relation gives one of the two from the other, among whatever else."""
+        return (one, other) in self._explained_pairs or (other, one) in self._explained_pairs
+
+    # Correlations, and repeated rows.
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        copies = [relation.left for relation in self.relations("copy")]
+        return Pairs(self.pool, self.design, copies, self.found.dummies, self.coded)
+
+    def centring_helps(self, relation: Relation) -> bool:
+        """Whether a product or a power is inflated by its sources only because they lie far from zero."""
+        return isinstance(relation, Equation) and centring_helps(self.pool, relation)
+
+    @cached_property
+    def trends(self) -> Trends:
+        return Trends(self.decoded, self.roles)
+
+    def correlated_groups(self, threshold: float = 0.8) -> list[tuple[str, ...]]:
+        links = [pair.columns for pair in self.pairs.correlated(threshold)] if self.usable else []
+        return connected([*links, *(columns_of(one) for one in self.relations("copy", "near copy"))])
+
+    def correlation_overview(self) -> Heatmap | None:
+        """The columns of the largest correlated groups."""
+        groups = sorted(self.correlated_groups(), key=len, reverse=True)
+        names = [name for group in groups for name in group if name in self.pool.correlated][:OVERVIEW_COLUMNS]
+        caption = "Spearman correlations among the columns that are most related to others."
+        return self.drawing(Words()).heatmap(names, self.pairs.sampled, caption) if names else None
+
+    def repeats(self, least: float, redundant: Collection[str]) -> Repeats | None:
+        """Among the features and the target. A row label would hide every repeat, so it does not count."""
+        names = sorted(self.usable + [name for name, unfit in self.unfit.items() if unfit.kind == "text"])
+        names += [name for name in (self.roles.target, self.roles.group, self.roles.time) if name]
+        derived = {*redundant, *(relation.left for relation in self.found.relations)}
+
+        def values(name: str) -> int:
+            return self.pool.levels(name) if name in self.pool.index else self.table.rows
+
+        independent = sorted(set(names) - derived, key=lambda name: (-values(name), name))
+        return find_repeats(self.table, names, independent, least)
+
+    # Rank and VIF, on the stored values.
+
+    @cached_property
+    def design(self) -> Design:
+        return Design(self.table, sorted(self.usable))
+
+    def independent(self, without: Collection[str]) -> list[str]:
+        """The design's terms less these, and less the left side of each linear equation among the rest."""
+        return self._untied(without, self._linear)[0]
+
+    def dependencies(self, without: Collection[str]) -> list[Dependency]:
+        """What is still exactly collinear once these columns, and the left sides of known equations, are gone."""
+        if not self.design.is_solvable:
+            return []
+        self.design.solve(self._untied((), self._exact)[0])  # needed anyway, and most subsets follow from it cheaply
+        return find_dependencies(self.design, self.independent(without))
+
+    def equation_of(self, dependency: Dependency) -> Relation | None:
+        """For a dependency among numbers that the search did not nominate."""
+        left, *sources = dependency.columns[::-1]
+        if not all(map(self.pool.enters_formulas, dependency.columns)):
+            return None
+        equation = fit_sum(self.pool, left, sources)
+        return equation and confirm([equation], self.decoded)[0]
+
+    def nearly_shared(self, without: Collection[str]) -> list[Dependency]:
+        return find_nearly_shared(self.design, set(self.design.terms) - set(without)) if self.design.terms else []
+
+    def inflation(self, without: Collection[str]) -> tuple[Inflation, list[tuple[str, ...]]]:
+        """VIFs without these columns, and the sets of columns whose VIF is infinite, which cannot take part."""
+        names, tied = self._untied(without, self._linear)
+        tied += [one.columns for one in self.dependencies(without) if one.determined and one.is_strong]
+        solved = self.design.solve(names)
+        terms: dict[str, list[int]] = {}
+        for name, places in solved.terms.items():
+            term = self.term_of.get(name, name)
+            terms.setdefault(term if term in solved.terms or term in self._dummy_heads else name, []).extend(places)
+        return Inflation(solved.correlations, solved.basis.inverse, terms, self.design.rows), tied
+
+    def inflated_by_codes(self, threshold: float) -> set[str]:
+        """The columns with a code for missing values whose stored values have a VIF above the threshold."""
+        return {name for name in self.coded if self.vifs[0].get(name, 0) > threshold}
+
+    def bearing_on(self, vif: Vif, without: Collection[str], partners: Sequence[str]) -> list[str]:
+        """Of the columns left out, those that make this VIF differ from the one in the table of columns."""
+        stored = self.vifs[0].get(vif.name)
+        if stored and number(stored ** (1 / vif.df)) == number(vif.value):
+            return []
+        terms = self.design.terms
+        own = [place for name in (vif.name, *partners) for place in terms[name]]
+        sizes = {
+            name: np.abs(self.design.correlations[np.ix_(terms[name], own)]).max() for name in without if name in terms
+        }
+        ordered = sorted(sizes, key=lambda name: (-round(sizes[name], 6), name))
+        return [name for name in ordered if sizes[name] >= sizes[ordered[0]] / 2]
+
+    @cached_property
+    def term_of(self) -> dict[str, str]:
+        """The term that a column is judged in: for a curve its source, and for a dummy the first of its set."""
+        curves = {one.left: one.sources[0] for one in self.found.relations if one.shape == "curve"}
+        terms = {name: block.columns[0] for block in self.found.dummies for name in block.columns}
+        for name, source in curves.items():
+            while source in curves:
+                source = curves[source]
+            terms[name] = source
+        return terms
+
+    def slopes(self, without: Collection[str]) -> list[Slopes] | None:
+        """None if least squares cannot be fitted: no numeric or two-class target, or too few rows."""
+        if self.target is None:
+            return None
+        names = self.independent(without)
+        design = Design(self.table, [*names, self.target], required=[self.target])
+        fits = design.is_solvable and len(design.terms.get(self.target, ())) == 1
+        return list(compare_slopes(design, names, self.target)) if fits else None
+
+    @cached_property
+    def leaks(self) -> Leaks | None:
+        flags = [name for name, unfit in self.unfit.items() if unfit.kind == "flag"]
+        return Leaks(self, flags, self.target) if self.target else None
 
     def spread(self, name: str) -> float:
         """The standard deviation: over the complete rows where the design has it, or else in the sample."""
@@ -161,6 +280,24 @@ class Measurements:
         unit = self.pool.spread(name) or 1.0
         return float(np.nanstd(self.pool[name] / unit)) * unit
 
+    @cached_property
+    def vifs(self) -> tuple[dict[str, float], dict[str, str]]:
+        """Each column's generalised VIF before any drop, and for the other columns the reason why they have none."""
+        design = self.design
+        reasons = {name: _WHY_UNFIT.get(unfit.kind, "it labels the rows") for name, unfit in self.unfit.items()}
+        reasons = {name: f"set aside: {reason}" for name, reason in (reasons | design.set_aside).items()}
+        if not design.is_solvable:
+            too_wide = MOST_WIDTH <= design.width < self.table.rows
+            reason = f"more than {MOST_WIDTH:,} columns" if too_wide else "too few complete rows for so many columns"
+            return {}, dict.fromkeys(self.usable, reason) | reasons
+        names, tied = self._untied((), self._exact)
+        solved = design.solve(names)
+        tied += [tuple(solved.owners[member] for member in members) for members in solved.basis.dependencies]
+        reasons |= {name: "infinite: it is in an exact relation" for columns in tied for name in columns}
+        return {name: solved.gvif(name) for name in names if name not in reasons}, reasons
+
+    # For the outputs.
+
     def wording(self, words: Words) -> Wording:
         return Wording(Labels(self.table, words, self.roles.group))
 
@@ -168,7 +305,7 @@ class Measurements:
         return Drawing(self.pool, self.wording(words))
 
     def summary(self, subject: str, drops: Mapping[str, Drop]) -> TableSummary:
-        vifs, reasons = self._vifs()
+        vifs, reasons = self.vifs
         columns = tuple(
             ColumnSummary(
                 name=name,
@@ -194,86 +331,69 @@ class Measurements:
         )
 
     @cached_property
-    def _search(self) -> Search:
-        return Search(self.pool, self.roles, self.usable, self.usable)
+    def _numeric_labels(self) -> list[str]:
+        """Whole numbers that never repeat may still be the target plus a constant."""
+        labels = [name for name, unfit in self.unfit.items() if unfit.kind not in _WHY_UNFIT]
+        return [name for name in labels if self.table.columns[name].whole] if self.target else []
 
     @cached_property
-    def _kinds(self) -> list[Kind]:
-        return [self.kind_of(relation) for relation in self.found.relations]
+    def _with_kinds(self) -> list[tuple[Relation, RelationKind]]:
+        labels = [name for name, unfit in self.unfit.items() if unfit.kind == "text" or unfit.kind not in _WHY_UNFIT]
+        copies: list[tuple[Relation, RelationKind]] = [(one, "copy") for one in identical_labels(self.table, labels)]
+        return [(relation, self._kind_of(relation)) for relation in self.found.relations] + copies
 
-    def kind_of(self, relation: Relation) -> Kind:
-        support, source = relation.support, relation.sources[0]
-        if isinstance(relation, Equation):
-            if relation.is_linear:
-                return "sum" if len(relation.sources) > 1 else "near copy" if support.failing else "copy"
-            curve = len(relation.sources) == 1 and not relation.right.uses(*DATE_PARTS)
-            return "monotone" if curve and abs(self.pool.spearman(relation.left, source)) > MONOTONE else "formula"
-        if isinstance(relation, Bins):
-            return "nested" if len(relation.sources) == 1 and relation.number.op not in DATE_PARTS else "formula"
-        assert isinstance(relation, Lookup)
-        if relation.keys[0].args:
-            return "formula"
+    def _kind_of(self, relation: Relation) -> RelationKind:
+        if isinstance(relation, Lookup) and relation.mixed_entries:
+            return "partly nested"
+        columns = [self.table.columns[name] for name in columns_of(relation)]
         # A measurement taken once for each level is nested in it, even if no two levels share a value.
-        codes = all(self.table.columns[name].levels or self.table.columns[name].whole for name in columns_of(relation))
-        if codes and relation.is_one_to_one:
-            return "near copy" if support.failing else "copy"
-        return "nested"
+        pairs_off = isinstance(relation, Lookup) and relation.is_one_to_one and relation.shape == "nested"
+        if relation.shape == "copy" or (pairs_off and all(one.levels or self.pool.is_key(one.name) for one in columns)):
+            return "near copy" if relation.support.failing else "copy"
+        if relation.shape == "curve":
+            is_monotone = abs(self.pool.spearman(relation.left, relation.sources[0])) > NEAR_DUPLICATE
+            return "monotone" if is_monotone else "formula"
+        return relation.shape
 
-    def closeness(self, copy: Relation) -> float:
-        """For a copy with exceptions: the share of informative rows on which it holds, or its correlation if higher."""
-        share = 1 - copy.support.failing / max(copy.support.informative, 1)
-        return max(share, abs(self.pool.spearman(copy.left, copy.sources[0]))) if isinstance(copy, Equation) else share
-
-    def explains(self, one: str, other: str) -> bool:
-        """Whether a relation gives one of the two from the other, among whatever else."""
-        return other in self._sources.get(one, ()) or one in self._sources.get(other, ())
+    def _is_close(self, relation: Relation) -> bool:
+        if not isinstance(relation, Lookup | Bins):
+            return not isinstance(relation, Smooth)
+        support = relation.support
+        has_rows = support.rows >= LEAST_LEAK_ROWS * self.table.rows
+        return has_rows and support.failing <= MOST_LEAK_EXCEPTIONS * support.informative
 
     @cached_property
-    def _sources(self) -> dict[str, tuple[str, ...]]:
-        predicted = {one.left: one.sources for one in self.found.predictions}
-        return predicted | {one.left: one.sources for one in [*self.found.relations, *self.found.doubtful]}
+    def _explained_pairs(self) -> set[tuple[str, str]]:
+        return {(one.left, name) for one in (*self.found.relations, *self.found.doubtful) for name in one.sources}
 
-    def is_looked_up_by_unit(self, relation: Relation) -> bool:
-        """Whether its one key has so many levels that it may well identify people or places."""
-        plain = isinstance(relation, Lookup) and len(relation.keys) == 1 and not relation.keys[0].args
-        return plain and self.pool.levels(relation.sources[0]) > MOST_NAMED_LEVELS
+    @cached_property
+    def _dummy_heads(self) -> set[str]:
+        return {block.columns[0] for block in self.found.dummies}
 
-    def pairs_numbers_off(self, relation: Relation) -> bool:
-        return isinstance(relation, Lookup) and not any(
-            self.table.columns[name].levels for name in columns_of(relation)
-        )
+    @cached_property
+    def _linear(self) -> list[Relation]:
+        """The linear equations that hold for the stored values on every row, if only to rounding."""
+        relations = [one for one in (*self.found.relations, *self.found.doubtful) if one.is_linear]
+        return [one for one in relations if not one.support.failing and self.coded.keys().isdisjoint(columns_of(one))]
 
-    def _independent(self, without: Collection[str]) -> tuple[list[str], list[tuple[str, ...]]]:
-        """The terms less these, and less the left side of each linear equation among them; and those equations."""
+    @cached_property
+    def _exact(self) -> list[Relation]:
+        """Those that make the design singular. One that holds only to the cent leaves every VIF finite."""
+        pool = self.pool
+
+        def is_fine(name: str) -> bool:
+            precision = pool.rounding(name)
+            return max(precision.step, precision.coarse_step) < NEGLIGIBLE_ERROR / 10 * pool.spread(name) and (
+                precision.relative < NEGLIGIBLE_ERROR / 10
+            )
+
+        return [one for one in self._linear if one.fit == Fit.EXACT or is_fine(one.left)]
+
+    def _untied(
+        self, without: Collection[str], equations: Sequence[Relation]
+    ) -> tuple[list[str], list[tuple[str, ...]]]:
+        """The terms less these, and less the left side of each equation among them; and those equations."""
         names = dict.fromkeys(name for name in self.design.terms if name not in without)
-        exact = [
-            columns_of(one)
-            for one in [*self.found.relations, *self.found.doubtful]
-            if isinstance(one, Equation) and one.is_linear and one.fit < Fit.APPROXIMATE and not one.support.failing
-        ]
-        tied = [columns for columns in exact if all(name in names for name in columns)]
+        tied = [columns_of(one) for one in equations if all(name in names for name in columns_of(one))]
         lefts = {columns[0] for columns in tied}
         return [name for name in names if name not in lefts], tied
-
-    def _vifs(self) -> tuple[dict[str, float], dict[str, str]]:
-        design = self.design
-        reasons = {name: f"set aside: {_UNFIT[unfit.kind]}" for name, unfit in self.unfit.items()}
-        reasons |= {name: f"set aside: {reason}" for name, reason in design.set_aside.items()}
-        if not design.is_solvable:
-            too_wide = MOST_WIDTH <= design.width < self.table.rows
-            reason = f"more than {MOST_WIDTH:,} columns" if too_wide else "too few complete rows for so many columns"
-            return {}, dict.fromkeys(self.usable, reason) | reasons
-        names, tied = self._independent(())
-        solved = design.solve(names)
-        tied += [tuple(solved.owners[member] for member in members) for members in solved.basis.dependencies]
-        reasons |= {name: "infinite: it is in an exact relation" for columns in tied for name in columns}
-        return {name: solved.gvif(name) for name in names if name not in reasons}, reasons
-
-
-_UNFIT: Mapping[str, str] = defaultdict(
-    lambda: "it labels the rows",
-    empty="it is empty",
-    constant="it is constant",
-    flag="it is constant",
-    text="it is text",
-)

@@ -1,7 +1,7 @@
 """Correlations between two numbers, with guards against shared zeros, shared outliers and chance."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from operator import iadd
@@ -9,16 +9,27 @@ from operator import iadd
 import numpy as np
 
 from colsel_lint.collinearity.design import Design
+from colsel_lint.relations.blocks import Dummies
+from colsel_lint.relations.pool import FEWEST_ROUNDED_VALUES, LEAST_CORRELATION, PARTNERS_KEPT, Pool
 from colsel_lint.relations.relation import FIRST_ROWS
-from colsel_lint.relations.screens import LEAST_CORRELATION, PARTNERS_KEPT, Screens
 from colsel_lint.stats import chance
 from colsel_lint.stats.arrays import Floats
 from colsel_lint.stats.association import codes_of, pearson, pearson_of_scores, ranks_of, spearman, standardized, varies
 from colsel_lint.table.columns import Batch
+from colsel_lint.words import fixed
 
 FAR = 5  # spreads from the median
 FEW = 0.05  # of the rows
 PLACEHOLDERS = 0.3  # where the far rows all hold one value
+COLLAPSED, COLLAPSED_FROM_NEAR_ONE = 0.5, 0.8  # a correlation without its far rows, if it rests on them
+NEAR_ONE = 0.95
+LOW_SPEARMAN = 0.8  # ranks are not moved by a few far rows
+CHANCE_MEETING = 0.1  # how often the extremes of some two columns may meet in a row by chance
+MOST_CHANCE_ROWS = 3  # that they may share by chance
+SCREEN_SLACK = 0.05  # by which the screen's few rows may understate a correlation
+CORE_SLACK = 0.15  # by which a correlation may fall without the rows where both are at their commonest value
+SHARED_MODE, SHARED_MODE_IF_CLOSE, CLOSE = 0.02, 0.3, 0.9  # the share of such rows from which that is looked at
+FEWEST_RANKED_ROWS = 30
 KEPT_SCORES = 50_000_000  # cells
 
 
@@ -40,10 +51,10 @@ class Pair:
     def words(self) -> str:
         ranked = abs(self.spearman) > abs(self.pearson) and self.spearman_rows == self.rows
         value = self.spearman if ranked else self.pearson
-        digits = 4 if abs(value) >= 0.999 else 3
-        # Rounded towards zero, so that 1.000 is never printed for less.
-        shown = math.trunc(value * 10**digits + 1e-9 * value) / 10**digits
-        return f"{'Spearman' if ranked else 'Pearson'} {shown:.{digits}f}".replace("-", "−")
+        return f"{'Spearman' if ranked else 'Pearson'} {correlation_text(value)}"
+
+    def pearson_words(self) -> str:
+        return correlation_text(self.pearson)
 
     def evidence(self) -> dict[str, float]:
         sampled = {} if self.spearman_rows == self.rows else {"spearman_rows": self.spearman_rows}
@@ -63,7 +74,9 @@ class Outliers:
     @property
     def make_it(self) -> bool:
         size, rest = abs(self.pair.pearson), abs(self.without)
-        return abs(self.pair.spearman) < 0.8 and rest < (0.8 if size > 0.95 else 0.5)
+        return abs(self.pair.spearman) < LOW_SPEARMAN and rest < (
+            COLLAPSED_FROM_NEAR_ONE if size > NEAR_ONE else COLLAPSED
+        )
 
 
 class Correlations:
@@ -92,30 +105,40 @@ class Correlations:
         return pearson_of_scores(a, b).r, len(a)
 
 
+def correlation_text(r: float) -> str:
+    """With three decimals, and more where that would show 1 for less."""
+    return fixed(r, next((decimals for decimals in (3, 4, 5) if round(abs(r), decimals) < 1), 3))
+
+
 def correlation(a: Floats, b: Floats, ranked: bool) -> float:
     r = (spearman if ranked else pearson)(a, b).r if len(a) else math.nan
     return 0.0 if math.isnan(r) else r
 
 
 class Pairs:
-    def __init__(self, screens: Screens, design: Design, copies: Sequence[str]) -> None:
-        self._screens, self._design, self._copies = screens, design, set(copies)
-        self._pool, self._table = screens.pool, screens.pool.table
+    def __init__(
+        self, pool: Pool, design: Design, copies: Sequence[str], dummies: Sequence[Dummies], coded: Collection[str]
+    ) -> None:
+        """The design holds the stored values, so it is no guide to the columns that are `coded`."""
+        self._pool, self._table, self._design, self._copies, self._coded = pool, pool.table, design, set(copies), coded
+        self._factors = {name: block.columns[0] for block in dummies for name in block.columns}
         self.sampled = Correlations(self._table.sample.__getitem__)
         self._everywhere = Correlations(self._table.column)
         self._measured: dict[tuple[str, str], Pair] = {}
 
     def near_duplicates(self, threshold: float) -> list[Pair]:
         """Pairs beyond the threshold on all rows."""
-        pairs = self._on_all_rows([self._in_sample(names) for names in self._nominated(threshold - 0.04)], threshold)
+        pairs = self._on_all_rows(
+            [self._in_sample(names) for names in self._nominated(threshold - SCREEN_SLACK)], threshold
+        )
         guarded = [self._guarded(pair) for pair in pairs if pair.size > threshold]
-        return [pair for pair in guarded if pair.core >= threshold - 0.1 and not self._rests_on_outliers(pair)]
+        return [pair for pair in guarded if pair.core >= threshold - CORE_SLACK and not self._rests_on_outliers(pair)]
 
     def correlated(self, threshold: float) -> list[Pair]:
         """Pairs whose Spearman correlation is beyond the threshold in the sample."""
-        pairs = (self._in_sample(names) for names in self._nominated(threshold - 0.06, copies=True))
+        pairs = (self._in_sample(names) for names in self._nominated(threshold - SCREEN_SLACK, copies=True))
         guarded = (self._guarded(pair) for pair in pairs if abs(pair.spearman) > threshold)
-        return [pair for pair in guarded if pair.is_strong and pair.core >= threshold - 0.2]
+        return [pair for pair in guarded if pair.is_strong and pair.core >= threshold - CORE_SLACK]
 
     def highest(self, confirmed: Sequence[Pair]) -> float | None:
         """The largest correlation that was confirmed, or else seen in the sample; None if the screen saw none."""
@@ -123,7 +146,7 @@ class Pairs:
 
     def with_outliers(self, threshold: float) -> list[Outliers]:
         nominated = [names for names in self._nominated(threshold) if all(map(self._has_far_rows, names))]
-        pairs = [pair for pair in map(self._in_sample, nominated) if abs(pair.spearman) < 0.8]
+        pairs = [pair for pair in map(self._in_sample, nominated) if abs(pair.spearman) < LOW_SPEARMAN]
         found = (self.outliers(pair) for pair in self._on_all_rows(pairs, math.inf) if abs(pair.pearson) > threshold)
         return [outliers for outliers in found if outliers and outliers.make_it]
 
@@ -146,16 +169,16 @@ class Pairs:
             count=int(far.sum()),
             first_rows=first,
             without=correlation(a[rest], b[rest], False),
-            is_strong=bool(by_chance < 0.1 or far.sum() > 3 or (a[far] == b[far]).all()),
+            is_strong=bool(by_chance < CHANCE_MEETING or far.sum() > MOST_CHANCE_ROWS or (a[far] == b[far]).all()),
         )
 
     def _likeliest(self) -> list[Pair]:
         names = self._nominated(LEAST_CORRELATION)
-        names.sort(key=lambda pair: -self._screens.correlated[pair[0]].get(pair[1], 0))
-        return [pair for pair in map(self._guarded, map(self._in_sample, names[:10])) if pair.core > 0.5]
+        names.sort(key=lambda pair: -self._pool.correlated[pair[0]].get(pair[1], 0))
+        return [pair for pair in map(self._guarded, map(self._in_sample, names[:10])) if pair.core > COLLAPSED]
 
     def _rests_on_outliers(self, pair: Pair) -> bool:
-        outliers = self.outliers(pair) if abs(pair.spearman) < 0.8 else None
+        outliers = self.outliers(pair) if abs(pair.spearman) < LOW_SPEARMAN else None
         return outliers is not None and outliers.make_it
 
     def _distances(self, name: str, values: Floats) -> Floats:
@@ -168,11 +191,10 @@ class Pairs:
 
     @cached_property
     def _with_far_rows(self) -> set[str]:
-        return set(filter(self._has_far_rows, self._screens.correlated))
+        return set(filter(self._has_far_rows, self._pool.correlated))
 
     def _nominated(self, least: float, copies: bool = False) -> list[tuple[str, str]]:
-        screens = self._screens
-        scores = screens.correlated if least >= LEAST_CORRELATION else screens.correlated_beyond(least)
+        scores = self._pool.correlated if least >= LEAST_CORRELATION else self._pool.correlated_beyond(least)
         pairs = {
             (one, other)
             for one, hits in scores.items()
@@ -181,6 +203,8 @@ class Pairs:
         }
         # One far row outside the sample can make a correlation.
         pairs |= {names for names, r in self._in_design.items() if abs(r) >= least}
+        # The dummies of one factor are opposed by nature.
+        pairs = {(one, other) for one, other in pairs if self._factors.get(one, one) != self._factors.get(other, other)}
         return sorted(names for names in pairs if copies or self._copies.isdisjoint(names))
 
     @cached_property
@@ -190,7 +214,9 @@ class Pairs:
         if len(numbers) < 2 or self._pool.screened == self._table.rows:
             return {}
         high = np.abs(np.triu(design.correlations[: len(numbers), : len(numbers)], 1)) >= LEAST_CORRELATION
-        high &= high.cumsum(axis=1) <= PARTNERS_KEPT
+        high &= high.cumsum(axis=1) <= PARTNERS_KEPT[0]
+        coded = [place for place, name in enumerate(numbers) if name in self._coded]
+        high[coded] = high[:, coded] = False
         return {
             (numbers[one], numbers[other]): float(design.correlations[one, other])
             for one, other in zip(*np.nonzero(high), strict=True)
@@ -225,22 +251,32 @@ class Pairs:
         for pair in pairs:
             r, rows = known[pair.columns]
             margin = 12 * max(1 - pair.spearman**2, 0.01) / math.sqrt(pair.spearman_rows + 1)
-            if abs(r) <= threshold and (abs(pair.spearman) + margin > threshold or pair.spearman_rows < 30):
+            if abs(r) <= threshold and (
+                abs(pair.spearman) + margin > threshold or pair.spearman_rows < FEWEST_RANKED_ROWS
+            ):
                 pair = replace(pair, spearman=self._everywhere.between(*pair.columns, True)[0], spearman_rows=rows)
             measured.append(replace(pair, pearson=r, rows=rows, share=rows / table.rows))
         return measured
 
     def _guarded(self, pair: Pair) -> Pair:
         pool, informative, core = self._pool, pair.rows, 1.0
-        if min(map(pool.mode_share, pair.columns)) > (0.3 if abs(pair.spearman) > 0.9 else 0.02):
+        if min(map(pool.mode_share, pair.columns)) > (
+            SHARED_MODE_IF_CLOSE if abs(pair.spearman) > CLOSE else SHARED_MODE
+        ):
             a, b = (pool[name] for name in pair.columns)
             unusual = ~np.isnan(a + b) & ((a != pool.mode(pair.columns[0])) | (b != pool.mode(pair.columns[1])))
             informative = int(unusual.sum())
             # With few values, what is left of a good match is mostly its mismatches.
-            if max(map(pool.levels, pair.columns)) > 7:
+            if max(map(pool.levels, pair.columns)) > FEWEST_ROUNDED_VALUES:
                 core = max(abs(correlation(a[unusual], b[unusual], ranked)) for ranked in (False, True))
+        informative = round(informative * pool.distinct_share)
+        # Measurements that repeat, such as one for each year, are only as many points as they have values.
+        if all(pool.repeats(name) and not pool.table.columns[name].whole for name in pair.columns):
+            a, b = (pool[name][pool.are_complete(pair.columns)] for name in pair.columns)
+            if min(map(pool.levels, pair.columns)) > 2:
+                informative = min(informative, len(np.unique(a + 1j * b)))
         surprise = chance.of_correlation(pair.size, informative)
-        strong = chance.clears_floor(surprise, informative, math.comb(len(self._screens.names), 2))
+        strong = chance.clears_floor(surprise, informative, math.comb(len(pool.features), 2))
         return replace(pair, core=core, is_strong=strong)
 
 

@@ -2,39 +2,58 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from colsel_lint.relations.expression import Expr, apply
-from colsel_lint.stats.arrays import Floats, Indices, Singles, rank_rows, spread_of
+from colsel_lint.stats import screens
+from colsel_lint.stats.arrays import Floats, Indices, Mask, Singles, rank_rows, spread_of, unit_rows
 from colsel_lint.stats.association import spearman
+from colsel_lint.stats.cells import joint_codes
+from colsel_lint.stats.coding import ColumnCode
 from colsel_lint.stats.precision import Precision, precision_of
 from colsel_lint.table.columns import Batch
+from colsel_lint.table.privacy import is_identifier_name
 from colsel_lint.table.table import Table
 
 SCREEN_CELLS = 600_000  # screens that take all pairs of columns see this many cells,
 SCREEN_ROWS = (512, 2_048)  # within these bounds on the rows,
-ENOUGH = 24  # and more rows until each column has this many away from its commonest value
-FEW_VALUES = 32
-MONOTONE = 0.98  # Spearman's correlation beyond which a curve is a near-duplicate
+ENOUGH_UNUSUAL = 24  # and more rows until each column has this many away from its commonest value
+SPARSE_SHARE = 0.5  # of the rows at one value, beyond which a column is sparse
+RARELY_REPEATS = 0.02  # with fewer repeats than this share, a column has no commonest value worth finding
+MOST_DISCRETE_VALUES = 32
+ROWS_PER_VALUE = 3  # from which values recur enough for a look-up table
+FEWEST_ROUNDED_VALUES = 7  # fewer distinct values are codes or flags, not rounded measurements
+CODE_SPACING = 20  # whole numbers that lie further apart on average are measurements, not codes
+SAFE_SIZES = (1e-100, 1e100)  # whose squares a float holds
+TELLING_COLUMNS = 16  # with the most values: enough to tell distinct rows apart
+LEAST_CORRELATION = 0.7  # that the screen of all pairs reports
+PARTNERS_KEPT = (8, 40)  # for each column: enough to link it to its group,
+MOST_PAIRS = 16_000  # and the fewer the more columns there are
+NEAR_DUPLICATE = 0.98
+SPREAD_ROWS = 1_024
+
+T = TypeVar("T", bound=np.generic)
+Correlated = dict[str, dict[str, float]]
 
 
 class Pool:
-    """The table's sample and its rare rows. The first `screened` of them are enough to show every column.
+    """The table's sample and its rare rows. The first `screened` of them are enough to show every feature.
 
     Columns are taken in the order of their names, so that nothing depends on their order in the file.
     """
 
-    def __init__(self, table: Table, features: Sequence[str], target: str | None) -> None:
-        self.table = table
-        self.names = sorted([*features, *([target] if target else [])])
+    def __init__(self, table: Table, features: Sequence[str], others: Sequence[str] = ()) -> None:
+        """`others`, such as the target, have no say in anything that is measured among the features."""
+        self.table, self.features = table, sorted(features)
+        self.names = sorted({*features, *others})
         self.index = {name: position for position, name in enumerate(self.names)}
         parts = [table.sample, table.rare] if len(table.rare) else [table.sample]
         matrix = np.hstack([part.matrix(self.names).T for part in parts])
-        self.present, self.distinct, self.medians, self.modes, self.mode_counts = _tally(matrix)
-
-        least = int(np.clip(SCREEN_CELLS // max(len(features), 1), *SCREEN_ROWS))
-        first = self._showing(matrix, [self.index[name] for name in features], least)
+        self._present, self._distinct, self._medians, self._modes, self._mode_counts = _tally(matrix)
+        first = self._rows_to_screen(matrix)
         self.screened = int(first.sum())
         order = np.argsort(~first, kind="stable")
         self.matrix: Floats = matrix if first[: self.screened].all() else matrix[:, order]
@@ -42,6 +61,7 @@ class Pool:
         self.rows = Batch(rows, dict(zip(self.names, self.matrix, strict=True)))
         self._precisions: dict[str, Precision] = {}
         self._spreads: dict[str, float] = {}
+        self._codes: dict[str, ColumnCode] = {}
 
     def __getitem__(self, name: str) -> Floats:
         return self.rows[name]
@@ -50,12 +70,35 @@ class Pool:
     def is_whole_table(self) -> bool:
         return len(self.rows) == self.table.rows
 
-    @cached_property
-    def ranks(self) -> Singles:
-        return rank_rows(self.matrix[:, : self.screened])
-
     def positions(self, names: Sequence[str]) -> list[int]:
         return [self.index[name] for name in names]
+
+    def grid(self, matrix: NDArray[T], names: Sequence[str], rows: Indices) -> NDArray[T]:
+        """Some columns and rows of `matrix` or `ranks`."""
+        part: NDArray[T] = matrix[np.array(self.positions(names))[:, None], rows]
+        return part
+
+    def take(self, names: Sequence[str], rows: Indices) -> dict[str, Floats]:
+        return {name: self[name][rows] for name in names}
+
+    def are_complete(self, names: Sequence[str]) -> Mask:
+        complete = np.ones(len(self.rows), bool)
+        for name in names:
+            if self.present(name) < len(self.rows):
+                complete &= ~np.isnan(self[name])
+        return complete
+
+    def complete(self, names: Sequence[str], most: int) -> Indices:
+        """At most `most` rows that have all these columns. The first column is at its mode in at most half."""
+        rows = np.flatnonzero(self.are_complete(names))
+        if self.is_sparse(names[0]):
+            usual = self[names[0]][rows] == self.mode(names[0])
+            turns = np.where(usual, np.cumsum(usual), np.cumsum(~usual))
+            enough = max(2 * np.count_nonzero(~usual), ENOUGH_UNUSUAL * (len(names) - 2), 8)
+            rows = rows[np.argsort(turns, kind="stable")][:enough]
+        return rows[:most]
+
+    # What kind of column it is.
 
     def term(self, name: str) -> Expr:
         """The column as a number in a formula."""
@@ -63,43 +106,65 @@ class Pool:
         column = Expr("flag" if kind == "boolean" else "column", name=name)
         return apply("days", column) if kind == "date" else column
 
+    def level(self, name: str, value: float) -> Expr:
+        """One of the column's values in a formula."""
+        column = self.table.columns[name]
+        return Expr("level", name=name, value=value, label=column.levels[int(value)] if self.is_label(name) else None)
+
     def is_label(self, name: str) -> bool:
         return self.table.columns[name].kind == "categorical"
+
+    def is_date(self, name: str) -> bool:
+        return self.table.columns[name].kind == "date"
+
+    def is_count(self, name: str) -> bool:
+        return self.table.columns[name].whole and self.precision(name).step <= 1
 
     def enters_formulas(self, name: str) -> bool:
         """Not a number stored with an offset, which would get a wrong constant, nor one whose square overflows."""
         column = self.table.columns[name]
-        return not self.is_label(name) and not column.offset and 1e-100 < max(-column.low, column.high) < 1e100
-
-    def levels(self, name: str) -> int:
-        return len(self.table.columns[name].levels) or int(self.distinct[self.index[name]])
+        size = max(-column.low, column.high)
+        return not self.is_label(name) and not column.offset and SAFE_SIZES[0] < size < SAFE_SIZES[1]
 
     def repeats(self, name: str) -> bool:
         """Whether values recur enough for a look-up table to give them."""
-        return self.is_label(name) or self.levels(name) <= max(2, self.present[self.index[name]] / 3)
+        return self.is_label(name) or self.levels(name) <= max(2, self.present(name) / ROWS_PER_VALUE)
 
     def is_discrete(self, name: str) -> bool:
-        return self.is_label(name) or (self.levels(name) <= FEW_VALUES and self.repeats(name))
+        return self.is_label(name) or (self.levels(name) <= MOST_DISCRETE_VALUES and self.repeats(name))
 
     def is_key(self, name: str) -> bool:
-        """A category, or numbers that look like codes. A measurement repeated for each visit is neither."""
+        """A category, a date that recurs, or numbers that look like codes. A measurement with few values is none."""
         column = self.table.columns[name]
-        if column.kind != "numeric" or not self.repeats(name):
+        if column.levels or not self.repeats(name):
             return bool(column.levels)
-        return self.levels(name) <= 12 or (column.whole and column.high - column.low <= 20 * self.levels(name))
+        if not column.whole:
+            return self.is_date(name)
+        return column.high - column.low <= CODE_SPACING * self.levels(name) or is_identifier_name(name)
+
+    def is_sparse(self, name: str) -> bool:
+        return self.mode_share(name) > SPARSE_SHARE
+
+    # Its statistics in the pool.
+
+    def present(self, name: str) -> int:
+        return int(self._present[self.index[name]])
+
+    def levels(self, name: str) -> int:
+        return len(self.table.columns[name].levels) or int(self._distinct[self.index[name]])
 
     def median(self, name: str) -> float:
-        return float(self.medians[self.index[name]])
+        return float(self._medians[self.index[name]])
 
     def mode(self, name: str) -> float:
-        return float(self.modes[self.index[name]])
+        return float(self._modes[self.index[name]])
 
     def mode_share(self, name: str) -> float:
-        return float(self.mode_counts[self.index[name]] / max(self.present[self.index[name]], 1))
+        return int(self._mode_counts[self.index[name]]) / max(self.present(name), 1)
 
     def spread(self, name: str) -> float:
         if name not in self._spreads:
-            self._spreads[name] = spread_of(self[name][self.complete([name], 1_024)])
+            self._spreads[name] = spread_of(self[name][self.complete([name], SPREAD_ROWS)])
         return self._spreads[name]
 
     def precision(self, name: str) -> Precision:
@@ -107,38 +172,104 @@ class Pool:
             self._precisions[name] = precision_of(self[name])
         return self._precisions[name]
 
+    def rounding(self, name: str) -> Precision:
+        """The precision to which it may have been rounded."""
+        return self.precision(name) if self.levels(name) >= FEWEST_ROUNDED_VALUES else Precision()
+
+    def code(self, name: str) -> ColumnCode:
+        if name not in self._codes:
+            self._codes[name] = ColumnCode(self[name], self.precision(name).step)
+        return self._codes[name]
+
+    # Between columns.
+
+    @cached_property
+    def ranks(self) -> Singles:
+        return rank_rows(self.matrix[:, : self.screened])
+
+    @cached_property
+    def rank_units(self) -> Singles:
+        return unit_rows(self.ranks)
+
+    @cached_property
+    def value_units(self) -> Singles:
+        return unit_rows(self.matrix[:, : self.screened])
+
+    @cached_property
+    def distinct_share(self) -> float:
+        """Of the rows, those that do not repeat another. Rows of nothing but codes repeat by nature, and all count."""
+        columns = self.table.columns
+        if all(columns[name].whole or columns[name].levels for name in self.features):
+            return 1.0
+        telling = sorted(self.features, key=self.levels, reverse=True)[:TELLING_COLUMNS]
+        if self.levels(telling[0]) == len(self.rows):
+            return 1.0
+        rows = joint_codes(np.nan_to_num(self.matrix[self.positions(telling)], nan=np.inf))[0]
+        return len(np.unique(rows)) / len(rows)
+
+    @cached_property
+    def correlated(self) -> Correlated:
+        return self.correlated_beyond(LEAST_CORRELATION)
+
+    def correlated_beyond(self, least: float) -> Correlated:
+        """For each numeric feature, the others with a high Pearson or Spearman correlation, strongest first."""
+        names = [name for name in self.features if not self.is_label(name)]
+        rows = self.positions(names)
+        present = ~np.isnan(self.ranks[rows])
+        kept = int(np.clip(MOST_PAIRS // max(len(names), 1), *PARTNERS_KEPT))
+        sizes: Correlated = {name: {} for name in names}
+        for units in (self.value_units[rows], self.rank_units[rows]) if names else ():
+            pairs = screens.strong_pairs(units, None if present.all() else present, len(names), least, kept)
+            for (first, second), size in pairs.items():
+                one, other = names[first], names[second]
+                sizes[one][other] = sizes[other][one] = max(size, sizes[one].get(other, 0))
+        return {name: dict(sorted(hits.items(), key=lambda hit: -round(hit[1], 4))) for name, hits in sizes.items()}
+
+    def correlated_with(self, name: str, others: Sequence[str]) -> dict[str, float]:
+        """The same for one column, which need not be a feature."""
+        names = [name, *(other for other in others if not self.is_label(other))]
+        rows = self.positions(names)
+        present = ~np.isnan(self.ranks[rows])
+        sizes: dict[str, float] = {}
+        for units in () if self.is_label(name) else (self.value_units[rows], self.rank_units[rows]):
+            pairs = screens.strong_pairs(
+                units, None if present.all() else present, 1, LEAST_CORRELATION, PARTNERS_KEPT[1]
+            )
+            for (_, other), size in pairs.items():
+                sizes[names[other]] = max(size, sizes.get(names[other], 0))
+        return dict(sorted(sizes.items(), key=lambda hit: -round(hit[1], 4)))
+
+    def closest(self, name: str) -> list[str]:
+        """The feature that is nearly the same as this one, if there is one."""
+        return [other for other, size in self.correlated.get(name, {}).items() if size > NEAR_DUPLICATE][:1]
+
     def spearman(self, one: str, other: str) -> float:
         rows = self.complete([one, other], self.screened)
         return spearman(self[one][rows], self[other][rows]).r
 
-    def follows_row_order(self, name: str) -> bool:
-        """Whether neighbouring rows of the file are alike in it, as in a time series."""
-        rows = self.complete([name], 1_024)
-        values = self[name][rows[np.argsort(self.rows.rows[rows])]]
-        return bool(np.median(np.abs(np.diff(values))) < 0.3 * self.spread(name))
+    def travel(self, left: str, sources: Sequence[str]) -> float:
+        """How many spreads a column moves in all from row to row of the file, or its liveliest source if less.
 
-    def complete(self, names: Sequence[str], most: int) -> Indices:
-        """At most `most` rows with no gap in these columns. The first column is at its mode in at most half."""
-        gappy = [self[name] for name in names if self.present[self.index[name]] < len(self.rows)]
-        rows = np.flatnonzero(~np.isnan(gappy).any(axis=0)) if gappy else np.arange(len(self.rows))
-        if self.mode_share(names[0]) > 0.5:
-            usual = self[names[0]][rows] == self.mode(names[0])
-            turns = np.where(usual, np.cumsum(usual), np.cumsum(~usual))
-            rows = rows[np.argsort(turns, kind="stable")][
-                : max(2 * np.count_nonzero(~usual), 8 if len(names) < 8 else 24 * len(names))
-            ]
-        return rows[:most]
+        Series that drift are some curve of each other. This is about how many independent points they have.
+        """
+        names = [left, *sources]
+        rows = self._file_order[self.are_complete(names)[self._file_order]]
+        steps = (np.abs(np.diff(self[name][rows])) / (self.spread(name) or 1.0) for name in names)
+        own, *others = (float(np.minimum(step, 1).sum()) for step in steps)
+        return min(own, max(others))
 
-    def take(self, names: Sequence[str], rows: Indices) -> dict[str, Floats]:
-        return {name: self[name][rows] for name in names}
+    @cached_property
+    def _file_order(self) -> Indices:
+        return np.argsort(self.rows.rows)
 
-    def _showing(self, matrix: Floats, columns: list[int], least: int) -> np.ndarray:
+    def _rows_to_screen(self, matrix: Floats) -> Mask:
+        least = int(np.clip(SCREEN_CELLS // max(len(self.features), 1), *SCREEN_ROWS))
         chosen = np.arange(matrix.shape[1]) < least
-        unusual = self.present - self.mode_counts
-        for column in columns:
-            if unusual[column] * least < 2 * ENOUGH * len(chosen) and chosen.sum() < 2 * least:
+        for column in self.positions(self.features):
+            expected = (self._present[column] - self._mode_counts[column]) * least / len(chosen)
+            if expected < 2 * ENOUGH_UNUSUAL and chosen.sum() < 2 * least:
                 values = matrix[column]
-                chosen[np.flatnonzero(~np.isnan(values) & (values != self.modes[column]))[:ENOUGH]] = True
+                chosen[np.flatnonzero(~np.isnan(values) & (values != self._modes[column]))[:ENOUGH_UNUSUAL]] = True
         return chosen
 
 
@@ -148,8 +279,8 @@ def _tally(matrix: Floats) -> tuple[Indices, Indices, Floats, Floats, Indices]:
     repeated = ordered[:, 1:] == ordered[:, :-1]
     present, repeats = matrix.shape[1] - np.isnan(ordered).sum(axis=1), repeated.sum(axis=1)
     medians = ordered[np.arange(len(matrix)), np.maximum(present - 1, 0) // 2]
-    modes, counts = medians.copy(), np.minimum(present, 1)  # where hardly anything repeats, any value will do
-    for row in np.flatnonzero(repeats > 0.02 * present):
+    modes, counts = medians.copy(), np.minimum(present, 1)
+    for row in np.flatnonzero(repeats > RARELY_REPEATS * present):
         starts = np.flatnonzero(np.append(True, ~repeated[row]))
         lengths = np.diff(starts, append=matrix.shape[1])
         modes[row], counts[row] = ordered[row, starts[lengths.argmax()]], lengths.max()

@@ -1,40 +1,66 @@
-"""What every relation offers, so that confirming, serving checks and advice are written once."""
+"""What every kind of relation offers, so that scoring, choosing, confirming and advice are each written once."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Protocol
+from enum import IntEnum
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from colsel_lint.stats.arrays import Mask
+from colsel_lint.stats.arrays import Floats, Mask
 from colsel_lint.table.columns import Batch
-from colsel_lint.table.table import Table
 
 FIRST_ROWS = 10
+USUAL_SHARE = 0.93  # of the rows, on which a relation must hold: 5% of typos, and some room
+LEAST_SHARE = 0.88  # in a small table, where a few more typos weigh heavily
+LEAST_INFORMATIVE_SHARE = 0.8  # of the rows away from the commonest value, or "0" would fit any sparse column
+
+Shape = Literal["copy", "sum", "curve", "formula", "nested"]
+
+
+class Fit(IntEnum):
+    EXACT = 0
+    ROUNDED = 1  # the left side was rounded
+    ALL_ROUNDED = 2  # and so were its sources, afterwards
+    APPROXIMATE = 3
 
 
 @dataclass(frozen=True, kw_only=True)
 class Support:
-    rows: int  # on which the relation can be judged
-    failing: int
+    rows: int = 0  # on which the relation can be judged
+    failing: int = 0
     first_failing: tuple[int, ...] = ()
     informative: int = 0  # of the rows, those away from the left side's commonest value
-    surprise: float = 0.0  # see stats.chance
+    informative_failing: int = 0
 
     @property
     def share(self) -> float:
         return 1 - self.failing / self.rows if self.rows else 0.0
 
+    @property
+    def is_enough(self) -> bool:
+        """Whether the failing rows are few enough to be exceptions."""
+        if not self.informative or self.share < max(LEAST_SHARE, USUAL_SHARE - 0.5 / self.rows**0.5):
+            return False
+        return self.informative_failing <= (1 - LEAST_INFORMATIVE_SHARE) * self.informative
+
     def merge(self, other: "Support") -> "Support":
-        first = tuple(sorted(self.first_failing + other.first_failing)[:FIRST_ROWS])
-        informative = self.informative + other.informative
         return Support(
             rows=self.rows + other.rows,
             failing=self.failing + other.failing,
-            first_failing=first,
-            informative=informative,
+            first_failing=tuple(sorted(self.first_failing + other.first_failing)[:FIRST_ROWS]),
+            informative=self.informative + other.informative,
+            informative_failing=self.informative_failing + other.informative_failing,
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Length:
+    """What it takes to write a relation down, in bits."""
+
+    shape: float  # its operations, and the mentions of its columns
+    constants: float = 0.0
+    free: int = 0  # how many constants were fitted
+    table: float = 0.0  # the entries of a look-up
 
 
 class Relation(Protocol):
@@ -49,8 +75,24 @@ class Relation(Protocol):
     @property
     def support(self) -> Support: ...
 
+    @property
+    def shape(self) -> Shape: ...
+
+    @property
+    def fit(self) -> Fit: ...
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether it is a linear equation, which gives any of its columns from the others."""
+
+    @property
+    def length(self) -> Length: ...
+
     def judge(self, batch: Batch) -> tuple[Mask, Mask]:
         """The rows on which it can be judged, and those on which it fails."""
+
+    def uncertainty(self, batch: Batch) -> Floats | None:
+        """The width of the interval to which it narrows each row's value. None if it only picks among levels."""
 
     def summarise(self, batch: Batch) -> Any:
         """What `conclude` needs of these rows. It has a `merge` method."""
@@ -63,35 +105,14 @@ def columns_of(relation: Relation) -> tuple[str, ...]:
     return (relation.left, *relation.sources)
 
 
-def support_in(batch: Batch, judged: Mask, failing: Mask) -> Support:
-    first = tuple(np.sort(batch.rows[failing])[:FIRST_ROWS].tolist())
-    return Support(rows=int(np.count_nonzero(judged)), failing=int(np.count_nonzero(failing)), first_failing=first)
-
-
-def confirm(relations: Sequence[Relation], table: Table) -> list[Relation]:
-    """Those that hold on the whole table, each with its support there. One pass serves them all."""
-    summaries = _fold(table, relations, partial(_summarise, relations))
-    concluded = (relation.conclude(summary) for relation, summary in zip(relations, summaries, strict=True))
-    return [relation for relation in concluded if relation]
-
-
-def support_elsewhere(relations: Sequence[Relation], table: Table) -> list[Support]:
-    """How relations fare, as they stand, on the rows of another table."""
-    return _fold(table, relations, partial(_supports, relations))
-
-
-def _fold(table: Table, relations: Sequence[Relation], function: Any) -> list[Any]:
-    names = [name for relation in relations for name in columns_of(relation)]
-    return table.fold(function, merge_each, names) if relations else []
-
-
-def _summarise(relations: Sequence[Relation], batch: Batch) -> list[Any]:
-    return [relation.summarise(batch) for relation in relations]
-
-
-def _supports(relations: Sequence[Relation], batch: Batch) -> list[Support]:
-    return [support_in(batch, *relation.judge(batch)) for relation in relations]
-
-
-def merge_each(earlier: list[Any], later: list[Any]) -> list[Any]:
-    return [one.merge(other) for one, other in zip(earlier, later, strict=True)]
+def count_support(relation: Relation, batch: Batch, mode: float = np.nan) -> Support:
+    """`mode` is the left side's commonest value."""
+    judged, failing = relation.judge(batch)
+    informative = judged & (batch[relation.left] != mode)
+    return Support(
+        rows=int(np.count_nonzero(judged)),
+        failing=int(np.count_nonzero(failing)),
+        first_failing=tuple(np.sort(batch.rows[failing])[:FIRST_ROWS].tolist()),
+        informative=int(np.count_nonzero(informative)),
+        informative_failing=int(np.count_nonzero(informative & failing)),
+    )

@@ -1,159 +1,238 @@
-"""The state of one search for relations: what has been found, and so what is left to explain."""
+"""The search for relations: detectors propose, one score decides, one chooser picks, and every row confirms.
 
-import math
-import re
-from collections.abc import Iterable, Sequence
+It goes in three rounds, and each leaves out what the one before has settled: copies, then the relations that a screen
+points at, then formulas that have to be tried one by one.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from colsel_lint.plan.roles import Roles
-from colsel_lint.relations.equation import Equation, Fit
-from colsel_lint.relations.fitting import SINGLE_ERROR
+from colsel_lint.relations.algebra import factored, solved_for
+from colsel_lint.relations.blocks import FEWEST_IN_BLOCK, Dummies, LowRank, find_dummies, find_low_rank
+from colsel_lint.relations.choose import Scored, choose, choose_for_target
+from colsel_lint.relations.confirm import confirm, with_first_failures
+from colsel_lint.relations.equation import Equation
+from colsel_lint.relations.equation_fit import fit_equation
+from colsel_lint.relations.expression import Expr
 from colsel_lint.relations.keep import preference
 from colsel_lint.relations.pool import Pool
-from colsel_lint.relations.relation import Relation, columns_of
-from colsel_lint.relations.screens import Screens
-from colsel_lint.stats import chance
+from colsel_lint.relations.propose import categories, choices, copies, curves, formulas, power_laws, rates, sums
+from colsel_lint.relations.propose import thresholds as cuts
+from colsel_lint.relations.relation import Fit, Relation, columns_of
+from colsel_lint.relations.scope import Detector, Scope
+from colsel_lint.relations.score import SMOOTH_BITS, score
+from colsel_lint.stats import screens
 from colsel_lint.stats.arrays import unit_rows
-from colsel_lint.stats.precision import FEWEST_VALUES
 
-SETTLED = 0.99
-FORMULAS_TRIED = 200  # for each set of columns, roughly
-NAMES_OF_RESULTS = re.compile(r"total|sum|avg|ave(rage|$)|mean|diff|delta|change|duration|profit|margin", re.IGNORECASE)
-
-
-def is_loose(relation: Relation) -> bool:
-    return relation.fit == Fit.APPROXIMATE if isinstance(relation, Equation) else relation.support.failing > 0
+MOST_COLUMNS = 1_000  # past this, all but copies and correlations are sought among the most connected columns
+MOST_FINDS = 100  # for each detector after the copies; more are one family, and nobody reads them one by one
+MOST_DIRECTIONS = 6  # columns for which one equation is solved
+SETTLED_SHARE = 0.995  # with more exceptions a better account may exist: |a − b| can look like a − b
+TARGET_NEIGHBOURS = 8
 
 
-def _is_named_after(name: str, other: str) -> bool:
-    """As wage_sq and lwage are after wage. But x10 is not after x1."""
-    rest = name.lower().replace(other.lower(), "", 1)
-    return len(other) > 2 and len(rest) < len(name) and not rest.isdigit()
+@dataclass(frozen=True)
+class Budget:
+    """A detector, and how many of its attempts may come to nothing. It tries the likeliest first."""
+
+    detector: Detector
+    sought: str
+    fruitless: int
 
 
-class Search:
-    """Each feature is explained once, and never by a column that it explains. A target may be explained many times."""
+COPIES = (
+    Budget(copies.identical, "identical columns", 100_000),
+    Budget(copies.relabelled, "relabelled categories", 1_000),
+    Budget(copies.rescaled, "copies in other units", 200),
+    Budget(copies.date_parts, "parts of dates", 50),
+)
+OF_ONE = (Budget(curves.curves, "curves", 60), Budget(categories.nested, "nested categories", 300))
+SCREENED = (
+    *OF_ONE,
+    Budget(sums.sums, "sums", 60),
+    Budget(power_laws.power_laws, "products and ratios", 40),
+    Budget(categories.fixed_by_two, "categories fixed by two others", 60),
+)
+TRIED = (
+    Budget(choices.choices, "choices between columns", 60),
+    Budget(rates.rates, "rates and fees by category", 20),
+    Budget(formulas.formulas, "mixed formulas", 30),
+    Budget(cuts.thresholds, "thresholds on formulas", 20),
+)
 
-    def __init__(self, pool: Pool, roles: Roles, lefts: Sequence[str], sources: Sequence[str]) -> None:
-        self.pool, self.roles = pool, roles
-        self.lefts, self.sources = sorted(lefts), set(sources)
-        self.among_features = set(lefts) == self.sources
-        self.screens = Screens(pool, lefts, sources)
-        self.found: list[Relation] = []
-        self.explained: dict[str, Relation] = {}
-        self.originals: dict[str, str] = {}  # of each copy
-        self.waiting: list[Relation] | None = []  # loose relations, until every tight one has had its turn
-        self.suspects: dict[str, list[str]] = {}  # columns that a few others predict well, with no formula yet
-        self.partners: dict[str, list[str]] = {}  # that the screen for sums saw
-        self.limits: list[str] = []
 
-    def is_open(self, left: str) -> bool:
-        """A relation with many exceptions stands only until one without them is found: |a − b| may look like a − b."""
-        return left not in self.explained or self.explained[left].support.share < SETTLED
+@dataclass(frozen=True)
+class Found:
+    relations: Sequence[Relation]  # beyond chance
+    doubtful: Sequence[Relation]  # copies that chance could produce
+    dummies: Sequence[Dummies]
+    low_rank: Sequence[LowRank]
+    limits: Sequence[str]
 
-    def usable(self, left: str, sources: Iterable[str]) -> list[str]:
-        """Of these columns, with copies replaced by their originals, those that may explain `left`."""
-        originals = dict.fromkeys(self.original(name) for name in sources)
-        return [name for name in originals if name in self.sources and not self._rests_on(name, left)]
 
-    def original(self, name: str) -> str:
-        while name in self.originals:
-            name = self.originals[name]
-        return name
+def find_relations(pool: Pool, roles: Roles) -> Found:
+    """Among the pool's features. Nothing here depends on the target."""
+    names, limits = pool.features, list[str]()
+    with np.errstate(all="ignore"):
+        candidates = _propose(COPIES, Scope(pool, roles, names, names), limits)
+        firsts = choose(one for one in candidates if one.score.is_strong or not one.relation.support.failing)
+        chosen = set(map(id, firsts.relations))
+        doubtful = [one.relation for one in candidates if id(one.relation) in chosen and not one.score.is_strong]
+        candidates = [one for one in candidates if id(one.relation) in chosen and one.score.is_strong]
+        names = _without(names, _settled([one.relation for one in candidates]))
 
-    def allows(self, relation: Relation) -> bool:
-        if self.among_features:
-            earlier = self.explained.get(relation.left)
-            if earlier and (is_loose(relation) or 1 - relation.support.share > (1 - earlier.support.share) / 3):
-                return False
-            return self.is_open(relation.left) and not any(
-                self._rests_on(name, relation.left) for name in relation.sources
-            )
-        return not any(set(columns_of(found)) <= set(columns_of(relation)) for found in self.found)
+        dummies = find_dummies(pool, names)
+        low_rank = list(find_low_rank(pool, names))
+        blocks = [block.columns for block in dummies if len(block.columns) >= FEWEST_IN_BLOCK]
+        blocks += [block.columns for block in low_rank]
+        if blocks:
+            limits.append("Relations were not sought inside large sets of dummies or blocks of low rank.")
+        names = _most_connected(pool, _without(names, {name for block in blocks for name in block}), limits)
 
-    def is_strong(self, relation: Relation) -> bool:
-        """The evidence floor: more than chance would give among all the sets of columns that could have been tried."""
-        sets = math.comb(len(self.screens.names), len(relation.sources) + self.among_features)
-        formulas = FORMULAS_TRIED if isinstance(relation, Equation) and not relation.is_linear else 1
-        return chance.clears_floor(relation.support.surprise, relation.support.informative, sets * formulas)
+        later = _propose(SCREENED, Scope(pool, roles, names, names), limits)
+        so_far = choose(one for one in later if one.score.is_strong)
+        lefts = _without(names, _settled(so_far.relations))
+        # A flag that is cut from a number may still be a source of it, so only equations bar their left sides.
+        equations = choose((), first=[one for one in so_far.relations if isinstance(one, Equation)])
+        later += _propose(TRIED, Scope(pool, roles, lefts, names, equations.derived_from), limits)
 
-    def adopt(self, relation: Relation | None, copy: bool = False) -> bool:
-        """Of the relations that chance could produce, only copies are worth a note."""
-        if relation is None or not self.allows(relation):
-            return False
-        # With few values to choose from, a strong association already matches on nine rows in ten.
-        if (
-            relation.support.failing
-            and self.pool.is_discrete(relation.left)
-            and relation.support.share < (0.94 if self.pool.levels(relation.left) == 2 else 0.92)
-        ):
-            return False
-        strong = self.is_strong(relation)
-        if not strong and not (copy and self.among_features and not relation.support.failing):
-            return False
-        if self.waiting is not None and not copy and is_loose(relation):
-            self.waiting.append(relation)
-            return False
-        if self.among_features and relation.left in self.explained:
-            self.found.remove(self.explained[relation.left])
-        self.found.append(relation)
-        self.explained[relation.left] = relation
-        if copy and strong and self.among_features and not self.is_open(relation.left):
-            self.originals[relation.left] = relation.sources[0]
-        return True
+        factors = {name: place for place, block in enumerate(dummies) for name in block.columns}
+        candidates = [one for one in (*candidates, *later) if one.score.is_strong]
+        candidates = [one for one in candidates if not _restates_dummies(one.relation, factors, pool)]
+        full_sets = filter(None, (copies.sum_of_dummies(pool, block) for block in dummies if block.is_full))
+        relations = choose(candidates, first=[one for one in full_sets if len(one.sources) > 1]).relations
+    return Found(_confirmed(relations, pool), _confirmed(doubtful, pool), dummies, low_rank, limits)
 
-    def adopt_most_natural(self, directions: Iterable[Equation | None]) -> bool:
-        """The same relation solved for each of its columns: take the one that was most likely computed."""
-        found = list(filter(None, directions))
-        # A quotient has no value where its divisor is zero, so the product says more.
-        rows = max(one.support.rows for one in found)
-        ordered = sorted(found, key=lambda one: (one.support.rows < 0.99 * rows, self._unnaturalness(one)))
-        # One that fails more often than another is no true form of it.
-        fewest = min((1 - one.support.share for one in ordered if one.fit < Fit.APPROXIMATE), default=1)
-        return any(self.adopt(one) for one in ordered if 1 - one.support.share <= 1.5 * fewest + 0.02)
 
-    def is_mere_likeness(self, equation: Equation) -> bool:
-        """Next to a near-duplicate, all kinds of formulas fit approximately."""
-        closest = max(self.screens.correlated[equation.left].values(), default=0)
-        return equation.fit == Fit.APPROXIMATE and len(equation.sources) > 1 and closest > 0.998
+def find_target_relations(pool: Pool, roles: Roles, target: str, features: Sequence[str]) -> list[Relation]:
+    """The target as it follows from features, and features as they follow from it."""
+    with np.errstate(all="ignore"):
+        backward = Scope(pool, roles, features, [target], needed=target)
+        forward = Scope(pool, roles, [target], features)
+        candidates = _propose((*COPIES[1:], *SCREENED, *TRIED), forward, [])
+        candidates += _propose(OF_ONE, backward, [])
+        # A formula that holds the target twice cannot be solved for it, so its neighbours are explained in turn.
+        near = [name for _, partners in forward.loose_partners for name in partners] + list(forward.correlated(target))
+        near = sorted(list(dict.fromkeys(near))[:TARGET_NEIGHBOURS])
+        candidates += _propose(TRIED, Scope(pool, roles, near, sorted([*near, target]), needed=target), [])
+    holding = (one for one in candidates if one.score.is_strong and target in columns_of(one.relation))
+    return _confirmed(choose_for_target(holding, target), pool)
 
-    def other_lefts(self, equation: Equation) -> list[str]:
-        worthwhile = self.among_features and not self.is_mere_likeness(equation)
-        return [name for name in equation.sources if self.is_open(name)] if worthwhile else []
 
-    def preference(self, name: str) -> tuple[float, float, float, float, bool, int, str]:
-        column = self.pool.table.columns[name]
-        return (*preference(self.roles, column), column.kind != "date", -self.pool.levels(name), name)
+def _propose(budgets: Sequence[Budget], scope: Scope, limits: list[str]) -> list[Scored]:
+    candidates: list[Scored] = []
+    tried: set[tuple[str, frozenset[Expr]]] = set()
+    for budget in budgets if scope.lefts and len(scope.names) > 1 else ():
+        finds = fruitless = 0
+        for attempt in budget.detector(scope):
+            if fruitless >= budget.fruitless or (finds >= MOST_FINDS and budget not in COPIES):
+                limits.append(f"The search for {budget.sought} stopped after the likeliest {finds + fruitless}.")
+                break
+            found = [one for relation in filter(None, attempt) for one in _scored_forms(relation, scope, tried)]
+            candidates += found
+            if any(one.score.is_strong for one in found):
+                finds += 1
+            else:
+                fruitless += 1
+    return candidates
 
-    def _rests_on(self, name: str, left: str) -> bool:
-        relation = self.explained.get(name)
-        return name == left or (relation is not None and any(self._rests_on(one, left) for one in relation.sources))
 
-    def _unnaturalness(self, equation: Equation) -> tuple[object, ...]:
-        """A computed column's own rounding accounts for the errors; unrounded, it has the most digits.
+def _scored_forms(relation: Relation, scope: Scope, tried: set[tuple[str, frozenset[Expr]]]) -> list[Scored]:
+    """The relation, and an equation's other forms, less those that are plainly not how the columns were computed."""
+    pool = scope.pool
+    first = score(relation, pool, len(scope.names))
+    scored = [Scored(relation, first)] if first else []
+    if not isinstance(relation, Equation) or (first is None and relation.fit == Fit.APPROXIMATE):
+        return scored
+    tried.add((relation.left, frozenset(relation.terms)))
+    for form in _other_forms(relation, scope, tried):
+        if own := score(form, pool, len(scope.names)):
+            scored.append(Scored(form, own))
+    strong = [one for one in scored if one.score.is_strong] or scored
+    best = min((_implausibility(one.relation, scope) for one in strong), default=None)
+    return [one for one in strong if _implausibility(one.relation, scope) == best]
 
-        A name that holds its sources' says more, except in a sum, whose parts are named after the total.
-        After these, prefer the shorter formula, and sources that vary freely of each other.
-        """
-        pool, left = self.pool, equation.left
-        half_step = float(np.max(pool.precision(left).half_step(np.array([abs(pool.mode(left))]))))
-        exact = equation.fit == Fit.EXACT or equation.typical_error < SINGLE_ERROR * pool.spread(left)
-        rounded_itself = equation.fit == Fit.ROUNDED or equation.typical_error < 0.7 * half_step
-        coarseness = 1 / pool.levels(left) if pool.levels(left) <= FEWEST_VALUES else half_step / pool.spread(left)
-        units = unit_rows(pool.ranks[pool.positions(equation.sources)])
-        return (
-            pool.table.columns[left].kind == "date",
-            equation.fit == Fit.APPROXIMATE,
-            any(term.fitted_constants for term in equation.terms),
-            len(equation.sources),
-            0 if equation.is_linear else -sum(_is_named_after(left, name) for name in equation.sources),
-            not exact and not (rounded_itself and equation.typical_error > 0.37 * half_step),
-            equation.fit > Fit.EXACT and exact and equation.right.uses("exp"),  # people take logarithms
-            not (equation.is_linear and NAMES_OF_RESULTS.search(left)),
-            round(math.log(coarseness + 1e-14, 4)) if exact else 0,
-            len(equation.terms),
-            round(float(((units @ units.T) ** 2).mean()), 2),
-            equation.length,
-            left,
-        )
+
+def _other_forms(equation: Equation, scope: Scope, tried: set[tuple[str, frozenset[Expr]]]) -> Iterator[Equation]:
+    pool = scope.pool
+
+    def fit(left: str, terms: Sequence[Expr] | None) -> Equation | None:
+        if not terms or (left, frozenset(terms)) in tried:
+            return None
+        tried.add((left, frozenset(terms)))
+        form = fit_equation(pool, left, terms)
+        return form if form and set(columns_of(form)) == set(columns_of(equation)) else None
+
+    if shorter := fit(equation.left, factored(equation)):
+        equation = shorter
+        yield shorter
+    sources = [name for name in equation.sources if not pool.is_label(name)]
+    if equation.is_linear:  # a total varies more than its parts
+        weights = dict(zip(equation.sources, map(abs, equation.coefficients), strict=True))
+        sources.sort(key=lambda name: -weights[name] * pool.spread(name))
+    for name in sources[:MOST_DIRECTIONS]:
+        if form := fit(name, solved_for(equation, name, pool.term(equation.left))):
+            yield form
+            yield from filter(None, [fit(name, factored(form))])
+
+
+def _implausibility(relation: Relation, scope: Scope) -> tuple[object, ...]:
+    """What the bits do not know. Sorts the likeliest left side of one equation first."""
+    pool, left = scope.pool, relation.left
+    is_rounded_count = relation.fit != Fit.EXACT and pool.is_count(left)
+    # The rest of the search sees only the source of a copy, so that must be the column which stays.
+    is_copy = relation.shape == "copy" and scope.roles.target not in columns_of(relation)
+    keeps = [-part for part in preference(scope.roles, pool.table.columns[left])] if is_copy else []
+    return (
+        relation.fit == Fit.APPROXIMATE,
+        keeps,
+        pool.is_date(left),  # a duration is computed from two dates
+        relation.fit == Fit.ALL_ROUNDED and is_rounded_count,  # and a rate from two counts
+    )
+
+
+def _settled(relations: Sequence[Relation]) -> set[str]:
+    """The columns whose account no further search could better."""
+    return {
+        one.left
+        for one in relations
+        if one.support.share >= SETTLED_SHARE
+        and one.fit != Fit.APPROXIMATE
+        and (one.fit == Fit.EXACT or one.is_linear or one.length.constants <= SMOOTH_BITS)
+    }
+
+
+def _restates_dummies(relation: Relation, factors: Mapping[str, int], pool: Pool) -> bool:
+    """Dummies are tied by their sum and by the category that they mark. A rare level is no typo."""
+    dummies = [factors[name] for name in columns_of(relation) if name in factors]
+    if len(dummies) < 2 or len(set(dummies)) > 1:
+        return False
+    others = [name for name in columns_of(relation) if name not in factors]
+    if not others:
+        return len(dummies) > 2 or relation.support.failing > 0
+    return len(others) == 1 and pool.is_discrete(others[0]) and pool.levels(others[0]) > 2
+
+
+def _without(names: Sequence[str], gone: Collection[str]) -> list[str]:
+    return [name for name in names if name not in gone]
+
+
+def _most_connected(pool: Pool, names: list[str], limits: list[str]) -> list[str]:
+    if len(names) <= MOST_COLUMNS:
+        return names
+    limits.append(
+        f"Every pair of columns was tried for copies and correlation, but only the {MOST_COLUMNS:,} most connected "
+        "columns for other relations."
+    )
+    units = pool.rank_units[pool.positions(names)]
+    links = screens.closest_links(units, unit_rows(np.abs(units)))
+    return sorted(names[row] for row in np.argsort(-links.round(4), kind="stable")[:MOST_COLUMNS])
+
+
+def _confirmed(relations: Sequence[Relation], pool: Pool) -> list[Relation]:
+    if not pool.is_whole_table:
+        relations = list(filter(None, confirm(relations, pool.table)))
+    return sorted(with_first_failures(relations, pool.table), key=columns_of)

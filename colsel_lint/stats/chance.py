@@ -6,7 +6,8 @@ import numpy as np
 
 from colsel_lint.stats.arrays import Floats
 
-MARGIN = math.log(1_000)  # chance should pass the floor in at most one table of a thousand
+FALSE_ALARMS = 1 / 1_000  # the share of tables in which chance may pass the floor
+MARGIN, FLOOR_BITS = -math.log(FALSE_ALARMS), -math.log2(FALSE_ALARMS)
 FEWEST_ROWS = 8  # away from the commonest value
 
 

@@ -1,5 +1,6 @@
 """Cheap screens over all columns at once. They only nominate; each matrix has a row for each column."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,6 +10,12 @@ from colsel_lint.stats.arrays import Indices, Mask, Singles, order_statistic
 
 Ranks = NDArray[np.int16]  # 0 for a gap
 BLOCK_CELLS = 4_000_000
+Z_MARGIN = 0.5  # standard errors above the best that unrelated candidates usually reach
+NOTHING_LEFT = 1e-5  # of a unit vector's squared length, in 32 bits
+FEWEST_DISAGREEMENTS = 2.5  # expected among neighbours, for their absence to mean anything
+# Rows that agree on two keys may differ in a column this much as often as on the better key alone, and so often in all.
+MOST_OF_ONE_KEY, MOST_DIFFERING = 0.4, 0.15
+FEWEST_DIFFERING = 8
 LEAST_VARIANCE_LEFT = 0.3  # below this, the bound on a correlation with gaps rules nothing out
 
 
@@ -94,13 +101,13 @@ def closest_links(units: Singles, folded: Singles) -> Singles:
 
 
 def forward_partners(
-    targets: Singles, candidates: Singles, banned: Sequence[Sequence[int]], most: int, z: float
+    targets: Singles, candidates: Singles, banned: Sequence[Sequence[int]], most: int
 ) -> tuple[list[list[int]], Singles]:
-    """Forward selection for all targets at once, while a candidate helps by `z` standard errors.
+    """Forward selection for all targets at once, while a candidate helps more than the best of so many would by chance.
 
     Returns each target's partners and its residual. Rows must be centred and of length 1.
     """
-    rows = targets.shape[1]
+    rows, z = targets.shape[1], math.sqrt(2 * math.log(len(candidates))) + Z_MARGIN
     residuals, partners = targets.copy(), [list[int]() for _ in targets]
     active = np.arange(len(targets))
     overlaps = targets @ candidates.T
@@ -113,7 +120,7 @@ def forward_partners(
         best = gains.argmax(axis=1)
         left = np.einsum("ij,ij->i", residuals[active], residuals[active])
         gain = gains[np.arange(len(best)), best]
-        going = (gain * (rows - step - 2) > z * z * (left - gain)) & (left > 1e-5)
+        going = (gain * (rows - step - 2) > z * z * (left - gain)) & (left > NOTHING_LEFT)
         if not going.any():
             break
         active, best, directions = active[going], best[going], directions[going]
@@ -158,9 +165,11 @@ class Disagreement:
     This is Chatterjee's ξ with each step capped, so that typos count for little and categories fit in.
     """
 
-    def __init__(self, ranks: Ranks, caps: Ranks) -> None:
+    def __init__(self, ranks: Ranks, is_discrete: Mask) -> None:
+        # A step between categories counts in full; one between numbers by its length, up to a share of all ranks.
+        reach = np.clip(32 / np.maximum(np.count_nonzero(ranks, axis=1), 1), 1 / 16, 1 / 4)
         self._rows = np.ascontiguousarray(ranks.T)
-        self._caps = caps
+        self._caps = np.where(is_discrete, 1, np.maximum(1, reach * ranks.max(axis=1))).astype(np.int16)
         self._present = None if self._rows.all() else self._rows > 0
         rows = np.arange(len(self._rows))
         steps, pairs = self._steps(rows, np.roll(rows, len(rows) // 3 + 1))
@@ -169,7 +178,7 @@ class Disagreement:
     def among(self, first: Indices, second: Indices) -> Singles:
         steps, pairs = self._steps(first, second)
         expected = self._by_chance * pairs
-        return np.where(expected >= 2.5, steps / np.maximum(expected, 1), 1).astype(np.float32)
+        return np.where(expected >= FEWEST_DISAGREEMENTS, steps / np.maximum(expected, 1), 1).astype(np.float32)
 
     def _steps(self, first: Indices, second: Indices) -> tuple[Singles, Indices | int]:
         steps = self._rows[first]
@@ -182,14 +191,13 @@ class Disagreement:
         return steps.sum(axis=0, dtype=np.int32) / self._caps, both.sum(axis=0, dtype=np.int32)
 
 
-def fixed_by_two(ranks: Ranks, keys: Sequence[int], lefts: Sequence[int]) -> Iterator[tuple[float, int, int, int]]:
+def fixed_by_two(keys: Ranks, lefts: Ranks) -> Iterator[tuple[float, int, int, int]]:
     """(score, left, key, key) where rows that agree on both keys agree on `left` far more than on either alone."""
-    rows = np.ascontiguousarray(ranks.T)
-    key_rows, left_rows = rows[:, keys], rows[:, lefts]
+    key_rows, left_rows = np.ascontiguousarray(keys.T), np.ascontiguousarray(lefts.T)
     differing = np.zeros((len(keys), len(keys), len(lefts)), np.float32)
     compared = np.zeros_like(differing)
     for index, key in enumerate(keys):
-        first, second = neighbours_of(ranks[key], only_ties=True)
+        first, second = neighbours_of(key, only_ties=True)
         agree = ((key_rows[first] == key_rows[second]) & (key_rows[first] > 0)).astype(np.float32).T
         both = (left_rows[first] > 0) & (left_rows[second] > 0)
         differing[index] = agree @ (both & (left_rows[first] != left_rows[second])).astype(np.float32)
@@ -198,8 +206,8 @@ def fixed_by_two(ranks: Ranks, keys: Sequence[int], lefts: Sequence[int]) -> Ite
     rates = differing / np.maximum(compared, 1)
     alone = rates[np.arange(len(keys)), np.arange(len(keys))]
     expected = np.minimum(alone[:, None], alone[None, :])
-    hits = (rates <= 0.4 * expected) & (rates <= 0.15) & (expected * compared >= 8)
-    for one, other, left in zip(*np.nonzero(hits), strict=True):
+    hits = (rates <= np.minimum(MOST_OF_ONE_KEY * expected, MOST_DIFFERING)) & (expected * compared >= FEWEST_DIFFERING)
+    scores = (differing + 1) / np.maximum(expected * compared, 1)
+    for one, other, left in np.argwhere(hits).tolist():
         if one < other:
-            score = (differing[one, other, left] + 1) / (expected * compared)[one, other, left]
-            yield float(score), lefts[left], keys[one], keys[other]
+            yield float(scores[one, other, left]), left, one, other

@@ -2,24 +2,38 @@
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
 from colsel_lint.stats.arrays import Floats
-from colsel_lint.stats.fitting import Estimate
+from colsel_lint.stats.robust_fit import Estimate
+
+SIMPLE_DIGITS = 2
+MAGNITUDE_BITS = 2  # for the place of the decimal point
+MOST_RECIPROCAL_DIGITS = 7  # a mile is 1.609344 km; beyond that a match is luck
+FIXED_VARIANCE = 1e-13  # a constant that earlier choices have left no freedom
 
 
 def rounded(value: float, digits: int) -> float:
     return float(f"{value:.{digits}g}")
 
 
+@lru_cache(maxsize=4_096)
 def digits_of(value: float) -> int:
     """How many significant digits it takes to write the value."""
     return next((digits for digits in range(1, 15) if math.isclose(rounded(value, digits), value, rel_tol=1e-14)), 15)
 
 
 def is_simple(value: float) -> bool:
-    return not value or min(digits_of(value), digits_of(1 / value)) <= 2
+    return not value or min(digits_of(value), digits_of(1 / value)) <= SIMPLE_DIGITS
+
+
+def constant_bits(value: float) -> float:
+    """To write the value or its reciprocal down. 0 and ±1 need no writing."""
+    if abs(value) in (0, 1):
+        return 0.0
+    return MAGNITUDE_BITS + min(digits_of(value), digits_of(1 / value)) * math.log2(10)
 
 
 def simplest(value: float, allowance: float, fractions: bool = True) -> float:
@@ -32,8 +46,8 @@ def choices(value: float, fractions: bool = True) -> Iterator[float]:
     yield 0.0
     for digits in range(1, 16) if value else ():
         yield rounded(value, digits)
-        # Units convert by a round factor in one direction only. Beyond six digits a match is luck.
-        if fractions and digits <= 6:
+        # Units convert by a round factor in one direction only.
+        if fractions and digits <= MOST_RECIPROCAL_DIGITS:
             yield 1 / rounded(1 / value, digits)
 
 
@@ -51,7 +65,7 @@ def snap(estimate: Estimate, errors: float) -> tuple[tuple[float, ...], float]:
         chosen = simplest(value * size, errors * math.sqrt(variance) * size, fractions=not weights[-1])
         if only_zero and chosen:
             return None
-        if variance > 1e-13:
+        if variance > FIXED_VARIANCE:
             values = values + along * (chosen / size - value) / variance
             covariance = covariance - np.outer(along, along) / variance
         return chosen

@@ -71,11 +71,11 @@ def test_an_exact_relation_leaves_the_other_vifs_finite():
     assert with_total["x4"] == pytest.approx(vifs(frame)["x4"], rel=1e-9)
 
 
-def test_gappy_columns_are_set_aside_until_most_rows_are_complete():
+def test_incomplete_columns_are_set_aside_until_most_rows_are_complete():
     frame = correlated(500, 4)
     frame.loc[:299, "x3"] = frame.loc[450:, "x2"] = np.nan
     table = colsel_lint.check(frame).tables[0]
-    assert table.vif_rows == 450 and "gaps" in table.columns[3].vif_reason
+    assert table.vif_rows == 450 and "missing values" in table.columns[3].vif_reason
     assert table.columns[0].vif == pytest.approx(vifs(frame[["x0", "x1", "x2"]].dropna())["x0"])
 
 

@@ -10,8 +10,8 @@ from scipy import stats
 from colsel_lint.stats import chance
 from colsel_lint.stats.arrays import rank_rows
 from colsel_lint.stats.cells import count_cells
-from colsel_lint.stats.fitting import fewest_predictors, least_squares, trimmed_fit
 from colsel_lint.stats.precision import precision_of
+from colsel_lint.stats.robust_fit import fewest_predictors, least_squares, trimmed_fit
 from colsel_lint.stats.snapping import simplest, snap
 
 

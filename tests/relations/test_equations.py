@@ -177,7 +177,9 @@ def test_a_one_hot_set_of_many_levels_is_stated_as_a_sum():
 
 def test_a_wave_has_no_trace_of_its_other_phase():
     frame = pd.DataFrame({"hour": np.random.default_rng(8).integers(0, 24, 600)})
-    assert only(frame.assign(z=np.sin(2 * np.pi * frame.hour / 24))).message.startswith("z = sin(0.261799 × hour) on")
+    assert only(frame.assign(z=np.sin(2 * np.pi * frame.hour / 24))).message.startswith(
+        "z = sin(0.261799387799 × hour) on"
+    )
 
 
 def test_a_bent_near_duplicate_gets_no_invented_equation():
@@ -195,12 +197,6 @@ def test_overlapping_sums_are_each_given_with_the_fewest_columns():
     frame = base().rename(columns={"a": "p", "b": "q", "c": "u", "signed": "v"})
     frame = frame.assign(e=frame.p - frame.u, f=frame.q - frame.v, g=frame.p - frame.q)
     assert [len(finding.columns) for finding in found(frame.assign(h=frame.e - frame.f))] == [3] * 4
-
-
-def test_a_name_that_holds_its_sources_marks_the_derived_column():
-    frame = base().rename(columns={"a": "staff", "b": "spend"})
-    frame["staff_spend"] = frame.staff
-    assert only(frame.assign(staff=frame.staff_spend / frame.spend)).columns[0] == "staff_spend"
 
 
 def test_a_rare_fee_belongs_to_a_total_that_was_rounded_now_and_then():

@@ -48,7 +48,7 @@ def test_shared_zeros_are_not_a_near_duplicate(rng):
 
 def test_a_placeholder_outside_the_sample_is_pointed_at(rng):
     frame = pd.DataFrame(rng.normal(size=(50_000, 2)), columns=["a", "b"])
-    frame.loc[44_443] = 9999
+    frame.loc[44_443] = 4321
     finding = only(frame)
     assert (finding.rule, finding.evidence["outlier_rows"]) == ("outlier-correlation", [44_444])
 
@@ -74,5 +74,5 @@ def test_rare_flags_that_match_on_a_few_rows_are_only_a_note(rng):
 
 def test_a_placeholder_on_many_rows_is_no_near_duplicate(rng):
     frame = pd.DataFrame(rng.normal(size=(500, 2)), columns=["a", "b"])
-    frame.loc[::8] = -999
+    frame.loc[::8] = 4321
     assert only(frame).rule == "outlier-correlation"

@@ -1,0 +1,162 @@
+"""Values such as −999 that stand for missing, and a view of the table in which they are missing."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from colsel_lint.relations.confirm import merge_each
+from colsel_lint.stats.arrays import Floats
+from colsel_lint.table.columns import Batch
+from colsel_lint.table.table import Table
+
+T = TypeVar("T")
+Codes = Mapping[str, tuple[float, ...]]
+
+# 99, 9998, 999.9, 8888, 7777: what surveys and instruments write. −1 and −200 count only if they are negative.
+_CODE_DIGITS = re.compile(r"9+[5-9]?(\.9+)?|9{3,}0|8{2,}|7{2,}|6{3,}")
+MOST_CODES = 4  # at each end of a column: refused, not known, not asked, …
+# How far a code must lie from the other values, in multiples of their range.
+FAR = 3  # a top code, or the largest value of a long tail, lies closer
+FAR_BELOW_ZERO = 0.5  # where no other value is negative
+FAR_IF_RARE = 8
+FEWEST_ROWS = 3  # a value on fewer is rare, and may be a typo or a real extreme
+FEWEST_SINGLE_DIGIT_ROWS = 5  # for a 9 beside 0 and 1
+FEWEST_OTHER_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column's codes, and the range of its other values."""
+
+    codes: tuple[float, ...]
+    counts: tuple[int, ...]
+    low: float
+    high: float
+
+    def merge(self, other: "Coded") -> "Coded":
+        counts = tuple(one + more for one, more in zip(self.counts, other.counts, strict=True))
+        return Coded(self.codes, counts, min(self.low, other.low), max(self.high, other.high))
+
+
+def find_missing_codes(table: Table, names: Sequence[str], earlier: Mapping[str, Coded] = {}) -> dict[str, Coded]:
+    """The sample nominates, and one pass over all rows confirms. `earlier` was found in other columns."""
+    numbers = [name for name in names if table.columns[name].kind == "numeric" and not table.columns[name].offset]
+    found = _confirmed(table, {name: _suspects(table, name, ()) for name in numbers}, ())
+    # A negative code that one column proves need only lie outside the range of the others.
+    known = {code for coded in (*earlier.values(), *found.values()) for code in coded.codes if code < 0}
+    others = [name for name in numbers if name not in found and table.columns[name].low in known]
+    return found | _confirmed(table, {name: _suspects(table, name, known) for name in others}, known)
+
+
+def _suspects(table: Table, name: str, known: Iterable[float]) -> tuple[float, ...]:
+    column = table.columns[name]
+    if not (_looks_like_code(column.low) or _looks_like_code(column.high)):
+        return ()
+    sampled = table.sample[name]
+    values, counts = np.unique(np.append(sampled[~np.isnan(sampled)], (column.low, column.high)), return_counts=True)
+    lows = _run_of_codes(values[:MOST_CODES])
+    highs = _run_of_codes(values[::-1][:MOST_CODES])
+    # As many as lie far from all the rest. Their rows are counted later.
+    for below, above in sorted(np.ndindex(lows + 1, highs + 1), key=sum, reverse=True):
+        rest = slice(below, len(values) - above)
+        if below + above and len(values[rest]) > 1 and counts[rest].sum() >= FEWEST_OTHER_ROWS:
+            codes = (*values[:below].tolist(), *values[len(values) - above :].tolist())
+            coded = Coded(codes, (table.rows,) * len(codes), values[rest][0], values[rest][-1])
+            if _are_far(coded, known):
+                return codes
+    return ()
+
+
+def _run_of_codes(values: Floats) -> int:
+    return next((place for place, value in enumerate(values.tolist()) if not _looks_like_code(value)), len(values))
+
+
+def _looks_like_code(value: float) -> bool:
+    is_round_negative = value <= -1 and float(f"{value:.1g}") == value
+    return is_round_negative or bool(_CODE_DIGITS.fullmatch(f"{abs(value):.15g}"))
+
+
+def _are_far(coded: Coded, known: Iterable[float]) -> bool:
+    span, total = coded.high - coded.low, sum(coded.counts)
+    for code in coded.codes:
+        gap = max(coded.low - code, code - coded.high)
+        is_long = abs(code) >= 99 and _CODE_DIGITS.fullmatch(f"{abs(code):.15g}")
+        if code in known and gap > 0 and gap >= -code / 2:
+            continue
+        if total < (FEWEST_ROWS if abs(code) > 9 else FEWEST_SINGLE_DIGIT_ROWS):
+            least = FAR_IF_RARE if is_long else np.inf
+        elif code < 0 <= coded.low:
+            # −1 just below 0 or 1 is a step on the scale. −999 beside incomes is a code, however large they are.
+            least = 0 if is_long else FAR_BELOW_ZERO if gap > 2 else np.inf
+        else:
+            least = FAR
+        if not gap > least * span:
+            return False
+    return True
+
+
+def _confirmed(table: Table, suspects: Codes, known: Iterable[float]) -> dict[str, Coded]:
+    suspects = {name: codes for name, codes in suspects.items() if codes}
+    counted = table.fold(partial(_count, suspects), merge_each, suspects) if suspects else []
+    return {name: coded for name, coded in zip(suspects, counted, strict=True) if _are_far(coded, known)}
+
+
+def _count(suspects: Codes, batch: Batch) -> list[Coded]:
+    counted = []
+    for name, codes in suspects.items():
+        values = batch[name]
+        rest = values[~np.isin(values, codes) & ~np.isnan(values)]
+        counts = tuple(int(np.count_nonzero(values == code)) for code in codes)
+        counted.append(Coded(codes, counts, float(rest.min(initial=np.inf)), float(rest.max(initial=-np.inf))))
+    return counted
+
+
+@dataclass(eq=False, kw_only=True)
+class _WithoutCodes(Table):
+    stored: Table
+    codes: Codes
+
+    @cached_property
+    def sample(self) -> Batch:
+        return _blanked(self.codes, self.stored.sample)
+
+    @cached_property
+    def rare(self) -> Batch:
+        return _blanked(self.codes, self.stored.rare)
+
+    def fold(self, function: Callable[[Batch], T], merge: Callable[[T, T], T], columns: Iterable[str]) -> T:
+        return self.stored.fold(partial(_call_blanked, function, self.codes), merge, columns)
+
+    def take(self, rows: ArrayLike, columns: Iterable[str]) -> Batch:
+        return _blanked(self.codes, self.stored.take(rows, columns))
+
+    def column(self, name: str) -> Floats:
+        return _blank(self.stored.column(name), self.codes.get(name, ()))
+
+
+def without_codes(table: Table, found: Mapping[str, Coded]) -> Table:
+    if not found:
+        return table
+    columns = dict(table.columns)
+    for name, coded in found.items():
+        missing = columns[name].missing + sum(coded.counts)
+        columns[name] = replace(columns[name], missing=missing, low=coded.low, high=coded.high)
+    parts: dict[str, Any] = {field.name: getattr(table, field.name) for field in fields(table)} | {"columns": columns}
+    return _WithoutCodes(**parts, stored=table, codes={name: coded.codes for name, coded in found.items()})
+
+
+def _call_blanked(function: Callable[[Batch], T], codes: Codes, batch: Batch) -> T:
+    return function(_blanked(codes, batch))
+
+
+def _blanked(codes: Codes, batch: Batch) -> Batch:
+    return Batch(batch.rows, {name: _blank(values, codes.get(name, ())) for name, values in batch.values.items()})
+
+
+def _blank(values: Floats, codes: tuple[float, ...]) -> Floats:
+    return np.where(np.isin(values, codes), np.nan, values) if codes else values

@@ -1,0 +1,129 @@
+"""Linear equations among three or more numbers: totals, means and differences."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from colsel_lint.relations.equation import Equation
+from colsel_lint.relations.equation_fit import LOOSEST_FIT, fit_equation
+from colsel_lint.relations.pool import Pool
+from colsel_lint.relations.propose.copies import fit_line
+from colsel_lint.relations.propose.terms import best_pairs
+from colsel_lint.relations.relation import columns_of
+from colsel_lint.relations.scope import Attempt, Scope
+from colsel_lint.stats.arrays import Indices, Singles, unit_rows
+from colsel_lint.stats.robust_fit import Trimmed, fewest_predictors, trimmed_fit
+
+MOST_TERMS = 100
+CLIPPED_SHARE = 0.1  # at each end, so that typos do not hide a sum from the screen
+MOST_ADDITIONS = 6  # rounds in which the partners are completed
+PROMISING_FIT = 0.4  # of the left side's spread: errors that further partners may yet explain
+EXACT_FIT = 1e-8  # errors that need no further partners
+RESIDUAL_Z = 4
+LEAST_COMPLETE = 0.3  # of the left side's rows, that its partners must leave
+RARE_PART = 0.85  # of the rows at one value: such a part of a sum looks like a few failing rows
+NEAREST_PARTNERS = 12
+MANY_MISSING = 0.7  # of the rows, or fewer, have a value
+
+
+def sums(scope: Scope) -> Iterator[Attempt]:
+    pool, names = scope.pool, scope.numbers
+    if len(names) < 3:
+        return
+    units = _clipped_units(pool, names)
+    seen: set[frozenset[str]] = set()
+    nominees = dict(scope.linear_partners(names, units, MOST_TERMS))
+    # The screen fills in missing values, which hides the sums of a column that has many.
+    incomplete = [name for name in names if scope.is_left(name) and pool.present(name) < MANY_MISSING * len(pool.rows)]
+    for left in dict.fromkeys([*nominees, *incomplete]):
+        partners = nominees.get(left, [])
+        # Series that rise together hide each other from the screen, so the most correlated columns get a try too.
+        partners = _with_enough_rows(pool, left, [*partners, *list(scope.correlated(left))[:NEAREST_PARTNERS]])
+        sources, is_close = _fewest_partners(scope, left, partners, units)
+        options = [sources] if sources else []
+        if (is_close and len(sources) != 2) or left in incomplete:
+            options += best_pairs(pool, left, scope.usable(left, names))
+        news = [option for option in options if frozenset([left, *option]) not in seen]
+        equations = [_with_rare_parts(scope, fit_sum(pool, left, option)) for option in news]
+        seen.update(frozenset(columns_of(equation)) for equation in equations if equation)
+        if news or not options:
+            yield equations
+
+
+def fit_sum(pool: Pool, left: str, sources: Sequence[str]) -> Equation | None:
+    if len(sources) == 1:
+        return fit_line(pool, left, sources[0])
+    return fit_equation(pool, left, [pool.term(name) for name in sorted(sources)])
+
+
+def _clipped_units(pool: Pool, names: Sequence[str]) -> Singles:
+    """Values with their tails cut off. Sparse columns keep theirs."""
+    values = pool.matrix[pool.positions(names), : pool.screened]
+    ordered, present = np.sort(values, axis=1), np.count_nonzero(~np.isnan(values), axis=1)
+    cut = (np.array([0 if pool.is_sparse(name) else CLIPPED_SHARE for name in names]) * present).astype(int)
+    each = np.arange(len(names))
+    low, high = ordered[each, cut], ordered[each, present - 1 - cut]
+    margin = (high - low) / 2
+    return unit_rows(np.clip(values, (low - margin)[:, None], (high + margin)[:, None]))
+
+
+def _with_enough_rows(pool: Pool, left: str, partners: Sequence[str]) -> list[str]:
+    """The partners, in turn, as long as their missing values leave enough rows."""
+    complete, kept = pool.are_complete([left]), []
+    for name in dict.fromkeys(partners):
+        with_it = complete & pool.are_complete([name])
+        if pool.enters_formulas(name) and np.count_nonzero(with_it) >= LEAST_COMPLETE * pool.present(left):
+            complete = with_it
+            kept.append(name)
+    return kept[: np.count_nonzero(complete) // 2]
+
+
+def _fewest_partners(scope: Scope, left: str, partners: list[str], units: Singles) -> tuple[list[str], bool]:
+    """Adds small parts that the screen missed, and then prunes. Also says whether the fit was all but exact."""
+    pool, spread = scope.pool, scope.pool.spread(left)
+    for _ in range(MOST_ADDITIONS):
+        rows = pool.complete([left, *partners], 256 + 12 * len(partners))
+        if not partners or len(rows) < len(partners) + 3:
+            break
+        matrix, y = np.vstack([pool[name][rows] for name in partners]), pool[left][rows]
+        fit = trimmed_fit(matrix, y)
+        if fit.typical > PROMISING_FIT * spread:
+            break
+        more = _explaining(scope, rows, fit, units) if fit.typical > EXACT_FIT * spread else []
+        more = [name for name in scope.usable(left, more) if name not in partners]
+        if more and len(partners) < MOST_TERMS:
+            partners = partners + more
+        elif fit.typical <= LOOSEST_FIT * spread:
+            chosen = fewest_predictors(matrix[:, fit.inliers], y[fit.inliers])
+            return [partners[index] for index in chosen], fit.typical < LOOSEST_FIT / 10 * spread
+        else:
+            break
+    return [], False
+
+
+def _explaining(scope: Scope, rows: Indices, fit: Trimmed, units: Singles) -> list[str]:
+    """The columns that are correlated with a fit's residuals."""
+    screened = fit.inliers & (rows < scope.pool.screened)
+    residuals = (fit.residuals[screened] / fit.typical).astype(np.float32)
+    z = np.abs(units[:, rows[screened]] @ residuals) * np.sqrt(
+        scope.pool.screened / max(float(residuals @ residuals), 1e-30)
+    )
+    return [scope.numbers[row] for row in np.argsort(-z)[:8] if z[row] > RESIDUAL_Z]
+
+
+def _with_rare_parts(scope: Scope, equation: Equation | None) -> Equation | None:
+    """Adds the columns that are unusual just where the equation fails."""
+    pool = scope.pool
+    while equation and equation.support.failing:
+        judged, failing = equation.judge(pool.rows)
+        parts = []
+        for name in scope.usable(equation.left, scope.numbers):
+            if pool.mode_share(name) > RARE_PART and name not in equation.sources:
+                unusual = judged & (pool[name] != pool.mode(name))
+                if unusual.any() and failing[unusual].mean() >= RARE_PART:
+                    parts.append(name)
+        longer = fit_sum(pool, equation.left, [*equation.sources, *parts]) if parts else None
+        if not longer or longer.support.failing >= equation.support.failing:
+            break
+        equation = longer
+    return equation

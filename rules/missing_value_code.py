@@ -1,0 +1,90 @@
+"""A number such as −999 stands for a missing value.
+
+It fires on a value at either end of a column that looks like a code (nines, or a round negative number) and lies far
+outside the range of the other values: more than three times that range away, or below zero where nothing else is
+negative. Zeros, top codes and popular values are left alone. All such columns are one finding.
+
+The search for relations skips those cells. VIFs and measured scores use the stored values, as your model would, until
+the plan declares the code.
+
+## Fails
+
+```python frame
+frame = pd.DataFrame({"temp": rng.normal(15, 8, 300).round(1), "wind": rng.gamma(2, 3, 300).round(1)})
+frame.loc[::25, "temp"] = -999
+```
+
+## Passes
+
+```toml
+data = "data.csv"
+
+[read]
+missing = [-999]
+```
+
+## Fix
+
+Turn the code into a missing value before fitting, and declare it under `[read]` so that the audit does the same. If the
+code carries a meaning, such as "never contacted", add a flag for it first.
+"""
+
+from collections.abc import Iterator
+
+from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
+from colsel_lint.figures import Bars, Series
+from colsel_lint.words import count, listing
+
+MOST_DRAWN = 20
+
+
+def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
+    data = audit.data
+    rows = {name: sum(coded.counts) for name, coded in data.coded.items()}
+    names = sorted(rows, key=lambda name: (-rows[name], name))
+    if not names:
+        return
+    codes = sorted({code for name in names if audit.labels.may_show(name) for code in data.coded[name].codes})
+    written = [f"{code:.15g}" for code in codes]
+    subject = listing([code.replace("-", "−") for code in written]) if codes else "A value"
+    verb = "lie" if len(codes) > 1 else "lies"
+    where = listing([f"{name} ({count(rows[name], 'row')})" for name in names])
+    figure = Bars(
+        caption="The rows that hold a code in place of a value.",
+        names=names[:MOST_DRAWN],
+        series=[Series(label="", values=[100 * rows[name] / data.table.rows for name in names[:MOST_DRAWN]])],
+        axis_label="% of rows",
+    )
+    yield Observation(
+        message=f"{subject} {verb} far outside the other values of {where}, and may stand for missing",
+        fix=_fix(audit, codes, written),
+        columns=tuple(names),
+        evidence={"rows": rows},
+        private={"codes": {name: list(data.coded[name].codes) for name in names if audit.labels.may_show(name)}},
+        figures=(figure,),
+    )
+
+
+def _fix(audit: Audit, codes: list[float], written: list[str]) -> str:
+    """The plan's key applies to every column, so it is no fix where the same number may be a real value."""
+    data = audit.data
+    others = [
+        column for name, column in data.table.columns.items() if column.kind == "numeric" and name not in data.coded
+    ]
+    is_real_elsewhere = any(code in data.table.sample[column.name] for column in others for code in codes)
+    if is_real_elsewhere or not codes:
+        return "Make those cells missing values in these columns before fitting."
+    return f"Make those cells missing values before fitting, and declare them: [read] missing = [{', '.join(written)}]"
+
+
+RULE = Rule(
+    name="missing-value-code",
+    check=check,
+    order=12,
+    severity=ByPurpose("warning"),
+    why=ByPurpose(
+        "A model takes the code for a real and extreme value. It then steers means, correlations and coefficients.",
+        tree="A tree can split the code off, but scaling, imputation and correlations take it for a real value.",
+    ),
+)

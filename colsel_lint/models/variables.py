@@ -63,8 +63,8 @@ def is_known(values: Values) -> Mask:
     """The rows that have a finite value, in every column if there are several."""
     if isinstance(values, Categories):
         return np.greater(values.codes, MISSING)
-    known: Mask = np.isfinite(values).reshape(len(values), -1).all(axis=1)
-    return known
+    known = np.isfinite(values)
+    return known if known.ndim == 1 else np.asarray(known.all(axis=1))
 
 
 def read_variables(table: Table, names: Iterable[str], rows: Integers | None = None) -> dict[str, Values]:

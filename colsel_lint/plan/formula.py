@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from colsel_lint.errors import InputError
+from colsel_lint.errors import InputError, unknown
 from colsel_lint.plan.formula_factors import BASES, Call, Expression, Variable, columns_in, parse_factor
 from colsel_lint.plan.roles import Roles
 
@@ -63,6 +63,7 @@ class Formula:
     terms: tuple[Term, ...]  # main effects first, then by the number of factors, as in R
     intercept: bool = True
     has_dot: bool = False
+    named: tuple[str, ...] = ()  # every column that the text names, also in a term that it takes out
 
     @property
     def target(self) -> str:
@@ -105,6 +106,9 @@ def roles_from_formula(roles: Roles, columns: Collection[str] | None = None) -> 
     if not roles.formula:
         return roles
     formula = parse_formula(roles.formula)
+    for name in formula.named:
+        if columns is not None and name not in columns:
+            raise InputError(f"the formula has an {unknown('column', name, columns)}")
     if roles.target not in (None, formula.target):
         raise InputError(f"the formula's target is {formula.target!r}, not {roles.target!r}")
     for name in formula.columns:
@@ -161,6 +165,7 @@ class _FormulaReader:
         self._depth = 0
         self._intercept = True
         self._has_dot = False
+        self._named: dict[str, None] = {}
 
     def read(self) -> Formula:
         if "~" not in (token[1] for token in self._tokens[1:]):
@@ -173,7 +178,12 @@ class _FormulaReader:
         if self._next:
             raise self._unexpected()
         formula = Formula(
-            text=self._text, response=response, terms=tuple(terms), intercept=self._intercept, has_dot=self._has_dot
+            text=self._text,
+            response=response,
+            terms=tuple(terms),
+            intercept=self._intercept,
+            has_dot=self._has_dot,
+            named=tuple(self._named),
         )
         if len(terms) > MOST_TERMS:
             raise InputError(f"the formula has more than {MOST_TERMS:,} terms")
@@ -247,6 +257,11 @@ class _FormulaReader:
         return terms
 
     def _factor(self) -> Factor:
+        factor = self._read_factor()
+        self._named |= dict.fromkeys(factor.columns)
+        return factor
+
+    def _read_factor(self) -> Factor:
         """A name, a quoted name, or a call with all that its brackets hold."""
         first = self._next
         if not re.fullmatch(r"`.+`|[^\W\d][\w.]*|\{", first):

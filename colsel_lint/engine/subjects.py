@@ -17,6 +17,7 @@ from colsel_lint.engine.request import Request
 from colsel_lint.engine.sources import Source, code_of, file_source, named_by, table_source
 from colsel_lint.errors import InputError, MissingFile
 from colsel_lint.figures import shareable
+from colsel_lint.plan.formula import roles_from_formula
 from colsel_lint.plan.roles import Roles
 from colsel_lint.plan.workflow import Workflow
 from colsel_lint.result import Experiment, Input, Location, Subject, TableSummary
@@ -146,7 +147,9 @@ class Gatherer:
 
             procedure = read_estimator(request.estimator, request.cv, request.groups, metric=request.scoring)
         roles = plan.roles if plan else Roles()
-        return Audit(
+        if request.formula:
+            roles = replace(roles, target=None, features=None)
+        audit = Audit(
             path=shown,
             purpose=request.purpose or (plan.purpose if plan else "predict"),
             model_family=procedure.model_family if procedure else None,
@@ -168,6 +171,8 @@ class Gatherer:
             words=Words(request.redact),
             procedure=procedure,
         )
+        audit.roles = roles_from_formula(audit.roles)
+        return audit
 
     def _add_code(self, gathered: Gathered, path: Path, named: bool) -> None:
         from colsel_lint.code.trace import trace_file
@@ -190,6 +195,7 @@ class Gatherer:
         require_columns(request, opened.table)
         if plan:
             plan.check_columns(opened.table.columns)
+        audit.roles = roles_from_formula(audit.roles, opened.table.columns)
         require_usable_target(opened.table, audit.roles.target)
         audit.measurements = opened.measurements(audit.roles)
 

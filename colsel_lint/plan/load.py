@@ -5,8 +5,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from colsel_lint.errors import InputError
 from colsel_lint.plan import keys, procedure_keys
 from colsel_lint.plan.document import Document
+from colsel_lint.plan.formula import parse_formula, roles_from_formula
 from colsel_lint.plan.load_procedure import load_procedure
 from colsel_lint.plan.plan import Plan, Source
 from colsel_lint.plan.policy import Policy, RuleSetting, Waiver
@@ -22,6 +24,10 @@ def load_plan(path: Path, shown: str) -> Plan:
     if not top["data"] and not top["code"]:
         raise document.error('a plan needs data = "TABLE" or code = ["SCRIPT"], above the first [section]')
     roles = _roles(document, top)
+    try:
+        roles = roles_from_formula(roles)
+    except InputError as error:
+        raise document.error(error.problem, "formula") from None
     validation = document.table(top["validation"] or {}, procedure_keys.VALIDATION, "validation")
 
     def source(written: str | None, *address: str) -> Source | None:
@@ -39,7 +45,9 @@ def load_plan(path: Path, shown: str) -> Plan:
         roles=roles,
         purpose=top["purpose"],
         read=_read_options(document, top["read"] or {}),
-        procedure=load_procedure(document, top, validation | {"test_data": test_data and Path(test_data.target)}),
+        procedure=load_procedure(
+            document, top | {"target": roles.target}, validation | {"test_data": test_data and Path(test_data.target)}
+        ),
         policy=_policy(document, top),
         named_columns=tuple(_named_columns(document, top)),
     )
@@ -73,6 +81,8 @@ def _roles(document: Document, top: Mapping[str, Any]) -> Roles:
             raise document.error(f"{top[role]!r} cannot be both the target and the {role}", role)
     if top["features"] == []:
         raise document.error("features is empty; leave it out to use every column", "features")
+    if top["features"] and top["formula"]:
+        raise document.error("the formula gives the features; leave this list out", "features")
     excluded = set(top["exclude"] or ())
     for key in ("features", "keep", "force"):
         for index, name in enumerate(top[key] or ()):
@@ -104,6 +114,9 @@ def _named_columns(document: Document, top: Mapping[str, Any]) -> Iterator[tuple
     for key in ("features", "exclude", "categorical", "keep", "force"):
         for index, name in enumerate(top[key] or ()):
             yield name, document.at(key, index)
+    if top["formula"]:
+        formula = parse_formula(top["formula"])
+        yield from ((name, document.at("formula")) for name in formula.named)
     for name in top["costs"] or ():
         yield name, document.at("costs", name)
 

@@ -64,7 +64,7 @@ class Result(Record):
 
     def render(self, format: str = "text") -> str:
         """The result in one of the formats of `check --format`."""
-        _require_choice("format", format, FORMATS)
+        require_choice("format", format, FORMATS)
         return render(self, format)
 
     def to_json(self, path: FilePath | None = None) -> str:
@@ -92,7 +92,7 @@ class Result(Record):
     def raise_for_findings(self, fail_on: FailOn | None = None) -> None:
         """Raise CheckFailed for findings at or above `fail_on`, and if anything could not be checked."""
         level = fail_on or self.fail_on
-        _require_choice("fail_on", level, get_args(FailOn))
+        require_choice("fail_on", level, get_args(FailOn))
         if self.verdict == "incomplete":
             raise CheckFailed(self)
         if any(finding.fails(level) for finding in self.findings):
@@ -186,8 +186,8 @@ def check(
     Raises:
         InputError: If nothing could be checked. If only some inputs could not, they are in `Result.problems`.
     """
-    _require_choice("purpose", purpose or "predict", get_args(Purpose))
-    _require_choice("fail_on", fail_on, get_args(FailOn))
+    require_choice("purpose", purpose or "predict", get_args(Purpose))
+    require_choice("fail_on", fail_on, get_args(FailOn))
     if isinstance(groups, str):
         if group not in (None, groups):
             raise InputError(f"group={group!r} and groups={groups!r} name different columns")
@@ -197,16 +197,16 @@ def check(
     request = Request(
         target=_name(target),
         purpose=purpose,
-        exclude=_names(exclude),
-        categorical=_names(categorical),
-        keep=_names(keep),
+        exclude=as_names(exclude),
+        categorical=as_names(categorical),
+        keep=as_names(keep),
         group=_name(group),
         time=_name(time),
         formula=formula,
         weights=_name(weights),
         offset=_name(offset),
         event=_name(event),
-        force=_names(force),
+        force=as_names(force),
         positive=positive,
         estimator=estimator,
         cv=cv,
@@ -219,8 +219,8 @@ def check(
         read=read or {},
         max_rows=max_rows,
         scheduler=scheduler,
-        only=_names(only),
-        skip=_names(skip),
+        only=as_names(only),
+        skip=as_names(skip),
         fail_on=fail_on,
         baseline=None if baseline is None else os.fspath(baseline),
         redact=redact,
@@ -262,10 +262,10 @@ def _name(name: object) -> str | None:
     return None if name is None else str(name)
 
 
-def _names(names: Names) -> tuple[str, ...]:
+def as_names(names: Names) -> tuple[str, ...]:
     return (str(names),) if isinstance(names, str | int) else tuple(map(str, names))
 
 
-def _require_choice(what: str, value: str, valid: Iterable[str]) -> None:
+def require_choice(what: str, value: str, valid: Iterable[str]) -> None:
     if value not in valid:
         raise InputError(f"{unknown(what, str(value), valid)} (one of {', '.join(valid)})")

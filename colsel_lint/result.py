@@ -126,7 +126,7 @@ class RuleOutcome:
 class Input:
     path: str
     sha256: str | None  # None for a frame in memory
-    role: Literal["data", "plan", "code", "baseline"] = "data"
+    role: Literal["data", "plan", "code", "baseline", "matrix"] = "data"  # a matrix is a run's, and in no file
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,13 @@
 import gc
 import os
 import sys
-import warnings
 from importlib import import_module
 from typing import Any
 
 import click
 
 from colsel_lint import __version__
+from colsel_lint.cli.process import tune_process
 from colsel_lint.errors import InputError
 
 # Each command, in the order of the help, and its module.
@@ -42,7 +42,8 @@ class Commands(click.Group):
         """Exit 1 is kept for findings, so whatever else goes wrong must not end in Python's own exit 1."""
         from colsel_lint.cli import terminal
 
-        terminal.tolerate_any_encoding()
+        if not _runs_a_program():
+            terminal.tolerate_any_encoding()
         try:
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, click.Abort):
@@ -68,11 +69,14 @@ def cli() -> None:
     """
 
 
+def _runs_a_program() -> bool:
+    """Until the user's program has ended, the process is left as Python starts it."""
+    return sys.argv[1:2] == ["run"]
+
+
 def main() -> None:
-    # Imports make many objects and no garbage, and the default threshold would have them swept over and over.
-    gc.set_threshold(100_000, 20, 20)
-    if not sys.warnoptions:  # other libraries' warnings speak to us, not to users, and name local paths
-        warnings.simplefilter("ignore")
+    if not _runs_a_program():
+        tune_process()
     try:
         cli(prog_name="colsel-lint", windows_expand_args=False)  # a glob of tables is one table
     except SystemExit as stop:

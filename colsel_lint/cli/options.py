@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
     from colsel_lint.api import Result
+    from colsel_lint.result import Record
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Options = Mapping[str, Any]
@@ -131,10 +132,10 @@ def run_check(options: Options, **more: Any) -> Result:
 
     with terminal.progress_line(options["quiet"]) as progress:
         result = run(options["paths"], make_request(options, progress=progress, **more))
-    return replace(result, command=_command_line(click.get_current_context(), result))
+    return replace(result, command=command_line(click.get_current_context(), result))
 
 
-def _command_line(context: click.Context, result: Result) -> str:
+def command_line(context: click.Context, result: Record, left_out: Collection[str] = ()) -> str:
     """The command that repeats this audit, with its paths as the result shows them."""
     names = {path: shown for shown, path in result.files.items()}
     if result.baseline:
@@ -143,7 +144,7 @@ def _command_line(context: click.Context, result: Result) -> str:
     for parameter in context.command.params:
         name = parameter.name or ""
         source = context.get_parameter_source(name)
-        if name in _NOT_REPEATED or source is not click.core.ParameterSource.COMMANDLINE:
+        if name in _NOT_REPEATED or name in left_out or source is not click.core.ParameterSource.COMMANDLINE:
             continue
         given = context.params[name]
         for value in given if isinstance(given, tuple) else [given]:

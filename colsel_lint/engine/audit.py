@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from colsel_lint.engine.rule import ByColumn, Skipped, Stance
 from colsel_lint.engine.waivers import Waivers
 from colsel_lint.plan.roles import Roles
-from colsel_lint.plan.workflow import Workflow
+from colsel_lint.plan.workflow import Evaluation, Fit, Workflow
 from colsel_lint.result import Drop, Finding, Purpose, Undecided
 from colsel_lint.table.privacy import Labels
 from colsel_lint.words import Words
 
 if TYPE_CHECKING:
     from colsel_lint.experiments.lab import Lab
+    from colsel_lint.experiments.results import Measured
     from colsel_lint.plan.procedure import Procedure
     from colsel_lint.relations.measurements import Measurements
     from colsel_lint.table.table import Table
@@ -34,6 +36,9 @@ class Audit:
     measurements: Measurements | None = None
     serving: Table | None = None
     test: Table | None = None  # a plan's test_data
+    train: Table | None = None  # of a run, whose table holds these rows and those of `test`, in their first order
+    # Of a run that measures: the corrected score for an evaluation, given the fits that a finding blames.
+    measure_run: Callable[[Evaluation, Sequence[Fit]], Measured | None] | None = None
     lab: Lab | None = None  # only when experiments were asked for
     drops: dict[str, Drop] = field(default_factory=dict)  # advised so far, by column
     undecided: dict[str, Undecided] = field(default_factory=dict)  # likewise

@@ -13,6 +13,8 @@ _WATCH_IT = "watch it with `colsel-lint run`"
 def why_unchecked(gathered: Gathered, outcomes: Sequence[RuleOutcome]) -> str | None:
     """What kept the rules from judging this subject, and what the user can do about it. None if nothing did."""
     audit = gathered.audit
+    if gathered.kind == "run" and (gathered.unchecked or any(outcome.is_check for outcome in outcomes)):
+        return gathered.unchecked
     if audit.measurements is not None and not audit.measurements.usable:
         return "none of its columns can be a feature; check how the table was read, and what is excluded"
     for workflow in audit.code:

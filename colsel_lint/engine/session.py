@@ -2,7 +2,7 @@
 
 import platform
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -60,6 +60,16 @@ class Session:
                     self._check_script(source)
                 elif source.kind == "foreign" and source.shown not in with_plan:
                     self._list_foreign(source)
+        return self._finish(old)
+
+    def judge(self, subjects: Iterable[Callable[[], Gathered]], shown: str, old: Record | None = None) -> Record:
+        """Check subjects that the caller gathers, such as those of the watched program `shown`."""
+        for gather in subjects:
+            with self._guard(shown):
+                self._judge(gather())
+        return self._finish(old)
+
+    def _finish(self, old: Record | None) -> Record:
         for project in self._projects.used():
             with self._guard(project.shown):
                 self._review(project)

@@ -37,6 +37,7 @@ class Gathered:
     plan: Plan | None = None
     inputs: list[Callable[[], tuple[Input, ...]]] = field(default_factory=list)  # hashes may still be under way
     foreign: list[Source] = field(default_factory=list)  # a plan's code in other languages
+    unchecked: str | None = None  # of a run: why the rules had nothing to judge
     unread: list[InputError] = field(default_factory=list)  # a plan's scripts that could not be read
 
     @property
@@ -232,6 +233,6 @@ def _is_pandas(table: object) -> bool:
     return "pandas" in sys.modules and isinstance(table, sys.modules["pandas"].DataFrame)
 
 
-def hash_file(path: Path, shown: str, role: Literal["plan", "code", "baseline"]) -> Input:
+def hash_file(path: Path, shown: str, role: Literal["data", "plan", "code", "baseline"]) -> Input:
     with path.open("rb") as file:
         return Input(shown, hashlib.file_digest(file, "sha256").hexdigest(), role)

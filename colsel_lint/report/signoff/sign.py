@@ -100,6 +100,8 @@ def _find_root(record: Record, result: Path) -> Path:
 def _inputs(record: Record, root: Path, folder: Path, shown: str) -> list[Subject]:
     subjects = {}
     for item in record.inputs:
+        if item.role == "matrix":  # its hash is in the result, which is signed
+            continue
         if item.sha256 is None:
             raise InputError(f"has no hash of {item.path}; save it to a file, and audit that", shown)
         name = _name(item.path, root, folder)

@@ -47,6 +47,6 @@ class Request:
     redact: bool = False
     seed: int = 0
     changed: bool = False  # the paths are changed files, as a commit hook passes them
-    provenance: bool = True  # hash the inputs and list library versions; only some formats show them
+    provenance: bool = True  # also give hashes, versions and the table of variables; only some formats show them
     progress: Progress | None = None
     drop_redundant: Callable[..., Any] | None = None  # builds that step for experiments; it lives above the engine

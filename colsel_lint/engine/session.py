@@ -20,6 +20,7 @@ from colsel_lint.engine.run import Context, Fingerprints, Judgement, describe_cr
 from colsel_lint.engine.settings import validated
 from colsel_lint.engine.sources import Source
 from colsel_lint.engine.subjects import Gathered, Gatherer, hash_file
+from colsel_lint.engine.table_summary import summarise_table
 from colsel_lint.engine.waivers import Tracked, Waivers
 from colsel_lint.errors import InputError
 from colsel_lint.plan.plan import Plan
@@ -179,7 +180,7 @@ class Session:
         subject = Subject(path=audit.path, kind=gathered.kind)
         with self._guard(audit.path):  # the findings stand even if what follows them fails
             if audit.measurements:
-                self._tables.append(gathered.table_summary())
+                self._tables.append(summarise_table(audit, in_depth=self.request.provenance))
             subject = gathered.subject()
             if self.request.provenance:
                 self._inputs.update((item, None) for inputs in gathered.inputs for item in inputs())

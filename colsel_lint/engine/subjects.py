@@ -20,7 +20,7 @@ from colsel_lint.figures import shareable
 from colsel_lint.plan.formula import roles_from_formula
 from colsel_lint.plan.roles import Roles
 from colsel_lint.plan.workflow import Workflow
-from colsel_lint.result import Experiment, Input, Location, Subject, TableSummary
+from colsel_lint.result import Experiment, Input, Location, Subject
 from colsel_lint.words import Words
 
 if TYPE_CHECKING:
@@ -54,12 +54,6 @@ class Gathered:
 
         limit: AbstractContextManager[object] = threadpool_limits(1, user_api="blas")
         return limit
-
-    def table_summary(self) -> TableSummary:
-        audit = self.audit
-        summary = audit.data.summary(audit.path, audit.drops)
-        dropped = {drop.column for drop in summary.drops}
-        return replace(summary, undecided=tuple(one for one in audit.undecided.values() if one.column not in dropped))
 
     def subject(self) -> Subject:
         """To be asked after the rules, since the experiments build on the drops that they advise."""

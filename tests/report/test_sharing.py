@@ -7,11 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pypdf import PdfReader
 from support import need_pango
 
 import colsel_lint
 from colsel_lint.output.formats import FORMATS
+from colsel_lint.output.variables import render_variables
 
 ROWS, FAILING_ROW = 3000, 2717
 NEVER = ["MARKID", "MARKNOTE", "987650", "MARKHOME"]
@@ -98,3 +101,54 @@ def test_redact_withholds_the_cell_that_made_a_table_unreadable(cell, folder):
     assert cell in shown.to_json()
     assert "column 'b' holds ‹withheld›" in redacted.problems[0].message
     assert cell not in redacted.to_json() + redacted.to_html() + redacted.render()
+
+
+IDENTIFIERS = {
+    "patient_id": lambda unit: f"MRN77{unit:04}",
+    "c7": lambda unit: f"MRN77{unit:04}",
+    "employee": lambda unit: f"mrn77{'abcdefghijklmnopqrstuvwxyz'[unit % 26] * (1 + unit // 26)}",
+    "c8": lambda unit: f"mrn77.{unit}@example.org",
+    "client_no": lambda unit: 7_654_000 + 13 * unit,
+}
+LONE_SALARY = 987_654
+
+
+def drawn_text(result):
+    """All that any output holds, with the numbers and labels behind each plot."""
+    holders = [*result.findings, *result.tables, *(one for subject in result.subjects for one in subject.experiments)]
+    plots = [repr(figure) for holder in holders for figure in holder.figures]
+    return " ".join([*map(result.render, FORMATS), render_variables(result), *plots])
+
+
+@settings(max_examples=30)
+@given(
+    name=st.sampled_from(list(IDENTIFIERS)),
+    units=st.sampled_from([3, 6, 12, 40]),
+    visits=st.sampled_from([1, 4, 25]),
+    target=st.sampled_from([None, "y", "status", "salary"]),
+    grouped=st.booleans(),
+    redact=st.booleans(),
+    seed=st.integers(0, 9),
+)
+def test_no_output_holds_an_identifier_however_few_there_are(name, units, visits, target, grouped, redact, seed):
+    rng = np.random.default_rng(seed)
+    unit = rng.permutation(np.repeat(np.arange(units), visits))
+    grade = np.where(np.arange(len(unit)) == 0, 3, unit % 3)
+    frame = pd.DataFrame(
+        {
+            name: [IDENTIFIERS[name](one) for one in unit.tolist()],
+            "status": np.where(unit % 3 == 0, "pos", "neg"),
+            "bed": unit + 1,
+            "grade": np.array(["low", "mid", "high", "chief"])[grade],
+            "salary": np.array([30_000, 45_000, 60_000, LONE_SALARY])[grade],
+            "y": unit % 3 + rng.normal(0, 0.01, len(unit)),
+        }
+    )
+    frame["dose"] = np.where(unit == 0, 2.0, 3.0) * frame.y
+    serving = frame[unit > 0].assign(status="neg")
+    result = colsel_lint.check(
+        frame, target=target, group=name if grouped else None, serving_data=serving, redact=redact
+    )
+    text = drawn_text(result)
+    assert not re.search(r"(?i)mrn77|(?<![\d.])7,?654,?\d\d\d|7\.654\d*e\+?0?6", text)
+    assert not redact or not re.search(r"(?<![\d.])987,?654|9\.88e\+0?5|chief", text)

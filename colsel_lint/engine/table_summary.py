@@ -1,0 +1,26 @@
+"""A table's entry in the result: its columns, with what the rules measured and advised."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.evidence import strict
+from colsel_lint.result import TableSummary
+
+
+def summarise_table(audit: Audit, in_depth: bool) -> TableSummary:
+    """`in_depth` adds what no rule needs and only the JSON and the report show."""
+    summary = audit.data.summary(audit.path, audit.drops)
+    measured: dict[str, dict[str, Any]] = defaultdict(dict)
+    for reading in audit.by_column:
+        for name, value in reading.values.items():
+            measured[name][reading.name] = strict(value)
+    overview = audit.data.correlation_overview() if in_depth else None
+    dropped = {drop.column for drop in summary.drops}
+    return replace(
+        summary,
+        columns=tuple(replace(one, **measured[one.name]) if one.name in measured else one for one in summary.columns),
+        undecided=tuple(one for one in audit.undecided.values() if one.column not in dropped),
+        figures=(overview,) if overview else (),
+    )

@@ -4,10 +4,10 @@ A penalty treats all coefficients alike, but a coefficient's size depends on its
 needs a thousandth of the coefficient that it needs in kilometres, and so escapes the penalty. The units then decide
 which columns are shrunk or dropped.
 
-The rule covers `ridge`, `lasso`, `elastic_net`, `svm`, a `logistic` model with `alpha`, and a `lasso` step, when no
-`standardize` step comes before them. It fires when the largest standard deviation among the numeric columns is more
-than `threshold` times the smallest. Columns of zeros and ones are not counted. `knn` has no penalty but the same
-trouble, and gets a note.
+The rule covers ridge, the lasso, the elastic net, support vector machines, neural networks, and logistic, Poisson,
+gamma and Huber regression with a penalty, as the model or inside a selector, when no scaling comes before them. It
+fires when the largest standard deviation among the numeric columns is more than `threshold` times the smallest.
+Columns of zeros and ones are not counted. Nearest neighbours have no penalty but the same trouble, and get a note.
 
 ## Fails
 
@@ -59,11 +59,11 @@ MOST_BARS = 16
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     procedure = audit.procedure
     steps = [step for step in (*procedure.steps, procedure.model) if step] if procedure else []
-    step = next((step for step in steps if _depends_on_scale(step)), None)
+    step = next((step for step in steps if step.penalty), None)
     if procedure is None or step is None:
         raise Inapplicable("no penalised model is declared")
     before = steps[: steps.index(step)]
-    if not procedure.live and any(earlier.method == "standardize" for earlier in before):
+    if not procedure.live and any(earlier.method in ("standardize", "woe") for earlier in before):
         return
     spreads = _spreads(audit, procedure, step)
     if len(spreads) < 2:
@@ -74,9 +74,10 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     yield Reading("largest standard deviation over the smallest", ratio, settings["threshold"])
     if ratio <= settings["threshold"]:
         return
+    does = "measures distance over" if step.penalty == "distance" else "penalises"
     shown = names if len(names) <= MOST_BARS else names[: MOST_BARS // 2] + names[-MOST_BARS // 2 :]
     yield Observation(
-        message=f"{step.name} {'measures distance over' if step.method == 'knn' else 'penalises'} unscaled columns: "
+        message=f"{step.name} {does} unscaled columns: "
         f"the standard deviation of {widest} ({number(spreads[widest])}) is {number(ratio)} times "
         f"that of {narrowest} ({number(spreads[narrowest])})",
         fix=f"Standardize the columns before {step.name}, inside the folds.",
@@ -93,16 +94,8 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
                 log=True,
             ),
         ),
-        at_most="note" if step.method == "knn" else "error",
+        at_most="note" if step.penalty == "distance" else "error",
     )
-
-
-def _depends_on_scale(step: "Step") -> bool:
-    if step.method == "logistic" and step.params:  # scikit-learn's words for a penalty
-        penalty = step.params.get("penalty", "l2" if "C" in step.params else "none")
-        if str(penalty).lower() != "none":
-            return True
-    return step.method in ("svm", "knn") or ("alpha" in step.spec.parameters and step.parameters.get("alpha") != 0)
 
 
 def _spreads(audit: Audit, procedure: "Procedure", step: "Step") -> dict[str, float]:

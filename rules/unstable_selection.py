@@ -59,12 +59,12 @@ kept, and not a single list.
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Reading, Rule, Settings, Skipped
+from colsel_lint.engine.rule import ByColumn, ByPurpose, Inapplicable, Observation, Reading, Rule, Settings, Skipped
 from colsel_lint.judging.faults import with_measurement
 from colsel_lint.words import listing
 
 
-def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
+def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading | ByColumn]:
     selectors = [step for step in audit.procedure.steps if step.selects] if audit.procedure else []
     if not selectors:
         raise Inapplicable("no selection step is declared")
@@ -73,6 +73,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     stability = audit.lab.stability()
     if stability.index is None:
         raise Skipped(stability.reason or stability.measured)
+    yield ByColumn("selected", stability.shares)
     yield Reading("stability", stability.index, settings["threshold"])
     if stability.index >= settings["threshold"]:
         return

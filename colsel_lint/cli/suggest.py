@@ -1,7 +1,8 @@
-"""`colsel-lint suggest`: the columns to keep, and code for the honest form of a plan."""
+"""`colsel-lint suggest`: the columns to keep, and code for a plan without its leaks."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -46,8 +47,8 @@ suggest.params = [parameter for parameter in suggest.params if parameter.name no
 def _script(session: Session, record: Record) -> str:
     from copy import deepcopy
 
-    from colsel_lint.cli.suggestion.columns import write_columns, write_reading
-    from colsel_lint.cli.suggestion.scoring import ScoringWriter
+    from colsel_lint.cli.suggestion.column_lists import write_columns
+    from colsel_lint.cli.suggestion.reading_code import write_reading
     from colsel_lint.cli.suggestion.script import Script, comment
     from colsel_lint.engine.tables import read_options
     from colsel_lint.experiments.results import CannotMeasure
@@ -58,14 +59,19 @@ def _script(session: Session, record: Record) -> str:
     options = read_options(plan.read if plan else ReadOptions(), session.request.read, session.paths)
     test_source = plan.test_data.target if plan and plan.test_data else None
     script = Script()
-    features = write_columns(script, audit, summary, record.findings)
     write_reading(script, audit, record.files.get(summary.path, summary.path), options, test_source)
+    has_drops = write_columns(script, audit, summary, record.findings)
 
-    procedure, target = audit.procedure, audit.roles.target
-    reason = "a plan with a target and a [model] gets a pipeline and its honest score here"
-    if procedure and (procedure.steps or procedure.model) and target and features:
+    procedure = audit.procedure
+    reason = "a plan with a target and a [model] gets a pipeline and its corrected score here"
+    if procedure and (procedure.steps or procedure.model) and audit.roles.target:
+        from colsel_lint.cli.suggestion.scoring_code import ScoringWriter
+        from colsel_lint.engine.measuring import inputs_of
+        from colsel_lint.experiments.plan_setup import PlanSetup
+
         try:
-            ScoringWriter(scored := deepcopy(script), audit, procedure, target, session.request.seed).write(features)
+            study = PlanSetup(inputs_of(audit, session.request), to_fit=False).study()
+            ScoringWriter(scored := deepcopy(script), replace(study, leaking=audit.leaking)).write(has_drops)
             return scored.text()
         except CannotMeasure as problem:
             reason = str(problem)

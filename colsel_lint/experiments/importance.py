@@ -5,38 +5,40 @@ from collections.abc import Sequence
 import numpy as np
 
 from colsel_lint.experiments import metrics
-from colsel_lint.experiments.bench import Bench
+from colsel_lint.experiments.columns_kept import kept_columns
 from colsel_lint.experiments.results import CannotMeasure, Measured, plain, with_notes
+from colsel_lint.experiments.study import Study, with_values_from
 from colsel_lint.figures import Bars, Series
 from colsel_lint.words import listing
 
 MOST_COLUMNS = 24  # permuted alone
 MOST_GROUPS = 12
-MOST_FOLDS = 10
+OVERSTATED = 1.2  # a column alone cannot truly matter more than its group; this leaves room for noise
 HELD_ROWS = 400  # in each fold: small folds are permuted several times, up to this many rows
 
 
-def importance(bench: Bench, groups: Sequence[tuple[str, ...]]) -> Measured:
-    bench.refuse_few_rows()
-    trial, run = bench.folded
-    kept = [fit.kept for fit in run.fits]
-    selects = not bench.procedure.live and None not in kept
-    used = {name for names in kept for name in names or ()} if selects else set(bench.data.design.names)
+def importance(study: Study, groups: Sequence[tuple[str, ...]]) -> Measured:
+    study.refuse_few_rows()
+    run, metric = study.fold_scores, study.scorer.metric
+    kept = [kept_columns(fit) for fit in run.fits]
+    used = set(study.data.names) if None in kept else {name for names in kept for name in names or ()}
+    used -= set(study.leaking)
     groups = [members for group in groups if len(members := tuple(name for name in group if name in used)) > 1]
     if not groups:
         raise CannotMeasure("the model uses no two columns of a correlated group")
-    notes = [*bench.notes, *([] if bench.model or bench.procedure.live else [f"with {bench.stand_in_name}"])]
+    notes = [*study.notes, "on one set of folds"] if study.design.splitter.repeats > 1 else [*study.notes]
 
     def losses(sets: Sequence[tuple[str, ...]]) -> dict[tuple[str, ...], list[float]]:
         """The fall in each fold's score when a set of columns is permuted as one."""
 
         def in_fold(fold: int) -> list[float]:
-            held, fit, rng = trial.splits[fold].held, run.fits[fold], np.random.default_rng([bench.seed, fold])
+            held, fit, rng = run.splits[fold].held, run.fits[fold], np.random.default_rng([study.seed, fold])
             times = int(np.clip(HELD_ROWS // len(held), 1, 10))
             rows, donors = np.tile(held, times), np.concatenate([rng.permutation(held) for _ in range(times)])
-            return [run.scores[fold] - fit.score_mixed(rows, names, donors) for names in sets]
+            mixed = (with_values_from(fit.data, rows, names, donors) for names in sets)
+            return [run.values[fold] - fit.score(study.scorer, rows, X) for X in mixed]
 
-        by_fold = bench.worker.map("importance", in_fold, range(min(len(trial.splits), MOST_FOLDS)))
+        by_fold = study.worker.map("importance", in_fold, range(len(run.fits)))
         return {names: [fold[index] for fold in by_fold] for index, names in enumerate(sets)}
 
     if len(groups) > MOST_GROUPS:
@@ -44,7 +46,7 @@ def importance(bench: Bench, groups: Sequence[tuple[str, ...]]) -> Measured:
     together = losses(sorted(groups, key=len, reverse=True)[:MOST_GROUPS])
     order = sorted(together, key=lambda group: -np.nanmean(together[group]))
     loss = max(float(np.nanmean(together[order[0]])), 0.0)
-    if metrics.negligible(bench.metric, [run.mean - loss], [run.mean]):
+    if metrics.negligible(metric, run.mean - loss, run.mean):
         raise CannotMeasure("no correlated group matters to the held-out score")
     room = max(MOST_COLUMNS // len(order), 4)
     shown = [group for index, group in enumerate(order) if sum(min(len(g), room) for g in order[:index]) < MOST_COLUMNS]
@@ -61,14 +63,12 @@ def importance(bench: Bench, groups: Sequence[tuple[str, ...]]) -> Measured:
         for group in shown
         for name in group[:room]
     ]
-    first, label = order[0], metrics.label(bench.metric)
+    first, label = order[0], metrics.label(metric)
     each = [float(np.nanmean(alone[name,])) for name in first[:room]]
-    before, after, least, most = (
-        metrics.show(bench.metric, run.mean - fall) for fall in (0, loss, min(each), max(each))
-    )
+    before, after, least, most = (metrics.show(metric, run.mean - fall) for fall in (0, loss, min(each), max(each)))
     sentence = f"{label} falls from {before} to {after} when {listing(first, most=4)} are permuted together, "
     sentence += f"and to {least if least == most else f'between {least} and {most}'} when one is permuted alone"
-    if max(each) > 1.2 * loss:
+    if max(each) > OVERSTATED * loss:
         sentence += ", which makes rows that never occur and so overstates its part"
 
     def series(name: str, key: str) -> Series:
@@ -81,5 +81,5 @@ def importance(bench: Bench, groups: Sequence[tuple[str, ...]]) -> Measured:
         series=(series("the column alone", "alone"), series("its whole group", "with_group")),
         axis_label=f"fall in {label}",
     )
-    evidence = {"metric": bench.metric, "importance": rows}
+    evidence = {"metric": metric, "metric_name": label, "importance": rows}
     return Measured(measured=with_notes(sentence, notes), evidence=evidence, figures=(figure,))

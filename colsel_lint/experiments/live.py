@@ -1,155 +1,347 @@
-"""Replays a user's own scikit-learn estimator. It is cloned for every fit, and never changed."""
+"""Makes a `Study` of a user's own estimator. It is cloned for every fit, and never changed."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import replace
 from itertools import islice
 from math import ceil
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.metrics import get_scorer
+from scipy import sparse
+from sklearn.base import clone, is_classifier
 from sklearn.model_selection import check_cv
-from sklearn.pipeline import Pipeline
 
-from colsel_lint.experiments.data import Data
-from colsel_lint.experiments.design import Target
-from colsel_lint.experiments.folds import Split
+from colsel_lint.experiments.budget import Size, Workload
+from colsel_lint.experiments.dataset import Dataset, take_rows
+from colsel_lint.experiments.fitting import Steps, parts_of
+from colsel_lint.experiments.inputs import Inputs
+from colsel_lint.experiments.parallel import Progress, Worker
 from colsel_lint.experiments.results import CannotMeasure
-from colsel_lint.experiments.trials import Run, Trial, Worker
-from colsel_lint.plan.roles import Roles
+from colsel_lint.experiments.sampling import Sampler
+from colsel_lint.experiments.scoring import Scorer, named_scorer, own_scorer
+from colsel_lint.experiments.splitting import Folds, Split, Splitter
+from colsel_lint.experiments.study import Costs, ExposedStep, Fault, Pipelines, Study
+from colsel_lint.experiments.target import read_target
+from colsel_lint.experiments.validation import Design, stable_repeats
+from colsel_lint.leaks.copies import copy_groups
+from colsel_lint.plan.estimator import checked_folds, read_estimator, splitting_of
+from colsel_lint.plan.methods import MODELS
+from colsel_lint.plan.procedure import Procedure, Step
 from colsel_lint.stats.arrays import Floats, Indices
 from colsel_lint.table.frames import to_pandas
 from colsel_lint.table.table import Table
 
 MOST_SPLITS = 100
+UNKNOWN_CANDIDATES = 10  # for the cost of a search whose size cannot be told
+PROJECTIONS = 8  # of a sparse matrix, to tell copies of rows by
+_PIPELINES = ("sklearn.pipeline", "imblearn.pipeline")
 
 
-def labels_of(groups: Any, table: Table) -> Floats:
-    """Codes for the user's group labels, one for each row that is checked."""
+def study_of_estimator(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = None,
+    scoring: Any = None,
+    metric: str | None = None,
+    groups: Any = None,
+    time: Any = None,
+    exposed: Mapping[str, Indices | None] | None = None,
+    shuffled: bool = False,
+    best_score: bool = False,
+    declared: Sequence[float] | None = None,
+    corrected: Sequence[str] = (),
+    leaking: Sequence[str] = (),
+    notes: Sequence[str] = (),
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Study:
+    """For an estimator, a matrix and folds, as a program holds them.
+
+    `X` is the input of the whole estimator. `scoring` is a scorer or its name, and `metric` names one that has no name.
+    `exposed` has the steps of a pipeline that were fitted before the split: on these rows, or with None on all.
+    `shuffled` says that listed splits were drawn at random, so that they may be drawn again. `best_score` says that a
+    search's own `best_score_` is reported. `declared` are the scores that the program got, and `corrected` says in
+    words what has been corrected in `X` already.
+    """
+    X, y = _indexable(X), np.asarray(y).ravel()
+    labels = np.unique(y) if is_classifier(estimator) else np.empty(0)
+    names = getattr(X, "columns", None)
+    data = Dataset(
+        X=X,
+        y=y,
+        names=tuple(map(str, names)) if names is not None else tuple(f"x{index}" for index in range(X.shape[1])),
+        classes=len(labels),
+        numbers=np.arange(1, len(y) + 1),
+        is_test=np.zeros(len(y), dtype=bool),
+        groups=None if groups is None else pd.factorize(np.asarray(groups), sort=True)[0],
+        time=None if time is None else pd.factorize(np.asarray(time), sort=True)[0].astype(float),
+        copies=copy_groups(np.column_stack([_as_numbers(X), pd.factorize(y)[0]])),
+    )
+    cv = checked_folds(cv)
+    procedure = read_estimator(estimator, None if best_score else cv or 5)
+    workload, size = _workload(procedure, cv, data.groups, Size(len(y), len(data.names), data.classes))
+    size = workload.affordable(size)
+    if size.rows < len(y):
+        notes = [*notes, f"on {size.rows:,} of {len(y):,} rows"]
+        data = data.take(np.sort(np.random.default_rng(seed).choice(len(y), size.rows, replace=False)))
+    positive = next((label for label in labels if label == 1), min(labels, key=lambda one: (y == one).sum(), default=1))
+    scorer = _scorer(estimator, scoring, metric, data.classes, positive)
+    study = _study(estimator, data, cv, scorer, workload, size, shuffled, seed, progress)
+    steps = dict(study.candidates[0])
+    seen: dict[Fault, ExposedStep] = {
+        name: ExposedStep(type(steps[name]).__name__, (name,), "all" if rows is None else _among(data, rows))
+        for name, rows in (exposed or {}).items()
+    }
+    return replace(
+        study,
+        pipelines=replace(study.pipelines, exposed=seen),
+        unnested=best_score,
+        declared=declared,
+        corrected_already=tuple(corrected),
+        leaking=tuple(leaking),
+        notes=[*notes, *study.notes],
+    )
+
+
+def study_of_live(inputs: Inputs) -> Study:
+    """For the `estimator` that `check` was given beside a table."""
+    procedure, table, roles = inputs.procedure, inputs.table, inputs.roles
+    live = procedure.live
+    assert live
+    if roles.target is None:
+        raise CannotMeasure("no target was given")
+    target = read_target(
+        inputs.labels, roles.target, procedure, is_classifier=is_classifier(live.estimator), positive=roles.positive
+    )
+    groups = table.column(roles.group) if roles.group else None
+    groups = groups if live.groups is None else _group_codes(live.groups, table)
+    features = [name for name in table.columns if roles.role_of(name) == "feature"]
+    workload, size = _workload(procedure, live.cv, groups, Size(table.rows, len(features), target.classes))
+    size = workload.affordable(size)
+    sampler = Sampler(table=table, roles=roles, features=features, target=target, groups=groups, seed=inputs.seed)
+    data, notes = sampler.draw(size.rows)
+
+    # The estimator meets its user's own types and labels.
+    frame = _own_rows(inputs, data.numbers)
+    positions = {name: position for position, name in enumerate(table.columns)}
+    X = _columns(frame, [positions[name] for name in features])
+    own_y = np.asarray(_columns(frame, [positions[roles.target]]).to_numpy()[:, 0].tolist())
+    positive = own_y[np.argmax(data.y == 1)]
+    data = replace(data, X=X, y=own_y if target.classes else data.y, offset=None, event=None)
+
+    scorer = _scorer(live.estimator, live.metric, None, target.classes, positive)
+    cv = live.cv if procedure.validation else None
+    study = _study(live.estimator, data, cv, scorer, workload, size, False, inputs.seed, inputs.progress)
+    ahead: dict[Fault, ExposedStep] = {
+        index: ExposedStep(step.name, (step.key.partition("__")[0],))
+        for index, step in enumerate(procedure.steps)
+        if step.fit_on == "all" and step.spec.learns
+    }
+    return replace(
+        study,
+        pipelines=replace(study.pipelines, exposed=ahead),
+        unnested=live.cv is None and live.candidates != 1,
+        notes=[*notes, *study.notes],
+    )
+
+
+def _study(
+    estimator: Any,
+    data: Dataset,
+    cv: Any,
+    scorer: Scorer,
+    workload: Workload,
+    size: Size,
+    shuffled: bool,
+    seed: int,
+    progress: Progress | None,
+) -> Study:
+    estimator, searches = _quiet_clone(estimator, seed), _searches(estimator)
+    if cv is None and searches:
+        cv = checked_folds(_searches(estimator)[0].cv) or 5
+        _searches(estimator)[0].set_params(scoring=scorer.function, refit=_single_refit(searches[0].refit))
+    if _is_random(cv) and cv.random_state is None:
+        cv = _seeded(cv, seed)
+    design, notes = _design(estimator, data, cv, shuffled, seed)
+    repeats = workload.affordable_repeats(size, design.splitter.repeats)
+    given = design.given and [*design.given, *_more_repeats(cv, data, repeats - 1, seed)]
+    return Study(
+        data=data,
+        pipelines=Pipelines([_steps(estimator)]),
+        scorer=scorer,
+        design=replace(design, splitter=replace(design.splitter, repeats=repeats), given=given),
+        costs=Costs(corrected=workload.corrected(size), shuffled=workload.declared(size)),
+        is_live=True,
+        notes=notes,
+        seed=seed,
+        worker=Worker(progress),
+    )
+
+
+def _design(estimator: Any, data: Dataset, cv: Any, shuffled: bool, seed: int) -> tuple[Design, list[str]]:
+    """The user's own splits, and a splitter that makes their like where they must be corrected."""
+    usual: Any = "stratified" if data.classes else "kfold"
+    if cv is None:
+        return Design(splitter=Splitter(kind=usual, repeats=stable_repeats(len(data)), seed=seed)), []
+    splits, total = _splits(cv, data)
+    scored = sum(len(held) for _, held in splits)
+    method = splitting_of(cv, estimator)[0]
+    is_partition = len(splits) > 1 and 1 < len(data) / len(splits[0].held) <= MOST_SPLITS
+    splitter = Splitter(
+        kind=method if method in ("kfold", "stratified", "group", "time") else usual,
+        folds=max(round(len(data) / len(splits[0].held)) - (method == "time"), 2) if is_partition else 5,
+        share=scored / len(data) if len(splits) == 1 else None,
+        repeats=stable_repeats(scored),
+        gap=getattr(cv, "gap", 0) if data.time is None else 0,
+        seed=seed,
+    )
+    can_redraw = shuffled or method in ("kfold", "stratified", "group")
+    design = Design(splitter=splitter, given=[splits], can_redraw=can_redraw, redraws=shuffled)
+    return design, [f"on {len(splits):,} of {total:,} folds"] if len(splits) < total else []
+
+
+def _splits(cv: Any, data: Dataset) -> tuple[list[Split], int]:
+    """The user's splits, thinned evenly if there are very many; and how many there were."""
+    if isinstance(cv, list):
+        pairs, total = ([_among(data, part) for part in pair] for pair in cv), len(cv)
+    else:
+        splitter = check_cv(cv, data.y, classifier=bool(data.classes))
+        total = int(splitter.get_n_splits(data.X, data.y, data.groups))
+        pairs = splitter.split(data.X, data.y, data.groups)
+    stride = ceil(min(total, len(data) + MOST_SPLITS) / MOST_SPLITS)
+    return [Split(*pair) for pair in islice(pairs, 0, stride * MOST_SPLITS, stride)], total
+
+
+def _among(data: Dataset, part: Any) -> Indices:
+    """From positions in the whole table, or a mask over it, to positions in the sample."""
+    array = np.asarray(part)
+    return np.flatnonzero(np.isin(data.numbers - 1, np.flatnonzero(array) if array.dtype == bool else array))
+
+
+def _is_random(cv: Any) -> bool:
+    return hasattr(cv, "get_n_splits") and hasattr(cv, "random_state") and getattr(cv, "shuffle", True)
+
+
+def _seeded(cv: Any, seed: int) -> Any:
+    cv = copy(cv)
+    cv.random_state = seed % 2**32
+    return cv
+
+
+def _more_repeats(cv: Any, data: Dataset, many: int, seed: int) -> Folds:
+    """Folds that are not shuffled follow the order of the rows, which may matter, so they are not drawn again."""
+    return [_splits(_seeded(cv, seed + 1 + repeat), data)[0] for repeat in range(many if _is_random(cv) else 0)]
+
+
+def _workload(procedure: Procedure, cv: Any, groups: Any, size: Size) -> tuple[Workload, Size]:
+    assert procedure.live
+    if isinstance(cv, list):
+        splits = len(cv)
+    else:
+        known = None if groups is None else np.nan_to_num(groups)
+        splits = check_cv(cv).get_n_splits(np.empty((size.rows, 1)), None, known)
+    model = procedure.model or Step(spec=MODELS["other"], name="model", key="model", location=procedure.location)
+    parts = [replace(part, path=part.name, parameters=part.params) for part in (*procedure.steps, model)]
+    workload = Workload(parts, (), min(splits, MOST_SPLITS), 5, nested=cv is not None, live=True)
+    return workload, replace(size, candidates=procedure.live.candidates or UNKNOWN_CANDIDATES, frames=True)
+
+
+def _scorer(estimator: Any, scoring: Any, metric: str | None, classes: int, positive: Any) -> Scorer:
+    """The one that was asked for; or else the one that the estimator's own `score` uses."""
+    owners = [*_searches(estimator)[:1], _steps(estimator)[-1][1]]
+    if scoring is None and getattr(owners[0], "scoring", None) not in ("loss", "warn"):
+        scoring, refit = getattr(owners[0], "scoring", None), getattr(owners[0], "refit", None)
+        if isinstance(scoring, Mapping):
+            metric = refit if refit in scoring else next(iter(scoring))
+            scoring = scoring[metric]
+        elif isinstance(scoring, list | tuple | set):
+            scoring = refit if refit in scoring else sorted(scoring)[0]
+        if not hasattr(owners[0], "refit"):  # its scoring is only for early stopping or the like
+            scoring = None
+    if callable(scoring):
+        return own_scorer(scoring, metric)
+    return named_scorer(scoring or ("accuracy" if classes else "r2"), estimator, classes, positive)
+
+
+def _single_refit(refit: Any) -> Any:
+    return refit if callable(refit) else True
+
+
+def _searches(estimator: Any) -> list[Any]:
+    """The search objects in an estimator, outermost first."""
+    return [
+        part for part in parts_of(estimator) if all(hasattr(part, n) for n in ("refit", "cv", "scoring", "estimator"))
+    ]
+
+
+def _quiet_clone(estimator: Any, seed: int) -> Any:
+    """Unseeded parts get the audit's seed, so that results repeat, and no part writes a cache or a log."""
+    estimator = clone(estimator)
+    for part in parts_of(estimator):
+        if _is_random(part) and part.random_state is None:
+            part.random_state = seed
+        elif hasattr(part, "get_params") and not isinstance(part, type):
+            params = part.get_params(deep=False)
+            if type(part).__module__.startswith("catboost"):
+                part.set_params(allow_writing_files=False)
+            if "random_state" in params and params["random_state"] is None:
+                part.set_params(random_state=seed)
+            if params.get("memory") is not None:
+                part.set_params(memory=None)
+    return estimator
+
+
+def _steps(estimator: Any) -> Steps:
+    if type(estimator).__module__ not in _PIPELINES or not hasattr(estimator, "steps"):
+        return [("model", estimator)]
+    return [(name, step) for name, step in estimator.steps if step is not None and not isinstance(step, str)]
+
+
+def _group_codes(groups: Any, table: Table) -> Floats:
+    """For the user's group labels, one for each row that is checked."""
     if len(groups) != table.total_rows:
         raise CannotMeasure(f"groups has {len(groups):,} labels for {table.total_rows:,} rows")
     codes = pd.factorize(np.asarray(groups), sort=True)[0][table.row_numbers() - 1]
     return np.where(codes < 0, np.nan, codes)
 
 
-def count_splits(cv: Any, rows: int, groups: Floats | None) -> int:
-    """How many of the user's folds will be replayed."""
-    known = None if groups is None else np.nan_to_num(groups)
-    many = len(cv) if isinstance(cv, list) else check_cv(cv).get_n_splits(np.empty((rows, 1)), None, known)
-    return int(min(many, MOST_SPLITS))
+def _own_rows(inputs: Inputs, numbers: Indices) -> Any:
+    """Of the user's pandas or Polars frame, or else of the table as it was read."""
+    frame, table = inputs.frame, inputs.table
+    if hasattr(frame, "collect_schema") and hasattr(frame, "collect"):
+        frame = frame.collect()
+    if hasattr(frame, "column_names") and hasattr(frame, "to_pandas"):
+        frame = frame.to_pandas()
+    is_frame = isinstance(frame, pd.DataFrame) or hasattr(frame, "with_columns")
+    if is_frame and frame.shape == (table.total_rows, len(table.columns)):
+        return take_rows(frame, numbers - 1)
+    return to_pandas(table.take(numbers, table.columns), table.columns)
 
 
-def _searches(estimator: Any) -> list[Any]:
-    """The search objects in an estimator, outermost first."""
-    parts = [estimator, *estimator.get_params().values()]
-    return [part for part in parts if hasattr(part, "refit") and hasattr(part, "cv") and hasattr(part, "scoring")]
+def _columns(frame: Any, positions: list[int]) -> Any:
+    return frame.iloc[:, positions] if isinstance(frame, pd.DataFrame) else frame[:, positions]
 
 
-class LiveLearner:
-    candidates = (None,)  # a search is part of the estimator
-
-    def __init__(self, estimator: Any, table: Table, roles: Roles, frame: Any, data: Data, metric: str, seed: int):
-        self.data, self.metric = data, metric
-        # Unseeded parts get the audit's seed, so that results repeat.
-        unseeded = [name for name, value in estimator.get_params().items() if value is None]
-        self.estimator = clone(estimator).set_params(**{n: seed for n in unseeded if n.endswith("random_state")})
-        if frame is not None and frame.shape == (table.total_rows, len(table.columns)):
-            frame = frame.iloc[data.numbers - 1]
-        else:
-            frame = to_pandas(table.take(data.numbers, table.columns), table.columns)
-        role = np.array([roles.role_of(name) for name in table.columns])
-        self.names = np.array(list(table.columns), dtype=object)[role == "feature"]
-        self.x = frame.loc[:, role == "feature"]
-        # The estimator meets the classes under their own labels.
-        self._labels = np.empty(data.target.classes, dtype=object)
-        if data.target.classes:
-            self._labels[data.target.codes] = frame.loc[:, role == "target"].iloc[:, 0].to_numpy()
-
-    def y(self, target: Target, rows: Indices) -> Any:
-        return np.array(self._labels[target.codes[rows]].tolist()) if target.classes else target.values[rows]
-
-    def fit(self, candidate: None, train: Indices, target: Target) -> FittedLive:
-        return FittedLive(self, self.fit_clone(clone(self.estimator), train, target), target)
-
-    def fit_clone(self, estimator: Any, train: Indices, target: Target) -> Any:
-        grouped = self.data.groups is not None and any(search is estimator for search in _searches(estimator))
-        extra = {"groups": self.data.groups[train]} if grouped and self.data.groups is not None else {}
-        return estimator.fit(self.x.iloc[train], self.y(target, train), **extra)
-
-    def splits(self, cv: Any) -> tuple[list[Split], int]:
-        """The user's folds, or those of their search; and how many there were before any cut."""
-        searches, rows = _searches(self.estimator), self.data.every_row
-        cv, y = searches[0].cv if cv is None and searches else cv, self.y(self.data.target, rows)
-        if isinstance(cv, list):  # positions in the whole table
-            places = self.data.numbers - 1
-            pairs, total = ([rows[np.isin(places, _positions(part))] for part in pair] for pair in cv), len(cv)
-        else:
-            splitter = check_cv(cv, y, classifier=bool(self.data.target.classes))
-            total = int(splitter.get_n_splits(self.x, y, self.data.groups))
-            pairs = splitter.split(self.x, y, self.data.groups)
-        stride = ceil(min(total, len(rows) + MOST_SPLITS) / MOST_SPLITS)
-        return [Split(*pair) for pair in islice(pairs, 0, stride * MOST_SPLITS, stride)], total
+def _indexable(X: Any) -> Any:
+    if sparse.issparse(X):
+        return X.tocsr()
+    X = X if hasattr(X, "columns") else np.asarray(X)
+    if X.ndim != 2 if hasattr(X, "ndim") else False:
+        raise CannotMeasure("the features are not a table of rows and columns")
+    return X
 
 
-def _positions(part: Any) -> Indices:
-    array = np.asarray(part)
-    return np.flatnonzero(array) if array.dtype == bool else array
-
-
-@dataclass(frozen=True)
-class FittedLive:
-    learner: LiveLearner
-    estimator: Any
-    target: Target
-
-    @property
-    def kept(self) -> tuple[str, ...] | None:
-        """Read from the names that leave the last selector, where its steps give names."""
-        pipeline = getattr(self.estimator, "best_estimator_", self.estimator)
-        if not isinstance(pipeline, Pipeline):
-            return None
-        names = np.array([str(name) for name in self.learner.x.columns], dtype=object)
-        kept = None
-        for _, step in pipeline.steps[:-1]:
-            if step is None or isinstance(step, str) or hasattr(step, "fit_resample"):
-                continue
-            if not hasattr(step, "get_feature_names_out") or hasattr(step, "components_"):
-                break
-            names = step.get_feature_names_out(getattr(step, "feature_names_in_", names))
-            if any(hasattr(part, "get_support") for part in (step, *step.get_params().values())):
-                kept = tuple(str(name).rpartition("__")[2] for name in names)
-        return kept
-
-    def score(self, rows: Indices) -> float:
-        return self._score(self.learner.x.iloc[rows], rows)
-
-    def score_mixed(self, rows: Indices, names: Sequence[str], donors: Indices) -> float:
-        x = self.learner.x.iloc[rows].copy()
-        for column in np.flatnonzero(np.isin(self.learner.names, names)).tolist():
-            x.isetitem(column, self.learner.x.iloc[donors, column].array)
-        return self._score(x, rows)
-
-    def _score(self, x: Any, rows: Indices) -> float:
-        return float(get_scorer(self.learner.metric)(self.estimator, x, self.learner.y(self.target, rows)))
-
-
-@dataclass(frozen=True)
-class OwnSearch(Trial):
-    """A search that is fitted on all rows, and whose own best score is reported."""
-
-    learner: LiveLearner
-
-    def run(self, target: Target, worker: Worker | None = None, what: str = "") -> Run:
-        estimator = clone(self.learner.estimator)
-        for search in _searches(estimator)[:1]:
-            search.set_params(scoring=self.learner.metric, refit=True)
-        fitted = self.learner.fit_clone(estimator, self.learner.data.every_row, target)
-        search = next((search for search in _searches(fitted) if hasattr(search, "cv_results_")), None)
-        if search is None:
-            raise CannotMeasure("the search does not show its own scores; pass cv")
-        by_split = (search.cv_results_[f"split{index}_test_score"] for index in range(search.n_splits_))
-        return Run(tuple(float(scores[search.best_index_]) for scores in by_split))
+def _as_numbers(X: Any) -> Floats:
+    """Equal for equal rows."""
+    if sparse.issparse(X):
+        return np.asarray(X @ np.random.default_rng(0).normal(size=(X.shape[1], PROJECTIONS)))
+    frame = pd.DataFrame(X.to_numpy() if hasattr(X, "with_columns") else X)
+    if all(dtype.kind in "fiub" for dtype in frame.dtypes):
+        return frame.to_numpy(dtype=float, na_value=np.nan)
+    return np.column_stack([pd.factorize(column)[0] for _, column in frame.items()]).astype(float)

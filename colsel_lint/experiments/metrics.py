@@ -4,15 +4,18 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from colsel_lint import words
 from colsel_lint.experiments.design import Target
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.stats.arrays import Floats
 from colsel_lint.stats.association import varies
 from colsel_lint.stats.prediction import area_under_curve, r_squared
-from colsel_lint.words import fixed, number
+from colsel_lint.words import number
 
 _LABELS = {"r2": "R²", "roc_auc": "AUC", "f1": "F1"}
-_FOR_NUMBERS = ("r2", "explained_variance", "error", "deviance")
+_FOR_NUMBERS = ("r2", "explained_variance", "error", "deviance", "concordance")
+_SHARES = ("accuracy", "balanced_", "top_k", "roc_auc", "f1", "precision", "recall", "jaccard", "average_", "concord")
+NEGLIGIBLE = 0.005  # a gap between two scores; for an error, as a share of it
 _NEED_PROBABILITIES = ("log_loss", "brier", "roc_auc_ov")
 
 
@@ -68,22 +71,14 @@ def score(metric: str, target: Target, predicted: Floats, probabilities: bool) -
     return by_scikit_learn(metric, target, predicted)
 
 
-def show(metric: str, value: float, decimals: int = 2) -> str:
-    """Errors are in the target's units, so they get significant digits; scores near 1 get decimals."""
-    if metric.startswith("neg_") or abs(value) >= 100:
-        return number(value, decimals + 1)
-    return fixed(value, decimals)
+def show(metric: str, value: float) -> str:
+    """Errors are in the target's units, so they get significant digits."""
+    return number(value) if metric.startswith("neg_") else words.score(value)
 
 
-def differs(metric: str, first: Sequence[float], second: Sequence[float], error: float) -> bool:
-    """Whether a gap between mean scores is both worth telling and beyond twice its standard error."""
-    return not negligible(metric, first, second) and not abs(np.nanmean(first) - np.nanmean(second)) <= 2 * error
-
-
-def negligible(metric: str, first: Sequence[float], second: Sequence[float]) -> bool:
-    one, other = float(np.nanmean(first)), float(np.nanmean(second))
+def negligible(metric: str, one: float, other: float) -> bool:
     unit = abs(other) if metric.startswith("neg_") else 1.0
-    return abs(one - other) <= 0.005 * unit or show(metric, one) == show(metric, other)
+    return abs(one - other) <= NEGLIGIBLE * unit or show(metric, one) == show(metric, other)
 
 
 def spread(scores: Sequence[float] | Floats) -> float:
@@ -91,7 +86,16 @@ def spread(scores: Sequence[float] | Floats) -> float:
     return float(known.std(ddof=1)) if len(known) > 1 else np.nan
 
 
-def paired_error(first: Sequence[float], second: Sequence[float]) -> float:
-    """The standard error of the mean gap between two sets of scores on the same folds."""
-    gaps = np.subtract(first, second)
-    return spread(gaps) / float(np.sqrt(max(np.isfinite(gaps).sum(), 1)))
+def bounds(metric: str) -> tuple[float, float]:
+    """The lowest and the highest score that there can be."""
+    if metric.startswith("neg_"):
+        return -np.inf, 0.0
+    if metric.startswith(_SHARES):
+        return 0.0, 1.0
+    if metric == "matthews_corrcoef":
+        return -1.0, 1.0
+    return -np.inf, 1.0 if metric.startswith(("r2", "d2_", "explained_variance")) else np.inf
+
+
+def depends_on_positive_class(metric: str) -> bool:
+    return metric in ("f1", "precision", "recall", "jaccard", "average_precision") or "likelihood_ratio" in metric

@@ -1,201 +1,269 @@
-"""The score as declared, done honestly, and as declared on shuffled targets."""
+"""The score as declared, with its faults corrected, and as declared on shuffled targets."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from colsel_lint.experiments import cost, metrics
-from colsel_lint.experiments.bench import Bench, Fault
-from colsel_lint.experiments.folds import describe_shuffle, shuffle, units
+from colsel_lint.experiments import budget, intervals, metrics
+from colsel_lint.experiments.cross_validation import Scores
+from colsel_lint.experiments.permutation import describe_permutation, permuted_rows
 from colsel_lint.experiments.results import CannotMeasure, Measured, plain, with_notes
-from colsel_lint.experiments.trials import Run, Trial
-from colsel_lint.figures import Scores
-from colsel_lint.words import listing
+from colsel_lint.experiments.study import Fault, Study
+from colsel_lint.figures import Scores as ScoresFigure
+from colsel_lint.words import count, listing
 
-RESAMPLES = 50  # of the held-out rows, for the spread of a score from one split
-SOUND_SHUFFLES = 20  # with nothing to mend, shuffles only show what chance scores
-_FOLDS = {"group": "with whole groups held out", "time": "with training only on the past"}
-
-
-def _refuse_unlisted_choices(bench: Bench) -> None:
-    """Choices that were compared on the scored rows, but that the plan does not spell out, cannot be made afresh."""
-    procedure, validation = bench.procedure, bench.validation
-    if procedure.live or set(bench.faults) - {"search"}:
-        return
-    scored_on_test = procedure.reporting.score == "test" or validation.method == "holdout"
-    if scored_on_test and validation.test_uses > procedure.candidates:
-        raise CannotMeasure(f"the {validation.test_uses:,} choices made on the test rows cannot be replayed")
-    in_params = procedure.candidates > 1 and bench.size.candidates == 1
-    if in_params and procedure.reporting.score == "cv" and not validation.nested:
-        raise CannotMeasure("a search in params cannot be replayed")
+SHUFFLES_AT_A_TIME = 10
+FEWEST_TO_REJECT = 19  # with fewer shuffles, not even a perfect score gets p ≤ 0.05
+MOST_SHUFFLES = 100
+ENOUGH_REACHED = 5  # shuffles that reach the declared score show that p is above 0.05
+_TOO_FEW = "no fold has rows that {} can be computed on"
 
 
 class Comparison:
-    def __init__(self, bench: Bench) -> None:
-        procedure = bench.procedure
-        if procedure.reporting.score == "none":
-            raise CannotMeasure("no score is reported")
-        if not bench.model and not procedure.live:
-            raise CannotMeasure(
-                'the model is "other", so it is not replayed' if procedure.model else "no model is named"
-            )
-        self._bench, self._trial = bench, bench.trial(bench.faults)
-        target = bench.data.target
-        self.declared = self._trial.run(target, bench.worker, "declared score") if bench.faults else bench.honest
-        if not np.isfinite(self.declared.mean):
-            raise CannotMeasure(f"no fold has rows that {metrics.label(bench.metric)} can be computed on")
-        self.honest: Run | None = None
-        self._no_honest_score = None
-        if bench.undone:
-            names = listing([step.name for step in bench.undone])
-            self._no_honest_score = f"the {names} step is already in the table and cannot be undone"
+    """Raises CannotMeasure if there is no declared score."""
+
+    def __init__(self, study: Study, *, shuffle: bool = True) -> None:
+        self._study, self._shuffle, self._metric = study, shuffle and study.can_shuffle, study.scorer.metric
+        self._alone: dict[Fault, Scores] = {}
+        self.corrections = list(self._corrections())
+        if study.declared is not None:
+            self.declared = Scores(tuple(study.declared))
         else:
-            try:
-                _refuse_unlisted_choices(bench)
-                self.honest = bench.honest
-            except CannotMeasure as reason:
-                self._no_honest_score = str(reason)
-        if self.honest and not np.isfinite(self.honest.mean):
-            self.honest, self._no_honest_score = None, "no honest fold has rows that the metric can be computed on"
+            self.declared = study.score(study.faults, "declared score") if study.faults else study.corrected
+            if not self.declared.known:
+                raise CannotMeasure(_TOO_FEW.format(metrics.label(self._metric)))
+        self.corrected: Scores | None = None
+        try:
+            self.corrected = self._correct()
+        except CannotMeasure as reason:
+            self._irreparable = str(reason)
+        self._interval = self._interval_of(self.corrected or self.declared)
+
+    def _correct(self) -> Scores:
+        if self._study.irreparable:
+            raise CannotMeasure(self._study.irreparable)
+        if not self._study.corrected.known:
+            raise CannotMeasure(_TOO_FEW.format(metrics.label(self._metric)))
+        return self._study.corrected
+
+    def _interval_of(self, scores: Scores) -> tuple[float, float] | None:
+        if self.corrected is None:  # an interval round a score that is known to be wrong would only mislead
+            return None
+        return intervals.interval(scores, self._uncertainty, self._metric)
+
+    @cached_property
+    def _uncertainty(self) -> intervals.Uncertainty:
+        assert self.corrected
+        return intervals.of_scores(self.corrected, self._study.scorer, self._study.seed)
+
+    def measured(self, blame: Fault | None = None) -> Measured:
+        """`blame` names the one fault that a finding is about."""
+        clauses, evidence = [self._headline()], self._evidence()
+        if alone := self._with_only(blame):
+            assert self.corrected
+            evidence["score_with_this_fault_alone"] = plain(alone.mean)
+            if metrics.negligible(self._metric, alone.mean, self.corrected.mean):
+                clauses.append("this fault by itself makes no measurable difference")
+            else:
+                clauses.append(f"{self._show(alone.mean)} with only this fault left in")
+        if self._study.claimed is not None:
+            clauses.append(f"the claimed score is {self._show(self._study.claimed)}")
+        if self.shuffled:
+            clauses.append(f"shuffled targets score {self._show(float(np.mean(self.shuffled)))}")
+        sentence = with_notes("; ".join(clauses), self._notes)
+        return Measured(measured=sentence, evidence=evidence, figures=(self._figure(),))
+
+    def _with_only(self, blame: Fault | None) -> Scores | None:
+        study = self._study
+        if blame is None or blame not in study.faults or len(study.faults) < 2 or self.corrected is None:
+            return None
+        # A search object cannot be parted from the steps ahead of it, or from its own folds.
+        if (blame == "search" and len(study.candidates) == 1) or study.costs.corrected > budget.REPEATS_BUDGET:
+            return None
+        if blame not in self._alone:
+            self._alone[blame] = study.score([blame], "each fault alone")
+        return self._alone[blame] if self._alone[blame].known else None
 
     @property
     def _one_fold(self) -> bool:
         """Whether each shuffle is scored on one fold only. That leaves the mean right, but not the spread."""
-        costly = self._bench.shuffle_cost > cost.REPEATS_BUDGET
-        return costly and len(self._trial.splits) > 1 and self._bench.size.candidates == 1
+        study = self._study
+        is_costly = study.costs.shuffled > budget.SHUFFLES_BUDGET
+        return is_costly and not study.unnested and len(self.declared.values) > self.declared.repeats
 
     @cached_property
     def shuffled(self) -> list[float]:
-        bench = self._bench
-        if any(step.spec.sees_target for step in bench.undone):
-            return []  # that step's part in the score would be missing
-        most = cost.MOST_SHUFFLES if bench.faults else SOUND_SHUFFLES
+        """Shuffling stops once it is clear whether chance reaches the declared score."""
+        study = self._study
+        if not self._shuffle or study.declared is not None:
+            return []
 
         def once(index: int) -> float:
-            donors = shuffle(bench.data, np.random.default_rng([bench.seed, index]))
-            splits = self._trial.splits
-            trial = replace(self._trial, splits=[splits[-1 - index % len(splits)]]) if self._one_fold else self._trial
-            return trial.run(bench.data.target.rows(donors)).mean
+            donors = permuted_rows(study.data, np.random.default_rng([study.seed, index]))
+            return study.score_shuffled(donors, index if self._one_fold else None)
 
-        count = cost.repeats(bench.shuffle_cost, cost.FEWEST_SHUFFLES, most)
-        return [mean for mean in bench.worker.map("shuffled targets", once, range(count)) if np.isfinite(mean)]
-
-    @cached_property
-    def _draws(self) -> tuple[Sequence[float], Sequence[float]]:
-        honest = self._draw(self._bench.trial(()), self.honest) if self.honest else []
-        return self._draw(self._trial, self.declared), honest
+        affordable = max(int(budget.SHUFFLES_BUDGET / study.costs.shuffled), budget.FEWEST_SHUFFLES)
+        most = min(affordable, MOST_SHUFFLES if study.faults else 2 * SHUFFLES_AT_A_TIME)
+        means: list[float] = []
+        for start in range(0, most, SHUFFLES_AT_A_TIME):
+            means += study.worker.map("shuffled targets", once, range(start, min(start + SHUFFLES_AT_A_TIME, most)))
+            reached = sum(mean >= self.declared.mean for mean in means)
+            if reached >= ENOUGH_REACHED or (not reached and len(means) >= FEWEST_TO_REJECT):
+                break
+        return [mean for mean in means if np.isfinite(mean)]
 
     @property
-    def _spreads(self) -> tuple[float, float]:
-        return metrics.spread(self._draws[0]), metrics.spread(self._draws[1])
+    def _permutation_p(self) -> float | None:
+        reached = sum(mean >= self.declared.mean for mean in self.shuffled)
+        if self._one_fold or (len(self.shuffled) < FEWEST_TO_REJECT and reached < ENOUGH_REACHED):
+            return None
+        return (1 + reached) / (1 + len(self.shuffled))
 
-    def _draw(self, trial: Trial, run: Run) -> Sequence[float]:
-        """The scores of the folds; for a single split, of seeded resamples of its held-out rows."""
-        if len(run.scores) > 1:
-            return run.scores
-        data, (train, held) = self._bench.data, trial.splits[0]
-        fitted = run.fits[0] if run.fits else trial.learner.fit(run.chosen, train, data.target)
-        unit, rng = units(data, held, blocks=20), np.random.default_rng(self._bench.seed)
-        many = unit.max() + 1
-        times = (np.bincount(rng.integers(many, size=many), minlength=many) for _ in range(RESAMPLES))
-        return [fitted.score(np.repeat(held, drawn[unit])) for drawn in times]
+    def _show(self, score: float) -> str:
+        return metrics.show(self._metric, score)
 
-    def measured(self, blame: Fault | None) -> Measured:
-        bench, metric = self._bench, self._bench.metric
-        evidence = self._evidence()
-        clauses = [self._headline()]
-        several = len(bench.faults) > 1 and bench.honest_cost <= 2 * cost.REPEATS_BUDGET
-        # A live search cannot be parted from the steps ahead of it.
-        several &= not bench.procedure.live or blame == "split" or set(bench.faults) == {"search", "split"}
-        if several and self.honest and blame is not None and blame in bench.faults:
-            alone = bench.trial([blame]).run(bench.data.target, bench.worker, "each fault alone")
-            evidence["score_with_this_fault_alone"] = plain(alone.mean)
-            if metrics.negligible(metric, alone.scores, self.honest.scores):
-                clauses.append("this fault by itself makes no measurable difference")
-            else:
-                clauses.append(f"{metrics.show(metric, alone.mean)} with only this fault left in")
-        if self.shuffled:
-            clauses.append(f"shuffled targets score {metrics.show(metric, float(np.mean(self.shuffled)))}")
-        figure = Scores(
-            caption=self._caption(),
-            metric=metrics.label(metric),
-            declared=[score for score in self.declared.scores if np.isfinite(score)],
-            honest=[score for score in self.honest.scores if np.isfinite(score)] if self.honest else [],
-            shuffled=self.shuffled,
-        )
-        return Measured(measured=with_notes("; ".join(clauses), bench.notes), evidence=evidence, figures=(figure,))
-
-    @cached_property
-    def _gap_is_clear(self) -> bool:
-        assert self.honest
-        declared, honest = self.declared.scores, self.honest.scores
-        same_rows = len(declared) == len(honest) and not {"split", "train"} & set(self._bench.faults)
-        if same_rows and len(declared) > 1:
-            error = metrics.paired_error(declared, honest)
-        elif same_rows:
-            error = metrics.spread(np.subtract(*self._draws))
-        else:
-            error = float(np.hypot(self._spreads[0] / len(declared) ** 0.5, self._spreads[1] / len(honest) ** 0.5))
-        return metrics.differs(self._bench.metric, declared, honest, error)
+    def _with_interval(self, score: float) -> str:
+        if self._interval is None:
+            return self._show(score)
+        return f"{self._show(score)} (95% interval {self._show(self._interval[0])} to {self._show(self._interval[1])})"
 
     def _headline(self) -> str:
-        metric = self._bench.metric
-        start = f"{metrics.label(metric)} {metrics.show(metric, self.declared.mean)} as declared"
-        if self.honest is None:
-            return f"{start}; no honest score, since {self._no_honest_score}"
-        if not self._bench.faults:
-            return f"{start}, and the replay found nothing to mend"
-        both = f"{start}, {metrics.show(metric, self.honest.mean)} {self._mends()}"
-        if metrics.negligible(metric, self.declared.scores, self.honest.scores):
+        study, declared, corrected = self._study, self.declared, self.corrected
+        name, how = metrics.label(self._metric), "as declared" if study.declared is None else "as run"
+        if self._positive_class and metrics.depends_on_positive_class(self._metric):
+            name += f" for {self._positive_class}"
+        start = f"{name} {self._show(declared.mean)} {how}" if declared.known else ""
+        if corrected is None:
+            return f"{start or name}; no corrected score, since {self._irreparable}"
+        if not self.corrections:
+            doubt = ", and an estimator cannot show what was done to its table before" if study.is_live else ""
+            return f"{name} {self._with_interval(corrected.mean)} {how}; nothing was corrected{doubt}"
+        both = f"{f'{start},' if start else name} {self._with_interval(corrected.mean)} {_joined(self.corrections)}"
+        if not declared.known:
+            return both
+        if metrics.negligible(self._metric, declared.mean, corrected.mean):
             return f"{both}: no measurable difference on this table"
-        if self.honest.mean > self.declared.mean:
+        if corrected.mean > declared.mean:
             return f"{both}: the declared score is not inflated on this table"
-        few = "these few folds" if len(self.declared.scores) > 1 else "these held-out rows"
-        return both if self._gap_is_clear else f"{both}, a gap that {few} cannot tell from noise"
+        return both if self._gap_is_clear() else f"{both}, a gap that these rows cannot tell from noise"
 
-    def _mends(self) -> str:
-        bench = self._bench
-        names = [bench.steps[fault].name for fault in bench.faults if isinstance(fault, int)]
-        where = "fitted without the test rows" if bench.procedure.reporting.score == "test" else "inside each fold"
-        mends = [f"with {listing(names)} {where}"] if names else []
-        if "search" in bench.faults:
-            mends.append("with the search nested")
-        if "split" in bench.faults:
-            mends.append(_FOLDS[bench.kind(honest=True)])
-        if "train" in bench.faults:
-            mends.append("on held-out folds")
-        return listing([*mends[:1], *(mend.removeprefix("with ") for mend in mends[1:])])
+    def _gap_is_clear(self) -> bool:
+        """On the same splits, each has its own gap. Otherwise the declared score must lie outside the interval."""
+        declared, corrected = self.declared, self.corrected
+        assert corrected
+        pairs = zip(declared.splits, corrected.splits, strict=False)
+        is_paired = len(declared.splits) == len(corrected.splits) > 1
+        if is_paired and all(np.array_equal(one.held, other.held) for one, other in pairs):
+            gaps = np.subtract(declared.values, corrected.values)
+            margin = 2 * metrics.spread(gaps) / np.sqrt(len(gaps) / corrected.repeats + corrected.repeats - 1)
+        else:
+            margin = self._uncertainty.margin
+        return not declared.mean - corrected.mean <= margin
 
-    def _caption(self) -> str:
+    def _corrections(self) -> Iterator[str]:
+        study, faults = self._study, self._study.faults
+        yield from study.corrected_already
+        if steps := [step.name for step in study.pipelines.exposed.values()]:
+            one_split = study.design.score == "test" or study.design.splitter.share
+            yield f"with {listing(steps)} {'fitted without the test rows' if one_split else 'inside each fold'}"
+        if "search" in faults:
+            yield "with the search nested"
+        if "split" in faults:
+            yield "with whole groups held out" if study.data.time is None else "with training only on the past"
+        if "dates" in faults:
+            yield "with the rows of each date on one side"
+        if "copies" in faults:
+            is_fixed = study.data.is_test.any() and study.design.score == "test"
+            yield "without the test rows that copy training rows" if is_fixed else "with copies of a row on one side"
+        if "train" in faults:
+            yield "on held-out folds"
+        if "columns" in faults:
+            yield f"without {listing(study.leaking, most=4)}"
+
+    @property
+    def _positive_class(self) -> str | None:
+        data = self._study.data
+        return data.labels[1] if data.classes == 2 and data.labels else None
+
+    @property
+    def _notes(self) -> list[str]:
+        scores = self.corrected or self.declared
+        if undefined := len(scores.values) - len(scores.known):
+            return [*self._study.notes, f"{count(undefined, 'fold')} of {len(scores.values)} gave no score"]
+        return list(self._study.notes)
+
+    def _figure(self) -> ScoresFigure:
+        is_corrected = self.corrected is not None and bool(self.corrections)
+        return ScoresFigure(
+            caption=self._caption(is_corrected),
+            metric=metrics.label(self._metric),
+            declared=self.declared.known,
+            honest=self.corrected.known if self.corrected and is_corrected else [],
+            shuffled=self.shuffled,
+            interval=self._interval or (),
+            chance=self._chance(),
+            claimed=self._study.claimed,
+        )
+
+    def _chance(self) -> float | None:
+        data = self._study.data
+        if self._metric == "accuracy":
+            return float(pd.Series(data.y).value_counts(normalize=True).max())
+        if self._metric == "balanced_accuracy":
+            return 1 / data.classes
+        return 0.5 if self._metric.startswith(("roc_auc", "concordance")) else 0.0 if self._metric == "r2" else None
+
+    def _caption(self, is_corrected: bool) -> str:
+        scores = "The declared and the corrected scores" if is_corrected else "The declared scores"
         if not self.shuffled:
-            return "The scores of the declared procedure."
-        chance = f"{len(self.shuffled)} runs of the declared procedure with {describe_shuffle(self._bench.data)}"
+            return f"{scores}, on each split."
+        runs = f"{len(self.shuffled)} runs of the same procedure with {describe_permutation(self._study.data)}"
         if self._one_fold:
-            return f"The declared and honest scores, against {chance}, each scored on one fold."
+            return f"{scores}, beside {runs}, each scored on one fold."
         if self.declared.mean <= np.quantile(self.shuffled, 0.95):
-            return f"The declared score is within reach of {chance}, where there is nothing to find."
-        return f"The declared and honest scores, against {chance}, where there is nothing to find."
+            return f"{scores}, beside {runs}. Those reach the declared score, so it may be chance."
+        return f"{scores}, beside {runs}, where there is nothing to find."
 
     def _evidence(self) -> dict[str, Any]:
-        bench, honest, shuffled = self._bench, self.honest, self.shuffled
-        reached = sum(mean >= self.declared.mean for mean in shuffled)
-        can_reject = len(shuffled) >= 19 and not self._one_fold  # with fewer, not even a perfect score gets p ≤ 0.05
+        study, corrected, shuffled = self._study, self.corrected, self.shuffled
+        scores = corrected or self.declared
         evidence = {
-            "metric": bench.metric,
+            "metric": self._metric,
+            "metric_name": metrics.label(self._metric),
             "declared_score": plain(self.declared.mean),
-            "declared_sd": plain(self._spreads[0]),
-            "honest_score": plain(honest.mean) if honest else None,
-            "honest_sd": plain(self._spreads[1]),
+            "declared_sd": plain(metrics.spread(self.declared.values)),
+            "honest_score": plain(corrected.mean) if corrected else None,
+            "honest_interval": [plain(end) for end in self._interval] if self._interval else None,
+            "honest_sd": plain(self._spread(corrected)) if corrected else None,
+            "corrections": self.corrections if corrected else [],
             "shuffled_score": plain(float(np.mean(shuffled))) if shuffled else None,
             "shuffled_sd": plain(metrics.spread(shuffled)),
             "shuffles": len(shuffled),
-            "permutation_p": plain((1 + reached) / (1 + len(shuffled))) if can_reject else None,
-            "splits": len(self.declared.scores),
-            "rows_replayed": len(bench.data.every_row),
+            "permutation_p": plain(self._permutation_p),
+            "splits": len(scores.values),
+            "repeats": scores.repeats,
+            "rows_replayed": len(study.data),
+            "simplifications": self._notes,
         }
-        if bench.size.candidates > 1 and not bench.procedure.live:
-            evidence["candidates_replayed"] = len(bench.candidates)
-        return evidence | ({} if honest else {"no_honest_score": self._no_honest_score})
+        optional = {
+            "claimed_score": study.claimed,
+            "positive_class": self._positive_class and self._positive_class.strip('"'),
+            "candidates_replayed": len(study.candidates) if len(study.candidates) > 1 else None,
+            "no_honest_score": None if corrected else self._irreparable,
+        }
+        return evidence | {key: value for key, value in optional.items() if value is not None}
+
+    def _spread(self, corrected: Scores) -> float:
+        """Between the splits; or for a single split, the standard error of its score."""
+        return metrics.spread(corrected.values) if len(corrected.values) > 1 else self._uncertainty.error
+
+
+def _joined(corrections: list[str]) -> str:
+    """'with a, b and c', where each phrase came with its own 'with'."""
+    phrases = corrections[:1]
+    for before, phrase in zip(corrections, corrections[1:], strict=False):  # noqa: RUF007
+        phrases.append(phrase.removeprefix("with ") if before.startswith("with ") else phrase)
+    return listing(phrases, most=len(phrases))

@@ -1,63 +1,38 @@
-"""The replay's own steps as scikit-learn estimators, for the code that `suggest` prints."""
+"""A plan's steps as scikit-learn estimators that take DataFrames as they are, with categories and missing values."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.metaestimators import available_if
 
 from colsel_lint.errors import unknown
-from colsel_lint.experiments.design import Design, Encoder, Target
-from colsel_lint.experiments.prepare import oversample
-from colsel_lint.experiments.steps import as_frame, fit_step
+from colsel_lint.experiments.pipeline import filters, preparation
+from colsel_lint.experiments.pipeline.coded import Coded
+from colsel_lint.experiments.pipeline.importances import ModelSelection
+from colsel_lint.experiments.pipeline.weight_of_evidence import WeightOfEvidence
+from colsel_lint.experiments.results import CannotMeasure
+from colsel_lint.experiments.stepwise_selector import TermSelector
 from colsel_lint.plan.methods import STEPS
-from colsel_lint.stats.arrays import Floats
+from colsel_lint.stats.arrays import Floats, Mask
 
-_EPOCH = pd.Timestamp(0, unit="s")
-
-
-class _Columns:
-    """Reads frames as designs. Levels that were not seen at first get codes of their own."""
-
-    def __init__(self, x: Any) -> None:
-        frame = pd.DataFrame(x)
-        self.names = frame.columns
-        labelled = frame.select_dtypes(["category", "object", "string"])
-        self.levels = {name: pd.Index(labelled[name].astype("category").cat.categories) for name in labelled}
-
-    def design(self, x: Any) -> Design:
-        frame = x[self.names].copy(deep=False) if isinstance(x, pd.DataFrame) else pd.DataFrame(x, columns=self.names)
-        for name, levels in self.levels.items():
-            codes = levels.get_indexer(frame[name]).astype(float)
-            frame[name] = np.where(frame[name].isna(), np.nan, np.where(codes < 0, len(levels), codes))
-        for name in frame.select_dtypes(["datetime", "datetimetz"]):
-            frame[name] = (frame[name].dt.tz_localize(None) - _EPOCH).dt.total_seconds() / 86_400
-        values = np.ascontiguousarray(frame.to_numpy(dtype=float, na_value=np.nan))
-        values = np.where(np.isinf(values), np.nan, values)
-        return Design(values, self.names.to_numpy(dtype=object), self.names.isin(list(self.levels)))
-
-    def frame(self, design: Design, index: Any = None) -> pd.DataFrame:
-        frame = as_frame(design)
-        for position in np.flatnonzero(design.categorical):
-            name, codes = design.names[position], np.nan_to_num(design.values[:, position], nan=-1).astype(int)
-            levels = self.levels[name]
-            if codes.max(initial=-1) == len(levels):
-                levels = levels.append(pd.Index(["(a level not seen in fitting)"]))
-            frame[name] = pd.Categorical.from_codes(codes, levels)
-        return frame if index is None else frame.set_axis(index)
+SMOTE_NEIGHBOURS = 5  # imbalanced-learn's default
+_UNIVARIABLE = ("correlation", "anova", "spearman")
+_METHODS = [name for name in STEPS if name not in ("oversample", "drop_redundant", "manual")]
 
 
-def _target(y: Any, classes: bool) -> Target:
-    if not classes:
-        return Target(np.asarray(y, dtype=float))
-    labels, codes = np.unique(np.asarray(y), return_inverse=True)
-    return Target(codes.astype(float), len(labels))
+def _selects(step: "PlanStep") -> bool:
+    return step.method in STEPS and STEPS[step.method].kind != "prepare"
 
 
 class PlanStep(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """One step of a plan, from DataFrame to DataFrame. Parameters left at None take the plan's defaults.
 
-    `classes` says whether the target is a class. Selectors keep or drop a category whole.
+    `classes` says whether the target is a class. Selectors keep or drop a category whole, and never drop a column in
+    `force`; `k` counts the others. `family` names a Poisson, negative binomial, gamma or Cox model to select in.
     """
 
     def __init__(
@@ -75,56 +50,183 @@ class PlanStep(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         smoothing: float | None = None,
         bins: int | None = None,
         classes: bool = False,
+        family: str | None = None,
+        force: Sequence[str] = (),
         seed: int = 0,
     ) -> None:
-        self.method, self.k, self.threshold, self.p_value, self.criterion = method, k, threshold, p_value, criterion
-        self.alpha, self.trees, self.strategy, self.variance = alpha, trees, strategy, variance
-        self.smoothing, self.bins, self.classes, self.seed = smoothing, bins, classes, seed
+        self.method = method
+        self.k = k
+        self.threshold = threshold
+        self.p_value = p_value
+        self.criterion = criterion
+        self.alpha = alpha
+        self.trees = trees
+        self.strategy = strategy
+        self.variance = variance
+        self.smoothing = smoothing
+        self.bins = bins
+        self.classes = classes
+        self.family = family
+        self.force = force
+        self.seed = seed
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        if self.method not in STEPS:
-            raise ValueError(unknown("method", self.method, STEPS))
-        spec = STEPS[self.method]
-        given = {name: value for name in spec.parameters if (value := getattr(self, name)) is not None}
-        self.columns_ = _Columns(X)
-        design = self.columns_.design(X)
-        target = _target(y, self.classes) if spec.sees_target else Target(np.zeros(len(design.values)))
-        self.transform_ = fit_step(self.method, spec.defaults(given) | given, design, target, self.seed)
-        self.names_ = self.transform_(design.rows(np.arange(1))).names
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None, event: Any = None) -> Self:
+        self.fit_transform(X, y, sample_weight, offset, event)
         return self
 
+    def fit_transform(
+        self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None, event: Any = None
+    ) -> pd.DataFrame:
+        if self.method not in _METHODS:
+            raise ValueError(unknown("method", self.method, _METHODS))
+        spec, frame = STEPS[self.method], _as_frame(X)
+        given = {name: value for name in spec.parameters if (value := getattr(self, name)) is not None}
+        parameters = spec.defaults(given) | given
+        if _selects(self):
+            extras = {"sample_weight": sample_weight, "offset": offset, "event": event}
+            self.support_ = self._select(frame, np.asarray(y), parameters, extras)
+            result = frame.loc[:, self.support_]
+        else:
+            self.transformer_ = self._transformer(frame, parameters).set_output(transform="pandas")
+            result = self.transformer_.fit_transform(frame, y)
+        self.names_in_, self.names_out_ = frame.columns, result.columns
+        return result
+
     def transform(self, X: Any) -> pd.DataFrame:
-        design = self.transform_(self.columns_.design(X))
-        return self.columns_.frame(design, X.index if isinstance(X, pd.DataFrame) else None)
+        frame = _as_frame(X)
+        result: pd.DataFrame = (
+            frame[self.names_out_] if _selects(self) else self.transformer_.transform(frame[self.names_in_])
+        )
+        return result
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
-        return self.names_
+        if _selects(self) and input_features is not None and len(input_features) == len(self.support_):
+            return np.asarray(input_features, dtype=object)[self.support_]
+        return self.names_out_.to_numpy(dtype=object)
+
+    @available_if(_selects)  # type: ignore[untyped-decorator]
+    def get_support(self) -> Mask:
+        return self.support_
+
+    def _transformer(self, frame: pd.DataFrame, parameters: dict[str, Any]) -> Any:
+        if self.method == "woe":
+            if not self.classes:
+                raise CannotMeasure("weight of evidence needs a target with classes")
+            return WeightOfEvidence(**parameters)
+        if self.method == "target_encode":
+            encoder = preparation.target_encoder(self.classes, self.seed, smooth=parameters["smoothing"])
+            return preparation.on_categories(encoder)
+        if self.method == "pca":
+            return make_pipeline(Encode(), preparation.pca(parameters, min(Encode().fit_transform(frame).shape)))
+        return preparation.on_numbers(preparation.numeric_step(self.method, parameters))
+
+    def _select(self, frame: pd.DataFrame, y: Any, parameters: dict[str, Any], extras: dict[str, Any]) -> Mask:
+        method, forced = self.method, frame.columns.isin(list(self.force))
+        if method == "variance":
+            return filters.by_variance(Coded.of(frame), forced, parameters)
+        if len(pd.unique(y)) == 1:  # nothing can be related to such a target
+            return forced
+        if method in (*_UNIVARIABLE, "forward", "backward", "stepwise", "exhaustive"):
+            return self._select_terms(frame, y, parameters, extras)
+        if self.family == "cox":
+            raise CannotMeasure(f"the {method} step does not allow for censored times")
+        if method == "chi2":
+            return filters.by_chi2(Coded.of(frame), y, self.classes, forced, parameters)
+        if method == "mutual_info":
+            return filters.by_mutual_information(Coded.of(frame), y, self.classes, forced, parameters, self.seed)
+        if method == "information_value":
+            return filters.by_information_value(Coded.of(frame), y, self.classes, forced, parameters)
+        if method == "mrmr":
+            return filters.by_mrmr(frame, y, self.classes, forced, parameters["k"])
+        encoder = Encode().fit(frame)
+        classes = len(pd.unique(y)) if self.classes else 0
+        selection = ModelSelection(encoder.transform(frame), encoder.owners_, y, classes, forced, self.seed)
+        return selection.select(method, parameters)
+
+    def _select_terms(self, frame: pd.DataFrame, y: Any, parameters: dict[str, Any], extras: dict[str, Any]) -> Mask:
+        family: Any = self.family or ("binomial" if self.classes else "gaussian")
+        if self.method == "spearman":
+            numbers = frame.select_dtypes("number")
+            ranks = numbers.fillna(numbers.median()).rank()
+            frame = pd.concat([ranks, frame.drop(columns=ranks.columns)], axis=1)[frame.columns]
+            if not self.classes and family != "cox":
+                y, family, extras = pd.Series(y).rank().to_numpy(), "gaussian", {}
+        method: Any = "univariable" if self.method in _UNIVARIABLE else self.method
+        selector = TermSelector(method, family=family, force=self.force, **parameters)
+        return np.asarray(selector.fit(frame, y, **extras).get_support())
 
 
 class Encode(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Numbers, then a dummy for each of a category's 30 commonest levels. `fill` puts medians in the gaps."""
+    """Numbers, then a dummy for each level of each category. `fill` puts medians in place of missing numbers."""
 
     def __init__(self, *, fill: bool = True) -> None:
         self.fill = fill
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.columns_ = _Columns(X)
-        self.encoder_ = Encoder(self.columns_.design(X), fill=self.fill)
+        frame = _as_frame(X)
+        categorical = Coded.of(frame).categorical
+        self.numbers_, self.categories_ = frame.columns[~categorical], frame.columns[categorical]
+        self.medians_ = frame[self.numbers_].median().fillna(0.0).to_numpy(dtype=float)
+        self.one_hot_ = preparation.one_hot().fit(frame[self.categories_]) if categorical.any() else None
+        levels = [len(each) for each in self.one_hot_.categories_] if self.one_hot_ else []
+        self.owners_ = np.append(np.flatnonzero(~categorical), np.repeat(np.flatnonzero(categorical), levels))
         return self
 
     def transform(self, X: Any) -> Floats:
-        numbers = self.encoder_(self.columns_.design(X))
-        return numbers if numbers.shape[1] else np.zeros((len(numbers), 1))  # a model then predicts the mean
+        frame = _as_frame(X)
+        if not len(self.owners_):
+            return np.zeros((len(frame), 1))  # a model then predicts the mean
+        numbers = frame[self.numbers_].to_numpy(dtype=float, na_value=np.nan)
+        if self.fill:
+            numbers = np.where(np.isnan(numbers), self.medians_, numbers)
+        return np.hstack([numbers, self.one_hot_.transform(frame[self.categories_])]) if self.one_hot_ else numbers
+
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        dummies = self.one_hot_.get_feature_names_out() if self.one_hot_ else []
+        return np.array([*self.numbers_, *dummies] or ["constant"], dtype=object)
 
 
 class Oversample(BaseEstimator):  # type: ignore[misc]
-    """A sampler for imbalanced-learn's Pipeline. `strategy` is "random" or "smote"."""
+    """The sampler of imbalanced-learn that suits the columns. `strategy` is "random" or "smote".
+
+    SMOTE gets medians for missing numbers, and fewer neighbours if a class has too few rows.
+    """
 
     def __init__(self, *, strategy: str = "random", seed: int = 0) -> None:
-        self.strategy, self.seed = strategy, seed
+        self.strategy = strategy
+        self.seed = seed
 
     def fit_resample(self, X: Any, y: Any) -> tuple[pd.DataFrame, Any]:
-        columns, labels = _Columns(X), np.asarray(y)
-        design = columns.design(X)
-        added, sources = oversample(design, _target(y, classes=True), self.strategy, self.seed)
-        return columns.frame(design.with_values(np.vstack([design.values, added]))), np.append(labels, labels[sources])
+        from imblearn.over_sampling import SMOTE, SMOTEN, SMOTENC, RandomOverSampler
+
+        frame, y = _as_frame(X), np.asarray(y)
+        neighbours = min(SMOTE_NEIGHBOURS, np.unique(y, return_counts=True)[1].min() - 1)
+        if self.strategy == "random" or not neighbours:
+            sampler = RandomOverSampler(random_state=self.seed)
+            sampler.fit_resample(np.zeros((len(y), 1)), y)
+            self.sample_indices_ = sampler.sample_indices_
+            return frame.take(self.sample_indices_), y[self.sample_indices_]
+        columns, options = Coded.of(frame), {"k_neighbors": int(neighbours), "random_state": self.seed}
+        categorical = np.flatnonzero(columns.categorical).tolist()
+        if len(categorical) in (0, columns.width):
+            sampler = (SMOTEN if categorical else SMOTE)(**options)
+        else:
+            sampler = SMOTENC(categorical, **options)
+        values, new_y = sampler.fit_resample(columns.filled(), y)
+        result = pd.DataFrame(values.astype(float), columns=frame.columns)
+        for column in categorical:
+            a_row_of_each_level = np.unique(columns.codes(column), return_index=True)[1]
+            result.isetitem(column, frame.iloc[a_row_of_each_level[values[:, column].astype(int)], column].array)
+        return result, new_y
+
+
+def _as_frame(X: Any) -> pd.DataFrame:
+    """With dates as days since 1970, and truth values as 0 and 1."""
+    frame = pd.DataFrame(X)
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind == "M":
+            days = (frame.iloc[:, position].dt.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1)
+            frame.isetitem(position, days)
+        elif dtype.kind == "b":
+            frame.isetitem(position, frame.iloc[:, position].astype(float))
+    return frame

@@ -5,8 +5,9 @@ from collections.abc import Collection, Hashable, Sequence
 
 import numpy as np
 
-from colsel_lint.experiments.bench import Bench
+from colsel_lint.experiments.columns_kept import kept_columns
 from colsel_lint.experiments.results import CannotMeasure, Stability, plain, with_notes
+from colsel_lint.experiments.study import Study
 from colsel_lint.figures import KeptByFold
 from colsel_lint.words import count
 
@@ -22,10 +23,8 @@ def stability_index(selections: Sequence[Collection[Hashable]]) -> float:
     return float((times * (times - 1)).sum() / (times.sum() * (len(selections) - 1))) if len(times) else 1.0
 
 
-def stability(bench: Bench, groups: Sequence[tuple[str, ...]]) -> Stability:
-    if not bench.steps and bench.procedure.steps:
-        raise CannotMeasure(f"the {bench.procedure.steps[0].name} step cannot be run afresh in each fold")
-    selections = [kept for fit in bench.folded[1].fits if (kept := fit.kept) is not None]
+def stability(study: Study, groups: Sequence[tuple[str, ...]]) -> Stability:
+    selections = [kept for fit in study.fold_scores.fits if (kept := kept_columns(fit)) is not None]
     if len(selections) < 2:
         raise CannotMeasure("no step that can be replayed in several folds chooses among the table's columns")
     folds = len(selections)
@@ -65,11 +64,12 @@ def stability(bench: Bench, groups: Sequence[tuple[str, ...]]) -> Stability:
         groups=[group_of.get(name) for name in drawn],
     )
     return Stability(
-        measured=with_notes(sentence, bench.notes),
+        measured=with_notes(sentence, study.notes),
         evidence=evidence,
         figures=(figure,),
         index=index,
         group_index=group_index,
         unstable=unstable,
+        shares={name: times[name] / folds for name in study.data.names},
         swaps_only=swaps_only,
     )

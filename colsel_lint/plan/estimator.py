@@ -3,13 +3,15 @@
 import inspect
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from math import inf, prod
+from math import prod
 from numbers import Integral
 from typing import Any, cast
 
 from colsel_lint.errors import InputError
+from colsel_lint.libraries import look_up_object
 from colsel_lint.plan.methods import Method
 from colsel_lint.plan.objects import Part, is_a, method_of, model_method, search_space, step_method, walk
+from colsel_lint.plan.penalties import penalty_of_object
 from colsel_lint.plan.procedure import Live, Procedure, Reporting, Splitting, Step, Validation
 from colsel_lint.plan.procedure_keys import VALIDATION
 from colsel_lint.result import Location
@@ -29,7 +31,7 @@ def read_estimator(
     if isinstance(estimator, type) or not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")):
         given = f"the class {estimator.__name__}" if isinstance(estimator, type) else f"a {type(estimator).__name__}"
         raise InputError(f"estimator must be a scikit-learn estimator, such as a Pipeline, not {given}")
-    cv, location = _checked_folds(cv), Location(shown)
+    cv, location = checked_folds(cv), Location(shown)
     try:
         metric = None if metric is None else VALIDATION["metric"].read("scoring", metric)
     except ValueError as problem:
@@ -42,10 +44,11 @@ def read_estimator(
     validation = None
     if cv is not None or searches:
         scoring = getattr(searches[0], "scoring", None) if searches else None
-        metric = metric or (scoring if isinstance(scoring, str) else None)
-        folds = _checked_folds(getattr(searches[0], "cv", None)) if cv is None else cv
-        method, count = _splitting(folds, estimator)
-        validation = Validation(location=location, method=method, folds=count, metric=metric, nested=cv is not None)
+        shown_metric = metric or (scoring if isinstance(scoring, str) else None)
+        folds = checked_folds(getattr(searches[0], "cv", None)) if cv is None else cv
+        method, count = splitting_of(folds, estimator)
+        nested = cv is not None
+        validation = Validation(location=location, method=method, folds=count, metric=shown_metric, nested=nested)
     counts = [_candidates(search) for search in searches]
     steps = [_step(part, step_method(part.object), location) for part in parts]
     if cv is None and searches:  # steps ahead of the search see all the rows that its own folds then score
@@ -68,7 +71,7 @@ def read_estimator(
     )
 
 
-def _checked_folds(cv: Any) -> Any:
+def checked_folds(cv: Any) -> Any:
     """A generator of splits can be read only once, so it becomes a list."""
     if cv is None or (hasattr(cv, "get_n_splits") and not isinstance(cv, type)):
         return cv
@@ -79,7 +82,7 @@ def _checked_folds(cv: Any) -> Any:
     raise InputError("cv must be a number of folds from 2, a splitter such as KFold(5), or a list of splits")
 
 
-def _splitting(cv: Any, estimator: Any) -> tuple[Splitting | None, int]:
+def splitting_of(cv: Any, estimator: Any) -> tuple[Splitting | None, int]:
     if cv is None or isinstance(cv, int):
         from sklearn.base import is_classifier
 
@@ -104,21 +107,15 @@ def _candidates(search: Any) -> int | None:
 
 def _step(part: Part, method: Method, location: Location) -> Step:
     thing = part.object
+    entry = look_up_object(thing)
     return Step(
-        spec=method,
+        spec=replace(method, learns=entry is None or entry.kind != "stateless"),
         name=type(thing).__name__,
         key=part.key or "model",
         location=location,
-        parameters={"alpha": 0} if "alpha" in method.parameters and _unpenalised(thing) else {},
+        penalty=penalty_of_object(thing),
         params=_changed_numbers(thing),
     )
-
-
-def _unpenalised(thing: Any) -> bool:
-    model = getattr(thing, "estimator", thing)  # of SelectFromModel
-    alpha = getattr(model, "alpha", None)
-    no_penalty = getattr(model, "penalty", "l2") in (None, "none") or getattr(model, "C", None) == inf
-    return no_penalty or (isinstance(alpha, int | float) and alpha == 0)
 
 
 def _changed_numbers(thing: Any) -> dict[str, float]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from colsel_lint.plan.workflow import Evaluation, Fit, Workflow
-from colsel_lint.words import listing
+from colsel_lint.words import count, listing
 
 if TYPE_CHECKING:
     from colsel_lint.plan.procedure import Procedure, Step, Validation
@@ -47,7 +47,9 @@ def _scores(procedure: Procedure, fits: list[Fit]) -> Iterator[Evaluation]:
     def behind(kind: str, *rows: str) -> tuple[Fit, ...]:
         """A score that is not reported cannot mislead, whatever its fits saw."""
         steps = zip(fits, procedure.steps, strict=True)
-        return tuple(fit for fit, step in steps if kind == score and procedure.rows_of(step) in rows)
+        return tuple(
+            fit for fit, step in steps if kind == score and step.spec.learns and procedure.rows_of(step) in rows
+        )
 
     if score == "cv" or (validation and validation.method != "none"):
         searcher = next((step for step in (*procedure.steps, procedure.model) if step and step.candidates > 1), None)
@@ -96,7 +98,7 @@ def _p_values(procedure: Procedure, fits: list[Fit]) -> Iterator[Evaluation]:
             exposed.append(chosen)
         else:
             shielded.append(chosen)
-    if model and claim == "same-rows" and _sets_coefficients_to_zero(model):
+    if model and claim == "same-rows" and model.penalty == "l1":
         exposed.append(replace(_fit(procedure, model), name=f"the {model.name} model", role="select"))
     yield Evaluation(
         name="the plan",
@@ -107,11 +109,6 @@ def _p_values(procedure: Procedure, fits: list[Fit]) -> Iterator[Evaluation]:
         exposed=tuple(exposed),
         shielded=tuple(shielded),
     )
-
-
-def _sets_coefficients_to_zero(model: Step) -> bool:
-    unpenalised = 0 in (model.parameters.get("alpha"), model.parameters.get("l1_ratio"))
-    return model.method in ("lasso", "elastic_net") and not unpenalised
 
 
 def _split_of(validation: Validation | None) -> Literal["random", "group", "time"] | None:
@@ -151,6 +148,8 @@ def description_of(procedure: Procedure) -> tuple[str, ...]:
         lines.append(f"validation: {', '.join(_validation_words(procedure)) or 'none'}")
     reporting = procedure.reporting
     reported = [_SCORES[reporting.score]] if reporting.score != "none" else []
+    if reporting.claimed is not None:
+        reported.append(f"a claimed score of {reporting.claimed:g}")
     if reporting.p_values != "none":
         reported.append(f"{reporting.p_values} p-values")
     if reporting.importance != "none":
@@ -174,6 +173,10 @@ def _validation_words(procedure: Procedure) -> Iterator[str]:
     assert validation
     if validation.method != "none":
         yield _name_of_folds(procedure).removeprefix("the ")
+    if validation.repeats and validation.repeats > 1:
+        yield f"repeated {validation.repeats} times"
+    if validation.gap:
+        yield f"a gap of {count(validation.gap, 'distinct time')}"
     if validation.metric:
         yield f"scored by {validation.metric}"
     if validation.test_size:

@@ -6,8 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from colsel_lint.plan import procedure_keys
+from colsel_lint.plan.class_params import BadParameter, read_params
+from colsel_lint.plan.classes import class_path, model_spec, step_spec
 from colsel_lint.plan.document import Document
 from colsel_lint.plan.methods import MODELS, STEPS
+from colsel_lint.plan.penalties import penalty_of_class, penalty_of_method
 from colsel_lint.plan.procedure import Procedure, Reporting, Score, Step, Validation
 from colsel_lint.plan.values import Value
 from colsel_lint.result import Location
@@ -61,6 +64,8 @@ def _step(document: Document, given: Mapping[str, Any], *address: str | int) -> 
         parameters = {name: key for method in methods.values() for name, key in method.parameters.items()}
         document.refuse_unknown(given, parameters | common, address)
         document.table({}, common, *address)
+    if isinstance(given["method"], str) and "." in given["method"]:
+        return _class_step(document, given, *address)
     method = methods[document.value(common["method"], given["method"], *address, "method")]
     takes = listing(list(method.parameters)) or "no parameters"
     hint = f"{method.name} takes {takes}; another library's parameters go in params = {{…}}"
@@ -75,6 +80,7 @@ def _step(document: Document, given: Mapping[str, Any], *address: str | int) -> 
                 raise document.error(f"{name} is an empty list, so there is nothing to search", *address, name)
             checked = (document.value(parameter, value, *address, name, index) for index, value in enumerate(values))
             choices[name] = tuple(dict.fromkeys(checked))
+    parameters = method.defaults(choices) | {name: values[0] for name, values in choices.items() if len(values) == 1}
     return Step(
         spec=method,
         name=method.name,
@@ -82,9 +88,44 @@ def _step(document: Document, given: Mapping[str, Any], *address: str | int) -> 
         location=document.at(*address, "fit_on" if "fit_on" in table else "method"),
         fit_on=table.get("fit_on", "train"),
         applied=table.get("applied", False),
-        parameters=method.defaults(choices) | {name: values[0] for name, values in choices.items() if len(values) == 1},
+        penalty=penalty_of_method(method.name, parameters, table["params"] or {}),
+        parameters=parameters,
         search={name: values for name, values in choices.items() if len(values) > 1},
         params=table["params"] or {},
+    )
+
+
+def _class_step(document: Document, given: Mapping[str, Any], *address: str | int) -> Step:
+    is_step = address[0] == "steps"
+    common = dict(procedure_keys.STEP if is_step else procedure_keys.MODEL)
+    common["method"] = replace(common["method"], type="name", choices=())
+    document.refuse_unknown(given, common, address, "The parameters of a class go in params = {…}")
+    table = document.table(given, common, *address)
+    try:
+        path = class_path(table["method"])
+        choices = read_params(path, table["params"] or {})
+        parameters = {name: values[0] for name, values in choices.items() if len(values) == 1}
+        spec = step_spec(path, parameters) if is_step else model_spec(path)
+    except BadParameter as problem:
+        raise document.error(str(problem), *address, "params", problem.name) from None
+    except ValueError as problem:
+        raise document.error(str(problem), *address, "method") from None
+    name, inner = path.rpartition(".")[2], choices.get("estimator", [None])[0]
+    if spec.kind != "prepare" and is_step and inner:  # a selector weighs columns as its model does
+        penalty = penalty_of_class([inner.path.rpartition(".")[2]], dict(inner.params))
+    else:
+        penalty = penalty_of_class([name], parameters)
+    return Step(
+        spec=spec,
+        name=name,
+        key=name,
+        location=document.at(*address, "fit_on" if is_step else "method"),
+        path=path,
+        penalty=penalty,
+        fit_on=table.get("fit_on", "train"),
+        applied=table.get("applied", False),
+        parameters=parameters,
+        search={name: tuple(values) for name, values in choices.items() if len(values) > 1},
     )
 
 
@@ -97,6 +138,12 @@ def _refuse_contradictions(document: Document, validation: Validation, steps: li
     if validation.method == "group" and not group:
         problem = 'folds by group need group = "COLUMN", above the first [section]'
         raise document.error(problem, "validation", "method")
+    if validation.gap and validation.method != "time":
+        raise document.error('a gap needs method = "time"', "validation", "gap")
+    if (validation.repeats or 1) > 1 and validation.method == "time":
+        raise document.error(
+            "folds in time order are not shuffled, so they cannot be repeated", "validation", "repeats"
+        )
     for index, step in enumerate(steps):
         if step.applied and step.fit_on == "train" and validation.method not in ("holdout", "none"):
             problem = (

@@ -19,6 +19,7 @@ class Method:
     summary: str
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     sees_target: bool = True
+    learns: bool = True  # False for a step that takes nothing from the rows it is fitted on, and so cannot leak
 
     def defaults(self, given: Mapping[str, object]) -> dict[str, Value]:
         """A value for each parameter that is not given."""

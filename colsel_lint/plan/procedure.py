@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from colsel_lint.plan.facts import description_of, workflow_of
 from colsel_lint.plan.methods import Method
-from colsel_lint.plan.values import Value
+from colsel_lint.plan.penalties import Penalty
 from colsel_lint.plan.workflow import Workflow
 from colsel_lint.result import Location
 
@@ -24,19 +24,25 @@ Coefficients = Literal["none", "associations", "effects"]
 class Step:
     """One step, or the model."""
 
-    spec: Method
+    spec: Method  # for a class or an object, that of the nearest short name
     name: str  # as its author knows it: "correlation", "SelectKBest"
     key: str  # unique in the procedure, and the `key` of its Fit
     location: Location
+    path: str | None = None  # of the class, if a plan names one. `parameters` and `search` are then the class's own
+    penalty: Penalty | None = None
     fit_on: FitOn = "train"
     applied: bool = False
-    parameters: Mapping[str, Value] = field(default_factory=dict)  # all that are not searched, defaults filled in
-    search: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)  # two or more values each
-    params: Mapping[str, Any] = field(default_factory=dict)  # another library's: recorded, not replayed
+    parameters: Mapping[str, Any] = field(default_factory=dict)  # all that are not searched, defaults filled in
+    search: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)  # two or more values each
+    params: Mapping[str, Any] = field(default_factory=dict)  # beside a short name: recorded, not replayed
 
     @property
     def method(self) -> str:
         return self.spec.name
+
+    @property
+    def is_class(self) -> bool:
+        return self.path is not None
 
     @property
     def selects(self) -> bool:
@@ -92,7 +98,7 @@ class Live:
     cv: Any = None  # as scikit-learn takes it; None where none was given
     groups: Any = None  # one label for each row, or None: the table's group column, if it has one
     candidates: int | None = 1  # of its search objects; None where a number cannot be told
-    metric: str | None = None
+    metric: str | None = None  # as the user named it beside the estimator
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +118,15 @@ class Procedure:
             return None
         kind = self.model.spec.kind
         return "linear" if kind == "linear" else "tree" if kind == "tree" else "other"
+
+    @property
+    def can_replay_model(self) -> bool:
+        return self.model is not None and (self.model.is_class or self.model.method != "other")
+
+    @property
+    def has_foreign_code(self) -> bool:
+        """Whether its user chose the classes and their parameters, so that a failure to fit is no fault of ours."""
+        return self.live is not None or any(part.is_class for part in (*self.steps, self.model) if part)
 
     @property
     def candidates(self) -> int:

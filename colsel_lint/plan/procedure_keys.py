@@ -6,17 +6,21 @@ from colsel_lint.plan.methods import METRICS, MODELS, STEPS
 from colsel_lint.plan.procedure import Coefficients, FitOn, Importance, PValues, Score, Splitting
 from colsel_lint.plan.values import Parameter
 
-_PARAMS = Parameter("Another library's parameters: recorded, not replayed", "table")
+_PARAMS = Parameter("Parameters of the class that `method` names. With a short name they are only recorded", "table")
 
 STEP = {
-    "method": Parameter("What the step does", "choice", choices=tuple(STEPS), required=True),
+    "method": Parameter(
+        "What the step does: a short name, or the full name of a class", "choice", choices=tuple(STEPS), required=True
+    ),
     "fit_on": Parameter("The rows that it learns from", "choice", choices=get_args(FitOn), required=True),
     "applied": Parameter("The table already holds this step's output", "flag", False),
     "params": _PARAMS,
 }
 
 MODEL = {
-    "method": Parameter("The kind of model", "choice", choices=tuple(MODELS), required=True),
+    "method": Parameter(
+        "The kind of model: a short name, or the full name of a class", "choice", choices=tuple(MODELS), required=True
+    ),
     "params": _PARAMS,
 }
 
@@ -24,7 +28,7 @@ VALIDATION = {
     "method": Parameter("How the folds are made", "choice", "kfold", get_args(Splitting)),
     "folds": Parameter("How many folds. A `holdout` holds out one of them", "several", 5),
     "repeats": Parameter("How often shuffled folds are drawn. Without it, enough for a stable score", "count"),
-    "gap": Parameter("For `time`: how many distinct times are left out before the scored rows", "count"),
+    "gap": Parameter("For `time`: how many distinct times are left out before the scored rows", "whole", 0),
     "metric": Parameter("A scikit-learn scorer's name. Without it, `r2` or `accuracy`", "choice", choices=METRICS),
     "nested": Parameter("The search is itself inside an outer loop", "flag", False),
     "test_size": Parameter("The share of rows set aside before any fold", "part"),

@@ -38,7 +38,7 @@ def _methods(methods: Mapping[str, Method], steps: bool) -> Iterator[str]:
     yield "| Method | Does | Parameters |"
     yield "|---|---|---|"
     for method in methods.values():
-        blind = ". Blind to the target" if steps and not method.sees_target else ""
+        blind = ". Does not use the target" if steps and not method.sees_target else ""
         parameters = "<br>".join(_parameter(name, parameter) for name, parameter in method.parameters.items())
         yield f"| `{method.name}` | {method.summary}{blind} | {parameters} |"
 

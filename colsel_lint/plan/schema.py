@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from colsel_lint.plan import keys, procedure_keys
+from colsel_lint.plan import classes, keys, procedure_keys
 from colsel_lint.plan.methods import MODELS, STEPS, Method
 from colsel_lint.plan.values import TYPES, Parameter
 
@@ -60,7 +60,17 @@ def _by_method(common: Mapping[str, Parameter], methods: Mapping[str, Method]) -
         {"if": {"properties": {"method": {"const": name}}, "required": ["method"]}, "then": parameters(method)}
         for name, method in methods.items()
     ]
-    return _table(common) | {"additionalProperties": True, "allOf": cases}
+    class_name = {"type": "string", "pattern": classes.PATTERN}
+    cases.append(
+        {
+            "if": {"properties": {"method": class_name}, "required": ["method"]},
+            "then": {"properties": dict.fromkeys(common, True), "additionalProperties": False},
+        }
+    )
+    table = _table(common)
+    short_name = table["properties"]["method"]
+    table["properties"]["method"] = {"description": short_name.pop("description"), "anyOf": [short_name, class_name]}
+    return table | {"additionalProperties": True, "allOf": cases}
 
 
 def _one_or_many(parameter: Parameter) -> Schema:

@@ -1,36 +1,60 @@
 """A user's own estimator is replayed as it is."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from experiments.labs import messy, noise_frame
+from experiments.replays import messy, noise
+from scipy import sparse
+from sklearn import config_context
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_selection import RFECV, SelectKBest, f_regression
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, LeaveOneOut, cross_val_score
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge
+from sklearn.metrics import f1_score, make_scorer, mean_absolute_error
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, LeaveOneOut, cross_val_score, train_test_split
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
-from colsel_lint.experiments import cost
-from colsel_lint.experiments.lab import Lab
+from colsel_lint.experiments import budget
+from colsel_lint.experiments.inputs import Inputs
+from colsel_lint.experiments.live import study_of_estimator
+from colsel_lint.experiments.runner import Experiments
+from colsel_lint.experiments.scores import Comparison
 from colsel_lint.plan.estimator import read_estimator
 from colsel_lint.plan.roles import Roles
 from colsel_lint.table.open import open_table
+from colsel_lint.table.privacy import Labels
+from colsel_lint.words import Words
 
-NOISE = noise_frame(np.random.default_rng(0), 90, 20)
+NOISE = noise(90, 20)
 X, Y = NOISE.drop(columns="y"), NOISE.y
+SITES = np.arange(90) % 9
 
 
 @pytest.fixture(autouse=True)
-def few_shuffles(monkeypatch):
-    monkeypatch.setattr(cost, "REPEATS_BUDGET", 0)
+def few_shuffles_and_repeats(monkeypatch):
+    monkeypatch.setattr(budget, "SHUFFLES_BUDGET", 0)
+    monkeypatch.setattr(budget, "REPEATS_BUDGET", 0)
 
 
-def live(frame, estimator, cv=None, groups=None, correlated=(), **options):
-    procedure, features = read_estimator(estimator, cv, groups, **options), list(frame.columns.drop("y"))
-    table = open_table(frame, shown="frame")
-    return Lab(table, Roles(target="y"), procedure, features=features, groups=lambda: correlated, frame=frame)
+def live(frame, estimator, cv=None, groups=None, correlated=(), leaking=(), **options):
+    inputs = Inputs(
+        labels=Labels(open_table(frame, shown="frame"), Words()),
+        roles=Roles(target="y"),
+        procedure=read_estimator(estimator, cv, groups, **options),
+        features=[name for name in frame.columns if name != "y"],
+        frame=frame,
+    )
+    return Experiments(inputs, lambda: correlated, lambda: leaking)
+
+
+def declared(*arguments, **options):
+    result = live(*arguments, **options).scores()
+    assert result.reason is None
+    return pytest.approx(result.evidence["declared_score"])
 
 
 def selecting():
@@ -38,14 +62,24 @@ def selecting():
 
 
 def test_a_pipeline_meets_its_own_columns_and_labels():
-    frame = messy(2).assign(y=lambda frame: frame.y.map({0: "kept", 1: "left"}))
+    frame = messy(2).assign(y=lambda frame: frame.y.map({0: "stayed", 1: "left"}))
     columns = make_column_transformer((OneHotEncoder(), ["van"]), (SimpleImputer(), ["x0", "x1"]))
     pipeline = make_pipeline(columns, LogisticRegression())
-    measuring = live(frame, pipeline, 3, metric="roc_auc", correlated=[("x0", "x1")])
-    expected = cross_val_score(pipeline, frame.drop(columns="y"), frame.y, cv=3, scoring="roc_auc").mean()
-    assert measuring.scores().evidence["honest_score"] == pytest.approx(expected)
+    measuring = live(frame, pipeline, 3, metric="f1", correlated=[("x0", "x1")])
+    expected = cross_val_score(
+        pipeline, frame.drop(columns="y"), frame.y, cv=3, scoring=make_scorer(f1_score, pos_label="left")
+    )
+    assert measuring.scores().evidence["honest_score"] == pytest.approx(expected.mean())
+    assert "cannot show what was done to its table before" in measuring.scores().measured
     assert measuring.importance().evidence["importance"][0]["with_group"] > 0.15
     assert not hasattr(pipeline[-1], "coef_")
+
+
+def test_a_column_that_a_pipeline_names_can_still_be_left_out():
+    pipeline = make_pipeline(make_column_transformer((StandardScaler(), ["x0", "tell"])), Ridge())
+    evidence = live(NOISE.assign(tell=Y), pipeline, 3, leaking=["tell"]).scores().evidence
+    alone = cross_val_score(make_pipeline(StandardScaler(), Ridge()), X[["x0"]], Y, cv=3).mean()
+    assert evidence["declared_score"] > 0.99 and evidence["honest_score"] == pytest.approx(alone)
 
 
 def test_a_search_with_no_outer_folds_is_held_against_a_nested_one():
@@ -55,43 +89,111 @@ def test_a_search_with_no_outer_folds_is_held_against_a_nested_one():
     assert evidence["declared_score"] == pytest.approx(search.fit(X, Y).best_score_)
 
 
-def test_steps_ahead_of_a_search_leak_into_its_score():
-    pipeline = make_pipeline(SelectKBest(f_regression, k=3), GridSearchCV(Ridge(), {"alpha": [1, 9]}, cv=3))
-    evidence = live(NOISE, pipeline).scores(0).evidence
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"scoring": make_scorer(mean_absolute_error, greater_is_better=False)},
+        {"scoring": ["r2", "neg_mean_absolute_error"], "refit": "neg_mean_absolute_error"},
+        {"scoring": {"fit": "r2", "miss": "neg_mean_absolute_error"}, "refit": "miss"},
+    ],
+)
+def test_a_search_is_measured_by_its_own_scorer(options):
+    search = GridSearchCV(Ridge(), {"alpha": [1, 99]}, cv=3, **options)
+    assert live(NOISE, search).scores().evidence["metric"] == "neg_mean_absolute_error"
+    assert declared(NOISE, search, 2) == cross_val_score(search, X, Y, cv=2).mean()
+    assert declared(NOISE, search) == search.fit(X, Y).best_score_
+
+
+def test_steps_ahead_of_a_search_leak_into_its_score_unless_they_learn_nothing():
+    search = GridSearchCV(Ridge(), {"alpha": [1, 9]}, cv=3)
+    pipeline = make_pipeline(FunctionTransformer(np.tanh), SelectKBest(f_regression, k=3), search)
+    evidence = live(NOISE, pipeline).scores(1).evidence
     assert evidence["honest_score"] == pytest.approx(cross_val_score(pipeline, X, Y, cv=3).mean())
     assert evidence["declared_score"] == pytest.approx(pipeline.fit(X, Y)[-1].best_score_)
+    assert [fit.name for fit in read_estimator(pipeline).workflow().evaluations[0].exposed] == ["SelectKBest"]
 
 
-def test_honest_folds_follow_the_given_groups():
-    groups = [f"site {row % 9}" for row in range(90)]
+def test_corrected_folds_follow_the_given_groups():
+    groups = [f"site {site}" for site in SITES]
     evidence = live(NOISE, Ridge(), KFold(3), groups).scores("split").evidence
+    by_group = cross_val_score(Ridge(), X, Y, cv=GroupKFold(3), groups=groups)
     assert evidence["declared_score"] == pytest.approx(cross_val_score(Ridge(), X, Y, cv=KFold(3)).mean())
-    assert evidence["honest_score"] == pytest.approx(
-        cross_val_score(Ridge(), X, Y, cv=GroupKFold(3), groups=groups).mean()
-    )
+    assert evidence["honest_score"] == pytest.approx(by_group.mean())
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")  # about the defaults of LogisticRegressionCV
+def test_an_estimator_with_folds_of_its_own_needs_no_groups():
+    frame, model = noise(90, 3, classes=True), LogisticRegressionCV(cv=2, scoring="roc_auc")
+    expected = cross_val_score(model, frame.drop(columns="y"), frame.y, cv=GroupKFold(2), groups=SITES)
+    assert declared(frame, model, GroupKFold(2), SITES) == expected.mean()
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_inner_folds_by_group_get_the_groups(routing):
+    pipeline = make_pipeline(StandardScaler(), RFECV(Ridge(), step=9, cv=GroupKFold(2)), Ridge())
+    search = GridSearchCV(pipeline, {"ridge__alpha": [1, 99]}, cv=GroupKFold(2))
+    for estimator in (pipeline, search):
+        with config_context(enable_metadata_routing=True):
+            expected = cross_val_score(estimator, X, Y, cv=GroupKFold(2), params={"groups": SITES}).mean()
+        with config_context(enable_metadata_routing=routing):
+            assert declared(NOISE, estimator, GroupKFold(2), SITES) == expected
+
+
+def test_a_polars_frame_keeps_its_text():
+    polars = pytest.importorskip("polars")
+    notes = [f"order {row} came {'late and broken' if row % 2 else 'early'}" for row in range(90)]
+    frame = polars.DataFrame({"note": notes, "y": np.arange(90) % 2})
+    pipeline = make_pipeline(make_column_transformer((TfidfVectorizer(), "note")), LogisticRegression())
+    assert declared(frame, pipeline, 3) == 1
 
 
 def test_a_list_of_splits_is_followed_and_kept_columns_are_read():
     splits = list(KFold(3).split(X))
-    measuring = live(NOISE, selecting(), splits)
-    assert measuring.scores().evidence["honest_score"] == pytest.approx(
-        cross_val_score(selecting(), X, Y, cv=splits).mean()
-    )
+    assert declared(NOISE, selecting(), splits) == cross_val_score(selecting(), X, Y, cv=splits).mean()
     kept = {name for rows, _ in splits for name in selecting().fit(X.iloc[rows], Y[rows])[:-1].get_feature_names_out()}
-    assert {row["column"] for row in measuring.stability().evidence["kept"]} == kept
+    assert {row["column"] for row in live(NOISE, selecting(), splits).stability().evidence["kept"]} == kept
 
 
-def test_an_unseeded_estimator_gives_the_same_result_twice():
-    frame = NOISE.assign(y=Y > 0)
-    first, second = (live(frame, RandomForestClassifier(2), 2).scores() for _ in range(2))
-    assert first.reason is None and first == second
+def test_unseeded_estimators_and_folds_give_the_same_result_twice():
+    frame, folds = NOISE.assign(y=Y > 0), KFold(2, shuffle=True)
+    first, second = (live(frame, RandomForestClassifier(2), folds).scores() for _ in range(2))
+    assert first.reason is None and first == second and folds.random_state is None
+
+
+def test_an_estimator_neither_prints_nor_caches(folder, capsys):
+    pipeline = make_pipeline(selecting(), memory="cache", verbose=True)
+    pipeline[0].set_params(memory="cache", verbose=True)
+    assert live(NOISE, pipeline, 2).scores().reason is None
+    assert not list(folder.iterdir()) and not capsys.readouterr().out
 
 
 def test_an_estimator_that_fails_gives_a_reason_without_the_users_values():
     reason = live(NOISE.assign(x0=["a secret", "another secret"] * 45), Ridge(), 3).scores().reason
     assert reason == "the estimator raised ValueError: could not convert string to float"
+    assert "'alpha' parameter of Ridge must be" in live(NOISE, Ridge(-1), 3).scores().reason
 
 
 def test_very_many_folds_are_thinned(monkeypatch):
     monkeypatch.setattr("colsel_lint.experiments.live.MOST_SPLITS", 10)
     assert "on 10 of 90 folds" in live(NOISE, Ridge(), LeaveOneOut(), metric="neg_mean_squared_error").scores().measured
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, np.asarray, sparse.csr_array])
+def test_a_matrix_with_a_step_that_saw_all_rows(kind):
+    pipeline, matrix = make_pipeline(SelectKBest(f_regression, k=3), Ridge()), kind(X.to_numpy())
+    study = study_of_estimator(pipeline, matrix, Y, cv=3, exposed={"selectkbest": None})
+    leaky = cross_val_score(Ridge(), pipeline[0].fit_transform(matrix, Y), Y, cv=3).mean()
+    evidence = Comparison(study).measured("selectkbest").evidence
+    assert evidence["declared_score"] == pytest.approx(leaky)
+    assert evidence["honest_score"] == pytest.approx(cross_val_score(pipeline, matrix, Y, cv=3).mean())
+
+
+def test_a_programs_own_score_is_kept_and_its_random_split_is_drawn_again(monkeypatch):
+    monkeypatch.setattr(budget, "REPEATS_BUDGET", 1_000)
+    thrice = pd.concat([noise(60, 4)] * 3)
+    splits = [train_test_split(np.arange(180), random_state=0)]
+    study = study_of_estimator(
+        KNeighborsRegressor(1), thrice.drop(columns="y"), thrice.y, cv=splits, shuffled=True, declared=[0.93]
+    )
+    result = Comparison(study).measured("copies")
+    assert result.measured.startswith("R² 0.93 as run, −") and result.evidence["repeats"] == 20

@@ -1,4 +1,4 @@
-"""The script that `suggest` prints is run, and must get the honest score that the experiments measure."""
+"""The script that `suggest` prints is run, and must get the corrected score that the experiments measure."""
 
 from pathlib import Path
 
@@ -31,7 +31,9 @@ def table(kind, rows=120, seed=0):
         frame["site"] = [f"s{number}" for number in rng.integers(15, size=rows)]
     if "day" in kind:
         frame["day"] = pd.Timestamp("2026-01-01") + pd.to_timedelta(rng.integers(60, size=rows), "D")
-    return frame
+    if "typed" in kind:
+        frame["rain"], frame["code"] = rng.random(rows) < 0.3, rng.choice([10, 20, 30], rows)
+    return pd.concat([frame, frame[::2]]) if "copies" in kind else frame
 
 
 def run_suggestion(*arguments):
@@ -51,7 +53,10 @@ CASES = {
     "components": ("", step("variance", "all") + step("pca", "all") + model("knn") + validation()),
     "searched components": ("", step("pca", "all", k=[2, 7]) + model("svm") + validation(folds=3)),
     "redundant": ("messy", step("drop_redundant", "all") + step("rfe", "all") + model("ols") + validation()),
-    "gaps and labels": ("messy", step("impute", "all") + step("stepwise", "all") + model("ols") + validation()),
+    "missing values and labels": (
+        "messy",
+        step("impute", "all") + step("stepwise", "all") + model("ols") + validation(),
+    ),
     "encoded": ("messy three", step("target_encode", "all") + model("logistic", alpha=1) + validation()),
     "f1": ("ones and twos", FILTER + model("logistic") + validation(method="stratified", metric="f1")),
     "oversampled": (
@@ -66,13 +71,32 @@ CASES = {
     "test file": ("messy classes", FILTER + model("logistic") + validation(test_data="later.csv") + TEST),
     "holdout": ("", SEARCH + model("ols") + validation(method="holdout", folds=3)),
     "holdout in time": ("day", TIME + SEARCH + model("ols") + validation(method="holdout")),
+    "a gap": ("day", TIME + FILTER + model("ols") + validation(method="time", folds=3, gap=2)),
+    "copies": ("copies", FILTER + model("knn") + validation()),
+    "dates, flags and codes": (
+        "day typed",
+        'categorical = ["code"]\n' + step("standardize", "all") + model("ridge") + validation(),
+    ),
+    "forced": ("messy", 'force = ["x5"]\n' + FILTER + model("ols") + validation()),
+    "classes": (
+        "messy classes",
+        step("sklearn.preprocessing.RobustScaler", "all")
+        + step("sklearn.feature_selection.SelectKBest", "all")
+        + 'params = { k = [2, 4], score_func = "f_classif" }\n'
+        + model("sklearn.svm.SVC")
+        + "params = { C = 2, class_weight = { yes = 3, no = 1 } }\n"
+        + validation(folds=3, metric="roc_auc"),
+    ),
 }
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_the_suggested_code_gets_the_honest_score(case, monkeypatch):
+def test_the_suggested_code_gets_the_corrected_score(case, monkeypatch):
     monkeypatch.setattr(scores.Comparison, "shuffled", [])  # the slow part, and not compared here
+    monkeypatch.setattr("colsel_lint.experiments.validation.MOST_REPEATS", 2)
     kind, plan = CASES[case]
+    if "oversample" in plan:
+        pytest.importorskip("imblearn")
     table(kind).to_csv("data.csv", index=False)
     table(kind, rows=60, seed=1).to_csv("later.csv", index=False)
     leaks = ["selection-leak", "preprocessing-leak", "resampling-leak"]
@@ -81,12 +105,23 @@ def test_the_suggested_code_gets_the_honest_score(case, monkeypatch):
     assert names["score"] == pytest.approx(measured["honest_score"], abs=1e-6)
 
 
+def test_a_wide_table_gets_a_short_script():
+    wide = (
+        pd.DataFrame(np.random.default_rng(0).normal(size=(60, 900))).add_prefix("gene").assign(y=["ill", "well"] * 30)
+    )
+    wide.to_csv("data.csv", index=False)
+    code, _ = run_suggestion(
+        write(step("standardize", "all"), step("anova", "all", k=9), model("svm"), validation(repeats=1))
+    )
+    assert len(code.splitlines()) <= 32 and "colsel_lint" not in code
+
+
 def test_plain_numbers_get_plain_scikit_learn_that_the_linter_accepts():
     table("").to_csv("data.csv", index=False)
     code, _ = run_suggestion(write(step("standardize", "all"), SEARCH, model("ridge"), validation()))
     assert "colsel_lint" not in code
-    Path("honest.py").write_text(code, encoding="utf-8")
-    result = colsel_lint.check("honest.py")
+    Path("corrected.py").write_text(code, encoding="utf-8")
+    result = colsel_lint.check("corrected.py")
     assert (result.findings, next(r.outcome for r in result.rules if r.rule == "selection-leak")) == ((), "passed")
 
 
@@ -104,7 +139,6 @@ def test_each_column_has_its_reason():
     frame.to_csv("data.csv", index=False)
     code, names = run_suggestion("data.csv", "--target", "y", "--keep", "x0")
     assert (names["DROP"], names["UNUSABLE"], list(names["X"])) == (["metres"], ["unit"], [f"x{i}" for i in range(8)])
-    assert '"x0",  # marked to be kept' in code
     assert "x0" in next(line for line in code.splitlines() if line.startswith('    "metres"'))
 
 

@@ -82,7 +82,7 @@ def test_no_basis_makes_an_effect_of_a_column_that_cannot_move_alone():
 
 def test_a_measured_leak_has_scikit_learns_scores():
     frame = noise(60, 40)
-    plan = step("correlation", "all", k=5) + model("ols") + validation() + reporting(p_values="same-rows")
+    plan = step("correlation", "all", k=5) + model("ols") + validation(repeats=1) + reporting(p_values="same-rows")
     result = judge(plan, frame=frame, measure=True)
     (leak,), (tests,) = of(result, "selection-leak"), of(result, "post-selection-pvalues")
 

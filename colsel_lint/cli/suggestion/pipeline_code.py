@@ -1,0 +1,71 @@
+"""The part of the script that builds the pipeline which the experiments replay."""
+
+from collections.abc import Mapping
+from itertools import product
+from typing import Any
+
+from colsel_lint.cli.suggestion.script import INDENT, Brackets, Script, comment
+from colsel_lint.experiments.fitting import is_sampler
+from colsel_lint.experiments.pipeline.build import PlanPipeline, Slot
+from colsel_lint.plan.procedure import Procedure, Step
+
+
+def write_pipeline(script: Script, pipeline: PlanPipeline, procedure: Procedure) -> bool:
+    """Defines `pipeline`, and `grid` if there is a search. Returns whether there is."""
+    grid: dict[str, list[Any]] = {}
+    lines = [INDENT + comment(_why_left_out(step)) for step in procedure.steps if not step.replayable]
+    resamples = False
+    for slot in pipeline.slots:
+        step = slot.make(_values(slot))
+        resamples |= is_sampler(step)
+        grid |= _grid(slot)
+        entry = script.source((slot.name, step))
+        assert isinstance(entry, Brackets)
+        lines += entry.lines(INDENT, ",")
+    if not procedure.can_replay_model:
+        lines[-1] += "  # a placeholder: put your model here"
+    if any(step.params for step in (*procedure.steps, procedure.model) if step):
+        lines.append(f"{INDENT}# params beside a short name are not set here; name the class to have them set.")
+    kind = script.name("imblearn.pipeline" if resamples else "sklearn.pipeline", "Pipeline")
+    script.add("", "# Every step is inside the pipeline, so it learns from training rows only.")
+    script.add(f"pipeline = {kind}([", *lines, "])")
+    if pipeline.frame_slots:
+        script.add(f'pipeline[:{pipeline.frame_slots}].set_output(transform="pandas")')
+    if grid:
+        script.assign("grid", grid)
+    return bool(grid)
+
+
+def _values(slot: Slot, **changed: Any) -> dict[str, Any]:
+    return {**slot.step.parameters, **{name: values[0] for name, values in slot.step.search.items()}, **changed}
+
+
+def _grid(slot: Slot) -> dict[str, list[Any]]:
+    """By the estimator's own parameters, if each of the plan's sets just one. Otherwise a list of estimators."""
+    grid = {}
+    for name, values in slot.search.items():
+        variants = [_settings(slot.make(_values(slot, **{name: value}))) for value in values]
+        changed = {
+            key for one in variants for key in one | variants[0] if repr(one.get(key)) != repr(variants[0].get(key))
+        }
+        key = changed.pop() if len(changed) == 1 else None
+        if key is None or any(key not in one or isinstance(one[key], type) for one in variants):
+            picks = (dict(zip(slot.search, pick, strict=True)) for pick in product(*slot.search.values()))
+            return {slot.name: [slot.make(_values(slot, **pick)) for pick in picks]}
+        grid[f"{slot.name}__{key}"] = [one[key] for one in variants]
+    return grid
+
+
+def _settings(estimator: Any) -> dict[str, Any]:
+    """Its parameters at every depth, with each estimator among them reduced to its class."""
+    params: Mapping[str, Any] = {"": estimator, **estimator.get_params()}
+    settings = {key: type(value) if hasattr(value, "get_params") else value for key, value in params.items()}
+    return {key: value for key, value in settings.items() if key != "transformers"}  # those are listed by name too
+
+
+def _why_left_out(step: Step) -> str:
+    if step.fit_on == "external":
+        return f"{step.name} was fitted on other data: the features are taken to be its output."
+    if step.applied:
+        return f"{step.name} is already in the table. If it saw held-out rows, the score below is still too good."
+    return "A choice by eye cannot be repeated here. If it shaped the features, the score below is still too good."

@@ -1,0 +1,280 @@
+"""Makes a `Study` of a plan and its table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from math import prod
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from colsel_lint.experiments.budget import Size, Workload
+from colsel_lint.experiments.dataset import Dataset
+from colsel_lint.experiments.fitting import parts_of
+from colsel_lint.experiments.inputs import Inputs
+from colsel_lint.experiments.parallel import Worker, usable_threads
+from colsel_lint.experiments.pipeline.build import PlanPipeline
+from colsel_lint.experiments.pipeline.classes import class_is_classifier
+from colsel_lint.experiments.pipeline.layout import Layout
+from colsel_lint.experiments.pipeline.parts import Parts
+from colsel_lint.experiments.plan_study import PlanStudy
+from colsel_lint.experiments.results import CannotMeasure
+from colsel_lint.experiments.sampling import Sampler
+from colsel_lint.experiments.scoring import named_scorer
+from colsel_lint.experiments.splitting import Splitter
+from colsel_lint.experiments.study import Costs, Fault, Pipelines
+from colsel_lint.experiments.target import Target, read_target
+from colsel_lint.experiments.validation import Design, stable_repeats
+from colsel_lint.plan.methods import MODELS, STEPS
+from colsel_lint.plan.procedure import Step, Validation
+from colsel_lint.words import listing
+
+if TYPE_CHECKING:
+    pass
+
+BARE_ROWS = 2_000  # with no step or model to replay, a quick linear fit answers what is asked
+ROWS_PER_COLUMN = 5  # with fewer, least squares overfits, and ridge stands in
+SPARSE_WIDTH = 100  # sparse dummies cost about as much as this many columns
+SLOW_FIT = 40  # milliseconds. Shorter fits spend their time in the interpreter, so threads do not help them
+
+
+class PlanSetup:
+    """Everything about the replay of a plan that follows from the table's profile, before any row is drawn."""
+
+    def __init__(self, inputs: Inputs, *, to_fit: bool = True) -> None:
+        """`to_fit` is False where the pipeline is only printed, so that it cannot be too large."""
+        if inputs.roles.target is None:
+            raise CannotMeasure("no target was given")
+        if not inputs.features:
+            raise CannotMeasure("there are no usable features")
+        self.inputs, self.procedure, self._to_fit = inputs, inputs.procedure, to_fit
+        self.steps = {index: step for index, step in enumerate(self.procedure.steps) if step.replayable}
+        self.declared_model = self.procedure.model if self.procedure.can_replay_model else None
+        if to_fit:
+            self._refuse_unknown_choices()
+
+    @cached_property
+    def target(self) -> Target:
+        inputs, model = self.inputs, self.declared_model
+        assert inputs.roles.target
+        is_classifier = class_is_classifier(model.path, model.parameters) if model and model.path else None
+        return read_target(
+            inputs.labels,
+            inputs.roles.target,
+            self.procedure,
+            is_classifier=is_classifier,
+            positive=inputs.roles.positive,
+        )
+
+    @cached_property
+    def validation(self) -> Validation:
+        method: Any = "stratified" if self.target.classes else "kfold"
+        return self.procedure.validation or Validation(location=self.procedure.location, method=method)
+
+    @property
+    def metric(self) -> str:
+        if self.validation.metric:
+            return self.validation.metric
+        if not self.target.classes:
+            return "r2"
+        return "accuracy" if self.procedure.model or self.target.classes > 2 else "roc_auc"
+
+    @cached_property
+    def model(self) -> Step:
+        """The plan's model, or a linear one that stands in for it."""
+        if self.declared_model:
+            return self.declared_model
+        layout = Layout.of(self.inputs.table, self.inputs.features)
+        is_tall = (layout.width + layout.dummies) * ROWS_PER_COLUMN <= min(self.inputs.table.rows, BARE_ROWS)
+        return self._part("ols", {}) if is_tall and not self.target.classes else self.ridge[1]
+
+    @cached_property
+    def ridge(self) -> tuple[Step, Step]:
+        """A scaler and a ridge model. For a number, the penalty is tuned on the training rows."""
+        scaler = Step(spec=STEPS["standardize"], name="standardize", key="scale", location=self.procedure.location)
+        if self.target.classes:
+            return scaler, replace(self._part("ridge", {"alpha": 1.0}), name="logistic regression", penalty="l2")
+        alphas = tuple(np.logspace(-2, 5, 15).tolist())
+        return scaler, replace(self._part("ridge", {"alphas": alphas}), path="sklearn.linear_model.RidgeCV")
+
+    def _part(self, method: str, parameters: dict[str, Any]) -> Step:
+        name = "least squares" if method == "ols" else method
+        return Step(
+            spec=MODELS[method], name=name, key="model", location=self.procedure.location, parameters=parameters
+        )
+
+    @cached_property
+    def _replayed(self) -> list[Step]:
+        """The steps, and the scaler that a ridge which stands in needs."""
+        return [*self.steps.values(), *([self.ridge[0]] if self.model is self.ridge[1] else [])]
+
+    def pipeline(self, features: Sequence[str], steps: Sequence[Step], model: Step | None) -> PlanPipeline:
+        inputs, roles = self.inputs, self.inputs.roles
+        parts = Parts(
+            target=self.target,
+            features=features,
+            model=model,
+            force=[name for name in roles.force if name in features],
+            weighted=bool(roles.weights or roles.offset),
+            rarest_class=self.target.rarest_class,
+            drop_redundant=inputs.drop_redundant,
+            seed=inputs.seed,
+        )
+        return PlanPipeline.of(steps, model, Layout.of(inputs.table, features, inputs.test_table), parts)
+
+    @cached_property
+    def full_pipeline(self) -> PlanPipeline:
+        return self.pipeline(self.inputs.features, self._replayed, self.model)
+
+    def pipeline_on(self, features: Sequence[str]) -> PlanPipeline:
+        if tuple(features) == tuple(self.inputs.features):
+            return self.full_pipeline
+        return self.pipeline(features, self._replayed, self.model)
+
+    def pipelines(self, features: Sequence[str]) -> Pipelines:
+        exposed: dict[Fault, tuple[Step, str]] = {
+            index: (step, self.procedure.rows_of(step)) for index, step in self.steps.items() if self._exposes(step)
+        }
+        return self.pipeline_on(features).pipelines(self.size.candidates, self.inputs.seed, exposed)
+
+    def _exposes(self, step: Step) -> bool:
+        rows = self.procedure.rows_of(step)
+        saw_scored_rows = rows == "all" or (rows == "non-test" and self.procedure.reporting.score != "test")
+        return saw_scored_rows and (step.spec.learns or step.spec.kind == "resample")
+
+    @property
+    def _searched(self) -> int:
+        return prod(len(values) for part in (*self._replayed, self.model) for values in part.search.values())
+
+    @property
+    def _one_split(self) -> bool:
+        return self.procedure.reporting.score == "test" or self.validation.method == "holdout"
+
+    @cached_property
+    def workload(self) -> Workload:
+        validation = self.validation
+        return Workload(
+            parts=[*self._replayed, self.model],
+            exposed=[self._exposes(step) for step in self.steps.values()],
+            splits=1 if self._one_split else validation.folds,
+            inner_splits=1 if validation.method == "holdout" else validation.folds,
+            nested=not self._unnested,
+        )
+
+    @cached_property
+    def size(self) -> Size:
+        """What is replayed, after any cuts."""
+        table, pipeline = self.inputs.table, self.full_pipeline
+        layout = Layout.of(table, self.inputs.features)
+        rows = table.rows if self.steps or self.declared_model else min(table.rows, BARE_ROWS)
+        encodes_by_target = any(step.method in ("target_encode", "woe") for step in list(self.steps.values())[:2])
+        dummies = min(layout.dummies, SPARSE_WIDTH) if pipeline.sparse or encodes_by_target else layout.dummies
+        size = Size(rows, layout.width, self.target.classes, self._searched, dummies, not pipeline.takes_arrays)
+        return self.workload.affordable(size, refuse=self._to_fit)
+
+    @cached_property
+    def design(self) -> Design:
+        validation, score = self.validation, self.procedure.reporting.score
+        kind: Any = validation.method if validation.method in ("stratified", "group", "time") else "kfold"
+        share = 1 / validation.folds if validation.method == "holdout" else None
+        scored_share = (validation.test_size if score == "test" else share) or 1.0
+        wanted = validation.repeats or stable_repeats(self.size.rows * scored_share)
+        if not self.declared_model:
+            wanted = 1
+        repeats = self.workload.affordable_repeats(self.size, wanted, asked_for=validation.repeats is not None)
+        splitter = Splitter(
+            kind=kind, folds=validation.folds, share=share, repeats=repeats, gap=validation.gap, seed=self.inputs.seed
+        )
+        return Design(splitter=splitter, score="cv" if score == "none" else score, test_share=validation.test_size)
+
+    @property
+    def _unnested(self) -> bool:
+        score, validation = self.procedure.reporting.score, self.validation
+        return validation.test_uses > 1 if score == "test" else score != "train" and not validation.nested
+
+    def study(self) -> PlanStudy:
+        inputs, size, workload = self.inputs, self.size, self.workload
+        sampler = Sampler(
+            table=inputs.table,
+            test_table=inputs.test_table,
+            roles=inputs.roles,
+            features=inputs.features,
+            target=self.target,
+            groups=inputs.table.column(inputs.roles.group) if inputs.roles.group else None,
+            seed=inputs.seed,
+        )
+        data, notes = sampler.draw(size.rows)
+        pipelines = self.pipelines(data.names)
+        undone = [step for step in self.procedure.steps if not step.replayable and self._exposes(step)]
+        costs = Costs(corrected=workload.corrected(size), shuffled=workload.declared(size, shuffled=True))
+        is_slow = costs.corrected / workload.splits >= SLOW_FIT and _is_thread_safe(pipelines)
+        study = PlanStudy(
+            setup=self,
+            data=data,
+            pipelines=pipelines,
+            scorer=named_scorer(self.metric, pipelines.candidates[0][-1][1], data.classes),
+            design=self.design,
+            costs=costs,
+            unnested=size.candidates > 1 and self._unnested,
+            claimed=self.procedure.reporting.claimed,
+            can_shuffle=not any(step.spec.sees_target for step in undone),
+            notes=[*notes, *self._simplifications(data, bool(pipelines.exposed))],
+            seed=inputs.seed,
+            worker=Worker(inputs.progress, usable_threads() if is_slow else 1),
+        )
+        return replace(study, irreparable=self._irreparable(undone, bool(pipelines.exposed)))
+
+    def _simplifications(self, data: Dataset, has_leaks: bool) -> Iterator[str]:
+        validation, roles = self.validation, self.inputs.roles
+        if self.size.candidates < self._searched:
+            yield f"with {self.size.candidates:,} of {self._searched:,} candidates"
+        if (validation.repeats or 1) > self.design.splitter.repeats:
+            yield f"with {self.design.splitter.repeats} of {validation.repeats} repeats"
+        if any(part.params for part in (*self.steps.values(), self.model)):
+            yield "params beside a short name are not replayed"
+        if validation.test_uses > 1 and self.procedure.reporting.score == "test" and has_leaks:
+            yield "other choices made on the test rows are not replayed"
+        columns = self.inputs.table.columns.values()
+        varied = [c.name for c in columns if roles.role_of(c.name) == "feature" and c.low < c.high]
+        if unused := sorted(set(varied).difference(data.names)):
+            yield f"without {listing(unused, most=3)}, as identifiers or free text"
+        yield from self.full_pipeline.notes
+        if not self.declared_model:
+            yield f"with {self.model.name}"
+
+    def _irreparable(self, undone: Sequence[Step], has_leaks: bool) -> str | None:
+        """Why there can be no corrected score, if so."""
+        procedure, validation = self.procedure, self.validation
+        if undone:
+            return f"the {listing([step.name for step in undone])} step is already in the table and cannot be undone"
+        if has_leaks:
+            return None
+        # Choices that were compared on the scored rows, but that the plan does not spell out, cannot be made afresh.
+        if self._one_split and validation.test_uses > procedure.candidates:
+            return f"the {validation.test_uses:,} choices made on the test rows cannot be replayed"
+        if procedure.candidates > self._searched == 1 and procedure.reporting.score == "cv" and not validation.nested:
+            return "a search in params is replayed only when method is the full name of a class"
+        return None
+
+    def _refuse_unknown_choices(self) -> None:
+        for step in self.procedure.steps:
+            k = step.parameters.get("k")
+            if step.selects and not step.replayable and isinstance(k, int) and k < len(self.inputs.features):
+                raise CannotMeasure(f"the plan does not say which {k} columns {step.name} kept; list them as features")
+
+
+def _is_thread_safe(pipelines: Pipelines) -> bool:
+    """liblinear, and libsvm's probabilities, draw from one generator for the whole process."""
+    steps = {id(step): step for candidate in pipelines.candidates for _, step in candidate}.values()
+    parts = [part for step in steps for part in parts_of(step)]
+    names = {type(part).__name__ for part in parts}
+    if names & {"LinearSVC", "LinearSVR", "DropRedundant"}:
+        return False
+    return not any(
+        getattr(part, "solver", None) == "liblinear"
+        or getattr(part, "probability", None) is True
+        or (getattr(part, "method", None) in ("lasso", "lasso_cv") and getattr(part, "classes", False))
+        for part in parts
+    )

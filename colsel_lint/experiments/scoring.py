@@ -1,0 +1,54 @@
+"""scikit-learn's scorers, told which class is the positive one."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn import metrics
+
+from colsel_lint.experiments.metrics import is_for_numbers
+from colsel_lint.experiments.results import CannotMeasure
+
+_NEED_PROBABILITIES = ("log_loss", "brier", "roc_auc_ov")
+_OF_TWO_CLASSES = {"roc_auc": "roc_auc_ovr"} | {m: f"{m}_macro" for m in ("f1", "precision", "recall", "jaccard")}
+# The scorers that take the label 1 for the positive class unless they are told another.
+_WITH_POS_LABEL: dict[str, tuple[Callable[..., float], dict[str, Any]]] = {
+    "f1": (metrics.f1_score, {}),
+    "precision": (metrics.precision_score, {}),
+    "recall": (metrics.recall_score, {}),
+    "jaccard": (metrics.jaccard_score, {}),
+    "average_precision": (metrics.average_precision_score, {"response_method": ("decision_function", "predict_proba")}),
+    "neg_brier_score": (metrics.brier_score_loss, {"response_method": "predict_proba", "greater_is_better": False}),
+}
+
+
+@dataclass(frozen=True)
+class Scorer:
+    metric: str
+    function: Callable[..., float]  # (model, X, y)
+
+
+def named_scorer(metric: str, model: Any, classes: int, positive: Any = 1) -> Scorer:
+    """Refuses a metric that does not suit the target or the model. `positive` is a label as `y` holds it."""
+    if is_for_numbers(metric) == bool(classes):
+        raise CannotMeasure(f"the metric {metric} is not for a {'class' if classes else 'numeric'} target")
+    if any(part in metric for part in _NEED_PROBABILITIES) and not hasattr(model, "predict_proba"):
+        raise CannotMeasure(f"the metric {metric} needs probabilities, which this model does not give")
+    if classes > 2 and metric in _OF_TWO_CLASSES:
+        raise CannotMeasure(f"{metric} is for two classes; use {_OF_TWO_CLASSES[metric]}")
+    if classes == 2 and metric in _WITH_POS_LABEL:
+        function, options = _WITH_POS_LABEL[metric]
+        return Scorer(metric, metrics.make_scorer(function, pos_label=positive, **options))
+    if metric not in metrics.get_scorer_names():
+        raise CannotMeasure(f"this version of scikit-learn has no scorer {metric}")
+    return Scorer(metric, metrics.get_scorer(metric))
+
+
+def own_scorer(function: Callable[..., float], metric: str | None = None) -> Scorer:
+    """A user's callable. One from `make_scorer` is named after its metric."""
+    made = re.match(r"make_scorer\((\w+)", repr(function))
+    if metric is None and made:
+        metric = f"neg_{made[1]}" if "greater_is_better=False" in repr(function) else made[1]
+    name = metric or getattr(function, "__name__", "score")
+    return Scorer(name if name.isidentifier() else "score", function)

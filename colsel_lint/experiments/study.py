@@ -1,0 +1,240 @@
+"""A procedure that is ready to run: its rows, its pipeline, its folds, and the faults in them.
+
+Plans, live estimators and watched programs all become a `Study`, and every experiment starts from one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from colsel_lint.experiments.cross_validation import CrossValidation, Scores
+from colsel_lint.experiments.dataset import Dataset, take_rows
+from colsel_lint.experiments.fitting import Exposure, Fitter, Steps, is_sampler, parts_of
+from colsel_lint.experiments.parallel import Worker
+from colsel_lint.experiments.results import CannotMeasure
+from colsel_lint.experiments.scoring import Scorer
+from colsel_lint.experiments.splitting import Split, faults_of
+from colsel_lint.experiments.validation import Design
+from colsel_lint.stats.arrays import Indices
+
+# The key of a step that saw held-out rows; or "search" with no outer loop, "train" for a score on the training rows,
+# "columns" that give the target away, or one of the faults of folds: "split", "dates" and "copies".
+Fault = int | str
+FEWEST_TO_COMPARE = 30  # rows
+
+
+@dataclass(frozen=True)
+class ExposedStep:
+    name: str  # as its author knows it
+    parts: tuple[str, ...]  # its names in the pipeline, after those of any steps that it needs
+    rows: Literal["all", "non-test"] | Indices = "all"
+    cross_fitted: bool = True
+
+
+@dataclass(frozen=True)
+class Pipelines:
+    """The steps and the model, once for each candidate of a search."""
+
+    candidates: Sequence[Steps]
+    exposed: Mapping[Fault, ExposedStep] = field(default_factory=dict)
+    takes_arrays: bool = False  # they need neither names nor categories, and an array is several times as quick
+
+
+@dataclass(frozen=True, kw_only=True)
+class Costs:
+    """Estimated milliseconds for one set of folds."""
+
+    corrected: float
+    shuffled: float  # the declared procedure, on another target
+
+
+@dataclass(kw_only=True)
+class Study:
+    data: Dataset
+    pipelines: Pipelines
+    scorer: Scorer
+    design: Design
+    costs: Costs
+    unnested: bool = False  # the reported score is that of the best candidate
+    leaking: tuple[str, ...] = ()
+    declared: Sequence[float] | None = None  # the scores that a program itself got, which are then not computed again
+    claimed: float | None = None
+    corrected_already: tuple[str, ...] = ()  # words for what was corrected before the rows were handed over
+    is_live: bool = False  # an estimator cannot show what was done to its table before
+    irreparable: str | None = None  # why no corrected score exists
+    can_shuffle: bool = True  # False where a step that saw the target cannot be run again
+    notes: Sequence[str] = ()  # every way in which this is less than the procedure, or had to add to it
+    seed: int = 0
+    worker: Worker = field(default_factory=Worker)
+
+    @property
+    def candidates(self) -> Sequence[Steps]:
+        return self.pipelines.candidates
+
+    @cached_property
+    def faults(self) -> tuple[Fault, ...]:
+        found: list[Fault] = [*self.pipelines.exposed]
+        if self.unnested:
+            found.append("search")
+        if self.design.score == "train":
+            found.append("train")
+        found += self._fold_faults()
+        return (*found, "columns") if self.leaking else tuple(found)
+
+    def _fold_faults(self) -> list[Fault]:
+        data, design = self.data, self.design
+        if data.groups is None and data.time is None and data.copies is None:
+            return []
+        trained: set[Fault] = {"train"} if design.score == "train" else set()
+        found: set[Fault] = {*faults_of(data, design.once().folds(data, trained)[0])}
+        if design.score == "test" and data.is_test.any():
+            found &= {"copies"}  # the rows of a test table cannot be split in another way
+        if data.copies is not None and found:  # folds that are drawn again may part copies that these did not
+            found |= faults_of(data, design.once().folds(data, {*trained, *found})[0])
+        return [fault for fault in ("split", "dates", "copies") if fault in found]
+
+    def refuse_few_rows(self) -> None:
+        if (rows := len(self.data.own_rows)) < FEWEST_TO_COMPARE:
+            raise CannotMeasure(f"{rows} rows are too few to compare held-out scores")
+
+    @cached_property
+    def non_test_rows(self) -> Indices:
+        return self.design.non_test_rows(self.data, self.faults)
+
+    @cached_property
+    def corrected(self) -> Scores:
+        return self.score(what="corrected score")
+
+    @cached_property
+    def folded(self) -> Study:
+        """The procedure on one set of several folds, even where a single split is reported, and no leaking column."""
+        design = self.design.once()
+        if not self._has_folds:
+            design = replace(design, score="cv", splitter=replace(design.splitter, share=None), given=None)
+        return replace(self, design=design).without(self.leaking)
+
+    @cached_property
+    def fold_scores(self) -> Scores:
+        """Of the corrected procedure on one set of folds, with their fits."""
+        return self.corrected.first_repeat() if self._has_folds else self.folded.corrected
+
+    @property
+    def _has_folds(self) -> bool:
+        return self.design.score != "test" and not self.design.splitter.share
+
+    def score(self, left_in: Collection[Fault] = (), what: str = "") -> Scores:
+        """The reported score, from the procedure with only these of its faults left in."""
+        corrected: set[Fault] = set(self.faults).difference(left_in)
+        if self.corrected_already:
+            corrected.add("before")
+        return self._run(corrected, self.worker, what)
+
+    def score_shuffled(self, donors: Indices, one_fold: int | None = None) -> float:
+        """The declared procedure on one set of folds, with each row's target taken from its donor."""
+        data = self.data.with_target(self.data.y[donors])
+        if data.event is not None:
+            data = replace(data, event=data.event[donors])
+        shuffled = replace(self, data=data, design=self.design.once())
+        return shuffled._run((), Worker(), "", one_fold).mean
+
+    def without(self, columns: Collection[str]) -> Study:
+        """The same with nothing to learn from these columns. They become constant, since a pipeline may name them."""
+        if not columns:
+            return self
+        first_row = np.zeros(len(self.data), dtype=np.intp)
+        X = with_values_from(self.data, self.data.all_rows, columns, first_row)
+        return replace(self, data=replace(self.data, X=X), leaking=())
+
+    def cross_validation(self, y: Any = None) -> CrossValidation:
+        """With every step on the training rows, and perhaps another target."""
+        data = self._input if y is None else self._input.with_target(y)
+        return CrossValidation(Fitter(data), self.candidates, self.scorer)
+
+    def inner_splits(self, data: Dataset, corrected: Collection[Fault]) -> Callable[[Indices], list[Split]]:
+        splitter = self.design.splitter_for(data, corrected)
+        return lambda rows: splitter.once(data, rows)
+
+    @cached_property
+    def _input(self) -> Dataset:
+        if not self.pipelines.takes_arrays:
+            return self.data
+        return replace(self.data, X=np.ascontiguousarray(self.data.X, dtype=float))
+
+    def _run(self, corrected: Collection[Fault], worker: Worker, what: str, one_fold: int | None = None) -> Scores:
+        if "columns" in corrected and self.leaking:
+            return self.without(self.leaking)._run(corrected, worker, what, one_fold)
+        picks_best = self.unnested and "search" not in corrected
+        if picks_best and len(self.candidates) == 1:
+            return self._own_best_score()
+        fitter, candidates, design = self._before_split(corrected)
+        folds = design.folds(fitter.data, corrected)
+        if one_fold is not None:
+            folds = [[folds[0][-1 - one_fold % len(folds[0])]]]
+        validation = CrossValidation(fitter, candidates, self.scorer, worker)
+        if picks_best:
+            return validation.best(folds, what)
+        return validation.nested(folds, self.inner_splits(fitter.data, corrected), what)
+
+    def _before_split(self, corrected: Collection[Fault]) -> tuple[Fitter, Sequence[Steps], Design]:
+        """Runs any sampler that is left ahead of the split, since the folds are then cut from its rows."""
+        exposures = {}
+        for fault, step in self.pipelines.exposed.items():
+            if fault not in corrected:
+                exposure = Exposure(self._rows_seen(step, corrected), step.cross_fitted)
+                exposures |= dict.fromkeys(step.parts, exposure)
+        steps = self.candidates[0]
+        ends = [index + 1 for index, (name, step) in enumerate(steps) if name in exposures and is_sampler(step)]
+        data, design, start = self._input, self.design, 0
+        for end in ends:
+            if any(other[:end] != steps[:end] for other in self.candidates):
+                raise CannotMeasure("a search among steps that come before resampling cannot be replayed")
+            seen = exposures[steps[end - 1][0]]
+            ahead = {name: exposures.get(name, seen) for name, _ in steps[start:end]}
+            saw_all = len(seen.rows) == len(data)
+            resampled = Fitter(data, ahead).resampled(steps[start:end], seen.rows)
+            later = {name: exposure for name, exposure in exposures.items() if name not in ahead}
+            exposures = {
+                name: replace(
+                    exposure, rows=resampled.all_rows if len(exposure.rows) == len(data) else resampled.own_rows
+                )
+                for name, exposure in later.items()
+            }
+            # A user's own splits are of other rows, and the test rows may be set aside already.
+            design = replace(design, given=None, test_share=design.test_share if saw_all else None)
+            data, start = resampled, end
+        return Fitter(data, exposures), [candidate[start:] for candidate in self.candidates], design
+
+    def _rows_seen(self, step: ExposedStep, corrected: Collection[Fault]) -> Indices:
+        if not isinstance(step.rows, str):
+            return step.rows
+        return self.data.all_rows if step.rows == "all" else self.design.non_test_rows(self.data, corrected)
+
+    def _own_best_score(self) -> Scores:
+        """Fits an estimator that holds a search on all rows, and reads the score that the search shows."""
+        fitted = Fitter(self._input).fit(self.candidates[0], self.data.all_rows)
+        parts = (part for step in (*fitted.training.fitted, fitted.model) for part in parts_of(step))
+        search = next((part for part in parts if hasattr(part, "best_index_")), None)
+        if search is None:
+            raise CannotMeasure("the search does not show its own scores; pass cv")
+        by_split = (search.cv_results_[f"split{index}_test_score"] for index in range(search.n_splits_))
+        return Scores(tuple(float(scores[search.best_index_]) for scores in by_split))
+
+
+def with_values_from(data: Dataset, rows: Indices, columns: Collection[str], donors: Indices) -> Any:
+    """The features of some rows, in which these columns have the values of the rows `donors`."""
+    X, other = take_rows(data.X, rows), take_rows(data.X, donors)
+    positions = [position for position, name in enumerate(data.names) if name in columns]
+    if isinstance(X, pd.DataFrame):
+        for position in positions:
+            X.isetitem(position, other.iloc[:, position].array)
+    elif hasattr(X, "with_columns"):  # Polars
+        X = X.with_columns(other[:, positions])
+    else:
+        X[:, positions] = other[:, positions]
+    return X

@@ -1,0 +1,118 @@
+"""Whether the target is a number or a class, and which class is the positive one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from colsel_lint.experiments.metrics import is_for_numbers
+from colsel_lint.experiments.results import CannotMeasure
+from colsel_lint.stats.arrays import Floats, Mask
+
+if TYPE_CHECKING:
+    from colsel_lint.plan.procedure import Procedure
+    from colsel_lint.table.columns import Column
+    from colsel_lint.table.privacy import Labels
+
+MOST_CLASSES = 100
+_MODELS_OF_NUMBERS = ("ols", "poisson", "negative_binomial", "gamma", "cox")
+
+
+@dataclass(frozen=True)
+class Target:
+    """Each tuple has an entry for each class, in the order of their codes. Of two classes, the second is positive."""
+
+    name: str
+    values: tuple[float, ...] = ()  # as the table holds them; none for a numeric target
+    spellings: tuple[str, ...] = ()  # as a plan would write them
+    labels: tuple[str, ...] = ()  # for a sentence, as far as they may be shown
+    rarest_class: int = 0  # its rows
+
+    @property
+    def classes(self) -> int:
+        return len(self.values)
+
+    def is_known(self, values: Floats) -> Mask:
+        return np.isin(values, self.values) if self.classes else ~np.isnan(values)
+
+    def encode(self, values: Floats) -> Any:
+        if not self.classes:
+            return values
+        order = np.argsort(self.values)
+        return order[np.searchsorted(self.values, values, sorter=order)]
+
+    def code_of(self, written: object) -> int | None:
+        """The class that a user means by a label, a number or a truth value."""
+        text = _spelling(written)
+        if text in self.spellings:
+            return self.spellings.index(text)
+        alike = [code for code, spelling in enumerate(self.spellings) if _loosely(spelling) == _loosely(text)]
+        return alike[0] if len(alike) == 1 else None
+
+
+def read_target(
+    labels: Labels, name: str, procedure: Procedure, *, is_classifier: bool | None, positive: object = None
+) -> Target:
+    """`is_classifier` is what the model says of itself, if it is given as a class or an object."""
+    column, values = labels.table.columns[name], labels.table.column(name)
+    if column.kind == "text":
+        raise CannotMeasure(f"the target {name} is free text")
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if len(distinct) < 2:
+        raise CannotMeasure(f"the target {name} does not vary")
+    if not _has_classes(column, len(distinct), procedure, is_classifier):
+        return Target(name)
+    if len(distinct) > MOST_CLASSES:
+        raise CannotMeasure(f"the target {name} has more than {MOST_CLASSES} classes")
+
+    def target_of(classes: Floats) -> Target:
+        spellings = (column.levels[int(value)] if column.levels else _spelling(value) for value in classes.tolist())
+        shown = (labels.value(name, value) for value in classes.tolist())
+        return Target(name, tuple(classes.tolist()), tuple(spellings), tuple(shown), int(counts.min()))
+
+    target = target_of(distinct)
+    if target.classes > 2 or _positive_code(target, column, counts, positive) == 1:
+        return target
+    return target_of(distinct[::-1])
+
+
+def _has_classes(column: Column, distinct: int, procedure: Procedure, is_classifier: bool | None) -> bool:
+    """The procedure decides where the values could be either."""
+    model = procedure.model.method if procedure.model else None
+    validation = procedure.validation
+    if column.kind == "categorical" and distinct > 2:
+        return True
+    if is_classifier is not None:
+        return is_classifier
+    if validation and validation.metric:
+        return not is_for_numbers(validation.metric)
+    if model in _MODELS_OF_NUMBERS:
+        return False
+    if distinct == 2:
+        return True
+    wants_classes = model == "logistic" or (validation is not None and validation.method == "stratified")
+    return wants_classes and column.whole and distinct <= MOST_CLASSES
+
+
+def _positive_code(target: Target, column: Column, counts: Any, written: object) -> int:
+    """The class that the user named; else 1 or True; else the rarer one."""
+    if written is not None:
+        code = target.code_of(written)
+        if code is None:
+            raise CannotMeasure(f"positive names no class of {target.name}")
+        return code
+    code = 1 if column.kind == "boolean" else target.code_of(1)
+    if code is not None:
+        return code
+    return int(counts[1] <= counts[0])
+
+
+def _spelling(value: object) -> str:
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def _loosely(spelling: str) -> str:
+    folded = spelling.strip().casefold()
+    return {"true": "1", "false": "0"}.get(folded, folded)

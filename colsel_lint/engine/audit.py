@@ -15,8 +15,8 @@ from colsel_lint.table.privacy import Labels
 from colsel_lint.words import Words
 
 if TYPE_CHECKING:
-    from colsel_lint.experiments.lab import Lab
     from colsel_lint.experiments.results import Measured
+    from colsel_lint.experiments.runner import Experiments
     from colsel_lint.plan.procedure import Procedure
     from colsel_lint.relations.measurements import Measurements
     from colsel_lint.table.table import Table
@@ -39,7 +39,7 @@ class Audit:
     train: Table | None = None  # of a run, whose table holds these rows and those of `test`, in their first order
     # Of a run that measures: the corrected score for an evaluation, given the fits that a finding blames.
     measure_run: Callable[[Evaluation, Sequence[Fit]], Measured | None] | None = None
-    lab: Lab | None = None  # only when experiments were asked for
+    lab: Experiments | None = None  # only when experiments were asked for
     drops: dict[str, Drop] = field(default_factory=dict)  # advised so far, by column
     undecided: dict[str, Undecided] = field(default_factory=dict)  # likewise
     by_column: list[ByColumn] = field(default_factory=list)  # what rules measured for the table of variables

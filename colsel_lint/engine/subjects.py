@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -75,7 +74,7 @@ class Gathered:
         )
 
     def _experiments(self) -> Iterator[Experiment]:
-        for experiment in self.audit.lab.overview(self.audit.drops) if self.audit.lab else ():
+        for experiment in self.audit.lab.overview(self.audit.drops, self.audit.undecided) if self.audit.lab else ():
             figures = shareable(experiment.figures, self.audit.words.redact)
             yield replace(experiment, evidence=strict(experiment.evidence), figures=figures)
 
@@ -207,24 +206,9 @@ class Gatherer:
             audit.test = companion.table
             gathered.inputs.append(companion.inputs)
         if request.measure:
-            from colsel_lint.experiments.lab import Lab
+            from colsel_lint.engine.measuring import experiments_on
 
-            audit.lab = Lab(
-                opened.table,
-                audit.roles,
-                audit.procedure,
-                features=audit.measurements.usable,
-                groups=audit.measurements.correlated_groups,
-                seed=request.seed,
-                progress=request.progress,
-                test_table=audit.test,
-                drop_redundant=request.drop_redundant,
-                frame=source.target if _is_pandas(source.target) else None,
-            )
-
-
-def _is_pandas(table: object) -> bool:
-    return "pandas" in sys.modules and isinstance(table, sys.modules["pandas"].DataFrame)
+            audit.lab = experiments_on(audit, request, source.target)
 
 
 def hash_file(path: Path, shown: str, role: Literal["data", "plan", "code", "baseline"]) -> Input:

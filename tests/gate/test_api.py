@@ -49,7 +49,7 @@ def test_groups_may_name_a_column():
 
 def test_raise_for_findings():
     colsel_lint.check(healthy()).raise_for_findings("warning")
-    warned = colsel_lint.check(healthy().assign(constant=1))
+    warned = colsel_lint.check(healthy().assign(region=7))
     warned.raise_for_findings()
     with pytest.raises(colsel_lint.CheckFailed, match=r"(?s)warning\[constant-column\].*Failed") as raised:
         warned.raise_for_findings("warning")

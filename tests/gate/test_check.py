@@ -40,7 +40,7 @@ def test_the_json_has_the_documented_keys():
 @pytest.mark.parametrize(("fail_on", "codes"), [("error", [1, 0]), ("warning", [1, 1]), ("never", [0, 0])])
 def test_fail_on(fail_on, codes):
     write("error.csv", with_copy())
-    write("warning.csv", healthy().assign(constant=1))
+    write("warning.csv", healthy().assign(region=7))
     assert [run_cli("check", name, "--fail-on", fail_on).exit_code for name in ("error.csv", "warning.csv")] == codes
 
 

@@ -1,6 +1,7 @@
 """Adopting the gate in a repository of many plans, with its data outside git and old findings to live with."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -88,7 +89,7 @@ def test_old_findings_wait_in_a_baseline_while_new_ones_fail():
 def test_a_waiver_covers_a_step_that_the_plan_leaves_out():
     assert "has no such step" in run_cli("check", "--no-data", "--changed", train(0, SCALING)).stdout
     waived = run_cli("check", "--no-data", "--changed", train(0, SCALING + WAIVER))
-    assert "no findings, 1 waived" in waived.stdout
+    assert re.search(r"no findings from .*\(1 waived\)", waived.stdout)
 
 
 def test_a_waiver_does_not_make_a_false_plan_true():
@@ -96,4 +97,4 @@ def test_a_waiver_does_not_make_a_false_plan_true():
     run = run_cli(*hook)
     assert run.exit_code == 1 and 'The leak is waived, but the plan denies it. Say fit_on = "all".' in run.stdout
     Path("models/m0/colsel.toml").write_text(PLAN.replace('"train"', '"all"'))
-    assert "no findings, 1 waived" in run_cli(*hook).stdout
+    assert re.search(r"no findings from .*\(1 waived\)", run_cli(*hook).stdout)

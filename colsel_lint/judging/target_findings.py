@@ -1,0 +1,71 @@
+"""Turns what the searches for leaks found in a table into findings, one for each cause."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.rule import Observation, Reading, Settings
+from colsel_lint.judging import target_rows
+from colsel_lint.judging.redundancy import as_doubtful, observe
+from colsel_lint.judging.target_advice import exclude, with_advice
+from colsel_lint.judging.target_groups import word_group
+from colsel_lint.judging.target_windows import word_window
+from colsel_lint.leaks.search import Leaks, features_of, find_leaks, target_of
+from colsel_lint.leaks.target import Target
+from colsel_lint.relations.relation import Relation
+from colsel_lint.words import listing
+
+MOST_SEPARATE = 2  # columns that each restate the target; more are one finding with a list
+
+
+def table_leaks(audit: Audit, settings: Settings) -> tuple[list[Observation], Reading | None]:
+    target = target_of(audit.data)
+    threshold = settings["auc" if target.has_classes else "r2"]
+    leaks = find_leaks(audit.data, target, threshold)
+    observations = [
+        *(with_advice(audit, word_window(audit, leak)) for leak in leaks.windows),
+        *(with_advice(audit, word_group(audit, target, leak)) for leak in leaks.groups),
+        *_proofs(audit, target, leaks.proofs),
+        *(with_advice(audit, seen) for seen in _within_rows(audit, target, leaks, threshold)),
+    ]
+    best = max(leaks.strengths, key=lambda one: one.value, default=None)
+    if best is None or (best.value < threshold and leaks.named):
+        return observations, None
+    return observations, Reading(f"best {best.measure} of one column", best.value, threshold)
+
+
+def _proofs(audit: Audit, target: Target, relations: Sequence[Relation]) -> Iterator[Observation]:
+    alone = [relation for relation in relations if len(features_of(relation, target.name)) == 1]
+    if len(alone) > MOST_SEPARATE:
+        names = [features_of(relation, target.name)[0] for relation in alone]
+        seen = observe(audit, alone, (), f"Exclude {listing(names)}, unless they are known when the model is used.")
+        yield with_advice(audit, seen, each_alone=names)
+        relations = [relation for relation in relations if len(features_of(relation, target.name)) > 1]
+    yield from (with_advice(audit, _word_relation(audit, target, relation)) for relation in relations)
+
+
+def _within_rows(audit: Audit, target: Target, leaks: Leaks, threshold: float) -> Iterator[Observation]:
+    yield from (target_rows.word_rule(audit, target, rule) for rule in leaks.rules)
+    yield from (replace(_word_relation(audit, target, relation), at_most="warning") for relation in leaks.loose)
+    yield from target_rows.word_giveaways(audit, target, leaks.giveaways)
+    yield from (target_rows.word_code(audit, target, code) for code in leaks.codes)
+
+    strong = [one for one in leaks.strengths if one.value >= threshold]
+    certain = [one for one in strong if one.is_beyond_chance]
+    for same in [certain] if len(certain) > MOST_SEPARATE else [[one] for one in certain]:
+        yield target_rows.word_strengths(audit, target, same, threshold)
+    doubtful = [one for one in strong if not one.is_beyond_chance]
+    yield from as_doubtful([target_rows.word_strengths(audit, target, [one], threshold) for one in doubtful])
+
+    if leaks.perfect:
+        yield target_rows.word_perfect(target, leaks.perfect)
+    if leaks.dominant:
+        yield target_rows.word_dominant(target, leaks.dominant)
+
+
+def _word_relation(audit: Audit, target: Target, relation: Relation) -> Observation:
+    features = features_of(relation, target.name)
+    fix = exclude(features)
+    if relation.left == target.name and audit.data.is_looked_up_by_unit(relation):
+        fix = f"If {features[0]} identifies units, make it the plan's group. If not: {fix}"
+    return observe(audit, [relation], (), fix)

@@ -1,0 +1,179 @@
+"""Formulas of the target along time: windows, exponential weights, and changes from row to row."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from colsel_lint.leaks.agreement import Claim
+from colsel_lint.leaks.series import Series, Statistic
+from colsel_lint.stats.arrays import Floats, Indices, Integers, Mask
+
+ALL_EARLIER = -(1 << 30)  # the start of an expanding window
+FORGOTTEN = 1e-5  # an exponential weight below which rows that are not in the table no longer matter
+# A smooth feature is always near its previous value, so a formula that uses that value needs more rows to decide.
+FEWEST_RECURSIVE_WINS = 20
+
+Contrast = Literal["difference", "relative", "log"]
+Rounding = Callable[[Floats], Floats | float]  # how far rounding may have moved these values
+
+
+class Window(NamedTuple):
+    """A statistic of the target from `first` to `last` rows after each row. Negative numbers are rows before it."""
+
+    statistic: Statistic
+    first: int
+    last: int
+    period: int | None = None  # counted in this unit of time, and not in rows
+    contrast: Contrast | None = None  # the change between the statistic and the row's own target
+
+    @property
+    def is_past(self) -> bool:
+        return self.last < 0 and self.contrast is None
+
+    @property
+    def holds_own_row(self) -> bool:
+        return self.first <= 0 <= self.last or self.contrast is not None
+
+    def claim(self, series: Series, feature: Floats, own: Rounding, target: Rounding) -> Claim:
+        expected, is_whole = window_values(series, series.every_row, self, self.first, self.last)
+        start, stop, _ = series.bounds(series.every_row, self.first, self.last, self.period)
+        scopes = [is_whole]
+        if series.periods and self.first != ALL_EARLIER:
+            scopes.append(is_whole & series.has_no_gap(start, stop))  # rows may have been removed afterwards
+        rivals = [] if self.statistic in ("std", "var") else [series.y]
+        if not self.is_past:
+            rivals.append(series.shifted(expected, max(self.last, 0) + 1))
+        if self.first < 0 <= self.last and self.contrast is None:
+            rivals.append(series.statistic(self.statistic, start, np.maximum(start, series.every_row)))
+        return Claim(
+            observed=feature,
+            expected=expected,
+            own_error=own(feature),
+            target_error=target(series.y) * self._sensitivity(series.y, expected, stop - start),
+            scopes=scopes,
+            rivals=rivals,
+            decisive=self.is_past or series.changes_within(self.last, self.period),
+            may_hold_in_part=not self.is_past and self.first < self.last and self.statistic in ("mean", "sum", "std"),
+        )
+
+    def _sensitivity(self, y: Floats, expected: Floats, rows: Indices) -> Floats | float:
+        """A bound on how much the result moves when each target moves by 1."""
+        if self.contrast == "difference":
+            return 2.0
+        if self.contrast is not None:
+            return (2 + np.abs(expected)) * (1 + np.abs(expected)) / np.abs(y)
+        if self.statistic == "var":
+            return 3 * np.sqrt(expected)
+        return rows * 1.0 if self.statistic == "sum" else 1.5
+
+
+def window_values(
+    series: Series, at: Indices, kind: Window, first: Integers | int, last: Integers | int
+) -> tuple[Floats, Mask]:
+    """Windows of one kind at these rows, and whether each is whole. Columns of `first` and `last` give many at once."""
+    start, stop, is_whole = series.bounds(at, first, last, kind.period)
+    values = series.statistic(kind.statistic, start, stop)
+    if kind.contrast is not None:
+        own, looks_ahead = series.y[at], np.greater(first, 0)
+        values = contrast(kind.contrast, np.where(looks_ahead, values, own), np.where(looks_ahead, own, values))
+    return values, is_whole | (first == ALL_EARLIER)
+
+
+def contrast(kind: Contrast, later: Floats, earlier: Floats) -> Floats:
+    if kind == "difference":
+        return later - earlier
+    return later / earlier - 1 if kind == "relative" else np.log(later / earlier)
+
+
+class Decayed(NamedTuple):
+    """A statistic of the row's own and all earlier targets, with weights that fall by 1 − alpha with each row."""
+
+    statistic: Literal["mean", "sum", "std"]
+    alpha: float
+    is_past: bool = False  # shifted by one row
+
+    def claim(self, series: Series, feature: Floats, own: Rounding, target: Rounding) -> Claim:
+        current = decayed_values(series, 1 - self.alpha)[self.statistic]
+        earlier = series.shifted(current)
+        return Claim(
+            observed=feature,
+            expected=earlier if self.is_past else current,
+            own_error=own(feature),
+            target_error=target(series.y) * (1 / self.alpha if self.statistic == "sum" else 1.5),
+            scopes=[series.position >= 0, (1 - self.alpha) ** series.position < FORGOTTEN],
+            rivals=[series.y, current if self.is_past else earlier],
+        )
+
+
+def decayed_values(series: Series, decay: Floats | float) -> dict[str, Floats]:
+    """As pandas' `ewm` gives them. A column of `decay` gives many at once."""
+    present = ~np.isnan(series.y)
+    centre = np.median(series.y[present])
+    centred = np.where(present, series.y - centre, 0)
+    weights = series.decayed_sums(present * 1.0, decay)
+    mean = series.decayed_sums(centred, decay) / weights
+    variance = np.maximum(series.decayed_sums(centred**2, decay) / weights - mean**2, 0)
+    unbiased = 1 - series.decayed_sums(present * 1.0, decay**2) / weights**2
+    return {"mean": mean + centre, "sum": (mean + centre) * weights, "std": np.sqrt(variance / unbiased)}
+
+
+class RunningMean(NamedTuple):
+    """Each value moves from the one before towards the row's target. This needs no rows that were removed."""
+
+    alpha: float  # 0 for the expanding mean
+    unseen: float  # rows before the first one of each group; infinite for pandas' adjust=False
+
+    @property
+    def is_past(self) -> bool:
+        return False
+
+    def claim(self, series: Series, feature: Floats, own: Rounding, target: Rounding) -> Claim:
+        previous, step = series.shifted(feature), running_step(self.alpha, series.position + self.unseen)
+        return Claim(
+            observed=feature,
+            expected=previous + step * (series.y - previous),
+            own_error=2 * own(feature),
+            target_error=step * target(series.y),
+            scopes=[~np.isnan(series.shifted(series.y))],
+            rivals=[series.y, previous, previous + step * (series.shifted(series.y) - previous)],
+            may_rescale=False,
+            fewest_wins=FEWEST_RECURSIVE_WINS,
+        )
+
+
+def running_step(alpha: Floats | float, earlier_rows: Floats) -> Floats:
+    """The weight of the newest row in an exponentially weighted mean."""
+    return np.where(alpha > 0, alpha / (1 - (1 - alpha) ** (earlier_rows + 1)), 1 / (earlier_rows + 1))
+
+
+class FeatureChange(NamedTuple):
+    """The target is the feature's change since the row before. A running total of the target is one such feature."""
+
+    contrast: Contrast | Literal["rise"]
+    is_past: bool = False  # the change is the previous row's target, as for a balance at the start of the day
+
+    def observe(self, later: Floats, earlier: Floats) -> Floats:
+        if self.contrast == "rise":
+            return np.maximum(np.sign(later - earlier), 0)
+        return contrast(self.contrast, later, earlier)
+
+    def claim(self, series: Series, feature: Floats, own: Rounding, target: Rounding) -> Claim:
+        previous, earlier_y = series.shifted(feature), series.shifted(series.y)
+        observed = self.observe(feature, previous)
+        own_error = 0.0 if self.contrast == "rise" else own(feature) + own(previous)
+        if self.contrast in ("relative", "log"):
+            own_error = own_error * (1 + np.abs(observed)) / np.abs(previous)
+        return Claim(
+            observed=observed,
+            expected=earlier_y if self.is_past else series.y,
+            own_error=own_error / 2,  # two whole numbers differ by a whole number; the looser test allows the rest
+            target_error=target(series.y),
+            scopes=[series.position > 0],
+            rivals=[series.y if self.is_past else earlier_y],
+            may_hold_in_part=not self.is_past,
+            fewest_wins=FEWEST_RECURSIVE_WINS,
+        )
+
+
+Formula = Window | Decayed | RunningMean | FeatureChange

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from operator import iadd
 
@@ -26,12 +25,6 @@ EXCESS_RATIO = 1.5
 EXCESS_DEVIATIONS = 6
 
 
-@dataclass(frozen=True)
-class Overlap:
-    rows: Integers  # the numbers of the test rows that are also training rows
-    by_chance: bool
-
-
 def copy_groups(matrix: Floats) -> Indices | None:
     """A code for each row, equal for copies of one row. None if chance explains the rows that are equal.
 
@@ -40,18 +33,20 @@ def copy_groups(matrix: Floats) -> Indices | None:
     columns = list(matrix.T)
     some = np.random.default_rng(0).permutation(len(matrix))[:RATE_ROWS]
     rates = [collision_rate(values[some]) for values in columns]
-    varied = _most_varied(rates)
-    whole, *partial_hashes = _hashes(columns, varied)
-    distinct, codes, counts = np.unique(whole, return_inverse=True, return_counts=True)
-    near_misses = {
-        place: len(distinct) - len(np.unique(hashes)) for place, hashes in zip(varied, partial_hashes, strict=True)
-    }
-    pairs = len(distinct) ** 2 / 2
-    return None if _is_chance(int(np.count_nonzero(counts > 1)), pairs, rates, near_misses) else codes
+    return _groups(_hashes(columns, _most_varied(rates)), rates)
 
 
-def find_overlap(training: Table, test: Table, names: Sequence[str]) -> Overlap:
-    """The test rows that equal a training row in these columns. The target, if both tables have it, comes last."""
+def find_repeated(table: Table, names: Sequence[str]) -> Integers:
+    """The numbers of the rows that are copies of an earlier row in these columns. The target comes last."""
+    rates = [collision_rate(table.sample[name][:RATE_ROWS]) for name in names]
+    codes = _groups(_fold_hashes(table, partial(_hash_batch, names, _most_varied(rates)), names), rates)
+    if codes is None:
+        return np.empty(0, np.int64)
+    return np.delete(table.row_numbers(), np.unique(codes, return_index=True)[1])
+
+
+def find_overlap(training: Table, test: Table, names: Sequence[str]) -> Integers:
+    """The numbers of the test rows that are copies of a training row in these columns. The target comes last."""
     rates = [collision_rate(training.sample[name][:RATE_ROWS]) for name in names]
     varied = _most_varied(rates)
     hash_batch = partial(_hash_batch, names, varied)
@@ -69,13 +64,23 @@ def find_overlap(training: Table, test: Table, names: Sequence[str]) -> Overlap:
     expected = test.rows * counts[counts > 1].sum() / training.rows
     in_excess = is_shared.sum() > EXCESS_RATIO * expected + EXCESS_DEVIATIONS * math.sqrt(expected + 1)
     beyond_chance = (in_excess and copies >= FEWEST_COPIES) or not _is_chance(copies, pairs, rates, near_misses)
-    return Overlap(test.row_numbers()[is_shared], by_chance=not beyond_chance)
+    return test.row_numbers()[is_shared & beyond_chance]
 
 
 def collision_rate(values: Floats) -> float:
     """The chance that two rows have the same value. Missing values count as equal."""
     counts = np.unique(values, return_counts=True)[1]
     return max(int(counts @ (counts - 1)), 1) / max(len(values) * (len(values) - 1), 1)
+
+
+def _groups(hashes: Words, rates: Sequence[float]) -> Indices | None:
+    distinct, codes, counts = np.unique(hashes[0], return_inverse=True, return_counts=True)
+    copies = int(np.count_nonzero(counts > 1))
+    if copies < FEWEST_COPIES:
+        return None
+    without_one = zip(_most_varied(rates), hashes[1:], strict=True)
+    near_misses = {place: len(distinct) - len(np.unique(others)) for place, others in without_one}
+    return None if _is_chance(copies, len(distinct) ** 2 / 2, rates, near_misses) else codes
 
 
 def _is_chance(copies: int, pairs: float, rates: Sequence[float], near_misses: dict[int, int]) -> bool:

@@ -1,0 +1,215 @@
+"""The model is scored on rows that it was fitted on.
+
+It is an error when at least `share` of the test rows are also training rows, more than chance explains; fewer are a
+warning. Rows are compared on the features, the target, and any group and time, so a copy with a new identifier counts.
+A table of a few categories repeats by nature, and is left alone. Under a random split it is an error when at least
+`repeats` of the rows repeat another. In code, it fires on a model that is fitted on the rows that then score it.
+
+When no `group` is declared, it warns about a column such as a customer number whose values are on both sides of the
+split, if the rows of one value have much the same target. Test rows that are later in time are left alone, since
+predicting known units may then be the task.
+
+## Fails
+
+```python frame
+frame = pd.DataFrame(rng.normal(size=(300, 4)).round(3), columns=["a", "b", "c", "y"])
+serving = frame.tail(60)
+```
+
+```toml
+data = "data.csv"
+target = "y"
+
+[validation]
+method = "none"
+test_data = "serving.csv"
+
+[reporting]
+score = "test"
+```
+
+## Passes
+
+```python frame
+frame = pd.DataFrame(rng.normal(size=(300, 4)).round(3), columns=["a", "b", "c", "y"])
+frame, serving = frame.head(240), frame.tail(60)
+```
+
+```toml
+data = "data.csv"
+target = "y"
+
+[validation]
+method = "none"
+test_data = "serving.csv"
+
+[reporting]
+score = "test"
+```
+
+## Fix
+
+Remove repeated rows before splitting, and fit the model on the training rows only. Keep all rows of one unit on one
+side: name its column as the `group`, and split by it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Reading, Rule, Settings, Skipped
+from colsel_lint.figures import Bars, Series
+from colsel_lint.judging.code_leaks import code_gap, fitted_on_scored_rows
+from colsel_lint.judging.faults import named, workflows
+from colsel_lint.plan.workflow import Evaluation
+from colsel_lint.result import Location, Severity
+from colsel_lint.words import count, fixed
+
+if TYPE_CHECKING:
+    from colsel_lint.table.table import Table
+
+LEAST_KNOWN_UNITS = 0.1  # of the test rows; below this, a few units were split by accident
+LATER = 0.9  # of the test rows are after the last training row, if the split is by time
+
+
+def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
+    in_code = list(fitted_on_scored_rows(audit))
+    yield from in_code
+    evaluations = [one for workflow in workflows(audit) for one in workflow.evaluations if one.reported]
+    at_random = next((one for one in evaluations if one.split == "random" and one.kind in ("cv", "test")), None)
+    if audit.measurements is None or not (audit.test or at_random):
+        if not in_code and (reason := _why_nothing_was_judged(audit)):
+            raise reason
+        return
+    # Copies that an oversampler made are the business of resampling-leak.
+    has_cause = bool(in_code) or any(fit.role == "resample" for one in evaluations for fit in one.exposed)
+    copied = [] if has_cause else list(_copied(audit, settings, at_random))
+    yield from copied
+    if not has_cause and not any(isinstance(one, Observation) for one in copied):
+        yield from _shared_units(audit, at_random)
+
+
+def _why_nothing_was_judged(audit: Audit) -> Skipped | None:
+    if audit.code:
+        return code_gap(audit)
+    if audit.measurements is None:
+        return Skipped(Audit.NO_TABLE)
+    return Inapplicable("no test_data or random split is declared")
+
+
+def _compared_columns(audit: Audit, other: Table) -> list[str]:
+    """Identifiers would hide every copy that was given a new one."""
+    data, roles = audit.data, audit.roles
+    texts = [name for name, unfit in data.unfit.items() if unfit.kind == "text"]
+    names = [*sorted([*data.usable, *texts]), *filter(None, (roles.group, roles.time, roles.target))]
+    return [name for name in names if name in other.columns and other.columns[name].missing < other.rows]
+
+
+def _copied(audit: Audit, settings: Settings, at_random: Evaluation | None) -> Iterator[Observation | Reading]:
+    from colsel_lint.leaks.copies import find_overlap, find_repeated
+
+    table, test = audit.data.table, audit.test
+    names = _compared_columns(audit, test or table)
+    if not names:
+        return
+    if test:
+        rows, threshold = find_overlap(table, test, names), settings["share"]
+        yield Reading("share of test rows that are copies of training rows", len(rows) / test.rows, threshold)
+        if len(rows):
+            message = f"{len(rows):,} of the {count(test.rows, 'test row')} in {test.path} are also training rows"
+            seen = _word_copies(audit, message, rows.tolist(), test.rows, "Remove them from one of the two tables.")
+            at_most = _severity(audit) if len(rows) >= threshold * test.rows else "warning"
+            yield replace(seen, key="test_data", locations=_test_data(audit), at_most=at_most)
+    elif at_random:
+        rows, threshold = find_repeated(table, names), settings["repeats"]
+        yield Reading("share of rows that are copies of an earlier row", len(rows) / table.rows, threshold)
+        if len(rows) >= max(threshold * table.rows, 1):
+            message = (
+                f"{named(at_random)} splits at random, so copies fall on both sides: "
+                f"{len(rows):,} of {count(table.rows, 'row')} repeat an earlier row"
+            )
+            fix = "Remove the repeats before splitting, or keep them together with a group."
+            seen = _word_copies(audit, message, rows.tolist(), table.rows, fix)
+            yield replace(seen, key="repeats", locations=(at_random.location,))
+
+
+def _word_copies(audit: Audit, message: str, rows: list[int], total: int, fix: str) -> Observation:
+    where = "" if audit.words.redact else f" ({audit.words.rows(rows, len(rows))})"
+    figure = Bars(
+        caption="A model can score the copies from memory.",
+        names=["new rows", "copies"],
+        series=[Series(label="", values=[total - len(rows), len(rows)])],
+        axis_label="rows",
+    )
+    return Observation(
+        message=f"{message}{where}, far more than chance explains",
+        fix=fix,
+        evidence={"rows": len(rows), "share": len(rows) / total},
+        private={"copied_rows": rows[:10]},
+        figures=(figure,),
+        size=len(rows) / total,
+    )
+
+
+def _shared_units(audit: Audit, at_random: Evaluation | None) -> Iterator[Observation]:
+    live = audit.procedure and audit.procedure.live
+    if audit.roles.group or (live and live.groups is not None) or audit.data.target is None:
+        return
+    import numpy as np
+
+    from colsel_lint.leaks.search import target_of
+    from colsel_lint.leaks.units import find_unit
+
+    table, test = audit.data.table, audit.test
+    unit = find_unit(target_of(audit.data))
+    if unit is None:
+        return
+    name, evidence = unit.column, {"intraclass_correlation": unit.likeness}
+    if test:
+        known = int(np.isin(test.column(name), table.column(name)).sum()) if name in test.columns else 0
+        if known < LEAST_KNOWN_UNITS * test.rows or _is_later(audit, test):
+            return
+        split = f"{known:,} of the {count(test.rows, 'test row')} in {test.path} share their {name} with training rows"
+        locations, evidence = _test_data(audit), {**evidence, "rows": known, "share": known / test.rows}
+    else:
+        assert at_random
+        split, locations = f"{named(at_random)} puts rows with the same {name} on both sides", (at_random.location,)
+    yield Observation(
+        message=f"{split}, and the rows of one {name} have much the same {audit.roles.target} "
+        f"(intraclass correlation {fixed(unit.likeness)})",
+        fix=f"If the model will meet new values of {name}, name it as the group and keep each on one side.",
+        columns=(name,),
+        key="units",
+        locations=locations,
+        evidence=evidence,
+        at_most="warning",
+    )
+
+
+def _is_later(audit: Audit, test: Table) -> bool:
+    columns = audit.data.table.columns
+    times = [name for name, column in columns.items() if column.kind == "date" or name == audit.roles.time]
+    return any((test.sample[name] >= columns[name].high).mean() >= LATER for name in times if name in test.columns)
+
+
+def _test_data(audit: Audit) -> tuple[Location, ...]:
+    return (audit.procedure.place("validation.test_data"),) if audit.procedure else ()
+
+
+def _severity(audit: Audit) -> Severity:
+    """Test rows whose score is not the reported one mislead nobody yet."""
+    return "error" if audit.procedure is None or audit.procedure.reporting.score == "test" else "warning"
+
+
+RULE = Rule(
+    name="train-test-overlap",
+    check=check,
+    order=355,  # before duplicate-rows, which then need not name the same repeats
+    judges_code=True,
+    severity=ByPurpose("error"),
+    settings={"share": ByPurpose(0.01), "repeats": ByPurpose(0.05)},
+    why=ByPurpose("The score rewards the model for remembering rows, which it cannot do for new ones."),
+)

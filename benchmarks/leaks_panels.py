@@ -179,7 +179,7 @@ def _rows(rng: np.random.Generator, target_kind: str) -> tuple[pd.DataFrame, lis
     frame["price"] = rng.normal(10, 1, rows).round(2)
     frame["promo"] = rng.integers(0, 2, rows)
     level = rng.lognormal(0, 0.5, stores * items)[series] * rng.lognormal(0, 0.2, 300)[frame.segment]
-    level *= (1 + 0.3 * np.sin(frame.date.dt.weekday)) * (1 + 0.2 * frame.promo)
+    level *= (1 + 0.3 * np.sin(frame.date.dt.day_of_week)) * (1 + 0.2 * frame.promo)
     frame["y"], frame["elsewhere"] = (_target(rng, target_kind, level, series) for _ in range(2))
     frame["segment"] = frame.segment.map("g{}".format)
     if rng.random() < 0.6:

@@ -66,12 +66,16 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading | 
     indices: dict[str, float] = {}
     judged = [0.0]
     for key, other in others.items():
-        names = sorted(name for name in data.usable if name in other.columns and _is_comparable(data.table, other, name))
+        names = sorted(
+            name for name in data.usable if name in other.columns and _is_comparable(data.table, other, name)
+        )
         shifts = measure_shifts(data.table, other, names, audit.roles.group) if names else []
         indices |= {shift.column: max(shift.index, indices.get(shift.column, 0)) for shift in shifts}
         certain = [shift for shift in shifts if shift.is_beyond_chance]
         judged += [shift.index for shift in certain]
-        yield from _findings(audit, other, key, [one for one in certain if one.index > settings["psi"]], settings["psi"])
+        yield from _findings(
+            audit, other, key, [one for one in certain if one.index > settings["psi"]], settings["psi"]
+        )
     if not indices:
         raise Skipped("the tables have no feature in common")
     yield ByColumn("shift", indices)
@@ -135,7 +139,11 @@ def _many_shifts(other: Table, key: str, shifts: Sequence[Shift], threshold: flo
         fix="These rows seem to come from another population or period. Train on rows that are like them.",
         columns=tuple(shift.column for shift in shifts),
         key=key,
-        evidence={"psi": shifts[0].index, "threshold": threshold, "by_column": {one.column: one.index for one in shifts}},
+        evidence={
+            "psi": shifts[0].index,
+            "threshold": threshold,
+            "by_column": {one.column: one.index for one in shifts},
+        },
         figures=(figure,),
         size=shifts[0].index,
     )
@@ -193,7 +201,10 @@ def _bin_names(audit: Audit, shift: Shift) -> list[str]:
     if not audit.labels.may_show(name):
         return [*(f"bin {place + 1}" for place in range(bins.size - 1)), "missing"]
     edges = [audit.labels.label(name, edge) for edge in bins.edges.tolist()]
-    ends = [f"below {edge}" if edge == following else f"up to {edge}" for edge, following in zip(edges, [*edges[1:], None], strict=True)]
+    ends = [
+        f"below {edge}" if edge == following else f"up to {edge}"
+        for edge, following in zip(edges, [*edges[1:], None], strict=True)
+    ]
     return [*ends, f"above {edges[-1]}" if edges else "any value", "missing"]
 
 

@@ -79,10 +79,9 @@ def word_giveaways(audit: Audit, target: Target, giveaways: Sequence[Giveaway]) 
         outcome, state = _outcome(audit, target, first.outcome), _state(audit, first.state)
         names = [found.state.column for found in (first, *others)]
         recall = first.hits / first.class_rows
-        message = (
-            f"{outcome} on {first.hits:,} of the {count(first.rows, 'row')} where {state}, "
-            f"which finds {math.floor(100 * recall)}% of those cases"
-        )
+        share = "all" if first.hits == first.rows else f"{first.hits:,} of the"
+        rest = "and on no other" if recall == 1 else f"which finds {math.floor(100 * recall)}% of those cases"
+        message = f"{outcome} on {share} {count(first.rows, 'row')} where {state}, {rest}"
         elsewhere = (first.class_rows - first.hits) / max(first.all_rows - first.rows, 1)
         figure = Bars(
             caption=f"Whether {state} all but determines whether {outcome}.",
@@ -132,8 +131,8 @@ def word_code(audit: Audit, target: Target, code: Code) -> Observation:
 
 def word_strengths(audit: Audit, target: Target, strengths: Sequence[Strength], threshold: float) -> Observation:
     first, *others = sorted(strengths, key=lambda one: -one.value)
-    names = [one.name for one in (first, *others)]
-    message = f"{first.name} alone predicts {target.name} with {first.measure} {first.value:.4f} on {count(first.rows, 'row')}"
+    names, rows = [one.name for one in (first, *others)], count(first.rows, "row")
+    message = f"{first.name} alone predicts {target.name} with {first.measure} {first.value:.4f} on {rows}"
     measure = "auc" if target.has_classes else "held_out_r2"
     return Observation(
         message=message + (f"; so does each of {listing(names[1:])}, to at least {threshold:g}" if others else ""),

@@ -29,6 +29,7 @@ _CHANGE_CODE = {
     "relative": "s.shift().pct_change({})",
     "log": "np.log(s.shift()).diff({})",
 }
+_PANDAS_UNITS = {"day": "D", "hour": "h", "minute": "min", "second": "s"}
 _CLOCK_UNITS = {"day": DAY, "hour": 3_600, "minute": 60, "second": 1}
 
 
@@ -156,7 +157,7 @@ def _fix(leak: WindowLeak, target: str) -> str:
         return f"Use its previous value: {grouped}[{_literal(leak.feature)}].shift()"
     if isinstance(formula, Window) and formula.period and leak.is_date and is_plain_window:
         size, unit = _in_units(leak, formula.last - formula.first + 1)
-        width = f"{size}{dict(day='D', hour='h', minute='min', second='s')[unit]}"
+        width = f"{size}{_PANDAS_UNITS[unit]}"
         rolling = f'.rolling("{width}", on={_literal(ordering.time)}, closed="left")'
         return f"End the window before the row: {grouped}{rolling}[{column}].{formula.statistic}()"
     code = _past_only_code(leak)

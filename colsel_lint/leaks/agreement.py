@@ -1,5 +1,6 @@
 """Whether a feature equals a formula of the target: within rounding, beyond chance, and better than its rivals."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,7 +11,10 @@ from colsel_lint.stats.arrays import Floats, Mask
 
 FLOAT_ERROR = 1e-6  # relative; covers single precision and the running sums that libraries use for windows
 FEWEST_ROWS = 4
-LEAST_SURPRISE = 16  # minus the log of the chance: one table in a thousand, after some ten thousand formulas
+TABLES_PER_ACCIDENT = 1_000
+FEWEST_NARROWED_ROWS = 20  # for a claim that holds only on part of the rows, since there are many such parts
+SHUFFLED_VALUES = 2_000  # are compared to learn how often values match by chance
+COARSE_ROUNDING = 0.1  # of the feature's spread; a tolerance that is widened beyond this would fit anything
 # Cohen's kappa. Where equal values are rare by chance, most rows are proof; else a good predictor reaches that too.
 RARE_MATCH = 0.1
 LEAST_KAPPA_IF_RARE = 0.75
@@ -42,6 +46,7 @@ class Claim:
     may_rescale: bool = True
     may_hold_in_part: bool = False
     fewest_wins: int = FEWEST_WINS
+    tries: float = 1e7  # formulas × features × orders, of which this claim is the best
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,8 @@ def judge(claim: Claim) -> Agreement | None:
     present = np.isfinite(claim.observed) & np.isfinite(claim.expected)
     best = None
     for scope in claim.scopes:
+        if scope is not claim.scopes[0] and np.count_nonzero(scope & present) < FEWEST_NARROWED_ROWS:
+            continue
         for agreement in _agreements(claim, scope & present):
             if not agreement.fails.any():
                 return agreement
@@ -89,9 +96,11 @@ def _agreements(claim: Claim, scope: Mask) -> Iterator[Agreement]:
         return
     size = np.abs(claim.observed)
     float_error = FLOAT_ERROR * (size + np.median(size[scope]))
+    spread = claim.observed[scope].std()
     for scale, offset in _scales(claim, scope):
-        # The second allows for a target that was rounded afterwards, and for a feature that was cut off, not rounded.
-        for rounding in (claim.own_error, 2 * claim.own_error + abs(scale) * claim.target_error):
+        # The target may have been rounded afterwards, and the feature cut off in place of rounded.
+        slack = np.minimum(claim.own_error + abs(scale) * claim.target_error, COARSE_ROUNDING * spread)
+        for rounding in (claim.own_error, claim.own_error + slack):
             errors = np.abs(claim.observed - (scale * claim.expected + offset))
             tolerance = rounding + float_error
             holds = errors <= tolerance
@@ -138,7 +147,7 @@ def _beats_chance(claim: Claim, agreement: Agreement, scope: Mask, tolerance: Fl
     in_part = claim.may_hold_in_part and not agreement.is_rescaled
     if share < (LEAST_KAPPA_IN_PART if in_part else LEAST_KAPPA_IF_RARE):
         return False
-    decoys = claim.decoys()[:, scope] if claim.decoys else np.random.default_rng(0).permutation(claim.expected[scope])
+    decoys = claim.decoys()[:, scope] if claim.decoys else _shuffles(claim.expected[scope])
     errors = np.abs(claim.observed[scope] - (agreement.scale * decoys + agreement.offset))
     by_chance = (np.count_nonzero(errors <= tolerance[scope]) + 1) / (errors.size + 2)
     kappa = (share - by_chance) / (1 - by_chance)
@@ -146,7 +155,13 @@ def _beats_chance(claim: Claim, agreement: Agreement, scope: Mask, tolerance: Fl
     least_kappa = LEAST_KAPPA_IF_RARE if by_chance < RARE_MATCH else LEAST_KAPPA
     if in_part and by_chance < VERY_RARE_MATCH and _stands_out(claim, agreement, scope, tolerance):
         least_kappa = LEAST_KAPPA_IN_PART
-    return bool(kappa >= least_kappa and chance.of_share(share, by_chance, free_rows) >= LEAST_SURPRISE)
+    is_surprising = chance.of_share(share, by_chance, free_rows) >= math.log(claim.tries * TABLES_PER_ACCIDENT)
+    return bool(kappa >= least_kappa and is_surprising)
+
+
+def _shuffles(values: Floats) -> Floats:
+    times = min(len(values), 1 + SHUFFLED_VALUES // len(values))
+    return np.random.default_rng(0).permuted(np.tile(values, (times, 1)), axis=1)
 
 
 def _stands_out(claim: Claim, agreement: Agreement, scope: Mask, tolerance: Floats) -> bool:

@@ -27,7 +27,11 @@ def association_with_target(table: Table, target: str, features: Sequence[str]) 
     for name in features:
         x = table.sample[name][:rows]
         known = ~np.isnan(x + y)
-        if "text" not in (table.columns[name].kind, table.columns[target].kind) and varies(x[known]) and varies(y[known]):
+        if (
+            "text" not in (table.columns[name].kind, table.columns[target].kind)
+            and varies(x[known])
+            and varies(y[known])
+        ):
             has_order = [len(table.columns[one].levels) <= 2 for one in (name, target)]
             association = _association(x[known], y[known], *has_order)
             if math.isfinite(association.value):

@@ -88,9 +88,7 @@ def find_giveaways(target: Target, skip: set[str]) -> list[Giveaway]:
     if not nominees:
         return []
     columns = [target.name, *(state.column for state, _ in nominees)]
-    counted = target.table.fold(
-        partial(_count, target.name, target.codes_for_missing(target.name), nominees), add, columns
-    )
+    counted = target.table.fold(partial(_count, target.name, nominees), add, columns)
     found: dict[str, Giveaway] = {}
     candidates = [Giveaway(*nominee, *counts) for nominee, counts in zip(nominees, counted.tolist(), strict=True)]
     for giveaway in sorted(candidates, key=lambda one: (one.class_rows, not one.state.is_equal)):
@@ -139,11 +137,9 @@ def _nominate(target: Target, names: Sequence[str], usual: float | None) -> Iter
                     yield State(names[row], float(tested[row]), wanted), outcomes[place]
 
 
-def _count(
-    name: str, missing_codes: Sequence[float], nominees: Sequence[tuple[State, Outcome]], batch: Batch
-) -> Integers:
+def _count(name: str, nominees: Sequence[tuple[State, Outcome]], batch: Batch) -> Integers:
     y = batch[name]
-    known = ~np.isnan(y) & ~np.isin(y, missing_codes)
+    known = ~np.isnan(y)
     return np.array([state.counts(batch[state.column], outcome.holds(y), known) for state, outcome in nominees])
 
 

@@ -20,6 +20,7 @@ MOST_ENCODED_CLASSES = 12
 FEWEST_RANKED_VALUES = 10
 LEAST_CORRELATION = 0.9
 NOMINEES = 3
+TRIES = 1e4  # formulas × features × keys
 DRAWN_ROWS = 400
 # A rate from other data misses each group's mean by at least its standard error. These bound "much closer than that".
 CLOSE_RATIO = 0.6
@@ -238,6 +239,7 @@ def _claim(
         target_error=target_error,
         scopes=[np.ones(len(at), bool)],
         rivals=[y, groups.means[groups.codes[at]]] if formula.is_by_row else [],
+        tries=TRIES,
         decoys=decoys if resample and formula.statistic not in RANKS else None,
     )
 

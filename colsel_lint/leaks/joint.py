@@ -7,7 +7,7 @@ import numpy as np
 
 from colsel_lint.leaks.agreement import correlations
 from colsel_lint.leaks.target import Target
-from colsel_lint.stats.arrays import Floats, Indices
+from colsel_lint.stats.arrays import Floats, Indices, Mask
 
 ROWS = 3_000
 HELD_OUT_EVERY = 3  # every third row
@@ -23,7 +23,9 @@ OUTLIER = 6  # standard deviations at which a term is cut off for the comparison
 FEWEST_HELD_OUT = 150
 FEWEST_OUTSIDE_COMMONEST = 30
 PERFECT_R2 = 0.9999
-PERFECT_ERRORS = 0.01  # of the rows outside the commonest class; a boundary is never placed exactly
+# Errors, relative to those of the commonest class. Held-out rows have a few, since no boundary is placed exactly.
+FITTED_ERRORS = 0.002
+HELD_OUT_ERRORS = 0.025
 SEPARABLE_ERRORS = 0.2  # by least squares; beyond this a logistic fit will not be perfect
 LOGISTIC_STEPS = 25
 TREE_LEAVES = 12
@@ -69,33 +71,37 @@ class JointFit:
         held_out = int(self._is_held_out.sum())
         if not self.is_possible or held_out < FEWEST_HELD_OUT:
             return None
+        if self._has_classes and self._outside_commonest(self._is_held_out) < FEWEST_OUTSIDE_COMMONEST:
+            return None
         coefficients = _least_squares(self._terms[:, self._is_fitted], self._outcomes[:, self._is_fitted])
         if not self._has_classes:
             score = self._score(coefficients @ self._terms)
             columns = self._relied_on(coefficients)
             return Perfect("a linear model", columns, "R²", score, held_out) if score >= PERFECT_R2 else None
-        classes = self._outcomes.argmax(axis=0)
-        outside = held_out - int(np.bincount(classes[self._is_held_out]).max())
-        if outside < FEWEST_OUTSIDE_COMMONEST:
-            return None
-
-        def errors(predicted: Indices) -> int:
-            return int(np.count_nonzero((predicted != classes)[self._is_held_out]))
-
         predicted, used = _tree(self._terms, self._outcomes, self._is_fitted)
-        if errors(predicted) <= PERFECT_ERRORS * outside:
+        if accuracy := self._accuracy_if_perfect(predicted):
             columns = tuple(sorted({self._owners[term] for term in used}))
-            return Perfect("a small decision tree", columns, "accuracy", 1 - errors(predicted) / held_out, held_out)
-        if (
-            len(self._outcomes) == 2
-            and errors((coefficients @ self._terms).argmax(axis=0)) <= SEPARABLE_ERRORS * outside
-        ):
-            weights = _logistic(self._terms[:, self._is_fitted], self._outcomes[1, self._is_fitted])
-            if (wrong := errors((weights @ self._terms > 0).astype(np.intp))) <= PERFECT_ERRORS * outside:
-                return Perfect(
-                    "a linear model", self._relied_on(weights[None]), "accuracy", 1 - wrong / held_out, held_out
-                )
-        return None
+            return Perfect("a small decision tree", columns, "accuracy", accuracy, held_out)
+        if len(self._outcomes) > 2 or self._errors((coefficients @ self._terms).argmax(axis=0))[1] > SEPARABLE_ERRORS:
+            return None
+        weights = _logistic(self._terms[:, self._is_fitted], self._outcomes[1, self._is_fitted])
+        accuracy = self._accuracy_if_perfect((weights @ self._terms > 0).astype(np.intp))
+        return Perfect("a linear model", self._relied_on(weights[None]), "accuracy", accuracy, held_out) if accuracy else None
+
+    def _accuracy_if_perfect(self, predicted: Indices) -> float | None:
+        fitted, held_out = self._errors(predicted)
+        if fitted > FITTED_ERRORS or held_out > HELD_OUT_ERRORS:
+            return None
+        return float(np.mean((predicted == self._outcomes.argmax(axis=0))[self._is_held_out]))
+
+    def _errors(self, predicted: Indices) -> tuple[float, float]:
+        """On the fitted and the held-out rows, relative to those of always predicting the commonest class."""
+        is_wrong = predicted != self._outcomes.argmax(axis=0)
+        fitted, held_out = (is_wrong[rows].sum() / self._outside_commonest(rows) for rows in (self._is_fitted, self._is_held_out))
+        return float(fitted), float(held_out)
+
+    def _outside_commonest(self, rows: Mask) -> int:
+        return int(rows.sum() - self._outcomes[:, rows].sum(axis=1).max())
 
     def dominant(self) -> Dominant | None:
         if not self.is_possible or len(set(self._owners[1:])) <= FEWEST_RIVALS:
@@ -180,7 +186,7 @@ def _logistic(terms: Floats, y: Floats) -> Floats:
     return weights
 
 
-def _tree(terms: Floats, outcomes: Floats, is_fitted: np.ndarray) -> tuple[Indices, list[int]]:
+def _tree(terms: Floats, outcomes: Floats, is_fitted: Mask) -> tuple[Indices, list[int]]:
     """CART, with the leaf that has the most errors split first. Gives each row's class, and the terms that it used."""
     candidates = terms[1 : 1 + TREE_COLUMNS]
     fitted = np.flatnonzero(is_fitted)

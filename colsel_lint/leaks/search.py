@@ -46,7 +46,7 @@ class Leaks:
 
 def target_of(data: Measurements) -> Target:
     assert data.target is not None
-    return Target(data.table, data.roles, data.target, data.usable, data.missing_codes)
+    return Target(data.decoded, data.roles, data.target, data.usable)
 
 
 def features_of(relation: Relation, target: str) -> list[str]:

@@ -20,8 +20,12 @@ LEAST_LEVEL_SHARE = 0.01  # if they are this common
 ADDED_ROWS = 0.5  # to each bin, so that an empty one has a logarithm
 STABLE = 0.1  # the usual bound for "no change"
 FACTOR_TOLERANCE = 1.2  # between the ratio of the medians and a conversion factor
-# Metric prefixes and percent; time; inch, foot, mile, pound and gallon; kibibyte; calorie; glucose and creatinine.
-_FACTORS = (*(10.0**power for power in range(1, 10)), 7, 12, 24, 60, 365, 3_600, 86_400, 2.54, 3.281, 1.609, 2.205, 3.785, 1_024, 4.184, 18, 88.4)  # fmt: skip
+_FACTORS = (
+    *(10.0**power for power in range(1, 10)),  # metric prefixes, and percent
+    *(7, 12, 24, 60, 365, 3_600, 86_400),  # time
+    *(2.54, 3.281, 1.609, 2.205, 3.785),  # inch, foot, mile, pound, gallon
+    *(1_024, 4.184, 18, 88.4),  # kibibyte, calorie, glucose, creatinine
+)
 
 
 class Conversion(NamedTuple):
@@ -42,7 +46,11 @@ class Bins(NamedTuple):
 
     @property
     def size(self) -> int:
-        return int(self.of_level[-1]) + 2 if self.of_level is not None else len(self.edges if self.edges is not None else ()) + 2
+        return (
+            int(self.of_level[-1]) + 2
+            if self.of_level is not None
+            else len(self.edges if self.edges is not None else ()) + 2
+        )
 
     def count(self, values: Floats) -> Integers:
         present = values[~np.isnan(values)]
@@ -92,14 +100,14 @@ def explaining_conversion(training: Table, other: Table, shift: Shift) -> Conver
     conversions = [Conversion(one) for one in factors if abs(math.log(one / ratio)) < math.log(FACTOR_TOLERANCE)]
     # Converted values are rounded anew, so bins that end at one of the training values would split their ties.
     distinct = np.unique(ours[~np.isnan(ours)])
-    above = distinct[np.minimum(distinct.searchsorted(shift.bins.edges, "right"), len(distinct) - 1)]
-    bins = Bins((distinct[np.maximum(distinct.searchsorted(shift.bins.edges, "right") - 1, 0)] + above) / 2 + 1e-9 * np.abs(above))
+    above = np.clip(distinct.searchsorted(shift.bins.edges, "right"), 1, len(distinct) - 1)
+    bins = Bins((distinct[above - 1] + distinct[above]) / 2)
     indices = {
         conversion: stability_index(bins.count(ours), bins.count((theirs - conversion.offset) / conversion.factor))
         for conversion in (*conversions, TO_FAHRENHEIT, TO_CELSIUS)
     }
-    best = min(indices, key=indices.__getitem__)
     by_chance = 2 * BINS * (1 / len(ours) + 1 / len(theirs))  # twice the index of two samples from one source
+    best = next(one for one, index in indices.items() if index <= min(indices.values()) + by_chance)  # 1,000, not 1,024
     return best if indices[best] < min(STABLE + by_chance, shift.index / 4) else None
 
 

@@ -11,14 +11,15 @@ from colsel_lint.leaks.agreement import correlations
 from colsel_lint.leaks.target import MOST_CLASSES, Target, rows_of_each_class
 from colsel_lint.stats import chance
 from colsel_lint.stats.arrays import Floats, Indices, rank_rows
-from colsel_lint.stats.prediction import area_under_curve, curve_predictions, mean_predictions, r_squared
+from colsel_lint.stats.prediction import area_under_curve, r_squared
 
 SCREEN_ROWS = 256
 BEST_CORRELATED = 3  # are always measured, so that the best value can be reported
-# With rows sorted by a near-perfect predictor, neighbours differ in the target by far less than this, relative to chance.
+# With the rows sorted by a near-perfect predictor, neighbours differ in the target far less than any two rows do.
 SMOOTH = 0.5
 MOST_NOMINEES = 40
 FEWEST_IN_CLASS = 5
+TAIL_KNOTS = 2  # the slope at each end is taken over so many steps
 
 
 class Strength(NamedTuple):
@@ -85,8 +86,49 @@ def _explanation(x: Floats, y: Floats, is_label: bool) -> tuple[float, float]:
     if x.min() == x.max() or y.min() == y.max():
         return 0.0, 0.0
     y = _unit_range(y)
-    value = r_squared(y, mean_predictions(x, y) if is_label else curve_predictions(_unit_range(x), y))
+    value = r_squared(y, _category_means(x, y) if is_label else _curve(_unit_range(x), y))
     return value, chance.of_correlation(math.sqrt(max(value, 0)), len(y))
+
+
+def _curve(x: Floats, y: Floats) -> Floats:
+    """Each half of the rows predicted from the other, by a line or through local means, whichever does better."""
+    half = np.arange(len(y)) % 2 == 0
+    line, curve = np.empty(len(y)), np.empty(len(y))
+    for fitted in (half, ~half):
+        order = np.argsort(x[fitted], kind="stable")
+        known_x, known_y = x[fitted][order], y[fitted][order]
+        centred = known_x - known_x.mean()
+        slope = centred @ known_y / max(centred @ centred, 1e-300)
+        line[~fitted] = known_y.mean() + slope * (x[~fitted] - known_x.mean())
+        curve[~fitted] = _through_local_means(known_x, known_y, x[~fitted])
+    return max(line, curve, key=lambda predictions: r_squared(y, predictions))
+
+
+def _through_local_means(sorted_x: Floats, y: Floats, wanted: Floats) -> Floats:
+    """Beyond the outer means the curve goes straight on, since a long tail holds much of the variance."""
+    starts = np.unique(sorted_x.searchsorted(sorted_x[:: max(1, int(np.sqrt(len(y)) / 3))]))
+    sizes = np.diff(starts, append=len(y))
+    knots, means = np.add.reduceat(sorted_x, starts) / sizes, np.add.reduceat(y, starts) / sizes
+    inside = np.clip(wanted, knots[0], knots[-1])
+    reach = min(TAIL_KNOTS, len(knots) - 1)
+    if not reach:
+        return np.full(len(wanted), means[0])
+    slopes = [
+        (means[end] - means[inner]) / (knots[end] - knots[inner]) for end, inner in ((0, reach), (-1, -1 - reach))
+    ]
+    predictions: Floats = np.interp(inside, knots, means) + (wanted - inside) * np.where(wanted < inside, *slopes)
+    return predictions
+
+
+def _category_means(codes: Floats, y: Floats) -> Floats:
+    """Each half of the rows predicted by its category's mean in the other half."""
+    half, levels = np.arange(len(y)) % 2 == 0, codes.astype(np.intp)
+    predictions = np.empty(len(y))
+    for fitted in (half, ~half):
+        counts = np.bincount(levels[fitted], minlength=levels.max() + 1)
+        sums = np.bincount(levels[fitted], y[fitted], minlength=len(counts))
+        predictions[~fitted] = np.where(counts > 0, sums / np.maximum(counts, 1), y.mean())[levels[~fitted]]
+    return predictions
 
 
 def _unit_range(values: Floats) -> Floats:
@@ -104,7 +146,7 @@ def _separation(x: Floats, y: Floats, is_label: bool) -> tuple[float, float]:
         rows = (y == one) | (y == other)
         positive = y[rows] == other
         if is_label:
-            area = area_under_curve(mean_predictions(x[rows], positive * 1.0), positive)
+            area = area_under_curve(_category_means(x[rows], positive * 1.0), positive)
         else:
             area = 0.5 + abs(area_under_curve(x[rows], positive) - 0.5)
         variance = (rows.sum() + 1) / (12 * positive.sum() * (~positive).sum())  # of the Mann–Whitney statistic

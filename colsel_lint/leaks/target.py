@@ -1,6 +1,6 @@
 """The target and the other columns of a table, as every search for leaks sees them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from operator import iadd
 
@@ -24,19 +24,11 @@ RARE_SHARE = 0.1  # a target that is away from its usual value less often needs 
 class Target:
     """Columns are taken in the order of their names, so that nothing depends on their order in the file."""
 
-    def __init__(
-        self,
-        table: Table,
-        roles: Roles,
-        name: str,
-        usable: Sequence[str],
-        missing_codes: Mapping[str, Sequence[float]],
-    ) -> None:
+    def __init__(self, table: Table, roles: Roles, name: str, usable: Sequence[str]) -> None:
         """`usable` are the features that a model could use: no constants, identifiers or free text."""
         self.table, self.roles, self.name = table, roles, name
         self.features = sorted(column for column in table.columns if roles.role_of(column) == "feature")
         self.usable = sorted(usable)
-        self._missing_codes = missing_codes
         self._precisions: dict[str, Precision] = {}
 
     @cached_property
@@ -112,15 +104,10 @@ class Target:
         return matrix
 
     def read(self, name: str, stored: Floats) -> Floats:
-        """A column's values to compute with: NaN for codes such as −999, and numbers for labels that stand for them."""
+        """A column's values to compute with: labels that stand for numbers become those numbers."""
         if name in self._recodings:
             return self._recodings[name][np.nan_to_num(stored, nan=-1).astype(np.intp)]
-        if codes := self.codes_for_missing(name):
-            return np.where(np.isin(stored, codes), np.nan, stored)
         return stored
-
-    def codes_for_missing(self, name: str) -> list[float]:
-        return list(self._missing_codes.get(name, ()))
 
     def stored(self, name: str, value: float) -> float:
         """The inverse of `read`, for one value."""

@@ -33,7 +33,11 @@ def find_unit(target: Target) -> Unit | None:
     for profile in grouping_columns(target, profile_keys(target), FEWEST_UNIT_ROWS)[:MOST_CANDIDATES]:
         name, kind = profile.name, target.table.columns[profile.name].kind
         is_named = is_identifier_name(name)
-        if kind == "date" or name == target.roles.time or profile.levels < (FEWEST_UNITS if is_named else FEWEST_UNNAMED_UNITS):
+        if (
+            kind == "date"
+            or name == target.roles.time
+            or profile.levels < (FEWEST_UNITS if is_named else FEWEST_UNNAMED_UNITS)
+        ):
             continue
         values = target.sample[name]
         if kind == "numeric" and not is_named and not _looks_like_numbering(values, target.y):

@@ -148,7 +148,11 @@ def neighbours(formula: Formula, series: Series) -> list[Formula]:
     if formula.statistic in ("mean", "sum") and not formula.contrast:
         others += [one._replace(statistic="sum" if one.statistic == "mean" else "mean") for one in others]
     if formula.statistic in ("min", "max"):
-        others += [formula._replace(first=formula.first + step) for step in (-1, 1) if formula.first + step < min(formula.last, 0)]
+        others += [
+            formula._replace(first=formula.first + step)
+            for step in (-1, 1)
+            if formula.first + step < min(formula.last, 0)
+        ]
     return others
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from colsel_lint.leaks import window_candidates as candidates
 from colsel_lint.leaks.agreement import Agreement, judge
+from colsel_lint.leaks.copies import collision_rate
 from colsel_lint.leaks.keys import KeyColumn
 from colsel_lint.leaks.orderings import Ordering, Stretch, likely_orderings, take_stretches
 from colsel_lint.leaks.series import Series
@@ -28,7 +29,8 @@ ORDERINGS_PER_FEATURE = 2
 MOST_SMOOTH_ORDERINGS = 4
 REFINEMENTS = 3
 FOLLOWING = 0.15  # a feature that lags equals a target that has just changed only by chance
-UNEXPLAINED_WEIGHT = 5
+STICKY = 0.7  # such a target changes less often than this, relative to rows in random order
+UNEXPLAINED_WEIGHT = 5  # of a missing value that a formula does not explain, against a row that it does
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +76,8 @@ def search_windows(target: Target, profiles: Sequence[KeyColumn]) -> AlongTime:
     past: Matches = defaultdict(dict)
     for ordering, stretch in stretches.items():
         for feature, formulas in search.best_formulas(stretch, smooth.get(ordering, [])):
-            (past if formulas[0].is_past else leaking)[feature][ordering] = formulas
+            if feature not in ordering.columns:
+                (past if formulas[0].is_past else leaking)[feature][ordering] = formulas
 
     leaks = [
         leak
@@ -181,7 +184,8 @@ def _follows(stretch: Stretch) -> Mask:
     y = stretch.series.y
     steps = np.abs(y - stretch.series.shifted(y))
     steady, changed = np.flatnonzero((steps == 0) & (y != 0)), np.flatnonzero((steps > 0) & (y != 0))
-    if min(len(steady), len(changed)) < FEWEST_ROWS:
+    is_sticky = np.count_nonzero(steps > 0) < STICKY * (1 - collision_rate(y)) * np.count_nonzero(steps >= 0)
+    if not is_sticky or len(changed) < FEWEST_ROWS or len(steady) < FEWEST_ROWS:
         return np.zeros(len(stretch.features), bool)
     when_steady, when_changed = ((stretch.features[:, rows] == y[rows]).mean(axis=1) for rows in (steady, changed))
     follows: Mask = when_changed < FOLLOWING * when_steady

@@ -167,7 +167,7 @@ class FeatureChange(NamedTuple):
         return Claim(
             observed=observed,
             expected=earlier_y if self.is_past else series.y,
-            own_error=own_error / 2,  # two whole numbers differ by a whole number; the looser test allows the rest
+            own_error=own_error / 2,  # two whole numbers differ by a whole number; `judge` also tries twice as much
             target_error=target(series.y),
             scopes=[series.position > 0],
             rivals=[series.y if self.is_past else earlier_y],

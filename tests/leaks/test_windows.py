@@ -1,0 +1,123 @@
+"""Features computed along time. pandas is the reference for every formula."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+DECLARED = {"group": "store", "time": "date"}
+FORMULAS = {
+    "s.shift(-1)": "the value of y 1 row later for the same store",
+    "s.shift(-7)": "the value of y 7 rows later",
+    "s.diff()": "the change of y over the last row",
+    "s.pct_change(7)": "the relative change of y over the last 7 rows",
+    "np.log(s).diff()": "the change in the logarithm of y",
+    "s.cumsum()": "the running total of y",
+    "s.cummax()": "the running maximum of y",
+    "s.expanding().mean()": "the running mean of y",
+    "s.expanding().std()": "the running standard deviation of y",
+    "s.rolling(2).std()": "the standard deviation of y over the last 2 rows",
+    "s.rolling(7).mean()": "the mean of y over the last 7 rows of each store",
+    "s.rolling(37, min_periods=1).sum()": "the sum of y over the last 37 rows",
+    "s.rolling(28).min()": "the minimum of y over the last 28 rows",
+    "s.rolling(5).median()": "the median of y over the last 5 rows",
+    "s.rolling(6, center=True).mean()": "the mean of y over a centred window of 6 rows",
+    "s.rolling(7).max().shift(-7)": "the maximum of y over the next 7 rows",
+    "s - s.rolling(7).mean()": "the difference between y and its mean over the last 7 rows",
+    "s.ewm(span=14).mean()": "the exponentially weighted mean of y, with span 14",
+    "s.ewm(halflife=11, adjust=False).mean()": "the exponentially weighted mean of y, with halflife 11",
+    "s.ewm(alpha=0.3).std()": "the exponentially weighted standard deviation of y, with alpha 0.3",
+}
+
+
+def along(frame, formula):
+    return frame.groupby("store").y.transform(lambda s: eval(formula, {"s": s, "np": np})).round(3)
+
+
+@pytest.mark.parametrize("formula", FORMULAS)
+def test_a_formula_is_named_and_its_fix_is_silent(sales, leaks, formula):
+    frame = sales.assign(f=along(sales, formula))
+    (finding,) = leaks(frame.sample(frac=1, random_state=0), **DECLARED)
+    assert (finding.severity, finding.columns) == ("error", ("f", "y"))
+    assert finding.message.startswith(f"f is {FORMULAS[formula]}")
+    assert finding.evidence["failing"] == 0
+    code = finding.fix.partition(": df")[2]
+    fixed = eval(f"df{code}", {"df": frame, "np": np}) if code else along(sales, f"({formula}).shift()")
+    assert fixed.notna().mean() > 0.5
+    assert leaks(sales.assign(f=fixed.round(3)), **DECLARED) == []
+
+
+def test_the_key_and_the_time_are_found_when_none_is_declared(sales, leaks):
+    frame = sales.assign(f=along(sales, "s.rolling(7).mean()"), g=along(sales, "s.shift(-1)"))
+    frame = frame.assign(store=frame.store.map(ord), date=frame.date.dt.day_of_year).sample(frac=1, random_state=0)
+    window, lead = leaks(frame)
+    assert (window.severity, window.evidence["by"], window.evidence["time"]) == ("error", ["store"], "date")
+    assert lead.severity == "warning"  # a whole number could count backwards
+
+
+def test_a_panel_of_two_keys(sales, leaks):
+    frame = sales.assign(f=along(sales, "s.cumsum()"), item=sales.store.map(ord) % 2, store=sales.store.map(ord) % 3)
+    (finding,) = leaks(frame.sample(frac=1, random_state=0))
+    assert sorted(finding.evidence["by"]) == ["item", "store"]
+
+
+def test_a_window_of_calendar_days_where_days_are_missing(sales, leaks):
+    frame = sales.sample(frac=0.8, random_state=0).sort_index()
+    frame["f"] = frame.groupby("store").rolling("10D", on="date").y.mean().to_numpy()
+    (finding,) = leaks(frame, **DECLARED)
+    assert "over the last 10 days" in finding.message
+    frame["f"] = eval(f"df{finding.fix.partition(': df')[2]}", {"df": frame}).to_numpy()
+    assert leaks(frame, **DECLARED) == []
+
+
+@pytest.mark.parametrize(
+    "formula", ["s.rolling(7).mean()", "s.cumsum()", "s.expanding().mean()", "s.ewm(span=30).mean()"]
+)
+def test_rows_that_were_removed_afterwards(sales, leaks, formula):
+    frame = sales.assign(f=along(sales, formula))
+    frame = frame[frame.date >= "2024-01-15"]
+    (finding,) = leaks(frame.sample(frac=0.92, random_state=0) if "rolling" in formula else frame, **DECLARED)
+    assert (finding.severity, finding.evidence["failing"]) == ("error", 0)
+
+
+def test_a_standardised_window(sales, leaks):
+    window = along(sales, "s.rolling(7).mean()")
+    (finding,) = leaks(sales.assign(f=(window - window.mean()) / window.std()))
+    assert finding.evidence["first"] == -6
+    assert finding.evidence["scale"] == pytest.approx(1 / window.std(), rel=1e-3)
+
+
+def test_a_total_that_starts_again_each_month(sales, leaks):
+    (finding,) = leaks(sales.assign(f=sales.groupby(["store", sales.date.dt.month]).y.cumsum()))
+    assert (finding.severity, finding.evidence["failing"]) == ("error", 18)
+
+
+@pytest.mark.parametrize("change", ["s.pct_change()", "np.log(s).diff()", "(s.diff() > 0) * 1"])
+def test_a_target_that_is_todays_change_of_a_price(rng, leaks, change):
+    close = pd.Series(100 * np.exp(rng.normal(0, 0.01, 800).cumsum())).round(2)
+    today = eval(change, {"s": close, "np": np})
+    (finding,) = leaks(pd.DataFrame({"close": close, "y": today}))
+    assert finding.severity == "error"
+    assert leaks(pd.DataFrame({"close": close, "y": today.shift(-1)})) == []
+
+
+def test_the_next_label_of_a_target_with_several_classes(sales, rng, leaks):
+    frame = sales.assign(y=rng.choice(["low", "mid", "high", "none"], len(sales)))
+    (finding,) = leaks(frame.assign(f=frame.groupby("store").y.shift(-1), g=frame.groupby("store").y.shift()))
+    assert finding.columns == ("f", "y")
+
+
+def test_lags_in_a_file_that_starts_with_the_newest_row(sales, leaks):
+    frame = sales.assign(f=along(sales, "s.shift()"), g=along(sales, "s.shift().rolling(7).mean()"))
+    frame["opening"] = along(sales, "s.shift().cumsum()")
+    assert leaks(frame[::-1]) == []
+
+
+def test_a_forecast_of_a_random_walk(rng, leaks):
+    price = pd.Series(rng.normal(size=5_000).cumsum()).round(2)
+    assert leaks(pd.DataFrame({"price": price, "mean": price.rolling(3).mean(), "y": price.shift(-2)})) == []
+
+
+@pytest.mark.parametrize("formula", ["s.shift()", "s.shift(3)", "s.shift().rolling(4).max()", "s.shift().cummax()"])
+def test_earlier_values_of_a_target_that_seldom_changes(sales, rng, leaks, formula):
+    sales["y"] = pd.Series(rng.uniform(5, 50, 720).round(2)).where(rng.random(720) < 0.04).ffill()
+    assert [finding.message for finding in leaks(sales.assign(f=along(sales, formula)), **DECLARED)] == []

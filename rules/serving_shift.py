@@ -45,7 +45,7 @@ from typing import TYPE_CHECKING
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByColumn, ByPurpose, Inapplicable, Observation, Reading, Rule, Settings, Skipped
 from colsel_lint.figures import Bars, Series
-from colsel_lint.words import fixed, listing, number
+from colsel_lint.words import fixed, listing
 
 if TYPE_CHECKING:
     from colsel_lint.leaks.shift import Conversion, Shift
@@ -67,9 +67,9 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading | 
     judged = [0.0]
     for key, other in others.items():
         names = sorted(
-            name for name in data.usable if name in other.columns and _is_comparable(data.table, other, name)
+            name for name in data.usable if name in other.columns and _is_comparable(_training(audit), other, name)
         )
-        shifts = measure_shifts(data.table, other, names, audit.roles.group) if names else []
+        shifts = measure_shifts(_training(audit), other, names, audit.roles.group) if names else []
         indices |= {shift.column: max(shift.index, indices.get(shift.column, 0)) for shift in shifts}
         certain = [shift for shift in shifts if shift.is_beyond_chance]
         judged += [shift.index for shift in certain]
@@ -82,6 +82,10 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading | 
     yield Reading("highest PSI beyond chance", max(judged), settings["psi"])
 
 
+def _training(audit: Audit) -> Table:
+    return audit.train or audit.data.table
+
+
 def _is_comparable(training: Table, other: Table, name: str) -> bool:
     ours, theirs = training.columns[name], other.columns[name]
     return ours.kind != "date" and (ours.kind == theirs.kind or theirs.missing == other.rows)
@@ -91,7 +95,7 @@ def _findings(audit: Audit, other: Table, key: str, shifts: list[Shift], thresho
     from colsel_lint.leaks.shift import explaining_conversion
 
     shifts.sort(key=lambda shift: -shift.index)
-    conversions = {shift.column: explaining_conversion(audit.data.table, other, shift) for shift in shifts}
+    conversions = {shift.column: explaining_conversion(_training(audit), other, shift) for shift in shifts}
     unexplained = [shift for shift in shifts if not conversions[shift.column] and not _new_values(audit, shift)]
     together = {shift.column for shift in unexplained} if len(unexplained) > MOST_SEPARATE else set()
     for shift in shifts:
@@ -153,8 +157,8 @@ def _unit_words(conversion: Conversion) -> str:
     if conversion.offset:
         return "it looks like °F in place of °C" if conversion.factor > 1 else "it looks like °C in place of °F"
     if conversion.factor > 1:
-        return f"its values are {number(conversion.factor, 4)} times as large"
-    return f"its values are 1/{number(1 / conversion.factor, 4)} as large"
+        return f"its values are {conversion.factor:,.10g} times as large"
+    return f"its values are 1/{1 / conversion.factor:,.10g} as large"
 
 
 def _new_values(audit: Audit, shift: Shift) -> str:
@@ -162,7 +166,7 @@ def _new_values(audit: Audit, shift: Shift) -> str:
     before, after = shift.training / shift.training.sum(), shift.other / shift.other.sum()
     if abs(after[-1] - before[-1]) >= NOTABLE_SHARE:
         return f"it is missing on {after[-1]:.0%} of the rows, against {before[-1]:.0%} in training"
-    if audit.data.table.columns[shift.column].levels and after[-2] - before[-2] >= NOTABLE_SHARE:
+    if _training(audit).columns[shift.column].levels and after[-2] - before[-2] >= NOTABLE_SHARE:
         return f"{after[-2]:.0%} of the rows have a level that training has once or never"
     return ""
 
@@ -170,7 +174,7 @@ def _new_values(audit: Audit, shift: Shift) -> str:
 def _medians(audit: Audit, other: Table, name: str) -> str:
     import numpy as np
 
-    columns = [table.column(name) for table in (audit.data.table, other)]
+    columns = [table.column(name) for table in (_training(audit), other)]
     present = [values[~np.isnan(values)] for values in columns]
     if other.columns[name].levels or not audit.labels.may_show(name) or not all(map(len, present)):
         return ""

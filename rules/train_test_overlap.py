@@ -63,7 +63,7 @@ from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Reading, Rule, Settings, Skipped
 from colsel_lint.figures import Bars, Series
 from colsel_lint.judging.code_leaks import code_gap, fitted_on_scored_rows
-from colsel_lint.judging.faults import named, workflows
+from colsel_lint.judging.faults import named, with_measurement, workflows
 from colsel_lint.plan.workflow import Evaluation
 from colsel_lint.result import Location, Severity
 from colsel_lint.words import count, fixed
@@ -111,7 +111,7 @@ def _compared_columns(audit: Audit, other: Table) -> list[str]:
 def _copied(audit: Audit, settings: Settings, at_random: Evaluation | None) -> Iterator[Observation | Reading]:
     from colsel_lint.leaks.copies import find_overlap, find_repeated
 
-    table, test = audit.data.table, audit.test
+    table, test = audit.train or audit.data.table, audit.test
     names = _compared_columns(audit, test or table)
     if not names:
         return
@@ -144,7 +144,7 @@ def _word_copies(audit: Audit, message: str, rows: list[int], total: int, fix: s
         series=[Series(label="", values=[total - len(rows), len(rows)])],
         axis_label="rows",
     )
-    return Observation(
+    seen = Observation(
         message=f"{message}{where}, far more than chance explains",
         fix=fix,
         evidence={"rows": len(rows), "share": len(rows) / total},
@@ -152,6 +152,7 @@ def _word_copies(audit: Audit, message: str, rows: list[int], total: int, fix: s
         figures=(figure,),
         size=len(rows) / total,
     )
+    return with_measurement(seen, audit.lab.scores("copies")) if audit.lab and audit.procedure else seen
 
 
 def _shared_units(audit: Audit, at_random: Evaluation | None) -> Iterator[Observation]:
@@ -163,7 +164,7 @@ def _shared_units(audit: Audit, at_random: Evaluation | None) -> Iterator[Observ
     from colsel_lint.leaks.search import target_of
     from colsel_lint.leaks.units import find_unit
 
-    table, test = audit.data.table, audit.test
+    table, test = audit.train or audit.data.table, audit.test
     unit = find_unit(target_of(audit.data))
     if unit is None:
         return
@@ -190,7 +191,7 @@ def _shared_units(audit: Audit, at_random: Evaluation | None) -> Iterator[Observ
 
 
 def _is_later(audit: Audit, test: Table) -> bool:
-    columns = audit.data.table.columns
+    columns = (audit.train or audit.data.table).columns
     times = [name for name, column in columns.items() if column.kind == "date" or name == audit.roles.time]
     return any((test.sample[name] >= columns[name].high).mean() >= LATER for name in times if name in test.columns)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Observation, Reading, Settings
 from colsel_lint.judging import target_rows
+from colsel_lint.judging.faults import with_measurement
 from colsel_lint.judging.redundancy import as_doubtful, observe
 from colsel_lint.judging.target_advice import exclude, with_advice
 from colsel_lint.judging.target_groups import word_group
@@ -15,6 +16,7 @@ from colsel_lint.leaks.target import Target
 from colsel_lint.relations.relation import Relation
 from colsel_lint.words import listing
 
+MOST_MEASURED = 5  # warnings and notes; each takes a replay of its own
 MOST_SEPARATE = 2  # columns that each restate the target; more are one finding with a list
 
 
@@ -28,10 +30,22 @@ def table_leaks(audit: Audit, settings: Settings) -> tuple[list[Observation], Re
         *_proofs(audit, target, leaks.proofs),
         *(with_advice(audit, seen) for seen in _within_rows(audit, target, leaks, threshold)),
     ]
+    observations = list(_measured(audit, observations))
     best = max(leaks.strengths, key=lambda one: one.value, default=None)
     if best is None or (best.value < threshold and leaks.named):
         return observations, None
     return observations, Reading(f"best {best.measure} of one column", best.value, threshold)
+
+
+def _measured(audit: Audit, observations: Sequence[Observation]) -> Iterator[Observation]:
+    """With the score without its columns. Every error's columns go too, or another leak would hold the score up."""
+    errors = [seen for seen in observations if seen.at_most == "error"]
+    leaking = {name for seen in errors for name in seen.columns}
+    for place, seen in enumerate(observations):
+        columns = sorted({*leaking, *seen.columns} - {audit.roles.target})
+        if audit.lab and seen.columns and (seen.at_most == "error" or place < len(errors) + MOST_MEASURED):
+            seen = with_measurement(seen, audit.lab.without(columns))
+        yield seen
 
 
 def _proofs(audit: Audit, target: Target, relations: Sequence[Relation]) -> Iterator[Observation]:

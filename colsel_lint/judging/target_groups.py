@@ -39,24 +39,23 @@ _PHRASES = {
 
 def word_group(audit: Audit, target: Target, found: GroupLeak | CloseFit) -> Observation:
     seen = _word_leak(audit, target, found) if isinstance(found, GroupLeak) else _word_close_fit(target, found)
-    if audit.test is None or found.feature not in audit.test.columns:
+    is_by_row = isinstance(found, GroupLeak) and found.formula.is_by_row
+    if is_by_row or audit.test is None or found.feature not in audit.test.columns:
         return seen
+    is_exact = isinstance(found, GroupLeak) and not found.agreement.fails.any()
+    if audit.train:  # the table holds the test rows too
+        return seen if is_exact else _from_training_rows(seen)
     if is_mean_over_both(target, audit.test, found.feature):
         by = _by(found.feature, found.key)
         message = f"{found.feature} is the mean of {target.name} {by}, over the training and the test rows together"
-        return replace(seen, message=message, at_most="error")
+        return replace(seen, message=message, fix=_ENCODE, at_most="error")
     is_test_scored = audit.procedure is None or audit.procedure.reporting.score == "test"
-    if (
-        isinstance(found, GroupLeak)
-        and is_test_scored
-        and not found.formula.is_by_row
-        and not found.agreement.fails.any()
-    ):
-        harm = (
-            "The test targets were not used, so the test score stands, but the model will trust this column too much."
-        )
-        return replace(seen, fix=f"{harm} {_ENCODE}", at_most="note")
-    return seen
+    return _from_training_rows(seen) if is_exact and is_test_scored else seen
+
+
+def _from_training_rows(seen: Observation) -> Observation:
+    harm = "If only training rows were used, the test score stands, but the model will trust this column too much."
+    return replace(seen, fix=f"{harm} {_ENCODE}", at_most="note")
 
 
 def _word_leak(audit: Audit, target: Target, leak: GroupLeak) -> Observation:

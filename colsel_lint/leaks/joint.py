@@ -26,7 +26,7 @@ PERFECT_R2 = 0.9999
 # Errors, relative to those of the commonest class. Held-out rows have a few, since no boundary is placed exactly.
 FITTED_ERRORS = 0.002
 HELD_OUT_ERRORS = 0.025
-SEPARABLE_ERRORS = 0.2  # by least squares; beyond this a logistic fit will not be perfect
+SEPARABLE_ERRORS = 0.3  # by least squares; beyond this a logistic fit will not be perfect
 LOGISTIC_STEPS = 25
 TREE_LEAVES = 12
 TREE_COLUMNS = 16
@@ -82,11 +82,17 @@ class JointFit:
         if accuracy := self._accuracy_if_perfect(predicted):
             columns = tuple(sorted({self._owners[term] for term in used}))
             return Perfect("a small decision tree", columns, "accuracy", accuracy, held_out)
-        if len(self._outcomes) > 2 or self._errors((coefficients @ self._terms).argmax(axis=0))[1] > SEPARABLE_ERRORS:
+        scores = coefficients[-1] @ self._terms
+        is_high = scores > np.quantile(scores, 1 - self._outcomes[-1].mean())
+        if len(self._outcomes) > 2 or self._errors(is_high.astype(np.intp))[1] > SEPARABLE_ERRORS:
             return None
         weights = _logistic(self._terms[:, self._is_fitted], self._outcomes[1, self._is_fitted])
         accuracy = self._accuracy_if_perfect((weights @ self._terms > 0).astype(np.intp))
-        return Perfect("a linear model", self._relied_on(weights[None]), "accuracy", accuracy, held_out) if accuracy else None
+        return (
+            Perfect("a linear model", self._relied_on(weights[None]), "accuracy", accuracy, held_out)
+            if accuracy
+            else None
+        )
 
     def _accuracy_if_perfect(self, predicted: Indices) -> float | None:
         fitted, held_out = self._errors(predicted)
@@ -97,7 +103,9 @@ class JointFit:
     def _errors(self, predicted: Indices) -> tuple[float, float]:
         """On the fitted and the held-out rows, relative to those of always predicting the commonest class."""
         is_wrong = predicted != self._outcomes.argmax(axis=0)
-        fitted, held_out = (is_wrong[rows].sum() / self._outside_commonest(rows) for rows in (self._is_fitted, self._is_held_out))
+        fitted, held_out = (
+            is_wrong[rows].sum() / self._outside_commonest(rows) for rows in (self._is_fitted, self._is_held_out)
+        )
         return float(fitted), float(held_out)
 
     def _outside_commonest(self, rows: Mask) -> int:

@@ -8,6 +8,8 @@ Under a split by time this is a note, since predicting the later rows of known g
 whose score is not the reported one get a warning. If every group has one row, nothing is cut. With `test_data`,
 it counts the test rows whose group is also in the table: a note, if the plan has a `time`.
 
+In code that declares nothing, it fires where `groups=` is passed to folds that ignore it, such as `cv=5` or `KFold`.
+
 ## Fails
 
 ```toml
@@ -17,6 +19,15 @@ group = "patient"
 
 [validation]
 method = "kfold"
+```
+
+```python script
+import pandas as pd
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import cross_val_score
+
+visits = pd.read_csv("data.csv")
+print(cross_val_score(Ridge(), visits[["dose", "age"]], visits["y"], groups=visits["patient"], cv=5))
 ```
 
 ## Passes
@@ -30,6 +41,15 @@ group = "patient"
 method = "group"
 ```
 
+```python script
+import pandas as pd
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GroupKFold, cross_val_score
+
+visits = pd.read_csv("data.csv")
+print(cross_val_score(Ridge(), visits[["dose", "age"]], visits["y"], groups=visits["patient"], cv=GroupKFold()))
+```
+
 ## Fix
 
 Keep each group on one side of every split, with `GroupKFold`, `StratifiedGroupKFold` or `GroupShuffleSplit`.
@@ -38,8 +58,9 @@ Keep each group on one side of every split, with `GroupKFold`, `StratifiedGroupK
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings
-from colsel_lint.judging.splits import across_files, in_test_file, judge_splits
+from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
+from colsel_lint.judging.faults import named, places
+from colsel_lint.judging.splits import across_files, in_test_file, judge_code_splits, judge_splits
 from colsel_lint.plan.workflow import Evaluation
 
 _OVER_TIME = "Nothing, if the model will meet these groups again. Otherwise hold out new groups."
@@ -48,7 +69,8 @@ _OVER_TIME = "Nothing, if the model will meet these groups again. Otherwise hold
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     column, live = audit.roles.group, audit.procedure and audit.procedure.live
     if column is None and not (live and live.groups is not None):
-        raise Inapplicable("no group is declared")
+        yield from judge_code_splits(audit, _ignored_in_code, "no group is declared")
+        return
     same = f"the same {column}" if column else "the same group"
 
     def word(evaluation: Evaluation) -> Observation:
@@ -74,6 +96,19 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
             yield in_test_file(audit, column, known, have, fix, "note" if audit.roles.time else "error")
 
 
+def _ignored_in_code(evaluation: Evaluation) -> Observation | None:
+    if evaluation.ignored_groups is None:
+        return None
+    return Observation(
+        message=f"groups are passed to folds that ignore them, so {named(evaluation)} scores known groups",
+        fix="Pass cv=GroupKFold() or StratifiedGroupKFold(). Other splitters, and a number of folds, ignore groups.",
+        basis=evaluation.basis,
+        key=evaluation.key,
+        locations=places((evaluation.ignored_groups, "split here"), (evaluation.location, "scored here")),
+        evidence={"split": evaluation.split},
+    )
+
+
 def _repeats(audit: Audit) -> bool:
     if audit.measurements is None or audit.roles.group is None:
         return True
@@ -92,4 +127,5 @@ RULE = Rule(
     severity=ByPurpose("error"),
     why=ByPurpose("The score shows how well the model does on groups that it knows, and says little about new ones."),
     order=570,
+    judges_code=True,
 )

@@ -7,6 +7,8 @@ then raise the score. Folds whose score is not the reported one get a warning.
 `TimeSeriesSplit` goes by position, not by date. For a live estimator the rule therefore also checks that the rows are
 in order. With `test_data`, it counts the test rows that come before the table's last row.
 
+In code that declares nothing, it warns where a lag of the target is a feature and the split shuffles the rows.
+
 ## Fails
 
 ```toml
@@ -16,6 +18,17 @@ time = "date"
 
 [validation]
 method = "kfold"
+```
+
+```python script
+import pandas as pd
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import train_test_split
+
+days = pd.read_csv("data.csv")
+days["yesterday"] = days["y"].shift(1)
+train, test = train_test_split(days.dropna())
+print(Ridge().fit(train[["yesterday"]], train["y"]).score(test[["yesterday"]], test["y"]))
 ```
 
 ## Passes
@@ -29,6 +42,17 @@ time = "date"
 method = "time"
 ```
 
+```python script
+import pandas as pd
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import train_test_split
+
+days = pd.read_csv("data.csv")
+days["yesterday"] = days["y"].shift(1)
+train, test = train_test_split(days.dropna(), shuffle=False)
+print(Ridge().fit(train[["yesterday"]], train["y"]).score(test[["yesterday"]], test["y"]))
+```
+
 ## Fix
 
 Sort the rows by time and score each block with a model trained on the blocks before it, as `TimeSeriesSplit` does.
@@ -37,15 +61,17 @@ Sort the rows by time and score each block with a model trained on the blocks be
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings
-from colsel_lint.judging.splits import across_files, in_test_file, judge_splits
+from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
+from colsel_lint.judging.faults import named, places
+from colsel_lint.judging.splits import across_files, in_test_file, judge_code_splits, judge_splits
 from colsel_lint.plan.workflow import Evaluation
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     column, live = audit.roles.time, audit.procedure and audit.procedure.live
     if column is None:
-        raise Inapplicable("no time column is declared")
+        yield from judge_code_splits(audit, _lags_shuffled, "no time column is declared")
+        return
     unsorted = bool(live) and _has_order(audit, column) and _out_of_order(audit, column)
 
     def word(evaluation: Evaluation) -> Observation:
@@ -64,6 +90,22 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
         yield in_test_file(audit, column, early, have, f"Part the two tables at one {column}.")
 
 
+def _lags_shuffled(evaluation: Evaluation) -> Observation | None:
+    lag = next((feature for feature in evaluation.target_features if feature.reads == "earlier"), None)
+    if lag is None or not evaluation.shuffled:
+        return None
+    return Observation(
+        message=f"{lag.column or 'a feature'} holds earlier targets, so the rows are a time series; "
+        f"{named(evaluation)} scores a shuffled split of them, which trains on the future",
+        fix="Train on earlier rows and score on later ones, with TimeSeriesSplit or shuffle=False.",
+        basis=evaluation.basis,
+        key=lag.key,
+        locations=places((lag.location, "lagged here"), (evaluation.location, "scored here")),
+        evidence={"split": evaluation.split, "step": lag.operation},
+        at_most="warning",
+    )
+
+
 def _has_order(audit: Audit, column: str) -> bool:
     # Labels such as "Jan" or "Q1" have codes in the order of the alphabet, not of time.
     return audit.measurements is not None and audit.data.table.columns[column].kind in ("date", "numeric")
@@ -80,4 +122,5 @@ RULE = Rule(
     severity=ByPurpose("error"),
     why=ByPurpose("The score shows how well the model fills in the past. In use it must reach into the future."),
     order=580,
+    judges_code=True,
 )

@@ -1,11 +1,13 @@
 """Find the files below a folder that belong to the project."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatch
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from colsel_lint.code.reading.cells import is_jupytext
 from colsel_lint.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,10 +24,21 @@ Ignores = tuple[tuple[Path, "GitIgnoreSpec"], ...]  # outermost folder first
 
 
 def find_files(folder: Path, patterns: Iterable[str]) -> list[Path]:
-    """Files whose names match a pattern, sorted. Links to folders are not followed."""
+    """Files whose names match a pattern, sorted. Markdown counts only as a notebook. Linked folders are left out."""
     wanted = tuple(patterns)
     files = _walk(folder, _inherited(folder.resolve()))
-    return sorted(path for path in files if any(fnmatch(path.name.lower(), pattern) for pattern in wanted))
+    matching = (path for path in files if any(fnmatch(path.name.lower(), pattern) for pattern in wanted))
+    return sorted(path for path in matching if not _is_prose(path))
+
+
+def some_files(folder: Path, suffixes: Collection[str], among: int) -> list[Path]:
+    """The files with these suffixes among the first so many below a folder, which may be far larger."""
+    files = islice(_walk(folder, _inherited(folder.resolve())), among)
+    return sorted(path for path in files if path.suffix.lower() in suffixes and not _is_prose(path))
+
+
+def _is_prose(file: Path) -> bool:
+    return file.suffix.lower() == ".md" and not is_jupytext(file)
 
 
 def _walk(top: Path, inherited: Ignores) -> Iterator[Path]:

@@ -2,9 +2,10 @@
 
 MAX_CODE_BYTES = 2_000_000
 MAX_NOTEBOOK_BYTES = 500_000_000  # with its outputs
-MAX_EXPRESSIONS = 200_000  # counting each pass through a loop or a function
-MAX_EVENTS = 3_000  # fits, predictions and scores, counted likewise
-MAX_CALL_DEPTH = 12
+MAX_SETTINGS_BYTES = 1_000_000  # a larger JSON or YAML file holds data, not settings
+MAX_EXPRESSIONS = 500_000  # from one script, counting each pass through a loop or a function
+MAX_EVENTS = 10_000  # fits, predictions and scores, counted likewise
+MAX_CALL_DEPTH = 20
 MAX_SPLIT_DEPTH = 40
 
 

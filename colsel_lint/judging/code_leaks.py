@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Inapplicable, Observation, Skipped
-from colsel_lint.judging.faults import Fault, absent, in_code, named, places, route
+from colsel_lint.judging.faults import Fault, absent, in_code, measured_in_run, named, places, route, where_lost
 from colsel_lint.plan.workflow import Evaluation, TargetFeature, Workflow
 
 _WHOSE = {"own": "the row's own target", "later": "the targets of later rows"}
@@ -14,8 +14,8 @@ def code_gap(audit: Audit) -> Skipped | None:
     """Why silence on the code proves nothing, or None if its scores were traced all the way."""
     if not audit.code:
         return Inapplicable("no code was given")
-    if lost := [place for workflow in audit.code for place in workflow.lost]:
-        return Skipped(lost[0])
+    if lost := where_lost(audit):
+        return Skipped(lost)
     if not any(_scores(workflow) for workflow in audit.code):
         return absent(audit, "no score on held-out rows is traced")
     return None
@@ -40,7 +40,8 @@ def fitted_on_scored_rows(audit: Audit) -> Iterator[Observation]:
         for evaluation in _scores(workflow):
             for fit in evaluation.exposed:
                 if fit.role == "model":
-                    observation = in_code(audit, workflow, _word_model(Fault(workflow, evaluation, (fit,))))
+                    fault = Fault(workflow, evaluation, (fit,))
+                    observation = measured_in_run(audit, fault, in_code(audit, workflow, _word_model(fault)))
                     found.setdefault((fit.location.path, observation.key), observation)
     yield from found.values()
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Inapplicable, Observation, Skipped
-from colsel_lint.plan.workflow import Evaluation, Fit, Workflow
+from colsel_lint.plan.workflow import IN_FILE, Evaluation, Fit, Workflow
 from colsel_lint.result import Basis, Location
 
 if TYPE_CHECKING:
-    from colsel_lint.experiments.lab import Lab
     from colsel_lint.experiments.results import Measured
+    from colsel_lint.experiments.runner import Experiments
 
 
 @dataclass(frozen=True)
@@ -58,12 +58,16 @@ def observe(
     audit: Audit,
     find: Finder,
     word: Callable[[Fault], Observation],
-    measure: Callable[[Lab, Fault], Measured] | None = None,
+    measure: Callable[[Experiments, Fault], Measured] | None = None,
     same: Callable[[Fault, Fault], bool] = lambda declared, traced: True,
+    needs_whole_trace: bool = True,
 ) -> Iterator[Observation]:
     """A finding for each declared fault, which absorbs the same fault in each script; then one for each other."""
-    traced = [list(find(workflow)) for workflow in audit.code]
-    for declared in find(audit.procedure.workflow()) if audit.procedure else ():
+    traced = _once_each([list(find(workflow)) for workflow in audit.code])
+    in_plan = list(find(audit.procedure.workflow())) if audit.procedure else []
+    if needs_whole_trace and not in_plan and not any(traced) and (lost := where_lost(audit)):
+        raise Skipped(lost)
+    for declared in in_plan:
         observation = word(declared)
         for faults in traced:
             if twin := next((fault for fault in faults if same(declared, fault)), None):
@@ -71,13 +75,41 @@ def observe(
                 observation = _confirmed(observation, word(twin))
         yield with_measurement(observation, measure(audit.lab, declared)) if audit.lab and measure else observation
     for fault in (fault for faults in traced for fault in faults):
-        yield in_code(audit, fault.workflow, word(fault))
+        observation = in_code(audit, fault.workflow, word(fault))
+        yield measured_in_run(audit, fault, observation) if measure else observation
+
+
+def where_lost(audit: Audit) -> str | None:
+    """The first place where the trace lost the data on their way to a score. A fault may hide there."""
+    return next((place for workflow in audit.code for place in workflow.lost), None)
+
+
+def _once_each(by_script: list[list[Fault]]) -> list[list[Fault]]:
+    """A fault in a module that several scripts use stays with one of them: the first that is sure of it."""
+
+    def place(fault: Fault) -> tuple[str, str]:
+        fact = fault.fits[0] if fault.fits else fault.evaluation
+        return str(fact.location), fact.name
+
+    scripts: dict[tuple[str, str], str] = {}
+    for fault in sorted((fault for faults in by_script for fault in faults), key=lambda one: one.basis == "inferred"):
+        scripts.setdefault(place(fault), fault.workflow.path)
+    return [[fault for fault in faults if scripts[place(fault)] == fault.workflow.path] for faults in by_script]
+
+
+def measured_in_run(audit: Audit, fault: Fault, observation: Observation) -> Observation:
+    """With the corrected score, if a watched run showed the fault."""
+    result = audit.measure_run(fault.evaluation, fault.fits) if audit.measure_run else None
+    return with_measurement(observation, result) if result else observation
 
 
 def in_code(audit: Audit, workflow: Workflow, observation: Observation) -> Observation:
-    """The observation, with a key that tells the scripts of a plan apart. Their fingerprints hold the plan's path."""
-    script = workflow.path.rpartition("/")[2]
-    return replace(observation, key=f"{script} {observation.key}") if audit.procedure else observation
+    """The observation, tied to the file that holds the fault, whichever script reaches it."""
+    file, _, key = observation.key.rpartition(IN_FILE)
+    file = file or workflow.path
+    if audit.procedure:  # the fingerprint then holds the plan's path, which does not tell its scripts apart
+        return replace(observation, key=f"{file.rpartition('/')[2]} {key}")
+    return replace(observation, key=key, **{"origin": file} if hasattr(observation, "origin") else {})
 
 
 def _confirmed(declared: Observation, traced: Observation) -> Observation:

@@ -12,8 +12,8 @@ from colsel_lint.judging.faults import Fault, absent, named, observe, require_ev
 from colsel_lint.plan.workflow import Fit, Workflow
 
 if TYPE_CHECKING:
-    from colsel_lint.experiments.lab import Lab
     from colsel_lint.experiments.results import Measured
+    from colsel_lint.experiments.runner import Experiments
 
 Kind = Literal["selection", "preprocessing", "resampling"]
 
@@ -75,7 +75,7 @@ def judge_leaks(audit: Audit, kind: Kind, did: Callable[[Fit], str]) -> Iterator
             at_most="note" if tuning_only else "error",
         )
 
-    def measure(lab: Lab, fault: Fault) -> Measured:
+    def measure(lab: Experiments, fault: Fault) -> Measured:
         return lab.scores([step.key for step in steps].index(fault.fits[0].key))
 
     yield from observe(

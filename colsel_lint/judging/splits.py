@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.rule import Observation, Skipped
-from colsel_lint.judging.faults import Fault, absent, observe, places, workflows
+from colsel_lint.engine.rule import Inapplicable, Observation, Skipped
+from colsel_lint.judging.faults import Fault, absent, in_code, observe, places, where_lost, workflows
 from colsel_lint.plan.workflow import Evaluation, Workflow
 from colsel_lint.result import Severity
 from colsel_lint.words import count
@@ -40,6 +40,20 @@ def in_test_file(audit: Audit, name: str, rows: int, have: str, fix: str, at_mos
         evidence={"rows": rows, "share": rows / test.rows},
         at_most=at_most if plan.reporting.score == "test" or at_most == "note" else "warning",
     )
+
+
+def judge_code_splits(
+    audit: Audit, word: Callable[[Evaluation], Observation | None], undeclared: str
+) -> Iterator[Observation]:
+    """Where no group or time is declared, the code itself may show that there is one."""
+    found: dict[str, Observation] = {}
+    for workflow in audit.code:
+        for evaluation in workflow.evaluations:
+            if evaluation.kind in ("cv", "test") and (observation := word(evaluation)):
+                found.setdefault(str(observation.locations[0]), in_code(audit, workflow, observation))
+    if not found:
+        raise absent(audit, undeclared) if where_lost(audit) else Inapplicable(undeclared)
+    yield from found.values()
 
 
 def judge_splits(
@@ -75,4 +89,4 @@ def judge_splits(
             at_most=observation.at_most if evaluation.reported or observation.at_most == "note" else "warning",
         )
 
-    yield from observe(audit, find, locate, lambda lab, _: lab.scores("split"))
+    yield from observe(audit, find, locate, lambda lab, _: lab.scores("split"), needs_whole_trace=False)

@@ -6,6 +6,8 @@ from typing import Literal
 
 from colsel_lint.result import Basis, Location
 
+IN_FILE = "::"  # the key of a fit or score outside the traced script is the path of its file, this, and its key there
+
 
 @dataclass(frozen=True, kw_only=True)
 class Fit:
@@ -81,3 +83,4 @@ class Workflow:
     # Where the data were lost on the way to a score, so that a leak may be unseen. These are in `not_checked` too.
     lost: tuple[str, ...] = ()
     waivers: tuple[InlineWaiver, ...] = ()
+    files: tuple[str, ...] = ()  # the modules, settings files and earlier stages that were read with the script

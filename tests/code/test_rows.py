@@ -2,7 +2,7 @@
 
 import random
 
-from colsel_lint.code.rows import TEST, TRAIN, Cut, Overlap, cut, new_rows, saw, stack, touches
+from colsel_lint.code.state.rows import TEST, TRAIN, Cut, Overlap, cut, new_rows, saw, stack, touches
 
 
 def test_an_overlap_is_never_claimed_for_disjoint_rows():

@@ -1,0 +1,1 @@
+"""Turns what happened in a trace into the facts of a Workflow."""

@@ -1,0 +1,244 @@
+"""The user's own functions and classes: defining them, calling them, and the attributes of their objects."""
+
+import ast
+from dataclasses import replace
+from pathlib import Path
+
+from colsel_lint.code.interpreter.context import MODULE, Frame, Outcome
+from colsel_lint.code.interpreter.imports import Imports
+from colsel_lint.code.limits import MAX_CALL_DEPTH
+from colsel_lint.code.operations import arguments, estimators, kedro, members, storage
+from colsel_lint.code.project import Project
+from colsel_lint.code.state.combine import blend, flat
+from colsel_lint.code.state.heap import snapshot
+from colsel_lint.code.state.journal import Call, Journal
+from colsel_lint.code.state.values import (
+    Constant,
+    Entries,
+    Estimator,
+    Function,
+    Imported,
+    Instance,
+    Items,
+    Scope,
+    Site,
+    Step,
+    Value,
+    literal,
+    spelling,
+    unknown,
+)
+from colsel_lint.libraries import look_up
+from colsel_lint.libraries.entries import MODEL
+
+_BINDINGS = {"staticmethod": "static", "classmethod": "class", "property": "property", "cached_property": "property"}
+
+
+class Definitions(Imports):
+    def __init__(self, project: Project, script: Path, journal: Journal) -> None:
+        super().__init__(project, script, journal)
+        self.active: list[ast.AST] = []  # the functions being followed
+        self.defined: dict[ast.AST, Function] = {}  # in the script itself
+        self.called: set[ast.AST] = set()
+
+    def define_function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+        frame = self.frame
+        name = node.name if frame.name == MODULE else f"{frame.name}.{node.name}"
+        function = Function(node=node, name=name, cell=frame.cell, scope=frame.scope)
+        for decorator in node.decorator_list:
+            last = _last_name(decorator.func if isinstance(decorator, ast.Call) else decorator)
+            if last in ("setter", "deleter"):
+                return
+            function.binding = _BINDINGS.get(last, function.binding)  # type: ignore[assignment]
+            if isinstance(decorator, ast.Call) and last in ("option", "main"):
+                function.defaults |= self._supplied_by(decorator, node)
+        self.bind(node.name, function)
+        if frame.cell.path == self.script:
+            self.defined[node] = function
+
+    def _supplied_by(self, decorator: ast.Call, node: ast.FunctionDef | ast.AsyncFunctionDef) -> dict[str, Value]:
+        """The argument that `click.option` or `hydra.main` passes to the function."""
+        call = self.new_call(self.site(decorator))
+        call.args = [self.value(arg) for arg in decorator.args]
+        call.keywords = {keyword.arg: self.value(keyword.value) for keyword in decorator.keywords if keyword.arg}
+        if "config_name" in call.keywords and node.args.args:
+            folder = spelling(call.arg(0, "config_path") or Constant(literal="."))
+            file = f"{folder}/{spelling(call.keywords['config_name']).removesuffix('.yaml')}.yaml"
+            return {node.args.args[0].arg: storage.as_value(self.journal.settings(file))}
+        name = arguments.option_name(call)
+        return {name: arguments.default(call.arg(None, "default"))} if name else {}
+
+    def define_class(self, node: ast.ClassDef) -> None:
+        cls = Instance(name=node.name, is_class=True)
+        for base in map(self.value, reversed(node.bases)):
+            if isinstance(base, Instance):
+                cls.inherited |= base.attributes
+                cls.fields, cls.base = base.fields + cls.fields, base.base or cls.base
+            elif isinstance(base, Imported) and (entry := look_up(base.path)):
+                cls.base = Estimator(name=node.name, entry=entry, package=base.path.partition(".")[0])
+        outer = self.frame
+        with self.inside(Frame(outer.cell, Scope(outer.scope), node.name, outer.caller)) as body:
+            self.block(node.body)
+        annotated = (each.target for each in node.body if isinstance(each, ast.AnnAssign))
+        cls.fields += tuple(target.id for target in annotated if isinstance(target, ast.Name))
+        cls.attributes = cls.inherited | body.scope.names
+        for member in body.scope.names.values():
+            if isinstance(member, Function) and member.scope is body.scope:
+                member.scope, member.home = outer.scope, cls  # methods do not see the names of their class
+        self.bind(node.name, cls)
+
+    def run(self, function: Function, call: Call) -> Value:
+        node = function.node
+        self.called.add(node)
+        if node in self.active or len(self.active) >= MAX_CALL_DEPTH:
+            return self._not_entered(function, call)
+        self.active.append(node)
+        region = self.heap.enter()
+        frame = Frame(function.cell, Scope(function.scope), function.name, call.site, function, region)
+        with self.inside(frame):
+            self._bind_arguments(function, call)
+            if isinstance(node, ast.Lambda):
+                self.return_(self.value(node.body))
+            elif not self._body(node.body, is_script=not call.args and not call.keywords and not function.bound):
+                self.return_(Constant())
+        self.active.pop()
+        if len(frame.returns) > 1 or (frame.returns and frame.returns[0].state):
+            self.heap.undo()
+            result = self.merge(frame.returns, node)
+        else:
+            self.heap.keep()
+            result = frame.returns[0].value if frame.returns else None
+        return Items(items=frame.yields, exact=False) if frame.yields else result or Constant()
+
+    def _body(self, statements: list[ast.stmt], is_script: bool) -> bool:
+        """Returns whether it was left early. A function without arguments, such as `main`, reads as a script."""
+        for statement in statements:
+            self.journal.statement += is_script
+            if self.block([statement]):
+                return True
+        return False
+
+    def return_(self, value: Value) -> None:
+        frame = self.frame
+        if frame.region is None:
+            return
+        is_only_path = not frame.returns and self.heap.is_innermost(frame.region)
+        state = {} if is_only_path else self.heap.capture(frame.region)
+        state.pop(frame.scope, None)
+        frame.returns.append(Outcome(state, value))
+
+    def _not_entered(self, function: Function, call: Call) -> Value:
+        """The outer call of a recursion has been followed, and stands for the inner ones."""
+        result = blend(call.operands())
+        if function.node not in self.active:
+            self.not_followed[f"{function.name} was not followed: it lies more than {MAX_CALL_DEPTH} calls deep"] = None
+            result.fits |= {(Step(function.name, "lost", False, result.rows, call.site), None)}
+        return result
+
+    def _bind_arguments(self, function: Function, call: Call) -> None:
+        parameters, names = function.node.args, self.frame.scope.names
+        positional = [parameter.arg for parameter in parameters.posonlyargs + parameters.args]
+        by_name = [parameter.arg for parameter in parameters.kwonlyargs]
+        defaults = dict(zip(reversed(positional), reversed(parameters.defaults), strict=False))
+        defaults |= {name: node for name, node in zip(by_name, parameters.kw_defaults, strict=True) if node}
+        given = [*function.bound, *call.args]
+        values = function.defaults | call.keywords | dict(zip(positional, given, strict=False))
+        for name in positional + by_name:
+            if name in values:
+                names[name] = values[name]
+            else:
+                default = self.value(defaults[name]) if name in defaults else unknown()
+                # Where not all arguments are known, one that defaults to None may well be given.
+                names[name] = unknown() if "**" in call.keywords and literal(default) is None else default
+        if parameters.vararg:
+            names[parameters.vararg.arg] = Items(items=given[len(positional) :])
+        if parameters.kwarg:
+            rest = {... if key == "**" else key: value for key, value in call.keywords.items() if key not in names}
+            names[parameters.kwarg.arg] = Entries(entries=dict(rest.items()))
+
+    def instantiate(self, cls: Instance, call: Call) -> Instance:
+        instance = Instance(name=cls.name, attributes=dict(cls.attributes), fields=cls.fields)
+        if cls.base:
+            instance.base = replace(estimators.build(cls.base.entry, call), name=cls.name, package=cls.base.package)
+        elif has_method(cls, "fit") and has_method(cls, "predict"):
+            instance.base = Estimator(name=cls.name, entry=MODEL, package="builtins")
+        if not has_method(cls, "__init__"):
+            instance.attributes |= dict(zip(cls.fields, call.args, strict=False)) | call.keywords
+        for name in ("__init__", "__post_init__"):
+            if isinstance(method := cls.attributes.get(name), Function):
+                self.run(replace(method, bound=(instance,)), call if name == "__init__" else self.new_call(call.site))
+        return instance
+
+    def attribute(self, owner: Instance, name: str, site: Site) -> Value:
+        member = owner.attributes.get(name)
+        if member is None and owner.base and owner.base.training:
+            return members.attribute(owner.base, name, site, self.journal)
+        if member is None:
+            member = owner.attributes[name] = unknown()
+        return self._bound(member, owner, site)
+
+    def _bound(self, member: Value, owner: Instance, site: Site) -> Value:
+        if not isinstance(member, Function) or member.home is None or member.bound or member.binding == "static":
+            return member
+        if member.binding == "class":
+            return replace(member, bound=(owner if owner.is_class else member.home,))
+        if owner.is_class:
+            return member
+        method = replace(member, bound=(owner,))
+        return self.run(method, self.new_call(site)) if member.binding == "property" else method
+
+    def call_method(self, owner: Instance, call: Call) -> Value:
+        name, base = call.name, owner.base
+        if name == "fit_transform" and not has_method(owner, name) and has_method(owner, "transform"):
+            self.call_method(owner, replace(call, name="fit"))
+            return self.call_method(owner, replace(call, name="transform", args=call.args[:1], keywords={}))
+        if base and not owner.is_class and (name not in owner.attributes or name == "forward"):
+            result = members.method(base, call)
+            return owner if result is base else result
+        result = self.apply(self.attribute(owner, name, call.site), call)
+        if base is None or base.package != "builtins" or not call.args or not flat(call.args[0]).rows:
+            return result
+        # The algorithm may be written by hand, with no library's model inside that could be followed.
+        if name == "fit":
+            estimators.learn(base, call.args[0], call.arg(1, "y"), call)
+        elif name in members.PREDICTORS and not flat(result).prediction:
+            return estimators.predict(base, call)
+        return result
+
+    def call_super(self, call: Call) -> Value:
+        """`super().name(...)`"""
+        function = self.frame.function
+        owner = function.bound[0] if function and function.bound else None
+        if not (function and function.home and isinstance(owner, Instance)):
+            return Value()
+        if call.name in function.home.inherited:
+            return self.apply(self._bound(function.home.inherited[call.name], owner, call.site), call)
+        if owner.base and owner.base.package != "builtins" and call.name != "__init__":
+            result = members.method(owner.base, call)
+            return owner if result is owner.base else result
+        return Value()
+
+    def call_with_unknowns(self, function: Function) -> None:
+        """Follow a function that nothing calls. What it changes is undone, since it may never run."""
+        call = self.new_call(Site(function.cell, function.node.lineno, function.node.col_offset, function.name))
+        call.keywords["**"] = Value()
+        self.heap.enter()
+        if function.home and function.binding != "static":
+            owner = snapshot(function.home) if function.binding == "class" else self.instantiate(function.home, call)
+            function = replace(function, bound=(owner,))
+        self.run(function, call)
+        self.run_nodes(call.site)
+        self.heap.undo()
+
+    def run_nodes(self, site: Site) -> None:
+        called, self.journal.called = self.journal.called, True
+        kedro.run_nodes(self.new_call(site))
+        self.journal.called = called
+
+
+def has_method(owner: Value, name: str) -> bool:
+    return isinstance(owner, Instance) and isinstance(owner.attributes.get(name), Function)
+
+
+def _last_name(node: ast.expr) -> str:
+    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""

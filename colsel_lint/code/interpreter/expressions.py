@@ -1,0 +1,177 @@
+"""Evaluates expressions to what is known about their values."""
+
+import ast
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from colsel_lint.code.interpreter import conditions
+from colsel_lint.code.interpreter.calls import Calls
+from colsel_lint.code.limits import MAX_EXPRESSIONS, TooMuch
+from colsel_lint.code.operations import containers, derived, frames, indexing, sampling, scoring, strings
+from colsel_lint.code.state.combine import blend, chosen, flat
+from colsel_lint.code.state.journal import mark_compared
+from colsel_lint.code.state.values import (
+    MAX_ITEMS,
+    Constant,
+    Entries,
+    Estimator,
+    Function,
+    Imported,
+    Instance,
+    Items,
+    Names,
+    Site,
+    Value,
+    is_text,
+    labels,
+    literal,
+    names_only,
+    tick,
+)
+
+ROW_INDEXERS = frozenset({"loc", "iloc", "ix", "at", "iat"})
+
+
+class Expressions(Calls):
+    @cached_property
+    def _handlers(self) -> dict[type, Callable[[Any], Value]]:
+        return {
+            ast.Name: lambda node: self.look_up_name(node.id),
+            # What an imported module holds was typed before anything that the script shows.
+            ast.Constant: lambda node: Constant(literal=node.value, time=0 if self.importing else tick()),
+            ast.Attribute: lambda node: self.member_of(self.value(node.value), node.attr, self.site(node)),
+            ast.Subscript: self._subscript,
+            ast.Slice: self._slice,
+            ast.Call: self.call,
+            ast.Dict: self._dict,
+            ast.JoinedStr: lambda node: strings.concatenated(self.values(node.values)),
+            ast.FormattedValue: lambda node: self.value(node.value),
+            ast.BinOp: self._binary,
+            ast.UnaryOp: self._unary,
+            ast.Compare: self._compare,
+            ast.BoolOp: lambda node: conditions.joined(node.op, map(self.value, node.values)),
+            ast.IfExp: self.conditional,
+            ast.NamedExpr: self._named,
+            ast.Lambda: self._lambda,
+            ast.Await: lambda node: self.value(node.value),
+            **dict.fromkeys((ast.List, ast.Tuple, ast.Set), self._sequence),
+            **dict.fromkeys((ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp), self.comprehend),
+        }
+
+    def value(self, node: ast.expr) -> Value:
+        self.budget -= 1
+        if self.budget < 0:
+            raise TooMuch(MAX_EXPRESSIONS, "expressions")
+        handler = self._handlers.get(type(node))
+        if handler:
+            return handler(node)
+        return blend([self.value(child) for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)])
+
+    def _sequence(self, node: ast.List | ast.Tuple | ast.Set) -> Items:
+        result = Items()
+        for element in node.elts[:MAX_ITEMS]:
+            if isinstance(element, ast.Starred):
+                items, exact = containers.elements(self.value(element.value))
+                result.items += items[:MAX_ITEMS]
+                result.exact &= exact
+            else:
+                result.items.append(self.value(element))
+        return result
+
+    def _lambda(self, node: ast.Lambda) -> Function:
+        return Function(node=node, name=self.frame.name, cell=self.frame.cell, scope=self.frame.scope)
+
+    def _named(self, node: ast.NamedExpr) -> Value:
+        value = self.value(node.value)
+        self.assign(node.target, value)
+        return value
+
+    def subscripted(self, node: ast.Subscript) -> tuple[Value, list[Value], bool]:
+        """What is indexed, the key for each axis, and whether the first is sure to pick rows."""
+        base = node.value
+        by_row = isinstance(base, ast.Attribute) and base.attr in ROW_INDEXERS
+        owner = self.value(base.value if by_row and isinstance(base, ast.Attribute) else base)
+        axes = node.slice.elts if isinstance(node.slice, ast.Tuple) and node.slice.elts else [node.slice]
+        return owner, [self.value(axis) for axis in axes], by_row
+
+    def _subscript(self, node: ast.Subscript) -> Value:
+        owner, keys, by_row = self.subscripted(node)
+        if isinstance(owner, Estimator):
+            return owner.parts.get(literal(keys[0]), owner)
+        if isinstance(owner, Instance) and "__getitem__" in owner.attributes:
+            return self.call_method(owner, replace(self.new_call(self.site(node)), name="__getitem__", args=keys))
+        if isinstance(owner, Imported) and owner.path.endswith((".c_", ".r_")):
+            return sampling.joined(keys, by_rows=owner.path.endswith(".r_"))
+        if isinstance(owner, Items | Entries) and len(keys) == 1 and (found := containers.item(owner, keys[0])):
+            return found
+        return indexing.index(flat(owner), keys, by_row, self.site(node), self.journal)
+
+    def _slice(self, node: ast.Slice) -> Value:
+        lower, upper = (self.value(bound) if bound else None for bound in (node.lower, node.upper))
+        choices = blend(bound for bound in (lower, upper) if bound).choices
+        return indexing.Slice(choices=choices, lower=lower, upper=upper)
+
+    def _dict(self, node: ast.Dict) -> Value:
+        result = Entries()
+        for key, entry in zip(node.keys[:MAX_ITEMS], node.values, strict=False):
+            value = self.value(entry)
+            if key is not None:
+                result.entries[literal(self.value(key))] = value
+            elif isinstance(value, Entries):
+                result.entries |= value.entries
+            else:
+                result.entries[...] = value
+                result.choices |= value.choices
+        return result
+
+    def _binary(self, node: ast.BinOp) -> Value:
+        left, right, site = self.value(node.left), self.value(node.right), self.site(node)
+        if isinstance(node.op, ast.Mult) and (copies := sampling.repeated(left, site, self.journal)):
+            return copies
+        result = self.combine(left, node.op, right, site)
+        if isinstance(node.op, ast.Sub):
+            result.choices |= scoring.by_hand(left, right, site, self.journal)
+        return result
+
+    def combine(self, left: Value, operator: ast.operator, right: Value, site: Site) -> Value:
+        match operator:
+            case ast.Add() if isinstance(left, Items) and isinstance(right, Items):
+                items, exact = (left.items + right.items)[:MAX_ITEMS], left.exact and right.exact
+                return Items(choices=left.choices | right.choices, items=items, exact=exact)
+            case ast.Add() if isinstance(left, Names) and isinstance(right, Items):
+                return chosen(replace(left, absent=frozenset()), flat(right))
+            case ast.Add() if (is_text(left) or is_text(right)) and not conditions.is_table(left, right):
+                return strings.concatenated([left, right])
+            case ast.Div() if is_text(left) or is_text(right):
+                return strings.joined_path([left, right])
+            case ast.Mod() if is_text(left):
+                return strings.interpolated(left, right)
+        return frames.arithmetic(left, operator, right, site)
+
+    def _unary(self, node: ast.UnaryOp) -> Value:
+        operand = self.value(node.operand)
+        if isinstance(node.op, ast.Not) and (known := conditions.truth(operand)) is not None:
+            return Constant(literal=not known, choices=operand.choices)
+        if isinstance(node.op, ast.USub) and isinstance(operand, Constant) and isinstance(operand.literal, int | float):
+            return replace(operand, literal=-operand.literal)
+        result = blend([operand])
+        if isinstance(node.op, ast.USub) and not conditions.is_table(operand):
+            return derived.Negative(result.rows, result.fits, result.choices, result.form, result.label)
+        return result
+
+    def _compare(self, node: ast.Compare) -> Value:
+        left, right, *others = operands = [self.value(node.left), *self.values(node.comparators)]
+        operator = node.ops[0]
+        if not others and (known := conditions.compared(operator, left, right)) is not None:
+            return Constant(literal=known)
+        result = blend(operands)
+        if result.prediction and isinstance(operator, ast.Gt | ast.GtE | ast.Lt | ast.LtE):
+            result.prediction = scoring.with_cut_off(result.prediction, right if left.prediction else left)
+        if not isinstance(operator, ast.Is | ast.IsNot):
+            mark_compared(result)
+        result.form, result.choices = "mask", names_only(result.choices)
+        result.groups = labels([left]) if isinstance(operator, ast.Eq) else frozenset()
+        result.choices |= scoring.by_hand(left, right, self.site(node), self.journal)
+        return result

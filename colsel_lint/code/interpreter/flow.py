@@ -1,0 +1,245 @@
+"""Branches, loops and comprehensions. Each path has its own state, and the states are joined where paths meet."""
+
+import ast
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from functools import partial, reduce
+
+from colsel_lint.code.interpreter import conditions
+from colsel_lint.code.interpreter.context import Exit, Outcome
+from colsel_lint.code.interpreter.expressions import Expressions
+from colsel_lint.code.operations import containers, frames
+from colsel_lint.code.state.combine import blend, chosen, flat, leaves
+from colsel_lint.code.state.heap import states_diverge
+from colsel_lint.code.state.joining import diverge, either
+from colsel_lint.code.state.rows import last_split
+from colsel_lint.code.state.values import Entries, Estimator, Items, Names, Scope, Step, Value, is_text, literal, tick
+
+MAX_PASSES = 48  # over the body of the innermost of several nested loops
+MAX_REPEATED = 8  # a second pass is made only while the loops around it make fewer than this many
+
+Arm = Callable[[], Value | Exit | None]
+
+
+class Flow(Expressions):
+    passes = 1  # over the current statement, by all the loops around it
+
+    def decide(self, node: ast.If) -> Exit | None:
+        """An `if` with all its `elif`s. Arms whose test is known to fail are left out."""
+        arms: list[list[ast.stmt]] = []
+        tests: list[Value] = []
+        rest: list[ast.stmt] = [node]
+        while len(rest) == 1 and isinstance(link := rest[0], ast.If):
+            test = self.value(link.test)
+            known = conditions.truth(test)
+            if known is None:
+                arms.append(link.body)
+                tests.append(test)
+            rest = link.body if known else link.orelse
+        if not arms:
+            return self.block(rest)
+        return self.branch([*arms, rest], blend(tests), _Condition(node.test))
+
+    def conditional(self, node: ast.IfExp) -> Value:
+        test = self.value(node.test)
+        if (known := conditions.truth(test)) is not None:
+            return self.value(node.body if known else node.orelse)
+        outcomes, _ = self._follow([partial(self.value, node.body), partial(self.value, node.orelse)], Value())
+        return self.merge(outcomes, _Condition(node.test)) or Value()
+
+    def branch(self, blocks: Sequence[list[ast.stmt]], test: Value, fork: Hashable) -> Exit | None:
+        outcomes, exits = self._follow([partial(self.block, block) for block in blocks], test)
+        if Exit.LOOP in exits:  # after `if ...: continue`, the rest of the loop depends on the condition too
+            self.journal.control |= _deciding(test)
+        if not outcomes:
+            return Exit.LOOP if Exit.LOOP in exits else Exit.FUNCTION
+        self.merge(outcomes, fork)
+        return None
+
+    def attempt(self, node: ast.Try | ast.TryStar) -> Exit | None:
+        """A handler is another arm, which starts from the state before the `try`."""
+        blocks = [node.body + node.orelse, *(handler.body for handler in node.handlers)]
+        (outcomes, exits), ends = self._follow([partial(self.block, block) for block in blocks], Value()), None
+        # A handler that only logs the failure offers no other result, and the code after it would fail too.
+        outcomes = [outcome for outcome in outcomes if outcome.state] or outcomes[:1]
+        if outcomes:
+            self.merge(outcomes, node)
+        else:
+            ends = Exit.LOOP if Exit.LOOP in exits else Exit.FUNCTION
+        return self.block(node.finalbody) or ends
+
+    def _follow(self, arms: list[Arm], test: Value) -> tuple[list[Outcome], list[Exit]]:
+        """Run each arm from the present state, and come back to it. Gives the arms that go on, and how others end."""
+        journal = self.journal
+        control, around, seen, this = journal.control, journal.arms, len(journal.shown), tick()
+        outcomes, exits, shown = [], [], []
+        for number, arm in enumerate(arms):
+            journal.control, journal.arms = control | _deciding(test), (*around, (this, number))
+            region = self.heap.enter()
+            result = arm()
+            if isinstance(result, Exit):
+                exits.append(result)
+            else:
+                outcomes.append(Outcome(self.heap.capture(region), result))
+            self.heap.undo()
+            shown += journal.shown[seen:]
+            del journal.shown[seen:]
+        journal.control, journal.arms = control, around
+        journal.shown += shown
+        return outcomes, exits
+
+    def merge(self, outcomes: list[Outcome], fork: Hashable) -> Value | None:
+        """Join the paths. Where some cannot be joined, go on with one group of them; another run takes the next."""
+        groups: list[list[Outcome]] = []
+        for outcome in outcomes:
+            group = next((group for group in groups if not any(_apart(outcome, other) for other in group)), None)
+            if group is None:
+                groups.append([outcome])
+            else:
+                group.append(outcome)
+        taken = groups[self.journal.disk.decisions.choose(fork, len(groups))]
+        self.heap.join([outcome.state for outcome in taken])
+        values = [outcome.value for outcome in taken if outcome.value]
+        return reduce(either, values) if values else None
+
+    def leave_pass(self) -> Exit:
+        """`break` or `continue`"""
+        if self.frame.loops:
+            region, outcomes = self.frame.loops[-1]
+            outcomes.append(Outcome(self.heap.capture(region)))
+        return Exit.LOOP
+
+    def one_pass(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
+        region, outcomes = self.heap.enter(), list[Outcome]()
+        self.frame.loops.append((region, outcomes))
+        left = self.block(node.body)
+        self.frame.loops.pop()
+        if not outcomes:
+            self.heap.keep()
+            return
+        if left is None:
+            outcomes.insert(0, Outcome(self.heap.capture(region)))
+        self.heap.undo()
+        self.merge(outcomes, node)
+
+    def loop_while(self, node: ast.While) -> None:
+        def body() -> None:
+            self.journal.control |= _deciding(self.value(node.test))
+            self.one_pass(node)
+
+        self._repeat(body)
+
+    def _repeat(self, body: Callable[[], object]) -> None:
+        """One pass, and a second if the first looked at a ranking or score that could steer the next."""
+        journal = self.journal
+        control, passes, looked = journal.control, self.passes, len(journal.shown) + len(journal.scores)
+        self.passes *= 2
+        body()
+        if len(journal.shown) + len(journal.scores) > looked and passes < MAX_REPEATED:
+            journal.control = control
+            body()
+        journal.control, self.passes = control, passes
+
+    def loop(self, target: ast.expr, iterable: Value, body: Callable[[], object]) -> bool:
+        """Returns whether each item had a pass of its own."""
+        examples, exact = containers.elements(iterable)
+        unrolled = bool(examples) and len(examples) * self.passes <= MAX_PASSES
+        inside = leaves(Items(items=examples))
+        over_folds = any(value.form == "positions" and last_split(value.rows) for value in inside)
+        sweep = not over_folds and not any(isinstance(value, Estimator) or is_text(value) for value in inside)
+        control, passes = self.journal.control, self.passes
+
+        def one_item(element: Value) -> None:
+            self.assign(target, element)
+            body()
+            self.journal.control = control
+
+        self.journal.sweeps += sweep
+        if unrolled and (over_folds or len(examples) > 1 or exact):
+            self.passes *= len(examples)
+            for example in examples:
+                one_item(example)
+            self.passes = passes
+        else:
+            element = containers.any_element(iterable)
+            self._repeat(lambda: one_item(element))
+        self.journal.sweeps -= sweep
+        return unrolled and exact
+
+    def comprehend(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
+        result, keys, iterables = Items(), [], []
+
+        def generate(level: int) -> None:
+            if level == len(node.generators):
+                if isinstance(node, ast.DictComp):
+                    keys.append(self.value(node.key))
+                result.items.append(self.value(node.value if isinstance(node, ast.DictComp) else node.elt))
+                return
+            generator = node.generators[level]
+
+            def body() -> None:
+                for test in map(self.value, generator.ifs):
+                    known = conditions.truth(test)
+                    if known is False:
+                        return
+                    result.choices |= _deciding(test)
+                    result.exact &= known is True
+                generate(level + 1)
+
+            iterables.append(iterable := self.value(generator.iter))
+            result.choices |= iterable.choices if not iterable.rows else frozenset()
+            is_whole = self.loop(generator.target, iterable, body)
+            result.exact &= is_whole
+
+        with self.inside(replace(self.frame, scope=Scope(self.frame.scope))):
+            generate(0)
+            names = None if isinstance(node, ast.DictComp) else self._names_left(node, iterables[0])
+        if isinstance(node, ast.DictComp):
+            entries = dict(zip(map(literal, keys), result.items, strict=True))
+            return Entries(choices=result.choices | blend(keys).choices, entries=entries)
+        return chosen(names, flat(result)) if names else result
+
+    def _names_left(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp, source: Value) -> Names | None:
+        """`[name for name in table if name not in others]`, where it matters which columns are among them."""
+        names = source if isinstance(source, Names) else frames.names_of(source)
+        generator = node.generators[0]
+        if not names.present or len(node.generators) > 1 or ast.unparse(node.elt) != ast.unparse(generator.target):
+            return None
+        tests = (part for test in generator.ifs for part in _all_of(test))
+        for test in tests:
+            match test:
+                case ast.Compare(left=ast.Name(), ops=[ast.NotEq()], comparators=[other]):
+                    names = frames.without_names(names, Items(items=[self.value(other)]))
+                case ast.Compare(left=ast.Name(), ops=[ast.NotIn()], comparators=[others]):
+                    excluded = self.value(others)
+                    names = frames.without_names(names, excluded if isinstance(excluded, Items) else Items(exact=False))
+                case _:
+                    names = replace(names, present=frozenset())
+        return names
+
+
+class _Condition:
+    """Names a fork by its test, so that two `if`s on one condition go the same way. It is spelt out only if needed."""
+
+    def __init__(self, test: ast.expr) -> None:
+        self._test = test
+
+    def __hash__(self) -> int:
+        return hash(ast.dump(self._test))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Condition) and ast.dump(self._test) == ast.dump(other._test)
+
+
+def _all_of(test: ast.expr) -> list[ast.expr]:
+    return test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
+
+
+def _apart(a: Outcome, b: Outcome) -> bool:
+    return bool(a.value and b.value and diverge(a.value, b.value)) or states_diverge([a.state, b.state])
+
+
+def _deciding(test: Value) -> frozenset[Step]:
+    """The choices that a condition depends on. A test of the rows themselves chooses no column."""
+    whole = flat(test)
+    return frozenset(step for step in whole.choices if not (step.inferred and whole.rows))

@@ -1,0 +1,73 @@
+"""Kedro's nodes, which pass tables to each other by the names of data sets."""
+
+from graphlib import CycleError, TopologicalSorter
+
+from colsel_lint.code.operations import containers, storage
+from colsel_lint.code.state.combine import leaves
+from colsel_lint.code.state.journal import Call, Node
+from colsel_lint.code.state.values import Constant, Entries, Items, Value, is_text, literal, spelling
+
+PARAMETERS = "conf/base/parameters*"
+
+
+def define(call: Call) -> Value:
+    function, inputs, outputs = (
+        call.arg(i, name) or Constant() for i, name in enumerate(("func", "inputs", "outputs"))
+    )
+    call.journal.nodes.append(Node(function, inputs, outputs, call.site))
+    return Value()
+
+
+def run_nodes(call: Call) -> None:
+    """Run the nodes that have been defined, each after those whose outputs it takes."""
+    nodes, call.journal.nodes = call.journal.nodes, []
+    makers = {name: position for position, node in enumerate(nodes) for name in _names(node.outputs)}
+    needs = {i: [makers[name] for name in _names(node.inputs) if name in makers] for i, node in enumerate(nodes)}
+    try:
+        order = list(TopologicalSorter(needs).static_order())
+    except CycleError:
+        order = list(needs)
+    for position in order:
+        node = nodes[position]
+        _run(node, Call("", [], {}, node.site, call.journal, call.apply))
+
+
+def _run(node: Node, call: Call) -> None:
+    if isinstance(node.inputs, Entries):
+        named = {str(parameter): _load(name, call) for parameter, name in node.inputs.entries.items()}
+        result = call.invoke(node.function, [], named)
+    else:
+        result = call.invoke(node.function, [_load(name, call) for name in _listed(node.inputs)])
+    if isinstance(node.outputs, Entries) and isinstance(result, Entries):
+        saved = [(name, result.entries.get(key, Value())) for key, name in node.outputs.entries.items()]
+    elif isinstance(node.outputs, Items):
+        saved = list(zip(node.outputs.items, containers.unpack(result, len(node.outputs.items)), strict=True))
+    else:
+        saved = [(name, result) for name in _listed(node.outputs)]
+    for name, value in saved:
+        storage.write(value, _as_file(name), call)
+
+
+def _load(name: Value, call: Call) -> Value:
+    text = spelling(name)
+    if text != "parameters" and not text.startswith("params:"):
+        return storage.read(Call("", [_as_file(name)], {}, call.site, call.journal, call.apply))
+    content = call.journal.settings(PARAMETERS)
+    for key in text.removeprefix("params:").split(".") if text != "parameters" else ():
+        content = content.get(key) if isinstance(content, dict) else None
+    return storage.as_value(content)
+
+
+def _as_file(name: Value) -> Value:
+    """Data sets join stages just as files do. "table@pandas" is the data set "table"."""
+    return Constant(literal=f"catalog/{spelling(name).partition('@')[0]}")
+
+
+def _listed(names: Value) -> list[Value]:
+    if isinstance(names, Items):
+        return names.items
+    return [] if literal(names) is None else [names]
+
+
+def _names(value: Value) -> list[str]:
+    return [spelling(_as_file(leaf)) for leaf in leaves(value) if is_text(leaf)]

@@ -1,0 +1,165 @@
+"""The attributes and methods of estimators."""
+
+from dataclasses import replace
+
+from colsel_lint.code.operations import estimators, networks, scoring, splitting
+from colsel_lint.code.state.combine import blend, flat
+from colsel_lint.code.state.journal import Call, Journal
+from colsel_lint.code.state.values import Entries, Estimator, Items, Site, Value, selections, untagged
+
+FITTERS = frozenset({"fit", "partial_fit", "fit_regularized", "fit_generator"})
+RESAMPLERS = frozenset({"fit_resample", "fit_sample"})
+PREDICTORS = frozenset(
+    {"predict", "predict_proba", "predict_classes", "predict_log_proba", "decision_function"}
+    | {"predict_partial_hazard", "predict_log_partial_hazard", "predict_median", "predict_expectation"}
+)
+BEST_SCORES = frozenset({"best_score_", "k_score_", "avgMetrics", "validationMetrics"})
+SEARCH_TABLES = frozenset({"cv_results_", "grid_scores_"})
+SUMMARIES = frozenset({"summary", "summary2", "conf_int", "print_summary"})
+OUT_OF_BAG = frozenset({"oob_score_", "oob_prediction_", "oob_decision_function_"})
+# lifelines and linearmodels give their tables as attributes, which count as reported only if they are shown.
+PVALUES = frozenset({"pvalues", "summary", "confidence_intervals_"})
+# What each member of a fitted model tells about its columns.
+RANKINGS = {
+    "feature_importances_": "importances",
+    "feature_importance": "importances",
+    "get_feature_importance": "importances",
+    "get_score": "importances",
+    "get_fscore": "importances",
+    "shap_values": "SHAP values",
+    "coef_": "coefficients",
+    "params": "coefficients",
+    "pvalues": "p-values",
+    "tvalues": "p-values",
+    "tstats": "p-values",
+    "summary": "p-values",
+    "confidence_intervals_": "p-values",
+    "params_": "coefficients",
+    "hazard_ratios_": "coefficients",
+    "featureImportances": "importances",
+    "llf": "likelihood",
+    "log_likelihood_": "likelihood",
+    "log_likelihood_ratio_test": "likelihood",
+    "concordance_index_": "concordance",
+    "AIC_": "AIC",
+    "AIC_partial_": "AIC",
+    "aic": "AIC",
+    "bic": "BIC",
+    "rsquared": "R²",
+    "rsquared_adj": "adjusted R²",
+    "ssr": "residuals",
+    # A selector that the library table does not list gives itself away by these.
+    "support_": "selection",
+    "ranking_": "selection",
+    "get_support": "selection",
+    "selected_features_": "selection",
+    "top_features_": "selection",
+}
+WORTH_TYPING_IN = ("importances", "SHAP values", "p-values", "selection")
+
+
+def attribute(estimator: Estimator, name: str, site: Site, journal: Journal) -> Value:
+    kind, training = estimator.entry.kind, estimator.training
+    if kind == "study":
+        return estimator if name == "best_trial" else scoring.best_trial(estimator, name, site, journal)
+    if name in ("named_steps", "named_transformers_"):
+        return Entries(entries={**estimator.parts, ...: estimator})
+    if name == "stages":
+        return Items(items=list(estimator.parts.values()))
+    if name == "steps":
+        return Items(items=[Items(items=[Value(), part]) for part in estimator.parts.values()])
+    if training is None:
+        return Value()
+    if name in OUT_OF_BAG:
+        return scoring.out_of_bag(estimator, name, site, journal)
+    if name in BEST_SCORES or (kind == "search" and name in SEARCH_TABLES):
+        return scoring.best_score(estimator, name, site, journal)
+    if kind == "search":
+        return _of_search(estimator, name)
+    if name in ("estimator_", "booster_", "get_booster", "model"):
+        return estimator
+    selected = selections(untagged(estimator.steps))
+    if selected and name not in ("coef_", "feature_importances_"):
+        for step in sorted(selected, key=lambda step: step.name):
+            if step.saw_target:
+                journal.show(step, training.columns)
+        return Value(choices=selected | selections(training.fits))
+    if name not in RANKINGS:
+        return Value()
+    what = RANKINGS[name]
+    step = estimators.ranking(estimator, training, what)
+    if what in WORTH_TYPING_IN or estimators.is_sparse(estimator):
+        journal.show(step, training.columns)
+    choices = selections(training.fits) | {step}
+    if name in PVALUES:
+        numbers = replace(step, role="p-values")
+        journal.pvalues[numbers] = replace(estimator)
+        choices |= {numbers}
+    return Value(choices=choices)
+
+
+def _of_search(search: Estimator, name: str) -> Value:
+    choices = frozenset({search.winner} if search.winner else ())
+    if name not in ("best_estimator_", "bestModel"):
+        return Value(choices=choices)
+    inner = next(iter(search.parts.values()), replace(search, entry=search.entry._replace(kind="model")))
+    return replace(inner, choices=inner.choices | choices)
+
+
+def method(estimator: Estimator, call: Call) -> Value:
+    name, kind = call.name, estimator.entry.kind
+    if name == "split":
+        return splitting.folds(estimator, call)
+    if kind == "evaluator":
+        return scoring.metric(call, call.args[:1]) if name == "evaluate" else estimator
+    if name == "setup" and estimator.package == "pycaret":
+        return scoring.experiment(call)
+    if estimator.package == "pyspark" and name.startswith("set"):
+        return estimator
+    if kind == "network" and name in ("forward", *networks.SAME_NETWORK):
+        return networks.forward(estimator, call) if name == "forward" else estimator
+    if kind == "study" and name == "optimize":
+        scoring.optimize(estimator, call)
+        return Value()
+    if name in FITTERS or name in RESAMPLERS or name in ("fit_transform", "fit_predict"):
+        estimator = estimators.fit(estimator, call)
+        scoring.hand_over(call.args, call)
+        scoring.watch(estimator, call)
+        scoring.validate(estimator, call)
+    if name in FITTERS or name in ("compile", "set_output", "get_robustcov_results", "get_margeff"):
+        return estimator
+    if name in RESAMPLERS:
+        return estimators.resample(estimator, call)
+    if name in ("transform", "fit_transform"):
+        return estimators.transform(estimator, call)
+    if name in PREDICTORS:
+        return estimators.predict(estimator, call)
+    if name in ("score", "evaluate"):
+        return scoring.score_method(estimator, call)
+    if name == "set_params":
+        call.journal.heap.change(estimator).choices = blend(call.operands()).choices
+        return estimator
+    if name in SUMMARIES:
+        return summary(estimator, call) if kind in estimators.WITH_PVALUES else Value()
+    if name in ("inverse_transform", "fit_predict") or (name not in RANKINGS and flat(blend(call.operands())).rows):
+        return blend(call.operands())
+    result = attribute(estimator, name, call.site, call.journal)
+    return result if isinstance(result, Estimator) else Value(choices=result.choices | blend(call.operands()).choices)
+
+
+def called(estimator: Estimator, call: Call) -> Value:
+    """`estimator(data)`"""
+    if estimator.entry.kind == "network":
+        return networks.forward(estimator, call)
+    if estimator.package == "torch" and estimator.name.endswith("Loss"):
+        return networks.loss(replace(call, name=estimator.name))
+    return estimators.predict(estimator, call)
+
+
+def summary(results: Estimator, call: Call) -> Value:
+    scoring.report_pvalues(results, call.name, call.site, call.journal)
+    if results.training is None:
+        return Value()
+    step = estimators.ranking(results, results.training, "p-values")
+    call.journal.show(step, results.training.columns)
+    return Value(choices=frozenset({step}))

@@ -1,0 +1,51 @@
+"""PyTorch: data sets and their batches, and networks that a loop of the user's trains."""
+
+from dataclasses import replace
+
+from colsel_lint.code.operations import estimators, scoring
+from colsel_lint.code.operations.indexing import Slice
+from colsel_lint.code.state.combine import as_table, blend, flat
+from colsel_lint.code.state.journal import Call, Forward
+from colsel_lint.code.state.values import Estimator, Function, Instance, Items, Value
+
+SAME_NETWORK = frozenset({"to", "cuda", "cpu", "train", "eval", "float", "double"})
+
+
+def batches(call: Call) -> Value:
+    """A data set is the tuple of its arrays, and each batch of a loader stands for all of its rows."""
+    if call.name != "DataLoader":
+        return Items(items=list(call.args))
+    return Items(items=[arrays_of(call.arg(0, "dataset") or Value(), call)], exact=False)
+
+
+def arrays_of(dataset: Value, call: Call) -> Value:
+    getter = dataset.attributes.get("__getitem__") if isinstance(dataset, Instance) else None
+    return call.invoke(replace(getter, bound=(dataset,)), [Slice()]) if isinstance(getter, Function) else dataset
+
+
+def forward(network: Estimator, call: Call) -> Value:
+    if not call.args:
+        return Value()
+    data = as_table(call.args[0])
+    output = estimators.predict(network, call) if network.training else Value(data.rows)
+    call.journal.forward = Forward(network, data, output.prediction)
+    return output
+
+
+def loss(call: Call) -> Value:
+    """`criterion(output, target)`. On held-out rows it is a score."""
+    journal = call.journal
+    if journal.forward and len(call.args) > 1:
+        journal.forward = journal.forward._replace(target=flat(call.args[1]))
+    return scoring.metric(call, call.operands()) if blend(call.operands()).prediction else Value(form="number")
+
+
+def backward(call: Call) -> Value:
+    """The latest pass through a network was training, and so was no score."""
+    journal, last = call.journal, call.journal.forward
+    if last:
+        if last.prediction:
+            last.prediction.scored = True
+            journal.scores = [score for score in journal.scores if score.time < last.prediction.time]
+        estimators.learn(last.network, last.data, last.target, call)
+    return Value()

@@ -1,0 +1,1 @@
+"""What the interpreter knows: sets of rows, values, what each branch changed, and what has happened."""

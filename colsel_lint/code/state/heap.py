@@ -1,0 +1,124 @@
+"""Gives each branch its own state, although values are changed in place.
+
+A region is a stretch of code whose changes can be undone: an arm of an `if`, a pass of a loop, a call. It keeps the
+earlier state of each older object that it changes. A branch runs, its changes are captured and undone, and the
+captured states of all branches are then joined.
+"""
+
+from dataclasses import fields
+from functools import cache, reduce
+from itertools import combinations
+from typing import TypeVar
+
+from colsel_lint.code.state.joining import any_diverge, diverge, either, joined_names
+from colsel_lint.code.state.values import Estimator, Instance, Scope, Value, tick
+
+Mutable = Value | Scope
+State = dict[Mutable, Mutable]  # for each object that was changed, a copy of it
+M = TypeVar("M", bound=Mutable)
+
+
+class Region:
+    def __init__(self) -> None:
+        self.start = tick()
+        self.before: State = {}
+
+
+class Heap:
+    def __init__(self) -> None:
+        self._regions: list[Region] = []
+
+    def change(self, thing: M) -> M:
+        """Call this before changing a value or a scope."""
+        if self._regions:
+            region = self._regions[-1]
+            if thing.born < region.start and thing not in region.before:
+                region.before[thing] = snapshot(thing)
+        return thing
+
+    def enter(self) -> Region:
+        self._regions.append(Region())
+        return self._regions[-1]
+
+    def is_innermost(self, region: Region) -> bool:
+        return self._regions[-1] is region
+
+    def capture(self, region: Region) -> State:
+        """The present state of all that has changed since `region` began."""
+        inside = self._regions[self._regions.index(region) :]
+        return {thing: snapshot(thing) for each in inside for thing in each.before}
+
+    def keep(self) -> None:
+        """Leave the innermost region, and keep its changes."""
+        region = self._regions.pop()
+        if self._regions:
+            outer = self._regions[-1]
+            for thing, before in region.before.items():
+                if thing.born < outer.start:
+                    outer.before.setdefault(thing, before)
+
+    def undo(self) -> None:
+        """Leave the innermost region, and undo its changes."""
+        for thing, before in self._regions.pop().before.items():
+            _copy_into(thing, before)
+
+    def join(self, states: list[State]) -> None:
+        """Bring each object into a state that stands for all of these. One that a state lacks is unchanged in it."""
+        for thing in _changed(states):
+            joined = reduce(_joined, [state.get(thing, thing) for state in states])
+            _copy_into(self.change(thing), joined)
+
+
+def states_diverge(states: list[State]) -> bool:
+    for thing in _changed(states):
+        versions = dict.fromkeys(state.get(thing, thing) for state in states)
+        if any(_versions_diverge(a, b) for a, b in combinations(versions, 2)):
+            return True
+    return False
+
+
+def _changed(states: list[State]) -> list[Mutable]:
+    return list(dict.fromkeys(thing for state in states for thing in state))
+
+
+def _versions_diverge(a: Mutable, b: Mutable) -> bool:
+    if isinstance(a, Scope) and isinstance(b, Scope):
+        return any_diverge(a.names, b.names)
+    return isinstance(a, Value) and isinstance(b, Value) and diverge(a, b)
+
+
+def _joined(a: Mutable, b: Mutable) -> Mutable:
+    """Two states of one object as one."""
+    result = snapshot(a)
+    if isinstance(result, Scope) and isinstance(b, Scope):
+        result.names = joined_names(result.names, b.names)
+    elif isinstance(result, Instance) and isinstance(b, Instance):
+        result.attributes = joined_names(result.attributes, b.attributes)
+    elif isinstance(result, Estimator) and isinstance(b, Estimator):
+        fitted = result if result.training else snapshot(b)
+        fitted.choices = result.choices | b.choices
+        return fitted
+    elif isinstance(result, Value) and isinstance(b, Value):
+        _copy_into(result, either(result, b))
+    return result
+
+
+def snapshot(thing: M) -> M:
+    """A copy that later changes to `thing` do not reach."""
+    copy = object.__new__(type(thing))
+    for name in _field_names(type(thing)):
+        part = getattr(thing, name)
+        setattr(copy, name, part.copy() if type(part) in (dict, list) else part)
+    copy.born = tick()
+    return copy
+
+
+def _copy_into(thing: Mutable, state: Mutable) -> None:
+    common = type(thing) if isinstance(state, type(thing)) else Value
+    for name in _field_names(common):
+        setattr(thing, name, getattr(state, name))
+
+
+@cache
+def _field_names(kind: type) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind) if field.name != "born")

@@ -1,0 +1,109 @@
+"""From files to the facts that the leak rules judge. Files that are checked together are traced together."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from colsel_lint.code.facts.evaluations import Facts, all_scores
+from colsel_lint.code.neighbours import Neighbours
+from colsel_lint.code.project import CODE_SUFFIXES, SETTINGS_SUFFIXES, Project, find_root
+from colsel_lint.code.reading.cells import OtherLanguage, is_jupytext
+from colsel_lint.code.reading.comments import read_waivers
+from colsel_lint.code.stages import Stages
+from colsel_lint.errors import InputError
+from colsel_lint.plan.workflow import InlineWaiver, Workflow
+
+
+class Tracer:
+    def __init__(self, show: Callable[[Path], str], named_folders: Sequence[Path] = ()) -> None:
+        """`show` gives the name of a file in the output. Every path is absolute."""
+        self._show = cache(show)
+        self._root_of = cache(lambda folder: find_root(folder, named_folders))
+        self._stages = cache(lambda root: Stages(Project(root)))
+        self._neighbours = cache(lambda stages: Neighbours(stages.project))
+        self._pending: list[Path] = []
+
+    def expect(self, scripts: Iterable[Path]) -> None:
+        """Say which files will be asked for, so that each is followed with what the others do."""
+        self._pending += scripts
+
+    def affected_by(self, changed: Sequence[Path]) -> list[Path]:
+        """The changed code, and the scripts that use a changed module, settings file or earlier stage."""
+        affected = {file for file in changed if file.suffix.lower() in CODE_SUFFIXES and file.is_file()}
+        affected = {file for file in affected if file.suffix.lower() != ".md" or is_jupytext(file)}
+        relevant = [file for file in changed if file in affected or file.suffix.lower() in (".py", *SETTINGS_SUFFIXES)]
+        for stages in dict.fromkeys(map(self._stages_of, relevant)):
+            own = [file for file in relevant if self._stages_of(file) is stages]
+            self._follow(stages, [file for file in self._neighbours(stages).users(own) if file.is_file()], later=True)
+            affected |= {script for script in stages.traces if not self._files(stages, script).isdisjoint(own)}
+        return sorted(affected)
+
+    def workflow(self, script: Path, *, named: bool = False) -> Workflow:
+        """A file that cannot be read at all is an error if the user `named` it, and else only not checked."""
+        stages, shown = self._stages_of(script), self._show(script)
+        failure = stages.project.source(script).failure
+        if isinstance(failure, OSError):
+            raise InputError(f"cannot read this file: {failure.strerror}", shown)
+        if failure and named and not isinstance(failure, OtherLanguage):
+            raise InputError(str(failure), shown)
+        if failure:
+            return Workflow(path=shown, not_checked=(str(failure),))
+        if script not in stages.traces:
+            self._follow(stages, [file for file in (*self._pending, script) if self._stages_of(file) is stages])
+        return self._workflow(stages, script)
+
+    def syntax_error(self, script: Path) -> InputError | None:
+        """For a script with a statement that does not parse. Notebooks often hold such cells, and are excused."""
+        left_out = self._stages_of(script).project.source(script).left_out
+        return InputError(left_out[0], self._show(script)) if left_out and script.suffix.lower() == ".py" else None
+
+    def _stages_of(self, file: Path) -> Stages:
+        return self._stages(self._root_of(file.parent))
+
+    def _follow(self, stages: Stages, scripts: list[Path], later: bool = False) -> None:
+        """Follow the scripts with the stages that come before them, and if asked with those that come `later`."""
+        while scripts:
+            stages.add(dict.fromkeys(scripts))
+            disks = [journal.disk for script in scripts for journal in stages.traces[script].journals]
+            names = {name for disk in disks for name in disk.wanted}
+            names |= {file.name for disk in disks for file in disk.written if later}
+            scripts = [file for file in self._neighbours(stages).sharing(names) if file not in stages.traces]
+
+    def _files(self, stages: Stages, script: Path) -> set[Path]:
+        """Every file that the trace of a script rests on."""
+        return {file for stage in stages.upstream(script) for file in (stage, *stages.traces[stage].files)}
+
+    def _workflow(self, stages: Stages, script: Path) -> Workflow:
+        trace, project = stages.traces[script], stages.project
+        if trace.crash:
+            raise trace.crash
+        writes = any(journal.disk.written for journal in trace.journals)
+        later = [
+            stages.traces[other] for other in stages.traces if writes and script in stages.upstream(other) - {other}
+        ]
+        later_scores = [score for each in later for journal in each.journals for score in all_scores(journal)]
+        facts = Facts(script, trace.journals, later_scores, self._show)
+        others = sorted(self._files(stages, script) - {script})
+        modules = [file for file in others if file.suffix.lower() in CODE_SUFFIXES] if facts.evaluations else []
+        gaps = [*project.source(script).left_out, *trace.not_followed, *facts.lost]
+        for module in modules:
+            source = project.source(module)
+            problems = [source.failure] if source.failure else source.left_out
+            gaps += [f"in {self._show(module)}, {getattr(problem, 'strerror', problem)}" for problem in problems]
+        is_shared = any(script in (*other.files, *other.sources) for other in stages.traces.values())
+        waivers = self._waivers(project, script, shared=is_shared or (not facts.evaluations and writes))
+        waivers += [waiver for module in modules for waiver in self._waivers(project, module, shared=True)]
+        return Workflow(
+            path=self._show(script),
+            fits=facts.fits,
+            evaluations=facts.evaluations,
+            not_checked=tuple(gaps),
+            lost=facts.lost,
+            waivers=tuple(waivers),
+            files=tuple(self._show(file) for file in others),
+        )
+
+    def _waivers(self, project: Project, file: Path, shared: bool) -> list[InlineWaiver]:
+        cells = project.source(file).cells
+        return [replace(waiver, shared=shared) for cell in cells for waiver in read_waivers(cell, self._show(file))]

@@ -44,6 +44,7 @@ class Observation:
     measured: str | None = None
     columns: tuple[str, ...] = ()
     key: str = ""  # with the rule, the path and the sorted columns, makes the fingerprint
+    origin: str | None = None  # the file of code that holds the fault; subjects that reach it share one finding
     locations: tuple[Location, ...] = ()  # empty: the plan, else the table
     evidence: dict[str, Any] = field(default_factory=dict)
     private: dict[str, Any] = field(default_factory=dict)  # evidence that `--redact` withholds

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from colsel_lint.engine.audit import Audit
@@ -31,15 +31,18 @@ class Judgement:
 
 
 class Fingerprints:
-    """Names findings so that the name survives edits elsewhere, and no two in a run share one."""
+    """Names findings so that the name survives edits elsewhere, and no two faults in a run share one."""
 
-    def __init__(self) -> None:
-        self._seen: Counter[str] = Counter()
+    def __init__(self, anchored: Callable[[str], str] = str) -> None:
+        self._seen: Counter[tuple[str, str | None]] = Counter()
+        self._anchored = anchored
 
-    def make(self, rule: str, path: str, observation: Observation) -> str:
+    def make(self, rule: str, subject: str, observation: Observation) -> str:
+        path = self._anchored(observation.origin) if observation.origin else subject
         identity = json.dumps([rule, path, sorted(observation.columns), observation.key])
-        self._seen[identity] += 1
-        return hashlib.sha256(f"{identity}{self._seen[identity]}".encode()).hexdigest()[:16]
+        counted = identity, observation.origin and subject
+        self._seen[counted] += 1
+        return hashlib.sha256(f"{identity}{self._seen[counted]}".encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,7 +24,18 @@ from colsel_lint.engine.table_summary import summarise_table
 from colsel_lint.engine.waivers import Tracked, Waivers
 from colsel_lint.errors import InputError
 from colsel_lint.plan.plan import Plan
-from colsel_lint.result import REVIEWS_WAIVERS, WEIGHT, Input, Location, Problem, Record, Subject, TableSummary, Verdict
+from colsel_lint.result import (
+    REVIEWS_WAIVERS,
+    WEIGHT,
+    Finding,
+    Input,
+    Location,
+    Problem,
+    Record,
+    Subject,
+    TableSummary,
+    Verdict,
+)
 
 _LIBRARIES = {"sklearn": "scikit-learn"} | {name: name for name in ("numpy", "pandas", "pyarrow", "scipy")}
 
@@ -35,10 +46,10 @@ class Session:
         self.request = request
         self.paths = Paths()
         self.last: Gathered | None = None  # the latest subject, with its measurements and advised drops
-        self._gatherer = Gatherer(request, self.paths)
-        self._projects = Projects(self.paths)
-        self._fingerprints = Fingerprints()
         self._searched: list[Path] = []  # folders that this run covers whole
+        self._gatherer = Gatherer(request, self.paths, self._searched)
+        self._projects = Projects(self.paths)
+        self._fingerprints = Fingerprints(self.paths.anchored)
         self._judgement = Judgement()
         self._subjects: list[Subject] = []
         self._plain_modules: set[str] = set()  # that a folder or the hook brought along
@@ -52,7 +63,10 @@ class Session:
         if self.request.data is not None and found and not any(source.kind == "plan" for source in found):
             raise InputError("--data stands in for a plan's table, and no plan was given")
 
-        with_plan = self._check_plans([source for source in found if source.kind == "plan"], targets)
+        scripts = [source.target for source in found if source.kind == "code"]
+        if scripts:
+            self._gatherer.tracer.expect(scripts)
+        with_plan = self._check_plans([source for source in found if source.kind == "plan"], targets, scripts)
         for source in found:
             with self._guard(source.shown):
                 if source.kind == "table":
@@ -78,7 +92,8 @@ class Session:
 
     def _find(self, targets: Sequence[Any]) -> list[Source]:
         if self.request.changed:
-            scripts = [path for path in map(absolute, targets) if sources.is_code(path) and path.is_file()]
+            scripts = [path for path in map(absolute, targets) if sources.is_foreign(path) and path.is_file()]
+            scripts += self._gatherer.tracer.affected_by([absolute(target) for target in targets])
             plans = sources.plans_below(Path.cwd(), self.paths)
             return [*plans, *(sources.file_source(path, self.paths) for path in scripts)]
         if not targets:
@@ -98,21 +113,21 @@ class Session:
                     self._searched.append(absolute(target))
         return list(found.values())
 
-    def _check_plans(self, found: Sequence[Source], targets: Sequence[Any]) -> set[str]:
+    def _check_plans(self, found: Sequence[Source], targets: Sequence[Any], scripts: Sequence[Path]) -> set[str]:
         """Returns the scripts that were checked with a plan. Checking them alone too would say everything twice."""
-        changed = [absolute(target) for target in targets] if self.request.changed else None
+        changed = [*map(absolute, targets), *scripts] if self.request.changed else None
         plans = [plan for source in found if (plan := self._load_plan(source, changed))]
         plans.sort(key=lambda plan: (str(plan.data and absolute(plan.data.target)), sorted(plan.roles.categorical)))
-        scripts: set[str] = set()
+        with_plan: set[str] = set()
         for plan in plans:
             with self._guard(plan.shown):
                 gathered = self._gatherer.plan(plan)
                 self._judge(gathered)
-                scripts.update(workflow.path for workflow in gathered.audit.code)
+                with_plan.update(workflow.path for workflow in gathered.audit.code)
                 for source in gathered.foreign:
-                    scripts.add(source.shown)
+                    with_plan.add(source.shown)
                     self._list_foreign(source)
-        return scripts
+        return with_plan
 
     def _check_script(self, source: Source) -> None:
         gathered = self._gatherer.script(source)
@@ -243,8 +258,8 @@ class Session:
             subjects=self._final_subjects(),
             inputs=tuple(self._inputs),
             searches=tuple(dict.fromkeys(self.paths.searches)),
-            findings=tuple(sorted(judgement.findings, key=lambda one: (-WEIGHT[one.severity], not one.is_leak))),
-            waived=tuple(judgement.waived),
+            findings=tuple(_ranked(judgement.findings)),
+            waived=tuple({waived.finding.fingerprint: waived for waived in judgement.waived}.values()),
             rules=tuple(judgement.outcomes),
             tables=tuple(self._tables),
             problems=tuple(self._problems),
@@ -269,6 +284,14 @@ class Session:
                 subject = replace(subject, unchecked=None, not_checked=(subject.unchecked.partition(";")[0],))
             subjects.append(subject)
         return tuple(subjects)
+
+
+def _ranked(findings: Sequence[Finding]) -> Iterable[Finding]:
+    """The heaviest first. A fault that several scripts reach is given once."""
+    distinct: dict[str, Finding] = {}
+    for finding in sorted(findings, key=lambda one: (-WEIGHT[one.severity], not one.is_leak)):
+        distinct.setdefault(finding.fingerprint, finding)
+    return distinct.values()
 
 
 def _verdict(record: Record) -> Verdict:

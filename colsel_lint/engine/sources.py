@@ -13,7 +13,7 @@ from colsel_lint.result import Search
 from colsel_lint.table.addresses import format_of
 
 PLAN_NAMES = ("colsel.toml", "*.colsel.toml")
-CODE_NAMES = ("*.py", "*.ipynb")
+CODE_NAMES = ("*.py", "*.ipynb", "*.qmd", "*.md")  # Markdown only if Jupytext wrote it
 FRAME = "data frame"  # stands where a table in memory has no path
 
 # Languages in which models are written too. Their files are listed as not checked.
@@ -111,8 +111,8 @@ def touches(plan: Plan, changed: Sequence[Path]) -> bool:
     )
 
 
-def is_code(path: Path) -> bool:
-    return _KINDS.get(path.suffix.lower()) in ("code", "foreign")
+def is_foreign(path: Path) -> bool:
+    return path.suffix.lower() in LANGUAGES
 
 
 def file_source(path: Path, paths: Paths) -> Source:

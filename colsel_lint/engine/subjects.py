@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -13,7 +14,7 @@ from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.evidence import strict
 from colsel_lint.engine.paths import Paths
 from colsel_lint.engine.request import Request
-from colsel_lint.engine.sources import Source, code_of, file_source, named_by, table_source
+from colsel_lint.engine.sources import Source, code_of, file_source, is_foreign, named_by, table_source
 from colsel_lint.errors import InputError, MissingFile
 from colsel_lint.figures import shareable
 from colsel_lint.plan.formula import roles_from_formula
@@ -23,6 +24,7 @@ from colsel_lint.result import Experiment, Input, Location, Subject
 from colsel_lint.words import Words
 
 if TYPE_CHECKING:
+    from colsel_lint.code.tracer import Tracer
     from colsel_lint.engine.tables import Tables
     from colsel_lint.plan.plan import Plan
 
@@ -88,10 +90,15 @@ def _traced(workflow: Workflow) -> Iterator[str]:
 
 
 class Gatherer:
-    def __init__(self, request: Request, paths: Paths) -> None:
-        self._request, self._paths = request, paths
+    def __init__(self, request: Request, paths: Paths, folders: Sequence[Path] = ()) -> None:
+        self._request, self._paths, self._folders = request, paths, folders
         self._tables: Tables | None = None
-        self._workflows: dict[tuple[Path, bool], Workflow] = {}
+
+    @cached_property
+    def tracer(self) -> Tracer:
+        from colsel_lint.code.tracer import Tracer
+
+        return Tracer(self._paths.show, self._folders)
 
     def script(self, source: Source) -> Gathered:
         gathered = Gathered("code", self._audit(source.shown, None))
@@ -123,7 +130,10 @@ class Gatherer:
             except MissingFile as error:
                 problem = f"{error.problem}; fetch it, or judge plans and code alone with --no-data"
                 raise InputError(problem, error.path) from None
-        for path in code_of(plan, self._paths):
+        code = code_of(plan, self._paths)
+        if code:
+            self.tracer.expect(path for path in code if not is_foreign(path))
+        for path in code:
             if (script := file_source(path, self._paths)).kind == "foreign":
                 gathered.foreign.append(replace(script, named=path in named))
                 continue
@@ -169,13 +179,12 @@ class Gatherer:
         return audit
 
     def _add_code(self, gathered: Gathered, path: Path, named: bool) -> None:
-        from colsel_lint.code.trace import trace_file
-
-        shown = self._paths.show(path)
-        if (path, named) not in self._workflows:
-            self._workflows[path, named] = trace_file(path, shown, named=named)
-        gathered.audit.code += (self._workflows[path, named],)
-        gathered.inputs.append(lambda: (hash_file(path, shown, "code"),))
+        workflow = self.tracer.workflow(path, named=named)
+        gathered.audit.code += (workflow,)
+        if named and (error := self.tracer.syntax_error(path)):
+            gathered.unread.append(error)
+        files = {shown: self._paths.files[shown] for shown in (workflow.path, *workflow.files)}
+        gathered.inputs.append(lambda: tuple(hash_file(file, shown, "code") for shown, file in files.items()))
 
     def _add_data(self, gathered: Gathered, source: Source) -> None:
         from colsel_lint.engine.tables import Tables, read_options, require_columns, require_usable_target

@@ -25,7 +25,8 @@ class Tracked:
 
     @classmethod
     def from_comment(cls, comment: InlineWaiver, files: Mapping[str, Path]) -> "Tracked":
-        return cls(Waiver(rule=comment.rule, reason=comment.reason, location=comment.location), files, comment.lines)
+        waiver = Waiver(rule=comment.rule, reason=comment.reason, location=comment.location)
+        return cls(waiver, files, comment.lines, used=comment.shared)  # another script may be the one to use it
 
     @property
     def expired(self) -> bool:

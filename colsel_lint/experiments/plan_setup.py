@@ -27,9 +27,11 @@ from colsel_lint.experiments.splitting import Splitter
 from colsel_lint.experiments.study import Costs, Fault, Pipelines
 from colsel_lint.experiments.target import Target, read_target
 from colsel_lint.experiments.validation import Design, stable_repeats
+from colsel_lint.models.design import learn_coding, response
+from colsel_lint.plan.formula import Formula, formula_for
 from colsel_lint.plan.methods import MODELS, STEPS
 from colsel_lint.plan.procedure import Step, Validation
-from colsel_lint.words import listing
+from colsel_lint.words import count, listing
 
 if TYPE_CHECKING:
     pass
@@ -47,6 +49,9 @@ class PlanSetup:
         """`to_fit` is False where the pipeline is only printed, so that it cannot be too large."""
         if inputs.roles.target is None:
             raise CannotMeasure("no target was given")
+        self.formula = formula_for(inputs.roles, inputs.table.columns) if inputs.roles.formula else None
+        if self.formula:  # it may use the group or the time as well
+            inputs = replace(inputs, features=self.formula.columns)
         if not inputs.features:
             raise CannotMeasure("there are no usable features")
         self.inputs, self.procedure, self._to_fit = inputs, inputs.procedure, to_fit
@@ -75,8 +80,13 @@ class PlanSetup:
 
     @property
     def metric(self) -> str:
-        if self.validation.metric:
-            return self.validation.metric
+        is_survival = self.model.method == "cox" or self.inputs.roles.event is not None
+        if is_survival != (self.model.method == "cox"):
+            raise CannotMeasure("censored times are replayed only with a cox model")
+        if self.validation.metric and is_survival != (self.validation.metric == "concordance"):
+            raise CannotMeasure("a cox model is scored by concordance, and no other model is")
+        if self.validation.metric or is_survival:
+            return self.validation.metric or "concordance"
         if not self.target.classes:
             return "r2"
         return "accuracy" if self.procedure.model or self.target.classes > 2 else "roc_auc"
@@ -86,6 +96,10 @@ class PlanSetup:
         """The plan's model, or a linear one that stands in for it."""
         if self.declared_model:
             return self.declared_model
+        if self.inputs.roles.event:
+            return self._part("cox", {})
+        if self.inputs.roles.offset:
+            raise CannotMeasure("no model is named, and what an offset does depends on it")
         layout = Layout.of(self.inputs.table, self.inputs.features)
         is_tall = (layout.width + layout.dummies) * ROWS_PER_COLUMN <= min(self.inputs.table.rows, BARE_ROWS)
         return self._part("ols", {}) if is_tall and not self.target.classes else self.ridge[1]
@@ -117,8 +131,9 @@ class PlanSetup:
             features=features,
             model=model,
             force=[name for name in roles.force if name in features],
-            weighted=bool(roles.weights or roles.offset),
-            rarest_class=self.target.rarest_class,
+            formula=self.formula,
+            has_weights=bool(roles.weights),
+            has_offset=bool(roles.offset),
             drop_redundant=inputs.drop_redundant,
             seed=inputs.seed,
         )
@@ -206,6 +221,8 @@ class PlanSetup:
             seed=inputs.seed,
         )
         data, notes = sampler.draw(size.rows)
+        if self.formula:
+            data = self._for_formula(self.formula, data, notes)
         pipelines = self.pipelines(data.names)
         undone = [step for step in self.procedure.steps if not step.replayable and self._exposes(step)]
         costs = Costs(corrected=workload.corrected(size), shuffled=workload.declared(size, shuffled=True))
@@ -226,6 +243,21 @@ class PlanSetup:
         )
         return replace(study, irreparable=self._irreparable(undone, bool(pipelines.exposed)))
 
+    def _for_formula(self, formula: Formula, data: Dataset, notes: list[str]) -> Dataset:
+        """With the response as the formula computes it, and only the complete rows, as in statsmodels and R."""
+        if not data.classes and formula.response.column is None:
+            data = data.with_target(response(formula, {formula.target: data.y}))
+            notes.append(f"on the scale of {formula.response.name}")
+        methods, frame = {step.method for step in self.steps.values()}, data.X
+        if "woe" in methods:
+            return data.take(np.flatnonzero(np.isfinite(data.y)))
+        if "impute" in methods:
+            frame = frame.fillna(frame.median(numeric_only=True))
+        complete = np.isfinite(learn_coding(formula, frame).matrix(frame)).all(axis=1) & np.isfinite(data.y)
+        if not complete.all():
+            notes.append(f"without the {count(int((~complete).sum()), 'row')} for which the formula has no value")
+        return data.take(np.flatnonzero(complete))
+
     def _simplifications(self, data: Dataset, has_leaks: bool) -> Iterator[str]:
         validation, roles = self.validation, self.inputs.roles
         if self.size.candidates < self._searched:
@@ -241,6 +273,8 @@ class PlanSetup:
         if unused := sorted(set(varied).difference(data.names)):
             yield f"without {listing(unused, most=3)}, as identifiers or free text"
         yield from self.full_pipeline.notes
+        if roles.weights:
+            yield "the weights enter the fits, but not the score"
         if not self.declared_model:
             yield f"with {self.model.name}"
 

@@ -78,7 +78,7 @@ class PlanStudy(Study):
     def with_ridge(self) -> Study | None:
         """Ridge on standardized columns, on the same rows and folds. None if that is the model, or cannot be."""
         setup, (scaler, ridge) = self.setup, self.setup.ridge
-        if setup.model is ridge or self.data.offset is not None or self.data.event is not None:
+        if setup.model is ridge or self.data.offset is not None or self.data.event is not None or setup.formula:
             return None
         if "deviance" in self.scorer.metric or "log_error" in self.scorer.metric:
             return None  # these need positive predictions

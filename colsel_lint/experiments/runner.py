@@ -111,8 +111,8 @@ class Experiments:
         )
 
     def _relevant(self, drops: Mapping[str, Drop], undecided: Collection[str]) -> Iterator[tuple[str, str, Measured]]:
-        procedure = self._inputs.procedure
-        if self._inputs.roles.target is None:
+        procedure, roles = self._inputs.procedure, self._inputs.roles
+        if roles.target is None:
             return
         if procedure.reporting.score != "none":
             scores = self.scores()
@@ -127,7 +127,10 @@ class Experiments:
         if not self._groups():
             return
         # Nobody asked for these two, so they are left out where they have no answer.
-        if not procedure.model or (procedure.model.method in ("ols", "logistic") and not procedure.model.penalty):
+        is_plain = not (roles.formula or roles.offset or roles.event or roles.weights)
+        if is_plain and (
+            not procedure.model or (procedure.model.method in ("ols", "logistic") and not procedure.model.penalty)
+        ):
             from colsel_lint.experiments.bootstrap import trade_off
 
             result = self._run("swing", lambda: trade_off(self._study_without(self._left_out()), self._groups()))

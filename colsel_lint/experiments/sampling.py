@@ -32,7 +32,6 @@ class Sampler:
     features: Sequence[str]
     target: Target
     groups: Floats | None = None  # a label for each row of the table, if rows belong together
-    complete: Sequence[str] = ()  # features that a row must have
     seed: int = 0
 
     def draw(self, most_rows: int) -> tuple[Dataset, list[str]]:
@@ -66,7 +65,7 @@ class Sampler:
             copies=None if copies is None else pd.factorize(copies)[0],
             weights=column(self.roles.weights),
             offset=column(self.roles.offset),
-            event=column(self.roles.event),
+            event=self._events(column(self.roles.event)),
         )
         return self._with_groups_and_time(data, positions, notes), notes
 
@@ -74,7 +73,7 @@ class Sampler:
     def _required(self) -> list[str]:
         """The columns without which a row can be neither fitted nor scored."""
         roles = self.roles
-        return [name for name in (self.target.name, roles.weights, roles.offset, roles.event, *self.complete) if name]
+        return [name for name in (self.target.name, roles.weights, roles.offset, roles.event) if name]
 
     @property
     def _time_column(self) -> str | None:
@@ -122,6 +121,15 @@ class Sampler:
         if len(positions) < table.rows:
             notes.append(f"on {len(positions):,} of {table.rows:,} test rows")
         return table.row_numbers()[positions]
+
+    def _events(self, values: Floats | None) -> Floats | None:
+        """1 for an event. Of two codes the higher is the event, as in R's `Surv`."""
+        if values is None or self.roles.event is None:
+            return None
+        column = self.table.columns[self.roles.event]
+        if len(np.unique(values)) > 2 or (column.kind == "categorical" and not column.level_numbers):
+            raise CannotMeasure(f"{column.name} must hold 0 for a censored time and 1 for an event")
+        return (values == column.high).astype(float)
 
     def _frame(self, values: Floats) -> pd.DataFrame:
         frame = pd.DataFrame(values, columns=pd.Index(self.features, dtype=object))

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from sklearn import metrics
 
 from colsel_lint.experiments.metrics import is_for_numbers
 from colsel_lint.experiments.results import CannotMeasure
 
+PAIRS_AT_A_TIME = 4_000_000
 _NEED_PROBABILITIES = ("log_loss", "brier", "roc_auc_ov")
 _OF_TWO_CLASSES = {"roc_auc": "roc_auc_ovr"} | {m: f"{m}_macro" for m in ("f1", "precision", "recall", "jaccard")}
 # The scorers that take the label 1 for the positive class unless they are told another.
@@ -33,6 +35,8 @@ def named_scorer(metric: str, model: Any, classes: int, positive: Any = 1) -> Sc
     """Refuses a metric that does not suit the target or the model. `positive` is a label as `y` holds it."""
     if is_for_numbers(metric) == bool(classes):
         raise CannotMeasure(f"the metric {metric} is not for a {'class' if classes else 'numeric'} target")
+    if metric == "concordance":
+        return Scorer(metric, concordance)
     if any(part in metric for part in _NEED_PROBABILITIES) and not hasattr(model, "predict_proba"):
         raise CannotMeasure(f"the metric {metric} needs probabilities, which this model does not give")
     if classes > 2 and metric in _OF_TWO_CLASSES:
@@ -43,6 +47,17 @@ def named_scorer(metric: str, model: Any, classes: int, positive: Any = 1) -> Sc
     if metric not in metrics.get_scorer_names():
         raise CannotMeasure(f"this version of scikit-learn has no scorer {metric}")
     return Scorer(metric, metrics.get_scorer(metric))
+
+
+def concordance(model: Any, X: Any, times: Any, event: Any = None) -> float:
+    """Harrell's C: of the pairs in which one row is seen to end first, the share in which it has the higher risk."""
+    risk, ended = model.predict(X), np.ones(len(times), dtype=bool) if event is None else event > 0
+    agreeing = pairs = 0.0
+    for rows in np.array_split(np.flatnonzero(ended), len(times) ** 2 // PAIRS_AT_A_TIME + 1):
+        outlives = (times > times[rows, None]) | ((times == times[rows, None]) & ~ended)
+        agreeing += (outlives & (risk < risk[rows, None])).sum() + (outlives & (risk == risk[rows, None])).sum() / 2
+        pairs += outlives.sum()
+    return agreeing / pairs if pairs else np.nan
 
 
 def own_scorer(function: Callable[..., float], metric: str | None = None) -> Scorer:

@@ -12,6 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from colsel_lint.errors import unknown
 from colsel_lint.experiments.pipeline import filters, preparation
 from colsel_lint.experiments.pipeline.coded import Coded
+from colsel_lint.experiments.pipeline.formula_terms import term_of
 from colsel_lint.experiments.pipeline.importances import ModelSelection
 from colsel_lint.experiments.pipeline.weight_of_evidence import WeightOfEvidence
 from colsel_lint.experiments.results import CannotMeasure
@@ -121,13 +122,14 @@ class PlanStep(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return preparation.on_numbers(preparation.numeric_step(self.method, parameters))
 
     def _select(self, frame: pd.DataFrame, y: Any, parameters: dict[str, Any], extras: dict[str, Any]) -> Mask:
-        method, forced = self.method, frame.columns.isin(list(self.force))
+        method, force = self.method, set(self.force)
+        forced = np.array([name in force or term_of(name) in force for name in frame.columns], dtype=bool)
         if method == "variance":
             return filters.by_variance(Coded.of(frame), forced, parameters)
         if len(pd.unique(y)) == 1:  # nothing can be related to such a target
             return forced
         if method in (*_UNIVARIABLE, "forward", "backward", "stepwise", "exhaustive"):
-            return self._select_terms(frame, y, parameters, extras)
+            return self._select_terms(frame, y, forced, parameters, extras)
         if self.family == "cox":
             raise CannotMeasure(f"the {method} step does not allow for censored times")
         if method == "chi2":
@@ -143,7 +145,9 @@ class PlanStep(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         selection = ModelSelection(encoder.transform(frame), encoder.owners_, y, classes, forced, self.seed)
         return selection.select(method, parameters)
 
-    def _select_terms(self, frame: pd.DataFrame, y: Any, parameters: dict[str, Any], extras: dict[str, Any]) -> Mask:
+    def _select_terms(
+        self, frame: pd.DataFrame, y: Any, forced: Mask, parameters: dict[str, Any], extras: dict[str, Any]
+    ) -> Mask:
         family: Any = self.family or ("binomial" if self.classes else "gaussian")
         if self.method == "spearman":
             numbers = frame.select_dtypes("number")
@@ -152,7 +156,7 @@ class PlanStep(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             if not self.classes and family != "cox":
                 y, family, extras = pd.Series(y).rank().to_numpy(), "gaussian", {}
         method: Any = "univariable" if self.method in _UNIVARIABLE else self.method
-        selector = TermSelector(method, family=family, force=self.force, **parameters)
+        selector = TermSelector(method, family=family, force=list(frame.columns[forced]), **parameters)
         return np.asarray(selector.fit(frame, y, **extras).get_support())
 
 

@@ -218,4 +218,5 @@ METRICS = (
     *("roc_auc", "roc_auc_ovr", "roc_auc_ovo", "roc_auc_ovr_weighted", "roc_auc_ovo_weighted"),
     *("neg_log_loss", "neg_brier_score", "d2_log_loss_score", "d2_brier_score"),
     *("positive_likelihood_ratio", "neg_negative_likelihood_ratio"),
+    "concordance",  # ours, for a Cox model
 )

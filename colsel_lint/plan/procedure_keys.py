@@ -29,7 +29,11 @@ VALIDATION = {
     "folds": Parameter("How many folds. A `holdout` holds out one of them", "several", 5),
     "repeats": Parameter("How often shuffled folds are drawn. Without it, enough for a stable score", "count"),
     "gap": Parameter("For `time`: how many distinct times are left out before the scored rows", "whole", 0),
-    "metric": Parameter("A scikit-learn scorer's name. Without it, `r2` or `accuracy`", "choice", choices=METRICS),
+    "metric": Parameter(
+        "A scikit-learn scorer's name. Without it, `r2`, `accuracy`, or for `cox` `concordance`",
+        "choice",
+        choices=METRICS,
+    ),
     "nested": Parameter("The search is itself inside an outer loop", "flag", False),
     "test_size": Parameter("The share of rows set aside before any fold", "part"),
     "test_data": Parameter("A table of test rows, in place of `test_size`", "name"),

@@ -130,8 +130,24 @@ def test_plain_numbers_get_plain_scikit_learn_that_the_linter_accepts():
 )
 def test_the_code_reads_a_file_however_it_was_saved(saved):
     table("").to_csv("data.csv", **{"index": False} | saved)
-    _, names = run_suggestion("data.csv", "--target", "y")
+    code, names = run_suggestion("data.csv", "--target", "y")
+    assert "colsel_lint" not in code
     np.testing.assert_allclose(names["X"], table("").drop(columns="y"))
+
+
+def test_a_sheet_with_a_title_and_a_stray_word_is_read_with_pandas():
+    frame = table("").astype({"x1": object})
+    frame.loc[3, "x1"] = "ask the lab"
+    with pd.ExcelWriter("data.xlsx") as book:
+        pd.DataFrame({"Notes": ["none"]}).to_excel(book, sheet_name="Read me", index=False)
+        frame.to_excel(book, sheet_name="Data", index=False, startrow=2)
+    code, names = run_suggestion("data.xlsx", "--target", "y")
+    assert "colsel_lint" not in code and names["X"].shape == (120, 8) and np.isnan(names["X"].x1[3])
+
+
+def test_what_pandas_would_misread_is_read_as_the_audit_read_it():
+    table("").assign(x0=lambda frame: frame.x0.abs().map("${:.2f}".format)).to_csv("data.csv", index=False)
+    np.testing.assert_allclose(run_suggestion("data.csv", "--target", "y")[1]["X"].x0, table("").x0.abs().round(2))
 
 
 def test_each_column_has_its_reason():

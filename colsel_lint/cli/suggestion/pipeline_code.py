@@ -4,14 +4,23 @@ from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
+from sklearn.compose import ColumnTransformer
+
 from colsel_lint.cli.suggestion.script import INDENT, Brackets, Script, comment
 from colsel_lint.experiments.fitting import is_sampler
 from colsel_lint.experiments.pipeline.build import PlanPipeline, Slot
 from colsel_lint.plan.procedure import Procedure, Step
 
+_KINDS = {"numbers": 'dtype_include="number"', "categories": 'dtype_exclude="number"'}
+_ON_KIND = """\
+def on_{kind}(step, others="passthrough"):
+    branch = ("{kind}", step, make_column_selector({selector}))
+    return ColumnTransformer([branch], remainder=others, verbose_feature_names_out=False)"""
+
 
 def write_pipeline(script: Script, pipeline: PlanPipeline, procedure: Procedure) -> bool:
     """Defines `pipeline`, and `grid` if there is a search. Returns whether there is."""
+    script.add("", "# Every step is inside the pipeline, so it learns from training rows only.")
     grid: dict[str, list[Any]] = {}
     lines = [INDENT + comment(_why_left_out(step)) for step in procedure.steps if not step.replayable]
     resamples = False
@@ -19,21 +28,32 @@ def write_pipeline(script: Script, pipeline: PlanPipeline, procedure: Procedure)
         step = slot.make(_values(slot))
         resamples |= is_sampler(step)
         grid |= _grid(slot)
-        entry = script.source((slot.name, step))
-        assert isinstance(entry, Brackets)
-        lines += entry.lines(INDENT, ",")
+        lines += _entry(script, slot.name, step)
     if not procedure.can_replay_model:
         lines[-1] += "  # a placeholder: put your model here"
     if any(step.params for step in (*procedure.steps, procedure.model) if step):
         lines.append(f"{INDENT}# params beside a short name are not set here; name the class to have them set.")
     kind = script.name("imblearn.pipeline" if resamples else "sklearn.pipeline", "Pipeline")
-    script.add("", "# Every step is inside the pipeline, so it learns from training rows only.")
     script.add(f"pipeline = {kind}([", *lines, "])")
     if pipeline.frame_slots:
         script.add(f'pipeline[:{pipeline.frame_slots}].set_output(transform="pandas")')
     if grid:
         script.assign("grid", grid)
     return bool(grid)
+
+
+def _entry(script: Script, name: str, step: Any) -> list[str]:
+    """The lines of one step. A step for one kind of column goes through a helper, which is defined once."""
+    if isinstance(step, ColumnTransformer) and step.transformers[0][0] in _KINDS:
+        kind, inner, _ = step.transformers[0]
+        for imported in ("ColumnTransformer", "make_column_selector"):
+            script.name("sklearn.compose", imported)
+        script.define(_ON_KIND.format(kind=kind, selector=_KINDS[kind]))
+        others = {} if step.remainder == "passthrough" else {"others": step.remainder}
+        step = script.call(f"on_{kind}", inner, **others)
+    entry = script.source((name, step))
+    assert isinstance(entry, Brackets)
+    return entry.lines(INDENT, ",")
 
 
 def _values(slot: Slot, **changed: Any) -> dict[str, Any]:

@@ -2,7 +2,9 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, fields
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +17,23 @@ from colsel_lint.plan.starter import way_to
 from colsel_lint.table.options import ReadOptions
 from colsel_lint.table.table import Table
 
-COMPARED_ROWS = 5_000  # of a table that does not fit in memory
-_DIALECTS: tuple[dict[str, str], ...] = ({}, {"sep": ";"}, {"sep": ";", "decimal": ","}, {"sep": "\t"})
+COMPARED_ROWS = 5_000  # of a table that is not read whole
+TITLE_ROWS = 10  # the most that may stand above the names
+_SEPARATORS: tuple[dict[str, str], ...] = ({}, {"sep": ";"}, {"sep": "\t"}, {"sep": "|"})
+_NUMBER_FORMATS: tuple[dict[str, str], ...] = (
+    {},
+    {"decimal": ","},
+    {"thousands": ","},
+    {"decimal": ",", "thousands": "."},
+)
+_FAILURES = (ValueError, TypeError, OSError, ImportError)
 
 
 @dataclass(frozen=True)
 class PandasCall:
     function: str
     options: dict[str, Any]
+    mixed: list[str]  # numeric columns with some words in them
     types: dict[str, str]  # for `astype`
 
 
@@ -30,32 +41,41 @@ def write_reading(
     script: Script, audit: Audit, source: str | Path, options: ReadOptions, test_source: str | None
 ) -> None:
     """Defines `table`. The rows of a test table come last, under the key "test"."""
-    tables = [(audit.data.table, way_to(Path.cwd(), source))]
+    tables = [(way_to(Path.cwd(), source), audit.data.table)]
     if audit.test is not None and test_source:
-        tables.append((audit.test, way_to(Path.cwd(), test_source)))
+        tables.append((way_to(Path.cwd(), test_source), audit.test))
     needed = [name for name in audit.data.table.columns if audit.roles.role_of(name) not in ("feature", "excluded")]
-    calls = [_pandas_call(table, Path(path), options, [*needed, *audit.data.usable]) for table, path in tables]
+    found = [(path, _pandas_call(table, Path(path), options, [*needed, *audit.data.usable])) for path, table in tables]
+    calls = [(path, call) for path, call in found if call]
     script.add("")
-    frames = []
-    if None in calls:
-        script.add("# Read as colsel-lint reads it, since pandas would give other types or values.")
-        script.assign("opened", _opening(script, tables[0][1], options, categorical=list(audit.roles.categorical)))
-        frames.append(script.call("opened.frame", Code("opened.columns")))
-        for _, path in tables[1:]:
-            script.assign("test", _opening(script, path, options, like=Code("opened")))
-            frames.append(script.call("test.frame", Code("test.columns")))
-    else:
-        script.needs("pandas", "pd")
-        frames = [
-            script.call(f"pd.{c.function}", path, **c.options) for c, (_, path) in zip(calls, tables, strict=True) if c
-        ]
+    if len(calls) < len(tables):
+        _read_as_we_do(script, [path for path, _ in tables], options, audit.roles.categorical)
+        return
+    script.needs("pandas", "pd")
+    _assign_table(script, [script.call(f"pd.{call.function}", path, **call.options) for path, call in calls])
+    if mixed := list(dict.fromkeys(name for _, call in calls for name in call.mixed)):
+        script.assign("mixed", mixed)
+        script.add('table[mixed] = table[mixed].apply(pd.to_numeric, errors="coerce")')
+    if types := calls[0][1].types:
+        script.assign("table", script.call("table.astype", types))
+
+
+def _read_as_we_do(script: Script, paths: list[str], options: ReadOptions, categorical: tuple[str, ...]) -> None:
+    script.add("# Read as colsel-lint reads it, since pandas would give other types or values.")
+    script.assign("opened", _opening(script, paths[0], options, categorical=list(categorical)))
+    frames = [script.call("opened.frame", Code("opened.columns"))]
+    for path in paths[1:]:
+        script.assign("test", _opening(script, path, options, like=Code("opened")))
+        frames.append(script.call("test.frame", Code("test.columns")))
+    _assign_table(script, frames)
+
+
+def _assign_table(script: Script, frames: list[Brackets]) -> None:
     if len(frames) == 1:
         script.assign("table", frames[0])
-    else:
-        script.needs("pandas", "pd")
-        script.assign("table", script.call("pd.concat", frames, keys=["train", "test"]))
-    if None not in calls and calls[0] and calls[0].types:
-        script.assign("table", script.call("table.astype", calls[0].types))
+        return
+    script.needs("pandas", "pd")
+    script.assign("table", script.call("pd.concat", frames, keys=["train", "test"]))
 
 
 def _opening(script: Script, path: str, options: ReadOptions, **more: Any) -> Brackets:
@@ -74,37 +94,65 @@ def _pandas_call(table: Table, path: Path, options: ReadOptions, names: list[str
     if not path.is_file() or options.join or options.transpose:
         return None
     names = [name for name in names if name in table.columns]
-    is_partly_read = table.streamed or table.rows < table.total_rows
-    for function, keywords in _readers(table, path, options, names):
-        if is_partly_read and function != "read_csv":
-            continue
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                frame = getattr(pd, function)(path, **keywords, **({"nrows": COMPARED_ROWS} if is_partly_read else {}))
-            if list(frame.columns) != list(table.columns) or not (is_partly_read or len(frame) == table.rows):
-                continue
-            types = _types(frame, table, names)
-            if _same_values(frame.astype(types), table, names):
-                return PandasCall(function, keywords, types)
-        except (ValueError, TypeError, OSError, ImportError):
-            continue
+    mixed = [name for name in names if table.columns[name].stray]
+    is_whole = not table.streamed and table.rows == table.total_rows
+    with warnings.catch_warnings(action="ignore"):
+        for function, keywords in _readers(table, path, options, names):
+            with suppress(*_FAILURES):
+                frame = _read(path, function, keywords, is_whole)
+                if is_whole and len(frame) > table.rows:  # totals or notes below the rows
+                    keywords = keywords | {"nrows": table.rows}
+                    frame = _read(path, function, keywords)
+                if list(frame.columns) != list(table.columns) or (is_whole and len(frame) != table.rows):
+                    continue
+                frame[mixed] = frame[mixed].apply(pd.to_numeric, errors="coerce")
+                types = _types(frame, table, names)
+                if _same_values(frame.astype(types), table, names):
+                    return PandasCall(function, keywords, mixed, types)
     return None
 
 
+def _read(path: Path, function: str, keywords: dict[str, Any], is_whole: bool = True) -> pd.DataFrame:
+    if function == "read_parquet" and not is_whole:
+        from pyarrow.parquet import ParquetFile
+
+        frame: pd.DataFrame = next(ParquetFile(path).iter_batches(COMPARED_ROWS)).to_pandas()
+    else:
+        frame = getattr(pd, function)(path, **keywords | ({} if is_whole else {"nrows": COMPARED_ROWS}))
+    return frame
+
+
 def _readers(table: Table, path: Path, options: ReadOptions, names: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The ways in which a person would try to read the file, the plainest first."""
     common: dict[str, Any] = {"na_values": list(options.missing)} if options.missing else {}
     if path.suffix == ".parquet":
         yield "read_parquet", {}
+    elif path.suffix == ".dta":
+        yield "read_stata", {}
     elif path.suffix in (".xlsx", ".xls", ".ods"):
-        sheet = options.sheet - 1 if isinstance(options.sheet, int) else options.sheet
-        yield "read_excel", common | {"engine": "calamine"} | ({"sheet_name": sheet} if sheet else {})
+        with pd.ExcelFile(path, engine="calamine") as book:
+            sheets = [{"sheet_name": name} if index else {} for index, name in enumerate(book.sheet_names)]
+        for place in _with_names(table, path, "read_excel", [sheet | {"engine": "calamine"} for sheet in sheets]):
+            yield "read_excel", place | common
     elif {".csv", ".tsv", ".txt"}.intersection(path.suffixes):
         if dates := [name for name in names if table.columns[name].kind == "date"]:
             common["parse_dates"] = dates
-        if options.encoding:
-            common["encoding"] = options.encoding
-        for dialect in _DIALECTS:
-            yield "read_csv", dialect | common
+        orders: list[dict[str, Any]] = [{}, {"dayfirst": True}] if dates else [{}]
+        encodings = [options.encoding] if options.encoding else [None, "utf-16", "cp1252"]
+        dialects = [sep | ({"encoding": name} if name else {}) for name in encodings for sep in _SEPARATORS]
+        for place in _with_names(table, path, "read_csv", dialects):
+            for number_format, order in product(_NUMBER_FORMATS, orders):
+                yield "read_csv", place | number_format | common | order
+
+
+def _with_names(table: Table, path: Path, function: str, ways: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """The first of these ways that finds the table's names, with the number of rows above them."""
+    for skipped, way in product(range(TITLE_ROWS), ways):
+        keywords = way | ({"skiprows": skipped} if skipped else {})
+        with suppress(*_FAILURES):
+            if list(_read(path, function, keywords | {"nrows": 1}).columns) == list(table.columns):
+                yield keywords
+                return
 
 
 def _types(frame: pd.DataFrame, table: Table, names: list[str]) -> dict[str, str]:

@@ -11,19 +11,15 @@ from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.splitting import Splitter
 from colsel_lint.stats.arrays import Indices
 
-_DATE_SPLIT = '''
-
+_DATE_SPLIT = '''\
 class DateSplit(TimeSeriesSplit):
     """Splits the distinct times, so that none is on both sides."""
 
     def split(self, X, y=None, groups=None):
         times, time_of_row = np.unique(groups, return_inverse=True)
         for train, test in super().split(times):
-            yield np.flatnonzero(np.isin(time_of_row, train)), np.flatnonzero(np.isin(time_of_row, test))
-
-'''
-_LAST_SPLIT = '''
-
+            yield np.flatnonzero(np.isin(time_of_row, train)), np.flatnonzero(np.isin(time_of_row, test))'''
+_LAST_SPLIT = '''\
 class LastSplit(BaseCrossValidator):
     """Holds out the last share of the distinct times."""
 
@@ -36,9 +32,7 @@ class LastSplit(BaseCrossValidator):
     def split(self, X, y=None, groups=None):
         times, time_of_row = np.unique(np.arange(len(X)) if groups is None else groups, return_inverse=True)
         start = len(times) - int(np.ceil(self.share * len(times)))
-        yield np.flatnonzero(time_of_row < start - self.gap), np.flatnonzero(time_of_row >= start)
-
-'''
+        yield np.flatnonzero(time_of_row < start - self.gap), np.flatnonzero(time_of_row >= start)'''
 _SPLITS = "sklearn.model_selection"
 X, Y, GROUPS = Code("X"), Code("y"), Code("groups")
 
@@ -50,7 +44,6 @@ class ScoringWriter:
         self._script, self._study, self._roles = script, study, study.roles
         self._table, self._target, self._data = study.setup.inputs.table, study.setup.target, study.data
         self._splitter = study.design.splitter_for(study.data, study.faults)
-        self._defined: set[str] = set()
         if self._roles.formula or self._roles.offset or self._roles.event:
             raise CannotMeasure("scikit-learn has no place for a formula, an offset or censored times")
 
@@ -192,8 +185,6 @@ class ScoringWriter:
         return script.call(script.name(_SPLITS, "TimeSeriesSplit"), folds, **gap)
 
     def _define(self, source: str, base: str) -> None:
-        if source not in self._defined:
-            self._defined.add(source)
-            self._script.needs("numpy", "np")
-            self._script.name(_SPLITS, base)
-            self._script.add(source.removeprefix("\n"))
+        self._script.needs("numpy", "np")
+        self._script.name(_SPLITS, base)
+        self._script.define(source)

@@ -67,6 +67,7 @@ def comment(text: str) -> str:
 class Script:
     def __init__(self) -> None:
         self._lines: list[str] = []
+        self._definitions: list[str] = []
         self._modules: set[str] = set()
         self._names: defaultdict[str, set[str]] = defaultdict(set)
 
@@ -75,6 +76,11 @@ class Script:
 
     def assign(self, name: str, value: Any) -> None:
         self.add(*_lines(_after(f"{name} = ", self.source(value))))
+
+    def define(self, source: str) -> None:
+        """A function or class, which is written once, below the imports."""
+        if source not in self._definitions:
+            self._definitions.append(source)
 
     def needs(self, module: str, alias: str) -> None:
         self._modules.add(f"import {module} as {alias}")
@@ -124,7 +130,8 @@ class Script:
         imports = sorted(self._modules)
         for module in sorted(self._names, key=lambda module: (module.startswith("colsel_lint"), module)):
             imports.append(f"from {module} import {', '.join(sorted(self._names[module]))}")
-        return "\n".join([_OPENING, *imports, *self._lines]) + "\n"
+        definitions = [f"\n\n{source}" for source in self._definitions] + ([""] if self._definitions else [])
+        return "\n".join([_OPENING, *imports, *definitions, *self._lines]) + "\n"
 
 
 def changed_parameters(thing: Any) -> dict[str, Any]:

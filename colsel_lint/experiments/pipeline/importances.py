@@ -53,7 +53,8 @@ class ModelSelection:
         return np.bincount(self.owners, values, len(self.forced)).astype(float)
 
     def _sizes(self, model: Any) -> Floats:
-        return self._by_column(np.abs(np.atleast_2d(model.fit(self.x, self.y).coef_)).sum(axis=0))
+        centred = self.x - self.x.mean(axis=0)  # so that no column stands in for an intercept that is penalised
+        return self._by_column(np.abs(np.atleast_2d(model.fit(centred, self.y).coef_)).sum(axis=0))
 
     def _lasso(self, alpha: float) -> Floats:
         return self._sizes(models.linear(alpha, 1, self.classes, len(self.owners), self.seed))
@@ -68,7 +69,7 @@ class ModelSelection:
         low = high * SMALLEST_PENALTY * spread[spread > 1e-9 * spread.max()].min() / spread.max()
         for _ in range(BISECTIONS):
             # Small penalties are slow to fit, so the search comes down from above by halves.
-            middle = max(float(np.sqrt(low * high)), high / 2) if low < high / 50 else float(np.sqrt(low * high))
+            middle = max(float(np.sqrt(low * high)), high / 2)
             trial = self._lasso(middle)
             chosen = np.count_nonzero(trial[~self.forced])
             if chosen > k:

@@ -19,6 +19,7 @@ class Layout:
     exact: bool = True  # False once the data decide how many columns there are
     opaque: bool = False  # another library's step may have left categories, or may not
     sparse: bool = False
+    terms: bool = False  # they come from the design matrix of a formula
 
     @classmethod
     def of(cls, table: Table, features: Sequence[str], test_table: Table | None = None) -> Layout:

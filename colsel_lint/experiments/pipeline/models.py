@@ -9,9 +9,9 @@ from sklearn import linear_model
 
 from colsel_lint.experiments.results import CannotMeasure
 
-TREES = ("random_forest", "gradient_boosting")
 # Newton's method converges whatever the columns' units, but its work grows with the cube of the coefficients.
 MOST_NEWTON_COEFFICIENTS = 600
+GLM_TOLERANCE = 1e-8  # the default stops early when counts are small
 MOST_SVM_ITERATIONS = 200_000  # on unscaled columns, libsvm can go on for hours
 _LOGISTIC = signature(linear_model.LogisticRegression).parameters
 _HAS_ALPHA = "alpha" in _LOGISTIC  # in place of C, from scikit-learn 1.10
@@ -40,6 +40,9 @@ def model_of(method: str, parameters: Mapping[str, Any], classes: int, width: in
             early_stopping=False,
             random_state=seed,
         )
+    if method in ("poisson", "gamma"):
+        glm = linear_model.PoissonRegressor if method == "poisson" else linear_model.GammaRegressor
+        return glm(alpha=0, solver="newton-cholesky", tol=GLM_TOLERANCE)
     if method == "logistic" and not classes:
         raise CannotMeasure("logistic regression needs a target with classes")
     if method == "ols" and classes:

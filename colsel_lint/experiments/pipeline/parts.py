@@ -11,15 +11,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn import feature_selection
 from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
 
 from colsel_lint.experiments.budget import MOST_ELIMINATION_ROUNDS, MOST_NEIGHBOUR_INFORMATION
 from colsel_lint.experiments.pipeline import models, preparation
 from colsel_lint.experiments.pipeline.classes import ClassBuilder, import_library
+from colsel_lint.experiments.pipeline.formula_terms import FormulaDesign, FormulaSelector
 from colsel_lint.experiments.pipeline.layout import Layout, Part
+from colsel_lint.experiments.pipeline.regression_models import BinaryRegression, Regression
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.sklearn_steps import SMOTE_NEIGHBOURS, Oversample, PlanStep
+from colsel_lint.experiments.stepwise import Selection
 from colsel_lint.experiments.target import Target
 from colsel_lint.plan.classes import BOOSTERS
+from colsel_lint.plan.formula import Formula
 
 if TYPE_CHECKING:
     from colsel_lint.plan.procedure import Step
@@ -31,6 +36,9 @@ _FAMILIES = ("poisson", "negative_binomial", "gamma", "cox")
 _ENCODERS = tuple(f"sklearn.preprocessing.{name}Encoder" for name in ("OneHot", "Ordinal", "Target"))
 _TAKE_FRAMES = ("feature_engine.", "category_encoders.", "imblearn.over_sampling.SMOTEN")
 _COPY_ROWS = ("RandomOverSampler", "RandomUnderSampler")
+_BY_NEWTON = ("logistic", "poisson", "gamma")
+_BY_TERMS = ("anova", "correlation", "forward", "backward", "stepwise", "exhaustive")
+_BEFORE_FORMULA = ("impute", "woe", "target_encode")  # other steps work on its design matrix
 _SEEDED = ("lasso", "lasso_cv", "tree_importance", "mutual_info")
 
 
@@ -42,14 +50,18 @@ class Parts:
     features: Sequence[str]
     model: Step | None
     force: Sequence[str] = ()
-    weighted: bool = False  # rows have weights or an offset
-    rarest_class: int = 0  # its rows
+    formula: Formula | None = None
+    has_weights: bool = False
+    has_offset: bool = False
     drop_redundant: Callable[..., Any] | None = None  # builds `DropRedundant`, which lives in a higher layer
     seed: int = 0
 
     def of_step(self, step: Step, layout: Layout) -> list[Part]:
         if step.spec.kind == "resample" and not self.target.classes:
             raise CannotMeasure("resampling needs a target with classes")
+        if self.formula and not layout.terms and step.method not in _BEFORE_FORMULA and step.spec.kind != "resample":
+            design = self._design(self.formula, layout)
+            return [design, *self.of_step(step, design.after)]
         if step.path:
             return self._class_step(step, step.path, layout)
         if step.method == "oversample":
@@ -59,20 +71,61 @@ class Parts:
         return [self._selector(step, layout)] if step.selects else self._preparation(step, layout)
 
     def of_model(self, step: Step, layout: Layout) -> list[Part]:
-        def make(values: Values) -> Any:
-            if step.path:
-                return self._classes.build(step.path, values)
-            return models.model_of(step.method, values, self.target.classes, layout.width + layout.dummies, self.seed)
-
+        if self.formula and not layout.terms:
+            design = self._design(self.formula, layout)
+            return [design, *self.of_model(step, design.after)]
+        make = partial(self._model, step, layout.width + layout.dummies)
         sample, module = make(_first_values(step)), (step.path or "").rpartition(".")[0]
+        if self.has_weights and not has_fit_parameter(sample, "sample_weight"):
+            raise CannotMeasure(f"{step.name} cannot be fitted with weights")
         tags = None if module in BOOSTERS else get_tags(sample).input_tags
         if takes_categories(step) and layout.categories:
             return [Part(make, layout, needs_frame=True)]
         # Without a penalty, a full set of dummies and the intercept have no single solution.
-        drop_first = type(sample).__name__ == "LogisticRegression" and not step.penalty and not step.path
+        drop_first = step.method in _BY_NEWTON and not step.penalty and not step.path
         sparse = tags is not None and tags.sparse and not tags.allow_nan and layout.dummies >= FEWEST_SPARSE_DUMMIES
         added = _as_numbers(layout, fill=tags is not None and not tags.allow_nan, sparse=sparse, drop_first=drop_first)
         return [*added, Part(make, replace(layout, sparse=sparse))]
+
+    def _model(self, step: Step, width: int, values: Values) -> Any:
+        if step.path is None and step.method in _FAMILIES and self.target.classes:
+            raise CannotMeasure(f"a {step.method} model needs a numeric target")
+        if self.has_offset or (step.path is None and step.method in ("negative_binomial", "cox")):
+            model = self._by_likelihood(step)
+        elif step.path:
+            return self._classes.build(step.path, values)
+        else:
+            model = models.model_of(step.method, values, self.target.classes, width, self.seed)
+        if self.formula and not self.formula.intercept and "fit_intercept" in model.get_params():
+            model.set_params(fit_intercept=False)
+        return model
+
+    def _by_likelihood(self, step: Step) -> Any:
+        if step.path is None and not step.penalty:
+            if step.method == "logistic" and self.target.classes == 2:
+                return BinaryRegression("binomial")
+            if step.method in (*_FAMILIES, "ols") and not self.target.classes:
+                return Regression(self._family or "gaussian")
+        raise CannotMeasure(f"{step.name} cannot be fitted with an offset")
+
+    def _design(self, formula: Formula, layout: Layout) -> Part:
+        after = Layout(width=len(formula.terms) + layout.dummies, exact=False, terms=True)
+        return Part(lambda _: FormulaDesign(formula), after, needs_frame=True, added="formula")
+
+    def _forced(self, layout: Layout) -> list[str]:
+        """The forced columns; or after a formula's design, the main effects that are made of them."""
+        if not self.formula or not layout.terms:
+            return list(self.force)
+        terms = self.formula.terms
+        return [term.name for term in terms if len(term.factors) == 1 and set(term.columns) <= set(self.force)]
+
+    def _formula_selector(self, step: Step, layout: Layout, values: Values) -> FormulaSelector:
+        assert self.formula
+        method: Any = "univariable" if step.method in ("anova", "correlation") else step.method
+        by_classes: Any = {0: "gaussian", 2: "binomial"}.get(self.target.classes, "multinomial")
+        return FormulaSelector(
+            self.formula, Selection(method, **values), self._family or by_classes, self._forced(layout)
+        )
 
     @property
     def _classes(self) -> ClassBuilder:
@@ -82,14 +135,16 @@ class Parts:
         method = step.method
         if method == "woe":
             after = replace(layout, dummies=0, opaque=False, missing=False, exact=False)
-            return [Part(partial(self._plan_step, step), after, needs_frame=True)]
+            return [Part(partial(self._plan_step, step, layout), after, needs_frame=True)]
         if method == "target_encode":
             return [_on_categories(self._target_encoder, replace(layout, dummies=0, opaque=False, scaled=False))]
         if method == "pca":
-            after = Layout(width=layout.width + layout.dummies).selected(_first_values(step)["k"])
+            after = Layout(width=layout.width + layout.dummies, terms=layout.terms).selected(_first_values(step)["k"])
             added = _as_numbers(layout, fill=True)
             if not layout.exact:  # it may be asked for more components than it gets columns
-                return [Part(partial(self._plan_step, step), after, True, note=added[0].note if added else None)]
+                return [
+                    Part(partial(self._plan_step, step, layout), after, True, note=added[0].note if added else None)
+                ]
             return [*added, Part(partial(preparation.pca, most_components=layout.width + layout.dummies), after)]
         after = replace(layout, missing=False) if method == "impute" else replace(layout, scaled=True)
         return [_on_numbers(partial(preparation.numeric_step, method), layout, after)]
@@ -100,7 +155,9 @@ class Parts:
     def _selector(self, step: Step, layout: Layout) -> Part:
         after = layout.selected(None if "k" in step.search else step.parameters.get("k"))
         after = replace(after, width=min(after.width + len(self.force), layout.width))
-        is_usual = layout.plain and not self.force and not self.weighted and not self._family
+        if layout.terms and step.method in _BY_TERMS:
+            return Part(partial(self._formula_selector, step, layout), after, needs_frame=True)
+        is_usual = layout.plain and not self.force and not (self.has_weights or self.has_offset or self._family)
         if is_usual and (make := self._library_selector(step, layout)):
             return Part(make, after)
         note = None
@@ -108,7 +165,7 @@ class Parts:
             note = "mutual information is estimated from binned columns"
         elif step.method == "rfe" and layout.width > 2 * MOST_ELIMINATION_ROUNDS:
             note = f"rfe removes its columns in at most {MOST_ELIMINATION_ROUNDS} rounds"
-        return Part(partial(self._plan_step, step), after, needs_frame=True, note=note)
+        return Part(partial(self._plan_step, step, layout), after, needs_frame=True, note=note)
 
     def _library_selector(self, step: Step, layout: Layout) -> Callable[[Values], Any] | None:
         """scikit-learn's selector, where it does just what the short name says."""
@@ -146,14 +203,14 @@ class Parts:
         return feature_selection.SelectFromModel(model, threshold=threshold, max_features=k)
 
     @property
-    def _family(self) -> str | None:
+    def _family(self) -> Any:
         model = self.model
         return model.method if model and not model.is_class and model.method in _FAMILIES else None
 
-    def _plan_step(self, step: Step, values: Values) -> PlanStep:
+    def _plan_step(self, step: Step, layout: Layout, values: Values) -> PlanStep:
         made = PlanStep(step.method, **values, classes=bool(self.target.classes) and step.spec.sees_target)
         if step.selects:
-            made.set_params(family=self._family, force=list(self.force) or ())
+            made.set_params(family=self._family, force=self._forced(layout) or ())
         return made.set_params(seed=self.seed) if step.method in _SEEDED else made  # type: ignore[no-any-return]
 
     def _drop_redundant(self, values: Values) -> Any:
@@ -164,7 +221,7 @@ class Parts:
     def _oversample(self, step: Step, layout: Layout) -> Part:
         samplers = import_library("imblearn.over_sampling")
         # A training part of a nested search may have under half of a class's rows.
-        has_neighbours = self.rarest_class > 3 * SMOTE_NEIGHBOURS
+        has_neighbours = self.target.rarest_class > 3 * SMOTE_NEIGHBOURS
         if layout.plain and has_neighbours:
             kinds = {"random": samplers.RandomOverSampler, "smote": samplers.SMOTE}
             return Part(lambda values: kinds[values["strategy"]](random_state=self.seed), layout)
@@ -186,7 +243,11 @@ class Parts:
             after = replace(layout, missing=layout.missing and takes_missing and not imputes, exact=False)
             return [*added, _on_numbers(make, layout, replace(after, scaled=step.method == "standardize"))]
         if path.startswith(_TAKE_FRAMES) or step.name in _COPY_ROWS:
-            part = Part(make, _after_frame_step(step, path, layout), needs_frame=not layout.plain or "_" in path[:9])
+            part = Part(
+                make,
+                _after_frame_step(step, path, layout),
+                needs_frame=not layout.plain or path.startswith(_TAKE_FRAMES),
+            )
             return [self._beside_forced(part) if step.selects else part]
         takes_missing = step.selects and get_tags(make(_first_values(step))).input_tags.allow_nan
         added = _as_numbers(layout, fill=not takes_missing)
@@ -197,14 +258,14 @@ class Parts:
     def _beside_forced(self, part: Part) -> Part:
         if not self.force:
             return part
-        pattern = "|".join(self._pattern_of(name) for name in self.force)
+        pattern = "|".join(self._pattern_of(name) for name in self._forced(part.after))
         note = "the forced columns are set aside while the others are selected"
         return Part(lambda values: preparation.beside_forced(part.make(values), pattern), part.after, True, note=note)
 
     def _pattern_of(self, name: str) -> str:
         """Matches a column and its dummies, but no other column whose name begins alike."""
         longer = (re.escape(other) for other in self.features if other.startswith(f"{name}_"))
-        return f"^{''.join(f'(?!{other}(?:_|$))' for other in longer)}{re.escape(name)}(?:_|$)"
+        return f"^{''.join(f'(?!{other}(?:_|$))' for other in longer)}{re.escape(name)}(?:[_\\[]|$)"
 
 
 def _first_values(step: Step) -> dict[str, Any]:
@@ -231,6 +292,7 @@ def _after_frame_step(step: Step, path: str, layout: Layout) -> Layout:
         missing=makes_missing or (layout.missing and (on_some or not fills)),
         exact=False,
         opaque=True,
+        terms=layout.terms,
     )
 
 

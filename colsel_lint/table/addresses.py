@@ -3,14 +3,17 @@
 import re
 from pathlib import PurePosixPath
 
-COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+COMPRESSIONS = (".gz", ".bz2", ".zst", ".xz", ".zip")
 FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data"), "text"),
     **dict.fromkeys((".parquet", ".parq", ".pq"), "parquet"),
     **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), "arrow"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
+    ".orc": "orc",
     ".dta": "stata",
+    **dict.fromkeys((".sav", ".zsav"), "spss"),
+    ".por": "spss portable",
     ".sas7bdat": "sas7bdat",
     ".xpt": "xport",
 }
@@ -25,10 +28,11 @@ def public_address(text: str) -> str:
     return re.sub(r"(?s)(?<=://)(?:[^/]*:.*|[^/]*)@|\?.*=.*", "", text) if "://" in text else text
 
 
-def compression_of(name: str) -> str | None:
-    return COMPRESSIONS.get(PurePosixPath(name).suffix.lower())
+def suffix_of(name: str) -> str:
+    """In lower case, and looking past that of a compression: ".csv" for "Orders.CSV.gz"."""
+    path = PurePosixPath(name.lower())
+    return (path.with_suffix("") if path.suffix in COMPRESSIONS else path).suffix
 
 
 def format_of(name: str) -> str | None:
-    path = PurePosixPath(name.lower())
-    return FORMATS.get((path.with_suffix("") if compression_of(name) else path).suffix)
+    return FORMATS.get(suffix_of(name))

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from colsel_lint.errors import InputError
 from colsel_lint.table.addresses import public_address
-from colsel_lint.table.frames import column_name, pandas_columns
 from colsel_lint.table.passes import Raw, Span
+from colsel_lint.table.readers.dataframes import column_name, pandas_columns
 from colsel_lint.table.source import MemoryPart, Part, Source, common_type, dictionaries
 
 T = TypeVar("T")

@@ -2,13 +2,17 @@
 
 import glob
 import hashlib
+import lzma
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -17,9 +21,11 @@ import pyarrow as pa
 
 from colsel_lint.errors import InputError, MissingFile
 from colsel_lint.table import limits
-from colsel_lint.table.addresses import compression_of, format_of, is_address
+from colsel_lint.table.addresses import format_of, is_address
 
 _WILDCARD = re.compile(r"[*?[]")
+# zipfile raises NotImplementedError for a method that it lacks, such as Deflate64.
+_UNPACKING_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError)
 
 
 @dataclass(frozen=True)
@@ -29,8 +35,15 @@ class File:
     size: int
     store: Any = field(default=None, repr=False)  # an Arrow file system; None for this machine's
     partition: tuple[tuple[str, str], ...] = ()  # from folders named like year=2024
+    compression: str | None = None  # "gzip", "bz2", "zstd", "xz" or "zip"
+    member: str | None = None  # the table's name within a zip archive
+
+    @property
+    def name(self) -> str:
+        return self.member or self.path
 
     def open(self) -> pa.NativeFile:
+        """The bytes as they are stored."""
         opened = pa.OSFile(self.path) if self.store is None else self.store.open_input_file(self.path)
         if opened.closed:  # how Arrow reports that Google's store refused the download
             raise InputError("the store did not hand over the file; check the permission to read it", self.shown)
@@ -39,12 +52,26 @@ class File:
             raise InputError("the file changed while it was being checked", self.shown)
         return opened
 
-    def stream(self) -> pa.NativeFile:
-        return pa.input_stream(self.open(), compression=compression_of(self.path))
+    @contextmanager
+    def stream(self) -> Iterator[pa.NativeFile]:
+        """The content, unpacked as it is read."""
+        with self.open() as opened:
+            if self.member is not None:
+                with zipfile.ZipFile(opened) as archive, archive.open(self.member) as member:
+                    yield pa.PythonFile(member, "r")
+            elif self.compression == "xz":
+                with lzma.open(opened) as unpacked:
+                    yield pa.PythonFile(unpacked, "r")
+            else:
+                yield pa.input_stream(opened, compression=self.compression)
+
+    def seekable(self) -> pa.NativeFile:
+        """The content, for formats that are not read from start to end."""
+        return pa.BufferReader(self.unpacked()) if self.compression else self.open()
 
     def unpacked(self) -> bytes:
         """The whole content, for formats that cannot be streamed."""
-        if not compression_of(self.path):
+        if not self.compression:
             self.check_unpacked(self.size)
         blocks, size = [], 0
         with self.stream() as stream:
@@ -75,7 +102,7 @@ class File:
             yield
         except PermissionError:
             raise InputError("no permission to read the file", self.shown) from None
-        except (OSError, pa.ArrowException, *also) as error:
+        except (OSError, pa.ArrowException, *_UNPACKING_ERRORS, *also) as error:
             if isinstance(error, MemoryError):
                 raise InputError("there is not enough memory to read the file", self.shown) from None
             complaint = _first_line(error, self.path, self.shown)
@@ -106,6 +133,7 @@ def _on_disk(path: Path, shown: str) -> list[File]:
     # Brackets in the name of a folder that exists are not wildcards.
     root = next(folder for folder in (path.absolute(), *path.absolute().parents) if folder.is_dir())
     pattern = "" if path.is_dir() else path.absolute().relative_to(root).as_posix()
+    _refuse_table_format(root.as_posix(), os.listdir, shown)
     names = glob.glob(pattern or "**", root_dir=root, recursive=True)  # noqa: PTH207
     sizes = {Path(name).as_posix(): (root / name).stat().st_size for name in names if (root / name).is_file()}
     return _below(root.as_posix(), sizes, pattern, shown, None)
@@ -128,10 +156,37 @@ def _in_store(address: str, shown: str) -> list[File]:
         raise MissingFile("no such file", shown)
     if found.is_file:
         return [File(root, shown, found.size, store)]
+    _refuse_table_format(root, partial(_names_in_store, store), shown)
     listed = store.get_file_info(fs.FileSelector(root, recursive=True))
     sizes = {item.path[len(root) + 1 :]: item.size for item in listed if item.is_file}
     matching = {name: size for name, size in sizes.items() if not pattern or _fits(name.split("/"), parts[fixed:])}
     return _below(root, matching, pattern, shown, store)
+
+
+def _names_in_store(store: Any, folder: str) -> list[str]:
+    from pyarrow import fs
+
+    return [item.base_name for item in store.get_file_info(fs.FileSelector(folder))]
+
+
+def _refuse_table_format(folder: str, names_in: Callable[[str], list[str]], shown: str) -> None:
+    """Delta, Hudi and Iceberg keep replaced rows in their Parquet files, and list the current ones elsewhere."""
+    try:
+        names = names_in(folder)
+        metadata = names_in(f"{folder}/metadata") if "metadata" in names else []
+    except OSError:  # a folder above the one that was named need not be readable
+        return
+    found = {
+        "a Delta": "_delta_log" in names,
+        "a Hudi": ".hoodie" in names,
+        "an Iceberg": any(".metadata.json" in name for name in metadata),
+    }
+    for kind in filter(found.get, found):
+        problem = f"is {kind} table, whose files also hold deleted and replaced rows; export it as plain Parquet"
+        raise InputError(problem, shown)
+    parent, name = posixpath.split(folder)
+    if parent and ("=" in name or name == "data"):  # a partition, or Iceberg's folder of data files
+        _refuse_table_format(parent, names_in, shown)
 
 
 def _fits(parts: Sequence[str], pattern: Sequence[str]) -> bool:
@@ -143,14 +198,13 @@ def _fits(parts: Sequence[str], pattern: Sequence[str]) -> bool:
 
 
 def _below(root: str, sizes: dict[str, int], pattern: str, shown: str, store: Any) -> list[File]:
-    if any(name.startswith("_delta_log/") for name in sizes):
-        raise InputError("is a Delta table, whose files also hold deleted rows; export it as plain Parquet", shown)
     # Spark and Hadoop leave their own records beside the data, under names that begin like these.
     names = [name for name in sizes if not any(part.startswith(("_", ".")) for part in name.split("/"))]
     if not pattern:
         names = [name for name in names if format_of(name) == "parquet"]
     if not names:
-        raise InputError("no file matches" if pattern else "the folder holds no Parquet file", shown)
+        other_formats = "the folder holds no Parquet file; name files of another format with a glob, such as *.csv"
+        raise InputError("no file matches" if pattern else other_formats, shown)
     shown_root = shown.removesuffix(pattern) if shown.endswith(pattern) else ""
     return [
         File(f"{root}/{name}", posixpath.join(shown_root, name), sizes[name], store, _partition(name))

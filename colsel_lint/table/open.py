@@ -1,13 +1,14 @@
 """Opens any source as a Table: settles the names, surveys the text columns, and profiles every row."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from operator import iadd
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from colsel_lint.errors import InputError
 from colsel_lint.stats.arrays import Integers
@@ -18,13 +19,14 @@ from colsel_lint.table.names import tidy_names
 from colsel_lint.table.options import ReadOptions
 from colsel_lint.table.parsing.cells import BadColumn
 from colsel_lint.table.parsing.convert import Reading, typed_reading
-from colsel_lint.table.parsing.kinds import Kinds
+from colsel_lint.table.parsing.kinds import Kinds, unit_of
 from colsel_lint.table.parsing.missing import MissingCodes
 from colsel_lint.table.parsing.numbers import EXACT_INTEGERS
 from colsel_lint.table.parsing.survey import Survey, survey_column
+from colsel_lint.table.parsing.units import without_unit
 from colsel_lint.table.passes import Passes, Raw
 from colsel_lint.table.profile import Profile, profile_batch
-from colsel_lint.table.readers.formats import join_source, read_source
+from colsel_lint.table.readers.formats import read_source
 from colsel_lint.table.table import Table, draw_rows, sample_size
 
 _DEFAULTS = ReadOptions()
@@ -52,7 +54,9 @@ def open_table(
     shown = public_address(shown)
     read = read_source(source, shown, options, scheduler)
     if options.join:
-        read = join_source(read, shown, options.join, options, scheduler, required=like is None)
+        from colsel_lint.table.reshape.join import joined
+
+        read = joined(read, shown, options.join, options, scheduler, required=like is None)
     total_rows = sum(read.sizes)
     names, assumptions = tidy_names(read.names)
     rows = min(total_rows, max_rows or total_rows)
@@ -112,10 +116,20 @@ def _readings(
     if not unsettled:
         return readings, []
 
-    surveys = passes.run(partial(_survey, list(unsettled), missing, shown), _add_surveys, list(unsettled.values()))
+    surveys = passes.run(
+        partial(_survey, dict.fromkeys(unsettled), missing, shown), _add_surveys, [*unsettled.values()]
+    )
+    units = {
+        name: unit for name in unsettled if name not in declared and (unit := unit_of(surveys[name], models.get(name)))
+    }
+    if units:  # the numbers show their decimal mark only once the unit is off
+        surveys |= passes.run(
+            partial(_survey, units, missing, shown), _add_surveys, [unsettled[name] for name in units]
+        )
     # Numbers that Arrow spelled for the survey have a decimal point, whatever the file's text has.
-    typed_names = {name for name, position in unsettled.items() if by_type[passes.source.types[position]]}
-    kinds = Kinds(surveys, options, declared, passes.source.hints, typed_names)
+    types = {name: passes.source.types[position] for name, position in unsettled.items()}
+    typed_names = {name for name, type_ in types.items() if by_type[type_] or pa.types.is_decimal(type_)}
+    kinds = Kinds(surveys, options, declared, passes.source.hints, typed_names, units)
     for name in unsettled:
         try:
             readings[name] = kinds.reading(name, models.get(name))
@@ -124,11 +138,16 @@ def _readings(
     return {name: readings[name] for name in names}, kinds.assumptions()
 
 
-def _survey(names: Sequence[str], missing: MissingCodes | None, shown: str, raw: Raw) -> dict[str, Survey]:
+def _survey(units: Mapping[str, str | None], missing: MissingCodes | None, shown: str, raw: Raw) -> dict[str, Survey]:
+    """`units` has each column of the batch, with the unit to take off its cells."""
     surveys = {}
-    for name, array in zip(names, raw[1], strict=True):
+    for (name, unit), array in zip(units.items(), raw[1], strict=True):
+        if unit:
+            array = without_unit(array, unit)
+        if missing:
+            array = missing.blank_out(array, None)
         try:
-            surveys[name] = survey_column(missing.blank_out(array, None) if missing else array)
+            surveys[name] = survey_column(array)
         except BadColumn as problem:
             raise InputError(f"column {name!r} {problem}", shown, quoted=problem.quoted) from None
     return surveys

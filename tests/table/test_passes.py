@@ -13,6 +13,8 @@ FRAME = orders(2_000).assign(big=lambda frame: frame.units + 2**60)
 WRITERS = {
     "table.parquet": lambda path: FRAME.to_parquet(path, row_group_size=250),
     "table.feather": lambda path: FRAME.to_feather(path, chunksize=250),
+    "table.orc": lambda path: FRAME.to_orc(path, engine_kwargs={"stripe_size": 1_024, "batch_size": 250}),
+    "table.csv.zip": lambda path: FRAME.to_csv(path, index=False),
     "table.csv": lambda path: FRAME.to_csv(path, index=False),
     "table.csv.gz": lambda path: FRAME.to_csv(path, index=False),
     "utf-16.csv": lambda path: FRAME.to_csv(path, index=False, encoding="utf-16"),
@@ -135,8 +137,8 @@ def test_values_are_read_only_and_the_frame_is_left_alone():
 
 def test_a_file_that_changes_between_passes_is_noticed(tmp_path, stream):
     stream()
-    WRITERS["table.csv"](path := tmp_path / "table.csv")
+    WRITERS["table.parquet"](path := tmp_path / "table.parquet")
     table = opened(path)
-    FRAME[:100].to_csv(path, index=False)
+    FRAME[:100].to_parquet(path)
     with pytest.raises(InputError, match="changed while it was being checked"):
         table.column("price")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from numpy.typing import NDArray
 from colsel_lint.stats.arrays import Integers, Mask
 from colsel_lint.table.arrays import from_numpy, from_strings, offsets, stored, valid
 
-# Gaps in a column of numbers, dates or truth values. In a column of labels they may be real answers.
-GAP_WORDS = (
+# Missing values in a column of numbers, dates or truth values. In a column of labels they may be real answers.
+MISSING_WORDS = (
     r"-?nan|n\.?/?a\.?|n\.d\.|n/d|nat|null|none|nil|missing|<na>|\(null\)|\(blank\)|\\n|-+|–|—|\.+|\?"
     r"|#(?:n/a|na|null!|div/0!|value!|ref!|num!|name\?)"
 )
@@ -55,8 +56,8 @@ def is_string(type_: pa.DataType) -> bool:
     return bool(pa.types.is_string(type_) or pa.types.is_large_string(type_))
 
 
-def is_gap_word(text: str) -> bool:
-    return re.fullmatch(GAP_WORDS, text, re.IGNORECASE) is not None
+def is_missing_word(text: str) -> bool:
+    return re.fullmatch(MISSING_WORDS, text, re.IGNORECASE) is not None
 
 
 def without_views(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -70,14 +71,16 @@ def without_views(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def spelled(cell: object) -> str:
-    """A Python value as a text file would hold it."""
+    """A Python value as a text file would hold it. A duration is a number of seconds."""
+    if isinstance(cell, timedelta):
+        cell = cell.total_seconds()
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
     return "" if cell is None else str(cell)
 
 
 def from_cells(cells: Sequence[Any]) -> pa.Array:
-    """Python values, with None for a gap: as doubles if those hold them exactly, or else as text."""
+    """Python values, with None for a missing one: as doubles if those hold them exactly, or else as text."""
     types = set(map(type, cells)) - {type(None)}
     if types <= {float, int} and (int not in types or all(abs(cell) < 2**53 for cell in cells if type(cell) is int)):
         values = np.array(cells, np.float64)

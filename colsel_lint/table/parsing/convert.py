@@ -11,11 +11,20 @@ from colsel_lint.table import arrays
 from colsel_lint.table.columns import Kind
 from colsel_lint.table.hashing import hash_strings
 from colsel_lint.table.options import DateOrder
-from colsel_lint.table.parsing.cells import GAP_WORDS, Spellings, is_string, spellings_of
-from colsel_lint.table.parsing.dates import TICKS_PER_SECOND, days_of, is_date, parse_dates
+from colsel_lint.table.parsing.cells import MISSING_WORDS, Spellings, is_string, spellings_of
+from colsel_lint.table.parsing.dates import (
+    END_DAY,
+    FIRST_DAY,
+    POSIX_LAST_YEAR,
+    TICKS_PER_SECOND,
+    days_of,
+    is_date,
+    parse_dates,
+)
 from colsel_lint.table.parsing.missing import MissingCodes
 from colsel_lint.table.parsing.numbers import beyond_floats, parse_integers, parse_numbers, plain_numbers
 from colsel_lint.table.parsing.shapes import shapes_of
+from colsel_lint.table.parsing.units import without_unit
 
 TRUTH_LEVELS = ("false", "true")
 
@@ -25,6 +34,8 @@ class Reading:
     kind: Kind
     decimal: str = "."
     date_order: DateOrder | None = None
+    last_year: int = POSIX_LAST_YEAR  # the latest that a two-digit year can be
+    unit: str | None = None  # written after the numbers
     offset: int = 0
     levels: tuple[str, ...] = ()
     level_numbers: tuple[float, ...] = ()
@@ -54,6 +65,8 @@ def typed_reading(type_: pa.DataType) -> Reading | None:
 
 
 def convert(array: pa.Array, reading: Reading) -> Converted:
+    if reading.unit and not is_number(array.type):
+        array = without_unit(array, reading.unit)
     if reading.missing:
         array = reading.missing.blank_out(array, reading.decimal if reading.kind == "numeric" else None)
     converted = _convert(array, reading)
@@ -72,7 +85,9 @@ def _convert(array: pa.Array, reading: Reading) -> Converted:
     if reading.kind == "boolean" and pa.types.is_boolean(type_):
         return Converted(arrays.floats(array))
     if reading.kind == "date" and is_date(type_):
-        return Converted(days_of(array))
+        # Databases store the date "infinity" as the largest number that the type holds.
+        days = days_of(array)
+        return _finite(np.where((days < FIRST_DAY) | (days >= END_DAY), np.inf, days))
     return _from_text(spellings_of(array), reading)
 
 
@@ -108,7 +123,7 @@ def _from_text(cells: Spellings, reading: Reading) -> Converted:
     if reading.kind == "boolean":
         values = np.where(arrays.matches(texts, "true|1"), 1, np.where(arrays.matches(texts, "false|0"), 0, np.nan))
     elif reading.kind == "date":
-        values = parse_dates(texts, shapes, reading.date_order)
+        values = parse_dates(texts, shapes, reading.date_order, reading.last_year)
     else:
         values = parse_numbers(texts, shapes, reading.decimal)
     stray = _stray(cells, np.isnan(values))
@@ -123,5 +138,5 @@ def _from_text(cells: Spellings, reading: Reading) -> Converted:
 def _stray(cells: Spellings, unread: Mask) -> Integers | None:
     unread = unread & cells.filled()
     if unread.any():
-        unread[unread] = ~arrays.matches(arrays.pick(cells.texts, unread), GAP_WORDS)
+        unread[unread] = ~arrays.matches(arrays.pick(cells.texts, unread), MISSING_WORDS)
     return np.flatnonzero(cells.spread(unread, False)) if unread.any() else None

@@ -27,13 +27,13 @@ INTEGER = r"[-+]?\d+"
 ZERO_PADDED = r"0\d\d+"  # 007 and 02134 are codes, whereas 07 is as likely a month or an hour
 AMBIGUOUS = r"[1-9]\d{0,2}[.,]\d{3}"
 PLAIN = {mark: rf"[-+]?(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?" for mark in ".,"}
-COMMON_GAPS = frozenset(["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "<NA>", "\\N", "-", "?", "."])
+COMMON_MISSING = frozenset(["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "<NA>", "\\N", "-", "?", "."])
 
 # With an exponent, 12.3% is the float nearest to 0.123, which 12.3 / 100 is not.
 _PLAIN_SIGNS = {",": ".", "(": "-", "−": "-", "∞": "inf", "%": "e-2"}
 _SHORT = 256
 _TO_DOUBLES = pc.CastOptions(pa.float64())
-_COMMON_GAPS = from_strings(sorted(COMMON_GAPS))
+_COMMON_MISSING = from_strings(sorted(COMMON_MISSING))
 _ambiguous = re.compile(f"[-+]?{AMBIGUOUS}").fullmatch
 _SPACES = " \u00a0\u202f\u2009"
 _CURRENCY = "(?:(?:US|R|A|C)?[$]|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr|zł)"
@@ -72,7 +72,7 @@ def plain_numbers(strings: pa.Array, decimal: str) -> pa.Array | None:
 def plain_column(strings: pa.Array, decimal: str | None) -> tuple[pa.Array, str | None]:
     """Doubles and their decimal mark ("" if none occurs), or the text and None if reading it takes a decision."""
     first = next(filter(None, _first_cells(strings)), "0")
-    if first[0].isalpha() and first not in COMMON_GAPS and first.lower() not in ("nan", "inf"):
+    if first[0].isalpha() and first not in COMMON_MISSING and first.lower() not in ("nan", "inf"):
         return strings, None
     text = bytes_of(strings)[0].tobytes()
     mark = decimal or ("," if b"," in text else ".")
@@ -114,7 +114,7 @@ def _cast(strings: pa.Array, decimal: str) -> pa.Array | None:
         with suppress(pa.ArrowInvalid):
             return pc.call_function("cast", [strings], _TO_DOUBLES)
     trimmed = pc.ascii_trim_whitespace(strings)
-    present = valid(trimmed) & (np.diff(offsets(trimmed)) > 0) & (positions_in(trimmed, _COMMON_GAPS) < 0)
+    present = valid(trimmed) & (np.diff(offsets(trimmed)) > 0) & (positions_in(trimmed, _COMMON_MISSING) < 0)
     try:
         return pc.call_function("cast", [trimmed.take(from_numpy(np.arange(len(trimmed)), present))], _TO_DOUBLES)
     except pa.ArrowInvalid:

@@ -13,9 +13,11 @@ from colsel_lint.errors import InputError
 from colsel_lint.stats.arrays import Integers
 from colsel_lint.table import limits
 from colsel_lint.table.arrays import whole
-from colsel_lint.table.parsing.numbers import COMMON_GAPS
+from colsel_lint.table.parsing.numbers import COMMON_MISSING
 from colsel_lint.table.readers.delimited_dialect import Dialect
 from colsel_lint.table.readers.encoding import undecodable
+from colsel_lint.table.readers.non_data import SECOND_TABLE
+from colsel_lint.table.readers.quotes import has_backslash_escapes, with_doubled_quotes
 from colsel_lint.words import count
 
 BLOCK_BYTES = 16 << 20
@@ -31,7 +33,8 @@ class Block:
     last: bool
     notes: int = 0  # lines of notes that followed the last block
     rows: int = 0
-    idle: Integers | None = None  # positions of the parsed rows that are not data
+    backslashes: bool = False  # quotes within cells are written \"
+    skipped: Integers | None = None  # positions of the parsed rows that are not data
 
 
 def read(stream: pa.NativeFile, size: int) -> bytes:
@@ -58,21 +61,33 @@ def cut(stream: pa.NativeFile, dialect: Dialect, shown: str) -> Iterator[tuple[B
     size = max(BLOCK_BYTES, _BYTES_PER_COLUMN * len(dialect.names))
     skip(stream, start)
     text = read(stream, size)
-    while more := read(stream, size):
+    while True:
+        more = read(stream, size)
         # The last lines stay together, so that closing notes are seen whole.
-        length = _whole_rows(text, dialect) if len(more) == size else 0
-        if length:
-            rows = text[:length]
-            yield Block(start, length, line, last=False), rows
+        if more and len(more) < size:
+            text, more = text + more, b""
+        backslashes = has_backslash_escapes(text)
+        standard = with_doubled_quotes(text) if backslashes else text
+        if not more:
+            break
+        if length := _whole_rows(standard, dialect):
+            rows = standard[:length]
+            yield Block(start, length, line, last=False, backslashes=backslashes), rows
             start, line = start + length, line + _lines(rows)
-        elif len(text) >= limits.MAX_LINE_BYTES and len(more) == size:
+        elif len(text) >= limits.MAX_LINE_BYTES:
             refuse_long_row(shown, line)
         text = text[length:] + more
-    if b'"' in text and (length := _whole_rows(text + b"\n", dialect)) <= len(text):
+    if b'"' in standard and (length := _whole_rows(standard + b"\n", dialect)) <= len(standard):
         problem = "a quote opens in this row and never closes; the file may be cut off"
-        raise InputError(problem, shown, line + _lines(text[:length]))
-    text, notes = _without_notes(text, dialect)
-    yield Block(start, len(text), line, last=True, notes=notes), text
+        raise InputError(problem, shown, line + _lines(standard[:length]))
+    rows, notes = _without_notes(standard, dialect)
+    rows = rows.rstrip(b"\r\n")
+    yield Block(start, len(rows), line, last=True, notes=notes, backslashes=backslashes), rows
+
+
+def read_again(stream: pa.NativeFile, block: Block) -> bytes:
+    text = read(stream, block.length)
+    return with_doubled_quotes(text) if block.backslashes else text
 
 
 def _lines(text: bytes) -> int:
@@ -131,6 +146,8 @@ def parse(
         return [pa.nulls(0, pa.float64() if position in numeric else pa.string()) for position in positions]
     if dialect.padded:
         text = _without_padding(text, dialect.separator)
+    if dialect.doubled_line_ends:
+        text = text.replace(b"\r\r\n", b"\n")
     ragged: list[Any] = []
 
     def judge(row: Any) -> str:
@@ -150,11 +167,16 @@ def parse(
         table = arrow_csv.read_csv(
             pa.BufferReader(text),
             arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
-            arrow_csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=True, invalid_row_handler=judge),
+            arrow_csv.ParseOptions(
+                delimiter=dialect.separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=judge,
+            ),
             arrow_csv.ConvertOptions(
                 column_types={names[position]: double if position in numeric else string for position in positions},
                 include_columns=[names[position] for position in positions],
-                null_values=["", *COMMON_GAPS],
+                null_values=["", *COMMON_MISSING],
                 decimal_point=dialect.decimal,
                 check_utf8=False,
             ),
@@ -168,10 +190,20 @@ def parse(
     return [whole(column) for column in table.columns]
 
 
+def line_of(cells: Sequence[str], text: bytes, block: Block) -> int:
+    """The first line of a block that holds all these cells."""
+    wanted = [cell.encode() for cell in cells]
+    lines = enumerate(text.replace(b"\r\r\n", b"\n").splitlines(), block.line)
+    return next((number for number, line in lines if all(cell in line for cell in wanted)), block.line)
+
+
 def _ragged(row: Any, text: bytes, block: Block, dialect: Dialect, shown: str) -> InputError:
     written = row.text.encode()
     start = (b"\n%b\n" % text).replace(b"\r", b"\n").find(b"\n%b\n" % written.replace(b"\r", b"\n"))
-    if row.actual_columns > row.expected_columns:
+    lines_above = text[max(start - 200, 0) : max(start, 0)].splitlines()
+    if lines_above and not lines_above[-1].strip(b" " + dialect.separator.encode()):
+        cause = f"if a second table begins here, {SECOND_TABLE}"
+    elif row.actual_columns > row.expected_columns:
         cause = f"quote any cell that holds {dialect.separator!r}, or set separator or header"
     elif block.last and not text[start + len(written) :].strip():
         cause = "the file may be cut off"

@@ -11,9 +11,10 @@ from colsel_lint.errors import InputError
 from colsel_lint.table import limits
 from colsel_lint.table.names import check_width
 from colsel_lint.table.options import ReadOptions
-from colsel_lint.table.parsing.numbers import COMMON_GAPS, PLAIN, shows_mark
+from colsel_lint.table.parsing.numbers import COMMON_MISSING, PLAIN, shows_mark
 from colsel_lint.table.readers.encoding import SET_ENCODING, undecodable
-from colsel_lint.table.readers.layout import HEAD_ROWS, Row, default_names, find_header, first_row
+from colsel_lint.table.readers.header import HEAD_ROWS, Row, default_names, find_header, number_columns
+from colsel_lint.table.readers.quotes import has_backslash_escapes, with_doubled_quotes
 
 _SEPARATORS = ("\t", ";", "|", ",")  # on a tie the rarer character wins, since cells often hold commas
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
@@ -32,12 +33,16 @@ class Dialect:
     # Columns whose first cells are plain numbers: with a fraction that shows the decimal mark, and without one.
     fractions: frozenset[int]
     other_numbers: frozenset[int]
+    mostly_numbers: Sequence[int]  # judged on the first rows and columns only
+    doubled_line_ends: bool  # CR CR LF, as Python writes on Windows without newline=""
 
 
 def find_dialect(start: bytes, options: ReadOptions, shown: str) -> Dialect:
     """`start` is the beginning of the file, in UTF-8."""
     mark = len(codecs.BOM_UTF8) if start.startswith(codecs.BOM_UTF8) else 0
     raw = list(_first_lines(start, mark, int(options.header or 0)))
+    if has_backslash_escapes(b"".join(raw)):
+        raw = [with_doubled_quotes(line) for line in raw]
     lines = []
     for number, line in enumerate(raw, 1):
         try:
@@ -51,22 +56,22 @@ def find_dialect(start: bytes, options: ReadOptions, shown: str) -> Dialect:
     separator = _given(options.separator, shown) if options.separator else _detected(lines)
     rows, begins = _rows(lines, separator)
     header = find_header(rows, begins[:-1], options, shown)
-    first, assumptions = first_row(rows, begins, header, options)
-    data = [row for row in rows[first:] if any(row)]
+    assumptions = list(header.assumptions)
+    data = [row for row in rows[header.first_row :] if any(row)]
     width = _usual_width(data)[1]
-    names = default_names(width) if header is None else _names(list(rows[header]), data, width)
+    names = default_names(width) if header.names is None else _names(list(header.names), data, width)
     check_width(len(names), shown)
 
     # A column of a table that will be transposed holds cells of every kind, which must keep their spelling.
     judged = [] if options.transpose else [row for row in data if len(row) == len(names)]
-    found = {mark: _number_columns(judged, mark) for mark in options.decimal or ".,"}
+    found = {mark: _plain_columns(judged, mark) for mark in options.decimal or ".,"}
     decimal = max(found, key=lambda mark: len(found[mark][1]))
     numbers, fractions = found[decimal]
     if separator != "," and not options.separator:
         assumptions.append(f"cells are separated by {separator!r}")
     if decimal == "," and not options.decimal:
         assumptions.append("the decimal mark is a comma")
-    skipped = begins[first] - 1
+    skipped = begins[header.first_row] - 1
     return Dialect(
         separator=separator,
         padded=separator == " " or any(f'{separator} "' in line for line in lines),
@@ -77,15 +82,17 @@ def find_dialect(start: bytes, options: ReadOptions, shown: str) -> Dialect:
         decimal=decimal,
         fractions=fractions,
         other_numbers=numbers - fractions,
+        mostly_numbers=number_columns(judged),
+        doubled_line_ends=any(line.endswith("\r\r\n") for line in lines),
     )
 
 
-def _number_columns(rows: Sequence[Row], decimal: str) -> tuple[frozenset[int], frozenset[int]]:
+def _plain_columns(rows: Sequence[Row], decimal: str) -> tuple[frozenset[int], frozenset[int]]:
     """Those with nothing but plain numbers, and those of them in which a fraction shows this decimal mark."""
     plain = re.compile(rf"(?:(?:{PLAIN[decimal]})\n)*").fullmatch
     numbers, fractions = [], []
     for position, column in enumerate(zip(*rows, strict=False)):
-        cells = [cell for cell in column if cell and cell not in COMMON_GAPS]
+        cells = [cell for cell in column if cell and cell not in COMMON_MISSING]
         if cells and plain("\n".join(cells) + "\n"):
             numbers.append(position)
             if shows_mark((cell for cell in cells if not cell.rstrip("0").endswith(decimal)), decimal):

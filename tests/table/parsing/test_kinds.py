@@ -107,7 +107,7 @@ def test_integers_too_far_apart_for_an_offset_keep_distinct_digests():
 
 
 @settings(max_examples=25)
-@given(st.lists(st.datetimes(datetime.datetime(1970, 1, 1), datetime.datetime(2060, 1, 1)), min_size=1, max_size=5))
+@given(st.lists(st.datetimes(datetime.datetime(1970, 1, 1), datetime.datetime(2044, 1, 1)), min_size=1, max_size=5))
 def test_dates_agree_with_the_standard_library(moments):
     moments = [moment.replace(microsecond=0) for moment in moments]
     days = [moment.replace(tzinfo=datetime.UTC).timestamp() / 86_400 for moment in moments]

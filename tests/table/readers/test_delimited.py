@@ -264,3 +264,16 @@ for limits.KEPT_BYTES in (0, 1 << 30):
 print(sorted({"pandas", "scipy"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("cell", ['say "hi", twice', '5"', '"a"', 'a", "b', '{"k": "v"}', "C:\\dir,\\"])
+@pytest.mark.parametrize("backslashes", [True, False])
+def test_quotes_are_escaped_either_way(tmp_path, stream, monkeypatch, cell, backslashes):
+    escaped = cell.replace('"', '\\"' if backslashes and '"' in cell else '""')
+    path = saved(tmp_path, "n,note,m\n" + "1,plain,2\n" * 300 + f'3,"{escaped}",4\n5,"x, y",6\n' + "7,plain,8\n" * 300)
+    stream()
+    monkeypatch.setattr(delimited_blocks, "BLOCK_BYTES", 1_000)
+    monkeypatch.setattr(delimited_blocks, "_BYTES_PER_COLUMN", 1)
+    table = opened(path)
+    assert (set(table.columns["note"].levels), table.rows) == ({"plain", cell, "x, y"}, 602)
+    assert opened(saved(tmp_path, f'n,note\n1,"{escaped}"\n')).columns["note"].levels == (cell,)

@@ -1,0 +1,45 @@
+import tempfile
+
+import pytest
+from table_support import assert_same, findings, opened, planted, saved
+
+from colsel_lint.table import spill
+from colsel_lint.table.readers import delimited_blocks
+
+TEXT = planted().to_csv(index=False)
+
+
+@pytest.fixture
+def parsed(monkeypatch):
+    """Where each block begins, once for each time that it is parsed."""
+    starts, parse = [], delimited_blocks.parse
+
+    def counted(text, block, *others):
+        starts.append(block.start)
+        return parse(text, block, *others)
+
+    monkeypatch.setattr(delimited_blocks, "parse", counted)
+    return starts
+
+
+@pytest.mark.parametrize("kept_bytes", [0, 80_000])
+def test_large_text_is_parsed_once_and_leaves_no_file(tmp_path, stream, parsed, monkeypatch, kept_bytes):
+    path = saved(tmp_path, TEXT)
+    expected = findings(path)
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    stream(kept_bytes)
+    parsed.clear()
+    assert findings(path) == expected
+    assert len(parsed) == len(set(parsed)) > 3
+    assert not list(temporary.iterdir())
+
+
+def test_without_room_on_disk_the_text_is_parsed_again(tmp_path, stream, parsed, monkeypatch):
+    path = saved(tmp_path, TEXT)
+    expected = opened(path)
+    stream()
+    monkeypatch.setattr(spill, "RESERVED_DISK_BYTES", 1 << 62)
+    parsed.clear()
+    assert_same(opened(path), expected)
+    assert len(parsed) > len(set(parsed))

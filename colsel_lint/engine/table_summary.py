@@ -16,6 +16,11 @@ def summarise_table(audit: Audit, in_depth: bool) -> TableSummary:
     for reading in audit.by_column:
         for name, value in reading.values.items():
             measured[name][reading.name] = strict(value)
+    if in_depth and audit.roles.target:
+        from colsel_lint.leaks.association import association_with_target
+
+        for name, one in association_with_target(audit.data.decoded, audit.roles.target, audit.data.usable).items():
+            measured[name] |= {"strength": strict(one.value), "strength_measure": one.measure, "sign": one.sign}
     overview = audit.data.correlation_overview() if in_depth else None
     dropped = {drop.column for drop in summary.drops}
     return replace(

@@ -87,3 +87,11 @@ def test_in_a_terminal_a_leak_comes_first_and_sixty_copies_are_one_entry():
         "  - copy59 = 1000 × source59 on all 4,812 rows. Drop copy59.",
     ]
     assert len(lines) < 30
+
+
+def test_strength_and_shift_are_measured():
+    frame = with_copy().assign(y=lambda frame: frame.y - frame.stops)
+    serving = frame.assign(weight=frame.weight + 3)
+    table = colsel_lint.check(frame, target="y", serving_data=serving).variables.set_index("column")
+    assert table.strength["stops"] == pytest.approx(-frame.stops.corr(frame.y, method="spearman"), abs=0.01)
+    assert table.sign["stops"] == -1 and table["shift"]["weight"] > 1 > table["shift"]["stops"]

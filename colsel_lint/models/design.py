@@ -61,7 +61,8 @@ class Coding:
         self._widths = {
             factor: one.shape[1] for factor, one in values.items() if not isinstance(one, Categories) and one.ndim > 1
         }
-        self.absorbed = tuple(term for term in formula.terms if absorb_from and self._cells(term) >= absorb_from)
+        large = [term for term in formula.terms if absorb_from and self._cells(term) >= absorb_from]
+        self.absorbed = {term for term in formula.terms if any(one is term or one.contains(term) for one in large)}
         self.intercept = formula.intercept or bool(self.absorbed)
         self._blocks = self._choose_blocks()
         width = sum(self._width(block) for blocks in self._blocks.values() for block in blocks)
@@ -166,7 +167,7 @@ class Coding:
 def learn_coding(formula: Formula, data: Data, usable: Mask | None = None, absorb_from: int | None = None) -> Coding:
     """Learns the knots and centres from all rows, and the levels from the complete ones among `usable`, as R does.
 
-    A term of categories with `absorb_from` combinations of levels or more gets no columns.
+    A term of categories with `absorb_from` combinations of levels or more gets no columns, nor do its lower terms.
     """
     evaluator = FactorEvaluator()
     values = _factor_values(formula, evaluator, data)

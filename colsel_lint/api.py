@@ -150,7 +150,8 @@ def check(
     """Check a table, a plan, a script, a notebook or a folder, or a list of them. Nothing is written or changed.
 
     Args:
-        source: A pandas, Polars, Arrow or Dask frame, a path or an address. None: the plans below the current folder.
+        source: A pandas, Polars, Arrow or Dask frame, a fitted statsmodels result, a path or an address.
+            None: the plans below the current folder.
         target: The column to predict. This and the arguments down to `positive` go before, or add to, what a plan says.
         purpose: "predict", or "interpret" if coefficients will be read.
         exclude: Columns that are not features.

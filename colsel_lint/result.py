@@ -16,6 +16,7 @@ Severity = Literal["error", "warning", "note"]
 Basis = Literal["measured", "declared", "code", "inferred", "observed"]
 Outcome = Literal["passed", "failed", "skipped", "crashed"]
 Purpose = Literal["predict", "interpret"]
+SubjectKind = Literal["plan", "table", "code", "estimator", "fit", "run", "project"]  # project: pyproject.toml
 FailOn = Literal["error", "warning", "never"]
 
 # "unchecked": no finding fails, but the rules could not judge some input.
@@ -216,7 +217,7 @@ class Subject:
     """One thing audited: a plan with its table and code, a bare table, or one script."""
 
     path: str
-    kind: Literal["plan", "table", "code", "estimator", "run", "project"]  # project: the waivers in pyproject.toml
+    kind: SubjectKind
     purpose: Purpose = "predict"
     target: str | None = None
     model: str | None = None

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Literal
 
+from colsel_lint.engine.fitted import model_of
 from colsel_lint.engine.rule import ByColumn, Skipped, Stance
 from colsel_lint.engine.waivers import Waivers
 from colsel_lint.plan.roles import Roles
@@ -17,6 +19,8 @@ from colsel_lint.words import Words
 if TYPE_CHECKING:
     from colsel_lint.experiments.results import Measured
     from colsel_lint.experiments.runner import Experiments
+    from colsel_lint.models.from_statsmodels import ReadFit
+    from colsel_lint.models.model import Model
     from colsel_lint.plan.procedure import Procedure
     from colsel_lint.relations.measurements import Measurements
     from colsel_lint.table.table import Table
@@ -34,6 +38,7 @@ class Audit:
     procedure: Procedure | None = None  # from a plan or a live estimator
     code: tuple[Workflow, ...] = ()  # one for each script or notebook
     measurements: Measurements | None = None
+    fit: ReadFit | None = None  # a statsmodels result; the table then holds its target and main effects
     serving: Table | None = None
     test: Table | None = None  # a plan's test_data
     train: Table | None = None  # of a run, whose table holds these rows and those of `test`, in their first order
@@ -59,6 +64,17 @@ class Audit:
         if self.measurements is None:
             raise Skipped(self.NO_TABLE)
         return self.measurements
+
+    @cached_property
+    def model_or_reason(self) -> Model | str:
+        return model_of(self)
+
+    @property
+    def model(self) -> Model:
+        """The declared or fitted model with its rows; least squares if there is none."""
+        if isinstance(self.model_or_reason, str):
+            raise Skipped(self.model_or_reason)
+        return self.model_or_reason
 
     @property
     def labels(self) -> Labels:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from colsel_lint.engine.fitted import has_own_terms, why_unjudged
 from colsel_lint.engine.subjects import Gathered
 from colsel_lint.plan.workflow import Workflow
 from colsel_lint.result import RuleOutcome
@@ -15,7 +16,9 @@ def why_unchecked(gathered: Gathered, outcomes: Sequence[RuleOutcome]) -> str | 
     audit = gathered.audit
     if gathered.kind == "run" and (gathered.unchecked or any(outcome.is_check for outcome in outcomes)):
         return gathered.unchecked
-    if audit.measurements is not None and not audit.measurements.usable:
+    if reason := why_unjudged(audit):
+        return reason
+    if audit.measurements is not None and not audit.measurements.usable and not has_own_terms(audit):
         return "none of its columns can be a feature; check how the table was read, and what is excluded"
     for workflow in audit.code:
         if workflow.not_checked:

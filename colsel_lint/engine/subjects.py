@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Literal
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.evidence import strict
+from colsel_lint.engine.fitted import FITTED, describe_model, is_fit, read_result
 from colsel_lint.engine.paths import Paths
 from colsel_lint.engine.request import Request
 from colsel_lint.engine.sources import Source, code_of, file_source, is_foreign, named_by, table_source
@@ -20,7 +21,7 @@ from colsel_lint.figures import shareable
 from colsel_lint.plan.formula import roles_from_formula
 from colsel_lint.plan.roles import Roles
 from colsel_lint.plan.workflow import Workflow
-from colsel_lint.result import Experiment, Input, Location, Subject
+from colsel_lint.result import Experiment, Input, Location, Subject, SubjectKind
 from colsel_lint.words import Words
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ WIDE = 500  # columns
 
 @dataclass
 class Gathered:
-    kind: Literal["plan", "table", "code", "estimator", "run", "project"]
+    kind: SubjectKind
     audit: Audit
     plan: Plan | None = None
     inputs: list[Callable[[], tuple[Input, ...]]] = field(default_factory=list)  # hashes may still be under way
@@ -68,8 +69,8 @@ class Gathered:
             kind=self.kind,
             purpose=audit.purpose,
             target=audit.roles.target,
-            model=procedure.model.name if procedure and procedure.model else None,
-            declared=procedure.describe() if procedure else (),
+            model=procedure.model.name if procedure and procedure.model else audit.fit and audit.fit.model.name,
+            declared=(*describe_model(audit), *(procedure.describe() if procedure else ())),
             traced=tuple(line for workflow in audit.code for line in _traced(workflow)),
             not_checked=tuple(not_checked),
             experiments=tuple(self._experiments()),
@@ -108,6 +109,11 @@ class Gatherer:
     def table(self, source: Source) -> Gathered:
         if self._request.no_data:
             raise InputError("is a table, and --no-data leaves tables unread; name a plan or a script", source.shown)
+        if is_fit(source.target):
+            audit = read_result(source.target, self._audit(FITTED, None), self._request)
+            gathered = Gathered("fit", audit)
+            self._add_data(gathered, replace(source, target=audit.fit and audit.fit.frame))
+            return gathered
         gathered = Gathered(
             "table" if self._request.estimator is None else "estimator", self._audit(source.shown, None)
         )

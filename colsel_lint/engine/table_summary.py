@@ -6,12 +6,13 @@ from typing import Any
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.evidence import strict
+from colsel_lint.engine.fitted import with_terms
 from colsel_lint.result import TableSummary
 
 
 def summarise_table(audit: Audit, in_depth: bool) -> TableSummary:
     """`in_depth` adds what no rule needs and only the JSON and the report show."""
-    summary = audit.data.summary(audit.path, audit.drops)
+    summary = with_terms(audit, audit.data.summary(audit.path, audit.drops))
     measured: dict[str, dict[str, Any]] = defaultdict(dict)
     for reading in audit.by_column:
         for name, value in reading.values.items():

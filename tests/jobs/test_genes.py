@@ -27,6 +27,7 @@ method = "ols"
 
 [validation]
 method = "kfold"
+repeats = 1
 
 [reporting]
 p_values = "same-rows"
@@ -48,8 +49,7 @@ def study(folder):
     return expression, marker, patient
 
 
-def test_from_two_files_to_an_honest_score(study, monkeypatch):
-    monkeypatch.setattr("colsel_lint.experiments.cost.REPEATS_BUDGET", 200)
+def test_from_two_files_to_a_corrected_score(study):
     x, y, patient = study
     roles = ("--target", "marker", "--group", "patient", "--exclude", "sample")
     assert run_cli("init", "expression.tsv", "--transpose", *JOIN, *roles).exit_code == 0

@@ -98,7 +98,6 @@ def auc(dev, later, seen):
 
 def test_the_audit_measures_the_leak_and_shares_no_label(tables, monkeypatch):
     need_pango()
-    monkeypatch.setattr("colsel_lint.experiments.cost.REPEATS_BUDGET", 200)
     dev, later = tables
     assert run_cli("report", "colsel.toml", "--redact", "-oaudit.json", "-oaudit.html", "-oaudit.pdf").exit_code == 0
     result = json.loads(Path("audit.json").read_text(encoding="utf-8"))

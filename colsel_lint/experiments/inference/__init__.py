@@ -1,0 +1,1 @@
+"""Tables of coefficients, with p-values and intervals that stay valid after selection."""

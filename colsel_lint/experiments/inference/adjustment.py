@@ -1,0 +1,194 @@
+"""Chooses, for each kept term, the most powerful test that stays valid after the selection, and runs it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from typing import Literal
+
+import numpy as np
+
+from colsel_lint.experiments.inference.conditional import ConditionalTests
+from colsel_lint.experiments.inference.named_terms import Key
+from colsel_lint.experiments.inference.ordinary import ordinary_tests
+from colsel_lint.experiments.inference.sample_splitting import Dependence, Halves
+from colsel_lint.experiments.inference.selectors import TermSelection
+from colsel_lint.experiments.inference.tested_rows import prepare
+from colsel_lint.experiments.inference.wald import KernelFit, Tests
+from colsel_lint.experiments.permutation import permuted_rows
+from colsel_lint.experiments.plan_study import PlanStudy
+from colsel_lint.experiments.results import CannotMeasure
+from colsel_lint.stats.selective import LEVEL, AdjustedTest
+from colsel_lint.stats.selective_splits import combine, either, no_bolder
+
+Method = Literal["full model", "conditional", "splits"]
+
+# Budgets are in milliseconds, as estimated from counts, so that every machine does the same work.
+CONDITIONAL_BUDGET, SPLITS_BUDGET, SHUFFLES_BUDGET = 15_000, 4_000, 600
+FEWEST_SPLITS, USUAL_SPLITS, MOST_SPLITS = 8, 40, 400
+UNSETTLED = (0.002, 0.3)  # more than the usual splits are run while a p-value in this range rests on them
+FEWEST_SHUFFLES, MOST_SHUFFLES = 5, 200
+ENOUGH_SHUFFLED_TESTS = 400  # they give the false-positive rate to within 5 points
+# A narrow window can hide even an overwhelming effect from the conditional test. So this share of its error rate goes
+# to the sample splits.
+SPLITS_SHARE = 0.1
+ROWS_PER_COEFFICIENT = 3  # or events; with fewer, the model of all candidates is no basis for a test
+
+
+@dataclass(frozen=True)
+class Split:
+    kept: tuple[str, ...]  # the terms that one half selected
+    tests: Tests | CannotMeasure  # on the other half
+
+
+@dataclass
+class Adjusted:
+    tests: dict[Key, AdjustedTest] = field(default_factory=dict)
+    methods: dict[str, Method] = field(default_factory=dict)  # by term
+    splits: list[Split] = field(default_factory=list)
+    reason: str | None = None  # why some or all terms have no test
+
+    def add(self, method: Method, tests: dict[Key, AdjustedTest]) -> None:
+        self.tests |= tests
+        self.methods |= {key.term: method for key in tests}
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """Of the halves that selected each term."""
+        counts = Counter(term for split in self.splits for term in split.kept)
+        return {term: times / len(self.splits) for term, times in counts.items()}
+
+
+class SelectedModel:
+    """The model that a plan's selection keeps, with its ordinary and its selection-adjusted tests."""
+
+    def __init__(self, study: PlanStudy) -> None:
+        self.study, self.selection = prepare(study)
+        self.dependence = Dependence(self.study.data)
+        self.design, self.outcome = self.selection.final()
+        if not self.design.names:
+            raise CannotMeasure("the selection keeps no column")
+        self.ordinary = ordinary_tests(self.design, self.outcome)
+        self.tested = [name.name for name in self.design.names if Key(name.name) in self.ordinary]
+        steps = study.procedure.steps
+        self._not_replayed = [s for s in steps if not s.replayable and s.spec.sees_target and s.fit_on != "external"]
+
+    @cached_property
+    def adjusted(self) -> Adjusted:
+        """No test is bolder than the ordinary one, since a half or the full model may test another coefficient."""
+        if self._not_replayed:
+            return Adjusted(reason=f"the {self._not_replayed[0].name} step cannot be run again on other rows")
+        adjusted = Adjusted()
+        adjusted.add("full model", self._forced_terms())
+        conditional = self._conditional()
+        settled = {key.term for key in (*adjusted.tests, *conditional)}
+        left = [key for key in self.ordinary if key.term in self.tested and key.term not in settled]
+        try:
+            adjusted.splits = self._run_splits(left)
+        except CannotMeasure as reason:
+            adjusted.reason = str(reason)
+        for key, test in conditional.items():
+            beside = self._combine(key, adjusted.splits, LEVEL * SPLITS_SHARE)
+            adjusted.add("conditional", {key: either(test, beside, SPLITS_SHARE)})
+        failed = [split.tests for split in adjusted.splits if isinstance(split.tests, CannotMeasure)]
+        if len(failed) > len(adjusted.splits) / 2:
+            adjusted.reason = f"on half of the rows, {failed[0]}"
+        if not adjusted.reason:
+            adjusted.add("splits", {key: self._combine(key, adjusted.splits, LEVEL) for key in left})
+        elif not left:
+            adjusted.reason = None
+        tests = adjusted.tests
+        adjusted.tests = {key: no_bolder(tests[key], test) for key, test in self.ordinary.items() if key in tests}
+        return adjusted
+
+    def _forced_terms(self) -> dict[Key, AdjustedTest]:
+        """Their tests beside every candidate. That model was not selected, and omits no confounder by chance."""
+        candidates, forced, outcome = self.selection.candidates, self.design.forced, self.selection.outcome
+        if not forced or candidates is None:
+            return {}
+        if outcome.effective_rows < ROWS_PER_COEFFICIENT * candidates.terms.x.shape[1]:
+            return {}
+        # The forced terms come last, so that one which the candidates determine gets no test here.
+        full = self.design.keep(sorted(self.design.terms.always)).after(candidates)
+        try:
+            tests = KernelFit.of(full, outcome).tests(self.dependence.clusterings(self.study.data.all_rows))
+        except CannotMeasure:
+            return {}
+        return {key: AdjustedTest(test.p_value, *test.interval()) for key, test in tests.items() if key.term in forced}
+
+    def _conditional(self) -> dict[Key, AdjustedTest]:
+        if not isinstance(self.selection, TermSelection) or not self.dependence.independent:
+            return {}
+        tests = ConditionalTests(self.selection)
+        return tests.run(LEVEL * (1 - SPLITS_SHARE)) if tests.cost <= CONDITIONAL_BUDGET else {}
+
+    def _run_splits(self, keys: list[Key]) -> list[Split]:
+        """`keys` are the tests that rest on the splits alone."""
+        later = list(self.study.steps.values())
+        while later and not later[0].spec.sees_target:
+            later.pop(0)
+        if any(step.method == "pca" for step in later):
+            raise CannotMeasure("components that follow a selection differ from one half of the rows to another")
+        halves, worker = self.dependence.halves(), self.study.worker
+        affordable = SPLITS_BUDGET / (self.selection.cost(0.5) + self._cost_of_test())
+        most = int(np.clip(affordable, FEWEST_SPLITS, MOST_SPLITS)) // 4 * 4
+        splits = worker.map("sample splits", self._split, list(islice(halves, min(most, USUAL_SPLITS))))
+        while len(splits) < most and self._unsettled(keys, splits):
+            splits += worker.map(
+                "sample splits", self._split, list(islice(halves, min(most - len(splits), len(splits))))
+            )
+        return splits
+
+    def _unsettled(self, keys: list[Key], splits: list[Split]) -> bool:
+        low, high = UNSETTLED
+        return any(low < self._combine(key, splits, LEVEL).p_value < high for key in keys if key == Key(key.term))
+
+    def _split(self, halves: Halves) -> Split:
+        kept: tuple[str, ...] = ()
+        try:
+            clusterings = self.dependence.clusterings(halves.test)
+            self.dependence.clusterings(halves.select)  # refuses a half that is too small to select on
+            design = self.selection.on_halves(halves)
+            kept = tuple(name.name for name in design.names)
+            if not kept:
+                return Split(kept, {})
+            return Split(kept, KernelFit.of(design, self.selection.outcome.rows(halves.test)).tests(clusterings))
+        except CannotMeasure as reason:
+            return Split(kept, reason)
+
+    def _combine(self, key: Key, splits: list[Split], level: float) -> AdjustedTest:
+        forced = set(self.design.forced)
+        chosen = max(len(self.design.names) - len(forced), 1)
+        tests = []
+        for split in splits:
+            if not isinstance(split.tests, CannotMeasure) and key in split.tests:
+                # A half that keeps more terms than all rows did gets more chances, and pays for them.
+                factor = 1.0 if key.term in forced else max((len(split.kept) - len(forced)) / chosen, 1.0)
+                tests.append((split.tests[key], factor))
+        return combine(tests, len(splits), level) if splits else AdjustedTest(1.0)
+
+    def _cost_of_test(self) -> float:
+        rows, columns = self.design.terms.x.shape
+        fits = 1 if self.outcome.family == "gaussian" else 5 * self.outcome.equations**2
+        return 0.6 + columns * 0.05 + fits * rows * (1e-4 + columns * 2e-5 + columns**2 * 2e-7)
+
+    def shuffled_p_values(self) -> list[list[float]]:
+        """For each shuffle of the outcome: the ordinary p-values of the terms that the selection then chooses."""
+        if self._not_replayed:
+            return []
+        affordable = SHUFFLES_BUDGET / (self.selection.cost() + self._cost_of_test())
+        runs: list[list[float]] = []
+        for index in range(int(np.clip(affordable, FEWEST_SHUFFLES, MOST_SHUFFLES))):
+            donors = permuted_rows(self.study.data, np.random.default_rng([self.study.seed, index]))
+            try:
+                design, outcome = self.selection.on_shuffled(donors)
+                chosen = {name.name for name in design.names}.difference(design.forced)
+                tests = KernelFit.of(design, outcome).tests() if chosen else {}
+            except CannotMeasure:
+                continue
+            runs.append([test.p_value for key, test in tests.items() if key == Key(key.term) and key.term in chosen])
+            if sum(map(len, runs)) >= ENOUGH_SHUFFLED_TESTS:
+                break
+        return runs

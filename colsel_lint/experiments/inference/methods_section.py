@@ -1,0 +1,99 @@
+"""Three sentences for the methods section of a paper: the model, the selection, and the tests."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from colsel_lint.experiments.stepwise import DEFAULT_LEVEL
+from colsel_lint.plan.procedure import Step
+from colsel_lint.words import count, listing
+
+MODEL_NAMES = {
+    "gaussian": "linear regression",
+    "binomial": "logistic regression",
+    "multinomial": "multinomial logistic regression",
+    "poisson": "Poisson regression",
+    "negative_binomial": "negative binomial regression",
+    "gamma": "gamma regression with a log link",
+    "cox": "Cox proportional hazards regression (Efron's method for ties)",
+}
+_STEP_NAMES = {
+    "anova": "univariable screening",
+    "correlation": "univariable screening",
+    "spearman": "screening by Spearman correlation",
+    "chi2": "screening by χ² tests",
+    "mutual_info": "screening by mutual information",
+    "information_value": "screening by information value",
+    "mrmr": "minimum-redundancy maximum-relevance selection",
+    "forward": "forward selection",
+    "backward": "backward elimination",
+    "stepwise": "stepwise selection",
+    "exhaustive": "best-subset selection",
+    "rfe": "recursive feature elimination",
+    "lasso": "the lasso",
+    "lasso_cv": "the cross-validated lasso",
+    "elastic_net": "the elastic net",
+    "tree_importance": "random-forest importance",
+    "manual": "inspection of the results",
+    "woe": "weight-of-evidence coding",
+    "target_encode": "target encoding",
+    "oversample": "oversampling",
+}
+MOST_NAMED = 12  # terms in one sentence
+
+
+def model_sentence(
+    model: str,
+    response: str,
+    rows: int,
+    *,
+    events: int | None = None,
+    weights: str | None = None,
+    offset: str | None = None,
+) -> str:
+    size = count(rows, "observation") + ("" if events is None else f" ({count(events, 'event')})")
+    extras = [f"{name} as {role}" for name, role in ((weights, "weights"), (offset, "an offset")) if name]
+    return f"We modelled {response} by {model} on {size}" + (f", with {listing(extras)}." if extras else ".")
+
+
+def selection_sentence(steps: Sequence[Step], candidates: int | None, kept: int, forced: Sequence[str]) -> str:
+    """`steps` are those that saw the target."""
+    procedure = " followed by ".join(map(_describe, steps))
+    among = f"Of {count(candidates, 'candidate term')}, {kept:,}" if candidates else f"In all, {count(kept, 'term')}"
+    sentence = f"{among} remained after {procedure}"
+    if not forced:
+        return f"{sentence}."
+    return f"{sentence}; {listing(forced, MOST_NAMED)} {'was' if len(forced) == 1 else 'were'} kept in every model."
+
+
+def _describe(step: Step) -> str:
+    if step.is_class:
+        return step.name
+    given = {name: value for name, value in step.parameters.items() if value is not None}
+    name, criterion, k = _STEP_NAMES.get(step.method, step.name), given.get("criterion"), given.get("k")
+    details = []
+    if criterion in ("aic", "bic") and (k is None or step.method == "stepwise"):
+        details.append(f"by {str(criterion).upper()}")
+    elif criterion == "p_value" or (criterion is None and "p_value" in given):
+        details.append(f"p < {given.get('p_value', DEFAULT_LEVEL)}")
+    if k is not None:
+        details.append(f"keeping {'at most ' if details else ''}{k}")
+    details += [f"{setting} {given[setting]}" for setting in ("threshold", "alpha") if setting in given]
+    details += [f"{setting} chosen by cross-validation" for setting in step.search]
+    return f"{name} ({', '.join(details)})" if details else name
+
+
+def tests_sentence(terms_by_method: Mapping[str, Sequence[str]], splits: int, errors: str) -> str:
+    if not terms_by_method:
+        return "The 95% confidence intervals and p-values ignore the selection, so they overstate the evidence."
+    how = {
+        "full model": f"from the model with all candidate terms, with {errors}",
+        "conditional": "by conditioning on the selected model (Lee et al., 2016), backed by sample splitting",
+        "splits": f"by {splits} sample splits with {errors} (Meinshausen et al., 2009)",
+    }
+    parts = [
+        how[method] + (f", for {listing(terms, MOST_NAMED)}" if len(terms_by_method) > 1 else "")
+        for method, terms in terms_by_method.items()
+    ]
+    sentence = f"Selection-adjusted 95% confidence intervals and p-values were obtained {'; and '.join(parts)}"
+    return f"{sentence}; selection frequencies are from {splits} half-samples." if splits else f"{sentence}."

@@ -1,0 +1,188 @@
+"""The experiment on a plan's p-values: ordinary ones beside selection-adjusted ones, and the false-positive rate."""
+
+from __future__ import annotations
+
+from math import nan
+from typing import Any
+
+import numpy as np
+
+from colsel_lint.experiments.inference import methods_section
+from colsel_lint.experiments.inference.adjustment import SelectedModel
+from colsel_lint.experiments.inference.coefficient_table import RATIOS, CoefficientTable
+from colsel_lint.experiments.permutation import describe_permutation
+from colsel_lint.experiments.plan_study import PlanStudy
+from colsel_lint.experiments.results import CannotMeasure, Measured, plain, with_notes
+from colsel_lint.experiments.study import Study
+from colsel_lint.figures import Figure, Intervals, Series
+from colsel_lint.plan.formula import parse_formula
+from colsel_lint.stats.selective import LEVEL
+from colsel_lint.words import count, listing
+
+MOST_DRAWN = 20
+MOST_NOT_SELECTED = 50  # listed in the evidence, the most often selected first
+FEWEST_FOR_PERCENTAGE = 20
+_TESTS = (
+    "whether a term's coefficients are zero in the unpenalised fit on the terms kept with it; "
+    "a term can inherit the effect of a correlated one that was left out"
+)
+
+
+def p_values(study: Study) -> Measured:
+    if not isinstance(study, PlanStudy):
+        raise CannotMeasure("p-values are replayed for plans only")
+    model = SelectedModel(study)
+    family = model.outcome.family
+    table = CoefficientTable(
+        design=model.design,
+        ordinary=model.ordinary,
+        adjusted=model.adjusted.tests,
+        labels=study.setup.inputs.labels,
+        ratio=RATIOS.get(family),
+        bounded_scale=family != "gaussian",
+        classes=study.data.labels if family == "multinomial" else (),
+    )
+    evidence = table.evidence() | _false_positives(model)
+    _add_selection(evidence, model, table)
+    evidence["method"] = _describe_methods(model)
+    evidence["methods"] = _methods_section(model, table)
+    if model.adjusted.tests:
+        evidence["tests"] = _TESTS
+    if model.adjusted.reason:
+        evidence["no_selective_p"] = model.adjusted.reason
+    return Measured(
+        measured=with_notes(_sentence(evidence), model.study.notes),
+        evidence=evidence,
+        figures=_figures(model, evidence["coefficients"]),
+    )
+
+
+def _false_positives(model: SelectedModel) -> dict[str, Any]:
+    """What the user's own procedure reports when there is nothing to find."""
+    runs = model.shuffled_p_values()
+    significant = [p_value < LEVEL for run in runs for p_value in run]
+    return {
+        "false_positive_rate": plain(float(np.mean(significant))) if significant else None,
+        "shuffles": len(runs),
+        "columns_kept_on_shuffles": len(significant),
+        "shuffle": describe_permutation(model.study.data),
+    }
+
+
+def _add_selection(evidence: dict[str, Any], model: SelectedModel, table: CoefficientTable) -> None:
+    adjusted, forced = model.adjusted, model.design.forced
+    shares = adjusted.shares
+
+    def share(name: str) -> float | None:
+        return plain(shares.get(name, 0.0)) if adjusted.splits else None
+
+    for row, name in zip(evidence["coefficients"], model.design.names, strict=True):
+        is_forced = name.name in forced
+        row |= {"forced": is_forced, "selected": 1.0 if is_forced else share(name.name)}
+        row["test"] = adjusted.methods.get(name.name)
+    kept, candidates = {name.name for name in model.design.names}, model.selection.candidates
+    others = [name for name in candidates.names if name.name not in kept] if candidates else []
+    others.sort(key=lambda name: -shares.get(name.name, 0.0))
+    evidence["not_selected"] = [
+        {"term": table.shown(name), "selected": share(name.name)} for name in others[:MOST_NOT_SELECTED]
+    ]
+    evidence["half_samples"] = len(adjusted.splits)
+
+
+def _describe_methods(model: SelectedModel) -> str | None:
+    exact = "exact " if model.outcome.family == "gaussian" else ""
+    names = {
+        "conditional": f"{exact}conditional test",
+        "splits": f"{len(model.adjusted.splits)} sample splits with {model.dependence.describe_errors()}",
+        "full model": "forced terms beside all candidates",
+    }
+    return "; ".join(name for method, name in names.items() if method in model.adjusted.methods.values()) or None
+
+
+def _methods_section(model: SelectedModel, table: CoefficientTable) -> list[str]:
+    study, outcome, adjusted = model.study, model.outcome, model.adjusted
+    roles, data = study.roles, study.data
+    response = parse_formula(roles.formula).response.name if roles.formula else roles.target or ""
+    events = None
+    if outcome.family == "binomial":
+        response, events = f"the odds that {response} is {data.labels[1]}", int(outcome.y.sum())
+    elif outcome.event is not None:
+        events = int(outcome.event.sum())
+    steps = [step for step in study.procedure.steps if step.spec.sees_target]
+    if study.setup.model.penalty == "l1":
+        steps.append(study.setup.model)
+    terms_by_method: dict[str, list[str]] = {}
+    for name in model.design.names:
+        if name.name in adjusted.methods:
+            terms_by_method.setdefault(adjusted.methods[name.name], []).append(table.shown(name))
+    candidates = model.selection.candidates
+    return [
+        methods_section.model_sentence(
+            methods_section.MODEL_NAMES[outcome.family],
+            response,
+            len(outcome.y),
+            events=events,
+            weights=roles.weights,
+            offset=roles.offset,
+        ),
+        methods_section.selection_sentence(
+            steps, len(candidates.names) if candidates else None, len(model.design.names), model.design.forced
+        ),
+        methods_section.tests_sentence(terms_by_method, len(adjusted.splits), model.dependence.describe_errors()),
+    ]
+
+
+def _sentence(evidence: dict[str, Any]) -> str:
+    rows = [row for row in evidence["coefficients"] if row["naive_p"] is not None]
+    significant = sum(row["naive_p"] < LEVEL for row in rows)
+    sentence = f"p < {LEVEL} for {significant} of {count(len(rows), 'kept column')} as computed"
+    if evidence["method"]:
+        left = sum(row["selective_p"] is not None and row["selective_p"] < LEVEL for row in rows)
+        sentence += f", and for {left or 'none'} after adjusting for the selection ({evidence['method']})"
+    if reason := evidence.get("no_selective_p"):
+        lacking = [row["term"] for row in rows if row["selective_p"] is None]
+        which = f" for {listing(lacking, most=3)}" if evidence["method"] else ""
+        sentence += f"; no valid p-values{which}, since {reason}"
+    if untested := [row["term"] for row in evidence["coefficients"] if row["naive_p"] is None]:
+        sentence += f"; no coefficient for {listing(untested, most=3)}"
+    rate, kept = evidence["false_positive_rate"], evidence["columns_kept_on_shuffles"]
+    if kept:
+        share = f"{rate:.0%} of" if kept >= FEWEST_FOR_PERCENTAGE else f"{round(rate * kept)} of {kept}"
+        sentence += f"; on shuffled targets {share} selected columns get p < {LEVEL}"
+    elif evidence["shuffles"]:
+        sentence += f"; on {evidence['shuffles']} shuffled targets the selection chose no column"
+    return sentence
+
+
+def _figures(model: SelectedModel, rows: list[dict[str, Any]]) -> tuple[Figure, ...]:
+    """Each coefficient in the units of the table."""
+    drawn = [(row["term"], row) for row in rows]
+    drawn += [(_level_name(row, level), level) for row in rows for level in row.get("levels", ())]
+    drawn = [(name, row) for name, row in drawn if row.get("estimate") is not None and row["selective_p"] is not None]
+    drawn = sorted(drawn, key=lambda pair: pair[1]["naive_p"])[:MOST_DRAWN]
+    if not drawn:
+        return ()
+    ratio = RATIOS.get(model.outcome.family)
+
+    def series(label: str, kind: str) -> Series:
+        points = np.array([[row["estimate"], row[f"{kind}_low"], row[f"{kind}_high"]] for _, row in drawn], dtype=float)
+        points[np.isnan(points).any(axis=1)] = nan
+        values, low, high = (np.exp(points.clip(-30, 30)) if ratio else points).T.tolist()
+        return Series(label=label, values=values, low=low, high=high)
+
+    caption = f"{(ratio or 'coefficient').capitalize()}s with 95% intervals, for one unit of each column."
+    if any(row["selective_low"] is None for _, row in drawn):
+        caption += " Where the adjusted interval is missing, it has no finite limits."
+    figure = Intervals(
+        caption=caption,
+        names=[name for name, _ in drawn],
+        series=(series("ordinary", "naive"), series("adjusted for the selection", "selective")),
+        axis_label=ratio or "coefficient",
+        log=bool(ratio),
+        reference=1.0 if ratio else 0.0,
+    )
+    return (figure,)
+
+
+def _level_name(row: dict[str, Any], level: dict[str, Any]) -> str:
+    return ": ".join(filter(None, (row["term"], level["level"], level.get("class"))))

@@ -1,0 +1,199 @@
+"""A plan's selection in a form that can be run again: on half of the rows, or on a shuffled outcome."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from colsel_lint.experiments.inference.named_terms import NamedTerms, terms_of_formula, terms_of_frame
+from colsel_lint.experiments.inference.ordinary import FAMILY_OF_MODEL
+from colsel_lint.experiments.inference.sample_splitting import Halves
+from colsel_lint.experiments.plan_study import PlanStudy
+from colsel_lint.experiments.plan_study import Selection as FittedSteps
+from colsel_lint.experiments.results import CannotMeasure
+from colsel_lint.experiments.stepwise import Selection, subset_count
+from colsel_lint.experiments.stepwise_models import Submodels
+from colsel_lint.models.design import learn_coding, response
+from colsel_lint.models.variables import read_variables, variables_of
+from colsel_lint.plan.formula import formula_for
+from colsel_lint.plan.procedure import Step
+from colsel_lint.stats.arrays import Indices
+from colsel_lint.stats.regression import Family, Outcome
+
+Model = tuple[NamedTerms, Outcome]
+
+_SCREENS = ("correlation", "anova")
+_SEARCHES = ("forward", "backward", "stepwise", "exhaustive")
+# The time of a step in a search, against that of a logistic model.
+_RELATIVE_COST = {"negative_binomial": 4.0, "cox": 3.0, "gamma": 1.5}
+
+
+@dataclass(frozen=True, eq=False)
+class TermSelection:
+    """Screening and stepwise searches, which run on the design matrix without a pipeline around them."""
+
+    candidates: NamedTerms
+    outcome: Outcome
+    steps: Sequence[Selection]
+
+    @cached_property
+    def models(self) -> Submodels:
+        return Submodels.of(self.candidates.terms, self.outcome)
+
+    @cached_property
+    def kept(self) -> frozenset[int]:
+        return self.run(self.models)
+
+    def run(self, models: Submodels) -> frozenset[int]:
+        kept = frozenset(range(models.terms.count))
+        for step in self.steps:
+            kept = step.select(models, kept)
+        return kept
+
+    def final(self) -> Model:
+        return self.candidates.keep(sorted(self.kept)), self.outcome
+
+    def on_halves(self, halves: Halves) -> NamedTerms:
+        """The terms that one half selects, on the rows of the other."""
+        models = Submodels.of(self.candidates.terms.rows(halves.select), self.outcome.rows(halves.select))
+        return self.candidates.keep(sorted(self.run(models))).rows(halves.test)
+
+    def on_shuffled(self, donors: Indices) -> Model:
+        outcome = self.outcome.rows(donors)
+        return self.candidates.keep(sorted(self.run(replace(self.models, outcome=outcome)))), outcome
+
+    def cost(self, share_of_rows: float = 1.0) -> float:
+        """Of one selection, in milliseconds, as estimated from counts."""
+        rows, columns = self.models.x.shape
+        return self.cost_on(rows * share_of_rows) + rows * share_of_rows * columns * (1e-5 + min(columns, rows) * 5e-8)
+
+    def cost_on(self, rows: float) -> float:
+        """The same for a design that is ready, and has so many rows."""
+        columns, kept = self.models.x.shape[1], len(self.kept)
+        total, left, family = 0.0, self.candidates.terms.count, self.outcome.family
+        for step in self.steps:
+            moves = {"univariable": 1, "backward": max(left - kept, 0) + 2, "forward": kept + 2}.get(
+                step.method, 2 * kept + 2
+            )
+            inside = 1 if step.method == "univariable" else min(0.7 * columns, 3 * moves + 2 * kept)
+            if family == "gaussian":
+                move = 0.2 + (rows if step.method == "univariable" else min(rows, 2 * columns)) * columns * 4e-6
+            else:
+                move = 0.5 + rows * (2e-4 + inside * 3e-5 + inside**2 * 4e-7 + columns * 4e-6)
+            total += moves * move * _RELATIVE_COST.get(family, 1.0)
+            if step.method == "exhaustive":
+                total += subset_count(min(left, 1_000), step.k) * 5e-3
+            left = min(left, step.k or left)
+        return total
+
+
+@dataclass(frozen=True, eq=False)
+class PipelineSelection:
+    """Any other steps, which run as the plan's scikit-learn pipeline."""
+
+    study: PlanStudy
+    outcome: Outcome
+    candidates: NamedTerms | None  # None if the steps build columns from the target, or rotate them
+
+    def final(self) -> Model:
+        return self._fitted_on_all(self.study, self.outcome)
+
+    def on_halves(self, halves: Halves) -> NamedTerms:
+        fitted = self.study.select(halves.select)
+        # All rows are coded, so that a category has the same levels in every half.
+        design = self._formula_terms(fitted) or self._terms_of(fitted.transform(self.study.data.all_rows))
+        return design.rows(halves.test)
+
+    def on_shuffled(self, donors: Indices) -> Model:
+        data = self.study.data
+        moved = {name: values[donors] for name in _OUTCOME if (values := getattr(data, name)) is not None}
+        return self._fitted_on_all(replace(self.study, data=replace(data, **moved)), self.outcome.rows(donors))
+
+    def cost(self, share_of_rows: float = 1.0) -> float:
+        return 3 + self.study.selection_cost(int(len(self.outcome.y) * share_of_rows))
+
+    def _fitted_on_all(self, study: PlanStudy, outcome: Outcome) -> Model:
+        fitted = study.select(study.data.all_rows, corrected=False)
+        if design := self._formula_terms(fitted):
+            return design, outcome
+        frame, y = fitted.training
+        if any(step.spec.kind == "resample" for step in study.steps.values()):
+            outcome = Outcome(np.asarray(y, dtype=float), outcome.family)
+        return self._terms_of(frame), outcome
+
+    def _formula_terms(self, fitted: FittedSteps) -> NamedTerms | None:
+        if self.study.roles.formula and self.candidates:
+            return self.candidates.within(fitted.kept)
+        return None
+
+    def _terms_of(self, frame: object) -> NamedTerms:
+        return terms_of_frame(frame, self.study.roles.force)
+
+
+_OUTCOME = ("y", "weights", "offset", "event")
+
+
+def selection_of(study: PlanStudy) -> TermSelection | PipelineSelection:
+    """On all of the study's rows. Steps before the first that sees the target are fitted once, on all of them."""
+    steps = list(study.steps.values())
+    unsupervised = next((index for index, step in enumerate(steps) if step.spec.sees_target), len(steps))
+    later, outcome = steps[unsupervised:], outcome_of(study)
+    if any(step.spec.kind == "resample" for step in steps) or not all(map(_keeps_columns, later)):
+        return PipelineSelection(study, outcome, None)
+    candidates = _candidates(study, unsupervised)
+    if selects_by_terms(study):
+        return TermSelection(candidates, outcome, [_term_step(step) for step in later])
+    return PipelineSelection(study, outcome, candidates)
+
+
+def selects_by_terms(study: PlanStudy) -> bool:
+    steps = list(study.steps.values())
+    first = next((index for index, step in enumerate(steps) if step.spec.sees_target), len(steps))
+    if study.setup.model.penalty == "l1" or any(step.search or step.spec.kind == "resample" for step in steps):
+        return False
+    return all(step.method in (*_SCREENS, *_SEARCHES) and not step.is_class for step in steps[first:])
+
+
+def _keeps_columns(step: Step) -> bool:
+    return step.selects or (step.method in ("impute", "standardize") and not step.spec.sees_target)
+
+
+def _term_step(step: Step) -> Selection:
+    return Selection("univariable" if step.method in _SCREENS else step.method, **step.parameters)  # type: ignore[arg-type]
+
+
+def outcome_of(study: PlanStudy) -> Outcome:
+    """A model without a likelihood of its own, such as ridge or a forest, is tested as least squares or logistic."""
+    data, y = study.data, np.asarray(study.data.y, dtype=float)
+    family: Family = FAMILY_OF_MODEL.get(study.setup.model.method, "gaussian")
+    if data.classes:
+        family = "binomial" if data.classes == 2 else "multinomial"
+    elif study.roles.formula:
+        table = study.setup.inputs.table
+        formula = formula_for(study.roles, table.columns)
+        y = response(formula, read_variables(table, [formula.target], data.numbers))
+    if family == "cox" and data.event is None:
+        return Outcome(y, family, data.weights, data.offset, np.ones(len(y)))
+    return Outcome(y, family, data.weights, data.offset, data.event if family == "cox" else None)
+
+
+def _candidates(study: PlanStudy, unsupervised: int) -> NamedTerms:
+    data, roles = study.data, study.roles
+    frame = study.select(data.all_rows, steps=unsupervised).transform(data.all_rows) if unsupervised else data.X
+    if not roles.formula:
+        return terms_of_frame(frame, roles.force)
+    table = study.setup.inputs.table
+    formula = formula_for(roles, table.columns)
+    variables = read_variables(table, formula.columns, data.numbers)
+    if unsupervised:
+        if not set(frame.columns) <= set(data.names):
+            raise CannotMeasure("a step replaces the columns that the formula names")
+        changed = [name for name in frame.columns if name in variables and not table.columns[name].levels]
+        variables |= variables_of(frame, changed)
+        dropped = set(data.names).difference(frame.columns)
+        formula = formula.with_terms(term for term in formula.terms if dropped.isdisjoint(term.columns))
+    coding = learn_coding(formula, variables)
+    return terms_of_formula(coding, coding.matrix(variables), roles.force)

@@ -1,0 +1,90 @@
+"""The rows on which a plan's p-values are computed."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from colsel_lint.experiments.inference.selectors import (
+    PipelineSelection,
+    TermSelection,
+    selection_of,
+    selects_by_terms,
+)
+from colsel_lint.experiments.plan_study import PlanStudy
+from colsel_lint.experiments.results import CannotMeasure
+from colsel_lint.experiments.sampling import Sampler
+from colsel_lint.stats.arrays import Mask
+from colsel_lint.stats.regression import Outcome
+from colsel_lint.words import count
+
+# Selection by terms takes the whole table up to this size, so that the ordinary p-values are the user's own.
+MOST_ROWS, MOST_CELLS = 500_000, 10_000_000
+FEWEST_COMPLETE = 0.5  # if a smaller share of the rows is complete, the user cannot have dropped the others
+FEWEST_ROWS = 10
+_ABOUT_SCORES = ("repeats", "test rows", "medians")
+
+
+def prepare(study: PlanStudy) -> tuple[PlanStudy, TermSelection | PipelineSelection]:
+    """The study on the rows that its selection saw and that statsmodels would use, and that selection."""
+    study = replace(study, notes=[note for note in study.notes if not any(word in note for word in _ABOUT_SCORES)])
+    if selects_by_terms(study):
+        study = _with_more_rows(study)
+    saw_all = any(step.fit_on == "all" and step.spec.sees_target for step in study.procedure.steps)
+    rows = study.data.own_rows if saw_all else np.sort(study.non_test_rows)
+    study = _complete_cases(replace(study, data=study.data.take(rows)))
+    selection = selection_of(study)
+
+    # A formula can make missing values of its own, such as the logarithm of zero.
+    usable = np.isfinite(selection.outcome.y)
+    if selection.candidates:
+        usable &= np.isfinite(selection.candidates.terms.x).all(axis=1)
+    if not usable.all():
+        study = _only(study, usable, "for which the formula has no value")
+        selection = selection_of(study)
+    _refuse_impossible_values(selection.outcome)
+    return study, selection
+
+
+def _with_more_rows(study: PlanStudy) -> PlanStudy:
+    inputs = study.setup.inputs
+    table, roles, width = inputs.table, inputs.roles, study.setup.size.width + study.setup.size.dummies
+    most = min(MOST_ROWS, MOST_CELLS // width)
+    if study.setup.size.rows >= min(table.rows, most):
+        return study
+    groups = table.column(roles.group) if roles.group else None
+    sampler = Sampler(table=table, roles=roles, features=study.data.names, target=study.setup.target, groups=groups)
+    data, notes = sampler.draw(most)
+    others = [note for note in study.notes if not note.startswith("on ") and note not in notes]
+    return replace(study, data=data, notes=[*notes, *others])
+
+
+def _complete_cases(study: PlanStudy) -> PlanStudy:
+    """Unless the plan fills missing values, rows that have any are left out, as R and statsmodels do."""
+    if study.data.weights is not None:
+        study = _only(study, study.data.weights > 0, "of weight 0")
+    if any(step.method in ("impute", "woe") for step in study.steps.values()):
+        return study
+    complete = study.data.X.notna().all(axis=1).to_numpy()
+    if study.roles.formula or complete.mean() >= FEWEST_COMPLETE:
+        return _only(study, complete, "with missing values")
+    return replace(study, notes=[*study.notes, "with medians for missing values, since most rows have some"])
+
+
+def _only(study: PlanStudy, usable: Mask, others: str) -> PlanStudy:
+    if usable.all():
+        return study
+    note = f"without the {count(int((~usable).sum()), 'row')} {others}"
+    if usable.sum() < FEWEST_ROWS:
+        raise CannotMeasure(f"too few rows are left {note}")
+    return replace(study, data=study.data.take(np.flatnonzero(usable)), notes=[*study.notes, note])
+
+
+def _refuse_impossible_values(outcome: Outcome) -> None:
+    if outcome.family in ("poisson", "negative_binomial") and outcome.y.min() < 0:
+        raise CannotMeasure("a model of counts needs a target that is never negative")
+    if outcome.family == "gamma" and outcome.y.min() <= 0:
+        raise CannotMeasure("a gamma model needs a positive target")
+    if outcome.event is not None and not np.isin(outcome.event, (0, 1)).all():
+        raise CannotMeasure("the event column must hold 1 for an event and 0 for a censored time")

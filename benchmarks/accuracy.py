@@ -92,6 +92,9 @@ def score_planted(planted: Planted, kind: str, seed: int) -> Score:
         truth = f"{derived} = {planted.formula}, of {', '.join(sources)}; {', '.join(planted.conditions) or 'clean'}"
         said = [f"{quote(finding)} [{why}]" for finding, why in zip(near, objections, strict=True)]
         complain("missed", kind, seed, planted.frame, [truth, *crashes(record), *said])
+    elif planted.shows_direction and naming[0].columns[0] != planted.columns[0]:
+        truth = f"{planted.columns[0]} = {planted.formula}; {', '.join(planted.conditions)}"
+        complain("reversed", kind, seed, planted.frame, [truth, quote(naming[0])])
     if stray:
         complain("stray", kind, seed, planted.frame, [quote(finding) for finding in stray])
     return Score(
@@ -122,7 +125,8 @@ def run_planted(kinds: Sequence[str], options: argparse.Namespace) -> tuple[list
                 score = score_planted(planted, kind, seed)
                 by_kind[kind].append(score)
                 size = "under 1,000 rows" if len(planted.frame) < 1000 else "1,000 rows or more"
-                for condition in (*planted.conditions, size):
+                shown = ["direction can be told"] if planted.shows_direction else []
+                for condition in (*planted.conditions, size, *shown):
                     by_condition[condition].append(score)
     every = [score for scores in by_kind.values() for score in scores]
     if not every:

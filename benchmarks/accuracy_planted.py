@@ -22,6 +22,7 @@ class Planted:
     steps: dict[str, float]  # to which columns were rounded
     intact: NDArray[np.bool_]  # rows on which the relation holds and has no gap
     conditions: tuple[str, ...]
+    shows_direction: bool  # whether the values can tell which column was derived
 
 
 class Sources(Draws):
@@ -260,14 +261,26 @@ RELATIONS: dict[str, Callable[[Sources], Relation]] = {
 }
 
 
+def shows_direction(kind: str, formula: str, s: Sources, is_rounded: bool) -> bool:
+    """A relation that loses information holds one way only. One that can be solved for its sources leaves two clues:
+    only the result was rounded, or the sources are independent of each other."""
+    if kind in ("copy", "one-hot", "shared-level", "relabelling"):
+        return False
+    solvable = ("units", "sum", "weighted-sum", "average", "curve", "product", "ratio", "share", "power-law", "mix")
+    if kind not in solvable or formula in ("(a − 10)²", "|a − 10|", "sin a"):
+        return True
+    return (s.rounding == "result rounded" and is_rounded) or (len(s.stored) > 1 and not s.loading)
+
+
 def planted_table(kind: str, seed: int) -> Planted:
     s = Sources(kind, seed)
     with np.errstate(divide="ignore", invalid="ignore"):
         formula, derived = RELATIONS[kind](s)
-    step, conditions = 0.0, sorted(s.applied)
+    step, conditions, is_changed = 0.0, sorted(s.applied), False
     if derived.dtype == np.float64:
         derived = np.where(np.isfinite(derived), derived, np.nan)  # a division by zero is stored as a gap
         step = 0 if s.rounding == "unrounded" else step_for(derived, s.pick(3, 4, 5))
+        is_changed = not np.allclose(rounded(derived, step), derived, rtol=1e-12, atol=0, equal_nan=True)
         derived = rounded(derived, step)
         conditions.append(s.rounding)
     broken = s.some_rows(0.05) if "95%" in s.applied else np.zeros(s.rows, bool)
@@ -287,4 +300,5 @@ def planted_table(kind: str, seed: int) -> Planted:
     own = names[: len(planted)]
     steps = {name: step for name, (_, step) in zip(own, planted, strict=True)}
     intact = ~broken & frame[own].notna().all(axis=1).to_numpy()
-    return Planted(frame, formula, tuple(own), steps, intact, tuple(conditions))
+    shown = shows_direction(kind, formula, s, is_changed)
+    return Planted(frame, formula, tuple(own), steps, intact, tuple(conditions), shown)

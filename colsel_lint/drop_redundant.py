@@ -1,5 +1,6 @@
 """The keep-and-drop advice as a scikit-learn transformer, so that it is refitted inside each fold."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,6 +8,7 @@ from typing import Any, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import _safe_indexing, check_consistent_length, column_or_1d
@@ -27,7 +29,9 @@ from colsel_lint.stats.association import varies
 from colsel_lint.stats.association_pair import Variable, measure, on_shared_rows, strength
 from colsel_lint.table.names import tidy
 from colsel_lint.table.open import open_table
+from colsel_lint.table.parsing.convert import Reading, convert
 from colsel_lint.table.table import Table
+from colsel_lint.words import listing
 
 Representative = Literal["cheapest", "preferred", "strongest", "mean", "pca"]
 
@@ -43,6 +47,8 @@ ADVISING_RULES = (
     "high-vif",
 )
 MOST_CLASSES = 10  # a target with no more values than this is taken for classes
+LEAKING = 0.999  # an association with y from which "strongest" warns
+TEXT_COST = 1e-12  # only breaks ties: of two copies, the one that is stored as numbers stays
 
 
 @dataclass(frozen=True)
@@ -52,13 +58,14 @@ class Composite:
     method: str
     columns: tuple[str, ...]
     positions: tuple[int, ...]
+    readings: tuple[Reading, ...]  # how each column's text, such as "$1,234.00", was read when fitting
     means: Floats
     scales: Floats
     weights: Floats
 
     def apply(self, X: Any) -> Floats:
-        scores = (_numbers(X, self.positions) - self.means) / self.scales
-        # Where some members have a gap, the others stand in for them.
+        scores = (_numbers(X, self.positions, self.readings) - self.means) / self.scales
+        # Where some members have a missing value, the others stand in for them.
         present = np.isfinite(scores) @ np.abs(self.weights) / np.abs(self.weights).sum()
         values: Floats = np.nan_to_num(scores) @ self.weights / np.where(present > 0, present, np.nan)
         return values
@@ -70,7 +77,8 @@ class DropRedundant(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     Args:
         representative: What stands for a group of redundant columns. "cheapest": the column that `check` would keep.
             "preferred": the earliest in `prefer`. "strongest": the one most associated with y, the only choice that
-            looks at y. "mean" and "pca": the mean, or first principal component, of the standardized columns.
+            looks at y; it warns if a kept column all but determines y.
+            "mean" and "pca": the mean, or first principal component, of the standardized columns.
         keep: Columns never to drop or blend. An array's columns are called x0, x1, …
         costs: Of two redundant columns, the cheaper is kept.
         prefer: Columns in order of preference, for "preferred".
@@ -110,16 +118,26 @@ class DropRedundant(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         X = self._validated(X, reset=True)
         names = list(self._names_in())
         categorical = [tidy(name) for name in _known("column", self.categorical, names)]
-        table = open_table(_as_pandas(X).set_axis(names, axis=1), shown=FRAME, categorical=categorical)
+        frame = _as_pandas(X).set_axis(names, axis=1)
+        table = open_table(frame, shown=FRAME, categorical=categorical)
         # The table tidies names, so its columns are matched to the user's by position.
         inner, outer = dict(zip(names, table.columns, strict=True)), dict(zip(table.columns, names, strict=True))
+        strengths = dict(zip(names, _strengths(table, y), strict=True)) if self.representative == "strongest" else {}
+        as_text = [name for name in names if table.columns[inner[name]].kind == "numeric" and _is_text(frame[name])]
         self.drops_ = tuple(
             replace(drop, column=outer[drop.column], kept=tuple(outer[name] for name in drop.kept))
-            for drop in self._advice(table, self._roles(table, inner, y))
+            for drop in self._advice(table, self._roles(inner, strengths, as_text))
         )
         dropped = {drop.column for drop in self.drops_}
         self.support_ = np.array([name not in dropped for name in names])
-        numeric = {outer[name] for name, column in table.columns.items() if column.kind == "numeric"}
+        if leaking := [name for name in strengths if strengths[name] >= LEAKING and name not in dropped]:
+            warnings.warn(
+                f"DropRedundant keeps {listing(leaking)}, which all but determines y. If it is computed from y, or is "
+                "not known when the model is used, remove it first.",
+                UserWarning,
+                stacklevel=2,
+            )
+        numeric = {outer[name]: reading for name, reading in table.readings.items() if reading.kind == "numeric"}
         self.composites_ = self._composites(X, names, numeric) if self.representative in ("mean", "pca") else ()
         return self
 
@@ -178,16 +196,19 @@ class DropRedundant(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         numbered = [f"x{position}" for position in range(self.n_features_in_)]
         return np.array(getattr(self, "feature_names_in_", numbered), dtype=object)
 
-    def _roles(self, table: Table, inner: Mapping[str, str], y: Any) -> Roles:
+    def _roles(self, inner: Mapping[str, str], strengths: Mapping[str, float], as_text: Sequence[str]) -> Roles:
         """A preference is handed to the rules as costs, so that one piece of code chooses what to keep."""
         given = self.costs or {}
         costs = {inner[name]: given[name] for name in _known("column", given, inner)}
         if self.representative == "preferred":
             prefer = _known("column", self.prefer, inner)
             costs = {inner[name]: prefer.index(name) if name in prefer else len(prefer) for name in inner}
-        elif self.representative == "strongest":
-            weaknesses = (round(1 - value, 9) for value in _strengths(table, y))  # rounded, so that copies tie
-            costs = dict(zip(table.columns, weaknesses, strict=True))
+        elif strengths:
+            costs = {
+                inner[name]: round(1 - value, 9) for name, value in strengths.items()
+            }  # rounded, so that copies tie
+        for name in as_text:
+            costs[inner[name]] = costs.get(inner[name], 0) + TEXT_COST
         return Roles(
             keep=tuple(inner[name] for name in _known("column", self.keep, inner)),
             categorical=tuple(inner[name] for name in _known("column", self.categorical, inner)),
@@ -205,14 +226,14 @@ class DropRedundant(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 raise RuntimeError(f"the rule {outcome.rule} crashed: {outcome.reason}")
         return settle(audit.drops)
 
-    def _composites(self, X: Any, names: Sequence[str], numeric: Collection[str]) -> tuple[Composite, ...]:
+    def _composites(self, X: Any, names: Sequence[str], numeric: Mapping[str, Reading]) -> tuple[Composite, ...]:
         groups: dict[str, list[str]] = defaultdict(list)
         for drop in self.drops_:
             if drop.rule in GROUPING_RULES and len(drop.kept) == 1 and drop.column in numeric:
                 groups[drop.kept[0]].append(drop.column)
         keep = _known("column", self.keep, names)
         return tuple(
-            _blend(self.representative, X, (head, *sorted(rest)), names)
+            _blend(self.representative, X, (head, *sorted(rest)), names, numeric)
             for head, rest in sorted(groups.items())
             if head in numeric and head not in keep
         )
@@ -234,10 +255,21 @@ def _as_pandas(X: Any) -> pd.DataFrame:
     return pd.DataFrame(X.to_pandas() if hasattr(X, "with_columns") else X)
 
 
-def _numbers(X: Any, positions: Sequence[int]) -> Floats:
-    """Stray text and infinities are gaps, as they are to the rules."""
-    frame = _as_pandas(_safe_indexing(X, list(positions), axis=1)).apply(pd.to_numeric, errors="coerce")
-    values = frame.to_numpy(np.float64, na_value=np.nan)
+def _is_text(column: pd.Series) -> bool:
+    return pd.api.types.infer_dtype(column) in ("string", "mixed", "mixed-integer")
+
+
+def _numbers(X: Any, positions: Sequence[int], readings: Sequence[Reading]) -> Floats:
+    """Stray text and infinities are missing values, as they are to the rules."""
+    columns = []
+    for (_, column), reading in zip(
+        _as_pandas(_safe_indexing(X, list(positions), axis=1)).items(), readings, strict=True
+    ):
+        if _is_text(column):
+            columns.append(convert(pa.array(column.astype("string"), pa.string()), reading).values)
+        else:
+            columns.append(pd.to_numeric(column, errors="coerce").to_numpy(np.float64, na_value=np.nan))
+    values = np.column_stack(columns)
     return np.where(np.isfinite(values), values, np.nan)
 
 
@@ -254,16 +286,19 @@ def _strengths(table: Table, y: Any) -> Iterator[float]:
         yield found[0] if found else 0.0
 
 
-def _blend(method: str, X: Any, columns: tuple[str, ...], names: Sequence[str]) -> Composite:
+def _blend(
+    method: str, X: Any, columns: tuple[str, ...], names: Sequence[str], numeric: Mapping[str, Reading]
+) -> Composite:
     positions = tuple(names.index(name) for name in columns)
-    values = _numbers(X, positions)
+    readings = tuple(numeric[name] for name in columns)
+    values = _numbers(X, positions, readings)
     means, scales = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
     scores = np.nan_to_num((values - means) / scales)
     leading = np.linalg.eigh(scores.T @ scores).eigenvectors[:, -1]
     leading *= np.copysign(1, leading[0])  # the blend rises with the column whose place it takes
     # Without the signs, a column and its negative would cancel in the mean.
     weights = leading if method == "pca" else np.copysign(1 / len(columns), leading)
-    return Composite(method, columns, positions, means, scales, weights)
+    return Composite(method, columns, positions, readings, means, scales, weights)
 
 
 def _with_columns(kept: Any, columns: Mapping[int, Floats], names: list[str]) -> Any:

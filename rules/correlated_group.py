@@ -47,8 +47,7 @@ AS_GROUP = "Interpret their coefficients or importance as a group."
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     data, threshold = comparable(audit), settings["threshold"]
     curves = {one.left for one in data.found.relations if one.shape == "curve"}
-    gone = accounted_for(audit) | curves
-    pairs = [pair for pair in data.pairs.correlated(threshold) if gone.isdisjoint(pair.columns)]
+    pairs = data.pairs.correlated(threshold, without=accounted_for(audit) | curves)
     groups = [group for group in grouped(pairs) if not already_said(audit, group[0], (*REDUNDANCY_RULES, "high-vif"))]
     highest = max((abs(pair.spearman) for _, links in groups for pair in links), default=None)
     yield Reading("highest Spearman correlation not reported by another rule", highest, threshold)

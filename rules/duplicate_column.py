@@ -26,13 +26,19 @@ Drop the copies. To choose which one stays, list it under `keep` or give the oth
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 from colsel_lint.judging.advice import advise, drop_words, kept_words
-from colsel_lint.judging.redundancy import as_doubtful, as_partial_copy, comparable, is_partial_copy, observe
+from colsel_lint.judging.redundancy import (
+    as_doubtful,
+    as_partial_copy,
+    at_most,
+    comparable,
+    is_partial_copy,
+    observe_redundancy,
+)
 from colsel_lint.result import Drop
 from colsel_lint.stats.graphs import connected
 
@@ -46,7 +52,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     for group in connected((one.left, *one.sources) for one in copies.values()):
         yield _copies(audit, [copies[name] for name in group if name in copies])
     yield from (as_partial_copy(audit, one) for one in data.relations("copy") if is_partial_copy(audit, one))
-    yield from as_doubtful([observe(audit, [copy], (), "") for copy in data.found.doubtful])
+    yield from as_doubtful([observe_redundancy(audit, [copy], (), "") for copy in data.found.doubtful])
 
 
 def _copies(audit: Audit, copies: Sequence[Relation]) -> Observation:
@@ -62,8 +68,8 @@ def _copies(audit: Audit, copies: Sequence[Relation]) -> Observation:
         if copy not in pair_off:
             drops += advise(audit, copy)
     fix = drop_words(drops, kept_words(audit, copies[0], "If they are two codes for one thing, keep only one."))
-    seen = observe(audit, copies, drops, fix)
-    return replace(seen, at_most="warning") if len(pair_off) == len(copies) else seen
+    seen = observe_redundancy(audit, copies, drops, fix)
+    return at_most(seen, "warning") if len(pair_off) == len(copies) else seen
 
 
 RULE = Rule(

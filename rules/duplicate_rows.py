@@ -27,7 +27,7 @@ from collections.abc import Iterator
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
 from colsel_lint.figures import Bars, Series
-from colsel_lint.judging.redundancy import comparable
+from colsel_lint.judging.redundancy import comparable, said
 
 FEWEST = 4
 
@@ -36,8 +36,13 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     data = comparable(audit)
     rows = data.table.rows
     repeats = data.repeats(least=max(FEWEST, settings["share"] * rows), redundant=audit.drops)
-    yield Reading("share of rows that repeat", repeats.count / rows if repeats else None, settings["share"])
-    if repeats and not repeats.by_chance:
+    # The same copies, as a random split sees them, are one cause.
+    is_said = any("rows" in one.evidence and not one.columns for one in said(audit, ["train-test-overlap"]))
+    is_news = repeats is not None and not repeats.by_chance and not is_said
+    share = repeats.count / rows if repeats else None
+    is_judged = is_news or (share is not None and share < settings["share"])
+    yield Reading("share of rows that repeat", share if is_judged else None, settings["share"])
+    if repeats and is_news:
         where = "" if audit.words.redact else f" ({audit.words.rows(repeats.first_rows, repeats.count)})"
         figure = Bars(
             caption="Each repeat may land in the test rows while its twin is trained on.",

@@ -42,7 +42,14 @@ from colsel_lint.judging.advice import (
     model_kind,
     model_rebuilds,
 )
-from colsel_lint.judging.redundancy import MOST_APART, already_said, as_doubtful, comparable, families, observe
+from colsel_lint.judging.redundancy import (
+    MOST_APART,
+    already_said,
+    as_doubtful,
+    comparable,
+    families,
+    observe_redundancy,
+)
 from colsel_lint.result import Drop
 from colsel_lint.words import count, listing
 
@@ -78,7 +85,7 @@ def _among_numbers(audit: Audit, equations: Sequence[Relation]) -> Observation:
     chosen = (drop for equation in equations for drop in advise(audit, equation, reversible=len(equations) == 1))
     drops: list[Drop] = list({drop.column: drop for drop in chosen}.values())
     otherwise = kept_words(audit, equations[0], "Leave one of them out of a linear model.")
-    return observe(audit, equations, drops, computed_words(audit, drops) if drops else otherwise)
+    return observe_redundancy(audit, equations, drops, computed_words(audit, drops) if drops else otherwise)
 
 
 def _further(dependencies: Sequence[Dependency]) -> Observation:

@@ -126,7 +126,7 @@ def _one_cause(audit: Audit, cause: Inflated, threshold: float, without: Collect
         message += f". It also inflates {_with_values(cause.relieved, 4)}"
 
     drops = (Drop(vif.name, cause.partners, f"{measure}: {explains}"),) if can_go and vif.is_strong else ()
-    fix = f"The coefficients of {vif.name} and {partners} cannot be interpreted separately. {PENALTY}"
+    fix = f"The coefficients of {listing([vif.name, *cause.partners])} cannot be interpreted separately. {PENALTY}"
     if drops:
         fix = f"Drop {vif.name}, or combine it with its partners."
     elif reads_effects(audit):

@@ -35,6 +35,8 @@ from colsel_lint.words import count
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     for name, unfit in audit.data.unfit.items():
+        if name in audit.leaking:
+            continue
         rows = count(unfit.present, "row")
         if unfit.kind in ("row number", "label"):
             what = (

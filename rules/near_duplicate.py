@@ -40,16 +40,17 @@ from typing import TYPE_CHECKING, Literal
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
-from colsel_lint.judging.advice import advise, drop_words, kept_words, model_kind, reads_effects
+from colsel_lint.judging.advice import advise, drop_words, goes_anyway, kept_words, model_kind, reads_effects
 from colsel_lint.judging.groups import grouped, thinned
 from colsel_lint.judging.redundancy import (
     as_doubtful,
     as_partial_copy,
+    at_most,
     comparable,
     derived_term,
     families,
     is_partial_copy,
-    observe,
+    observe_redundancy,
 )
 from colsel_lint.words import count, fixed, listing
 
@@ -57,7 +58,7 @@ if TYPE_CHECKING:
     from colsel_lint.relations.pairs import Pair
     from colsel_lint.relations.relation import Relation
 
-Cause = Literal["alike", "trend", "dates", "curve", "few rows"]
+Cause = Literal["alike", "trend", "dates", "curve", "few rows", "leak"]
 
 REMOVING_STEPS = ("pca", "drop_redundant", "mrmr")
 ALIKE_CHANGES = 0.9  # the correlation of two series' changes from which they are the same, trend or not
@@ -95,8 +96,9 @@ def _observations(audit: Audit, threshold: float) -> Iterator[Observation | Read
     for pair in news:
         if pair.is_strong:
             by_cause[_cause(audit, pair)].append(pair)
+    blocks = [block.columns for block in data.found.low_rank]
     for cause in sorted(by_cause):
-        yield from (_group(audit, columns, links, cause) for columns, links in grouped(by_cause[cause]))
+        yield from (_group(audit, columns, links, cause) for columns, links in grouped(by_cause[cause], blocks))
     doubtful = [pair for pair in news if not pair.is_strong and pair.rows >= FEWEST_DOUBTFUL_ROWS]
     yield from as_doubtful([_described(audit, pair.columns, [pair]) for pair in doubtful[:MOST_LISTED]])
 
@@ -106,14 +108,14 @@ def _near_copies(audit: Audit, copies: Sequence[Relation], threshold: float) -> 
     if is_partial_copy(audit, first):
         return as_partial_copy(audit, first)
     if data.table.columns[first.left].kind == "date":
-        return replace(observe(audit, copies, (), f"Keep both. {DIFFERENCE}"), at_most="warning")
+        return replace(observe_redundancy(audit, copies, (), f"Keep both. {DIFFERENCE}"), at_most="warning")
     drops = [drop for copy in copies for drop in advise(audit, copy, reversible=len(copies) == 1 and copy.is_linear)]
     fix = drop_words(drops, kept_words(audit, first, "Keep one."))
-    seen = observe(audit, copies, drops, f"{fix} Look at the rows that differ first.")
+    seen = observe_redundancy(audit, copies, drops, f"{fix} Look at the rows that differ first.")
     closeness = 1 - first.support.failing / first.support.informative
     if first.is_linear:
         closeness = max(closeness, abs(data.pool.spearman(first.left, first.sources[0])))
-    return seen if closeness >= threshold else replace(seen, at_most="warning")
+    return seen if closeness >= threshold else at_most(seen, "warning")
 
 
 def _is_explained(audit: Audit, pair: Pair) -> bool:
@@ -127,6 +129,8 @@ def _is_explained(audit: Audit, pair: Pair) -> bool:
 def _cause(audit: Audit, pair: Pair) -> Cause:
     data = audit.data
     columns = [data.decoded.columns[name] for name in pair.columns]
+    if any(goes_anyway(audit, name) for name in pair.columns):
+        return "leak"
     if all(column.kind == "date" for column in columns):
         return "dates"
     changes = data.trends.correlation_of_changes(*pair.columns)
@@ -157,6 +161,9 @@ def _group(audit: Audit, columns: Sequence[str], pairs: Sequence[Pair], cause: C
         return replace(
             seen, fix="Keep them: to a linear model, a curve of a column is a term of its own.", at_most="note"
         )
+    if cause == "leak":
+        leaks = listing([name for name in columns if goes_anyway(audit, name)])
+        return replace(seen, fix=f"Dropping {leaks}, as another finding advises, ends this too.", at_most="note")
     if cause == "few rows":
         return replace(seen, fix="Keep both: one of them is missing on most of the other's rows.", at_most="note")
     if reads_effects(audit):

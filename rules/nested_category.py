@@ -36,7 +36,7 @@ from typing import TYPE_CHECKING
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 from colsel_lint.judging.advice import advise, computed_words, kept_words
-from colsel_lint.judging.redundancy import comparable, observe
+from colsel_lint.judging.redundancy import comparable, observe_redundancy
 from colsel_lint.words import listing
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
         yield _nested(audit, by_sources[sources])
     for relation in data.relations("partly nested"):
         fix = f"Keep both, but do not interpret the effect of {relation.left} apart from that of {relation.sources[0]}."
-        yield replace(observe(audit, [relation], (), fix), at_most="note")
+        yield replace(observe_redundancy(audit, [relation], (), fix), at_most="note")
 
 
 def _nested(audit: Audit, relations: Sequence[Relation]) -> Observation:
@@ -61,13 +61,13 @@ def _nested(audit: Audit, relations: Sequence[Relation]) -> Observation:
     key, lefts = first.sources[0], listing([one.left for one in relations])
     if len(first.sources) == 1 and data.table.columns[key].kind == "date":
         fix = f"Keep {lefts}, since no {key} recurs in new rows. Make {key} the plan's time, not a feature."
-        return observe(audit, relations, (), fix)
+        return observe_redundancy(audit, relations, (), fix)
     if any(data.is_attribute_of_unit(one) for one in relations):
         fix = f"Keep {lefts}, since {key} says nothing about a new unit. Make {key} the plan's group, not a feature."
-        return observe(audit, relations, (), fix)
+        return observe_redundancy(audit, relations, (), fix)
     drops = [drop for relation in relations for drop in advise(audit, relation)]
     otherwise = f"Do not interpret the effect of {lefts} apart from that of {listing(first.sources)}."
-    return observe(
+    return observe_redundancy(
         audit, relations, drops, computed_words(audit, drops) if drops else kept_words(audit, first, otherwise)
     )
 

@@ -10,6 +10,8 @@ from colsel_lint.stats.arrays import Floats, Indices
 from colsel_lint.table.columns import Batch
 
 CHUNK = 4_096  # rows that fit in the processor's cache
+SMALL_COUNT = 64  # the widest range whose squares, added over a chunk, stay below 2²⁴
+MANY_LEVELS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +22,8 @@ class Layout:
     centres: Floats
     scales: Floats
     factors: tuple[str, ...]
-    sizes: tuple[int, ...]  # levels of each factor; the last stands for a gap
+    sizes: tuple[int, ...]  # levels of each factor; the last stands for a missing value
+    are_small_counts: bool = False  # then 32 bits hold a chunk's cross-products exactly, at twice the speed
 
     @property
     def starts(self) -> Indices:
@@ -32,9 +35,10 @@ class Layout:
         products = np.zeros((count + starts[-1],) * 2)
         among_levels = products[count:, count:]
         # Counting pairs of codes beats multiplying dummies once factors have many levels.
-        counting = starts[-1] > 12 * len(self.factors)
+        counting = starts[-1] > MANY_LEVELS * len(self.factors)
         for numbers, codes in self._chunks(batch):
-            products[:count, :count] += numbers @ numbers.T
+            operand = numbers.astype(np.float32) if self.are_small_counts else numbers
+            products[:count, :count] += operand @ operand.T
             if not self.factors:
                 continue
             dummies = self._dummies(codes)

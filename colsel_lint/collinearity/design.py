@@ -7,7 +7,7 @@ from operator import iadd
 
 import numpy as np
 
-from colsel_lint.collinearity.cross_products import Layout, merge_factors
+from colsel_lint.collinearity.cross_products import SMALL_COUNT, Layout, merge_factors
 from colsel_lint.collinearity.rank import Basis, basis_from_factor, basis_from_gram, contrast_vifs
 from colsel_lint.stats.arrays import Floats, Indices, among, order_statistic
 from colsel_lint.table.table import Table
@@ -39,7 +39,8 @@ class Solved:
         return terms
 
     def gvif(self, name: str) -> float:
-        return float(contrast_vifs(self.correlations, self.basis.inverse, self.terms[name]).prod())
+        with np.errstate(over="ignore"):  # the product over hundreds of contrasts can pass the largest float
+            return float(contrast_vifs(self.correlations, self.basis.inverse, self.terms[name]).prod())
 
 
 class Design:
@@ -59,7 +60,10 @@ class Design:
         centres = np.array([_typical_value(table, name) for name in numbers])
         scales = np.ldexp(1.0, np.frexp(ends[:, 1] / 2 - ends[:, 0] / 2)[1])  # a power of two loses no digit
         sizes = tuple(len(table.columns[name].levels) + 1 for name in factors)
-        self._layout = Layout(tuple(numbers), centres, scales, tuple(factors), sizes)
+        are_small = all(table.columns[name].whole for name in numbers) and bool(
+            (np.ptp(ends, axis=1) <= SMALL_COUNT).all()
+        )
+        self._layout = Layout(tuple(numbers), centres, scales, tuple(factors), sizes, are_small)
         self.products: Floats = table.fold(self._layout.cross_products, iadd, [*numbers, *factors])
         self.rows = round(self.products[0, 0])
         if self.rows > 1:

@@ -56,7 +56,7 @@ def basis_from_gram(correlations: Floats) -> Basis:
     return _basis(rows, kept)
 
 
-def basis_from_factor(factor: Floats) -> Basis:
+def basis_from_factor(factor: Floats, floor: float = QR_FLOOR) -> Basis:
     """The same from any matrix with the design's cross-products, without squaring its condition number."""
     size = factor.shape[1]
     rows, directions = np.zeros((size, size)), np.zeros((size, len(factor)))
@@ -67,7 +67,7 @@ def basis_from_factor(factor: Floats) -> Basis:
             along = known @ rest
             rest -= along @ known
             rows[: len(kept), index] += along
-        if rest @ rest > QR_FLOOR:
+        if rest @ rest > floor:
             rows[len(kept), index] = np.sqrt(rest @ rest)
             directions[len(kept)] = rest / rows[len(kept), index]
             kept.append(index)

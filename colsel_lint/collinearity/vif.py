@@ -15,7 +15,7 @@ from colsel_lint.stats.arrays import Floats
 MOST_PARTNERS = 12
 MOST_PARTNER_COLUMNS = 80
 PARTNERS_POWER = 0.85  # the partners alone must give the VIF to this power: 7 of 10, or 50 of 100
-BEARS_ON = 0.99  # a term bears on another if taking it out lowers that one's VIF to less than this
+BEARS_ON = 0.95  # a term bears on another if taking it out lowers that one's VIF to less than this
 BELSLEY_WIDTH = 400  # past this, condition indices are taken among the named columns only
 
 
@@ -56,8 +56,19 @@ class Inflated:
 class Inflation:
     """Takes terms out of a design one at a time, so that each cause is met once."""
 
-    def __init__(self, correlations: Floats, inverse: Floats, terms: Mapping[str, Sequence[int]], rows: int) -> None:
-        """`correlations` are among the columns of a design of full rank, and `terms` gives each term's columns."""
+    def __init__(
+        self,
+        correlations: Floats,
+        inverse: Floats,
+        terms: Mapping[str, Sequence[int]],
+        rows: int,
+        shown: Mapping[str, float] = {},
+    ) -> None:
+        """`correlations` are among the columns of a design of full rank, and `terms` gives each term's columns.
+
+        `shown` are generalised VIFs that the reader sees elsewhere. They stand for as long as nothing bears on them.
+        """
+        self._shown = shown
         self._correlations, self._inverse, self._rows = correlations, inverse, rows
         self._terms = {name: list(places) for name, places in terms.items()}
 
@@ -67,6 +78,9 @@ class Inflation:
         for name, places in self._terms.items():
             contrasts = contrast_vifs(self._correlations, self._inverse, places).tolist()
             value = math.exp(sum(map(math.log, contrasts)) / len(places))
+            shown = self._shown.get(name, math.inf) ** (1 / len(places))
+            if value <= shown < value / BEARS_ON:
+                value = shown
             vifs[name] = Vif(
                 name=name, value=value, df=len(places), worst=contrasts[-1], rows=self._rows, others=width - len(places)
             )

@@ -82,7 +82,12 @@ def choose_drop(
 
 def may_stand_in(audit: Audit, name: str) -> bool:
     """Not a column that leaks the target, or may do so, nor one that is dropped with nothing in its place."""
-    return name not in audit.undecided and (name not in audit.drops or bool(audit.drops[name].kept))
+    return name not in audit.undecided and not goes_anyway(audit, name)
+
+
+def goes_anyway(audit: Audit, name: str) -> bool:
+    """Whether an earlier finding, such as a leak, drops the column with nothing in its place."""
+    return name in audit.drops and not audit.drops[name].kept
 
 
 def dispensable(audit: Audit, name: str, derived: bool = False) -> tuple[Any, ...]:
@@ -105,7 +110,7 @@ def computed_words(audit: Audit, drops: Sequence[Drop]) -> str:
         name for name in carriers((name for drop in drops for name in drop.kept), audit.drops) if name not in dropped
     ]
     derived = {relation.left for relation in data.found.relations}
-    may_go = bool(audit.roles.costs) or any(name in derived or data.pool.closest(name) for name in kept)
+    may_go = bool(audit.roles.costs) or any(name in derived or set(data.pool.closest(name)) - derived for name in kept)
     sources = "the columns that stay" if may_go else listing(kept)
     return f"Drop {listing(dropped)}: {'it' if len(drops) == 1 else 'they'} can be computed from {sources}."
 
@@ -113,7 +118,7 @@ def computed_words(audit: Audit, drops: Sequence[Drop]) -> str:
 def kept_words(audit: Audit, relation: Relation, otherwise: str) -> str:
     """The fix for a relation that gets no drop."""
     columns = (relation.left, *relation.sources)
-    if gone := [name for name in columns if name in audit.drops and not audit.drops[name].kept]:
+    if gone := [name for name in columns if goes_anyway(audit, name)]:
         return f"Dropping {listing(gone)}, as another finding advises, ends this too."
     if doubtful := [name for name in columns if name in audit.undecided]:
         return f"Decide first whether {listing(doubtful)} may be used."

@@ -16,9 +16,13 @@ if TYPE_CHECKING:
     from colsel_lint.relations.pairs import Pair
 
 
-def grouped(pairs: Sequence[Pair]) -> list[tuple[tuple[str, ...], list[Pair]]]:
-    """Each group of linked columns with its pairs, closest first."""
-    groups: dict[tuple[str, ...], list[Pair]] = {columns: [] for columns in connected(pair.columns for pair in pairs)}
+def grouped(pairs: Sequence[Pair], blocks: Sequence[Sequence[str]] = ()) -> list[tuple[tuple[str, ...], list[Pair]]]:
+    """Each group of linked columns with its pairs, closest first. Groups within one of the `blocks` are one."""
+    linked = {name for pair in pairs for name in pair.columns}
+    joined = [[name for name in block if name in linked] for block in blocks]
+    groups: dict[tuple[str, ...], list[Pair]] = {
+        columns: [] for columns in connected([*(pair.columns for pair in pairs), *joined])
+    }
     members = {name: links for columns, links in groups.items() for name in columns}
     for pair in sorted(pairs, key=lambda pair: (-round(pair.size, 9), pair.columns)):
         members[pair.columns[0]].append(pair)

@@ -8,8 +8,16 @@ from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Inapplicable, Observation
-from colsel_lint.judging.advice import LEAST_COVER, advise, computed_words, kept_words, model_kind, model_rebuilds
-from colsel_lint.result import Drop, Finding
+from colsel_lint.judging.advice import (
+    LEAST_COVER,
+    advise,
+    computed_words,
+    goes_anyway,
+    kept_words,
+    model_kind,
+    model_rebuilds,
+)
+from colsel_lint.result import WEIGHT, Drop, Finding, Severity
 from colsel_lint.stats.graphs import connected
 from colsel_lint.words import count, listing
 
@@ -67,6 +75,14 @@ def families(relations: Sequence[Relation]) -> list[list[Relation]]:
     return [part for group in members for part in ([group] if len(group) > MOST_APART else ([one] for one in group))]
 
 
+def observe_redundancy(audit: Audit, relations: Sequence[Relation], drops: Sequence[Drop], fix: str) -> Observation:
+    """The same, but only a note if each relation ends with a column that goes anyway."""
+    seen = observe(audit, relations, drops, fix)
+    if all(any(goes_anyway(audit, name) for name in (one.left, *one.sources)) for one in relations):
+        return replace(seen, fix=kept_words(audit, relations[0], fix), at_most="note")
+    return seen
+
+
 def derived_term(audit: Audit, relations: Sequence[Relation]) -> Observation:
     """Columns that are no straight line of their sources. A model that cannot form them has every right to them."""
     first = relations[0]
@@ -76,8 +92,10 @@ def derived_term(audit: Audit, relations: Sequence[Relation]) -> Observation:
         if model_kind(audit) is None:
             fix += " Keep such a term if a linear model needs it."
         return observe(audit, relations, drops, fix)
-    seen = observe(audit, relations, (), kept_words(audit, first, f"{first.left} adds no information to its sources."))
-    if model_rebuilds(audit, first):
+    seen = observe_redundancy(
+        audit, relations, (), kept_words(audit, first, f"{first.left} adds no information to its sources.")
+    )
+    if model_rebuilds(audit, first) or seen.at_most == "note":
         return seen
     if model_kind(audit, first) == "linear" and audit.data.centring_helps(first):
         fix = f"{seen.fix} Centre {listing(first.sources)} before computing it: that removes the inflation."
@@ -120,6 +138,10 @@ def accounted_for(audit: Audit) -> set[str]:
         if "pearson" in finding.evidence and accounted.isdisjoint(finding.columns):
             accounted.update(finding.columns[1:])
     return accounted
+
+
+def at_most(seen: Observation, severity: Severity) -> Observation:
+    return replace(seen, at_most=min(seen.at_most, severity, key=WEIGHT.__getitem__))
 
 
 def as_doubtful(observations: Sequence[Observation]) -> Iterator[Observation]:

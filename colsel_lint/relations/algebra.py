@@ -3,6 +3,7 @@
 Each form is given as its terms. Their coefficients are fitted afresh.
 """
 
+import math
 from collections.abc import Callable
 from functools import reduce
 from operator import mul
@@ -14,6 +15,7 @@ from colsel_lint.stats.snapping import rounded
 Powers = dict[Expr, float]  # a product: each factor with its power
 
 ONE = constant(1)
+LARGEST_EXPONENT = 30  # of ten, for a constant that is taken out of a power
 KEPT_DIGITS = 12  # of a constant that comes from arithmetic on others
 
 _POWERS = {"square": 2, "cube": 3, "sqrt": 0.5}
@@ -82,8 +84,7 @@ def _factors(expression: Expr) -> tuple[float, Powers]:
     if op == "constant":
         return expression.value, {}
     if op in ("+", "-"):
-        size, total = _sum(_summands(expression))
-        return size, {total: 1}
+        return _over_one_line(_summands(expression))
     if op not in ("negative", "*", "/", "^", *_POWERS):
         return 1.0, {expression: 1}
     size, powers = _factors(args[0])
@@ -94,9 +95,17 @@ def _factors(expression: Expr) -> tuple[float, Powers]:
         sign = 1 if op == "*" else -1
         return size * other_size**sign, _multiplied(powers, others, sign)
     power = _POWERS.get(op, args[-1].value)
-    if size < 0 and power % 1:
+    if (size < 0 and power % 1) or abs(power * math.log10(abs(size))) > LARGEST_EXPONENT:
         return 1.0, {expression: 1}
     return size**power, _multiplied({}, powers, power)
+
+
+def _over_one_line(summands: list[tuple[float, Expr]]) -> tuple[float, Powers]:
+    """A sum as a factor: b / a + 1 becomes (a + b) / a."""
+    parts = [(coefficient, _factors(term)[1]) for coefficient, term in summands]
+    below = {base: power for _, own in parts for base, power in own.items() if power < 0 and not base.args}
+    size, total = _sum([(coefficient, _product(_multiplied(own, below, -1))) for coefficient, own in parts])
+    return size, {total: 1, **below}
 
 
 def _multiplied(powers: Powers, others: Powers, power: float) -> Powers:

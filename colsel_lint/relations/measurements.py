@@ -17,7 +17,6 @@ from colsel_lint.relations.drawing import Drawing
 from colsel_lint.relations.equation import Equation
 from colsel_lint.relations.equation_fit import NEGLIGIBLE_ERROR
 from colsel_lint.relations.keep import settle
-from colsel_lint.relations.leaks import Leaks
 from colsel_lint.relations.mapping import Bins, Lookup
 from colsel_lint.relations.missing_codes import Coded, find_missing_codes, without_codes
 from colsel_lint.relations.pairs import Pairs
@@ -229,7 +228,7 @@ class Measurements:
         for name, places in solved.terms.items():
             term = self.term_of.get(name, name)
             terms.setdefault(term if term in solved.terms or term in self._dummy_heads else name, []).extend(places)
-        return Inflation(solved.correlations, solved.basis.inverse, terms, self.design.rows), tied
+        return Inflation(solved.correlations, solved.basis.inverse, terms, self.design.rows, self.vifs[0]), tied
 
     def inflated_by_codes(self, threshold: float) -> set[str]:
         """The columns with a code for missing values whose stored values have a VIF above the threshold."""
@@ -268,11 +267,6 @@ class Measurements:
         fits = design.is_solvable and len(design.terms.get(self.target, ())) == 1
         return list(compare_slopes(design, names, self.target)) if fits else None
 
-    @cached_property
-    def leaks(self) -> Leaks | None:
-        flags = [name for name, unfit in self.unfit.items() if unfit.kind == "flag"]
-        return Leaks(self, flags, self.target) if self.target else None
-
     def spread(self, name: str) -> float:
         """The standard deviation: over the complete rows where the design has it, or else in the sample."""
         if name in self.design.terms and not self.design.is_factor(name):
@@ -294,7 +288,9 @@ class Measurements:
         solved = design.solve(names)
         tied += [tuple(solved.owners[member] for member in members) for members in solved.basis.dependencies]
         reasons |= {name: "infinite: it is in an exact relation" for columns in tied for name in columns}
-        return {name: solved.gvif(name) for name in names if name not in reasons}, reasons
+        vifs = {name: solved.gvif(name) for name in names if name not in reasons}
+        reasons |= {name: "too large to be written" for name, vif in vifs.items() if vif == np.inf}
+        return {name: vif for name, vif in vifs.items() if name not in reasons}, reasons
 
     # For the outputs.
 

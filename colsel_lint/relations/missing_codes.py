@@ -22,11 +22,13 @@ _CODE_DIGITS = re.compile(r"9+[5-9]?(\.9+)?|9{3,}0|8{2,}|7{2,}|6{3,}")
 MOST_CODES = 4  # at each end of a column: refused, not known, not asked, …
 # How far a code must lie from the other values, in multiples of their range.
 FAR = 3  # a top code, or the largest value of a long tail, lies closer
-FAR_BELOW_ZERO = 0.5  # where no other value is negative
+FAR_BELOW_ZERO = 0.25  # where no other value is negative
 FAR_IF_RARE = 8
 FEWEST_ROWS = 3  # a value on fewer is rare, and may be a typo or a real extreme
 FEWEST_SINGLE_DIGIT_ROWS = 5  # for a 9 beside 0 and 1
 FEWEST_OTHER_ROWS = 10
+SINGLE_DIGIT = 9
+PRICE_LIST = 0.5  # of the other values ending in 9: then 999 is a price like them
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def find_missing_codes(table: Table, names: Sequence[str], earlier: Mapping[str,
     numbers = [name for name in names if table.columns[name].kind == "numeric" and not table.columns[name].offset]
     found = _confirmed(table, {name: _suspects(table, name, ()) for name in numbers}, ())
     # A negative code that one column proves need only lie outside the range of the others.
-    known = {code for coded in (*earlier.values(), *found.values()) for code in coded.codes if code < 0}
+    known = {code for coded in (*earlier.values(), *found.values()) for code in coded.codes if code < -SINGLE_DIGIT}
     others = [name for name in numbers if name not in found and table.columns[name].low in known]
     return found | _confirmed(table, {name: _suspects(table, name, known) for name in others}, known)
 
@@ -67,9 +69,14 @@ def _suspects(table: Table, name: str, known: Iterable[float]) -> tuple[float, .
         if below + above and len(values[rest]) > 1 and counts[rest].sum() >= FEWEST_OTHER_ROWS:
             codes = (*values[:below].tolist(), *values[len(values) - above :].tolist())
             coded = Coded(codes, (table.rows,) * len(codes), values[rest][0], values[rest][-1])
-            if _are_far(coded, known):
+            if _are_far(coded, known) and not (above and _are_prices(values[rest])):
                 return codes
     return ()
+
+
+def _are_prices(values: Floats) -> bool:
+    some = values[:: len(values) // 100 + 1].tolist()
+    return sum(f"{value:.15g}".endswith("9") for value in some) > PRICE_LIST * len(some)
 
 
 def _run_of_codes(values: Floats) -> int:
@@ -85,10 +92,10 @@ def _are_far(coded: Coded, known: Iterable[float]) -> bool:
     span, total = coded.high - coded.low, sum(coded.counts)
     for code in coded.codes:
         gap = max(coded.low - code, code - coded.high)
-        is_long = abs(code) >= 99 and _CODE_DIGITS.fullmatch(f"{abs(code):.15g}")
+        is_long = abs(code) > SINGLE_DIGIT and _CODE_DIGITS.fullmatch(f"{abs(code):.15g}")
         if code in known and gap > 0 and gap >= -code / 2:
             continue
-        if total < (FEWEST_ROWS if abs(code) > 9 else FEWEST_SINGLE_DIGIT_ROWS):
+        if total < (FEWEST_ROWS if abs(code) > SINGLE_DIGIT else FEWEST_SINGLE_DIGIT_ROWS):
             least = FAR_IF_RARE if is_long else np.inf
         elif code < 0 <= coded.low:
             # −1 just below 0 or 1 is a step on the scale. −999 beside incomes is a code, however large they are.

@@ -1,7 +1,7 @@
 """Correlations between two numbers, with guards against shared zeros, shared outliers and chance."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from operator import iadd
@@ -134,10 +134,10 @@ class Pairs:
         guarded = [self._guarded(pair) for pair in pairs if pair.size > threshold]
         return [pair for pair in guarded if pair.core >= threshold - CORE_SLACK and not self._rests_on_outliers(pair)]
 
-    def correlated(self, threshold: float) -> list[Pair]:
+    def correlated(self, threshold: float, without: Set[str] = frozenset()) -> list[Pair]:
         """Pairs whose Spearman correlation is beyond the threshold in the sample."""
-        pairs = (self._in_sample(names) for names in self._nominated(threshold - SCREEN_SLACK, copies=True))
-        guarded = (self._guarded(pair) for pair in pairs if abs(pair.spearman) > threshold)
+        nominated = filter(without.isdisjoint, self._nominated(threshold - SCREEN_SLACK, copies=True))
+        guarded = (self._guarded(pair) for pair in map(self._in_sample, nominated) if abs(pair.spearman) > threshold)
         return [pair for pair in guarded if pair.is_strong and pair.core >= threshold - CORE_SLACK]
 
     def highest(self, confirmed: Sequence[Pair]) -> float | None:
@@ -145,7 +145,7 @@ class Pairs:
         return max((pair.size for pair in confirmed or self._likeliest() if pair.is_strong), default=None)
 
     def with_outliers(self, threshold: float) -> list[Outliers]:
-        nominated = [names for names in self._nominated(threshold) if all(map(self._has_far_rows, names))]
+        nominated = [names for names in self._nominated(threshold) if self._with_far_rows.issuperset(names)]
         pairs = [pair for pair in map(self._in_sample, nominated) if abs(pair.spearman) < LOW_SPEARMAN]
         found = (self.outliers(pair) for pair in self._on_all_rows(pairs, math.inf) if abs(pair.pearson) > threshold)
         return [outliers for outliers in found if outliers and outliers.make_it]
@@ -260,9 +260,8 @@ class Pairs:
 
     def _guarded(self, pair: Pair) -> Pair:
         pool, informative, core = self._pool, pair.rows, 1.0
-        if min(map(pool.mode_share, pair.columns)) > (
-            SHARED_MODE_IF_CLOSE if abs(pair.spearman) > CLOSE else SHARED_MODE
-        ):
+        least = SHARED_MODE_IF_CLOSE if abs(pair.spearman) > CLOSE else SHARED_MODE
+        if self._with_modes.issuperset(pair.columns) and min(map(pool.mode_share, pair.columns)) > least:
             a, b = (pool[name] for name in pair.columns)
             unusual = ~np.isnan(a + b) & ((a != pool.mode(pair.columns[0])) | (b != pool.mode(pair.columns[1])))
             informative = int(unusual.sum())
@@ -271,13 +270,22 @@ class Pairs:
                 core = max(abs(correlation(a[unusual], b[unusual], ranked)) for ranked in (False, True))
         informative = round(informative * pool.distinct_share)
         # Measurements that repeat, such as one for each year, are only as many points as they have values.
-        if all(pool.repeats(name) and not pool.table.columns[name].whole for name in pair.columns):
+        if self._with_few_values.issuperset(pair.columns):
             a, b = (pool[name][pool.are_complete(pair.columns)] for name in pair.columns)
-            if min(map(pool.levels, pair.columns)) > 2:
-                informative = min(informative, len(np.unique(a + 1j * b)))
+            informative = min(informative, len(np.unique(a + 1j * b)))
         surprise = chance.of_correlation(pair.size, informative)
-        strong = chance.clears_floor(surprise, informative, math.comb(len(pool.features), 2))
-        return replace(pair, core=core, is_strong=strong)
+        strong = chance.clears_floor(surprise, informative, len(pool.features) * (len(pool.features) - 1) / 2)
+        return pair if core == 1 and strong else replace(pair, core=core, is_strong=strong)
+
+    @cached_property
+    def _with_modes(self) -> set[str]:
+        return {name for name in self._pool.correlated if self._pool.mode_share(name) > SHARED_MODE}
+
+    @cached_property
+    def _with_few_values(self) -> set[str]:
+        pool = self._pool
+        measurements = (name for name in pool.correlated if not pool.table.columns[name].whole)
+        return {name for name in measurements if pool.is_discrete(name) and pool.levels(name) > 2}
 
 
 def _moments(pairs: Sequence[tuple[str, str]], origins: dict[str, tuple[float, float]], batch: Batch) -> Floats:

@@ -240,8 +240,8 @@ class Pool:
         return dict(sorted(sizes.items(), key=lambda hit: -round(hit[1], 4)))
 
     def closest(self, name: str) -> list[str]:
-        """The feature that is nearly the same as this one, if there is one."""
-        return [other for other, size in self.correlated.get(name, {}).items() if size > NEAR_DUPLICATE][:1]
+        """The features that are nearly the same as this one, closest first."""
+        return [other for other, size in self.correlated.get(name, {}).items() if size > NEAR_DUPLICATE]
 
     def spearman(self, one: str, other: str) -> float:
         rows = self.complete([one, other], self.screened)

@@ -25,7 +25,7 @@ NEARLY_ALL_EXPLAINED = 0.97
 MOST_LOOSE_PARTNERS = 5
 
 Nominees = list[tuple[str, list[str]]]
-# Each attempt is one fit against the budget. It gives the relations that came of it, or None in their place.
+# The fits that were tried on one nominee, with None for each that did not hold. The budget counts them.
 Attempt = Sequence[Relation | None]
 Detector = Callable[["Scope"], Iterator[Attempt]]
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from colsel_lint.relations.equation import LAPLACE_WIDTH
+from colsel_lint.relations.equation import LAPLACE_WIDTH, Equation
 from colsel_lint.relations.expression import COLUMN_BITS
 from colsel_lint.relations.relation import Fit, Relation, columns_of
 from colsel_lint.stats.arrays import Floats, Indices, Mask
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from colsel_lint.relations.pool import Pool
 
 ROWS_WEIGHED = 20  # so a term of 10 bits must halve the errors' variance
+SHARP_ROWS_WEIGHED = 150  # no regression has errors that stop dead at half a step
 FIT_BITS = {Fit.EXACT: 0, Fit.ROUNDED: 2, Fit.ALL_ROUNDED: 10, Fit.APPROXIMATE: 20}  # each assumes more than the last
 EXCEPTION_BITS = 3  # for each doubling of the exceptions: to have none is worth a term, however many rows there are
 EXACT_CONSTANT_WEIGHT = 0.02  # an exact equation's constants only show its units, so they only break ties
@@ -39,6 +40,7 @@ SMOOTH_BITS = 25  # a curve or surface without a formula. A longer formula must 
 MOST_SMOOTH_SAVING = 8  # bits for each row (R² 0.99998); a closer fit than that is no accident of free constants
 LEAST_ROUNDED_SAVING = 3  # bits for each row. Columns rounded more coarsely agree whenever they are well correlated
 CONSTANT_BITS_PER_BIT = 7  # each further bit saved on each row buys about two digits of fitted constants
+LEAST_TRAVEL = 25  # see Pool.travel; 60 independent rows give about 45
 LEAST_EXPLAINED = 0.7  # of the bits that the column takes alone, once the exceptions are paid for
 SCORED_ROWS = 2_048
 BASELINE_ROWS = 400
@@ -59,8 +61,10 @@ def score(relation: Relation, pool: Pool, searched: int) -> Score | None:
     rows = _scored_rows(relation, pool)
     batch = Batch(pool.rows.rows[rows], pool.take(columns_of(relation), rows))
     judged, failing = relation.judge(batch)
-    holds, exceptions = judged & ~failing, int(np.count_nonzero(failing))
-    informative = holds & (batch[relation.left] != pool.mode(relation.left))
+    holds, is_at_mode = judged & ~failing, batch[relation.left] == pool.mode(relation.left)
+    # A row on which the formula has no value must be written out, like any other exception, unless it is a zero.
+    exceptions = int(np.count_nonzero(failing | (~judged & ~is_at_mode)))
+    informative = holds & ~is_at_mode
     if not informative.any():
         return None
 
@@ -71,8 +75,8 @@ def score(relation: Relation, pool: Pool, searched: int) -> Score | None:
     else:
         widths = np.fmax(widths, 2 * pool.precision(relation.left).half_step(batch[relation.left]))
         bits = code.bits(rows, widths)
-    saved = float(bits[holds].sum()) - flag_bits(exceptions, int(judged.sum()))
-    if saved < LEAST_EXPLAINED * bits[judged].sum():
+    explained = float(bits[holds].sum()) - flag_bits(int(failing.sum()), int(judged.sum()))
+    if explained < LEAST_EXPLAINED * bits[judged].sum():
         return None
     if widths is not None:
         if not _beats_list_of_values(relation, pool, rows[informative], widths[informative]):
@@ -80,13 +84,23 @@ def score(relation: Relation, pool: Pool, searched: int) -> Score | None:
         if relation.fit != Fit.EXACT and not _beats_regression(relation, pool, rows[informative], widths[informative]):
             return None
 
-    saved -= length.table
+    saved = float(bits[holds].sum()) - flag_bits(exceptions, len(rows)) - length.table
     search = math.log2(max(math.comb(searched, len(relation.sources)), 1) * searched)
     formula = length.shape - COLUMN_BITS * len(relation.sources) + length.constants
     evidence = saved * pool.distinct_share - formula - search
     is_strong = evidence >= FLOOR_BITS and informative.sum() * pool.distinct_share >= FEWEST_ROWS
-    merit = ROWS_WEIGHED * saved / len(rows) - _own_bits(relation, relation.support.failing) + _name_bits(relation)
+    merit = (
+        ROWS_WEIGHED * saved / len(rows)
+        - _own_bits(relation, max(exceptions, relation.support.failing))
+        + _name_bits(relation)
+    )
     return Score(round(merit, 2), bool(is_strong))
+
+
+def holds_sharply(relation: Relation) -> bool:
+    """One term that is within half a step on every row, with no help from the rounding of its sources."""
+    is_one_term = isinstance(relation, Equation) and len(relation.terms) == 1 and not relation.right.parts("+", "-")
+    return is_one_term and relation.fit == Fit.ROUNDED and not relation.support.failing
 
 
 def tolerance_bits(pool: Pool, relation: Relation, widths: Floats, holds: Mask) -> float:
@@ -128,11 +142,22 @@ def _beats_regression(relation: Relation, pool: Pool, rows: Indices, widths: Flo
     code, length, y = pool.code(relation.left), relation.length, pool[relation.left][rows]
     saving = float(code.full_bits(rows, widths).mean())
     formula = length.shape - COLUMN_BITS * len(relation.sources) + length.constants
-    weighed = min(ROWS_WEIGHED, len(rows) / 2)
+    is_sharp = holds_sharply(relation) and not pool.is_count(relation.left)
+    weighed = min(SHARP_ROWS_WEIGHED if is_sharp else ROWS_WEIGHED, len(rows) / 2)
     if saving < LEAST_ROUNDED_SAVING or weighed * saving < formula - len(relation.sources):
         return False
     # The errors of several rounded columns add up to noise, so a weighted sum is a regression unless it is close.
-    if len(relation.sources) > 1 and length.constants > CONSTANT_BITS_PER_BIT * (saving - LEAST_ROUNDED_SAVING + 1):
+    if (
+        not is_sharp
+        and len(relation.sources) > 1
+        and length.constants > CONSTANT_BITS_PER_BIT * (saving - LEAST_ROUNDED_SAVING + 1)
+    ):
+        return False
+    # Series that drift are close to all sorts of formulas of each other.
+    is_loose = relation.fit == Fit.APPROXIMATE or (
+        length.free > 1 and len(relation.sources) > 1 and saving < MOST_SMOOTH_SAVING
+    )
+    if is_loose and isinstance(relation, Equation) and pool.travel(relation.left, relation.sources) < LEAST_TRAVEL:
         return False
     if relation.is_linear:
         return True
@@ -142,7 +167,7 @@ def _beats_regression(relation: Relation, pool: Pool, rows: Indices, widths: Flo
         return float(code.full_bits(rows, np.full(len(rows), width)).mean())
 
     # Next to a near-duplicate all kinds of formulas fit, so the plane may use that column too.
-    names = [name for name in {*relation.sources, *pool.closest(relation.left)} if not pool.is_label(name)]
+    names = [name for name in {*relation.sources, *pool.closest(relation.left)[:1]} if not pool.is_label(name)]
     columns = np.vstack([np.nan_to_num(pool[name][rows], nan=pool.median(name)) for name in sorted(names)])
     plane = trimmed_fit(columns, y)
     gain = saving - saving_of(np.abs(plane.residuals[plane.inliers]))
@@ -150,7 +175,7 @@ def _beats_regression(relation: Relation, pool: Pool, rows: Indices, widths: Flo
         return False
     if relation.fit == Fit.APPROXIMATE and length.free and len(relation.sources) > 2:
         formula += FIT_BITS[relation.fit]
-    if formula - SMOOTH_BITS <= weighed * max(saving - MOST_SMOOTH_SAVING, 0):
+    if is_sharp or formula - SMOOTH_BITS <= weighed * max(saving - MOST_SMOOTH_SAVING, 0):
         return True
     smoother = fit_smoother(columns, y)
     gain = saving - min(saving_of(smoother.errors[smoother.inliers]), MOST_SMOOTH_SAVING) if smoother else gain

@@ -6,6 +6,7 @@ points at, then formulas that have to be tried one by one.
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from colsel_lint.relations.propose import categories, choices, copies, curves, f
 from colsel_lint.relations.propose import thresholds as cuts
 from colsel_lint.relations.relation import Fit, Relation, columns_of
 from colsel_lint.relations.scope import Detector, Scope
-from colsel_lint.relations.score import SMOOTH_BITS, score
+from colsel_lint.relations.score import SMOOTH_BITS, holds_sharply, score
 from colsel_lint.stats import screens
 from colsel_lint.stats.arrays import unit_rows
 
@@ -36,7 +37,7 @@ TARGET_NEIGHBOURS = 8
 
 @dataclass(frozen=True)
 class Budget:
-    """A detector, and how many of its attempts may come to nothing. It tries the likeliest first."""
+    """A detector, and how many of its fits may come to nothing. It tries the likeliest first."""
 
     detector: Detector
     sought: str
@@ -49,7 +50,7 @@ COPIES = (
     Budget(copies.rescaled, "copies in other units", 200),
     Budget(copies.date_parts, "parts of dates", 50),
 )
-OF_ONE = (Budget(curves.curves, "curves", 60), Budget(categories.nested, "nested categories", 300))
+OF_ONE = (Budget(curves.curves, "curves", 80), Budget(categories.nested, "nested categories", 300))
 SCREENED = (
     *OF_ONE,
     Budget(sums.sums, "sums", 60),
@@ -59,7 +60,7 @@ SCREENED = (
 TRIED = (
     Budget(choices.choices, "choices between columns", 60),
     Budget(rates.rates, "rates and fees by category", 20),
-    Budget(formulas.formulas, "mixed formulas", 30),
+    Budget(formulas.formulas, "mixed formulas", 45),
     Budget(cuts.thresholds, "thresholds on formulas", 20),
 )
 
@@ -129,14 +130,14 @@ def _propose(budgets: Sequence[Budget], scope: Scope, limits: list[str]) -> list
         finds = fruitless = 0
         for attempt in budget.detector(scope):
             if fruitless >= budget.fruitless or (finds >= MOST_FINDS and budget not in COPIES):
-                limits.append(f"The search for {budget.sought} stopped after the likeliest {finds + fruitless}.")
+                limits.append(f"The search for {budget.sought} stopped once the likeliest had been tried.")
                 break
             found = [one for relation in filter(None, attempt) for one in _scored_forms(relation, scope, tried)]
             candidates += found
             if any(one.score.is_strong for one in found):
                 finds += 1
             else:
-                fruitless += 1
+                fruitless += max(len(attempt), 1)
     return candidates
 
 
@@ -182,7 +183,7 @@ def _other_forms(equation: Equation, scope: Scope, tried: set[tuple[str, frozens
 def _implausibility(relation: Relation, scope: Scope) -> tuple[object, ...]:
     """What the bits do not know. Sorts the likeliest left side of one equation first."""
     pool, left = scope.pool, relation.left
-    is_rounded_count = relation.fit != Fit.EXACT and pool.is_count(left)
+    is_rounded_count = relation.fit != Fit.EXACT and pool.is_count(left) and any(map(pool.is_count, relation.sources))
     # The rest of the search sees only the source of a copy, so that must be the column which stays.
     is_copy = relation.shape == "copy" and scope.roles.target not in columns_of(relation)
     keeps = [-part for part in preference(scope.roles, pool.table.columns[left])] if is_copy else []
@@ -190,7 +191,7 @@ def _implausibility(relation: Relation, scope: Scope) -> tuple[object, ...]:
         relation.fit == Fit.APPROXIMATE,
         keeps,
         pool.is_date(left),  # a duration is computed from two dates
-        relation.fit == Fit.ALL_ROUNDED and is_rounded_count,  # and a rate from two counts
+        is_rounded_count and not relation.is_linear,  # and a rate from two counts
     )
 
 
@@ -201,7 +202,7 @@ def _settled(relations: Sequence[Relation]) -> set[str]:
         for one in relations
         if one.support.share >= SETTLED_SHARE
         and one.fit != Fit.APPROXIMATE
-        and (one.fit == Fit.EXACT or one.is_linear or one.length.constants <= SMOOTH_BITS)
+        and (one.fit == Fit.EXACT or one.is_linear or holds_sharply(one) or one.length.constants <= SMOOTH_BITS)
     }
 
 
@@ -213,7 +214,8 @@ def _restates_dummies(relation: Relation, factors: Mapping[str, int], pool: Pool
     others = [name for name in columns_of(relation) if name not in factors]
     if not others:
         return len(dummies) > 2 or relation.support.failing > 0
-    return len(others) == 1 and pool.is_discrete(others[0]) and pool.levels(others[0]) > 2
+    is_category = len(others) == 1 and pool.is_discrete(others[0]) and pool.levels(others[0]) > 2
+    return is_category and (relation.is_linear or relation.left in others)
 
 
 def _without(names: Sequence[str], gone: Collection[str]) -> list[str]:
@@ -229,7 +231,11 @@ def _most_connected(pool: Pool, names: list[str], limits: list[str]) -> list[str
     )
     units = pool.rank_units[pool.positions(names)]
     links = screens.closest_links(units, unit_rows(np.abs(units)))
-    return sorted(names[row] for row in np.argsort(-links.round(4), kind="stable")[:MOST_COLUMNS])
+    ordered = [names[row] for row in np.argsort(-links.round(4), kind="stable")]
+    # Codes and measurements take turns, so that thousands of linked genotypes leave room for a few amounts.
+    kinds = list(filter(pool.is_discrete, ordered)), list(filterfalse(pool.is_discrete, ordered))
+    turns = {name: turn for kind in kinds for turn, name in enumerate(kind)}
+    return sorted(sorted(ordered, key=turns.__getitem__)[:MOST_COLUMNS])
 
 
 def _confirmed(relations: Sequence[Relation], pool: Pool) -> list[Relation]:

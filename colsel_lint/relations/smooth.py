@@ -19,6 +19,7 @@ FIT_ROWS = 500
 FEWEST_POINTS = 40
 LEAST_R2 = {1: 0.99, 2: 0.99, 3: 0.999}  # by the number of sources: three related columns often reach 0.99
 MARGIN = 0.3  # of the left side's spread: three times the error that R² 0.99 leaves
+FINEST = 0.05  # of the margin. A closer fit earns nothing, so that it takes no further sources
 TRAVEL_PER_TERM = 2  # the columns must move so many spreads for each term that is fitted,
 EXACT_R2 = 0.999999  # unless the fit is all but exact, as for a spline in a file that is sorted by its column
 
@@ -53,7 +54,8 @@ class Smooth:
         return judged, judged & (errors > self.margin)
 
     def uncertainty(self, batch: Batch) -> Floats:
-        return np.full(len(batch), LAPLACE_WIDTH * self.smoother.errors[self.smoother.inliers].mean())
+        width = LAPLACE_WIDTH * self.smoother.errors[self.smoother.inliers].mean()
+        return np.full(len(batch), max(width, FINEST * self.margin))
 
     def summarise(self, batch: Batch) -> Support:
         return count_support(self, batch, self.mode)

@@ -60,9 +60,6 @@ class Wording:
             public["cuts"] = list(relation.cuts)
         return public, private
 
-    def value(self, name: str, value: float) -> str:
-        return self.labels.value(name, value)
-
     def formula(self, expression: Expr) -> str:
         return expression.text(self.labels.value)
 

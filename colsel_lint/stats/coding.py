@@ -36,10 +36,10 @@ class ColumnCode:
         return -np.log2(np.clip(self._densities[rows] * widths, 1e-300, 1))
 
     def bits(self, rows: Indices, widths: Floats) -> Floats:
-        """The same, with the cost of a value's first time shared among all the rows that have it."""
+        """The same, with the cost of a value's first time shared among its repeats. One repeat may be a stray copy."""
         full, counts = self.full_bits(rows, widths), self._counts[rows]
         repeated = np.minimum(full, self.pointer_bits(rows))
-        shared: Floats = repeated + (full - repeated) / counts
+        shared: Floats = repeated + (full - repeated) / np.maximum(counts - 1, 1)
         return shared
 
 

@@ -118,3 +118,38 @@ def test_high_vif_speaks_when_the_specific_rule_is_off():
     frame = correlated(200, 2).assign(copy=lambda rows: 2 * rows.x0)
     assert only(frame).rule == "duplicate-column"
     assert only(frame, skip=["duplicate-column"]).rule == "high-vif"
+
+
+def test_columns_that_agree_only_to_rounding_leave_every_vif_finite():
+    frame = (30 * correlated(300, 3) + 200).round(1)
+    frame["charge"] = (0.17 * frame.x0).round(2)
+    np.testing.assert_allclose(list(vifs(frame).values()), exact_vifs(frame), rtol=1e-8)
+
+
+def on_factors(seed=6):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(500, 6)) @ rng.normal(size=(6, 24)) + rng.normal(0, 0.45, (500, 24))
+    return pd.DataFrame(values).add_prefix("m")
+
+
+def test_for_prediction_inflated_columns_are_one_finding_whose_partners_explain_them():
+    frame = on_factors()
+    result = colsel_lint.check(frame, only=["high-vif"])
+    (finding,) = result.findings
+    inflated, stored = finding.evidence["inflated"], vifs(frame)
+    assert len(inflated) > 10
+    for entry in inflated:
+        r2 = sm.OLS(frame[entry["column"]], sm.add_constant(frame[entry["partners"]])).fit().rsquared
+        assert entry["explained_by_partners"] == pytest.approx(r2) and r2 > 0.85
+        assert entry["vif"] == pytest.approx(stored[entry["column"]])
+        assert {entry["column"], *entry["partners"]} <= set(finding.columns)
+    assert next(rule.value for rule in result.rules if rule.rule == "high-vif") == finding.evidence["vif"]
+
+
+def test_an_earlier_drop_is_named_only_if_it_bears_on_the_vif():
+    frame = correlated(500, 3).assign(far=np.random.default_rng(7).normal(size=500))
+    frame["z"] = frame.x0 + frame.x1 + frame.x2 + np.random.default_rng(8).normal(0, 0.4, 500)
+    for source, named in (("far", []), ("z", ["zz"])):
+        twin = frame[source] + np.random.default_rng(9).normal(0, 0.05, 500)
+        (finding,) = [one for one in found(frame.assign(zz=twin)) if one.rule == "high-vif"]
+        assert finding.evidence["without"] == named

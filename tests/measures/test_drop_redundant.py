@@ -144,3 +144,33 @@ def test_it_runs_inside_folds_and_leaves_its_input_alone(frame):
 def test_mistakes_are_named(frame, parameters, message):
     with pytest.raises(ValueError, match=message):
         DropRedundant(**parameters).fit(frame)
+
+
+@pytest.fixture
+def money():
+    amounts = np.random.default_rng(0).uniform(500, 9_000, 200).round(2)
+    return pd.DataFrame({"billed": [f"${amount:,.2f}" for amount in amounts], "paid": amounts})
+
+
+def test_of_text_and_its_float_copy_the_float_stays(money):
+    assert DropRedundant().fit_transform(money).equals(money[["paid"]])
+
+
+def test_a_mean_reads_text_as_the_rules_did(money):
+    blend = DropRedundant("mean").fit(money)
+    expected = (money.paid - money.paid.mean()) / money.paid.std(ddof=0)
+    np.testing.assert_allclose(blend.transform(money).iloc[:, 0], expected)
+    np.testing.assert_allclose(blend.transform(money.head(1).assign(paid=np.nan)).iloc[:, 0], expected[:1])
+
+
+def test_the_steps_of_an_experiment_are_no_row_label():
+    frame = pd.DataFrame({"temperature": range(20, 60), "pressure": np.random.default_rng(0).normal(size=40)})
+    assert DropRedundant().fit(frame).get_support().all()
+
+
+def test_the_strongest_column_is_not_kept_in_silence_if_it_restates_the_target():
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=200)
+    frame = pd.DataFrame({"gross": 1.2 * y, "estimate": y + rng.normal(0, 0.1, 200)})
+    with pytest.warns(UserWarning, match="keeps gross, which all but determines y"):
+        DropRedundant("strongest").fit(frame, y)

@@ -1,8 +1,9 @@
 """Row labels, and the measurements that must not pass for them."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from relation_samples import base, found
+from relation_samples import base, found, only
 
 SCATTERED = np.random.default_rng(0).permutation(10**6)[:60]
 
@@ -13,6 +14,13 @@ SCATTERED = np.random.default_rng(0).permutation(10**6)[:60]
         ("X", np.arange(1, 61), "warning"),
         ("order_no", SCATTERED, "warning"),
         ("sample_id", np.append(SCATTERED[:58], SCATTERED[:2]), "note"),
+        ("CLIENTNUM", SCATTERED, "warning"),
+        ("studyid", np.arange(5, 65), "warning"),
+        ("ticket", np.arange(5_001, 5_061), "warning"),
+        ("customer_id", np.arange(60) // 3 * 2 + np.arange(60) % 2, "warning"),
+        ("region_id", np.arange(60) % 5, None),
+        ("temperature", np.arange(20, 80), None),
+        ("price_per_unit", SCATTERED, None),
         ("price_index", SCATTERED, None),
         ("income", SCATTERED, None),
         ("year", np.arange(1960, 2020), None),
@@ -22,3 +30,8 @@ SCATTERED = np.random.default_rng(0).permutation(10**6)[:60]
 def test_a_column_of_distinct_whole_numbers(name, values, severity):
     findings = found(base(60).assign(**{name: values}), "note", only=["identifier-column"])
     assert [finding.severity for finding in findings] == [severity] * bool(severity)
+
+
+def test_repeated_rows_are_counted_as_pandas_counts_them():
+    frame = pd.concat([base(), base().head(25)], ignore_index=True)
+    assert only(frame).evidence["repeats"] == frame.duplicated().sum()

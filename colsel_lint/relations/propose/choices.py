@@ -11,12 +11,14 @@ from colsel_lint.relations.mapping import best_split, roundest_cut
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.relation import LEAST_SHARE
 from colsel_lint.relations.scope import Attempt, Scope
-from colsel_lint.stats.arrays import Floats, Indices, Mask
+from colsel_lint.stats.arrays import Floats, Indices, Mask, unit_rows
 
 ROWS = 1_024
 COMPARED_ROWS = 256
 ALL_COMPARED = 200  # among more columns, only a column's likeliest partners are
+MOST_NOMINEES = 150
 MOST_OPTIONS = 8
+MOST_CATEGORIES = 40  # tried as conditions
 MOST_CONDITIONAL_OPTIONS = 4
 FEWEST_VALUES = 8  # columns with fewer are often equal by chance
 NEARLY_EQUAL = 0.02  # of the spread
@@ -27,7 +29,7 @@ MOST_WRONG, MOST_WRONG_OF_OPTION = 0.03, 0.2  # rows that a condition may mispla
 def choices(scope: Scope) -> Iterator[Attempt]:
     pool = scope.pool
     names = [name for name in scope.numbers if pool.levels(name) >= FEWEST_VALUES]
-    for left, partners in scope.loose_partners:
+    for left, partners in scope.loose_partners[:MOST_NOMINEES]:
         if left not in names:
             continue
         likely = _often_equal(pool, left, scope.usable(left, names if len(names) <= ALL_COMPARED else partners))
@@ -108,12 +110,28 @@ def _by_condition(scope: Scope, left: str, options: list[Expr], rows: Indices) -
     rows, equal = rows[decided], equal[:, decided]
     candidates = scope.usable(left, scope.sources)
     for index, option in enumerate(options):
-        tests = [test for name in candidates for test in _tests(pool, name, rows, equal[index])]
+        tests = [
+            test
+            for name in _likeliest(pool, candidates, rows, equal[index])
+            for test in _tests(pool, name, rows, equal[index])
+        ]
         wrong, test = min(tests, key=lambda scored: (scored[0], scored[1].op != "=="), default=(len(rows), option))
         if wrong <= min(MOST_WRONG * len(rows), MOST_WRONG_OF_OPTION * equal[index].sum()):
             rest = _by_condition(scope, left, options[:index] + options[index + 1 :], rows[~equal[index]])
             return rest and apply("if", test, option, rest)
     return None
+
+
+def _likeliest(pool: Pool, names: Sequence[str], rows: Indices, wanted: Mask) -> list[str]:
+    """The columns whose ranks differ most between the wanted rows and the rest, and the categories."""
+    screened = rows < pool.screened
+    if not screened.any():
+        return []
+    ranks = unit_rows(pool.grid(pool.ranks, names, rows[screened][:COMPARED_ROWS]))
+    sizes = np.abs(ranks @ wanted[screened][:COMPARED_ROWS].astype(np.float32))
+    best = [names[row] for row in np.argsort(-sizes, kind="stable")[:MOST_OPTIONS]]
+    categories = [name for name in names if pool.levels(name) > 2 and pool.is_discrete(name) and pool.is_key(name)]
+    return list(dict.fromkeys(best + categories[:MOST_CATEGORIES]))
 
 
 def _tests(pool: Pool, name: str, rows: Indices, wanted: Mask) -> Iterator[tuple[int, Expr]]:

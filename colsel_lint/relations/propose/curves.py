@@ -54,7 +54,7 @@ def _fit_curves(pool: Pool, left: str, source: str) -> list[Relation | None]:
         return []
     line, spread = trimmed_fit(x[None], y), pool.spread(left)
     found: list[Relation | None] = [fit_line(pool, left, source)] if line.typical < LOOSEST_FIT * spread else []
-    can_bend = min(pool.levels(source), pool.levels(left)) > 2 and not (pool.is_date(source) or pool.is_date(left))
+    can_bend = pool.levels(source) > 3 and pool.levels(left) > 2 and not (pool.is_date(source) or pool.is_date(left))
     if _is_settled(found) or not can_bend or not _is_bent(x, y, line, spread):
         return found
     smooth = fit_smooth(pool, left, [source])

@@ -43,7 +43,7 @@ def formulas(scope: Scope) -> Iterator[Attempt]:
             continue
         found: list[Relation | None] = [*_search(pool, left, partners)]
         if not any(map(_is_plain, found)) and (small := _small_factor(scope, left, partners[:3])):
-            found += filter(_is_plain, _search(pool, left, [*partners[:3], small]))
+            found += _only_plain(_search(pool, left, [*partners[:3], small]))
         if not any(map(_is_plain, found)) and unexplained <= SMOOTH_OF_SPREAD:
             if not pool.closest(left):  # beside a near-duplicate, any surface fits
                 sizes = range(2, min(len(partners), MOST_SMOOTH_SOURCES) + 1)
@@ -53,7 +53,7 @@ def formulas(scope: Scope) -> Iterator[Attempt]:
             if close and len(close.sources) <= MOST_SMOOTH_SOURCES:
                 for name in close.sources:
                     others = [other for other in columns_of(close) if other != name]
-                    found += filter(_is_plain, _search(pool, name, others))
+                    found += _only_plain(_search(pool, name, others))
         seen += [set(columns_of(one)) for one in found if one and _is_plain(one) and one.fit <= Fit.ROUNDED]
         yield found
 
@@ -73,6 +73,10 @@ def _small_factor(scope: Scope, left: str, partners: Sequence[str]) -> str | Non
     residuals = rank_rows(trimmed_fit(logs[:-1, rows], logs[-1, rows]).residuals[None])
     sizes = np.abs(unit_rows(pool.grid(pool.ranks, others, rows)) @ unit_rows(residuals)[0])
     return others[int(sizes.argmax())] if sizes.max() > FACTOR_CORRELATION else None
+
+
+def _only_plain(equations: Sequence[Equation | None]) -> list[Equation | None]:
+    return [one if _is_plain(one) else None for one in equations]
 
 
 def _is_plain(relation: Relation | None) -> bool:

@@ -41,7 +41,11 @@ def power_laws(scope: Scope) -> Iterator[Attempt]:
         if any(len(equation.sources) > 2 for equation in equations):
             for pair in best_pairs(pool, left, scope.usable(left, names), _logs):
                 equations += _fit_products(pool, left, pair)
-        seen.update(frozenset(columns_of(one)) for one in equations if one.fit != Fit.APPROXIMATE)
+        # Fitted exponents are round numbers only for the column that was computed.
+        for fitted in [one for one in equations if one.terms[0].constants][:1]:
+            for name in fitted.sources:
+                equations += _fit_products(pool, name, [other for other in columns_of(fitted) if other != name])
+        seen.update(frozenset(columns_of(one)) for one in equations if _is_final(one))
         yield equations
 
 
@@ -72,16 +76,23 @@ def _fit_products(pool: Pool, left: str, partners: Sequence[str]) -> list[Equati
         return []
     fitted = estimate.values[:-1]
     guesses = [tuple(np.round(2 * fitted) / 2)]
-    if fit.typical < CLOSE_FIT * spread:
+    rounding = np.median(pool.rounding(left).half_step(pool[left][rows]) / np.abs(pool[left][rows]))
+    if fit.typical < max(CLOSE_FIT * spread, rounding):
         guesses += [snap(estimate, 20)[0], snap(estimate, 3)[0]]
     equations: list[Equation] = []
     for powers in dict.fromkeys(guesses):
         if all(powers) and np.abs(fitted - powers).max() < MOST_POWER_ERROR:
             term = _product(pool, {partners[index]: float(power) for index, power in zip(chosen, powers, strict=True)})
             equations += filter(None, [fit_equation(pool, left, [term])])
-            if equations and equations[-1].fit != Fit.APPROXIMATE:
+            if equations and _is_final(equations[-1]):
                 break
     return equations
+
+
+def _is_final(equation: Equation) -> bool:
+    """An intercept, or the rounding of its sources, can make up for exponents that are a little off."""
+    loosest = Fit.ROUNDED if equation.terms[0].constants else Fit.ALL_ROUNDED
+    return equation.fit <= loosest and not equation.intercept
 
 
 def _real_factors(logs: Floats, noise: float) -> tuple[list[int], Estimate | None]:

@@ -17,6 +17,7 @@ from colsel_lint.stats.snapping import choices
 ROWS = 400
 MOST_NOMINEES = 100
 MOST_KEYS = 60
+MOST_LEVELS = 60  # states and countries; with more, the constants are a column of their own
 FEWEST_PAIRS = 10
 MOST_WITHIN = 0.05  # how much the rate may differ within a level, against how much it does between any two rows
 AGREEING = 0.75  # of a level's rows, that pin its constant down
@@ -39,7 +40,8 @@ class Guess:
 
 def rates(scope: Scope) -> Iterator[Attempt]:
     pool = scope.pool
-    keys = [name for name in scope.sources if pool.is_key(name) and pool.is_discrete(name) and not pool.is_date(name)]
+    keys = [name for name in scope.sources if pool.is_key(name) and not pool.is_date(name)]
+    keys = [name for name in keys if pool.levels(name) <= MOST_LEVELS]
     guesses = list(_guesses(scope)) if keys else []
     if not guesses:
         return
@@ -110,5 +112,9 @@ def _simplest(constants: Floats, allowed: Floats) -> float:
     distances = np.abs(constants - median)
     allowed = np.maximum(allowed, 2 * order_statistic(distances, AGREEING))  # the base may have been rounded too
     best = np.count_nonzero(distances <= allowed)
-    agreeing = (one for one in choices(median) if np.count_nonzero(np.abs(constants - one) <= allowed) >= 0.95 * best)
+    agreeing = (
+        one
+        for one in choices(median, fractions=False)
+        if np.count_nonzero(np.abs(constants - one) <= allowed) >= 0.95 * best
+    )
     return next(agreeing, median)

@@ -6,25 +6,31 @@ from dataclasses import replace
 import numpy as np
 
 from colsel_lint.relations.equation import Equation
-from colsel_lint.relations.equation_fit import LARGEST_TERM, LEAST_DEFINED, LOOSEST_FIT, fit_equation
+from colsel_lint.relations.equation_fit import LARGEST_TERM, LOOSEST_FIT, fit_equation, is_defined_enough
 from colsel_lint.relations.expression import Expr
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.score import ROWS_WEIGHED
 from colsel_lint.stats.arrays import Floats
 from colsel_lint.stats.chance import FEWEST_ROWS
-from colsel_lint.stats.robust_fit import best_terms, trimmed_fit
+from colsel_lint.stats.robust_fit import DRAW_ROWS, best_terms, trimmed_fit
 
 ROWS = 256
 MOST_FITTED = 3  # sets of terms, from each library
 CLOSE_FIT = 1e-3  # of the left side's spread: with errors below this, no third term is tried
 MOST_PAIRED = 150  # columns, among which every pair is tried
+TERMS_PER_FIT = 60  # searching so many terms is as much work as a fit, and the budget counts it so
 PAIR_R2 = 0.9999
 CONSTANT_BITS = 6  # a guess at what a term's coefficient will take
 
 
 def search_terms(pool: Pool, left: str, sources: Sequence[str], library: Sequence[Expr]) -> list[Equation | None]:
     """The equations that the most promising one, two or three terms give."""
-    values = pool.take([left, *sources], pool.complete([left, *sources], ROWS))
+    rows = pool.complete([left, *sources], 2 * ROWS)
+    # A zero beside a zero may stand where a rate or a logarithm has no value.
+    is_filled_in = (pool[left][rows] == 0) & (pool.grid(pool.matrix, sources, rows) == 0).any(axis=0)
+    if np.count_nonzero(~is_filled_in) >= DRAW_ROWS:
+        rows = rows[~is_filled_in]
+    values = pool.take([left, *sources], rows[:ROWS])
     y, matrix = values[left], np.vstack([term.compute(values) for term in library])
     matrix[~(np.abs(matrix) < LARGEST_TERM)] = np.nan
     spread, term_bits = pool.spread(left), np.array([term.shape_bits + CONSTANT_BITS for term in library])
@@ -32,7 +38,11 @@ def search_terms(pool: Pool, left: str, sources: Sequence[str], library: Sequenc
     def typical_error(chosen: tuple[int, ...]) -> float:
         terms = matrix[list(chosen)]
         rows = ~np.isnan(terms).any(axis=0)
-        return trimmed_fit(terms[:, rows], y[rows]).typical if rows.mean() > LEAST_DEFINED else np.inf
+        return (
+            trimmed_fit(terms[:, rows], y[rows]).typical
+            if rows.sum() > FEWEST_ROWS and is_defined_enough(rows, y == pool.mode(left))
+            else np.inf
+        )
 
     def bits(chosen: tuple[int, ...]) -> float:
         error = max(errors[chosen], 1e-9 * spread, pool.precision(left).step / 4)
@@ -49,7 +59,8 @@ def search_terms(pool: Pool, left: str, sources: Sequence[str], library: Sequenc
             }
     promising = sorted((chosen for chosen in errors if errors[chosen] <= LOOSEST_FIT * spread), key=bits)
     promising = [chosen for chosen in promising[:MOST_FITTED] if bits(chosen) < bits(promising[0]) + ROWS_WEIGHED]
-    return [one for chosen in promising for one in fit_terms(pool, left, [library[index] for index in chosen])]
+    equations = [one for chosen in promising for one in fit_terms(pool, left, [library[index] for index in chosen])]
+    return [*equations, *[None] * (1 + len(library) // TERMS_PER_FIT)]
 
 
 def fit_terms(pool: Pool, left: str, terms: Sequence[Expr]) -> Iterator[Equation | None]:

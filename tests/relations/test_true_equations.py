@@ -1,0 +1,181 @@
+"""What is called an equation is one, with the digits shown and the derived column first."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from relation_samples import base, found, only
+
+import colsel_lint
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def equations(frame):
+    return [finding.message for finding in found(frame, "note") if "expression" in finding.evidence]
+
+
+@pytest.mark.parametrize(
+    ("weights", "noise", "decimals"),
+    [([1, 1, 1, 1], 0.55, 5), ([4, 1, 2, 1], 0.6, 3), ([0.7, 1.3, 2.1, 0.9], 0.6, 0), ([3, 3, 3, 3], 0.5, 4)],
+)
+def test_a_regression_on_counts_is_not_to_rounding(rng, weights, noise, decimals):
+    frame = pd.DataFrame(rng.integers(0, 100, (800, 4)), columns=list("abcd"))
+    frame["z"] = (frame @ weights + rng.normal(0, noise, 800)).round(decimals)
+    assert only(frame).rule == "high-vif"
+
+
+def test_a_regression_on_coarse_measurements_is_not_to_rounding(rng):
+    frame = pd.DataFrame(rng.normal(10, 1, (200, 4)), columns=list("abcd"))
+    frame["z"] = frame @ [0.73, -1.37, 2.19, 0.41] + rng.normal(0, 0.05, 200)
+    assert not equations(frame.round(1))
+
+
+def test_noise_that_rounding_cannot_explain_is_not_rounding(rng):
+    frame = pd.DataFrame(rng.uniform(0, 50, (800, 8))).add_prefix("p")
+    frame["z"] = frame.sum(axis=1)
+    assert only(frame.round(1)).message.endswith("to rounding, on all 800 rows")
+    assert not equations(frame.assign(z=frame.z + rng.normal(0, 0.1, 800)).round(1))
+
+
+def test_whole_parts_may_have_been_rounded_with_their_whole_total(rng):
+    frame = pd.DataFrame(rng.uniform(0, 900, (500, 3)), columns=list("abc")).assign(z=lambda rows: rows.sum(axis=1))
+    assert only(frame.round()).message == "z = a + b + c, to rounding, on all 500 rows"
+
+
+def test_counts_that_sometimes_differ_by_one_are_no_rounded_copy(rng):
+    frame = pd.DataFrame({"a": rng.integers(0, 40, 900)}).assign(b=lambda rows: rows.a + (rng.random(900) < 0.2))
+    assert not equations(frame)
+
+
+@pytest.mark.parametrize("decimals", [2, 4, 9])
+def test_a_file_may_mix_precisions(rng, decimals):
+    frame = pd.DataFrame(rng.normal(2, 1, (1_000, 2)), columns=["a", "b"]).assign(z=lambda rows: rows.a + rows.b)
+    frame[:400] = frame[:400].round(decimals)
+    finding = only(frame)
+    assert (finding.columns[0], finding.evidence["failing"]) == ("z", 0)
+
+
+@pytest.mark.parametrize("formula", ["a + 7654321.125", "1.37035999 * a", "a / 1.609344", "0.000137035999 * a * b + 5"])
+def test_constants_are_true_as_printed(formula):
+    frame = base()[["a", "b"]].assign(z=lambda rows: rows.eval(formula))
+    left, right = re.fullmatch(r"(\w+) = (.*) on all 400 rows", only(frame).message).groups()
+    np.testing.assert_allclose(frame.eval(right.replace("×", "*").replace("−", "-")), frame[left], rtol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("formula", "statement"),
+    [
+        ("(a + b + c) / d", "z = (a + b + c) / d"),
+        ("a * b / (c + d)", "z = a × b / (c + d)"),
+        ("(a + b) / c * 90", "z = 90 × (a + b) / c"),
+        ("a * (b + c)", "z = a × (b + c)"),
+        ("a / (a + b)", "z = a / (a + b)"),
+        ("0.007184 * a**0.425 * b**0.725 * 100", "z = 0.7184 × a^0.425 × b^0.725"),
+    ],
+)
+def test_the_derived_column_comes_first_in_its_natural_form(rng, formula, statement):
+    frame = pd.DataFrame(rng.uniform(1, 10, (600, 4)).round(2), columns=list("abcd"))
+    assert only(frame.assign(z=frame.eval(formula).round(3))).message.startswith(f"{statement}, to rounding")
+
+
+def test_names_only_break_ties_and_only_as_whole_words(rng):
+    frame = pd.DataFrame({"consumption": rng.integers(0, 5_000, 400), "savings": rng.integers(0, 5_000, 400)})
+    assert only(frame.assign(income=frame.sum(axis=1))).columns[0] == "income"
+    x = rng.uniform(1, 9, 400)
+    assert only(pd.DataFrame({"network": 2 * x, "pay": x})).columns[0] == "pay"
+    assert only(pd.DataFrame({"net_pay": 2 * x, "pay": x})).columns[0] == "net_pay"
+
+
+@pytest.mark.parametrize(("operation", "word"), [("*", "rate"), ("+", "fee")])
+def test_a_rate_or_a_fee_that_depends_on_a_category(rng, operation, word):
+    frame = base()[["a"]].assign(zone=rng.choice(list("pqr"), 400))
+    constants = frame.zone.map({"p": 1.19, "q": 1.07, "r": 2.5})
+    frame["z"] = (frame.a * constants if operation == "*" else frame.a + constants).round(3)
+    finding = only(frame)
+    assert f'{word}(zone), where the {word} is 1.19 for "p", 1.07 for "q" and 2.5 for "r"' in finding.message
+    np.testing.assert_allclose(frame.eval(finding.evidence["expression"]), frame.z, atol=0.001)
+    hidden = only(frame, redact=True)
+    assert "1.19" not in hidden.message and "expression" not in hidden.evidence
+
+
+@pytest.mark.parametrize(
+    ("formula", "statement"),
+    [
+        ("a / b > 0.8", "z is true exactly when a / b > 0.8"),
+        ("a + b - c > 5", "z is true exactly when a + b − c > 5"),
+        ("(a * b < 10) | (a * b > 40)", "z is a × b cut at 10 and 40"),
+        ("(a - b > 2) & (c < 4)", "z is true exactly when c < 4 and a − b > 2"),
+    ],
+)
+def test_a_category_from_a_threshold_on_a_formula(formula, statement):
+    assert only(base(2_000).assign(z=lambda rows: rows.eval(formula))).message.startswith(statement)
+
+
+def test_two_distinct_classes_are_no_threshold_on_a_formula(rng):
+    size, kind = rng.uniform(1, 9, 300), rng.integers(2, size=300)
+    frame = pd.DataFrame({"a": size * rng.normal(1 + 2 * kind, 0.25), "b": size, "kind": kind})
+    assert not found(frame, only=["nonlinear-redundancy"])
+
+
+@pytest.mark.parametrize("seconds", [1, 60])
+def test_the_time_of_day(rng, seconds):
+    stamps = pd.Timestamp("2021-03-01") + pd.to_timedelta(rng.integers(0, 90 * 1_440, 600), "min")
+    frame = pd.DataFrame({"stamp": stamps, "z": (stamps - stamps.normalize()).total_seconds() / seconds})
+    np.testing.assert_allclose(frame.eval(only(frame).evidence["expression"]), frame.z)
+
+
+def test_a_total_that_is_split_in_two_ways_comes_first_in_both(rng):
+    frame = pd.DataFrame(rng.integers(500, 900, (400, 2)), columns=["north", "south"])
+    frame["total"] = frame.north + frame.south
+    frame["web"] = (frame.total * rng.uniform(0.4, 0.6, 400)).round()
+    frame["shop"] = frame.total - frame.web
+    result = colsel_lint.check(frame)
+    assert sorted(finding.message[:21] for finding in result.findings) == [
+        "total = north + south",
+        "total = shop + web on",
+    ]
+    rest = frame.drop(columns=[drop.column for drop in result.tables[0].drops])
+    assert rest.shape[1] == np.linalg.matrix_rank(frame) == np.linalg.matrix_rank(rest)
+
+
+@pytest.mark.parametrize("baseline", [0.005, 0.03])
+def test_a_rare_baseline_level_is_no_typo(rng, baseline):
+    for levels in (2, 4):
+        drawn = rng.choice(levels + 1, 2_000, p=[baseline, *[(1 - baseline) / levels] * levels])
+        assert not found(pd.get_dummies(drawn, prefix="level", dtype=int).iloc[:, 1:], "note", purpose="interpret")
+
+
+def test_rare_dummies_belong_to_their_set(rng):
+    shares = 1 / np.arange(1, 41) ** 1.5
+    frames = [pd.get_dummies(rng.choice(40, 1_500, p=shares / shares.sum()), dtype=int) for _ in range(2)]
+    frame = pd.concat(frames, axis=1)
+    frame.columns = [f"c{number}" for number in rng.permutation(frame.shape[1])]
+    assert sorted(len(one.columns) for one in found(frame)) == sorted(part.shape[1] for part in frames)
+
+
+def test_repeated_rows_are_no_further_evidence():
+    few = pd.DataFrame({"x": [0.31, 1.72, 2.15, 3.94, 5.08, 6.47], "grade": list("pppqqq")})
+    assert not found(pd.concat([few] * 60), only=["nested-category", "nonlinear-redundancy"])
+
+
+def test_variation_in_the_last_digits_is_no_evidence():
+    frame = base()[["a"]].assign(margin=lambda rows: (1.05 * rows.a - rows.a) / rows.a)
+    assert frame.margin.nunique() > 1 and only(frame).rule == "constant-column"
+
+
+def test_a_mostly_empty_column_is_no_copy_of_a_full_one():
+    frame = base().assign(refund=lambda rows: rows.a.where(rows.b > 8))
+    result = colsel_lint.check(frame)
+    assert [finding.severity for finding in result.findings] == ["note"] and not result.tables[0].drops
+
+
+def test_a_zero_may_stand_where_a_rate_or_a_logarithm_has_no_value(rng):
+    tries = rng.integers(1, 600, 900) * (rng.random(900) < 0.55)
+    frame = pd.DataFrame({"tries": tries, "hits": rng.binomial(tries, rng.uniform(0.1, 0.5, 900))})
+    assert equations(frame.assign(z=(frame.hits / frame.tries).fillna(0).round(3)))[0].startswith("z = hits / tries")
+    assert equations(frame[["tries"]].assign(z=np.log(np.maximum(tries, 0.5)) * (tries > 0)))[0].startswith("z = log(")

@@ -1,8 +1,12 @@
-"""A slope that is clearly not zero changes sign once the other columns are in the model.
+"""A coefficient changes sign once the other terms are in the model.
 
-Both slopes come from least squares on the complete rows, after copies and exact relations are dropped; a two-class
-target counts as 0 and 1. The slope alone must be `t_alone` standard errors from zero, and the reversed one
-`t_together`. It is on only when coefficients will be read.
+Both coefficients come from the declared or fitted model, with its weights and after its encoding steps. Without one,
+or with a penalty, they come from least squares, where a two-class target counts as 0 and 1. The coefficient alone must
+be `t_alone` standard errors from zero, and the reversed one `t_together`. It is on only when coefficients will be read.
+
+A weight-of-evidence or target code is built so that the target follows it, so its reversed coefficient has the wrong
+sign. Powers, interactions and their lower terms are left alone, since their signs depend on where zero lies. So is a
+change that a column of another finding causes.
 
 ## Fails
 
@@ -33,54 +37,97 @@ purpose = "interpret"
 
 ## Fix
 
-Neither slope is wrong: they answer different questions. Report the coefficient as "with these others held fixed", or
-recode the columns so that each can move on its own, such as a length and a detour.
+Neither coefficient is wrong: they answer different questions. Report the model's as "with these others held fixed", or
+recode the columns so that each can move on its own, such as a length and a detour. In a scorecard, a reversed code
+gives more points to the riskier bins, so leave out the column or its partner.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings, Skipped
+from colsel_lint.engine.rule import ByColumn, ByPurpose, Inapplicable, Observation, Rule, Settings, Skipped
 from colsel_lint.figures import Intervals, Series
-from colsel_lint.judging.redundancy import comparable
+from colsel_lint.judging.terms import columns_of
 from colsel_lint.words import listing, number
 
+if TYPE_CHECKING:
+    from colsel_lint.models.signs import SignFlip
 
-def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
-    compared = comparable(audit).slopes(without=audit.drops)
-    if compared is None:
-        raise Skipped("it needs a numeric or two-class target, and more complete rows than columns")
-    for slopes in compared:
-        alone, together, partners = slopes.alone, slopes.together, listing(slopes.partners)
-        if alone.t * together.t >= 0 or abs(alone.t) < settings["t_alone"] or abs(together.t) < settings["t_together"]:
-            continue
-        both = Series(
-            label="slope, with its 95% interval",
-            values=[alone.value, together.value],
-            low=[one.value - 1.96 * one.error for one in (alone, together)],
-            high=[one.value + 1.96 * one.error for one in (alone, together)],
-        )
-        figure = Intervals(
-            caption=f"The slope of {slopes.name} crosses zero when the other columns are held fixed.",
-            names=["alone", "beside the others"],
-            series=[both],
-            axis_label=f"change in {audit.roles.target} for each unit of {slopes.name}",
-            reference=0.0,
-        )
-        yield Observation(
-            message=f"the slope of {slopes.name} is {number(alone.value)} alone, but {number(together.value)} beside "
-            f"the other columns, mainly {partners}",
-            fix=f"Read it only as the slope with {partners} held fixed, or recode them so that each can move alone.",
-            columns=(slopes.name, *slopes.partners),
-            evidence={
-                "slope_alone": alone.value,
-                "slope_together": together.value,
-                "t_alone": alone.t,
-                "t_together": together.t,
-                "rows": slopes.rows,
-            },
-            figures=(figure,),
-        )
+Z_95 = 1.96
+
+
+def check(audit: Audit, settings: Settings) -> Iterator[Observation | ByColumn]:
+    if audit.data.target is None:
+        raise Skipped("it needs a numeric or two-class target")
+    from colsel_lint.models.signs import find_sign_flips, signed_terms
+
+    model = audit.model
+    if len(model.design.terms) < 2:
+        raise Inapplicable("the model has one term")
+    if model.outcome is None or model.spare_rows < 1 or not model.design.intercept:
+        raise Skipped("it needs a numeric or two-class target, an intercept, and more complete rows than coefficients")
+    if any(one.kind != "level" or one.rows == model.design.rows for one in model.separations):
+        raise Skipped("the classes are separated, so the coefficients do not exist")
+    separated = {term for one in model.separations for term in one.terms if term.places}
+    signs = {
+        term.column: 1 if coefficient.value > 0 else -1
+        for term, coefficient in signed_terms(model).items()
+        if term.column and term.column not in model.encodings and term not in separated
+    }
+    yield ByColumn("model_sign", signs)
+    for flip in find_sign_flips(model, settings["t_alone"], settings["t_together"]):
+        if flip.term not in separated and audit.drops.keys().isdisjoint(columns_of([flip.term, *flip.partners])):
+            yield _observation(audit, flip)
+
+
+def _observation(audit: Audit, flip: SignFlip) -> Observation:
+    model, name, both = audit.model, flip.term.name, (flip.alone, flip.together)
+    partners = listing([term.name for term in flip.partners])
+    values = f"is {number(flip.alone.value)} alone, but {number(flip.together.value)} beside the other terms"
+    message = f"in {model.name}, the coefficient of {name} {values}, mainly {partners}"
+    fix = f"Interpret it only with {partners} held fixed, or recode them so that each can move alone."
+    if encoding := _encoding(audit, flip):
+        name = f"the {'WoE' if encoding == 'woe' else 'target'} code of {name}"
+        message = f"{name} has the wrong sign in {model.name}: its coefficient {values}, mainly {partners}"
+        fix = f"The model ranks the levels of {flip.term.name} backwards. Leave it out, or combine it with {partners}."
+    series = Series(
+        label="coefficient, with its 95% interval",
+        values=[one.value for one in both],
+        low=[one.value - Z_95 * one.error for one in both],
+        high=[one.value + Z_95 * one.error for one in both],
+    )
+    figure = Intervals(
+        caption=f"The coefficient of {name} crosses zero when the other terms are held fixed.",
+        names=["alone", "beside the others"],
+        series=[series],
+        axis_label=f"coefficient of {name} in {model.name}",
+        reference=0.0,
+    )
+    return Observation(
+        message=message,
+        fix=fix,
+        columns=columns_of([flip.term, *flip.partners]),
+        size=abs(flip.together.t),
+        evidence={
+            "slope_alone": flip.alone.value,
+            "slope_together": flip.together.value,
+            "t_alone": flip.alone.t,
+            "t_together": flip.together.t,
+            "rows": model.design.rows,
+            "model": model.name,
+        },
+        figures=(figure,),
+    )
+
+
+def _encoding(audit: Audit, flip: SignFlip) -> str | None:
+    """The step that made this term a code: in the model's design, or already in the table."""
+    steps = audit.procedure.steps if audit.procedure else ()
+    applied = next((step.method for step in steps if step.applied and step.method == "woe"), None)
+    return audit.model.encodings.get(flip.term.column or "", applied)
 
 
 RULE = Rule(

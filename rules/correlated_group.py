@@ -34,6 +34,7 @@ from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Setti
 from colsel_lint.judging.advice import drop_words, may_drop_correlated
 from colsel_lint.judging.groups import grouped, thinned
 from colsel_lint.judging.redundancy import REDUNDANCY_RULES, accounted_for, already_said, comparable
+from colsel_lint.judging.terms import where_modelled
 from colsel_lint.result import Drop
 from colsel_lint.words import count, fixed, listing
 
@@ -87,7 +88,7 @@ def _drops(audit: Audit, pairs: Sequence[Pair]) -> tuple[Drop, ...]:
 
 RULE = Rule(
     name="correlated-group",
-    check=check,
+    check=where_modelled(check),
     order=340,
     severity=ByPurpose("note", interpret="warning"),
     settings={"threshold": ByPurpose(0.8)},

@@ -39,6 +39,7 @@ from colsel_lint.judging.redundancy import (
     is_partial_copy,
     observe_redundancy,
 )
+from colsel_lint.judging.terms import where_modelled
 from colsel_lint.result import Drop
 from colsel_lint.stats.graphs import connected
 
@@ -74,7 +75,7 @@ def _copies(audit: Audit, copies: Sequence[Relation]) -> Observation:
 
 RULE = Rule(
     name="duplicate-column",
-    check=check,
+    check=where_modelled(check),
     order=100,
     severity=ByPurpose("error"),
     why=ByPurpose(

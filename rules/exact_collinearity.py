@@ -6,6 +6,8 @@ break it are named. A close but noisy fit is left to `high-vif`. Dummies that le
 however rare that level is. A missing category counts as a level. More than ten equations that share columns are one
 finding.
 
+With a formula or a fit, it names each term that cannot be estimated, with the reason: see [Models](models.md).
+
 ## Fails
 
 ```python frame
@@ -31,6 +33,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.fitted import has_own_terms, is_judged_by_terms
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 from colsel_lint.figures import Figure
 from colsel_lint.judging.advice import (
@@ -50,6 +53,8 @@ from colsel_lint.judging.redundancy import (
     families,
     observe_redundancy,
 )
+from colsel_lint.judging.terms import where_modelled
+from colsel_lint.judging.terms_collinearity import inestimable_terms
 from colsel_lint.result import Drop
 from colsel_lint.words import count, listing
 
@@ -59,9 +64,22 @@ if TYPE_CHECKING:
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
-    data = comparable(audit)
-    for equations in families(data.relations("sum")):
+    if has_own_terms(audit):
+        yield from where_modelled(_equations)(audit, settings)
+    else:
+        yield from _equations(audit, settings)
+        yield from _dependencies(audit)
+    if is_judged_by_terms(audit):
+        yield from inestimable_terms(audit)
+
+
+def _equations(audit: Audit, settings: Settings) -> Iterator[Observation]:
+    for equations in families(audit.data.relations("sum")):
         yield _among_numbers(audit, equations)
+
+
+def _dependencies(audit: Audit) -> Iterator[Observation]:
+    data = comparable(audit)
     # Relations that another rule has named, or was told to let stand, are not news.
     # Terms that stay for a linear model, such as a spline basis, may still be collinear with each other.
     is_linear = model_kind(audit) == "linear"

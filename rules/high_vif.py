@@ -10,6 +10,8 @@ holds a 95% interval, which is too narrow for heavy-tailed columns, and Belsley'
 proportions on the centred design. A column is advised away only if no model is declared, since it takes some signal
 with it, and never when coefficients are read as effects, since it may be a confounder.
 
+With a formula, a fit, weights, WoE codes or a model of counts or survival, it judges the [model's terms](models.md).
+
 ## Fails
 
 ```python frame
@@ -37,10 +39,12 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.fitted import is_judged_by_terms
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings, Skipped
 from colsel_lint.figures import Intervals, Series
 from colsel_lint.judging.advice import dispensable, may_drop_correlated, may_stand_in, reads_effects, relied_on
 from colsel_lint.judging.redundancy import accounted_for, already_said, comparable
+from colsel_lint.judging.terms_collinearity import inflated_terms
 from colsel_lint.result import Drop
 from colsel_lint.words import count, listing, number
 
@@ -55,6 +59,9 @@ PENALTY = "A penalty such as ridge steadies the fit."
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
+    if is_judged_by_terms(audit):
+        yield from inflated_terms(audit, settings["threshold"])
+        return
     data, threshold = comparable(audit), settings["threshold"]
     if not data.design.is_solvable:
         if not data.found.low_rank:

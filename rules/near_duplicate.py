@@ -52,6 +52,7 @@ from colsel_lint.judging.redundancy import (
     is_partial_copy,
     observe_redundancy,
 )
+from colsel_lint.judging.terms import where_modelled
 from colsel_lint.words import count, fixed, listing
 
 if TYPE_CHECKING:
@@ -198,7 +199,7 @@ def _described(audit: Audit, columns: Sequence[str], pairs: Sequence[Pair]) -> O
 
 RULE = Rule(
     name="near-duplicate",
-    check=check,
+    check=where_modelled(check),
     order=300,
     severity=ByPurpose("error"),
     settings={"threshold": ByPurpose(0.98)},

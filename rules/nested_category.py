@@ -37,6 +37,7 @@ from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 from colsel_lint.judging.advice import advise, computed_words, kept_words
 from colsel_lint.judging.redundancy import comparable, observe_redundancy
+from colsel_lint.judging.terms import where_modelled
 from colsel_lint.words import listing
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ def _nested(audit: Audit, relations: Sequence[Relation]) -> Observation:
 
 RULE = Rule(
     name="nested-category",
-    check=check,
+    check=where_modelled(check),
     order=200,
     severity=ByPurpose("warning", tree="note"),
     why=ByPurpose(

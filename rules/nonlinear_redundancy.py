@@ -32,6 +32,7 @@ from collections.abc import Iterator
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 from colsel_lint.judging.redundancy import comparable, derived_term, families
+from colsel_lint.judging.terms import where_modelled
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
@@ -41,7 +42,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
 
 RULE = Rule(
     name="nonlinear-redundancy",
-    check=check,
+    check=where_modelled(check),
     order=210,
     severity=ByPurpose("warning", tree="note"),
     why=ByPurpose(

@@ -29,6 +29,7 @@ from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 from colsel_lint.judging.groups import grouped
 from colsel_lint.judging.redundancy import as_doubtful, comparable
+from colsel_lint.judging.terms import where_modelled
 from colsel_lint.words import count, listing, number
 
 
@@ -60,7 +61,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
 
 RULE = Rule(
     name="outlier-correlation",
-    check=check,
+    check=where_modelled(check),
     order=310,
     severity=ByPurpose("warning"),
     settings={"threshold": ByPurpose(0.8)},

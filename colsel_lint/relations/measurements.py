@@ -120,7 +120,8 @@ class Measurements:
             return relation.is_one_to_one
         if not isinstance(relation, Bins):
             return relation.fit != Fit.APPROXIMATE
-        is_tight = relation.gap <= MOST_PROOF_GAP * self.pool.spread(relation.sources[0])
+        source = relation.sources[0]
+        is_tight = relation.gap <= max(MOST_PROOF_GAP * self.pool.spread(source), 1.5 * self.pool.rounding(source).step)
         is_exact = not relation.support.failing and relation.support.informative >= FEWEST_PROOF_ROWS
         return relation.left == self.target and is_tight and is_exact
 
@@ -355,6 +356,8 @@ class Measurements:
         if not isinstance(relation, Lookup | Bins):
             return not isinstance(relation, Smooth)
         support = relation.support
+        if support.failing and len(relation.sources) > 1 and relation.shape == "formula":
+            return False
         has_rows = support.rows >= LEAST_LEAK_ROWS * self.table.rows
         return has_rows and support.failing <= MOST_LEAK_EXCEPTIONS * support.informative
 

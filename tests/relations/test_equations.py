@@ -204,3 +204,13 @@ def test_a_rare_fee_belongs_to_a_total_that_was_rounded_now_and_then():
     frame.loc[::200, "fee"] = np.arange(20) + 15.0
     frame["total"] = frame.a + frame.b.round(2) + frame.fee + 0.004 * (frame.index % 20 == 1)
     assert only(frame.assign(b=frame.b.round(2))).columns == ("total", "a", "b", "fee")
+
+
+def test_a_total_of_sparse_parts_with_long_tails():
+    rng = np.random.default_rng(9)
+    size = rng.lognormal(0, 1.5, 3_000)
+    frame = pd.DataFrame(
+        {f"part{one}": rng.poisson(size * rate) for one, rate in enumerate([80, 4, 0.3, 0.1, 0.05, 0.04])}
+    )
+    findings = found(frame.assign(z=frame.sum(axis=1)), only=["exact-collinearity"])
+    assert [(one.columns, one.evidence["failing"]) for one in findings] == [(("z", *frame), 0)]

@@ -11,7 +11,7 @@ from colsel_lint.relations.propose.copies import fit_line
 from colsel_lint.relations.propose.terms import best_pairs
 from colsel_lint.relations.relation import columns_of
 from colsel_lint.relations.scope import Attempt, Scope
-from colsel_lint.stats.arrays import Indices, Singles, unit_rows
+from colsel_lint.stats.arrays import Indices, Mask, Singles, unit_rows
 from colsel_lint.stats.robust_fit import Trimmed, fewest_predictors, trimmed_fit
 
 MOST_TERMS = 100
@@ -21,7 +21,7 @@ PROMISING_FIT = 0.4  # of the left side's spread: errors that further partners m
 EXACT_FIT = 1e-8  # errors that need no further partners
 RESIDUAL_Z = 4
 LEAST_COMPLETE = 0.3  # of the left side's rows, that its partners must leave
-RARE_PART = 0.85  # of the rows at one value: such a part of a sum looks like a few failing rows
+RARE_PART = 0.8  # of a sparse column's unusual rows, on which a sum must fail for it to be tried as a part
 NEAREST_PARTNERS = 12
 MANY_MISSING = 0.7  # of the rows, or fewer, have a value
 
@@ -89,7 +89,11 @@ def _fewest_partners(scope: Scope, left: str, partners: list[str], units: Single
         fit = trimmed_fit(matrix, y)
         if fit.typical > PROMISING_FIT * spread:
             break
-        more = _explaining(scope, rows, fit, units) if fit.typical > EXACT_FIT * spread else []
+        more = (
+            _explaining(scope, rows, fit, units)
+            if fit.typical > EXACT_FIT * spread
+            else _unusual_where(scope, rows, ~fit.inliers)
+        )
         more = [name for name in scope.usable(left, more) if name not in partners]
         if more and len(partners) < MOST_TERMS:
             partners = partners + more
@@ -112,18 +116,26 @@ def _explaining(scope: Scope, rows: Indices, fit: Trimmed, units: Singles) -> li
 
 
 def _with_rare_parts(scope: Scope, equation: Equation | None) -> Equation | None:
-    """Adds the columns that are unusual just where the equation fails."""
-    pool = scope.pool
+    """A part that is nearly always zero looks like a few failing rows, which the rows of the fit may not include."""
     while equation and equation.support.failing:
-        judged, failing = equation.judge(pool.rows)
-        parts = []
-        for name in scope.usable(equation.left, scope.numbers):
-            if pool.mode_share(name) > RARE_PART and name not in equation.sources:
-                unusual = judged & (pool[name] != pool.mode(name))
-                if unusual.any() and failing[unusual].mean() >= RARE_PART:
-                    parts.append(name)
-        longer = fit_sum(pool, equation.left, [*equation.sources, *parts]) if parts else None
+        judged, failing = equation.judge(scope.pool.rows)
+        parts = _unusual_where(scope, np.flatnonzero(judged), failing[judged])
+        parts = [name for name in scope.usable(equation.left, parts) if name not in equation.sources]
+        longer = fit_sum(scope.pool, equation.left, [*equation.sources, *parts]) if parts else None
         if not longer or longer.support.failing >= equation.support.failing:
             break
         equation = longer
     return equation
+
+
+def _unusual_where(scope: Scope, rows: Indices, failing: Mask) -> list[str]:
+    """The sparse columns that leave their commonest value hardly anywhere but on the failing rows."""
+    pool = scope.pool
+    names = list(filter(pool.is_sparse, scope.numbers))
+    if not names or not failing.any():
+        return []
+    values = pool.grid(pool.matrix, names, rows)
+    unusual = (values != np.array([pool.mode(name) for name in names])[:, None]) & ~np.isnan(values)
+    hits, counts = np.count_nonzero(unusual[:, failing], axis=1), np.count_nonzero(unusual, axis=1)
+    best = np.argsort(-hits, kind="stable")
+    return [names[row] for row in best if hits[row] > RARE_PART * counts[row]][:NEAREST_PARTNERS]

@@ -101,10 +101,10 @@ def _word_close_fit(target: Target, fit: CloseFit) -> Observation:
         message=f"{fit.feature} follows the mean of {target.name} {_by(fit.feature, fit.key)} more closely than a rate "
         f"from other rows could: over {count(fit.groups, 'group')}, its squared error is {fit.ratio:.0%} of the "
         "sampling variance",
-        fix=f"It was probably computed before the rows were split or filtered. {_ENCODE}",
+        fix=f"Find out whether it was computed before the rows were split or filtered. {_ENCODE}",
         columns=(fit.feature, target.name),
         evidence={"formula": "mean", "by": _key_names(fit.feature, fit.key), "groups": fit.groups, "ratio": fit.ratio},
-        at_most="warning",
+        at_most="warning" if fit.is_often_exact else "note",
     )
 
 

@@ -10,7 +10,7 @@ from colsel_lint.judging.target_advice import agreement_evidence, agreement_word
 from colsel_lint.leaks.keys import key_columns
 from colsel_lint.leaks.series import DAY
 from colsel_lint.leaks.window_search import WindowLeak
-from colsel_lint.leaks.windows import ALL_EARLIER, Decayed, FeatureChange, RunningMean, Window
+from colsel_lint.leaks.windows import ALL_EARLIER, Decayed, FeatureChange, Running, Window
 from colsel_lint.words import count, listing, number
 
 STATISTICS = {
@@ -70,9 +70,9 @@ def _formula_words(leak: WindowLeak, target: str, scope: str) -> str:
         if formula.contrast == "rise":
             return f"whether {leak.feature} has risen since the previous row{scope}"
         return f"the {_CHANGES[formula.contrast]} of {leak.feature} since the previous row{scope}"
+    statistic = STATISTICS[formula.statistic]
     if not formula.alpha:
-        return f"the running mean of {target} over the rows{scope}, {own}"
-    statistic = STATISTICS[formula.statistic] if isinstance(formula, Decayed) else "mean"
+        return f"the running {statistic} of {target} over the rows{scope}, {own}"
     decay = _decay_code(formula.alpha).replace("=", " ")
     return f"the exponentially weighted {statistic} of {target}, with {decay}, over the rows{scope}, {own}"
 
@@ -136,11 +136,10 @@ def _formula_evidence(leak: WindowLeak) -> dict[str, object]:
         is_total = _is_running_total(leak)
         return {"formula": "expanding", "statistic": "sum"} if is_total else {"formula": "target is its change"}
     if not isinstance(formula, Window):
-        statistic = formula.statistic if isinstance(formula, Decayed) else "mean"
         kind = (
             {"formula": "exponential", "alpha": round(formula.alpha, 6)} if formula.alpha else {"formula": "expanding"}
         )
-        return {**kind, "statistic": statistic}
+        return {**kind, "statistic": formula.statistic}
     if formula.first == ALL_EARLIER:
         return {"formula": "expanding", "statistic": formula.statistic}
     (first, unit), (last, _) = _in_units(leak, formula.first), _in_units(leak, formula.last)
@@ -172,12 +171,10 @@ def _past_only_code(leak: WindowLeak) -> str | None:
     formula = leak.formula
     if isinstance(formula, FeatureChange):
         return "s.shift().cumsum()"
-    if isinstance(formula, Decayed):
-        return f"s.shift().ewm({_decay_code(formula.alpha)}).{formula.statistic}()"
-    if isinstance(formula, RunningMean):
-        adjust = ", adjust=False" if math.isinf(formula.unseen) else ""
+    if isinstance(formula, Decayed | Running):
+        adjust = ", adjust=False" if isinstance(formula, Running) and math.isinf(formula.unseen) else ""
         window = f"ewm({_decay_code(formula.alpha)}{adjust})" if formula.alpha else "expanding()"
-        return f"s.shift().{window}.mean()"
+        return f"s.shift().{window}.{formula.statistic}()"
     width = formula.last - formula.first + 1
     if formula.contrast:
         return _CHANGE_CODE[formula.contrast].format(abs(formula.first)) if width == 1 else None

@@ -7,10 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from colsel_lint.stats import chance
-from colsel_lint.stats.arrays import Floats, Mask
+from colsel_lint.stats.arrays import Floats, Mask, order_statistic
 
 FLOAT_ERROR = 1e-6  # relative; covers single precision and the running sums that libraries use for windows
 FEWEST_ROWS = 4
+# A run of equal values is one piece of evidence, however long: a sorted factor is a step function, as a maximum is.
+FEWEST_RUNS = 5
+FEWEST_RESCALED_RUNS = 10
+STEP_OVER_TOLERANCE = 3
 TABLES_PER_ACCIDENT = 1_000
 FEWEST_NARROWED_ROWS = 20  # for a claim that holds only on part of the rows, since there are many such parts
 SHUFFLED_VALUES = 2_000  # are compared to learn how often values match by chance
@@ -25,8 +29,10 @@ LEAST_KAPPA_IN_PART = 0.25
 NEAR_MISS = 2  # tolerances
 FAILURE_WEIGHT = 20  # a row on which a formula fails says far more than a row that it cannot judge
 FEWEST_WINS = 5  # rows that the formula explains and a rival does not
+FEWEST_ROUNDED_WINS = 15  # within rounding, a good predictor wins now and then too
 LOSSES_PER_WIN = 0.1
 RESCALED_CORRELATION = 0.99  # below this, no change of scale makes the two equal
+OUTLIER = 10  # times the median error
 FITTED_SHARE = 0.8  # of the rows, the closest are used to fit the scale again
 
 
@@ -71,9 +77,9 @@ class Agreement:
         return int(np.count_nonzero(self.holds)) - FAILURE_WEIGHT * int(np.count_nonzero(self.fails))
 
     @property
-    def merit(self) -> tuple[bool, bool, int]:
+    def merit(self) -> tuple[bool, bool, int, bool]:
         """Likewise, with a formula that holds throughout and as it is before any other."""
-        return not self.fails.any(), not self.is_rescaled, self.score
+        return not self.fails.any(), not self.is_rescaled, self.score, not self.is_rounded
 
 
 def judge(claim: Claim) -> Agreement | None:
@@ -95,7 +101,7 @@ def _agreements(claim: Claim, scope: Mask) -> Iterator[Agreement]:
     if np.count_nonzero(scope) < FEWEST_ROWS:
         return
     size = np.abs(claim.observed)
-    float_error = FLOAT_ERROR * (size + np.median(size[scope]))
+    float_error = FLOAT_ERROR * (size + order_statistic(size[scope], 0.5))
     spread = claim.observed[scope].std()
     for scale, offset in _scales(claim, scope):
         # The target may have been rounded afterwards, and the feature cut off in place of rounded.
@@ -124,8 +130,8 @@ def _fit_line(x: Floats, y: Floats, scope: Mask) -> tuple[float, float] | None:
         return None
     slope, intercept, correlation = _least_squares(x, y)
     errors = np.abs(y - slope * x - intercept)
-    if correlation < RESCALED_CORRELATION or errors.max() > 10 * np.median(errors):
-        closest = errors <= np.quantile(errors, FITTED_SHARE)
+    if correlation < RESCALED_CORRELATION or errors.max() > OUTLIER * order_statistic(errors, 0.5):
+        closest = errors <= order_statistic(errors, FITTED_SHARE)
         again = _least_squares(x[closest], y[closest])
         if again[2] > correlation:
             slope, intercept, correlation = again
@@ -138,7 +144,11 @@ def _least_squares(x: Floats, y: Floats) -> tuple[float, float, float]:
         return 0.0, float(y[0]), 0.0
     x_centred, y_centred = x - x.mean(), y - y.mean()
     slope = float(x_centred @ y_centred / (x_centred @ x_centred))
-    return slope, float(y.mean() - slope * x.mean()), abs(slope) * float(x.std() / y.std())
+    return (
+        slope,
+        float(y.mean() - slope * x.mean()),
+        abs(slope) * math.sqrt((x_centred @ x_centred) / (y_centred @ y_centred)),
+    )
 
 
 def _beats_chance(claim: Claim, agreement: Agreement, scope: Mask, tolerance: Floats) -> bool:
@@ -146,6 +156,8 @@ def _beats_chance(claim: Claim, agreement: Agreement, scope: Mask, tolerance: Fl
     share = np.count_nonzero(agreement.holds & scope) / rows
     in_part = claim.may_hold_in_part and not agreement.is_rescaled
     if share < (LEAST_KAPPA_IN_PART if in_part else LEAST_KAPPA_IF_RARE):
+        return False
+    if not _varies_enough(claim, agreement, scope, tolerance):
         return False
     decoys = claim.decoys()[:, scope] if claim.decoys else _shuffles(claim.expected[scope])
     errors = np.abs(claim.observed[scope] - (agreement.scale * decoys + agreement.offset))
@@ -157,6 +169,18 @@ def _beats_chance(claim: Claim, agreement: Agreement, scope: Mask, tolerance: Fl
         least_kappa = LEAST_KAPPA_IN_PART
     is_surprising = chance.of_share(share, by_chance, free_rows) >= math.log(claim.tries * TABLES_PER_ACCIDENT)
     return bool(kappa >= least_kappa and is_surprising)
+
+
+def _varies_enough(claim: Claim, agreement: Agreement, scope: Mask, tolerance: Floats) -> bool:
+    """Any two trends or step functions agree after a change of scale, if the tolerance hides their steps."""
+    rows = scope & agreement.holds
+    steps = np.abs(np.diff(claim.observed[rows]))
+    steps = steps[steps > 0]
+    if not agreement.is_rescaled:
+        return len(steps) + 1 >= FEWEST_RUNS
+    if len(steps) + 1 < FEWEST_RESCALED_RUNS:
+        return False
+    return not agreement.is_rounded or bool(np.median(steps) >= STEP_OVER_TOLERANCE * np.median(tolerance[rows]))
 
 
 def _shuffles(values: Floats) -> Floats:
@@ -173,6 +197,7 @@ def _stands_out(claim: Claim, agreement: Agreement, scope: Mask, tolerance: Floa
 
 def _beats_rivals(claim: Claim, agreement: Agreement, scope: Mask, tolerance: Floats) -> bool:
     """A running maximum equals its shifted twin on nearly every row, so only the rows where they differ can decide."""
+    fewest_wins = max(claim.fewest_wins, FEWEST_ROUNDED_WINS if agreement.is_rounded else 0)
     for rival in claim.rivals:
         lines = [(agreement.scale, agreement.offset)]
         if (agreement.is_rounded or agreement.is_rescaled) and (own_line := _fit_line(rival, claim.observed, scope)):
@@ -182,13 +207,16 @@ def _beats_rivals(claim: Claim, agreement: Agreement, scope: Mask, tolerance: Fl
             explained = np.abs(claim.observed - (scale * rival + offset)) <= tolerance
             wins = np.count_nonzero(known & claim.decisive & agreement.holds & ~explained)
             losses = np.count_nonzero(known & agreement.fails & explained)
-            if wins < claim.fewest_wins or losses > LOSSES_PER_WIN * wins:
+            if wins < fewest_wins or losses > LOSSES_PER_WIN * wins:
                 return False
     return True
 
 
-def correlations(rows: Floats, others: Floats) -> Floats:
-    """The size of the correlation of each row of one matrix with each of another, where both have values."""
+def correlations(rows: Floats, others: Floats, least_surprise: float = 0.0) -> Floats:
+    """The size of the correlation of each row of one matrix with each of another, where both have values.
+
+    It is 0 where minus the log of its p-value is below `least_surprise`.
+    """
     (x, has_x), (y, has_y) = _centred(rows), _centred(others)
     counts = has_x @ has_y.T
     pairs = np.maximum(counts, 1)
@@ -197,7 +225,11 @@ def correlations(rows: Floats, others: Floats) -> Floats:
     x_spread, y_spread = x_squares - x_sums**2 / pairs, y_squares - y_sums**2 / pairs
     varies = (x_spread > 1e-9 * x_squares) & (y_spread > 1e-9 * y_squares) & (counts >= 2 * FEWEST_ROWS)
     covariances = np.abs(x @ y.T - x_sums * y_sums / pairs)
-    return np.where(varies, covariances / np.sqrt(np.where(varies, x_spread * y_spread, 1)), 0.0)
+    sizes = np.where(varies, covariances / np.sqrt(np.where(varies, x_spread * y_spread, 1)), 0.0)
+    if least_surprise:
+        least = np.sqrt(1 - np.exp(-2 * least_surprise / np.maximum(np.arange(rows.shape[1] + 1) - 2, 1)))
+        sizes[sizes < least[counts.astype(np.intp)]] = 0
+    return sizes
 
 
 def _centred(matrix: Floats) -> tuple[Floats, Floats]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from colsel_lint.leaks import groups as formulas
-from colsel_lint.leaks.agreement import Agreement, Claim, correlations, judge
+from colsel_lint.leaks.agreement import FLOAT_ERROR, Agreement, Claim, correlations, judge
 from colsel_lint.leaks.group_candidates import Nominee, Suspect, find_suspects, nominate, screen
 from colsel_lint.leaks.groups import RANKS, RESAMPLES, GroupFormula, Groups
 from colsel_lint.leaks.keys import Key, KeyColumn, KeyPart, key_columns, key_values, pairs_within_groups
@@ -26,6 +26,7 @@ DRAWN_ROWS = 400
 CLOSE_RATIO = 0.6
 CLOSE_DEVIATIONS = 5
 FEWEST_CLOSE_GROUPS = 20
+OFTEN_EXACT = 0.04  # of the groups; last year's mean over the same customers comes close too, but is seldom exact
 # In a balanced panel the seasons cancel in every group's mean, which brings last year's mean close as well.
 UNBALANCED = 0.25  # the coefficient of variation of the groups' sizes
 
@@ -47,6 +48,7 @@ class CloseFit(NamedTuple):
     feature: str
     key: Key
     groups: int
+    is_often_exact: bool  # as it is in the small groups that lost no row
     ratio: float  # its squared error, over the least that other data would have
 
 
@@ -159,7 +161,7 @@ def _leaks(
         claim = _claim(target, name, formula, feature, grouped.groups, np.arange(len(feature)))
         agreement = judge(claim)
         counts_rows = formula.statistic in RANKS and _counts_rows(target, name, nominee.key)
-        if agreement and not (counts_rows and (agreement.is_rescaled or _has_equal_steps(target, nominee.key))):
+        if agreement and not (formula.statistic in RANKS and _is_no_rank(target, nominee.key, agreement, counts_rows)):
             drawn = np.flatnonzero(agreement.holds)
             drawn = drawn[:: 1 + len(drawn) // DRAWN_ROWS]
             yield GroupLeak(
@@ -244,6 +246,13 @@ def _claim(
     )
 
 
+def _is_no_rank(target: Target, key: Key, agreement: Agreement, counts_rows: bool) -> bool:
+    """Years are the ranks of anything that grows, on another scale. Real ranks only start from 0, or are in percent."""
+    if round(abs(agreement.scale)) not in (1, 100) or abs(agreement.offset) > 1.5:
+        return True
+    return counts_rows and bool(agreement.fails.any() or _has_equal_steps(target, key))
+
+
 def _counts_rows(target: Target, name: str, key: Key) -> bool:
     """Whether the feature rises within each group with the row number, or with a time."""
     sample, feature = target.sample, target.sampled(name)
@@ -283,7 +292,9 @@ def _close_fit(
         return None
     row = target.numbers.index(feature)
     key = next(nominee.key for nominee in nominees if row in nominee.constant)
-    return CloseFit(feature, key, len(errors), ratio)
+    is_exact = np.abs(groups.means - rates) <= target.half_step(feature, rates) + FLOAT_ERROR * np.abs(rates)
+    is_often_exact = bool(is_exact[groups.squares > 0].mean() >= OFTEN_EXACT)
+    return CloseFit(feature, key, len(errors), is_often_exact, ratio)
 
 
 def is_mean_over_both(target: Target, test: Table, feature: str) -> bool:

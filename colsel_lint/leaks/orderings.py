@@ -33,6 +33,8 @@ MOST_ORDERINGS = 12
 UNIQUENESS_ROWS = 4_096
 FEWEST_DUPLICATES = 5  # that chance would give, for their absence to show a panel
 STRAY_DUPLICATES = 0.02  # as a share of those; real panels have a few
+SERIAL_RANGE = 10  # numbers for each row
+EARLIEST_STAMP = 1e7  # below both 19000101 and any recent count of seconds
 RANKED_ROWS = 256
 TARGET_LIKE = 0.9  # Spearman's correlation
 FILE_LIKE = 0.9999
@@ -87,11 +89,13 @@ def likely_orderings(target: Target, profiles: Sequence[KeyColumn]) -> list[Orde
     for date in dates:
         found = panels.keys_with(date)
         panel_keys += found
-        dated += [Ordering(key, date.name, True) for key in [*declared, *found, (), *([] if found else guessed)]]
+        dated += [Ordering(key, date.name, True) for key in [*found, *declared, (), *([] if found else guessed)]]
     for counter in [] if roles.time else _counters(target, profiles):
-        found = panels.keys_with(counter) if counter.collision_rate else [*declared, (), *guessed[:1]]
+        found = [*declared, (), *guessed[:1]] if _is_serial(target, counter) else panels.keys_with(counter)
         counted += [Ordering(key, counter.name) for key in found]
-    in_file = [Ordering(key) for key in [*declared, *panel_keys, (), *([] if panel_keys else guessed)]]
+    in_file = [
+        Ordering(key) for key in [*panel_keys, *declared, (), *([] if panel_keys else guessed[: 1 if dates else None])]
+    ]
     half = MOST_ORDERINGS // 2
     ranked = [*dated[:half], *counted[:MOST_TIMES], *in_file, *dated[half:], *counted[MOST_TIMES:]]
     return list(dict.fromkeys(ranked))[:MOST_ORDERINGS]
@@ -125,10 +129,11 @@ class _Panels:
         self._codes: dict[str, Integers] = {}
 
     def keys_with(self, time: KeyColumn) -> list[Key]:
-        """The coarsest such columns, or else pairs of columns such as store and item."""
+        """The coarsest such columns, or pairs of columns such as store and item."""
         keys = [key for key in self._keys if key != time]
         found = [(key,) for key in keys if self._is_panel(time, key)]
-        pairs = [] if found else combinations(keys[:MOST_PAIRED_KEYS], 2)
+        # A rank within each day also has one row for each time, so a single column does not rule out a pair.
+        pairs = combinations([key for key in keys if (key,) not in found][:MOST_PAIRED_KEYS], 2)
         panels = [*found, *(pair for pair in pairs if self._is_panel(time, *pair))]
         panels.sort(key=lambda parts: -self._expected_duplicates(parts))
         return [tuple(KeyPart(part.name) for part in parts) for parts in panels[:2]]
@@ -174,6 +179,13 @@ def _counters(target: Target, profiles: Sequence[KeyColumn]) -> list[KeyColumn]:
     # Sorted by a measure of the target, any such measure looks like a window. The file's own order is tried anyway.
     is_new = (with_target < TARGET_LIKE) & ((with_file < FILE_LIKE) | [bool(one.collision_rate) for one in counters])
     return list(compress(counters, is_new))[: 2 * MOST_TIMES]
+
+
+def _is_serial(target: Target, counter: KeyColumn) -> bool:
+    """Whether it numbers the rows, or is a time in seconds. A few large amounts are all different too."""
+    column = target.table.columns[counter.name]
+    is_dense = column.high - column.low < SERIAL_RANGE * target.table.rows
+    return not counter.collision_rate and (is_dense or column.low >= EARLIEST_STAMP)
 
 
 def _select(target: Target, ordering: Ordering, rows: int) -> _Selection:

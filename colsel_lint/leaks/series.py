@@ -11,6 +11,7 @@ Statistic = Literal["mean", "sum", "min", "max", "std", "var", "median"]
 
 DAY = 86_400  # dates are counted in seconds
 REGULAR_SHARE = 0.3  # of the steps between rows, so many have the usual length if there is one
+LONG_GROUP = 16
 MEDIAN_CELLS = 1 << 21  # are sorted at a time
 
 
@@ -64,6 +65,12 @@ class Series:
         start = np.minimum(np.maximum(start, group_start), group_end)
         stop = np.minimum(np.maximum(stop, start), group_end)
         return start, stop, is_inside
+
+    def distant_rows(self, rows: Indices) -> Indices:
+        """For each row, the one half its group away. In a group too short for that to be far, any row."""
+        first, sizes = self._first[rows], (self._end - self._first)[rows]
+        anywhere = np.random.default_rng(0).permutation(rows)
+        return np.where(sizes >= LONG_GROUP, first + (self.position[rows] + sizes // 2) % sizes, anywhere)
 
     def changes_within(self, last: int, period: int | None) -> Mask:
         """Whether the row's target, or one up to `last` later, differs from the previous target."""

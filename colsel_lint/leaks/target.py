@@ -16,7 +16,7 @@ SCREEN_CELLS = 2_000_000  # of a wide table, the searches see fewer sampled rows
 FEWEST_SCREEN_ROWS = 1_024  # but never fewer than these
 LOADED_CELLS = 16_000_000  # whole columns are read 128 MB at a time
 MOST_CLASSES = 50
-MOST_DECIMALS = 8
+FEWEST_ROUNDED_VALUES = 7  # fewer whole numbers are flags or counts, which are exact
 FINE_ROUNDING = 0.02  # of the target's spread; coarser values are counts, which have no rounding error
 RARE_SHARE = 0.1  # a target that is away from its usual value less often needs more rows than a random sample has
 
@@ -125,8 +125,9 @@ class Target:
         """How far rounding may have moved these values of a column."""
         if name not in self._precisions:
             sampled = self.sampled(name)
-            precision = precision_of(sampled)
-            self._precisions[name] = precision if precision != Precision() else _last_decimal(sampled)
+            values_seen = np.unique(sampled[~np.isnan(sampled)])
+            is_count = len(values_seen) < FEWEST_ROUNDED_VALUES and (values_seen % 1 == 0).all()
+            self._precisions[name] = Precision() if is_count else precision_of(values_seen)
         return self._precisions[name].half_step(values)
 
     def rounding(self, values: Floats) -> Floats | float:
@@ -174,12 +175,3 @@ def _select(batch: Batch, positions: Indices, names: Sequence[str]) -> Batch:
 
 def _as_list(batch: Batch) -> list[Batch]:
     return [batch]
-
-
-def _last_decimal(values: Floats) -> Precision:
-    """For a column of few values, such as the means of five groups. Whole numbers are then counts or flags."""
-    some = values[~np.isnan(values)][:FEWEST_SCREEN_ROWS]
-    for decimals in range(MOST_DECIMALS + 1):
-        if np.array_equal(some.round(decimals), some):
-            return Precision(step=10.0**-decimals if decimals else 0.0)
-    return Precision()

@@ -5,7 +5,7 @@ from typing import get_args
 
 import numpy as np
 
-from colsel_lint.leaks.agreement import FLOAT_ERROR, correlations
+from colsel_lint.leaks.agreement import FEWEST_WINS, FLOAT_ERROR, correlations
 from colsel_lint.leaks.series import Series, Statistic
 from colsel_lint.leaks.windows import (
     ALL_EARLIER,
@@ -14,22 +14,23 @@ from colsel_lint.leaks.windows import (
     FeatureChange,
     Formula,
     Rounding,
-    RunningMean,
+    Running,
     Window,
     decayed_values,
     running_step,
     window_values,
 )
-from colsel_lint.stats.arrays import Floats, Indices
+from colsel_lint.stats.arrays import Floats, Indices, order_statistic
 
 PROBES = 96  # rows on which every formula is computed
 DECAYED_ROWS = 384
 LEAST_CORRELATION = 0.7  # with some formula, for a feature to be compared value by value
+LEAST_SURPRISE = 14  # of a correlation; long windows are whole on only a few probes
 RESCALED_CORRELATION = 0.995
 DECAYED_CORRELATION = 0.95  # lower, since rows that were removed from the start weigh on the first ones left
 LEAST_MATCHES = 0.2  # as a share of the probes; it is low because rows may have been removed since
 NOMINEES = 5
-MOVES_TOWARDS_TARGET = 0.9  # the share of rows on which a running mean must
+MOST_STEPS = 0.9  # of a running mean go towards the target, and of a running maximum end on it
 
 _LONG = (126, 168, 180, 182, 200, 250, 252, 336, 360, 364, 365)
 _SHIFTS = (*range(1, 61), 90, 91, *_LONG)
@@ -114,7 +115,7 @@ class Bank:
 
     def related(self, features: Floats) -> Iterator[tuple[int, Floats]]:
         """The features that resemble some formula, each with its correlations with all of them."""
-        all_correlations = correlations(features[:, self._at], self._values)
+        all_correlations = correlations(features[:, self._at], self._values, LEAST_SURPRISE)
         for row in np.flatnonzero(all_correlations.max(axis=1) >= LEAST_CORRELATION).tolist():
             yield row, all_correlations[row]
 
@@ -126,7 +127,15 @@ class Bank:
         matches = np.count_nonzero(errors <= tolerance, axis=1)
         compared = np.count_nonzero(~np.isnan(errors), axis=1)
         shares = (matches + 0.5 * correlation) / (compared + 2)  # of equal shares, that on more rows is the higher
-        equal = [row for row in np.argsort(-shares, kind="stable")[:NOMINEES] if shares[row] >= LEAST_MATCHES]
+        best = np.argsort(-shares, kind="stable")[:NOMINEES]
+        # A formula that is mostly 0 equals a feature that is mostly 0 on other rows as well.
+        by_chance = np.count_nonzero(
+            np.abs(np.roll(self._values[best], len(values) // 2, axis=1) - values) <= tolerance, axis=1
+        )
+        is_related = (matches[best] - by_chance >= LEAST_MATCHES * compared[best]) | (
+            correlation[best] >= LEAST_CORRELATION
+        )
+        equal = best[is_related & (shares[best] >= LEAST_MATCHES)].tolist()
         closest = np.argsort(-correlation.round(12), kind="stable")[:NOMINEES]
         rescaled = [row for row in closest if correlation[row] >= RESCALED_CORRELATION]
         return [self._formula(row) for row in sorted({*equal, *rescaled})]
@@ -169,38 +178,53 @@ def decayed_nominees(series: Series, features: Floats) -> Iterator[tuple[int, Fo
         for alpha in USUAL_ALPHAS
     ]
     current = np.vstack(list(by_statistic.values()))
-    all_correlations = correlations(features[:, :DECAYED_ROWS], np.vstack([head.shifted(current), current]))
+    all_correlations = correlations(
+        features[:, :DECAYED_ROWS], np.vstack([head.shifted(current), current]), LEAST_SURPRISE
+    )
     for row, correlation in enumerate(all_correlations):
         for best in np.argsort(-correlation, kind="stable")[:2]:
             if correlation[best] >= DECAYED_CORRELATION:
                 yield row, formulas[best]
 
 
-def running_mean_nominees(series: Series, feature: Floats) -> list[Formula]:
-    """The running mean whose steps are closest to the feature's, if the feature moves towards the target."""
+def running_nominees(series: Series, feature: Floats) -> Iterator[Formula]:
+    """By how the feature moves from one row to the next."""
     previous = series.shifted(feature)
-    steps, distances = feature - previous, series.y - previous
-    moving = np.flatnonzero((np.abs(steps) > 0) & (np.abs(distances) > 0))
-    ratios = steps[moving] / distances[moving]
-    if not len(moving) or np.mean((ratios > 0) & (ratios < 1)) < MOVES_TOWARDS_TARGET:
-        return []
+    moving = np.flatnonzero((np.abs(feature - previous) > 0) & ~np.isnan(series.y))
+    if len(moving) < FEWEST_WINS:
+        return
     rows = moving[:: 1 + len(moving) // (3 * PROBES)]
-    steps, distances, position = steps[rows], distances[rows], series.position[rows]
+    feature, previous, y = feature[rows], previous[rows], series.y[rows]
+    if np.mean(feature == y) >= MOST_STEPS:
+        yield Running("max" if np.median(feature - previous) > 0 else "min")
+    elif np.mean((feature - previous) * (y - feature) > 0) >= MOST_STEPS:
+        yield from _running_means(feature - previous, y - previous, series.position[rows] * 1.0)
+    alphas = 1 - (feature - y) / previous
+    nearest = _ALPHAS[np.abs(_ALPHAS - order_statistic(alphas, 0.5)).argmin()]
+    if nearest and np.mean(np.abs(alphas - nearest) < 0.1 * nearest) >= 0.5:
+        yield Running("sum", float(nearest))
+
+
+def _running_means(steps: Floats, distances: Floats, position: Floats) -> list[Running]:
+    """The expanding and the exponentially weighted mean that cover these distances to the target most nearly so."""
 
     def errors(alpha: Floats | float, unseen: Floats | float) -> Floats:
         summed: Floats = np.abs(steps - running_step(alpha, position + unseen) * distances).sum(axis=-1)
         return summed
 
-    expanding = RunningMean(0.0, float(_UNSEEN_ROWS[errors(0.0, _UNSEEN_ROWS[:, None]).argmin()]))
+    def best_unseen(alpha: float) -> float:
+        return float(_UNSEEN_ROWS[errors(alpha, _UNSEEN_ROWS[:, None]).argmin()])
+
+    def best_alpha(unseen: float) -> float:
+        return float(alphas[errors(alphas[:, None], unseen).argmin()])
+
+    alphas = np.append(_ALPHAS, round(order_statistic(steps / distances, 0.5), 3))
     fitted = []
-    alphas = np.append(_ALPHAS, np.median(ratios).round(3))
-    for start in (0, np.inf):
-        alpha = alphas[errors(alphas[:, None], start).argmin()]
+    for unseen in (0.0, np.inf):
         for _ in range(2):  # each of the two parameters in turn
-            unseen = _UNSEEN_ROWS[errors(alpha, _UNSEEN_ROWS[:, None]).argmin()]
-            alpha = alphas[errors(alphas[:, None], unseen).argmin()]
-        fitted.append(RunningMean(float(alpha), float(unseen)))
-    return [expanding, min(fitted, key=lambda nominee: float(errors(*nominee)))]
+            unseen = best_unseen(best_alpha(unseen))
+        fitted.append(Running("mean", best_alpha(unseen), unseen))
+    return [Running("mean", 0.0, best_unseen(0.0)), min(fitted, key=lambda one: float(errors(one.alpha, one.unseen)))]
 
 
 def change_nominees(series: Series, at: Indices, features: Floats, is_binary: bool) -> Iterator[tuple[int, Formula]]:
@@ -215,6 +239,6 @@ def change_nominees(series: Series, at: Indices, features: Floats, is_binary: bo
         changes = kind.observe(later, earlier)
         # A total that starts again each month has outliers, which hide the correlation but not the equal values.
         is_equal = np.isclose(changes[:, None], targets, rtol=0.01) & (targets != 0)
-        is_likely = (correlations(changes, targets) >= 0.95) | (is_equal.sum(axis=2) > 0.6 * len(at))
+        is_likely = (correlations(changes, targets, LEAST_SURPRISE) >= 0.95) | (is_equal.sum(axis=2) > 0.6 * len(at))
         for row, is_past in zip(*np.nonzero(is_likely), strict=True):
             yield int(row), kind._replace(is_past=bool(is_past))

@@ -9,7 +9,7 @@ from itertools import compress
 import numpy as np
 
 from colsel_lint.leaks import window_candidates as candidates
-from colsel_lint.leaks.agreement import Agreement, judge
+from colsel_lint.leaks.agreement import FEWEST_RUNS, Agreement, judge
 from colsel_lint.leaks.copies import collision_rate
 from colsel_lint.leaks.keys import KeyColumn
 from colsel_lint.leaks.orderings import Ordering, Stretch, likely_orderings, take_stretches
@@ -23,14 +23,17 @@ STRETCH_CELLS = 400_000
 CONFIRMED_CELLS = 8_000_000  # a formula is confirmed on every row, or on whole groups with so many values in all
 FEWEST_ROWS = 12
 # Neighbouring rows share most of a window. They must differ by less than this, relative to rows that are far apart.
-SMOOTH = 0.9
+SMOOTH = 0.93
+SMOOTH_ERROR = 1.7  # three standard errors of that ratio on one row
 SMOOTH_ROWS = 512
 ORDERINGS_PER_FEATURE = 2
 MOST_SMOOTH_ORDERINGS = 4
 REFINEMENTS = 3
 FOLLOWING = 0.15  # a feature that lags equals a target that has just changed only by chance
 STICKY = 0.7  # such a target changes less often than this, relative to rows in random order
-UNEXPLAINED_WEIGHT = 5  # of a missing value that a formula does not explain, against a row that it does
+PERIODIC_ROWS = 3_000
+PERIODIC_STEPS = 48  # are enough to find the period
+PERIODIC_SHARE = 0.9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,6 +126,8 @@ class _Search:
         best: dict[str, tuple[tuple[float, ...], WindowLeak]] = {}
         for ordering, (series, features) in take_stretches(self._target, wanted, rows):
             for name, feature in zip(wanted[ordering], features, strict=True):
+                if _is_scheduled(feature):
+                    continue
                 for formula in matches[name][ordering]:
                     if agreement := self._judge(formula, series, name, feature):
                         leak = WindowLeak(
@@ -138,15 +143,15 @@ class _Search:
         return [leak for _, (_, leak) in sorted(best.items())]
 
     def _merit(self, leak: WindowLeak, series: Series, feature: Floats, orderings: list[Ordering]) -> tuple[float, ...]:
-        """Rows explained, less missing values that are not; then a formula as it is, and the likelier order.
+        """As for the agreement, but with the missing values explained too; of equals, the likelier order.
 
         A window within each store also holds across the stores of a sorted file. But only the first explains why
         each store starts with missing values.
         """
         claim = leak.formula.claim(series, feature, _exact, _exact)
-        unexplained = np.count_nonzero(np.isnan(feature) & claim.scopes[0] & np.isfinite(claim.expected))
-        share = (leak.agreement.score - UNEXPLAINED_WEIGHT * unexplained) / len(series)
-        return *leak.agreement.merit[:2], share, -orderings.index(leak.ordering)
+        is_unexplained = np.isnan(feature) & claim.scopes[0] & np.isfinite(claim.expected)
+        share = leak.agreement.score / len(series)
+        return *leak.agreement.merit[:2], not is_unexplained.any(), share, -orderings.index(leak.ordering)
 
     def _nominate(self, stretch: Stretch, smooth: list[int]) -> Iterator[tuple[int, Formula]]:
         target, (series, features) = self._target, stretch
@@ -160,7 +165,7 @@ class _Search:
             yield from self._from_bank(candidates.Bank(series, at, candidates.SMOOTH_FAMILIES), some, smooth)
             yield from ((smooth[row], formula) for row, formula in candidates.decayed_nominees(series, some))
             for row in smooth:
-                yield from ((row, formula) for formula in candidates.running_mean_nominees(series, features[row]))
+                yield from ((row, formula) for formula in candidates.running_nominees(series, features[row]))
 
     def _from_bank(self, bank: candidates.Bank, features: Floats, rows: Sequence[int]) -> Iterable[tuple[int, Formula]]:
         for place, correlation in bank.related(features):
@@ -177,6 +182,19 @@ def _best(agreements: Mapping[Formula, Agreement | None]) -> list[Formula]:
     merits = {formula: agreement.merit for formula, agreement in agreements.items() if agreement}
     best = [formula for formula, merit in merits.items() if merit == max(merits.values())]
     return sorted(best, key=lambda formula: not formula.is_past)
+
+
+def _is_scheduled(feature: Floats) -> bool:
+    """Whether its steps repeat with a fixed period, as those of a weekday or a design do. That is known in advance."""
+    steps = np.diff(feature[:PERIODIC_ROWS])
+    moving = np.flatnonzero(np.abs(steps[: len(steps) // 2]) > 0)[:PERIODIC_STEPS]
+    if len(moving) < FEWEST_RUNS:
+        return False
+    periods = np.arange(1, len(steps) // 2)
+    repeats = np.isclose(steps[moving + periods[:, None]], steps[moving]).mean(axis=1)
+    period = periods[repeats.argmax()]
+    either_moves = (np.abs(steps[period:]) > 0) | (np.abs(steps[:-period]) > 0)
+    return bool(np.isclose(steps[period:], steps[:-period])[either_moves].mean() >= PERIODIC_SHARE)
 
 
 def _follows(stretch: Stretch) -> Mask:
@@ -215,8 +233,9 @@ def _roughness(stretch: Stretch) -> Floats:
     rows = following[:: 1 + len(following) // SMOOTH_ROWS]
     later, earlier = stretch.features[:, rows], stretch.features[:, rows - 1]
     near = _mean_root(later - earlier)
-    far = _mean_root(later - earlier[:, np.random.default_rng(0).permutation(len(rows))])
-    return np.where((near > 0) & (near < SMOOTH * far), near, np.inf)
+    far = _mean_root(later - stretch.features[:, stretch.series.distant_rows(rows)])
+    is_smooth = near < (SMOOTH - SMOOTH_ERROR / np.sqrt(len(rows))) * far
+    return np.where((near > 0) & is_smooth, near, np.inf)
 
 
 def _mean_root(differences: Floats) -> Floats:

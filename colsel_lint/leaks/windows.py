@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from colsel_lint.leaks.agreement import Claim
+from colsel_lint.leaks.agreement import FEWEST_WINS, Claim
 from colsel_lint.leaks.series import Series, Statistic
 from colsel_lint.stats.arrays import Floats, Indices, Integers, Mask
 
@@ -118,28 +118,37 @@ def decayed_values(series: Series, decay: Floats | float) -> dict[str, Floats]:
     return {"mean": mean + centre, "sum": (mean + centre) * weights, "std": np.sqrt(variance / unbiased)}
 
 
-class RunningMean(NamedTuple):
-    """Each value moves from the one before towards the row's target. This needs no rows that were removed."""
+class Running(NamedTuple):
+    """Each value follows from the one before and the row's target. This needs no rows that were removed."""
 
-    alpha: float  # 0 for the expanding mean
-    unseen: float  # rows before the first one of each group; infinite for pandas' adjust=False
+    statistic: Literal["mean", "sum", "min", "max"]
+    alpha: float = 0.0  # of exponential weights; 0 for an expanding window
+    unseen: float = 0.0  # for a mean: rows before the first of each group; infinite for pandas' adjust=False
 
     @property
     def is_past(self) -> bool:
         return False
 
     def claim(self, series: Series, feature: Floats, own: Rounding, target: Rounding) -> Claim:
-        previous, step = series.shifted(feature), running_step(self.alpha, series.position + self.unseen)
+        previous, earlier_y = series.shifted(feature), series.shifted(series.y)
+        is_extreme = self.statistic in ("min", "max")
         return Claim(
             observed=feature,
-            expected=previous + step * (series.y - previous),
-            own_error=2 * own(feature),
-            target_error=step * target(series.y),
-            scopes=[~np.isnan(series.shifted(series.y))],
-            rivals=[series.y, previous, previous + step * (series.shifted(series.y) - previous)],
+            expected=self.update(previous, series.y, series.position),
+            own_error=own(feature) * (1 if is_extreme else 2),
+            target_error=target(series.y),
+            scopes=[~np.isnan(earlier_y)],
+            rivals=[series.y, previous, self.update(previous, earlier_y, series.position)],
             may_rescale=False,
-            fewest_wins=FEWEST_RECURSIVE_WINS,
+            fewest_wins=FEWEST_WINS if is_extreme else FEWEST_RECURSIVE_WINS,
         )
+
+    def update(self, previous: Floats, y: Floats, position: Indices) -> Floats:
+        if self.statistic == "mean":
+            return previous + running_step(self.alpha, np.add(position, self.unseen)) * (y - previous)
+        if self.statistic == "sum":
+            return (1 - self.alpha) * previous + y
+        return np.minimum(previous, y) if self.statistic == "min" else np.maximum(previous, y)
 
 
 def running_step(alpha: Floats | float, earlier_rows: Floats) -> Floats:
@@ -176,4 +185,4 @@ class FeatureChange(NamedTuple):
         )
 
 
-Formula = Window | Decayed | RunningMean | FeatureChange
+Formula = Window | Decayed | Running | FeatureChange

@@ -23,7 +23,7 @@ MOST_COMPARED_COLUMNS = 500
 MOST_COMPARISONS = 10
 COPY_ROWS = 1_024
 FEWEST_EQUAL = 20
-LEAST_EQUAL_SHARE = 0.2
+LEAST_EQUAL_SHARE = 0.3  # of its values other than 0; a baseline equals the target on each first visit
 EQUAL_OVER_CHANCE = 5  # times as often as it equals the target of another row
 UNRELATED = 0.3  # a correlation on the other rows; a list price or last year's value stays far above it
 

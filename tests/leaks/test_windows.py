@@ -121,3 +121,9 @@ def test_a_forecast_of_a_random_walk(rng, leaks):
 def test_earlier_values_of_a_target_that_seldom_changes(sales, rng, leaks, formula):
     sales["y"] = pd.Series(rng.uniform(5, 50, 720).round(2)).where(rng.random(720) < 0.04).ffill()
     assert [finding.message for finding in leaks(sales.assign(f=along(sales, formula)), **DECLARED)] == []
+
+
+def test_the_columns_of_a_sorted_design_are_no_windows(rng, leaks):
+    design = pd.MultiIndex.from_product([range(1, 5)] * 4).to_frame(index=False, name=["y", "group", "age", "dose"])
+    assert leaks(design) == []
+    assert leaks(design.rename(columns={"y": "district"}).assign(y=rng.poisson(400 / design.y * design.age))) == []

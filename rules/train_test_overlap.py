@@ -161,7 +161,7 @@ def _shared_units(audit: Audit, at_random: Evaluation | None) -> Iterator[Observ
         return
     import numpy as np
 
-    from colsel_lint.leaks.search import target_of
+    from colsel_lint.leaks.target_search import target_of
     from colsel_lint.leaks.units import find_unit
 
     table, test = audit.train or audit.data.table, audit.test

@@ -11,8 +11,8 @@ from colsel_lint.judging.redundancy import as_doubtful, observe
 from colsel_lint.judging.target_advice import exclude, with_advice
 from colsel_lint.judging.target_groups import word_group
 from colsel_lint.judging.target_windows import word_window
-from colsel_lint.leaks.search import Leaks, features_of, find_leaks, target_of
 from colsel_lint.leaks.target import Target
+from colsel_lint.leaks.target_search import Leaks, features_of, find_leaks, target_of
 from colsel_lint.relations.relation import Relation
 from colsel_lint.words import listing
 
@@ -27,7 +27,7 @@ def table_leaks(audit: Audit, settings: Settings) -> tuple[list[Observation], Re
     observations = [
         *(with_advice(audit, word_window(audit, leak)) for leak in leaks.windows),
         *(with_advice(audit, word_group(audit, target, leak)) for leak in leaks.groups),
-        *_proofs(audit, target, leaks.proofs),
+        *(with_advice(audit, seen, alone) for seen, alone in _relations(audit, target, leaks.proofs)),
         *(with_advice(audit, seen) for seen in _within_rows(audit, target, leaks, threshold)),
     ]
     observations = list(_measured(audit, observations))
@@ -48,19 +48,22 @@ def _measured(audit: Audit, observations: Sequence[Observation]) -> Iterator[Obs
         yield seen
 
 
-def _proofs(audit: Audit, target: Target, relations: Sequence[Relation]) -> Iterator[Observation]:
+def _relations(audit: Audit, target: Target, relations: Sequence[Relation]) -> Iterator[tuple[Observation, list[str]]]:
+    """Each finding, with those of its columns that restate the target each by itself."""
     alone = [relation for relation in relations if len(features_of(relation, target.name)) == 1]
     if len(alone) > MOST_SEPARATE:
         names = [features_of(relation, target.name)[0] for relation in alone]
-        seen = observe(audit, alone, (), f"Exclude {listing(names)}, unless they are known when the model is used.")
-        yield with_advice(audit, seen, each_alone=names)
+        fix = f"Exclude {listing(names)}, unless they are known when the model is used."
+        yield observe(audit, alone, (), fix), names
         relations = [relation for relation in relations if len(features_of(relation, target.name)) > 1]
-    yield from (with_advice(audit, _word_relation(audit, target, relation)) for relation in relations)
+    for relation in relations:
+        yield _word_relation(audit, target, relation), []
 
 
 def _within_rows(audit: Audit, target: Target, leaks: Leaks, threshold: float) -> Iterator[Observation]:
     yield from (target_rows.word_rule(audit, target, rule) for rule in leaks.rules)
-    yield from (replace(_word_relation(audit, target, relation), at_most="warning") for relation in leaks.loose)
+    for seen, _ in _relations(audit, target, leaks.loose):
+        yield replace(seen, at_most="warning")
     yield from target_rows.word_giveaways(audit, target, leaks.giveaways)
     yield from (target_rows.word_code(audit, target, code) for code in leaks.codes)
 

@@ -9,8 +9,9 @@ from colsel_lint.engine.rule import Observation
 from colsel_lint.figures import Scatter
 from colsel_lint.judging.target_advice import agreement_evidence, agreement_words, exclude
 from colsel_lint.judging.target_windows import STATISTICS
-from colsel_lint.leaks.group_search import CloseFit, GroupLeak, is_mean_over_both
-from colsel_lint.leaks.groups import RANKS
+from colsel_lint.leaks.by_group.group_claims import is_mean_over_both
+from colsel_lint.leaks.by_group.group_search import CloseFit, GroupLeak
+from colsel_lint.leaks.by_group.group_statistics import RANKS
 from colsel_lint.leaks.keys import Key
 from colsel_lint.leaks.target import Target
 from colsel_lint.result import Severity
@@ -99,11 +100,16 @@ def _word_leak(audit: Audit, target: Target, leak: GroupLeak) -> Observation:
 def _word_close_fit(target: Target, fit: CloseFit) -> Observation:
     return Observation(
         message=f"{fit.feature} follows the mean of {target.name} {_by(fit.feature, fit.key)} more closely than a rate "
-        f"from other rows could: over {count(fit.groups, 'group')}, its squared error is {fit.ratio:.0%} of the "
-        "sampling variance",
+        f"from other rows could: over {count(fit.closeness.groups, 'group')}, its squared error is "
+        f"{fit.closeness.ratio:.0%} of the sampling variance",
         fix=f"Find out whether it was computed before the rows were split or filtered. {_ENCODE}",
         columns=(fit.feature, target.name),
-        evidence={"formula": "mean", "by": _key_names(fit.feature, fit.key), "groups": fit.groups, "ratio": fit.ratio},
+        evidence={
+            "formula": "mean",
+            "by": _key_names(fit.feature, fit.key),
+            "groups": fit.closeness.groups,
+            "ratio": fit.closeness.ratio,
+        },
         at_most="warning" if fit.is_often_exact else "note",
     )
 

@@ -8,6 +8,7 @@ from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Observation
 from colsel_lint.figures import Bars, Series
 from colsel_lint.judging.target_advice import exclude, extent
+from colsel_lint.leaks.class_fills import ClassFill
 from colsel_lint.leaks.giveaways import Code, Giveaway, Outcome, State
 from colsel_lint.leaks.joint import Dominant, Perfect
 from colsel_lint.leaks.strength import Strength
@@ -20,7 +21,15 @@ SAME_ROWS = 0.9  # two states that each cover this much of one class have one ca
 _SIGNS = {(0,): "<", (0, 1): "≤", (1,): "=", (0, 2): "≠", (1, 2): "≥", (2,): ">"}
 
 
-def word_rule(audit: Audit, target: Target, rule: AnyFlag | Comparison | PartialCopy) -> Observation:
+def word_rule(audit: Audit, target: Target, rule: AnyFlag | Comparison | ClassFill | PartialCopy) -> Observation:
+    if isinstance(rule, ClassFill):
+        return Observation(
+            message=f"{rule.feature} holds its {rule.statistic} for the row's own class of {target.name} "
+            f"on {count(rule.rows, 'row')}: missing values were filled in by class",
+            fix=f"Restore the missing values of {rule.feature}, and fill them in without the target.",
+            columns=(rule.feature, target.name),
+            evidence={"formula": "filled by class", "statistic": rule.statistic, "rows": rule.rows},
+        )
     if isinstance(rule, PartialCopy):
         return Observation(
             message=f"{rule.feature} equals {target.name} on {rule.equal:,} of {count(rule.rows, 'row')}",

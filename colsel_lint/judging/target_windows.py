@@ -7,10 +7,10 @@ from colsel_lint import figures
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Observation
 from colsel_lint.judging.target_advice import agreement_evidence, agreement_words, exclude
+from colsel_lint.leaks.along_time.series import DAY
+from colsel_lint.leaks.along_time.window_search import WindowLeak
+from colsel_lint.leaks.along_time.windows import ALL_EARLIER, Decayed, FeatureChange, Running, Window
 from colsel_lint.leaks.keys import key_columns
-from colsel_lint.leaks.series import DAY
-from colsel_lint.leaks.window_search import WindowLeak
-from colsel_lint.leaks.windows import ALL_EARLIER, Decayed, FeatureChange, Running, Window
 from colsel_lint.words import count, listing, number
 
 STATISTICS = {
@@ -35,13 +35,14 @@ _CLOCK_UNITS = {"day": DAY, "hour": 3_600, "minute": 60, "second": 1}
 
 def word_window(audit: Audit, leak: WindowLeak) -> Observation:
     target, ordering = str(audit.roles.target), leak.ordering
+    scaled = f"{leak.scale}({target})" if leak.scale else target
     keys = key_columns(ordering.key)
     within = f" of each {listing(keys)}" if keys else ""
     order = f"ordered by {ordering.time}" if ordering.time else "in file order"
     is_guessed = leak.needs_direction and not ordering.is_dated and not isinstance(leak.formula, FeatureChange)
-    formula = _formula_words(leak, target, f"{within} ({order})")
+    formula = _formula_words(leak, scaled, f"{within} ({order})")
     if isinstance(leak.formula, FeatureChange) and not _is_running_total(leak):
-        message = agreement_words(audit, target, formula, leak.agreement)
+        message = agreement_words(audit, scaled, formula, leak.agreement)
     else:
         message = agreement_words(audit, leak.feature, formula, leak.agreement)
     fix = _fix(leak, target)
@@ -154,7 +155,7 @@ def _fix(leak: WindowLeak, target: str) -> str:
     is_plain_window = isinstance(formula, Window) and not formula.contrast and formula.first < formula.last
     if isinstance(formula, FeatureChange) and not _is_running_total(leak):
         return f"Use its previous value: {grouped}[{_literal(leak.feature)}].shift()"
-    if isinstance(formula, Window) and formula.period and leak.is_date and is_plain_window:
+    if isinstance(formula, Window) and formula.period and leak.is_date and is_plain_window and not leak.scale:
         size, unit = _in_units(leak, formula.last - formula.first + 1)
         width = f"{size}{_PANDAS_UNITS[unit]}"
         rolling = f'.rolling("{width}", on={_literal(ordering.time)}, closed="left")'
@@ -162,6 +163,8 @@ def _fix(leak: WindowLeak, target: str) -> str:
     code = _past_only_code(leak)
     if code is None:
         return f"{exclude([leak.feature])} Compute it from earlier targets only."
+    if leak.scale:
+        code = code.replace("s.shift(", f"np.{leak.scale}(s).shift(")
     call = f"{grouped}[{column}].{'transform' if keys else 'pipe'}(lambda s: {code})"
     advice = "Use earlier rows only" if _span(leak)[1] else "Shift it by one row"
     return f"{advice}{f', with the rows sorted by {ordering.time}' if ordering.time else ''}: {call}"

@@ -81,8 +81,8 @@ class Code(NamedTuple):
 def find_giveaways(target: Target, skip: set[str]) -> list[Giveaway]:
     """At most one for each column."""
     names = [name for name in target.features if name not in skip]
-    usual = None if target.has_classes else _usual_value(target.y)
-    if not names or not (target.has_classes or usual is not None):
+    usual = None if target.is_discrete else _usual_value(target.y)
+    if not names or not (target.is_discrete or usual is not None):
         return []
     nominees = list(_nominate(target, names, usual))
     if not nominees:
@@ -159,7 +159,7 @@ def _is_telling(target: Target, found: Giveaway, columns: int) -> bool:
 
 def find_codes(target: Target, profiles: Sequence[KeyColumn], skip: set[str]) -> Iterator[Code]:
     """Each sampled row is given the commonest class of the other rows with its code."""
-    if not target.has_classes or len(target.distinct) > MOST_NUMERIC_LEVELS:
+    if not target.is_discrete or len(target.distinct) > MOST_NUMERIC_LEVELS:
         return
     usable = set(target.usable) - skip
     names = [profile.name for profile in profiles if profile.name in usable and _is_code(target, profile)]
@@ -195,4 +195,4 @@ def _leave_one_out(codes: Integers, classes: Integers, sizes: Integers) -> Integ
     second, first = np.argsort(votes, axis=1, kind="stable")[:, -2:].T
     each = np.arange(len(votes))
     changes_without = (votes[each, first] - 1 < votes[each, second])[codes] & (classes == first[codes])
-    return np.where(changes_without, second[codes], first[codes])
+    return np.asarray(np.where(changes_without, second[codes], first[codes]))

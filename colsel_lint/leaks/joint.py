@@ -172,16 +172,17 @@ def _standardised(matrix: Floats) -> Floats:
     scaled /= np.maximum(np.abs(scaled).max(axis=1, keepdims=True), 1e-300)  # so that no square overflows
     scaled -= scaled.sum(axis=1, keepdims=True) / np.maximum(present.sum(axis=1, keepdims=True), 1)
     scaled *= present
-    return scaled / np.maximum(scaled.std(axis=1, keepdims=True), 1e-300)
+    scaled /= np.maximum(scaled.std(axis=1, keepdims=True), 1e-300)
+    return scaled
 
 
 def _gram(terms: Floats) -> Floats:
-    return terms @ terms.T + RIDGE * terms.shape[1] * np.eye(len(terms))
+    return np.asarray(terms @ terms.T + RIDGE * terms.shape[1] * np.eye(len(terms)))
 
 
 def _least_squares(terms: Floats, outcomes: Floats) -> Floats:
     """Outcomes × terms."""
-    return np.linalg.solve(_gram(terms), terms @ outcomes.T).T
+    return np.asarray(np.linalg.solve(_gram(terms), terms @ outcomes.T).T)
 
 
 def _logistic(terms: Floats, y: Floats) -> Floats:

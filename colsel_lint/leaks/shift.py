@@ -52,7 +52,7 @@ class Bins(NamedTuple):
             else len(self.edges if self.edges is not None else ()) + 2
         )
 
-    def count(self, values: Floats) -> Integers:
+    def tally(self, values: Floats) -> Integers:
         present = values[~np.isnan(values)]
         if self.of_level is None:
             assert self.edges is not None
@@ -103,7 +103,7 @@ def explaining_conversion(training: Table, other: Table, shift: Shift) -> Conver
     above = np.clip(distinct.searchsorted(shift.bins.edges, "right"), 1, len(distinct) - 1)
     bins = Bins((distinct[above - 1] + distinct[above]) / 2)
     indices = {
-        conversion: stability_index(bins.count(ours), bins.count((theirs - conversion.offset) / conversion.factor))
+        conversion: stability_index(bins.tally(ours), bins.tally((theirs - conversion.offset) / conversion.factor))
         for conversion in (*conversions, TO_FAHRENHEIT, TO_CELSIUS)
     }
     by_chance = 2 * BINS * (1 / len(ours) + 1 / len(theirs))  # twice the index of two samples from one source
@@ -130,7 +130,7 @@ def _bins(table: Table, name: str) -> Bins:
 
 
 def _count(bins: Mapping[str, Bins], batch: Batch) -> list[Integers]:
-    return [one.count(batch[name]) for name, one in bins.items()]
+    return [one.tally(batch[name]) for name, one in bins.items()]
 
 
 def _add(earlier: list[Integers], later: list[Integers]) -> list[Integers]:

@@ -134,7 +134,7 @@ def _category_means(codes: Floats, y: Floats) -> Floats:
 def _unit_range(values: Floats) -> Floats:
     """So that no square overflows."""
     scaled = values / np.abs(values).max()
-    return (scaled - scaled.min()) / np.ptp(scaled)
+    return np.asarray((scaled - scaled.min()) / np.ptp(scaled))
 
 
 def _separation(x: Floats, y: Floats, is_label: bool) -> tuple[float, float]:

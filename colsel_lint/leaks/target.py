@@ -14,8 +14,9 @@ from colsel_lint.table.table import Table
 
 SCREEN_CELLS = 2_000_000  # of a wide table, the searches see fewer sampled rows,
 FEWEST_SCREEN_ROWS = 1_024  # but never fewer than these
-LOADED_CELLS = 16_000_000  # whole columns are read 128 MB at a time
+LOADED_CELLS = 32_000_000  # whole columns are read 256 MB at a time
 MOST_CLASSES = 50
+MOST_NUMBERED_CLASSES = 10
 FEWEST_ROUNDED_VALUES = 7  # fewer whole numbers are flags or counts, which are exact
 FINE_ROUNDING = 0.02  # of the target's spread; coarser values are counts, which have no rounding error
 RARE_SHARE = 0.1  # a target that is away from its usual value less often needs more rows than a random sample has
@@ -67,6 +68,11 @@ class Target:
     @property
     def has_classes(self) -> bool:
         return self.is_label(self.name) or len(self.distinct) == 2
+
+    @property
+    def is_discrete(self) -> bool:
+        """Classes, also those that are stored as a few whole numbers."""
+        return self.has_classes or (self.table.columns[self.name].whole and len(self.distinct) <= MOST_NUMBERED_CLASSES)
 
     @property
     def is_number(self) -> bool:

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from colsel_lint.leaks import window_search
+from colsel_lint.leaks.along_time import window_search
 from colsel_lint.table import limits
 
 

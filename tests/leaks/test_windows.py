@@ -127,3 +127,13 @@ def test_the_columns_of_a_sorted_design_are_no_windows(rng, leaks):
     design = pd.MultiIndex.from_product([range(1, 5)] * 4).to_frame(index=False, name=["y", "group", "age", "dose"])
     assert leaks(design) == []
     assert leaks(design.rename(columns={"y": "district"}).assign(y=rng.poisson(400 / design.y * design.age))) == []
+
+
+@pytest.mark.parametrize(
+    ("target", "feature", "words"), [("np.log1p(s)", "s", "expm1(y)"), ("s", "np.log(s)", "log(y)")]
+)
+def test_a_window_on_another_scale_than_the_target(sales, leaks, target, feature, words):
+    frame = sales.assign(f=along(sales, f"{feature}.rolling(7).mean()"), y=along(sales, target))
+    (finding,) = leaks(frame, **DECLARED)
+    assert f"the mean of {words} over the last 7 rows" in finding.message
+    assert leaks(frame.assign(f=eval(f"df{finding.fix.partition(': df')[2]}", {"df": frame, "np": np}))) == []

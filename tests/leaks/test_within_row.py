@@ -129,3 +129,19 @@ def test_independent_leaks_show_in_one_run_with_their_advice(plain, rng):
 def test_a_leaking_column_that_must_be_kept_needs_a_decision(plain):
     (table,) = colsel_lint.check(plain.assign(y=2 * plain.a), target="y", keep=["a"]).tables
     assert (table.drops, [one.column for one in table.undecided]) == ((), ["a"])
+
+
+@pytest.mark.parametrize("statistic", ["mean", "median"])
+def test_missing_values_that_were_filled_in_by_class(plain, rng, leaks, statistic):
+    y = pd.Series(rng.random(1_200) < 0.35)
+    insulin = pd.Series(rng.gamma(3, 40 + 20 * y)).round().where(rng.random(1_200) < 0.7)
+    (finding,) = leaks(plain.assign(y=y, insulin=insulin.fillna(insulin.groupby(y).transform(statistic))))
+    assert (finding.severity, finding.evidence["statistic"]) == ("error", statistic)
+    assert finding.evidence["rows"] == pytest.approx(insulin.isna().sum(), abs=12)
+    assert leaks(plain.assign(y=y, insulin=insulin.fillna(insulin.agg(statistic)))) == []
+
+
+def test_the_dummies_of_the_target_are_one_finding(plain, rng, leaks):
+    y = pd.Series(rng.integers(1, 7, 1_200))
+    (finding,) = leaks(plain.assign(y=y).join(pd.get_dummies(y, prefix="is", dtype=int)))
+    assert len(finding.columns) == 7

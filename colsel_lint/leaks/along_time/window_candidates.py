@@ -6,8 +6,8 @@ from typing import get_args
 import numpy as np
 
 from colsel_lint.leaks.agreement import FEWEST_WINS, FLOAT_ERROR, correlations
-from colsel_lint.leaks.series import Series, Statistic
-from colsel_lint.leaks.windows import (
+from colsel_lint.leaks.along_time.series import Series, Statistic
+from colsel_lint.leaks.along_time.windows import (
     ALL_EARLIER,
     Contrast,
     Decayed,
@@ -28,6 +28,7 @@ LEAST_CORRELATION = 0.7  # with some formula, for a feature to be compared value
 LEAST_SURPRISE = 14  # of a correlation; long windows are whole on only a few probes
 RESCALED_CORRELATION = 0.995
 DECAYED_CORRELATION = 0.95  # lower, since rows that were removed from the start weigh on the first ones left
+RESEMBLING_CORRELATION = 0.8  # a skewed target reaches little more with its own logarithm
 LEAST_MATCHES = 0.2  # as a share of the probes; it is low because rows may have been removed since
 NOMINEES = 5
 MOST_STEPS = 0.9  # of a running mean go towards the target, and of a running maximum end on it
@@ -98,7 +99,7 @@ class Bank:
     """Formulas, and their values on some rows."""
 
     def __init__(self, series: Series, at: Indices, families: Sequence[Family]) -> None:
-        self._at = at
+        self._at, self._y = at, series.y[at]
         self._families = [
             (kind._replace(period=period), spans)
             for period in (None, *series.periods)
@@ -119,11 +120,17 @@ class Bank:
         for row in np.flatnonzero(all_correlations.max(axis=1) >= LEAST_CORRELATION).tolist():
             yield row, all_correlations[row]
 
-    def nominees(self, feature: Floats, correlation: Floats, own: Rounding, target_error: float) -> list[Formula]:
+    def nominees(
+        self, feature: Floats, correlation: Floats, own: Rounding, target_error: Floats | float
+    ) -> list[Formula]:
         """Those that equal the feature most often, and those that could be it on another scale."""
         values = feature[self._at]
         errors = np.abs(self._values - values)
-        tolerance = 2 * own(values) + FLOAT_ERROR * np.abs(values) + target_error
+        tolerance = (
+            2 * own(values)
+            + FLOAT_ERROR * np.abs(values)
+            + 2 * (target_error[self._at] if isinstance(target_error, np.ndarray) else target_error)
+        )
         matches = np.count_nonzero(errors <= tolerance, axis=1)
         compared = np.count_nonzero(~np.isnan(errors), axis=1)
         shares = (matches + 0.5 * correlation) / (compared + 2)  # of equal shares, that on more rows is the higher
@@ -140,6 +147,12 @@ class Bank:
         rescaled = [row for row in closest if correlation[row] >= RESCALED_CORRELATION]
         return [self._formula(row) for row in sorted({*equal, *rescaled})]
 
+    def resembles_leak(self, feature: Floats, correlation: Floats) -> bool:
+        """Whether the closest formula leaks, and is closer than the target itself."""
+        if correlation.max() < RESEMBLING_CORRELATION or self._formula(int(correlation.argmax())).is_past:
+            return False
+        return bool(correlation.max() > correlations(feature[None, self._at], self._y[None])[0, 0])
+
     def _formula(self, row: int) -> Window:
         family = int(self._starts.searchsorted(row, "right")) - 1
         kind, spans = self._families[family]
@@ -147,13 +160,15 @@ class Bank:
         return kind._replace(first=first, last=last)
 
 
-def neighbours(formula: Formula, series: Series) -> list[Formula]:
+def neighbours(formula: Formula, series: Series) -> Sequence[Formula]:
     """Formulas that a few rows cannot tell from this one."""
     if isinstance(formula, Decayed) and formula.statistic != "std":
         return [formula._replace(statistic="sum" if formula.statistic == "mean" else "mean")]
     if not isinstance(formula, Window) or formula.first in (formula.last, ALL_EARLIER):
         return []
-    others = [formula._replace(period=period) for period in (None, *series.periods) if formula.statistic != "median"]
+    others: list[Window] = [
+        formula._replace(period=period) for period in (None, *series.periods) if formula.statistic != "median"
+    ]
     if formula.statistic in ("mean", "sum") and not formula.contrast:
         others += [one._replace(statistic="sum" if one.statistic == "mean" else "mean") for one in others]
     if formula.statistic in ("min", "max"):
@@ -198,7 +213,7 @@ def running_nominees(series: Series, feature: Floats) -> Iterator[Formula]:
     if np.mean(feature == y) >= MOST_STEPS:
         yield Running("max" if np.median(feature - previous) > 0 else "min")
     elif np.mean((feature - previous) * (y - feature) > 0) >= MOST_STEPS:
-        yield from _running_means(feature - previous, y - previous, series.position[rows] * 1.0)
+        yield from _running_means(feature - previous, y - previous, series.position[rows].astype(np.float64))
     alphas = 1 - (feature - y) / previous
     nearest = _ALPHAS[np.abs(_ALPHAS - order_statistic(alphas, 0.5)).argmin()]
     if nearest and np.mean(np.abs(alphas - nearest) < 0.1 * nearest) >= 0.5:

@@ -1,6 +1,6 @@
 """The orders in which rows may have stood when a window was taken over them, and stretches of rows in each."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import combinations, compress
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from colsel_lint.leaks.agreement import correlations
+from colsel_lint.leaks.along_time.series import Series
 from colsel_lint.leaks.copies import collision_rate
 from colsel_lint.leaks.keys import (
     EVEN_COUNTS,
@@ -19,7 +20,6 @@ from colsel_lint.leaks.keys import (
     key_columns,
     key_values,
 )
-from colsel_lint.leaks.series import Series
 from colsel_lint.leaks.target import Target, join_batches
 from colsel_lint.stats.arrays import Floats, Indices, Integers, rank_rows
 from colsel_lint.table.columns import Batch
@@ -55,7 +55,12 @@ class Stretch(NamedTuple):
     """Whole groups from their start, sorted."""
 
     series: Series
-    features: Floats  # features × rows
+    names: list[str]
+    features: Floats  # names × rows
+
+    def only(self, names: Collection[str]) -> "Stretch":
+        rows = [row for row, name in enumerate(self.names) if name in names]
+        return Stretch(self.series, [self.names[row] for row in rows], self.features[rows])
 
 
 class _Selection(NamedTuple):
@@ -110,7 +115,10 @@ def take_stretches(
         place = {name: row for row, name in enumerate(target.numbers)}
         for selection, names in zip(selections, features.values(), strict=True):
             series, order = _sort(target, selection.ordering, target.sample, selection.positions(target.sample))
-            yield selection.ordering, Stretch(series, target.matrix[np.ix_([place[name] for name in names], order)])
+            yield (
+                selection.ordering,
+                Stretch(series, list(names), target.matrix[np.ix_(np.array([place[name] for name in names]), order)]),
+            )
         return
     needed = [[target.name, *ordering.columns, *names] for ordering, names in features.items()]
     every = [name for names in needed for name in names]
@@ -118,7 +126,7 @@ def take_stretches(
     for (ordering, names), columns, batches in zip(features.items(), needed, taken, strict=True):
         batch = join_batches(batches, columns)
         series, order = _sort(target, ordering, batch, np.arange(len(batch)))
-        yield ordering, Stretch(series, target.stack(batch, names)[:, order])
+        yield ordering, Stretch(series, list(names), target.stack(batch, names)[:, order])
 
 
 class _Panels:
@@ -175,7 +183,7 @@ def _counters(target: Target, profiles: Sequence[KeyColumn]) -> list[KeyColumn]:
         return []
     values = np.array([target.sample[profile.name][:RANKED_ROWS] for profile in counters])
     others = np.vstack([target.y[:RANKED_ROWS], target.sample.rows[:RANKED_ROWS]])
-    with_target, with_file = correlations(*(rank_rows(one).astype(np.float64) for one in (values, others))).T
+    with_target, with_file = correlations(rank_rows(values).astype(np.float64), rank_rows(others).astype(np.float64)).T
     # Sorted by a measure of the target, any such measure looks like a window. The file's own order is tried anyway.
     is_new = (with_target < TARGET_LIKE) & ((with_file < FILE_LIKE) | [bool(one.collision_rate) for one in counters])
     return list(compress(counters, is_new))[: 2 * MOST_TIMES]

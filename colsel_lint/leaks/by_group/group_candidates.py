@@ -1,7 +1,7 @@
 """Nominates the keys by which a feature may hold a statistic of the target. It needs only the sample."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +13,12 @@ from colsel_lint.leaks.keys import (
     KeyColumn,
     KeyPart,
     grouping_columns,
+    key_columns,
     key_values,
     pairs_within_groups,
 )
-from colsel_lint.leaks.target import Target
-from colsel_lint.stats.arrays import Floats, Indices
+from colsel_lint.leaks.target import MOST_CLASSES, Target
+from colsel_lint.stats.arrays import Floats, Indices, Mask
 
 FEWEST_GROUP_ROWS = 1.5  # on average, as a random row finds it
 MOST_KEYS = 40
@@ -31,7 +32,10 @@ ORDERED_PAIRS = 0.5  # of the pairs with different targets; rounding ties the ot
 PROFILED_ROWS = 1_024
 FEW_VALUES = 0.7  # distinct values per profiled row, below which a feature may be a statistic by group
 LEAST_DEVIATIONS = 3  # of its correlation with the target
+CALIBRATED_BIAS = 0.25  # standard deviations of the target
+CALIBRATED_SLOPE = 0.7
 MOST_SUSPECTS = 8
+MOST_PARTS = 4  # are combined in pairs and triples
 LEAST_ENRICHMENT = 0.25  # of a key's part among rows with one value of the feature; other groups share values too
 
 
@@ -52,7 +56,7 @@ class Suspect(NamedTuple):
     is_calibrated: bool  # it has the target's mean, and the target rises with it about one for one
 
 
-def find_suspects(target: Target, y: Floats) -> list[Suspect]:
+def _suspects(target: Target, y: Floats) -> list[Suspect]:
     fractional = [row for row, name in enumerate(target.numbers) if _is_fractional(target, name)]
     if not fractional:
         return []
@@ -64,36 +68,51 @@ def find_suspects(target: Target, y: Floats) -> list[Suspect]:
     features = target.matrix[rows]
     correlation = correlations(features, y[None])[:, 0]
     slopes = correlation * np.nanstd(y) / np.nanstd(features, axis=1)
-    is_calibrated = (np.abs(np.nanmean(features, axis=1) - np.nanmean(y)) < 0.25 * np.nanstd(y)) & (slopes > 0.7)
+    is_calibrated = (np.abs(np.nanmean(features, axis=1) - np.nanmean(y)) < CALIBRATED_BIAS * np.nanstd(y)) & (
+        slopes > CALIBRATED_SLOPE
+    )
     likeliest = np.lexsort((-correlation, ~is_calibrated))
     likeliest = likeliest[correlation[likeliest] * np.sqrt(len(y)) >= LEAST_DEVIATIONS][:MOST_SUSPECTS]
     return [Suspect(int(rows[place]), bool(is_calibrated[place])) for place in likeliest]
 
 
-def nominate(target: Target, profiles: Sequence[KeyColumn], suspects: Sequence[Suspect]) -> Iterator[Nominee]:
-    """No key first, for ranks among all rows. Then single columns, and the combinations that the suspects point to."""
-    grouping = [profile.name for profile in grouping_columns(target, profiles, FEWEST_GROUP_ROWS)]
-    parts = [KeyPart(name) for name in grouping[:MOST_KEYS]]
+def nominate(
+    target: Target, profiles: Sequence[KeyColumn], outcomes: Sequence[Floats], skip: set[str]
+) -> list[Nominee]:
+    """No key first, for ranks among all rows. Then single columns, their combinations, and each suspect's own values.
+
+    `outcomes` are the sampled target, or an indicator for each of its classes.
+    """
+    if not target.numbers or not outcomes:
+        return []
+    is_open = np.array([name not in skip for name in target.numbers])
+    suspects = {one.row: one for y in outcomes for one in _suspects(target, y) if is_open[one.row]}
+    overall = _screen(target, (), is_open)
+    nominees = [overall] if overall else []
+    if overall:
+        is_open[overall.ordered] = False  # what follows the target among all rows does so within any group
+    for key in _keys(target, profiles, list(suspects)):
+        is_outside = np.array([name not in key_columns(key) for name in target.numbers])
+        nominees += filter(None, [_screen(target, key, is_open & is_outside)])
+    # A mean by group is also the mean over the rows that share its value, so the key need not be in the table.
+    for row, suspect in suspects.items():
+        if suspect.is_calibrated or target.is_sample_whole:
+            own_values = _screen(target, (KeyPart(target.numbers[row]),), np.arange(len(is_open)) == row)
+            nominees += [own_values._replace(constant=[row], ordered=[], is_keyless=True)] if own_values else []
+    return nominees
+
+
+def _keys(target: Target, profiles: Sequence[KeyColumn], suspects: Sequence[int]) -> list[Key]:
+    parts = [KeyPart(profile.name) for profile in grouping_columns(target, profiles, FEWEST_GROUP_ROWS)[:MOST_KEYS]]
     dates = [profile.name for profile in profiles if target.table.columns[profile.name].kind == "date"]
     parts += [KeyPart(name, unit) for name in dates[:MOST_DATES] for unit in DATE_UNITS]
     values = {part: part.values(target.sample.values) for part in parts}
     parts = [part for part in parts if _says_something_new(part, values)]
-    combined = [key for suspect in suspects for key in _combinations(target.matrix[suspect.row], parts, values)]
-
-    overall = screen(target, ())
-    if overall:
-        yield overall
-    for key in dict.fromkeys([*((part,) for part in parts), *combined]):
-        if nominee := screen(target, key):
-            # What follows the target among all rows does so within any group.
-            ordered = [row for row in nominee.ordered if not overall or row not in overall.ordered]
-            columns = {part.column for part in key}
-            constant = [row for row in nominee.constant if target.numbers[row] not in columns]
-            if constant or ordered:
-                yield nominee._replace(constant=constant, ordered=ordered)
+    combined = [key for row in suspects for key in _combinations(target.matrix[row], parts, values)]
+    return list(dict.fromkeys([*((part,) for part in parts), *combined]))
 
 
-def screen(target: Target, key: Key) -> Nominee | None:
+def _screen(target: Target, key: Key, is_open: Mask) -> Nominee | None:
     """Compares pairs of rows from one group, for all features at once."""
     groups = key_values(key, target.sample.values, len(target.sample))
     one, other = pairs_within_groups(np.where(np.isnan(target.y), np.nan, groups), PAIRS)
@@ -111,10 +130,21 @@ def screen(target: Target, key: Key) -> Nominee | None:
     most, fewest = np.maximum(rising, falling), np.minimum(rising, falling)
     unequal = np.count_nonzero(target.y[one] != target.y[other]) * compared / len(one)
     is_ordered = (most >= np.maximum(FEWEST_PAIRS / 2, ORDERED_PAIRS * unequal)) & (fewest <= DISCORDANT * most)
-    if not (is_constant.any() or is_ordered.any()):
+    constant, ordered = np.flatnonzero(is_constant & is_open).tolist(), np.flatnonzero(is_ordered & is_open).tolist()
+    if constant and not target.is_sample_whole:
+        constant = list(compress(constant, _bear_on_target(target, constant)))
+    if not (constant or ordered):
         return None
-    constant, ordered = np.flatnonzero(is_constant).tolist(), np.flatnonzero(is_ordered).tolist()
     return Nominee(key, constant, ordered, np.union1d(one, other))
+
+
+def _bear_on_target(target: Target, rows: list[int]) -> Mask:
+    """Whether each goes with the target or its spread. A large table is not read again for a store's floor area."""
+    outcomes = np.vstack([target.y, np.abs(target.y - np.nanmean(target.y))])
+    if not target.is_number:
+        outcomes = 1.0 * (target.y == target.distinct[:MOST_CLASSES, None])
+    correlation = correlations(target.matrix[rows], outcomes).max(axis=1)
+    return np.asarray(correlation * np.sqrt(len(target.y)) >= LEAST_DEVIATIONS)
 
 
 def _is_fractional(target: Target, name: str) -> bool:
@@ -140,7 +170,7 @@ def _combinations(feature: Floats, parts: Sequence[KeyPart], values: dict[KeyPar
         same = np.mean(values[part][one] == values[part][other])
         by_chance = np.mean(values[part][one] == np.roll(values[part][other], 1))
         enrichment[part] = (same - by_chance) / max(1 - by_chance, 1 / PAIRS)
-    likeliest = sorted(parts, key=lambda part: -enrichment[part])[:4]
+    likeliest = sorted(parts, key=lambda part: -enrichment[part])[:MOST_PARTS]
     enriched = [part for part in parts if part in likeliest and enrichment[part] >= LEAST_ENRICHMENT]
     yield from combinations(enriched, 2)
     yield from combinations(enriched, 3)

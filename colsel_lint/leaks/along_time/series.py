@@ -102,7 +102,8 @@ class Series:
         if statistic == "sum":
             return (mean + centre) * count
         variance = np.maximum(squares[stop] - squares[start] - total * mean, 0) / np.where(count > 1, count - 1, np.nan)
-        return variance if statistic == "var" else np.sqrt(variance)
+        spread: Floats = variance if statistic == "var" else np.sqrt(variance)
+        return spread
 
     def decayed_sums(self, values: Floats, decay: Floats | float) -> Floats:
         """The sum of each row's value and the earlier ones of its group, each step back weighted by `decay` again."""
@@ -111,7 +112,10 @@ class Series:
         while reach <= longest:  # a prefix scan: each round doubles the rows that a sum covers
             sums[..., reach:] += decay**reach * sums[..., :-reach] * (self.position[reach:] >= reach)
             reach *= 2
-        return sums
+        return np.asarray(sums)
+
+    def with_targets(self, y: Floats) -> "Series":
+        return Series(y, self._group.astype(np.float64), self._times, self.is_date)
 
     def head(self, rows: int) -> "Series":
         return Series(self.y[:rows], self._group[:rows].astype(np.float64))

@@ -1,17 +1,18 @@
 """Runs the searches for features that give the target away, most specific first, so that each is named once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from colsel_lint.leaks.along_time.window_search import AlongTime, WindowLeak, search_windows
+from colsel_lint.leaks.by_group.group_search import CloseFit, GroupLeak, search_groups
+from colsel_lint.leaks.class_fills import ClassFill, find_class_fills
 from colsel_lint.leaks.giveaways import Code, Giveaway, find_codes, find_giveaways
-from colsel_lint.leaks.group_search import CloseFit, GroupLeak, search_groups
 from colsel_lint.leaks.joint import Dominant, JointFit, Perfect
 from colsel_lint.leaks.keys import profile_keys
 from colsel_lint.leaks.strength import Strength, find_strengths
 from colsel_lint.leaks.target import Target
-from colsel_lint.leaks.window_search import AlongTime, WindowLeak, search_windows
 from colsel_lint.leaks.within_row import (
     AnyFlag,
     Comparison,
@@ -28,12 +29,14 @@ MOST_ROUNDS = 6  # of the search for equations, each without the columns that ea
 # suspect if its error is below this share of that forecast's.
 BEATS_PERSISTENCE = 0.25
 
+RuleFinder = Callable[[Target, set[str]], Iterator[AnyFlag | Comparison | ClassFill]]
+
 
 @dataclass
 class Leaks:
     windows: list[WindowLeak] = field(default_factory=list)
     groups: list[GroupLeak | CloseFit] = field(default_factory=list)
-    rules: list[AnyFlag | Comparison | PartialCopy] = field(default_factory=list)
+    rules: list[AnyFlag | Comparison | ClassFill | PartialCopy] = field(default_factory=list)
     proofs: list[Relation] = field(default_factory=list)  # one column was computed from the others
     loose: list[Relation] = field(default_factory=list)  # may be mere strength
     giveaways: list[Giveaway] = field(default_factory=list)
@@ -70,9 +73,11 @@ def _find(data: Measurements, target: Target, strong: float) -> Leaks:
     found.groups += search_groups(target, profiles, named | past)
     named.update(leak.feature for leak in found.groups)
 
-    for rule in [*find_any_flags(target, named | past), *find_comparisons(target, named)]:
-        found.rules.append(rule)
-        named.update(rule.columns)
+    finders: list[RuleFinder] = [find_any_flags, find_comparisons, find_class_fills]
+    for find in finders:
+        for rule in list(find(target, named | past)):
+            found.rules.append(rule)
+            named.update(rule.columns)
     relations = list(_relations(data, target.name, set(named), along_time))
     found.proofs += filter(data.is_proof, relations)
     named.update(_features(found.proofs, target.name))

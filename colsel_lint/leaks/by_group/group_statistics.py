@@ -8,8 +8,6 @@ import numpy as np
 
 from colsel_lint.stats.arrays import Floats, Indices
 
-RESAMPLES = 8
-
 GroupStatistic = Literal[
     "mean", "sum", "median", "min", "max", "std", "woe", "smoothed", "sigmoid", "empirical-bayes",
     "leave-one-out", "others-sum", "deviation", "ratio", "share", "z-score", "ratio-to-max",
@@ -25,17 +23,17 @@ class Groups:
     def __init__(self, y: Floats, codes: Indices) -> None:
         self.y, self.codes = y, codes
         self.sizes = np.bincount(codes)
-        self.sums = np.bincount(codes, y)
-        self.means = self.sums / self.sizes
+        self.sums: Floats = np.bincount(codes, y).astype(np.float64)
+        self.means: Floats = self.sums / self.sizes
         self.prior = float(y.mean())
 
     @cached_property
     def squares(self) -> Floats:
         """The sum of squares around the group's mean."""
-        return np.bincount(self.codes, (self.y - self.means[self.codes]) ** 2)
+        return np.bincount(self.codes, (self.y - self.means[self.codes]) ** 2).astype(np.float64)
 
     def order_statistic(self, places: Indices | int) -> Floats:
-        return self.y[self._order[self._starts + places]]
+        return np.asarray(self.y[self._order[self._starts + places]])
 
     @cached_property
     def ranks(self) -> tuple[Floats, Indices, Indices]:
@@ -91,6 +89,14 @@ class GroupFormula(NamedTuple):
         reach: Floats = (groups.ranks[1][at] - 1) / 2
         return reach if self.statistic == "rank" else reach / groups.sizes[groups.codes[at]]
 
+    def sensitivity(self, groups: Groups, at: Indices, values: Floats) -> Floats | float:
+        """A bound on how much the values move when each target moves by 1."""
+        if self.statistic in ("sum", "others-sum"):
+            return groups.sizes[groups.codes[at]].astype(np.float64)
+        if self.statistic in ("ratio", "share", "ratio-to-max"):
+            return 2 * np.abs(values / groups.y[at])
+        return 0.0 if self.statistic in (*RANKS, "z-score") else 2.0
+
     def _by_group(self, groups: Groups, codes: Indices) -> Floats:
         sizes, sums, means = groups.sizes[codes], groups.sums[codes], groups.means[codes]
         prior = groups.prior if self.prior is None else self.prior
@@ -116,7 +122,7 @@ class GroupFormula(NamedTuple):
                 weight = spread / (spread + groups.squares[codes] / sizes)
             case _:
                 weight = sizes / (sizes + self.smoothing)
-        return weight * means + (1 - weight) * prior
+        return np.asarray(weight * means + (1 - weight) * prior)
 
     def _by_row(self, groups: Groups, at: Indices) -> Floats:
         y, codes = groups.y[at], groups.codes[at]
@@ -140,7 +146,7 @@ class GroupFormula(NamedTuple):
     def _ranks(self, groups: Groups, at: Indices) -> Floats:
         mean_ranks, _, dense_ranks = groups.ranks
         if self.statistic == "dense-rank":
-            return dense_ranks[at] * 1.0
+            return dense_ranks[at].astype(np.float64)
         return mean_ranks[at] / (groups.sizes[groups.codes[at]] if self.statistic == "percentile-rank" else 1)
 
 

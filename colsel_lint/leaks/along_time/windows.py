@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from colsel_lint.leaks.agreement import FEWEST_WINS, Claim
-from colsel_lint.leaks.series import Series, Statistic
+from colsel_lint.leaks.along_time.series import Series, Statistic
 from colsel_lint.stats.arrays import Floats, Indices, Integers, Mask
 
 ALL_EARLIER = -(1 << 30)  # the start of an expanding window
@@ -35,7 +35,7 @@ class Window(NamedTuple):
     def holds_own_row(self) -> bool:
         return self.first <= 0 <= self.last or self.contrast is not None
 
-    def claim(self, series: Series, feature: Floats, own: Rounding, target: Rounding) -> Claim:
+    def claim(self, series: Series, feature: Floats, own: Rounding, target_error: Floats | float) -> Claim:
         expected, is_whole = window_values(series, series.every_row, self, self.first, self.last)
         start, stop, _ = series.bounds(series.every_row, self.first, self.last, self.period)
         scopes = [is_whole]
@@ -50,7 +50,7 @@ class Window(NamedTuple):
             observed=feature,
             expected=expected,
             own_error=own(feature),
-            target_error=target(series.y) * self._sensitivity(series.y, expected, stop - start),
+            target_error=target_error * self._sensitivity(series.y, expected, stop - start),
             scopes=scopes,
             rivals=rivals,
             decisive=self.is_past or series.changes_within(self.last, self.period),
@@ -62,10 +62,10 @@ class Window(NamedTuple):
         if self.contrast == "difference":
             return 2.0
         if self.contrast is not None:
-            return (2 + np.abs(expected)) * (1 + np.abs(expected)) / np.abs(y)
+            return np.asarray((2 + np.abs(expected)) * (1 + np.abs(expected)) / np.abs(y))
         if self.statistic == "var":
             return 3 * np.sqrt(expected)
-        return rows * 1.0 if self.statistic == "sum" else 1.5
+        return rows.astype(np.float64) if self.statistic == "sum" else 1.5
 
 
 def window_values(
@@ -93,14 +93,14 @@ class Decayed(NamedTuple):
     alpha: float
     is_past: bool = False  # shifted by one row
 
-    def claim(self, series: Series, feature: Floats, own: Rounding, target: Rounding) -> Claim:
+    def claim(self, series: Series, feature: Floats, own: Rounding, target_error: Floats | float) -> Claim:
         current = decayed_values(series, 1 - self.alpha)[self.statistic]
         earlier = series.shifted(current)
         return Claim(
             observed=feature,
             expected=earlier if self.is_past else current,
             own_error=own(feature),
-            target_error=target(series.y) * (1 / self.alpha if self.statistic == "sum" else 1.5),
+            target_error=target_error * (1 / self.alpha if self.statistic == "sum" else 1.5),
             scopes=[series.position >= 0, (1 - self.alpha) ** series.position < FORGOTTEN],
             rivals=[series.y, current if self.is_past else earlier],
         )
@@ -129,14 +129,14 @@ class Running(NamedTuple):
     def is_past(self) -> bool:
         return False
 
-    def claim(self, series: Series, feature: Floats, own: Rounding, target: Rounding) -> Claim:
+    def claim(self, series: Series, feature: Floats, own: Rounding, target_error: Floats | float) -> Claim:
         previous, earlier_y = series.shifted(feature), series.shifted(series.y)
         is_extreme = self.statistic in ("min", "max")
         return Claim(
             observed=feature,
             expected=self.update(previous, series.y, series.position),
             own_error=own(feature) * (1 if is_extreme else 2),
-            target_error=target(series.y),
+            target_error=target_error,
             scopes=[~np.isnan(earlier_y)],
             rivals=[series.y, previous, self.update(previous, earlier_y, series.position)],
             may_rescale=False,
@@ -167,7 +167,7 @@ class FeatureChange(NamedTuple):
             return np.maximum(np.sign(later - earlier), 0)
         return contrast(self.contrast, later, earlier)
 
-    def claim(self, series: Series, feature: Floats, own: Rounding, target: Rounding) -> Claim:
+    def claim(self, series: Series, feature: Floats, own: Rounding, target_error: Floats | float) -> Claim:
         previous, earlier_y = series.shifted(feature), series.shifted(series.y)
         observed = self.observe(feature, previous)
         own_error = 0.0 if self.contrast == "rise" else own(feature) + own(previous)
@@ -177,7 +177,7 @@ class FeatureChange(NamedTuple):
             observed=observed,
             expected=earlier_y if self.is_past else series.y,
             own_error=own_error / 2,  # two whole numbers differ by a whole number; `judge` also tries twice as much
-            target_error=target(series.y),
+            target_error=target_error,
             scopes=[series.position > 0],
             rivals=[series.y if self.is_past else earlier_y],
             may_hold_in_part=not self.is_past,

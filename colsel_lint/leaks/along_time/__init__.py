@@ -1,0 +1,1 @@
+"""Features computed along time from the target: leads, changes, windows and running totals."""

@@ -236,6 +236,7 @@ def _centred(matrix: Floats) -> tuple[Floats, Floats]:
     """Each row less its mean, with 0 for missing values; and 1 where it has a value."""
     present = np.isfinite(matrix)
     filled = np.where(present, matrix, 0.0)
+    filled /= np.abs(filled).max(axis=1, keepdims=True, initial=1e-300)  # so that no square overflows
     filled -= filled.sum(axis=1, keepdims=True) / np.maximum(present.sum(axis=1, keepdims=True), 1)
     filled *= present
     return filled, present.astype(np.float64)

@@ -1,0 +1,172 @@
+"""Reads what a live estimator is and what it has learnt. It calls no method of the program's own classes."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import textwrap
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from colsel_lint.libraries import Entry, look_up_object
+from colsel_lint.libraries.entries import MODEL, STATELESS
+from colsel_lint.observe.events import Blueprint
+from colsel_lint.observe.sites import OwnCode
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from colsel_lint.observe.matrices import Positions
+
+CONTAINERS = ("pipeline", "columns", "frozen")
+# A `fit` that hands its target only to these learns nothing from it.
+_ONLY_CHECKS = {"check_X_y", "validate_data", "_validate_data", "check_consistent_length", "len", "column_or_1d"}
+
+
+def has_method(thing: object, name: str) -> bool:
+    """By the class alone, since a lookup on the object may run the program's code."""
+    kind = thing if isinstance(thing, type) else type(thing)
+    return any(name in base.__dict__ for base in kind.__mro__)
+
+
+def listed_entry(estimator: object, own_code: OwnCode) -> Entry | None:
+    """A class of the program is not a library's just because it has the same name."""
+    own = [base for base in type(estimator).__mro__ if own_code.defines(base)]
+    return None if any("fit" in vars(base) for base in own) else look_up_object(estimator)
+
+
+def entry_of(estimator: object, own_code: OwnCode, has_target: bool) -> Entry:
+    """What kind of step this is. An unlisted class is judged by its methods, and by what its `fit` reads."""
+    listed = listed_entry(estimator, own_code)
+    if listed and listed.kind in CONTAINERS:  # its steps run in other processes
+        entries = [entry_of(step, own_code, has_target) for step in leaves(estimator) if step is not estimator]
+        learning = [entry for entry in entries if entry.kind != "stateless"]
+        return Entry("prepare", any(entry.saw_target for entry in learning)) if learning else STATELESS
+    if listed:
+        return listed._replace(saw_target=listed.saw_target and has_target)
+    if has_method(estimator, "fit_resample"):
+        return Entry("resample", has_target)
+    if not any(has_method(estimator, name) for name in ("transform", "fit_transform", "get_support")):
+        return MODEL._replace(saw_target=has_target)
+    kind: Any = "select" if has_method(estimator, "get_support") else "prepare"
+    return Entry(kind, has_target and _reads_target(getattr(type(estimator), "fit", None), own_code))
+
+
+@lru_cache(maxsize=64)
+def _reads_target(method: Any, own_code: OwnCode) -> bool:
+    """Most transformers accept a target and ignore it."""
+    try:
+        function = ast.parse(textwrap.dedent(inspect.getsource(method))).body[0]
+    except (OSError, TypeError, SyntaxError):
+        code = getattr(inspect.unwrap(method), "__code__", None)
+        return code is not None and code.co_argcount - len(getattr(method, "__defaults__", None) or ()) > 2
+    if not isinstance(function, ast.FunctionDef) or len(function.args.args) < 3:
+        return False
+    target = function.args.args[2].arg
+    is_library = not own_code.defines(method)
+    if is_library and function.args.defaults and len(function.args.args) - len(function.args.defaults) <= 2:
+        return False  # libraries pass an optional target on to their helpers, whether or not it is used
+    harmless: set[ast.AST] = set()
+    for node in ast.walk(function):
+        if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] in _ONLY_CHECKS:
+            harmless.update(ast.walk(node))
+        elif isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Is | ast.IsNot):
+            harmless.add(node.left)
+    reads = (node for node in ast.walk(function) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load))
+    return any(node.id == target and node not in harmless for node in reads)
+
+
+def learnt_anything(estimator: object, before: dict[str, Any]) -> bool:
+    """Whether `fit` left more on one of the program's own transformers than the shape and names of its input."""
+
+    def is_bookkeeping(name: str, value: object) -> bool:
+        return name in ("n_features_in_", "feature_names_in_") or value is None or isinstance(value, bool)
+
+    def is_changed(name: str, value: object) -> bool:
+        return name not in before or before[name] is not value or isinstance(value, dict | list | set)
+
+    state = getattr(estimator, "__dict__", {})
+    return any(is_changed(name, value) and not is_bookkeeping(name, value) for name, value in state.items())
+
+
+def as_stateless_unless_learnt(entry: Entry, estimator: object, before: dict[str, Any]) -> Entry:
+    return STATELESS if entry.kind == "prepare" and not learnt_anything(estimator, before) else entry
+
+
+def blueprint_of(estimator: Any, own_code: OwnCode) -> Blueprint | None:
+    if own_code.defines(type(estimator)) or not has_method(estimator, "get_params"):
+        return None
+    return Blueprint(type(estimator), estimator.get_params(deep=False))
+
+
+def is_classifier(estimator: Any) -> bool:
+    return any("Classifier" in base.__name__ for base in type(final_step(estimator)).__mro__)
+
+
+def support_of(selector: Any, own_code: OwnCode) -> Positions | None:
+    """The positions of the columns that a fitted selector keeps."""
+    import numpy as np
+
+    state = getattr(selector, "__dict__", {})
+    if has_method(selector, "get_support") and not own_code.defines(type(selector)):
+        mask = np.asarray(selector.get_support())
+    elif "k_feature_idx_" in state:  # mlxtend
+        return np.array(state["k_feature_idx_"])
+    else:
+        mask = np.asarray(state.get("support_", ()))
+    return np.flatnonzero(mask) if mask.dtype == bool and mask.ndim == 1 else None
+
+
+def columns_used(transformer: object, names: tuple[str, ...] | None, width: int) -> Positions | None:
+    """The positions of the columns that a fitted ColumnTransformer does not drop. None for any other step."""
+    import numpy as np
+
+    branches = getattr(transformer, "__dict__", {}).get("transformers_")
+    if not isinstance(branches, list):
+        return None
+    used = np.zeros(width, dtype=bool)
+    for _, step, columns in branches:
+        if not (isinstance(step, str) and step == "drop"):
+            labels = np.atleast_1d(columns)
+            if labels.dtype.kind in "OU" and names and not isinstance(columns, slice):
+                used |= np.isin(names, labels.astype(str))
+            elif labels.dtype.kind in "iub":
+                used[labels] = True
+            elif len(labels):
+                return None
+    return np.flatnonzero(used)
+
+
+def importance_of(estimator: object) -> tuple[NDArray[Any] | None, str | None]:
+    """The score of each column that a fit leaves as a plain attribute, and that attribute's name."""
+    import numpy as np
+
+    for name in ("scores_", "coef_"):
+        values = getattr(estimator, "__dict__", {}).get(name)
+        if isinstance(values, np.ndarray) and values.dtype.kind == "f":
+            return np.abs(np.atleast_2d(values)).sum(axis=0), name
+    return None, None
+
+
+def inner_steps(estimator: Any) -> list[Any] | None:
+    """The estimators that a pipeline, a ColumnTransformer or a search holds. None for a single step."""
+    entry, state = look_up_object(estimator), getattr(estimator, "__dict__", {})
+    if entry is None or entry.kind not in ("pipeline", "columns", "search"):
+        return None
+    named = state.get("steps") or state.get("transformers") or state.get("transformer_list") or ()
+    steps = [*(step for _, step, *_ in named), state.get("remainder"), state.get("estimator")]
+    return [step for step in steps if step is not None and not isinstance(step, str)]
+
+
+def leaves(estimator: Any) -> Iterator[Any]:
+    """The single steps, in the order of fitting."""
+    steps = inner_steps(estimator)
+    if steps is None:
+        yield estimator
+    for step in steps or ():
+        yield from leaves(step)
+
+
+def final_step(estimator: Any) -> Any:
+    return [estimator, *leaves(estimator)][-1]

@@ -1,0 +1,134 @@
+"""The scores of a run, each with its folds: one for a test set, and several for a loop or a call that validates."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from colsel_lint.observe.events import CrossValidated, Event, Fitted, MetricCalled, Predicted, Split
+from colsel_lint.observe.identities import Ids
+from colsel_lint.observe.lineage import Lineage
+from colsel_lint.observe.pairing import Pairing
+from colsel_lint.observe.snapshot import Snapshot
+
+_DIFFER_BY_FOLD = ("random_state", "seed", "random_seed", "scale_pos_weight")
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    model: Fitted
+    train: Ids
+    test: Ids
+    scored: Snapshot | None = None  # None inside a call that validates
+    truth: NDArray[Any] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    event: Event  # the call that gave the number. A prediction, if the program scored that by hand or not at all.
+    folds: tuple[Fold, ...]
+    values: tuple[float, ...] = ()  # what the program got: for each fold, or one number for all
+    metric: MetricCalled | None = None
+    method: str | None = "predict"  # as in Pairing
+    validation: CrossValidated | None = None
+    split: Split | None = None  # that made the first fold, if it was seen
+    time: int = 0  # of its last fold
+
+    @property
+    def is_unscored(self) -> bool:
+        return isinstance(self.event, Predicted) and self.event.name != "score"
+
+    @property
+    def is_cross_validated(self) -> bool:
+        return self.validation is not None or len(self.folds) > 1
+
+
+def find_scores(lineage: Lineage, pairings: Sequence[Pairing]) -> list[Score]:
+    journal = lineage.journal
+    scored = {source for pairing in pairings for source in pairing.sources}
+    whole: list[Score] = []
+    single: list[Score] = []  # these may be the folds of a loop
+    for pairing in pairings:
+        score = _of_pairing(lineage, pairing)
+        (whole if score.is_cross_validated else single).append(score)
+    has_score = {(source.fit, source.X) for source in scored if isinstance(source, Predicted)}
+    has_score |= {(event.fit, event.X) for event in journal.of_type(Predicted) if event.name == "score"}
+    for event in journal.events:
+        if isinstance(event, CrossValidated) and event not in scored:
+            whole.append(_of_validation(lineage, event))
+        elif isinstance(event, Predicted) and not event.inner and event.fit.entry.saw_target:
+            is_scored_elsewhere = event.name != "score" and (event.fit, event.X) in has_score
+            if not is_scored_elsewhere:
+                values = () if event.score is None else (event.score,)
+                single.append(Score(event, (_fold(lineage, event, event.y),), values, time=event.time))
+    scores = [*whole, *_join_loops(lineage, single)]
+    held_out = {_set_digest(lineage.ids[split.X].rows[split.test]): split for split in reversed(journal.of_type(Split))}
+    scores = [replace(score, split=score.split or held_out.get(rows_key(score))) for score in scores]
+    return sorted(scores, key=lambda score: score.event.time)
+
+
+def _fold(lineage: Lineage, event: Predicted, truth: NDArray[Any] | None) -> Fold:
+    return Fold(event.fit, lineage.ids[event.fit.X].rows, lineage.ids[event.X].rows, event.X, truth)
+
+
+def _of_pairing(lineage: Lineage, pairing: Pairing) -> Score:
+    metric, first = pairing.metric, pairing.sources[0]
+    values = () if metric.score is None else (metric.score,)
+    if isinstance(first, CrossValidated):
+        score = _of_validation(lineage, first)
+        return replace(score, values=values, metric=metric, method=pairing.method, time=metric.time)
+    truth = pairing.truth if len(pairing.sources) == 1 else None
+    folds = tuple(_fold(lineage, source, truth) for source in pairing.sources if isinstance(source, Predicted))
+    return Score(metric, folds, values, metric, pairing.method, time=metric.time)
+
+
+def _of_validation(lineage: Lineage, event: CrossValidated) -> Score:
+    rows = lineage.ids[event.model.X].rows
+    folds = tuple(Fold(event.model, rows[split.train], rows[split.test]) for split in event.splits)
+    unknown = (Fold(event.model, rows[:0], rows),)  # each row is held out in turn
+    split = event.splits[0] if event.splits else None
+    return Score(event, folds or unknown, event.scores, validation=event, split=split, time=event.time)
+
+
+def _join_loops(lineage: Lineage, scores: list[Score]) -> Iterator[Score]:
+    """Scores of one line are the folds of one loop while the steps stay the same, and the rows change."""
+    loops: dict[Hashable, list[list[Score]]] = {}
+    seen: dict[Hashable, set[Hashable]] = {}
+    for score in sorted(scores, key=lambda score: score.time):
+        fold = score.folds[0]
+        steps = frozenset(map(_settings, (fold.model, *lineage.behind(fold.model.X))))
+        key = (score.event.site, score.event.name, steps, lineage.ids.share(fold.test, fold.train) == 1)
+        marks = {fold.model, _set_digest(fold.test)}
+        if key not in loops or not marks.isdisjoint(seen[key]):
+            loops.setdefault(key, []).append([])
+            seen[key] = set()
+        loops[key][-1].append(score)
+        seen[key] |= marks
+    every_loop = [rounds for several in loops.values() for rounds in several]
+    loops_at = Counter((rounds[0].event.site, rounds[0].event.name) for rounds in every_loop)
+    for rounds in every_loop:
+        folds = tuple(score.folds[0] for score in rounds)
+        values = tuple(value for score in rounds for value in score.values)
+        place = (rounds[0].event.site, rounds[0].event.name)
+        if len(rounds) > 1 and loops_at[place] == 1:  # its later rounds may not have been followed
+            values = tuple(lineage.journal.scores_at.get(place, values))
+        yield replace(rounds[0], folds=folds, values=values, time=rounds[-1].time)
+
+
+def _settings(fit: Fitted) -> Hashable:
+    params = fit.blueprint.params if fit.blueprint else {}
+    plain = {name: value for name, value in params.items() if isinstance(value, str | int | float | tuple)}
+    return fit.site, fit.name, repr([item for item in plain.items() if item[0] not in _DIFFER_BY_FOLD])
+
+
+def _set_digest(rows: Ids) -> tuple[int, int, int]:
+    """Equal for the same rows in any order."""
+    wide = rows.astype(np.uint64)
+    return len(rows), int(wide.sum()), int((wide * wide * wide).sum())
+
+
+def rows_key(score: Score) -> tuple[int, int, int]:
+    return _set_digest(score.folds[0].test)

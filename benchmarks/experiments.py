@@ -4,7 +4,7 @@ python benchmarks/experiments.py noise|coverage|jobs [--draws N] [--only TEXT]
 """
 
 import argparse
-import sys
+import runpy
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,8 +16,8 @@ import pandas as pd
 from colsel_lint.experiments.results import guarded
 from colsel_lint.experiments.scores import Comparison
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
-from experiments.replays import inside, noise, replay
+_HELPERS = runpy.run_path(str(Path(__file__).resolve().parent.parent / "tests" / "experiments" / "replays.py"))
+inside, noise, replay = _HELPERS["inside"], _HELPERS["noise"], _HELPERS["replay"]
 
 Generator = np.random.Generator
 STRATIFIED = {"method": "stratified"}

@@ -173,7 +173,8 @@ class Fitter:
         if not grouped:
             return fit(stage.X, stage.y, **{name: values[stage.rows] for name, values in extras.items()})
         assert data.groups is not None
-        with config_context(enable_metadata_routing=True):
+        # Routing reaches splitters at any depth. The few estimators that take groups by name lose them under it.
+        with config_context(enable_metadata_routing=not has_fit_parameter(estimator, "groups")):
             return fit(stage.X, stage.y, groups=data.groups[stage.rows])
 
 

@@ -1,22 +1,16 @@
-"""Scores under scikit-learn's scorer names. The usual ones are worked out here, the rest by scikit-learn."""
+"""What each of scikit-learn's scorer names measures, and how its values are written."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from colsel_lint import words
-from colsel_lint.experiments.design import Target
-from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.stats.arrays import Floats
-from colsel_lint.stats.association import varies
-from colsel_lint.stats.prediction import area_under_curve, r_squared
-from colsel_lint.words import number
+from colsel_lint.words import number, score
 
 _LABELS = {"r2": "R²", "roc_auc": "AUC", "f1": "F1"}
 _FOR_NUMBERS = ("r2", "explained_variance", "error", "deviance", "concordance")
 _SHARES = ("accuracy", "balanced_", "top_k", "roc_auc", "f1", "precision", "recall", "jaccard", "average_", "concord")
 NEGLIGIBLE = 0.005  # a gap between two scores; for an error, as a share of it
-_NEED_PROBABILITIES = ("log_loss", "brier", "roc_auc_ov")
 
 
 def label(metric: str) -> str:
@@ -27,53 +21,9 @@ def is_for_numbers(metric: str) -> bool:
     return any(part in metric for part in _FOR_NUMBERS)
 
 
-def _r2(y: Floats, predicted: Floats) -> float:
-    return r_squared(y, predicted) if varies(y) else np.nan
-
-
-def _auc(y: Floats, scores: Floats) -> float:
-    return area_under_curve(scores[:, 1], y == 1) if varies(y) else np.nan
-
-
-def _balanced_accuracy(y: Floats, scores: Floats) -> float:
-    sizes = np.bincount(y.astype(int))
-    return float((np.bincount(y.astype(int), scores.argmax(axis=1) == y)[sizes > 0] / sizes[sizes > 0]).mean())
-
-
-def _log_loss(y: Floats, probabilities: Floats) -> float:
-    return float(np.log(probabilities[np.arange(len(y)), y.astype(int)].clip(np.finfo(float).eps)).mean())
-
-
-_SCORERS: dict[str, Callable[[Floats, Floats], float]] = {
-    "r2": _r2,
-    "neg_mean_squared_error": lambda y, predicted: -float(((y - predicted) ** 2).mean()),
-    "neg_root_mean_squared_error": lambda y, predicted: -float(np.sqrt(((y - predicted) ** 2).mean())),
-    "neg_mean_absolute_error": lambda y, predicted: -float(np.abs(y - predicted).mean()),
-    "accuracy": lambda y, scores: float((scores.argmax(axis=1) == y).mean()),
-    "balanced_accuracy": _balanced_accuracy,
-    "roc_auc": _auc,
-    "neg_log_loss": _log_loss,
-}
-
-
-def score(metric: str, target: Target, predicted: Floats, probabilities: bool) -> float:
-    """NaN where these rows give no score, as for an AUC on one class."""
-    if is_for_numbers(metric) == bool(target.classes):
-        raise CannotMeasure(f"the metric {metric} is not for a {'class' if target.classes else 'numeric'} target")
-    if not probabilities and any(part in metric for part in _NEED_PROBABILITIES):
-        raise CannotMeasure(f"the metric {metric} needs probabilities, which this model does not give")
-    if metric == "roc_auc" and target.classes > 2:
-        raise CannotMeasure("roc_auc is for two classes; use roc_auc_ovr")
-    if metric in _SCORERS:
-        return _SCORERS[metric](target.values, predicted)
-    from colsel_lint.experiments.scorers import by_scikit_learn
-
-    return by_scikit_learn(metric, target, predicted)
-
-
 def show(metric: str, value: float) -> str:
     """Errors are in the target's units, so they get significant digits."""
-    return number(value) if metric.startswith("neg_") else words.score(value)
+    return number(value) if metric.startswith("neg_") else score(value)
 
 
 def negligible(metric: str, one: float, other: float) -> bool:

@@ -70,15 +70,9 @@ class Experiments:
         """Ordinary p-values beside ones that allow for the selection, and the false-positive rate."""
 
         def measure() -> Measured:
-            from colsel_lint.experiments import bench
-            from colsel_lint.experiments.inference import Inference
+            from colsel_lint.experiments.inference.p_values import p_values
 
-            inputs = self._inputs
-            if inputs.procedure.live:
-                raise CannotMeasure("p-values are replayed for plans only")
-            names = ("table", "roles", "procedure", "features", "seed", "progress", "test_table", "drop_redundant")
-            old = bench.Inputs(frame=None, **{name: getattr(inputs, name) for name in names})
-            return Inference(bench.Bench(old)).measured()
+            return p_values(self.study)
 
         return self._run("p-values", measure, {"false_positive_rate": None, "coefficients": []})
 

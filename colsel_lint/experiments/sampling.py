@@ -13,6 +13,7 @@ from colsel_lint.experiments.dataset import Dataset
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.target import Target
 from colsel_lint.leaks.copies import copy_groups
+from colsel_lint.models.declared import event_indicator
 from colsel_lint.stats.arrays import Floats, Indices
 from colsel_lint.words import count, listing
 
@@ -123,13 +124,14 @@ class Sampler:
         return table.row_numbers()[positions]
 
     def _events(self, values: Floats | None) -> Floats | None:
-        """1 for an event. Of two codes the higher is the event, as in R's `Surv`."""
         if values is None or self.roles.event is None:
             return None
         column = self.table.columns[self.roles.event]
-        if len(np.unique(values)) > 2 or (column.kind == "categorical" and not column.level_numbers):
+        if column.kind == "categorical" and not column.level_numbers:
             raise CannotMeasure(f"{column.name} must hold 0 for a censored time and 1 for an event")
-        return (values == column.high).astype(float)
+        return event_indicator(
+            np.take(column.level_numbers, values.astype(int)) if column.level_numbers else values, column.name
+        )
 
     def _frame(self, values: Floats) -> pd.DataFrame:
         frame = pd.DataFrame(values, columns=pd.Index(self.features, dtype=object))

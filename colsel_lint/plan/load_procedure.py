@@ -35,7 +35,11 @@ def load_procedure(document: Document, top: Mapping[str, Any], validation_keys: 
     reporting["causal_basis"] = (reporting["causal_basis"] or "").strip() or None
     if validation and validation.method == "holdout" and validation.has_test_rows and stated != "cv":
         validation = replace(validation, method="none")  # one split, and what it holds out is the test rows
-    places = {key: document.at(key) for key in ("group", "time", "code", "model", "validation") if document.has(key)}
+    places = {
+        key: document.at(key)
+        for key in ("group", "time", "formula", "weights", "offset", "event", "code", "model", "validation")
+        if document.has(key)
+    }
     for section in ("validation", "reporting"):
         places |= {f"{section}.{key}": document.at(section, key) for key in top[section] or ()}
     if "validation.test_data" in places:  # its line may hold credentials or an absolute path

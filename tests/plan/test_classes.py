@@ -1,5 +1,6 @@
 """A plan may name estimator classes, and nothing else."""
 
+import os
 import subprocess
 import sys
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from plan.plans import judge, load, model, severities, step, validation, write
-from support import run_cli
+from support import ROOT, run_cli
 
 from colsel_lint.errors import InputError
 
@@ -163,5 +164,8 @@ def test_a_plain_check_imports_none_of_the_libraries():
         validation(),
     )
     script = "import sys, colsel_lint; colsel_lint.check('colsel.toml'); print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True
+    ).stdout.split()
     assert not {"sklearn", "imblearn", "lightgbm"} & set(loaded)

@@ -17,7 +17,7 @@ from colsel_lint.code.reading.cells import Cell, Unreadable, read_cells
 from colsel_lint.code.state.values import PLACEHOLDER
 from colsel_lint.libraries.packages import KNOWN_PACKAGES
 
-ROOT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "dvc.yaml", "params.yaml", "MLproject")
+ROOT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "dvc.yaml", "MLproject")
 CODE_SUFFIXES = (".py", ".ipynb", ".qmd", ".md")
 SETTINGS_SUFFIXES = (".yaml", ".yml", ".toml", ".json")
 MAX_LISTED = 20_000  # files that are looked at to list a project, so that a vast repository stays quick

@@ -33,13 +33,17 @@ def kind_of(fit: Fit) -> Kind | None:
 
 
 def leaks(workflow: Workflow) -> list[Fault]:
-    """One for each leaky fit, with the first test score that it spoils, or else the first cross-validated one."""
+    """One for each leaky fit, with the first test score that it spoils, or else the first cross-validated one.
+
+    A score that it surely spoils comes before one that rests on a guess.
+    """
     found: dict[str, Fault] = {}
-    for kind in _HELD_OUT:
-        for evaluation in workflow.evaluations:
-            for fit in evaluation.exposed if evaluation.kind == kind else ():
-                if kind_of(fit):
-                    found.setdefault(fit.key, Fault(workflow, evaluation, (fit,)))
+    scores = [evaluation for kind in _HELD_OUT for evaluation in workflow.evaluations if evaluation.kind == kind]
+    for evaluation in scores:
+        for fit in filter(kind_of, evaluation.exposed):
+            fault = Fault(workflow, evaluation, (fit,))
+            if found.setdefault(fit.key, fault).basis == "inferred" != fault.basis:
+                found[fit.key] = fault
     return list(found.values())
 
 

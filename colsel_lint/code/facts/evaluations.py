@@ -79,7 +79,9 @@ class Facts:
         for step in _steps_behind(score):
             is_choice = step.role == "score" and (score.kind == "test" or (steers and not score.best_of))
             (choices if is_choice else steps).append(step)
-        picked = score.best_of or (None if steers else judge.winning_choice(score, choices))
+        if steers:  # it is one of the scores that are compared, so only a finished search can have picked its model
+            choices = [step for step in choices if step.role == "search" and not step.inferred]
+        picked = score.best_of or judge.winning_choice(score, choices)
         exposed, shielded = self._judge_steps(steps, score, judge, journal)
         model = score.training.model
         # A search or a resampling of all rows is one fault, which already names the cause.

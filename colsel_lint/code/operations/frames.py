@@ -3,11 +3,12 @@
 import ast
 from dataclasses import replace
 
-from colsel_lint.code.operations import derived, sampling, statistics
+from colsel_lint.code.operations import derived, sampling, statistics, strings
 from colsel_lint.code.operations.indexing import drop_columns, index, pick_columns, pick_rows, spelt_names, store
 from colsel_lint.code.operations.statistics import BY_GROUP, EXTREMES, STATISTICS, along_columns
 from colsel_lint.code.state.combine import blend, flat
 from colsel_lint.code.state.journal import Call, Journal, mark_compared
+from colsel_lint.code.state.rows import is_traced
 from colsel_lint.code.state.values import (
     Constant,
     Entries,
@@ -50,6 +51,8 @@ RESHAPERS = frozenset({"select_dtypes", "pivot", "melt", "resample", "set_index"
 
 
 def attribute(table: Value, name: str, site: Site, journal: Journal) -> Value:
+    if name == "name" and table.label and is_traced(table.rows):
+        return strings.spelt(table.label, [])
     if name in SIZES and (table.rows or name != "name"):
         return Value(form="number")
     if table.form == "correlations" and name in ("columns", "index"):
@@ -105,10 +108,7 @@ def _summarised(table: Value, call: Call) -> Value | None:
     if name in APPLIERS and literal(first) in tallies:
         return statistics.statistic(table, replace(call, name=str(literal(first)), args=[]))
     if name in ("agg", "aggregate") and table.form == "groups":
-        result = statistics.aggregated(table, call)
-        if result and table.label is None:  # the statistics by group may be the table that is modelled
-            return replace(result, rows=(), choices=table.choices)
-        return result
+        return statistics.aggregated(table, call)
     return statistics.statistic(table, call) if name in tallies else None
 
 
@@ -122,9 +122,9 @@ def _any_other(table: Value, call: Call) -> Value:
     result = blend([table, *operands])
     if table.rows:
         result.rows, result.form, result.label = table.rows, table.form, table.label
-        result.library = None if name in ("to_pandas", "toPandas", "to_numpy") else table.library
     elif name == "argsort":
         result.form = "order"
+    result.library = None if name in ("to_pandas", "toPandas", "to_numpy") else table.library
     if name.startswith(("idx", "arg")):
         result.choices = names_only(result.choices)
     if name in ("crosstab", "pivot_table") and table.rows:

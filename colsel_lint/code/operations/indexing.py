@@ -259,8 +259,8 @@ def store(table: Value, keys: list[Value], by_row: bool, value: Value, site: Sit
         fits |= {(Step("predict", "predict", False, new.rows, site, prediction=new.prediction), None)}
     if names and len(keys) > 1:
         fits |= derived.by_class(flat(keys[0]), site)
-    # Writing to some columns removes none, so it carries no selection over.
-    chosen = selections(fits)
+    # Writing to some columns removes none, so it carries no selection over. A narrow table that grows does.
+    chosen = selections(fits) if typed or table.columns is None else frozenset()
     table.fits |= {(step, column) for step, tag in fits if step not in chosen for column in names or [tag]}
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from colsel_lint.code.operations import derived, frames, sampling, splitting, statistics, storage
 from colsel_lint.code.operations.indexing import drop_columns, pick_columns, pick_rows, store
-from colsel_lint.code.state.combine import flat, leaves
+from colsel_lint.code.state.combine import as_table, flat, leaves
 from colsel_lint.code.state.journal import Call
 from colsel_lint.code.state.rows import Part, Rows
 from colsel_lint.code.state.values import Constant, Fits, Imported, Items, Names, Value, is_text, spelling
@@ -50,6 +50,8 @@ def method(table: Value, call: Call) -> Value | None:
         return replace(table.plain(), fits=_over(table.fits, _listed(call)))
     if table.rows == PENDING:
         return statistics.statistic(table, call) if name == "sum" else None
+    if name in ("randomSplit", "sampleBy", "subtract", "filter", "where") and table.library:
+        as_table(table)  # statistics by group may be the table that is modelled
     if not table.rows:
         return None
     match name:
@@ -67,7 +69,7 @@ def method(table: Value, call: Call) -> Value | None:
             return _with_columns(table, replace(call, args=[], keywords={spelling(call.args[0]): call.args[1]}))
         case "agg" if table.form == "groups":
             computed = _with_columns(Value(table.rows), call).fits
-            return Value(fits=_over(derived.without_derived(computed), Items(), table.groups))
+            return Value(fits=_over(derived.without_derived(computed), Items(), table.groups), library=table.library)
         case "randomSplit":
             return splitting.split_dataset(table, call.arg(0, "weights"), call)
         case "subtract" | "exceptAll" if call.args:

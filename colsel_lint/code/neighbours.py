@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from colsel_lint.code.project import CODE_SUFFIXES, Project
+from colsel_lint.code.stages import WRITES
 from colsel_lint.code.state.disk import FileName
 from colsel_lint.code.state.values import PLACEHOLDER
 
@@ -42,17 +43,28 @@ class Neighbours:
     def users(self, files: Iterable[Path]) -> list[Path]:
         """The code among these files, and all code that may import or read one of them, directly or not."""
         found = list(files)
+        seen = set(found)
         for file in found:
             if file.suffix.lower() in CODE_SUFFIXES:
                 name = file.parent.name if file.stem == "__init__" else file.stem
                 users = self._importers.get(name.encode(), [])
             else:
                 users = self._mentioning({"kedro"} if "conf" in file.parts else {file.name, f'"{file.stem}"'})
-            found += [user for user in users if user not in found]
+            found += [user for user in users if user not in seen]
+            seen.update(users)
         return sorted(file for file in found if file.suffix.lower() in CODE_SUFFIXES)
 
-    def sharing(self, names: Iterable[FileName]) -> list[Path]:
-        """The code that may read or write one of these files."""
+    def writers(self, names: Iterable[FileName]) -> list[Path]:
+        """The code that may write one of these files."""
+        return [file for file in self.readers(names) if file in self._writing]
+
+    @cached_property
+    def _writing(self) -> set[Path]:
+        writes = re.compile(WRITES.encode())
+        return set(self.users(file for file, text in self._texts.items() if writes.search(text)))
+
+    def readers(self, names: Iterable[FileName]) -> list[Path]:
+        """The code that names one of these files, itself or through a module or settings file."""
         words = {word for name in names for word in _spellings(name)}
         return self.users(self._mentioning(words)) if words else []
 

@@ -32,9 +32,14 @@ def find_root(start: Path, named_folders: Sequence[Path]) -> Path:
                 return folder
     chosen = [folder for folder in folders if folder in named_folders or folder == Path.cwd()]
     root = chosen[-1] if chosen else start
-    while root.parent in folders and (root.name == "src" or (root / "__init__.py").is_file()):
+    while root != Path.cwd() and root.parent in folders and _is_inner(root):
         root = root.parent
     return root
+
+
+def _is_inner(folder: Path) -> bool:
+    """Is it `src`, or a package inside `src` or inside another package?"""
+    return "src" in (folder.name, folder.parent.name) or (folder.parent / "__init__.py").is_file()
 
 
 def _is_too_wide(folder: Path) -> bool:
@@ -99,7 +104,7 @@ class Project:
         if parts[0] in KNOWN_PACKAGES:
             return None
         found = (self.module_at(folder.joinpath(*parts)) for folder in self._search(parts[0], importer, search_path))
-        candidates = [place for place in found if place and place != importer]
+        candidates = [place for place in found if place and (place != importer or parts[1:])]
         # As in Python, a bare folder counts only if there is no file or package of that name.
         return next((place for place in candidates if code_file(place)), candidates[0] if candidates else None)
 
@@ -112,7 +117,7 @@ class Project:
         for folder in importer.parents:
             if folder.is_relative_to(self.root):
                 yield from (folder, folder / "src")
-        if package == self.root.name:
+        if package == self.root.name:  # the project is itself a package
             yield self.root.parent
 
     def _module_at(self, stem: Path) -> Path | None:

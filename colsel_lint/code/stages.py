@@ -4,20 +4,22 @@ import ast
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from colsel_lint.code.interpreter.statements import Interpreter
 from colsel_lint.code.limits import TooMuch
+from colsel_lint.code.operations.estimators import LEARNERS
 from colsel_lint.code.project import Project
 from colsel_lint.code.state.decisions import Decisions
-from colsel_lint.code.state.disk import Disk, Written, steps_in
+from colsel_lint.code.state.disk import Disk, FileName, Written, steps_in
 from colsel_lint.code.state.journal import Journal
+from colsel_lint.code.state.values import Site
 
+WRITES = r"\.(to|write|sink)_(csv|pickle|parquet|excel|feather|hdf|json|ipc|stata)|dump|save|write_delta|kedro"
 # Most files in a project neither fit a model nor write a table, and need not be followed.
 MIGHT_MATTER = re.compile(
-    r"fit|train|cv\b|cross_val|learning_curve|permutation_test|predict|backward|pycaret|kedro|%run|__run__"
-    r"|\.(to|write|sink)_(csv|pickle|parquet|excel|feather|hdf|json|ipc|stata)|dump|save"
+    rf"fit|train|cv\b|cross_val|learning_curve|permutation_test|predict|backward|pycaret|__run__|{WRITES}"
 )
 
 
@@ -31,10 +33,14 @@ class Trace:
     called: set[ast.AST] = field(default_factory=set)
     crash: Exception | None = None
 
-    @property
+    @cached_property
     def sources(self) -> set[Path]:
         """The scripts whose files it read."""
         return {script for journal in self.journals for script in journal.disk.sources}
+
+    @cached_property
+    def outputs(self) -> set[FileName]:
+        return {file.name for journal in self.journals for file in journal.disk.written}
 
     def ways(self) -> list[list[Written]]:
         """What it writes, once for each way through it that makes a difference to that."""
@@ -74,6 +80,27 @@ class Stages:
             found += self.traces[each].sources.difference(found)
         return set(found)
 
+    def downstream(self, script: Path) -> list[Path]:
+        """The other scripts that its files reach."""
+        if not self.traces[script].outputs:
+            return []
+        return [other for other in self.traces if other != script and script in self.upstream(other)]
+
+    def loose_end(self, script: Path) -> tuple[Site, Site] | None:
+        """Where the script reads a file of unknown name, and where another writes a prepared table that nobody reads."""
+        unnamed = [site for journal in self.traces[script].journals for site in journal.disk.unnamed]
+        if not unnamed:
+            return None
+        disks = {other: [journal.disk for journal in trace.journals] for other, trace in self.traces.items()}
+        taken = {site for each in disks.values() for disk in each for site in disk.taken}
+        for file in (
+            file for other, each in disks.items() if other != script for disk in each for file in disk.written
+        ):
+            is_prepared = any(step.role in LEARNERS for step, _ in file.value.fits)
+            if is_prepared and file.value.rows and file.site._replace(caller=None) not in taken:
+                return unnamed[0], file.site
+        return None
+
     def _importers_first(self, scripts: Sequence[Path]) -> list[Path]:
         """A module comes after its users, so that their calls of its functions are known by then."""
         users: dict[Path, list[Path]] = {script: [] for script in scripts}
@@ -84,18 +111,8 @@ class Stages:
 
     def _writers_for(self, script: Path) -> list[Path]:
         wanted = {name for journal in self.traces[script].journals for name in journal.disk.wanted}
-        return [
-            other
-            for other, trace in self.traces.items()
-            if wanted
-            and other != script
-            and any(
-                name.may_be(file.name)
-                for journal in trace.journals[:1]
-                for file in journal.disk.written
-                for name in wanted
-            )
-        ]
+        others = (other for other in self.traces if wanted and other != script)
+        return [other for other in others if any(a.may_be(b) for a in wanted for b in self.traces[other].outputs)]
 
     def _might_matter(self, file: Path) -> bool:
         return any(MIGHT_MATTER.search(cell.code) for cell in self.project.source(file).cells)

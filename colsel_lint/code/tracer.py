@@ -65,10 +65,13 @@ class Tracer:
         """Follow the scripts with the stages that come before them, and if asked with those that come `later`."""
         while scripts:
             stages.add(dict.fromkeys(scripts))
-            disks = [journal.disk for script in scripts for journal in stages.traces[script].journals]
-            names = {name for disk in disks for name in disk.wanted}
-            names |= {file.name for disk in disks for file in disk.written if later}
-            scripts = [file for file in self._neighbours(stages).sharing(names) if file not in stages.traces]
+            journals = [journal for script in scripts for journal in stages.traces[script].journals]
+            neighbours = self._neighbours(stages)
+            wanted = {name for each in journals if all_scores(each) or each.disk.written for name in each.disk.wanted}
+            found = neighbours.writers(wanted)
+            if later:
+                found += neighbours.readers({file.name for each in journals for file in each.disk.written})
+            scripts = [file for file in found if file not in stages.traces]
 
     def _files(self, stages: Stages, script: Path) -> set[Path]:
         """Every file that the trace of a script rests on."""
@@ -78,31 +81,31 @@ class Tracer:
         trace, project = stages.traces[script], stages.project
         if trace.crash:
             raise trace.crash
-        writes = any(journal.disk.written for journal in trace.journals)
-        later = [
-            stages.traces[other] for other in stages.traces if writes and script in stages.upstream(other) - {other}
-        ]
-        later_scores = [score for each in later for journal in each.journals for score in all_scores(journal)]
-        facts = Facts(script, trace.journals, later_scores, self._show)
+        later = [journal for other in stages.downstream(script) for journal in stages.traces[other].journals]
+        facts = Facts(script, trace.journals, [score for journal in later for score in all_scores(journal)], self._show)
         others = sorted(self._files(stages, script) - {script})
         modules = [file for file in others if file.suffix.lower() in CODE_SUFFIXES] if facts.evaluations else []
-        gaps = [*project.source(script).left_out, *trace.not_followed, *facts.lost]
-        for module in modules:
-            source = project.source(module)
-            problems = [source.failure] if source.failure else source.left_out
-            gaps += [f"in {self._show(module)}, {getattr(problem, 'strerror', problem)}" for problem in problems]
-        is_shared = any(script in (*other.files, *other.sources) for other in stages.traces.values())
-        waivers = self._waivers(project, script, shared=is_shared or (not facts.evaluations and writes))
+        lost = [*facts.lost, *(gap for module in modules for gap in self._unread_parts(project, module))]
+        if facts.evaluations and (ends := stages.loose_end(script)):
+            read, written = map(facts.places.location, ends)
+            lost.append(f"the name of the file read at {read} is not known; it may be the table written at {written}")
+        is_shared = bool(later) or any(script in other.files for other in stages.traces.values())
+        waivers = self._waivers(project, script, shared=is_shared)
         waivers += [waiver for module in modules for waiver in self._waivers(project, module, shared=True)]
         return Workflow(
             path=self._show(script),
             fits=facts.fits,
             evaluations=facts.evaluations,
-            not_checked=tuple(gaps),
-            lost=facts.lost,
+            not_checked=(*project.source(script).left_out, *trace.not_followed, *lost),
+            lost=tuple(lost),
             waivers=tuple(waivers),
             files=tuple(self._show(file) for file in others),
         )
+
+    def _unread_parts(self, project: Project, module: Path) -> list[str]:
+        source = project.source(module)
+        problems = [getattr(source.failure, "strerror", source.failure)] if source.failure else source.left_out
+        return [f"in {self._show(module)}, {problem}" for problem in problems]
 
     def _waivers(self, project: Project, file: Path, shared: bool) -> list[InlineWaiver]:
         cells = project.source(file).cells

@@ -37,7 +37,7 @@ def fitted_on_scored_rows(audit: Audit) -> Iterator[Observation]:
     """One finding for each model that was fitted on the rows that then score it."""
     found: dict[tuple[str, str], Observation] = {}
     for workflow in audit.code:
-        for evaluation in _scores(workflow):
+        for evaluation in workflow.evaluations:
             for fit in evaluation.exposed:
                 if fit.role == "model":
                     fault = Fault(workflow, evaluation, (fit,))

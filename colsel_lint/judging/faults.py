@@ -109,7 +109,7 @@ def in_code(audit: Audit, workflow: Workflow, observation: Observation) -> Obser
     file = file or workflow.path
     if audit.procedure:  # the fingerprint then holds the plan's path, which does not tell its scripts apart
         return replace(observation, key=f"{file.rpartition('/')[2]} {key}")
-    return replace(observation, key=key, **{"origin": file} if hasattr(observation, "origin") else {})
+    return replace(observation, key=key, origin=file)
 
 
 def _confirmed(declared: Observation, traced: Observation) -> Observation:

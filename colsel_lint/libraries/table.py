@@ -188,9 +188,9 @@ _VALIDATION: Lines = [
 
 _FILES_AND_ARRAYS: Lines = [
     (Entry("read"), "numpy.loadtxt numpy.genfromtxt joblib.load pickle.load dill.load cloudpickle.load load_npz"),
-    (Entry("read"), "torch.load"),
+    (Entry("read"), "torch.load keras.load_model DeltaTable"),
     (Entry("archive"), "numpy.load loadmat"),
-    (Entry("write"), "numpy.savetxt numpy.save numpy.savez numpy.savez_compressed save_npz"),
+    (Entry("write"), "numpy.savetxt numpy.save numpy.savez numpy.savez_compressed save_npz write_deltalake"),
     (Entry("dump"), "joblib.dump pickle.dump dill.dump cloudpickle.dump torch.save json.dump yaml.dump"),
     (Entry("dump"), "yaml.safe_dump"),
     (Entry("settings"), "yaml.safe_load yaml.load yaml.full_load json.load json.loads omegaconf.load"),

@@ -44,7 +44,7 @@ class Facts:
         behind = {step for score in scores for step, _ in score.fits}
         behind |= {score.training.model for score in scores if score.training.model}
         learnt = {step for journal in journals for step in journal.steps}
-        self._places = Places(script, show, [*learnt, *behind, *scores])
+        self.places = Places(script, show, [*learnt, *behind, *scores])
         self._lost: dict[str, None] = {}
         found: dict[object, Evaluation] = {}
         for journal, each in runs:
@@ -64,8 +64,8 @@ class Facts:
         found = {fit.key: fit for evaluation in self.evaluations for fit in evaluation.shielded + evaluation.exposed}
         for step in sorted(steps, key=lambda step: (order(step), describe(step.rows))):
             is_fit = step.role in ("select", "prepare", "resample", "model") and not step.inferred
-            if is_fit and self._places.key(step) not in found:
-                found[self._places.key(step)] = self._fit(step, step.saw_target, False)
+            if is_fit and self.places.key(step) not in found:
+                found[self.places.key(step)] = self._fit(step, step.saw_target, False)
         return tuple(
             sorted(found.values(), key=lambda f: (f.location.path, f.location.cell or 0, f.location.line, f.key))
         )
@@ -86,14 +86,14 @@ class Facts:
         model = score.training.model
         # A search or a resampling of all rows is one fault, which already names the cause.
         is_named = any(fit.role == "resample" for fit in exposed) or (picked and model and picked.site == model.site)
-        if model and not is_named and (overlap := exposure.of_model(score)):
+        if model and not is_named and (overlap := exposure.of_model(score, model in journal.disk.hops)):
             exposed += (self._on_route(model, True, overlap == Overlap.LIKELY, score, journal),)
         split = last_split(score.rows)
         evaluation = Evaluation(
             name=score.name,
             kind=score.kind,
-            location=self._places.location(score.site),
-            key=self._places.key(score),
+            location=self.places.location(score.site),
+            key=self.places.key(score),
             basis="inferred" if score.inferred else "code",
             exposed=exposed,
             shielded=shielded,
@@ -101,13 +101,13 @@ class Facts:
             rows=score.rows or None,
             target_features=self._target_features(score),
             shuffled=bool(split and split.shuffled),
-            ignored_groups=score.ignored_groups and self._places.location(score.ignored_groups),
+            ignored_groups=score.ignored_groups and self.places.location(score.ignored_groups),
         )
         if picked and picked.inferred and not score.inferred:
             yield evaluation  # the doubt about the choice is not a doubt about the fits
             evaluation = replace(evaluation, basis="inferred")
         yield (
-            replace(evaluation, candidates=None, chosen_at=self._places.location(picked.site)) if picked else evaluation
+            replace(evaluation, candidates=None, chosen_at=self.places.location(picked.site)) if picked else evaluation
         )
 
     def _judge_steps(
@@ -134,7 +134,7 @@ class Facts:
         return tuple(exposed.values()), tuple(fit for key, fit in shielded.items() if key not in exposed)
 
     def _note_lost(self, step: Step) -> None:
-        place = self._places.location(step.site)
+        place = self.places.location(step.site)
         self._lost[f"the data pass through {step.name} ({place}), which could not be followed"] = None
 
     def _target_features(self, score: Score) -> tuple[TargetFeature, ...]:
@@ -149,15 +149,15 @@ class Facts:
                     column=column if is_spelt_out(column) else None,
                     operation=step.name,
                     reads=step.reads,
-                    location=self._places.location(step.site),
-                    key=self._places.key(step),
+                    location=self.places.location(step.site),
+                    key=self.places.key(step),
                     basis="inferred" if step.inferred else "code",
                 )
                 features.setdefault((column or feature.key, feature.reads), feature)
         return tuple(features.values())
 
     def _on_route(self, step: Step, saw_target: bool, inferred: bool, score: Score, journal: Journal) -> Fit:
-        via = self._places.via(step.site, journal.disk.hops.get(step, ()), score.site)
+        via = self.places.via(step.site, journal.disk.hops.get(step, ()), score.site)
         return replace(self._fit(step, saw_target, inferred), via=via)
 
     def _fit(self, step: Step, saw_target: bool, inferred: bool) -> Fit:
@@ -166,8 +166,8 @@ class Facts:
             role=ROLES[step.role],
             saw_target=saw_target,
             rows=describe(exposure.rows_behind(step)),
-            location=self._places.location(step.site),
-            key=self._places.key(step),
+            location=self.places.location(step.site),
+            key=self.places.key(step),
             basis="inferred" if inferred or step.inferred or step.role == "lost" else "code",
             method="target_encode" if step.role == "aggregate" else step.method,
         )

@@ -69,11 +69,18 @@ class Exposure:
         return min(won, key=order, default=None)
 
 
-def of_model(score: Score) -> Overlap:
+def of_model(score: Score, was_loaded: bool) -> Overlap:
     """Was the model itself fitted on the rows that were held out for it?"""
     model = score.training.model
-    if model is None or score.kind not in ("cv", "test") or score.inferred:
+    if model is None or score.kind == "p-values" or score.inferred:
         return Overlap.NONE
+    if score.kind == "train":
+        # Scoring the training rows is no fault. These two look like tests, though: a model that is fitted on the
+        # held-out side, and a script that loads a model and scores it on the whole table that it was split from.
+        split = last_split(model.rows)
+        is_held_out = split and split.kind == "split" and split.side == TEST and includes(model.rows, score.rows)
+        is_whole_table = was_loaded and split and not last_split(score.rows) and includes(score.rows, model.rows)
+        return Overlap.LIKELY if is_held_out or is_whole_table else Overlap.NONE
     if includes(model.rows, score.rows):
         # Rows from several tables may only be our own summary of a list, or of an unknown function's result.
         return Overlap.SURE if len(model.rows) == 1 else Overlap.LIKELY

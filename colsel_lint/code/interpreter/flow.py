@@ -17,6 +17,8 @@ from colsel_lint.code.state.values import Entries, Estimator, Items, Names, Scop
 
 MAX_PASSES = 48  # over the body of the innermost of several nested loops
 MAX_REPEATED = 8  # a second pass is made only while the loops around it make fewer than this many
+# Expressions after which a loop no longer gets a pass for each item. Items that are numbers seldom change the path.
+LOOP_BUDGET, SWEEP_BUDGET = 5_000, 1_000
 
 Arm = Callable[[], Value | Exit | None]
 
@@ -157,7 +159,12 @@ class Flow(Expressions):
         self.journal.sweeps += sweep
         if unrolled and (over_folds or len(examples) > 1 or exact):
             self.passes *= len(examples)
-            for example in examples:
+            last = self.budget - (SWEEP_BUDGET if sweep else LOOP_BUDGET)
+            for done, example in enumerate(examples):
+                if self.budget < last:  # one more pass stands for all the items that are left
+                    one_item(reduce(either, examples[done:]))
+                    unrolled = False
+                    break
                 one_item(example)
             self.passes = passes
         else:

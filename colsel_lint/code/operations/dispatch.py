@@ -182,8 +182,8 @@ def _listed(entry: Entry, call: Call) -> Value:
         case "fit":
             return estimators.fit(estimators.build(entry._replace(kind="prepare"), call), call)
         case "apply":
-            fitted = call.arg(1, "bins")
-            return estimators.transform(fitted, call) if isinstance(fitted, Estimator) else blend(call.args[:1])
+            fitted = [leaf for leaf in leaves(call.arg(1, "bins") or Value()) if isinstance(leaf, Estimator)]
+            return estimators.transform(fitted[0], call) if fitted else blend(call.args[:1])
         case "fit-and-apply":
             selector = estimators.fit(estimators.build(entry._replace(kind="select"), call), call)
             return estimators.transform(selector, call)

@@ -58,6 +58,8 @@ def build(entry: Entry, call: Call) -> Estimator:
             estimator.parts[name if isinstance(name, str) else len(estimator.parts)] = part
     if entry.kind in ("inference", "formula"):
         estimator.options |= {str(position): value for position, value in enumerate(call.args)}
+    if literal(call.arg(None, "cv")) == "prefit":
+        estimator.parts = {name: replace(part, frozen=True) for name, part in estimator.parts.items()}
     if literal(call.arg(None, "prefit")):
         _adopt_fit(estimator, call)
     return estimator

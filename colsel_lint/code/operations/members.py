@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from colsel_lint.code.operations import estimators, networks, scoring, splitting
+from colsel_lint.code.operations import estimators, networks, scoring, splitting, storage
 from colsel_lint.code.state.combine import blend, flat
 from colsel_lint.code.state.journal import Call, Journal
 from colsel_lint.code.state.values import Entries, Estimator, Items, Site, Value, selections, untagged
@@ -112,6 +112,9 @@ def method(estimator: Estimator, call: Call) -> Value:
         return splitting.folds(estimator, call)
     if kind == "evaluator":
         return scoring.metric(call, call.args[:1]) if name == "evaluate" else estimator
+    if name == "load_model" and call.args and isinstance(loaded := storage.read(call), Estimator):  # XGBoost's
+        call.journal.heap.change(estimator).training = loaded.training
+        return estimator
     if name == "setup" and estimator.package == "pycaret":
         return scoring.experiment(call)
     if estimator.package == "pyspark" and name.startswith("set"):

@@ -43,6 +43,13 @@ def read(call: Call, kind: str = "read") -> Value:
         elif path and PLACEHOLDER.fullmatch(text):
             source = str(path.born)  # two unknown paths may look alike, and still name two files
         value = Value((Part(f"{kind} {source}"),))
+        if (
+            path
+            and call.journal.called
+            and PLACEHOLDER.match(call.journal.disk.name(text).base)
+            and "sql" not in call.name
+        ):
+            call.journal.disk.unnamed.append(call.site)
     if call.package in ("polars", "pandas", "pyspark"):
         value = flat(value).plain()
         value.library = "polars" if call.package == "polars" else "spark" if call.package == "pyspark" else None
@@ -68,7 +75,7 @@ def save_arrays(call: Call) -> Value:
     if call.name.startswith("savez"):
         named = {f"arr_{position}": array for position, array in enumerate(call.args[1:])} | call.keywords
         arrays = Entries(entries=dict(named.items()))
-    suffix = {"save": ".npy", "savetxt": ""}.get(call.name, ".npz")  # NumPy adds it where it is missing
+    suffix = ".npy" if call.name == "save" else ".npz" if "z" in call.name else ""  # NumPy adds it where it is missing
     if path and not spelling(path).endswith((suffix, ";")):
         path = Text(pattern=spelling(path) + suffix)
     return write(arrays, path, call)

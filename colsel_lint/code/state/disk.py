@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -92,6 +93,8 @@ class Disk:
     earlier: Mapping[Path, Sequence[Sequence[Written]]] = field(default_factory=dict)
     written: list[Written] = field(default_factory=list)
     wanted: list[FileName] = field(default_factory=list)  # read before this script had written them
+    unnamed: list[Site] = field(default_factory=list)  # where tables were read whose file names are not known
+    taken: set[Site] = field(default_factory=set)  # where the files were written that this script read
     sources: set[Path] = field(default_factory=set)  # the scripts that wrote those
     hops: dict[Step, tuple[Hop, ...]] = field(default_factory=dict)
 
@@ -115,10 +118,11 @@ class Disk:
                 return None
             for step in steps_in(file.value):
                 self.hops[step] = (*file.hops.get(step, ()), (file.site, "written here"), (site, "read here"))
+        self.taken.add(file.site._replace(caller=None))
         return detached(file.value)
 
     def _from_another_script(self, name: FileName) -> Written | None:
-        matches = {script: file for script, ways in self.earlier.items() if (file := _best(name, ways[0]))}
+        matches = {script: file for script, ways in self.earlier.items() if (file := _best(name, [*chain(*ways)]))}
         closeness = {script: _closeness(name, file.name) for script, file in matches.items()}
         scripts = [script for script in matches if closeness[script] == max(closeness.values())]
         if not scripts:

@@ -3,7 +3,8 @@
 MAX_CODE_BYTES = 2_000_000
 MAX_NOTEBOOK_BYTES = 500_000_000  # with its outputs
 MAX_SETTINGS_BYTES = 1_000_000  # a larger JSON or YAML file holds data, not settings
-MAX_EXPRESSIONS = 500_000  # from one script, counting each pass through a loop or a function
+MAX_EXPRESSIONS = 300_000  # from one script, counting each pass through a loop or a function
+EXPRESSIONS_PER_FILE = 5_000  # what each script adds to the project's allowance, which starts at twice the above
 MAX_EVENTS = 10_000  # fits, predictions and scores, counted likewise
 MAX_CALL_DEPTH = 20
 MAX_SPLIT_DEPTH = 40
@@ -14,3 +15,7 @@ class TooMuch(Exception):
 
     def __init__(self, limit: int, what: str) -> None:
         super().__init__(f"the rest was not followed: it passes the limit of {limit:,} {what}")
+
+
+class OutOfExpressions(Exception):
+    """The script has used up its allowance."""

@@ -13,6 +13,7 @@ from colsel_lint.code.state.values import PLACEHOLDER
 
 MAX_SEARCHED_BYTES = 5_000_000  # of one file; only notebooks full of pictures and files of data are larger
 _IMPORT_LINE = re.compile(rb"\b(?:from|import|%run)\s[^\n]{1,300}(?:\n\s+\w+,)*")
+_WRITES = re.compile(WRITES.encode())
 _WORD = re.compile(rb"\w+")
 
 
@@ -45,23 +46,29 @@ class Neighbours:
         found = list(files)
         seen = set(found)
         for file in found:
-            if file.suffix.lower() in CODE_SUFFIXES:
-                name = file.parent.name if file.stem == "__init__" else file.stem
-                users = self._importers.get(name.encode(), [])
-            else:
-                users = self._mentioning({"kedro"} if "conf" in file.parts else {file.name, f'"{file.stem}"'})
+            users = self._direct_users(file)
             found += [user for user in users if user not in seen]
             seen.update(users)
         return sorted(file for file in found if file.suffix.lower() in CODE_SUFFIXES)
 
+    def _direct_users(self, file: Path) -> list[Path]:
+        if file.suffix.lower() in CODE_SUFFIXES:
+            name = file.parent.name if file.stem == "__init__" else file.stem
+            users = self._importers.get(name.encode(), [])
+        else:
+            users = self._mentioning({"kedro"} if "conf" in file.parts else {file.name, f'"{file.stem}"'})
+        return [user for user in users if user.suffix.lower() in CODE_SUFFIXES]
+
     def writers(self, names: Iterable[FileName]) -> list[Path]:
         """The code that may write one of these files."""
-        return [file for file in self.readers(names) if file in self._writing]
-
-    @cached_property
-    def _writing(self) -> set[Path]:
-        writes = re.compile(WRITES.encode())
-        return set(self.users(file for file, text in self._texts.items() if writes.search(text)))
+        words = {word for name in names for word in _spellings(name)}
+        naming = self._mentioning(words) if words else []
+        # The name and the call that writes may be in one file, or in a module or settings file and its user.
+        candidates = dict.fromkeys([*naming, *(user for file in naming for user in self._direct_users(file))])
+        writers = [
+            file for file in candidates if file.suffix.lower() in CODE_SUFFIXES and _WRITES.search(self._texts[file])
+        ]
+        return list(dict.fromkeys([*writers, *(user for file in writers for user in self._direct_users(file))]))
 
     def readers(self, names: Iterable[FileName]) -> list[Path]:
         """The code that names one of these files, itself or through a module or settings file."""

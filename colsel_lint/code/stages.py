@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
+from colsel_lint.code.interpreter.effort import Effort
 from colsel_lint.code.interpreter.statements import Interpreter
-from colsel_lint.code.limits import TooMuch
+from colsel_lint.code.limits import MAX_EXPRESSIONS, OutOfExpressions, TooMuch
 from colsel_lint.code.operations.estimators import LEARNERS
 from colsel_lint.code.project import Project
 from colsel_lint.code.state.decisions import Decisions
@@ -23,7 +24,7 @@ MIGHT_MATTER = re.compile(
 )
 
 
-@dataclass
+@dataclass(eq=False)
 class Trace:
     """What following one script gave."""
 
@@ -59,17 +60,22 @@ class Stages:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.traces: dict[Path, Trace] = {}
+        self._effort = Effort()
+        self._most: dict[Path, int] = {}  # expressions that each script may take
+        self._joined: dict[Path, list[Trace]] = {}  # the traces whose files each script was last given
         self._matters = cache(self._might_matter)
 
-    def add(self, scripts: Iterable[Path]) -> None:
+    def add(self, scripts: Iterable[Path], most: int = MAX_EXPRESSIONS) -> None:
         """Follow these scripts alone, and then again any script that reads what another one wrote."""
         for script in self._importers_first([script for script in scripts if script not in self.traces]):
+            self._most[script] = most
             self.traces[script] = self._follow(script, {})
         writers = {script: self._writers_for(script) for script in self.traces}
         done: dict[Path, list[list[Written]]] = {}
         for script in _dependencies_first(writers):
             earlier = {writer: done[writer] for writer in writers[script] if done.get(writer)}
-            if earlier:
+            if earlier and self._joined.get(script) != (versions := [self.traces[writer] for writer in earlier]):
+                self._joined[script] = versions
                 self.traces[script] = self._follow(script, earlier)
             done[script] = self.traces[script].ways()
 
@@ -87,7 +93,7 @@ class Stages:
         return [other for other in self.traces if other != script and script in self.upstream(other)]
 
     def loose_end(self, script: Path) -> tuple[Site, Site] | None:
-        """Where the script reads a file of unknown name, and where another writes a prepared table that nobody reads."""
+        """Where it reads a file of unknown name, and where another script writes a prepared table that none reads."""
         unnamed = [site for journal in self.traces[script].journals for site in journal.disk.unnamed]
         if not unnamed:
             return None
@@ -124,19 +130,19 @@ class Stages:
         called_elsewhere = {node for other, each in self.traces.items() if other != script for node in each.called}
         decisions = Decisions()
         folder = script.parent.relative_to(self.project.root).as_posix().removeprefix(".")
-        budget = None  # all the ways through a script share it
+        allowance = budget = min(self._effort.allowance(), self._most[script])  # all the ways through a script share it
         for _ in decisions.runs():
             disk = Disk(self.project.root, folder, decisions, earlier)
             journal = Journal(disk, lambda spelt: self._settings(spelt, script, trace))
-            interpreter = Interpreter(self.project, script, journal)
-            interpreter.budget = budget or interpreter.budget
+            interpreter = Interpreter(self.project, script, journal, self._effort, budget)
             trace.journals.append(journal)
-            stopped = _run(interpreter, called_elsewhere, trace)
+            stopped = _run(interpreter, called_elsewhere, trace, allowance)
             trace.files |= interpreter.modules.keys()
             trace.called |= interpreter.called
             budget = interpreter.budget
             if stopped:
                 break
+        self._effort.left -= allowance - budget
         return trace
 
     def _settings(self, spelt: str, script: Path, trace: Trace) -> object:
@@ -150,12 +156,14 @@ class Stages:
         } or None
 
 
-def _run(interpreter: Interpreter, called_elsewhere: set[ast.AST], trace: Trace) -> bool:
+def _run(interpreter: Interpreter, called_elsewhere: set[ast.AST], trace: Trace, allowance: int) -> bool:
     """Returns whether it had to stop before the end."""
     try:
         interpreter.run_script(called_elsewhere)
     except TooMuch as reason:
         trace.not_followed[str(reason)] = None
+    except OutOfExpressions:
+        trace.not_followed[str(TooMuch(allowance, "expressions"))] = None
     except RecursionError:
         trace.not_followed["the rest was not followed: it is nested too deeply"] = None
     except Exception as error:  # a fault of ours in one script must not hide the others

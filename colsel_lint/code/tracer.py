@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from colsel_lint.code.facts.evaluations import Facts, all_scores
@@ -13,6 +13,10 @@ from colsel_lint.code.reading.comments import read_waivers
 from colsel_lint.code.stages import Stages
 from colsel_lint.errors import InputError
 from colsel_lint.plan.workflow import InlineWaiver, Workflow
+
+# Other stages are found by the names of their files, which in a large repository many unrelated scripts may mention.
+MAX_NEIGHBOURS = 20  # the nearest ones
+NEIGHBOUR_EXPRESSIONS = 20_000  # for each; a stage that prepares a table takes a few thousand
 
 
 class Tracer:
@@ -63,15 +67,18 @@ class Tracer:
 
     def _follow(self, stages: Stages, scripts: list[Path], later: bool = False) -> None:
         """Follow the scripts with the stages that come before them, and if asked with those that come `later`."""
-        while scripts:
-            stages.add(dict.fromkeys(scripts))
+        stages.add(dict.fromkeys(scripts))
+        neighbours, room = self._neighbours(stages), MAX_NEIGHBOURS
+        while scripts and room:
             journals = [journal for script in scripts for journal in stages.traces[script].journals]
-            neighbours = self._neighbours(stages)
             wanted = {name for each in journals if all_scores(each) or each.disk.written for name in each.disk.wanted}
             found = neighbours.writers(wanted)
             if later:
                 found += neighbours.readers({file.name for each in journals for file in each.disk.written})
-            scripts = [file for file in found if file not in stages.traces]
+            new = [file for file in dict.fromkeys(found) if file not in stages.traces]
+            scripts = sorted(new, key=partial(_distance, scripts[0]))[:room]
+            room -= len(scripts)
+            stages.add(scripts, NEIGHBOUR_EXPRESSIONS)
 
     def _files(self, stages: Stages, script: Path) -> set[Path]:
         """Every file that the trace of a script rests on."""
@@ -110,3 +117,8 @@ class Tracer:
     def _waivers(self, project: Project, file: Path, shared: bool) -> list[InlineWaiver]:
         cells = project.source(file).cells
         return [replace(waiver, shared=shared) for cell in cells for waiver in read_waivers(cell, self._show(file))]
+
+
+def _distance(a: Path, b: Path) -> int:
+    """How many folders lie between two files."""
+    return len(set(a.parents) ^ set(b.parents))

@@ -9,7 +9,7 @@ from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
 
-from colsel_lint.code.limits import MAX_EXPRESSIONS
+from colsel_lint.code.interpreter.effort import Effort
 from colsel_lint.code.project import Project
 from colsel_lint.code.reading.cells import Cell
 from colsel_lint.code.state.heap import Region, State
@@ -49,11 +49,11 @@ class Frame:
 
 
 class Context(ABC):
-    def __init__(self, project: Project, script: Path, journal: Journal) -> None:
+    def __init__(self, project: Project, script: Path, journal: Journal, effort: Effort, budget: int) -> None:
         self.project, self.script, self.journal = project, script, journal
         self.heap = journal.heap
         self.frame = Frame(project.source(script).cells[0], Scope())
-        self.budget = MAX_EXPRESSIONS
+        self.effort, self.budget = effort, budget
         self.not_followed: dict[str, None] = {}  # sentences, in the order in which they were met
 
     @contextmanager

@@ -5,13 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from colsel_lint.code.interpreter.context import MODULE, Frame, Outcome
+from colsel_lint.code.interpreter.effort import COSTLY_CALL, Effort
 from colsel_lint.code.interpreter.imports import Imports
 from colsel_lint.code.limits import MAX_CALL_DEPTH
 from colsel_lint.code.operations import arguments, estimators, kedro, members, storage
 from colsel_lint.code.project import Project
-from colsel_lint.code.state.combine import blend, flat
+from colsel_lint.code.state.combine import blend, flat, holds_data
 from colsel_lint.code.state.heap import snapshot
 from colsel_lint.code.state.journal import Call, Journal
+from colsel_lint.code.state.rows import is_traced
 from colsel_lint.code.state.values import (
     Constant,
     Entries,
@@ -35,8 +37,8 @@ _BINDINGS = {"staticmethod": "static", "classmethod": "class", "property": "prop
 
 
 class Definitions(Imports):
-    def __init__(self, project: Project, script: Path, journal: Journal) -> None:
-        super().__init__(project, script, journal)
+    def __init__(self, project: Project, script: Path, journal: Journal, effort: Effort, budget: int) -> None:
+        super().__init__(project, script, journal, effort, budget)
         self.active: list[ast.AST] = []  # the functions being followed
         self.defined: dict[ast.AST, Function] = {}  # in the script itself
         self.called: set[ast.AST] = set()
@@ -90,10 +92,22 @@ class Definitions(Imports):
     def run(self, function: Function, call: Call) -> Value:
         node = function.node
         self.called.add(node)
-        if node in self.active or len(self.active) >= MAX_CALL_DEPTH:
+        if node in self.active or node in self.effort.fruitless or len(self.active) >= MAX_CALL_DEPTH:
             return self._not_entered(function, call)
+        budget, events = self.budget, self._events()
         self.active.append(node)
-        region = self.heap.enter()
+        result = self._follow_call(function, call)
+        self.active.pop()
+        if budget - self.budget > COSTLY_CALL and self._events() == events and not holds_data(result):
+            self.effort.fruitless.add(node)
+        return result
+
+    def _events(self) -> tuple[int, int, int]:
+        journal = self.journal
+        return len(journal.scores) + len(journal.predictions), len(journal.disk.written), journal.changes_to_data
+
+    def _follow_call(self, function: Function, call: Call) -> Value:
+        node, region = function.node, self.heap.enter()
         frame = Frame(function.cell, Scope(function.scope), function.name, call.site, function, region)
         with self.inside(frame):
             self._bind_arguments(function, call)
@@ -101,7 +115,6 @@ class Definitions(Imports):
                 self.return_(self.value(node.body))
             elif not self._body(node.body, is_script=not call.args and not call.keywords and not function.bound):
                 self.return_(Constant())
-        self.active.pop()
         if len(frame.returns) > 1 or (frame.returns and frame.returns[0].state):
             self.heap.undo()
             result = self.merge(frame.returns, node)
@@ -130,7 +143,11 @@ class Definitions(Imports):
     def _not_entered(self, function: Function, call: Call) -> Value:
         """The outer call of a recursion has been followed, and stands for the inner ones."""
         result = blend(call.operands())
-        if function.node not in self.active:
+        if function.node in self.effort.fruitless:
+            result = result if result.rows else unknown()
+            if is_traced(result.rows):
+                result.fits |= {(Step(function.name, "lost", False, result.rows, call.site), None)}
+        elif function.node not in self.active:
             self.not_followed[f"{function.name} was not followed: it lies more than {MAX_CALL_DEPTH} calls deep"] = None
             result.fits |= {(Step(function.name, "lost", False, result.rows, call.site), None)}
         return result

@@ -8,7 +8,7 @@ from typing import Any
 
 from colsel_lint.code.interpreter import conditions
 from colsel_lint.code.interpreter.calls import Calls
-from colsel_lint.code.limits import MAX_EXPRESSIONS, TooMuch
+from colsel_lint.code.limits import OutOfExpressions
 from colsel_lint.code.operations import containers, derived, frames, indexing, sampling, scoring, strings
 from colsel_lint.code.state.combine import blend, chosen, flat
 from colsel_lint.code.state.journal import mark_compared
@@ -63,7 +63,7 @@ class Expressions(Calls):
     def value(self, node: ast.expr) -> Value:
         self.budget -= 1
         if self.budget < 0:
-            raise TooMuch(MAX_EXPRESSIONS, "expressions")
+            raise OutOfExpressions
         handler = self._handlers.get(type(node))
         if handler:
             return handler(node)

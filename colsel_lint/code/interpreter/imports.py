@@ -5,6 +5,7 @@ import builtins
 from pathlib import Path
 
 from colsel_lint.code.interpreter.context import Context, Frame
+from colsel_lint.code.interpreter.effort import Effort
 from colsel_lint.code.operations.unlisted import MISSING
 from colsel_lint.code.project import Project, code_file
 from colsel_lint.code.state.journal import Journal
@@ -29,8 +30,8 @@ CONVENTIONAL = {
 
 
 class Imports(Context):
-    def __init__(self, project: Project, script: Path, journal: Journal) -> None:
-        super().__init__(project, script, journal)
+    def __init__(self, project: Project, script: Path, journal: Journal, effort: Effort, budget: int) -> None:
+        super().__init__(project, script, journal, effort, budget)
         self.modules: dict[Path, Scope] = {}  # by file
         self.search_path: tuple[Path, ...] = (script.parent,)
         self.importing = 0  # modules whose top level is being followed

@@ -9,6 +9,7 @@ from colsel_lint.code.operations import containers, indexing, scoring
 from colsel_lint.code.reading.cells import PYTHON_MAGICS
 from colsel_lint.code.reading.repair import parse
 from colsel_lint.code.state.combine import blend, chosen, flat
+from colsel_lint.code.state.rows import is_traced
 from colsel_lint.code.state.values import (
     MAX_ITEMS,
     Constant,
@@ -170,6 +171,7 @@ class Interpreter(Flow):
 
     def _set_attribute(self, owner: Value, name: str, value: Value, site: Site) -> None:
         if isinstance(owner, Instance):
+            self.journal.changes_to_data += is_traced(value.rows)
             self.heap.change(owner).attributes[name] = self._controlled(value)
         elif isinstance(owner, Module):
             self.set_member(owner, name, value)
@@ -180,6 +182,7 @@ class Interpreter(Flow):
 
     def _store(self, owner: Value, keys: list[Value], by_row: bool, value: Value, site: Site) -> None:
         self.heap.change(owner)
+        self.journal.changes_to_data += is_traced(owner.rows or value.rows)
         if isinstance(owner, Entries):
             owner.entries[literal(keys[0]) if len(owner.entries) < MAX_ITEMS else ...] = value
             owner.choices |= self.journal.control | flat(keys[0]).choices

@@ -12,6 +12,7 @@ from colsel_lint.code.state.values import (
     PLACEHOLDER,
     Constant,
     Fits,
+    Imported,
     Items,
     Names,
     Site,
@@ -108,7 +109,9 @@ def _correlations(matrix: Value, keys: list[Value], journal: Journal) -> Value:
 
 def _is_setting(key: Value) -> bool:
     """Is it a name from outside, such as an argument, and not the variable of a loop over the columns?"""
-    return bool(key.label and key.rows) and key.form == "table" and not is_traced(key.rows)
+    return isinstance(key, Imported) or (
+        bool(key.label and key.rows) and key.form == "table" and not is_traced(key.rows)
+    )
 
 
 def pick_rows(table: Value, key: Value) -> Value:

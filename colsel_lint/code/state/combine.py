@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from colsel_lint.code.state.rows import is_traced, new_rows, stack
-from colsel_lint.code.state.values import MAX_ITEMS, Constant, Entries, Items, Value
+from colsel_lint.code.state.values import MAX_ITEMS, Constant, Entries, Estimator, Items, Value
 
 
 def leaves(value: Value) -> list[Value]:
@@ -66,6 +66,15 @@ def chosen(value: Value, *deciders: Value) -> Value:
     if choices <= value.choices:
         return value
     return replace(value, choices=value.choices | choices)
+
+
+def holds_data(value: Value) -> bool:
+    """Is it, or does it hold, a traced table or something learnt from one?"""
+    for leaf in leaves(value):
+        learnt_from = leaf.training.rows if isinstance(leaf, Estimator) and leaf.training else ()
+        if any(map(is_traced, [leaf.rows, learnt_from, *(step.rows for step in leaf.choices)])):
+            return True
+    return False
 
 
 def as_table(value: Value) -> Value:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from colsel_lint.code.state.disk import Disk
 from colsel_lint.code.state.heap import Heap
-from colsel_lint.code.state.rows import Rows, Style
+from colsel_lint.code.state.rows import Rows, Style, is_traced
 from colsel_lint.code.state.values import Estimator, Fits, Prediction, Site, Step, Training, Value, tick
 
 Arms = tuple[tuple[int, int], ...]  # for each enclosing `if`: which one it is, and which of its arms
@@ -83,6 +83,7 @@ class Journal:
     sweeps: int = 0  # enclosing loops over a setting
     called: bool = True  # False inside a function that nothing calls
     statement: int = 0  # statements of the script so far
+    changes_to_data: int = 0  # fits on traced tables, and assignments of such tables to objects or columns
 
     def now(self) -> int:
         return tick()
@@ -95,6 +96,7 @@ class Journal:
 
     def learn(self, step: Step) -> Step:
         self.steps.append(step)
+        self.changes_to_data += is_traced(step.rows)
         return step
 
     def report(self, score: Score) -> None:

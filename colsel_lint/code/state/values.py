@@ -257,6 +257,8 @@ def spelling(value: Value) -> str:
         return str(value.literal)
     if isinstance(value, Text):
         return value.pattern
+    if isinstance(value, Imported) and not value.rows:
+        return f"?{value.path};"
     if value.label and value.form == "table":  # such as settings["target"], which may be looked up many times
         return value.label if PLACEHOLDER.fullmatch(value.label) else f"?{hash((value.label, value.rows))};"
     return f"?{value.born};"

@@ -9,7 +9,7 @@ from colsel_lint.report.summary import has_run
 from colsel_lint.result import Experiment, Record, RuleOutcome, Subject
 from colsel_lint.words import count, precise
 
-_GRAVEST_FIRST = ("crashed", "failed", "noted", "passed", "skipped")
+_GRAVEST_FIRST = ("crashed", "failed", "warned", "noted", "passed", "skipped")
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ def rule_lines(record: Record) -> list[RuleLine]:
     by_rule: dict[str, list[RuleOutcome]] = defaultdict(list)
     for one in record.rules:
         by_rule[one.rule].append(one)
+    with_errors = {finding.rule for finding in record.findings if finding.severity == "error"}
     lines: list[RuleLine] = []
     alike: dict[tuple[str, str], list[str]] = defaultdict(list)
     for rule, outcomes in by_rule.items():
@@ -47,11 +48,19 @@ def rule_lines(record: Record) -> list[RuleLine]:
         elif worst.outcome == "passed" and not (value or threshold):
             alike["passed", _remark(worst, outcomes) or "nothing was found"].append(rule)
         else:
-            # "Passed" beside a value past its threshold would read as a contradiction.
-            outcome = "noted" if worst.outcome == "passed" and (worst.findings or worst.waived) else worst.outcome
-            lines.append(RuleLine([rule], outcome, _remark(worst, outcomes), value, threshold))
+            lines.append(RuleLine([rule], _outcome(worst, rule in with_errors), _remark(worst, outcomes), value, threshold))
     lines += [RuleLine(rules, ended, remark) for (ended, remark), rules in alike.items()]
     return sorted(lines, key=lambda line: _GRAVEST_FIRST.index(line.outcome))
+
+
+def _outcome(worst: RuleOutcome, has_errors: bool) -> str:
+    """Finer words than the record's, so that "failed" never stands in a report that passed with warnings, and
+    "passed" never beside a value past its threshold."""
+    if worst.outcome == "failed" and not has_errors:
+        return "warned"
+    if worst.outcome == "passed" and (worst.findings or worst.waived):
+        return "noted"
+    return worst.outcome
 
 
 def _remark(worst: RuleOutcome, outcomes: list[RuleOutcome]) -> str:

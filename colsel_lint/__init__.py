@@ -8,11 +8,12 @@ if TYPE_CHECKING:
     from colsel_lint.api import CheckFailed, Result, check
     from colsel_lint.drop_redundant import DropRedundant
     from colsel_lint.errors import InputError
+    from colsel_lint.watching import watch
 
 __version__ = "0.2.0"
-__all__ = ["CheckFailed", "DropRedundant", "InputError", "Result", "check"]
+__all__ = ["CheckFailed", "DropRedundant", "InputError", "Result", "check", "watch"]
 
-_HOMES = {"DropRedundant": "drop_redundant", "InputError": "errors"}
+_HOMES = {"DropRedundant": "drop_redundant", "InputError": "errors", "watch": "watching"}
 
 # A wheel holds rules/ and templates/ inside this package. In a checkout they lie beside it.
 if "rules" not in os.listdir(__path__[0]):  # noqa: PTH208 (pathlib would slow down every start)

@@ -15,6 +15,7 @@ from colsel_lint.errors import InputError
 # Each command, in the order of the help, and its module.
 COMMANDS = {
     "check": "check",
+    "run": "run",
     "report": "report",
     "init": "init",
     "suggest": "suggest",

@@ -43,7 +43,8 @@ class Audit:
     test: Table | None = None  # a plan's test_data
     train: Table | None = None  # of a run, whose table holds these rows and those of `test`, in their first order
     # Of a run that measures: the corrected score for an evaluation, given the fits that a finding blames.
-    measure_run: Callable[[Evaluation, Sequence[Fit]], Measured | None] | None = None
+    # None stands for the score of the final model.
+    measure_run: Callable[[Evaluation | None, Sequence[Fit]], Measured | None] | None = None
     lab: Experiments | None = None  # only when experiments were asked for
     drops: dict[str, Drop] = field(default_factory=dict)  # advised so far, by column
     undecided: dict[str, Undecided] = field(default_factory=dict)  # likewise

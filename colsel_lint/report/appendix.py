@@ -48,7 +48,9 @@ def rule_lines(record: Record) -> list[RuleLine]:
         elif worst.outcome == "passed" and not (value or threshold):
             alike["passed", _remark(worst, outcomes) or "nothing was found"].append(rule)
         else:
-            lines.append(RuleLine([rule], _outcome(worst, rule in with_errors), _remark(worst, outcomes), value, threshold))
+            lines.append(
+                RuleLine([rule], _outcome(worst, rule in with_errors), _remark(worst, outcomes), value, threshold)
+            )
     lines += [RuleLine(rules, ended, remark) for (ended, remark), rules in alike.items()]
     return sorted(lines, key=lambda line: _GRAVEST_FIRST.index(line.outcome))
 

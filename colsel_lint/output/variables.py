@@ -13,7 +13,7 @@ from colsel_lint.words import listing
 
 VARIABLE_HEADS = (
     *("column", "role", "kind", "missing_share", "strength", "strength_measure", "sign", "model_sign", "vif"),
-    *("shift", "selected", "advice", "reason", "findings", "subject"),
+    *("vif_df", "shift", "selected", "advice", "reason", "findings", "subject"),
 )
 _FORMULA_STARTS = ("=", "+", "-", "@")  # a spreadsheet runs a cell that begins with one of these
 

@@ -53,9 +53,10 @@ def _scores(board: Scoreboard) -> str:
     if board.corrected is None:
         assert board.declared is not None
         claimed = "" if board.claimed is None else f"; the author reports {score(board.claimed)}"
-        return f"The declared procedure gives {board.metric} {score(board.declared)}{interval}{claimed}."
-    before = [("claimed", board.claimed), ("declared", board.declared)]
-    against = listing([f"{score(value)} as {name}" for name, value in before if value is not None])
+        model = "The declared procedure" if board.has_model else "A plain linear model"
+        return f"{model} gives {board.metric} {score(board.declared)}{interval}{claimed}."
+    before = [("as claimed", board.claimed), ("as declared" if board.has_model else "uncorrected", board.declared)]
+    against = listing([f"{score(value)} {name}" for name, value in before if value is not None])
     corrected = f"Corrected, the {board.metric} is {score(board.corrected)}{interval}"
     return f"{corrected}, against {against}." if against else f"{corrected}."
 

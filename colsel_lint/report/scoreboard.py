@@ -16,6 +16,7 @@ class Scoreboard:
     shuffled: float | None
     interval: tuple[float, float] | None  # 95%, of the corrected score, or else of the declared one
     summary: str
+    has_model: bool  # False where no model was declared, so that the scores are those of a plain one of ours
 
 
 def scoreboards(record: Record) -> list[Scoreboard]:
@@ -44,4 +45,5 @@ def _board(subject: str, evidence: dict[str, Any], summary: str) -> Scoreboard:
         shuffled=evidence.get("shuffled_score"),
         interval=(interval[0], interval[1]) if interval and None not in interval else None,
         summary=summary,
+        has_model=evidence.get("declared", True),
     )

@@ -24,7 +24,7 @@ _IDENTIFIER_WORDS = frozenset(
     patid seqn dob birthdate birthday""".split()  # noqa: SIM905
 )
 _UNIT_WORDS = frozenset(
-    """patient subject participant person people individual respondent who customer client user member account holder
+    """patient subject participant person people individual respondent customer client user member account holder
     borrower applicant employee worker staff agent manager driver student pupil teacher doctor physician surgeon nurse
     rater donor player owner author household family firm company supplier vendor merchant store shop branch school
     hospital clinic site centre center device machine sensor vehicle animal sample specimen unit case record order

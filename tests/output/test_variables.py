@@ -49,7 +49,7 @@ def test_a_name_cannot_become_a_spreadsheet_formula(name):
     text = render_variables(colsel_lint.check(with_copy().rename(columns={"metres": name}), keep="km"))
     rows = list(csv.reader(io.StringIO(text)))
     assert name.strip() in rows[-1][0]
-    assert not any(cell.lstrip().startswith(tuple("=+-@")) for row in rows for cell in (row[0], row[12]))
+    assert not any(cell.lstrip().startswith(tuple("=+-@")) for row in rows for cell in (row[0], row[13]))
 
 
 def test_stored_plots_are_drawn_again_but_single_rows_are_not_stored():

@@ -126,6 +126,7 @@ def _one_cause(audit: Audit, cause: Inflated, threshold: float, without: Collect
     message = f"{_subject(audit, vif, without)} has {measure}"
     if after:
         message += f" without {listing(after, 3)}"
+    message += _if_shared(audit, [vif, *cause.relieved], without)
     message += (
         f", above {threshold:g}: {explains}, which makes its standard error {number(vif.value**0.5, 2)} times as large"
     )
@@ -147,7 +148,7 @@ def _one_cause(audit: Audit, cause: Inflated, threshold: float, without: Collect
         evidence={
             "vif": vif.value,
             "df": vif.df,
-            "worst_contrast": vif.worst,
+            "worst_contrast": vif.worst if vif.df > 1 else None,
             "interval": list(vif.interval),
             "threshold": threshold,
             "rows": vif.rows,
@@ -177,7 +178,7 @@ def _as_list(
     message = f"{count(len(high), 'further column' if further else 'column')} with a VIF above {threshold:g}"
     if after or further:
         message += f" without {'those named before' if further else listing(after, 3)}"
-    message += f": {_with_values(high, 6)}"
+    message += f"{_if_shared(audit, high, without)}: {_with_values(high, 6)}"
     for block in audit.data.found.low_rank[:1]:
         message += f". {len(block.columns)} columns are mixtures of only {count(block.rank, 'source')}"
     inflated = [{"column": vif.name, "vif": vif.value, "df": vif.df} for vif in high]
@@ -209,6 +210,12 @@ def _low_rank(audit: Audit) -> Iterator[Observation]:
             )
 
 
+def _if_shared(audit: Audit, vifs: Sequence[Vif], without: Collection[str]) -> str:
+    """The table of columns gives an infinite VIF to factors that share a level."""
+    sharing = {name for dependency in audit.data.dependencies(without) for name in dependency.columns}
+    return ", counting each shared level once" if any(vif.name in sharing for vif in vifs) else ""
+
+
 def _members(audit: Audit, terms: Sequence[str], without: Collection[str]) -> list[str]:
     """The columns of these terms."""
     wanted = dict.fromkeys(terms)
@@ -228,9 +235,9 @@ def _with_values(vifs: Sequence[Vif], most: int) -> str:
 def _figure(vifs: Sequence[Vif], threshold: float) -> Intervals:
     lows, highs = zip(*(vif.interval for vif in vifs), strict=True)
     return Intervals(
-        caption="Those past the line are inflated. The 95% intervals lean low: other columns add a little by chance.",
+        caption="Columns past the line are inflated.",
         names=[vif.name for vif in vifs],
-        series=[Series(label="VIF", values=[vif.value for vif in vifs], low=lows, high=highs)],
+        series=[Series(label="VIF, with its 95% interval", values=[vif.value for vif in vifs], low=lows, high=highs)],
         axis_label="variance inflation factor",
         log=True,
         reference=threshold,

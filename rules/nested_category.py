@@ -38,6 +38,7 @@ from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 from colsel_lint.judging.advice import advise, computed_words, kept_words
 from colsel_lint.judging.redundancy import comparable, observe_redundancy
 from colsel_lint.judging.terms import where_modelled
+from colsel_lint.stats.graphs import connected
 from colsel_lint.words import listing
 
 if TYPE_CHECKING:
@@ -46,26 +47,33 @@ if TYPE_CHECKING:
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     data = comparable(audit)
-    by_sources = defaultdict(list)
-    for relation in data.relations("nested"):
-        by_sources[relation.sources].append(relation)
     # The finest first, so that a drop can name the column that stays in the end.
-    for sources in sorted(by_sources, key=lambda names: (-max(map(data.pool.levels, names)), names)):
-        yield _nested(audit, by_sources[sources])
+    relations = sorted(
+        data.relations("nested"), key=lambda one: (-max(map(data.pool.levels, one.sources)), one.sources)
+    )
+    attributes = [one for one in relations if data.is_attribute_of_unit(one)]
+    for group in connected((one.left, *one.sources) for one in attributes):
+        yield _attributes(audit, [one for one in attributes if one.left in group])
+    by_sources = defaultdict(list)
+    for relation in relations:
+        if not data.is_attribute_of_unit(relation):
+            by_sources[relation.sources].append(relation)
+    yield from (_nested(audit, nested) for nested in by_sources.values())
     for relation in data.relations("partly nested"):
         fix = f"Keep both, but do not interpret the effect of {relation.left} apart from that of {relation.sources[0]}."
         yield replace(observe_redundancy(audit, [relation], (), fix), at_most="note")
 
 
-def _nested(audit: Audit, relations: Sequence[Relation]) -> Observation:
-    data, first = audit.data, relations[0]
-    key, lefts = first.sources[0], listing([one.left for one in relations])
-    if len(first.sources) == 1 and data.table.columns[key].kind == "date":
+def _attributes(audit: Audit, relations: Sequence[Relation]) -> Observation:
+    key, lefts = listing(relations[0].sources), listing([one.left for one in relations])
+    fix = f"Keep {lefts}, since {key} says nothing about a new unit. If it marks units, make it the plan's group."
+    if audit.data.pool.is_date(relations[0].sources[0]):
         fix = f"Keep {lefts}, since no {key} recurs in new rows. Make {key} the plan's time, not a feature."
-        return observe_redundancy(audit, relations, (), fix)
-    if any(data.is_attribute_of_unit(one) for one in relations):
-        fix = f"Keep {lefts}, since {key} says nothing about a new unit. Make {key} the plan's group, not a feature."
-        return observe_redundancy(audit, relations, (), fix)
+    return observe_redundancy(audit, relations, (), fix)
+
+
+def _nested(audit: Audit, relations: Sequence[Relation]) -> Observation:
+    first, lefts = relations[0], listing([one.left for one in relations])
     drops = [drop for relation in relations for drop in advise(audit, relation)]
     otherwise = f"Do not interpret the effect of {lefts} apart from that of {listing(first.sources)}."
     return observe_redundancy(

@@ -82,7 +82,12 @@ class Inflation:
             if value <= shown < value / BEARS_ON:
                 value = shown
             vifs[name] = Vif(
-                name=name, value=value, df=len(places), worst=contrasts[-1], rows=self._rows, others=width - len(places)
+                name=name,
+                value=value,
+                df=len(places),
+                worst=max(contrasts[-1], value),
+                rows=self._rows,
+                others=width - len(places),
             )
         return vifs
 

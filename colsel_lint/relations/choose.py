@@ -39,6 +39,9 @@ class Choice:
         columns = set(columns_of(relation))
         if columns in self._sets[relation.left]:
             return
+        # Beside an exact relation, near-duplicates of its columns give the same one again, approximately.
+        if relation.fit == Fit.APPROXIMATE and any(len(columns & other) > 1 for other in self._sets[relation.left]):
+            return
         for name in fixing:
             below = (columns - {name}).union(*(self._rests_on[other] for other in columns - {name}))
             if not self.is_explained(name) and name not in below:

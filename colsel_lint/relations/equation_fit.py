@@ -147,18 +147,22 @@ def _within_rounding(pool: Pool, guess: Equation, values: Values) -> Form | None
 def _tolerances(pool: Pool, guess: Equation) -> Iterator[tuple[Fit, dict[str, Precision]]]:
     """From the tightest, each with the columns that it takes for rounded."""
     yield Fit.EXACT, {}
-    rounded = {guess.left: pool.rounding(guess.left)}
-    yield Fit.ROUNDED, rounded
-    counts_too = _may_round_counts(pool, guess)
-    sources = [name for name in guess.sources if counts_too or not pool.is_count(name)]
-    yield Fit.ALL_ROUNDED, rounded | {name: pool.rounding(name) for name in sources}
+    yield Fit.ROUNDED, {guess.left: pool.rounding(guess.left)}
+    precisions = {name: pool.rounding(name) for name in (guess.left, *guess.sources)}
+    measured = {name: precision for name, precision in precisions.items() if not pool.is_count(name)}
+    if measured.keys() - {guess.left}:
+        yield Fit.ALL_ROUNDED, measured
+    if _may_round_counts(pool, guess):
+        yield Fit.ALL_ROUNDED, precisions
+    elif pool.is_count(guess.left) and measured:
+        yield Fit.ALL_ROUNDED, measured | {guess.left: precisions[guess.left]}
 
 
 def _may_round_counts(pool: Pool, guess: Equation) -> bool:
     """Counts have no rounding error. Whole numbers are taken for rounded measurements only in a plain formula, and
     only if all its columns are whole, or its result and another source have decimals."""
     are_counts = [pool.is_count(name) for name in guess.sources]
-    if pool.is_count(guess.left) != all(are_counts):
+    if not any(are_counts) or pool.is_count(guess.left) != all(are_counts):
         return False
     if len(guess.terms) == 1:
         return guess.has_simple_coefficients and not (guess.is_linear and abs(guess.coefficients[0]) == 1)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from colsel_lint.stats.arrays import Floats
-from colsel_lint.stats.snapping import constant_bits
+from colsel_lint.stats.snapping import constant_bits, digits_of
 
 Values = Mapping[str, Floats]
 LevelText = Callable[[str, float], str]  # one of a column's values in words
@@ -244,7 +244,8 @@ class Expr:
 
 def in_full(value: float) -> str:
     """With every digit that it has, so that an equation is true as printed."""
-    return f"{value:z.15g}".replace("-", "−")
+    digits = digits_of(value) if abs(value) >= LARGEST_INTEGER else 15
+    return f"{value:z.{digits}g}".replace("-", "−")
 
 
 def constant(value: float) -> Expr:

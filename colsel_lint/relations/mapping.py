@@ -17,6 +17,7 @@ from colsel_lint.table.columns import Batch
 LOOKUP_BITS, BINS_BITS = 5, 4  # as operations: a little more than a short formula that gives the same
 CUT_BITS = 8  # to say between which rows a cut lies
 FEWEST_WITH_EXCEPTIONS = 80  # rows; among fewer, typos cannot be told from a strong association
+ROWS_TO_SHOW_TYPOS = 10  # for each entry
 RARE = 0.005  # so few exceptions are taken for typos wherever they are
 TYPOS = 1 - USUAL_SHARE  # the most that typos would spoil of any one entry
 MOST_MIXED_BITS = 0.2  # of the bits that say where the exceptions are, that their entries may give away
@@ -198,6 +199,12 @@ def _support(cells: Cells, holds: Mask, entries: Indices) -> Support | None:
     )
     held_out = replace(support, rows=support.rows - len(np.unique(entries)))
     if not held_out.is_enough or (support.failing and support.rows < FEWEST_WITH_EXCEPTIONS):
+        return None
+    # With few rows to an entry, typos cannot be told from an attribute that changes now and then, as a player's team.
+    if (
+        support.rows < ROWS_TO_SHOW_TYPOS * (support.rows - held_out.rows)
+        and support.failing > 2 * RARE * held_out.rows
+    ):
         return None
     return support
 

@@ -26,7 +26,6 @@ from colsel_lint.relations.propose.sums import fit_sum
 from colsel_lint.relations.relation import Fit, Relation, Support, columns_of
 from colsel_lint.relations.repeats import Repeats, find_repeats
 from colsel_lint.relations.search import Found, find_relations, find_target_relations
-from colsel_lint.relations.slopes import Slopes, compare_slopes
 from colsel_lint.relations.smooth import Smooth
 from colsel_lint.relations.trends import Trends
 from colsel_lint.relations.unfit import Unfit, find_unfit, find_unit_numbers
@@ -131,9 +130,14 @@ class Measurements:
         return is_plain and self.pool.levels(relation.sources[0]) > MOST_NAMED_LEVELS
 
     def is_attribute_of_unit(self, relation: Relation) -> bool:
-        """The same, or its key is named as a patient's or a client's number."""
-        is_named = isinstance(relation, Lookup) and any(map(is_identifier_name, relation.sources))
-        return is_named or self.is_looked_up_by_unit(relation)
+        """Whether it is looked up from a date, from very many levels, or from a patient's or a client's number."""
+        pool = self.pool
+        if isinstance(relation, Bins):
+            return relation.sources[0] in self.unit_numbers or pool.is_date(relation.sources[0])
+        return any(
+            pool.is_date(name) or is_identifier_name(name) or pool.levels(name) > MOST_NAMED_LEVELS
+            for name in relation.sources
+        )
 
     def in_serving(self, serving: Table) -> list[tuple[Relation, Support]]:
         """How each relation whose columns the other table has fares there. A smooth fit says nothing about new rows."""
@@ -258,15 +262,6 @@ class Measurements:
                 source = curves[source]
             terms[name] = source
         return terms
-
-    def slopes(self, without: Collection[str]) -> list[Slopes] | None:
-        """None if least squares cannot be fitted: no numeric or two-class target, or too few rows."""
-        if self.target is None:
-            return None
-        names = self.independent(without)
-        design = Design(self.table, [*names, self.target], required=[self.target])
-        fits = design.is_solvable and len(design.terms.get(self.target, ())) == 1
-        return list(compare_slopes(design, names, self.target)) if fits else None
 
     def spread(self, name: str) -> float:
         """The standard deviation: over the complete rows where the design has it, or else in the sample."""

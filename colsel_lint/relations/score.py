@@ -46,7 +46,7 @@ SCORED_ROWS = 2_048
 BASELINE_ROWS = 400
 RESULT_WORDS = frozenset(
     """total tot sum avg average mean diff difference delta change duration profit margin net ratio rate share pct
-    percent per log ln sq squared""".split()  # noqa: SIM905
+    percent per norm log ln sq squared""".split()  # noqa: SIM905
 )
 
 

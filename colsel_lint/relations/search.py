@@ -183,7 +183,8 @@ def _other_forms(equation: Equation, scope: Scope, tried: set[tuple[str, frozens
 def _implausibility(relation: Relation, scope: Scope) -> tuple[object, ...]:
     """What the bits do not know. Sorts the likeliest left side of one equation first."""
     pool, left = scope.pool, relation.left
-    is_rounded_count = relation.fit != Fit.EXACT and pool.is_count(left) and any(map(pool.is_count, relation.sources))
+    has_counts = any(map(pool.is_count, relation.sources))
+    is_rounded_count = pool.is_count(left) and relation.fit > (Fit.EXACT if has_counts else Fit.ROUNDED)
     # The rest of the search sees only the source of a copy, so that must be the column which stays.
     is_copy = relation.shape == "copy" and scope.roles.target not in columns_of(relation)
     keeps = [-part for part in preference(scope.roles, pool.table.columns[left])] if is_copy else []

@@ -45,6 +45,7 @@ def find_unfit(table: Table, names: Sequence[str]) -> dict[str, Unfit]:
 def find_unit_numbers(table: Table, names: Sequence[str]) -> dict[str, int]:
     """Whole numbers that repeat and are named as the codes of clients or patients, each with its distinct values."""
     named = [name for name in names if table.columns[name].whole and CODE_NAME.search(name)]
+    named = [name for name in named if not TIME_NAME.search(name)]
     counts = {name: _distinct(table, table.columns[name]) for name in named}
     return {name: distinct for name, distinct in counts.items() if distinct > MOST_NAMED_LEVELS}
 

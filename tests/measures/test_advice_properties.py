@@ -59,11 +59,12 @@ def test_the_same_columns_go_in_other_units(frame, options, seed):
 
 
 def test_advice_is_blind_to_the_target(frame, options, seed):
+    """Only a leak may change it, since no leak can stand in for another column."""
     expected = advice(frame, **options)
     dropped = next(iter(expected))
-    gappy_noise = np.where(np.arange(ROWS) % 2, np.nan, np.random.default_rng(seed).normal(size=ROWS))
-    for target in (frame[dropped], gappy_noise):
-        assert advice(frame.assign(y=target), target="y", **options) == expected
+    noise = np.where(np.arange(ROWS) % 2, np.nan, np.random.default_rng(seed).normal(size=ROWS))
+    for target in (frame[dropped], noise):
+        assert advice(frame.assign(y=target), target="y", skip=["target-leak"], **options) == expected
 
 
 def test_each_drop_has_a_reason_and_cites_kept_columns_only(frame, options):

@@ -96,3 +96,15 @@ def test_the_usual_levels_of_a_mostly_empty_factor_and_another_are_not_shared(rn
     frame = pd.DataFrame({name: rng.choice(["usual", "odd"], 2_000, p=[0.95, 0.05]) for name in "pq"})
     frame.loc[100:, "q"] = None
     assert found(frame) == []
+
+
+def test_an_attribute_that_changes_now_and_then_is_no_rule_with_typos(rng):
+    player = np.repeat(np.arange(400), 4)
+    league = (player + (rng.random(1_600) < 0.03)) % 2
+    assert found(pd.DataFrame({"player": player, "league": league}).map("v{}".format)) == []
+
+
+def test_all_attributes_of_one_unit_are_one_finding(rng):
+    clinic = rng.integers(0, 200, 3_000)
+    frame = pd.DataFrame({"clinic": clinic, "town": clinic % 90, "district": clinic % 45, "state": clinic % 5})
+    assert set(only(frame.map("v{}".format)).columns) == set(frame)

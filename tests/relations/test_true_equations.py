@@ -179,3 +179,10 @@ def test_a_zero_may_stand_where_a_rate_or_a_logarithm_has_no_value(rng):
     frame = pd.DataFrame({"tries": tries, "hits": rng.binomial(tries, rng.uniform(0.1, 0.5, 900))})
     assert equations(frame.assign(z=(frame.hits / frame.tries).fillna(0).round(3)))[0].startswith("z = hits / tries")
     assert equations(frame[["tries"]].assign(z=np.log(np.maximum(tries, 0.5)) * (tries > 0)))[0].startswith("z = log(")
+
+
+def test_a_count_may_be_the_exact_total_of_rounded_shares(rng):
+    counts = rng.integers(5, 300, 500)
+    frame = pd.DataFrame(rng.dirichlet([2, 2, 2], 500) * counts[:, None], columns=list("abc")).round(2)
+    finding = only(frame.assign(z=counts))
+    assert (set(finding.columns), finding.evidence["fit"], finding.evidence["failing"]) == ({*"abcz"}, "to rounding", 0)

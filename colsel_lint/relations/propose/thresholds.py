@@ -29,6 +29,7 @@ ON_THE_CUT = 0.1  # of the informative rows: float error, or rounding afterwards
 TYPO_SHARE = 0.12  # of neighbouring rows that differ in their level, if 5% of the rows are typos
 NEAR_CUT = 0.15  # of the rows, at most, count as near the cuts
 MOST_EXCESS_NEAR_CUT = 0.25  # of the exceptions, beyond those that fall near the cuts by chance
+ROUNDED_OVER_CUT = 0.01  # the same, of all rows
 FEWEST_EXCLUDED = 8  # rows that each of two conditions alone keeps out
 
 
@@ -85,7 +86,8 @@ def fit_bins(pool: Pool, left: str, number: Expr) -> Bins | None:
     places, cuts = x.searchsorted(number.compute(pool.rows.values)[failing]), x.searchsorted(bins.cuts)
     reach = min(2.5 * bins.support.failing, NEAR_CUT * len(x)) / len(cuts)
     near = (np.abs(places[:, None] - cuts).min(axis=1) <= reach).mean()
-    is_rounding = bins.support.failing <= min(2 * RARE * bins.support.rows, ON_THE_CUT * bins.support.informative)
+    share = ROUNDED_OVER_CUT if len(number.columns) == 1 else ROUNDED_OVER_CUT / 5  # a formula is chosen to fit
+    is_rounding = bins.support.failing <= min(share * bins.support.rows, ON_THE_CUT * bins.support.informative)
     return bins if is_rounding or near <= 2 * reach * len(cuts) / len(x) + MOST_EXCESS_NEAR_CUT else None
 
 

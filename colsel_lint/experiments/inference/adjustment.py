@@ -72,12 +72,17 @@ class SelectedModel:
             raise CannotMeasure("the selection keeps no column")
         self.ordinary = ordinary_tests(self.design, self.outcome)
         self.tested = [name.name for name in self.design.names if Key(name.name) in self.ordinary]
-        steps = study.procedure.steps
-        self._not_replayed = [s for s in steps if not s.replayable and s.spec.sees_target and s.fit_on != "external"]
+        steps = (step for step in study.procedure.steps if step.spec.sees_target)
+        self.supervised_steps = [step for step in steps if step.replayable or step.fit_on != "external"]
+        self._not_replayed = [step for step in self.supervised_steps if not step.replayable]
+        if study.setup.model.penalty == "l1":
+            self.supervised_steps.append(study.setup.model)
 
     @cached_property
     def adjusted(self) -> Adjusted:
         """No test is bolder than the ordinary one, since a half or the full model may test another coefficient."""
+        if not self.supervised_steps:
+            return Adjusted()
         if self._not_replayed:
             return Adjusted(reason=f"the {self._not_replayed[0].name} step cannot be run again on other rows")
         adjusted = Adjusted()

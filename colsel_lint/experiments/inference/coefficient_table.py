@@ -15,7 +15,8 @@ from colsel_lint.experiments.results import plain
 from colsel_lint.models.design import INTERCEPT
 from colsel_lint.stats.arrays import Floats
 from colsel_lint.stats.regression_families import LARGEST_EXPONENT
-from colsel_lint.stats.selective import AdjustedTest
+from colsel_lint.stats.selective import LEVEL, AdjustedTest
+from colsel_lint.words import count
 
 if TYPE_CHECKING:
     from colsel_lint.table.privacy import Labels
@@ -34,6 +35,11 @@ DIVERGED_ERROR = 10.0
 _NUMBERS = ("estimate", "naive_p", "selective_p", "naive_low", "naive_high", "selective_low", "selective_high")
 
 Row = dict[str, Any]
+
+
+def summary_of(evidence: Mapping[str, Any]) -> str:
+    p_values = [row["naive_p"] for row in evidence["coefficients"] if row["naive_p"] is not None]
+    return f"{sum(p_value < LEVEL for p_value in p_values)} of {count(len(p_values), 'term')} with p < {LEVEL}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +73,9 @@ class CoefficientTable:
         is_single = not name.levels and not self.classes
         row |= self._numbers(Key(name.name), x[:, 0] if is_single and x.size else None)
         if term is not None and Key(name.name) not in self.ordinary:
-            row["note"] = "determined by the other terms" if x.size and np.ptp(x, axis=0).any() else "does not vary"
+            row["note"] = (
+                "cannot be estimated beside the other terms" if x.size and np.ptp(x, axis=0).any() else "does not vary"
+            )
         if is_single or any(map(self._identifies, name.labelled_by)):
             return row
         return row | {"levels": self._level_rows(name, x)}

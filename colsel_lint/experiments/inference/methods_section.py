@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from colsel_lint.experiments.stepwise import DEFAULT_LEVEL
 from colsel_lint.plan.procedure import Step
+from colsel_lint.stats.regression import Outcome
 from colsel_lint.words import count, listing
 
 MODEL_NAMES = {
@@ -39,21 +40,36 @@ _STEP_NAMES = {
     "target_encode": "target encoding",
     "oversample": "oversampling",
 }
+MODEL_BASED = "model-based standard errors, which assume independent observations"
 MOST_NAMED = 12  # terms in one sentence
 
 
 def model_sentence(
-    model: str,
-    response: str,
-    rows: int,
-    *,
-    events: int | None = None,
-    weights: str | None = None,
-    offset: str | None = None,
+    model: str, response: str, outcome: Outcome, *, weights: str | None = None, offset: str | None = None
 ) -> str:
-    size = count(rows, "observation") + ("" if events is None else f" ({count(events, 'event')})")
+    size = count(len(outcome.y), "observation")
+    if outcome.event is not None:
+        size += f" ({count(int(outcome.event.sum()), 'event')})"
+    elif outcome.family == "binomial" and outcome.prior_weights.max() == 1 and set(outcome.y.tolist()) == {0, 1}:
+        size += f" ({count(int(outcome.y.sum()), 'event')})"
     extras = [f"{name} as {role}" for name, role in ((weights, "weights"), (offset, "an offset")) if name]
     return f"We modelled {response} by {model} on {size}" + (f", with {listing(extras)}." if extras else ".")
+
+
+def fixed_terms_sentence(terms: Sequence[str], absorbed: Sequence[str] = ()) -> str:
+    effects = f", with fixed effects for {listing(absorbed)}" if absorbed else ""
+    return f"The model included {listing(terms, MOST_NAMED)}{effects}."
+
+
+def errors_of(outcome: Outcome) -> str:
+    return "robust standard errors" if outcome.family == "cox" and outcome.weights is not None else MODEL_BASED
+
+
+def ordinary_tests_sentence(errors: str) -> str:
+    return (
+        f"The 95% confidence intervals and p-values are from Wald tests with {errors}; "
+        "they are valid only if the terms were chosen without looking at the outcome."
+    )
 
 
 def selection_sentence(steps: Sequence[Step], candidates: int | None, kept: int, forced: Sequence[str]) -> str:

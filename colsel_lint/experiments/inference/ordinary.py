@@ -39,7 +39,7 @@ class Estimates:
     @classmethod
     def of(cls, result: Any, keys: Sequence[Key]) -> Estimates:
         """From a statsmodels result. A dispersion parameter after the coefficients is left out."""
-        values = np.asarray(result.params).T.ravel()[: len(keys)]
+        values = np.array(result.params, dtype=float).T.ravel()[: len(keys)]
         covariance = np.asarray(result.cov_params())[: len(keys), : len(keys)]
         df = getattr(result, "df_resid_inference", result.df_resid) if result.use_t else inf
         return cls(keys, values, covariance, float(df))

@@ -9,7 +9,7 @@ import numpy as np
 
 from colsel_lint.experiments.inference import methods_section
 from colsel_lint.experiments.inference.adjustment import SelectedModel
-from colsel_lint.experiments.inference.coefficient_table import RATIOS, CoefficientTable
+from colsel_lint.experiments.inference.coefficient_table import RATIOS, CoefficientTable, summary_of
 from colsel_lint.experiments.permutation import describe_permutation
 from colsel_lint.experiments.plan_study import PlanStudy
 from colsel_lint.experiments.results import CannotMeasure, Measured, plain, with_notes
@@ -42,10 +42,12 @@ def p_values(study: Study) -> Measured:
         bounded_scale=family != "gaussian",
         classes=study.data.labels if family == "multinomial" else (),
     )
-    evidence = table.evidence() | _false_positives(model)
+    evidence = table.evidence() | {"methods": _methods_section(model, table)}
+    if not model.supervised_steps:
+        return Measured(measured=with_notes(summary_of(evidence), model.study.notes), evidence=evidence)
+    evidence |= _false_positives(model)
     _add_selection(evidence, model, table)
     evidence["method"] = _describe_methods(model)
-    evidence["methods"] = _methods_section(model, table)
     if model.adjusted.tests:
         evidence["tests"] = _TESTS
     if model.adjusted.reason:
@@ -103,30 +105,28 @@ def _methods_section(model: SelectedModel, table: CoefficientTable) -> list[str]
     study, outcome, adjusted = model.study, model.outcome, model.adjusted
     roles, data = study.roles, study.data
     response = parse_formula(roles.formula).response.name if roles.formula else roles.target or ""
-    events = None
-    if outcome.family == "binomial":
-        response, events = f"the odds that {response} is {data.labels[1]}", int(outcome.y.sum())
-    elif outcome.event is not None:
-        events = int(outcome.event.sum())
-    steps = [step for step in study.procedure.steps if step.spec.sees_target]
-    if study.setup.model.penalty == "l1":
-        steps.append(study.setup.model)
+    if data.classes == 2:
+        response = f"the odds that {response} is {data.labels[1]}"
+    kind = methods_section.MODEL_NAMES[outcome.family]
+    first = methods_section.model_sentence(kind, response, outcome, weights=roles.weights, offset=roles.offset)
+    if not model.supervised_steps:
+        return [
+            first,
+            methods_section.fixed_terms_sentence([table.shown(name) for name in model.design.names]),
+            methods_section.ordinary_tests_sentence(methods_section.errors_of(outcome)),
+        ]
     terms_by_method: dict[str, list[str]] = {}
     for name in model.design.names:
         if name.name in adjusted.methods:
             terms_by_method.setdefault(adjusted.methods[name.name], []).append(table.shown(name))
     candidates = model.selection.candidates
     return [
-        methods_section.model_sentence(
-            methods_section.MODEL_NAMES[outcome.family],
-            response,
-            len(outcome.y),
-            events=events,
-            weights=roles.weights,
-            offset=roles.offset,
-        ),
+        first,
         methods_section.selection_sentence(
-            steps, len(candidates.names) if candidates else None, len(model.design.names), model.design.forced
+            model.supervised_steps,
+            len(candidates.names) if candidates else None,
+            len(model.design.names),
+            model.design.forced,
         ),
         methods_section.tests_sentence(terms_by_method, len(adjusted.splits), model.dependence.describe_errors()),
     ]

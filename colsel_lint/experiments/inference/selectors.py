@@ -16,6 +16,7 @@ from colsel_lint.experiments.plan_study import Selection as FittedSteps
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.stepwise import Selection, subset_count
 from colsel_lint.experiments.stepwise_models import Submodels
+from colsel_lint.models.declared import MOST_CELLS, event_indicator
 from colsel_lint.models.design import learn_coding, response
 from colsel_lint.models.variables import read_variables, variables_of
 from colsel_lint.plan.formula import formula_for
@@ -175,9 +176,10 @@ def outcome_of(study: PlanStudy) -> Outcome:
         table = study.setup.inputs.table
         formula = formula_for(study.roles, table.columns)
         y = response(formula, read_variables(table, [formula.target], data.numbers))
-    if family == "cox" and data.event is None:
-        return Outcome(y, family, data.weights, data.offset, np.ones(len(y)))
-    return Outcome(y, family, data.weights, data.offset, data.event if family == "cox" else None)
+    event = None
+    if family == "cox":
+        event = np.ones(len(y)) if data.event is None else event_indicator(data.event, study.roles.event or "")
+    return Outcome(y, family, data.weights, data.offset, event)
 
 
 def _candidates(study: PlanStudy, unsupervised: int) -> NamedTerms:
@@ -196,4 +198,6 @@ def _candidates(study: PlanStudy, unsupervised: int) -> NamedTerms:
         dropped = set(data.names).difference(frame.columns)
         formula = formula.with_terms(term for term in formula.terms if dropped.isdisjoint(term.columns))
     coding = learn_coding(formula, variables)
+    if len(data) * len(coding.names) > MOST_CELLS:
+        raise CannotMeasure(f"a selection among {len(coding.names):,} coefficients on {len(data):,} rows is too large")
     return terms_of_formula(coding, coding.matrix(variables), roles.force)

@@ -86,5 +86,3 @@ def _refuse_impossible_values(outcome: Outcome) -> None:
         raise CannotMeasure("a model of counts needs a target that is never negative")
     if outcome.family == "gamma" and outcome.y.min() <= 0:
         raise CannotMeasure("a gamma model needs a positive target")
-    if outcome.event is not None and not np.isin(outcome.event, (0, 1)).all():
-        raise CannotMeasure("the event column must hold 1 for an event and 0 for a censored time")

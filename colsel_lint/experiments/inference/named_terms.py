@@ -71,6 +71,18 @@ class NamedTerms:
         """The terms that need only these columns of the table."""
         return self.keep(term for term, name in enumerate(self.names) if all(one in columns for one in name.columns))
 
+    def with_columns(self, x: Floats, term_of_column: Sequence[str]) -> NamedTerms:
+        """The terms with the columns that some steps left of them, perhaps rescaled."""
+        position = {name.name: term for term, name in enumerate(self.names)}
+        owners = np.array([position[name] for name in term_of_column], dtype=np.intp)
+        before, after = (np.bincount(one, minlength=len(position)) for one in (self.terms.term_of_column, owners))
+        names = list(self.names)
+        for term in np.flatnonzero(before != after):
+            levels = tuple(f"column {number + 1}" for number in range(after[term]))
+            names[term] = replace(names[term], levels=levels, reference=None, labelled_by=())
+        changed = NamedTerms(replace(self.terms, x=x, term_of_column=owners), names)
+        return changed.keep(np.unique(owners).tolist())
+
     def after(self, others: NamedTerms) -> NamedTerms:
         """One model of the terms that only `others` has, followed by these."""
         own = {name.name for name in self.names}
@@ -115,8 +127,8 @@ def terms_of_formula(coding: Coding, matrix: Floats, force: Sequence[str] = ()) 
     wanted = {name.replace(" ", "") for name in force}
     forced = (
         position
-        for position, name in enumerate(names)
-        if name.name.replace(" ", "") in wanted or (len(name.columns) == 1 and name.columns[0] in force)
+        for position, term in enumerate(formula_terms)
+        if term.name.replace(" ", "") in wanted or (len(term.factors) == 1 and set(term.columns) <= set(force))
     )
     parents = {
         position: frozenset(other for other, parent in enumerate(formula_terms) if term.contains(parent))

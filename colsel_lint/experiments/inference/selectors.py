@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from colsel_lint.experiments.inference.named_terms import NamedTerms, terms_of_formula, terms_of_frame
 from colsel_lint.experiments.inference.ordinary import FAMILY_OF_MODEL
 from colsel_lint.experiments.inference.sample_splitting import Halves
+from colsel_lint.experiments.pipeline.formula_terms import term_of
 from colsel_lint.experiments.plan_study import PlanStudy
 from colsel_lint.experiments.plan_study import Selection as FittedSteps
 from colsel_lint.experiments.results import CannotMeasure
@@ -18,14 +20,15 @@ from colsel_lint.experiments.stepwise import Selection, subset_count
 from colsel_lint.experiments.stepwise_models import Submodels
 from colsel_lint.models.declared import MOST_CELLS, event_indicator
 from colsel_lint.models.design import learn_coding, response
-from colsel_lint.models.variables import read_variables, variables_of
-from colsel_lint.plan.formula import formula_for
+from colsel_lint.models.variables import Data, read_variables
+from colsel_lint.plan.formula import Formula
 from colsel_lint.plan.procedure import Step
 from colsel_lint.stats.arrays import Indices
 from colsel_lint.stats.regression import Family, Outcome
 
 Model = tuple[NamedTerms, Outcome]
 
+_OUTCOME = ("y", "weights", "offset", "event")
 _SCREENS = ("correlation", "anova")
 _SEARCHES = ("forward", "backward", "stepwise", "exhaustive")
 # The time of a step in a search, against that of a logistic model.
@@ -105,8 +108,8 @@ class PipelineSelection:
     def on_halves(self, halves: Halves) -> NamedTerms:
         fitted = self.study.select(halves.select)
         # All rows are coded, so that a category has the same levels in every half.
-        design = self._formula_terms(fitted) or self._terms_of(fitted.transform(self.study.data.all_rows))
-        return design.rows(halves.test)
+        frame = self._every_column(fitted).transform(self.study.data.all_rows)
+        return self._terms_of(fitted, frame).rows(halves.test)
 
     def on_shuffled(self, donors: Indices) -> Model:
         data = self.study.data
@@ -118,23 +121,18 @@ class PipelineSelection:
 
     def _fitted_on_all(self, study: PlanStudy, outcome: Outcome) -> Model:
         fitted = study.select(study.data.all_rows, corrected=False)
-        if design := self._formula_terms(fitted):
-            return design, outcome
-        frame, y = fitted.training
+        frame, y = self._every_column(fitted).training
         if any(step.spec.kind == "resample" for step in study.steps.values()):
             outcome = Outcome(np.asarray(y, dtype=float), outcome.family)
-        return self._terms_of(frame), outcome
+        return self._terms_of(fitted, frame), outcome
 
-    def _formula_terms(self, fitted: FittedSteps) -> NamedTerms | None:
-        if self.study.roles.formula and self.candidates:
-            return self.candidates.within(fitted.kept)
-        return None
+    def _every_column(self, fitted: FittedSteps) -> FittedSteps:
+        """A sparse model's choice among a formula's columns is applied to the terms, later."""
+        return replace(fitted, nonzero=False) if self.study.setup.formula else fitted
 
-    def _terms_of(self, frame: object) -> NamedTerms:
-        return terms_of_frame(frame, self.study.roles.force)
-
-
-_OUTCOME = ("y", "weights", "offset", "event")
+    def _terms_of(self, fitted: FittedSteps, frame: pd.DataFrame) -> NamedTerms:
+        design = _terms_after_steps(self.study, frame)
+        return design.within(fitted.kept) if fitted.nonzero and self.study.setup.formula else design
 
 
 def selection_of(study: PlanStudy) -> TermSelection | PipelineSelection:
@@ -172,10 +170,8 @@ def outcome_of(study: PlanStudy) -> Outcome:
     family: Family = FAMILY_OF_MODEL.get(study.setup.model.method, "gaussian")
     if data.classes:
         family = "binomial" if data.classes == 2 else "multinomial"
-    elif study.roles.formula:
-        table = study.setup.inputs.table
-        formula = formula_for(study.roles, table.columns)
-        y = response(formula, read_variables(table, [formula.target], data.numbers))
+    elif formula := study.setup.formula:
+        y = response(formula, read_variables(study.setup.inputs.table, [formula.target], data.numbers))
     event = None
     if family == "cox":
         event = np.ones(len(y)) if data.event is None else event_indicator(data.event, study.roles.event or "")
@@ -183,21 +179,27 @@ def outcome_of(study: PlanStudy) -> Outcome:
 
 
 def _candidates(study: PlanStudy, unsupervised: int) -> NamedTerms:
-    data, roles = study.data, study.roles
-    frame = study.select(data.all_rows, steps=unsupervised).transform(data.all_rows) if unsupervised else data.X
-    if not roles.formula:
-        return terms_of_frame(frame, roles.force)
-    table = study.setup.inputs.table
-    formula = formula_for(roles, table.columns)
-    variables = read_variables(table, formula.columns, data.numbers)
+    data, formula = study.data, study.setup.formula
     if unsupervised:
-        if not set(frame.columns) <= set(data.names):
-            raise CannotMeasure("a step replaces the columns that the formula names")
-        changed = [name for name in frame.columns if name in variables and not table.columns[name].levels]
-        variables |= variables_of(frame, changed)
-        dropped = set(data.names).difference(frame.columns)
-        formula = formula.with_terms(term for term in formula.terms if dropped.isdisjoint(term.columns))
-    coding = learn_coding(formula, variables)
-    if len(data) * len(coding.names) > MOST_CELLS:
-        raise CannotMeasure(f"a selection among {len(coding.names):,} coefficients on {len(data):,} rows is too large")
-    return terms_of_formula(coding, coding.matrix(variables), roles.force)
+        return _terms_after_steps(study, study.select(data.all_rows, steps=unsupervised).transform(data.all_rows))
+    if formula:
+        return _coded(formula, read_variables(study.setup.inputs.table, formula.columns, data.numbers), study)
+    return terms_of_frame(data.X, study.roles.force)
+
+
+def _terms_after_steps(study: PlanStudy, frame: pd.DataFrame) -> NamedTerms:
+    """Under a formula the steps leave the table's columns, or columns of its design matrix, or else components."""
+    formula = study.setup.formula
+    if formula and set(frame.columns) <= set(formula.columns):
+        terms = (term for term in formula.terms if set(term.columns) <= set(frame.columns))
+        return _coded(formula.with_terms(terms), frame, study)
+    if formula and set(map(term_of, frame.columns)) <= {term.name for term in formula.terms}:
+        return _candidates(study, 0).with_columns(frame.to_numpy(dtype=float), list(map(term_of, frame.columns)))
+    return terms_of_frame(frame, study.roles.force)
+
+
+def _coded(formula: Formula, data: Data, study: PlanStudy) -> NamedTerms:
+    coding, rows = learn_coding(formula, data), len(study.data)
+    if rows * len(coding.names) > MOST_CELLS:
+        raise CannotMeasure(f"a selection among {len(coding.names):,} coefficients on {rows:,} rows is too large")
+    return terms_of_formula(coding, coding.matrix(data), study.roles.force)

@@ -56,6 +56,20 @@ class Result(Record):
         return pd.DataFrame([variable.cells() for variable in variables(self)], columns=list(VARIABLE_HEADS))
 
     @property
+    def coefficients(self) -> "pd.DataFrame":
+        """The table of coefficients, with a row for each term and for each of its levels. Empty if there is none."""
+        import pandas as pd
+
+        measured = [finding.evidence for finding in self.findings]
+        measured += [experiment.evidence for subject in self.subjects for experiment in subject.experiments]
+        evidence = next((one for one in measured if "methods" in one), {})
+        terms = filter(None, (evidence.get("intercept"), *evidence.get("coefficients", ())))
+        rows = [
+            {"term": term["term"], "level": None} | row for term in terms for row in (term, *term.get("levels", ()))
+        ]
+        return pd.DataFrame(rows).drop(columns="levels", errors="ignore")
+
+    @property
     def exit_code(self) -> int:
         return {"pass": 0, "unchecked": 0, "fail": 1, "incomplete": 2}[self.verdict]
 

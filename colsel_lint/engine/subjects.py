@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.coefficients import coefficient_tables
 from colsel_lint.engine.evidence import strict
 from colsel_lint.engine.fitted import FITTED, describe_model, is_fit, read_result
 from colsel_lint.engine.paths import Paths
@@ -77,7 +78,8 @@ class Gathered:
         )
 
     def _experiments(self) -> Iterator[Experiment]:
-        for experiment in self.audit.lab.overview(self.audit.drops, self.audit.undecided) if self.audit.lab else ():
+        overview = self.audit.lab.overview(self.audit.drops, self.audit.undecided) if self.audit.lab else ()
+        for experiment in (*coefficient_tables(self.audit), *overview):
             figures = shareable(experiment.figures, self.audit.words.redact)
             yield replace(experiment, evidence=strict(experiment.evidence), figures=figures)
 

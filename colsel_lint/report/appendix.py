@@ -29,7 +29,7 @@ def experiments(record: Record, gallery: Gallery) -> list[tuple[Subject, Experim
         for experiment in subject.experiments
         if has_run(experiment)
     ]
-    return [entry for entry in hung if not entry[2] or any(plate.image for plate in entry[2])]
+    return [entry for entry in hung if not entry[2] or entry[3].coefficients or any(plate.image for plate in entry[2])]
 
 
 def rule_lines(record: Record) -> list[RuleLine]:

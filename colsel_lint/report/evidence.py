@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from colsel_lint.report.coefficients import Coefficients, p_value, set_coefficients
 from colsel_lint.words import listing, precise, score
 
 MOST_VALUES, MOST_HEADS = 10, 6
@@ -27,7 +28,6 @@ _LABELS = {
 }
 _PHRASES = {
     "repeat_rows": "repeated rows",
-    "tests": "the selective p-value tests",
     "permutation_p": "p-value against shuffled targets",
 }
 # Keys for programs: messages and plots already tell a reader what they hold. The expression has a line of its own.
@@ -37,6 +37,7 @@ _TOLD_ELSEWHERE = re.compile(
     "|variance_proportions|columns_kept_on_shuffles|score_with_this_fault_alone|(declared|honest|shuffled)_sd"
     "|honest_interval|(declared|honest|shuffled|claimed)_score|metric_name|repeats|simplifications|corrections|declared"
 )
+_IN_COEFFICIENTS = {"coefficients", "intercept", "effect", "methods", "not_selected", "half_samples", "tests"}
 _SHARES = {"share", "rate"}
 
 
@@ -53,20 +54,23 @@ class Evidence:
     expression: str | None
     values: list[tuple[str, str]]
     grids: list[Grid]
+    coefficients: Coefficients | None = None
 
 
 def arrange(evidence: Mapping[str, Any], said: str = "", plotted: bool = False) -> Evidence:
     """Leaves to the JSON what has been `said` in words already, and what is too deep or too long to read."""
-    values, grids = [], []
+    values, grids, coefficients = [], [], set_coefficients(evidence, MOST_ROWS)
     for key, value in evidence.items():
-        if _TOLD_ELSEWHERE.fullmatch(key):
+        if _TOLD_ELSEWHERE.fullmatch(key) or (coefficients and key in _IN_COEFFICIENTS):
             continue
         if isinstance(value, list) and value and all(isinstance(row, dict) for row in value):
-            # A table beside a plot of the same numbers adds nothing, but p-values are in no plot.
-            grids += [_grid(value)] if key == "coefficients" or not plotted else []
+            # A table beside a plot of the same numbers adds nothing.
+            grids += [] if plotted else [_grid(value)]
         elif (text := _text(key, value)) and not re.search(rf"(?<![\w.,−]){re.escape(text)}(?![.,]?\w)", said):
             values.append((_label(key), text))
-    return Evidence(evidence.get("expression"), values[:MOST_VALUES], [grid for grid in grids if grid.heads])
+    return Evidence(
+        evidence.get("expression"), values[:MOST_VALUES], [grid for grid in grids if grid.heads], coefficients
+    )
 
 
 def _grid(records: list[dict[str, Any]]) -> Grid:
@@ -107,7 +111,7 @@ def _scalar(key: str, value: Any) -> str:
     if not isinstance(value, float):
         return value if isinstance(value, str) else ""
     if key == "p" or key.endswith("_p"):
-        return "< 0.001" if value < 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
+        return p_value(value)
     if not _SHARES.isdisjoint(key.split("_")):
         return f"{precise(100 * value, 100)}%"
     return score(value) if key.endswith("_score") else precise(value)

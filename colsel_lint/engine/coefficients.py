@@ -1,0 +1,66 @@
+"""Decides whether an audit gets a table of coefficients, and which model it is of."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from colsel_lint.result import Experiment
+
+if TYPE_CHECKING:
+    from colsel_lint.engine.audit import Audit
+    from colsel_lint.experiments.results import Measured
+
+
+def coefficient_tables(audit: Audit) -> Iterator[Experiment]:
+    """For a fitted result; and, when measuring, for a declared model whose coefficients will be read."""
+    if audit.fit is None and not _is_wanted(audit):
+        return
+    result = _measure(audit)
+    yield Experiment(
+        name="coefficients",
+        title="Coefficients",
+        summary=f"{result.measured[0].upper()}{result.measured[1:]}.",
+        evidence={} if result.reason else result.evidence,
+        figures=result.figures,
+    )
+
+
+def _is_wanted(audit: Audit) -> bool:
+    procedure = audit.procedure
+    if audit.lab is None or (procedure and procedure.live):
+        return False
+    if procedure is None:
+        return audit.roles.formula is not None
+    reporting, model = procedure.reporting, procedure.model
+    if model and (model.spec.kind != "linear" or model.penalty == "l2"):
+        return False
+    evaluations = procedure.workflow().evaluations
+    if any(
+        fit.saw_target and fit.role != "model" for one in evaluations if one.kind == "p-values" for fit in one.exposed
+    ):
+        return False  # the finding of post-selection-pvalues holds the table
+    if reporting.p_values == "held-out":
+        return False  # they are of other rows than those of the selection
+    is_declared = bool(audit.roles.formula) or (model is not None and audit.purpose == "interpret")
+    return is_declared or reporting.p_values != "none" or reporting.coefficients != "none"
+
+
+def _measure(audit: Audit) -> Measured:
+    from colsel_lint.experiments.inference.fixed_model import declared_coefficients, fitted_coefficients
+    from colsel_lint.experiments.results import CannotMeasure, guarded
+
+    procedure = audit.procedure
+    has_steps = procedure is not None and bool(procedure.steps or (procedure.model and procedure.model.penalty))
+    if audit.lab and not audit.fit and (has_steps or not audit.roles.formula):
+        return audit.lab.p_values()
+
+    def measure() -> Measured:
+        if audit.fit:
+            return fitted_coefficients(audit.fit, audit.labels)
+        if isinstance(model := audit.model_or_reason, str):
+            raise CannotMeasure(model)
+        return declared_coefficients(model, audit.roles, audit.labels)
+
+    result: Measured = guarded(measure, foreign=False)
+    return result

@@ -1,0 +1,124 @@
+"""Sets a table of coefficients as a journal would: each term and level, with intervals and p-values."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from math import exp, floor, log10
+from typing import Any
+
+from colsel_lint.words import fixed, listing, number
+
+Row = Mapping[str, Any]
+
+MOST_DECIMALS = 5  # beyond this, numbers are set with an exponent
+LARGEST_LOG_RATIO = 20  # a larger ratio is set as infinity
+MOST_NOT_SELECTED = 20
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    cells: list[str]
+    is_level: bool = False
+    note: str | None = None  # in place of the cells
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    heads: list[str]
+    lines: list[Line]
+    beyond: int
+    footnotes: list[str]
+    methods: list[str]
+
+
+def p_value(value: float | None) -> str:
+    if value is None:
+        return ""
+    return "< 0.001" if value < 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
+
+
+def set_coefficients(evidence: Mapping[str, Any], most_lines: int) -> Coefficients | None:
+    terms = evidence.get("coefficients")
+    if not isinstance(terms, list) or not terms or not all(isinstance(row, dict) and "naive_p" in row for row in terms):
+        return None
+    effect = evidence.get("effect", "coefficient")
+    layout = _Layout(
+        as_ratio=effect != "coefficient",
+        adjusted=any(row.get("selective_p") is not None for row in terms),
+        selected=any(row.get("selected") is not None for row in terms),
+    )
+    # The intercept of a model of ratios is no ratio, and papers leave it out.
+    intercept = [] if layout.as_ratio or not evidence.get("intercept") else [evidence["intercept"]]
+    lines = [line for row in (*intercept, *terms) for line in layout.lines(row)]
+    heads = [effect.capitalize(), "95% CI", "p"]
+    if layout.adjusted:
+        heads += ["Selection-adjusted 95% CI", "Selection-adjusted p"]
+    if layout.selected:
+        heads.append("Selected")
+    footnotes = list(_footnotes(evidence, layout))
+    return Coefficients(heads, lines[:most_lines], len(lines[most_lines:]), footnotes, evidence.get("methods", []))
+
+
+@dataclass(frozen=True)
+class _Layout:
+    as_ratio: bool
+    adjusted: bool
+    selected: bool
+
+    def lines(self, term: Row) -> Iterator[Line]:
+        yield Line(term.get("term") or term["column"], self._cells(term), note=term.get("note"))
+        for level in term.get("levels", ()):
+            name = ", ".join(filter(None, (level["level"], level.get("class"))))
+            if level.get("reference"):
+                cells = self._cells({})
+                yield Line(name, ["reference", *cells[1:]], is_level=True)
+            else:
+                yield Line(name, self._cells(level), is_level=True, note=level.get("note"))
+
+    def _cells(self, row: Row) -> list[str]:
+        estimate, interval, adjusted = self._estimates(row)
+        cells = [estimate, interval, p_value(row.get("naive_p"))]
+        if self.adjusted:
+            cells += [adjusted, p_value(row.get("selective_p"))]
+        if self.selected:
+            share = row.get("selected")
+            cells.append("forced" if row.get("forced") else "" if share is None else f"{share:.0%}")
+        return cells
+
+    def _estimates(self, row: Row) -> tuple[str, str, str]:
+        """The estimate and both intervals, all with enough decimals for two digits of the ordinary interval's width."""
+        if row.get("estimate") is None or row.get("naive_low") is None:
+            return "", "", ""
+        width = self._shown(row["naive_high"]) - self._shown(row["naive_low"])
+        decimals = 1 - floor(log10(width)) if 0 < width < float("inf") else 2
+        decimals = max(decimals, 2 if self.as_ratio else 0)
+
+        def text(key: str) -> str:
+            value = self._shown(row[key])
+            if value == float("inf"):
+                return "∞"
+            if decimals > MOST_DECIMALS and not self.as_ratio:
+                return number(value, 4)
+            return number(value, 2) if self.as_ratio and value < 10**-decimals else fixed(value, decimals)
+
+        adjusted = "" if row.get("selective_p") is None else "unbounded"
+        if row.get("selective_low") is not None:
+            adjusted = f"{text('selective_low')} to {text('selective_high')}"
+        return text("estimate"), f"{text('naive_low')} to {text('naive_high')}", adjusted
+
+    def _shown(self, value: float) -> float:
+        if not self.as_ratio:
+            return value
+        return exp(value) if value < LARGEST_LOG_RATIO else float("inf")
+
+
+def _footnotes(evidence: Mapping[str, Any], layout: _Layout) -> Iterator[str]:
+    if any(row.get("levels") for row in evidence["coefficients"]):
+        yield "The p-value beside a term with several lines tests all of them at once."
+    if layout.adjusted and evidence.get("tests"):
+        yield f"An adjusted p-value tests {evidence['tests']}."
+    if layout.selected:
+        yield f"Selected is the share of {evidence['half_samples']} halves of the rows in which the term was selected."
+    if left_out := evidence.get("not_selected"):
+        names = [row["term"] + ("" if row["selected"] is None else f" ({row['selected']:.0%})") for row in left_out]
+        yield f"Not in the final model: {listing(names, MOST_NOT_SELECTED)}."

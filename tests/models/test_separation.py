@@ -1,0 +1,99 @@
+"""Separation, against a linear program on all rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from models.model_samples import check_plan, cohort, found, terms
+from scipy.optimize import linprog
+
+import colsel_lint
+from colsel_lint.models import separation
+
+pytestmark = pytest.mark.usefixtures("folder")
+ONLY = {"only": "separation"}
+
+
+def is_separated(x, y):
+    signed = np.column_stack([np.ones(len(x)), x]) * (2 * y - 1)[:, None]
+    return -linprog(-signed.sum(axis=0), A_ub=-signed, b_ub=np.zeros(len(x)), bounds=(-1, 1)).fun > 1e-7
+
+
+def test_it_fires_exactly_when_the_estimate_does_not_exist(monkeypatch):
+    monkeypatch.setattr(separation, "FIRST_CONSTRAINTS", 8)
+    rng, verdicts = np.random.default_rng(0), []
+    for _ in range(60):
+        x = np.column_stack([rng.normal(size=(40, 3)).round(1), rng.random((40, 2)) < 0.25])
+        y = (x @ rng.normal(0, 2, 5) + rng.logistic(size=40) > 0).astype(int)
+        frame = pd.DataFrame(x).add_prefix("x").assign(y=y)
+        verdicts.append(is_separated(x, y))
+        assert bool(found(check_plan(frame, "logistic", options=ONLY, formula="y ~ ."))) == verdicts[-1]
+    assert 10 < sum(verdicts) < 50
+
+
+@pytest.mark.parametrize("level", ["I", "III"])
+def test_a_level_with_one_class_is_named_and_inflates_nothing(level):
+    frame = cohort()
+    frame.loc[frame.stage == level, "ill"] = 0
+    result = check_plan(frame, "logistic", formula="ill ~ age + stage + smoker")
+    (finding,) = found(result)
+    assert (finding.rule, finding.severity, finding.columns) == ("separation", "error", ("stage",))
+    assert f'the {sum(frame.stage == level)} rows where stage is "{level}"' in finding.message
+    assert (terms(result)["stage"].vif, result.drop) == (None, [])
+
+
+def test_a_cell_of_an_interaction():
+    frame = cohort()
+    frame.loc[(frame.stage == "II") & (frame.smoker == 1), "ill"] = 1
+    assert found(check_plan(frame, "logistic", formula="ill ~ stage + smoker")) == []
+    (finding,) = found(check_plan(frame, "logistic", formula="ill ~ stage * smoker"))
+    assert finding.evidence["terms"] == ["stage:smoker"]
+
+
+def test_a_combination_names_only_its_terms():
+    frame = cohort().eval("ill = age + 3 * bmi > 130")
+    (finding,) = found(check_plan(frame, "logistic", options=ONLY, formula="ill ~ age + bmi + smoker + dose"))
+    assert finding.evidence["kind"] == "combination"
+    assert {"age", "bmi"} <= set(finding.columns)
+
+
+def rash():
+    frame = cohort()[["age", "smoker", "ill"]].assign(rash=np.arange(400) % 20 == 0)
+    return frame.assign(ill=frame.ill | frame.rash)
+
+
+@pytest.mark.parametrize(
+    ("model", "more", "purpose", "expected"),
+    [
+        ("logistic", "", "interpret", ["error"]),
+        ("logistic", "", "predict", ["warning"]),
+        ("logistic", "alpha = 1", "interpret", []),
+        ("sklearn.linear_model.LogisticRegression", "", "predict", []),
+        ("sklearn.linear_model.LogisticRegression", "params = { C = inf }", "predict", ["warning"]),
+        ("logistic", '[[steps]]\nmethod = "anova"\nk = 1\nfit_on = "train"', "predict", ["note"]),
+        ("logistic", '[[steps]]\nmethod = "pca"\nfit_on = "train"', "predict", []),
+        ("random_forest", "", "predict", []),
+        (None, "", "interpret", []),
+    ],
+)
+def test_only_an_unpenalised_model_that_sees_the_column_is_judged(model, more, purpose, expected):
+    result = check_plan(rash(), model, more, ONLY, target="ill", purpose=purpose)
+    assert [one.severity for one in result.findings] == expected
+
+
+@pytest.mark.parametrize(("model", "target", "emptied"), [("poisson", "visits", "visits"), ("cox", "months", "died")])
+def test_a_level_without_events(model, target, emptied):
+    frame = cohort()
+    frame.loc[frame.stage == "I", emptied] = 0
+    event = {"event": "died"} if model == "cox" else {}
+    (finding,) = found(check_plan(frame, model, formula=f"{target} ~ age + stage", **event))
+    assert "stage has no event" in finding.message
+
+
+def test_levels_that_identify_units_are_withheld():
+    frame = cohort().assign(hospital=lambda rows: "St Elsewhere " + rows.clinic.astype(str))
+    frame.loc[frame.clinic == 3, "ill"] = 1
+    result = check_plan(frame, "logistic", formula="ill ~ age + hospital")
+    assert "at 1 of its 12 levels" in found(result, "separation")[0].message
+    assert "Elsewhere" not in result.to_json()
+    frame.loc[frame.stage == "III", "ill"] = 1
+    assert "III" not in colsel_lint.check("colsel.toml", data=frame, formula="ill ~ stage", redact=True).to_json()

@@ -47,7 +47,7 @@ from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.fitted import method_of, reshaping_step
-from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings
+from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Reading, Rule, Settings
 from colsel_lint.judging.terms import columns_of, on_sample
 from colsel_lint.words import count, listing
 
@@ -58,7 +58,7 @@ MOST_APART = 3  # terms that get a finding each
 PENALTY = "Firth's method or another penalty"
 
 
-def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
+def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     method = audit.fit.method if audit.fit else method_of(audit)
     if method in ("ols", "gamma"):
         raise Inapplicable("no unpenalised model of classes, counts or survival is declared")
@@ -67,6 +67,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     model = audit.model
     if model.outcome is None:
         raise Inapplicable("the model has a penalty, or its target does not have two classes")
+    yield Reading("complete rows in a sample" if model.is_sample else "complete rows", model.design.rows)
     selects = audit.procedure is not None and any(step.selects and step.replayable for step in audit.procedure.steps)
     certain: list[Separation] = []
     if_selected: list[Separation] = []

@@ -50,7 +50,7 @@ from typing import TYPE_CHECKING
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByColumn, ByPurpose, Inapplicable, Observation, Rule, Settings, Skipped
 from colsel_lint.figures import Intervals, Series
-from colsel_lint.judging.terms import columns_of
+from colsel_lint.judging.terms import code_of, columns_of
 from colsel_lint.words import listing, number
 
 if TYPE_CHECKING:
@@ -65,11 +65,11 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | ByColumn]:
     from colsel_lint.models.signs import find_sign_flips, signed_terms
 
     model = audit.model
-    if len(model.design.terms) < 2:
-        raise Inapplicable("the model has one term")
-    if model.outcome is None or model.spare_rows < 1 or not model.design.intercept:
-        raise Skipped("it needs a numeric or two-class target, an intercept, and more complete rows than coefficients")
-    if any(one.kind != "level" or one.rows == model.design.rows for one in model.separations):
+    if len(model.design.terms) < 2 or not model.design.intercept:
+        raise Inapplicable("the model has one term, or no intercept")
+    if model.outcome is None or model.spare_rows < 1:
+        raise Skipped("it needs a numeric or two-class target, no penalty, and more complete rows than coefficients")
+    if model.is_wholly_separated:
         raise Skipped("the classes are separated, so the coefficients do not exist")
     separated = {term for one in model.separations for term in one.terms if term.places}
     signs = {
@@ -90,7 +90,7 @@ def _observation(audit: Audit, flip: SignFlip) -> Observation:
     message = f"in {model.name}, the coefficient of {name} {values}, mainly {partners}"
     fix = f"Interpret it only with {partners} held fixed, or recode them so that each can move alone."
     if encoding := _encoding(audit, flip):
-        name = f"the {'WoE' if encoding == 'woe' else 'target'} code of {name}"
+        name = code_of(name, encoding)
         message = f"{name} has the wrong sign in {model.name}: its coefficient {values}, mainly {partners}"
         fix = f"The model ranks the levels of {flip.term.name} backwards. Leave it out, or combine it with {partners}."
     series = Series(

@@ -24,18 +24,20 @@ Use a penalised model, reduce the columns without looking at the target, or impu
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.fitted import is_judged_by_terms
+from colsel_lint.engine.fitted import has_own_terms, is_judged_by_terms
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
 from colsel_lint.judging.redundancy import comparable
+from colsel_lint.judging.terms import columns_of
 from colsel_lint.words import count, listing
 
 MOST_SET_ASIDE = 0.25  # of the features; with fewer, the VIFs still describe most of the model
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
-    aside: list[str] = []
     if is_judged_by_terms(audit):
         rows, width, what = audit.model.design.rows, audit.model.design.width, "coefficients"
+        left_out = audit.data.design.set_aside.keys() - columns_of(audit.model.design.terms)
+        aside = [] if has_own_terms(audit) else sorted(left_out)
     else:
         design = comparable(audit).design
         rows, width, what = design.rows or audit.data.table.rows, design.width, "columns and dummies"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from colsel_lint.errors import InputError
 from colsel_lint.plan.formula import formula_for, main_effects
@@ -101,10 +101,13 @@ def model_of(audit: Audit) -> Model | str:
     if not formula.terms:
         return "no column can be a term of the model"
     encodings = {name: step.method for step in encoders[::-1] for name in _encoded(audit, step, formula.columns)}
+    # Only `separation` asks for a plain predictor's model, and that is not worth another pass over a large file.
+    keeps_to_sample = data.table.streamed and audit.purpose == "predict" and not is_judged_by_terms(audit)
     declaration = Declaration(
         formula=formula,
         roles=roles,
         method=method_of(audit),
+        most_rows=len(data.table.sample) if keeps_to_sample else None,
         fills_missing=any(step.method == "impute" for step in _steps(audit)),
         encodings=encodings,
         encode=partial(_encode, audit, encoders) if encodings else None,
@@ -139,7 +142,11 @@ def why_unjudged(audit: Audit) -> str | None:
     model = audit.model_or_reason
     if isinstance(model, str):
         return f"{model}; simplify the model"
-    return "the model has more coefficients than complete rows; simplify it" if model.spare_rows < 0 else None
+    declared = audit.procedure.model if audit.procedure else None
+    takes_all = not any(step.selects for step in _steps(audit)) and audit.model_family in (None, "linear")
+    if model.spare_rows < 0 and takes_all and not (declared and declared.penalty):
+        return "the model has more coefficients than complete rows; simplify it"
+    return None
 
 
 def _steps(audit: Audit) -> list[Step]:
@@ -182,24 +189,22 @@ def _features(audit: Audit) -> list[str]:
 
 
 def _encode(audit: Audit, encoders: list[Step], frame: pd.DataFrame) -> pd.DataFrame:
+    """The features after these steps, and after any imputing before them, all fitted on the frame's rows."""
     import pandas as pd
 
     from colsel_lint.experiments.sklearn_steps import PlanStep
 
-    target = audit.data.target or ""
+    target, steps = audit.data.target or "", _steps(audit)
     features, y = frame.drop(columns=target), frame[target]
     classes = _has_two_values(audit, target)
     if classes:
         y = pd.Series(pd.Categorical(y).codes, index=y.index)
-    for step in _steps(audit)[: _steps(audit).index(encoders[-1]) + 1]:
-        if step.method != "impute" and step not in encoders:
-            continue
-        parameters: dict[str, Any] = dict(step.parameters) if _is_short_name(audit, step) else {}
-        names = list(features) if step.method == "impute" else _encoded(audit, step, tuple(features))
-        names = [name for name in names if step.method != "target_encode" or features[name].dtype == "category"]
+    for step in steps[: steps.index(encoders[-1]) + 1]:
+        names = list(features.columns) if step.method == "impute" else []
+        if step in encoders:
+            names = _encoded(audit, step, tuple(features.columns))
         if names:
-            made = (
-                PlanStep(step.method, **parameters, classes=classes).fit(features[names], y).transform(features[names])
-            )
-            features = features.drop(columns=names).join(made)
+            parameters = dict(step.parameters) if _is_short_name(audit, step) else {}
+            transformer = PlanStep(step.method, **parameters, classes=classes).fit(features[names], y)
+            features = features.drop(columns=names).join(transformer.transform(features[names]))
     return features

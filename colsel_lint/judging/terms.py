@@ -25,6 +25,10 @@ def columns_of(terms: Iterable[ModelTerm]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for term in terms for name in term.columns))
 
 
+def code_of(name: str, encoding: str) -> str:
+    return f"the {'WoE' if encoding == 'woe' else 'target'} code of {name}"
+
+
 def on_sample(model: Model, seen: Observation) -> Observation:
     """What holds on every row of a sample need not hold on the whole table."""
     if not model.is_sample:
@@ -78,7 +82,7 @@ def _bears_on_model(audit: Audit, columns: Sequence[str]) -> bool:
     terms = [plain[name] for name in features]
     # "educ does not vary within nr" says more about the model than that one column follows from the other.
     aliased = model.aliased if model.spare_rows >= 0 else ()
-    if any(one.cause == "within" and {*one.term.columns, *one.partners[0].columns} <= set(columns) for one in aliased):
+    if any(one.cause == "within" and set(one.term.columns) <= set(columns) for one in aliased):
         return False
     return model.given.intercept or not _needs_constant(model, terms)
 

@@ -11,7 +11,7 @@ from colsel_lint.engine.rule import Inapplicable, Observation, Reading, Skipped
 from colsel_lint.figures import Intervals, Series
 from colsel_lint.judging.advice import may_stand_in, reads_effects, relied_on
 from colsel_lint.judging.redundancy import MOST_APART, REDUNDANCY_RULES, accounted_for, already_said
-from colsel_lint.judging.terms import can_go, columns_of, on_sample
+from colsel_lint.judging.terms import can_go, code_of, columns_of, on_sample
 from colsel_lint.result import Drop
 from colsel_lint.words import count, listing, number
 
@@ -124,9 +124,9 @@ def _one_cause(
     vif, model = cause.vif, audit.model
     own, partners = inflation.members([vif.name]), inflation.members(cause.partners)
     names, partner_names = listing([term.name for term in own], 4), listing([term.name for term in partners])
-    subject = names if len(own) == 1 else f"The term of {names}"
-    if own[0].column in model.encodings:
-        subject = f"The {'WoE' if model.encodings[own[0].column] == 'woe' else 'target'} code of {names}"
+    subject = names if len(own) == 1 else f"the term of {names}"
+    if encoding := model.encodings.get(own[0].column or ""):
+        subject = code_of(names, encoding)
     message = f"{subject} has VIF {number(vif.value)}"
     if vif.df > 1:
         message += f" on average over its {vif.df} contrasts ({number(vif.worst)} at worst)"
@@ -137,9 +137,10 @@ def _one_cause(
     relieved = [one for one in cause.relieved if inflation.is_term(one.name)]
     if relieved:
         message += f". It also inflates {_with_values(relieved, 4)}"
-    fix = f"The coefficients of {names} and {partner_names} cannot be interpreted separately. Test them together."
+    together = listing([term.name for term in (*own, *partners)])
+    fix = f"The coefficients of {together} cannot be interpreted separately. Test them together."
     if audit.purpose != "interpret":
-        fix = f"The coefficients of {names} and {partner_names} are unstable. A penalty such as ridge steadies the fit."
+        fix = f"The coefficients of {together} are unstable. A penalty such as ridge steadies the fit."
     elif reads_effects(audit) or any(term.df > len(term.places) for term in partners):
         fix = "Keep them all: without an adjuster the effect may be confounded. Report the wide interval."
     shown = [vif, *relieved[: MOST_DRAWN - 1]]

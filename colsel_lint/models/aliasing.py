@@ -33,8 +33,12 @@ class Aliased:
             return f"{does} not vary within {self.partners[0].column or self.partners[0].name}"
         if self.cause == "sparse":
             return f"{'have' if plural else 'has'} too few distinct values or combinations of levels"
-        partners = listing([term.name for term in self.partners])
-        return f"{verb} {'' if self.is_whole else 'in part '}a linear combination of {partners}"
+        names = [term.name for term in self.partners if not term.parts < self.term.parts]
+        if names and len(self.partners) - len(names) > 2:
+            names.append("its own lower terms")
+        else:
+            names = [term.name for term in self.partners]
+        return f"{verb} {'' if self.is_whole else 'in part '}a linear combination of {listing(names)}"
 
 
 def find_aliased(model: Model) -> list[Aliased]:
@@ -60,7 +64,7 @@ def _explained(model: Model, term: ModelTerm, lost: int, partners: tuple[ModelTe
         return Aliased(term, lost, "combination", partners) if spans_lower_term else Aliased(term, lost, "sparse")
     if not partners:
         return Aliased(term, lost, "constant")
-    for partner in sorted(partners, key=lambda one: one.df):
+    for partner in sorted(partners, key=lambda one: -one.df):  # the finest, since a coarser one is aliased too
         cells = design.cells(partner) if partner.df > 1 else None
         if cells is not None and is_constant_within(design.matrix[:, term.places], cells):
             return Aliased(term, lost, "within", (partner,))

@@ -51,6 +51,7 @@ class Declaration:
     formula: Formula
     roles: Roles
     method: str  # a key of FAMILIES
+    most_rows: int | None = None
     fills_missing: bool = False  # a step imputes the numbers
     encodings: Mapping[str, str] = field(default_factory=dict)  # the method of the step that encodes each column
     encode: Callable[[pd.DataFrame], pd.DataFrame] | None = None  # fits those steps to a frame, and applies them
@@ -59,7 +60,7 @@ class Declaration:
 def declared_model(table: Table, declaration: Declaration) -> Model | None:
     """None if no row is complete. A table too large to fit in memory is sampled."""
     formula, roles = declaration.formula, declaration.roles
-    rows = _rows(table, MOST_CELLS // (len(formula.columns) + 1))
+    rows = _rows(table, declaration.most_rows or MOST_CELLS // (len(formula.columns) + 1))
     variables = _variables(table, declaration, rows)
     absorb_from = int(np.clip(MOST_CELLS / 4 / len(rows), FEWEST_ABSORBED_LEVELS, MOST_EXPANDED_LEVELS))
     if declaration.method == "cox":

@@ -16,6 +16,7 @@ from statsmodels.genmod.generalized_linear_model import GLM
 from statsmodels.tools.sm_exceptions import ModelWarning
 
 from colsel_lint.errors import InputError
+from colsel_lint.models.declared import MOST_EXPANDED_LEVELS
 from colsel_lint.models.model import Coefficient, Model
 from colsel_lint.models.terms import ModelTerm, TermDesign, distinct_rows, parts_of
 from colsel_lint.plan.formula import Factor
@@ -58,7 +59,7 @@ class FittedModel(Model):
             return self.weights
         with np.errstate(all="ignore"):  # separated classes give means of exactly 0 and 1
             weights = self.weights * self.family.weights(self.family.fitted(self.predictor + self.offset))
-        return np.maximum(np.nan_to_num(weights, posinf=0), np.finfo(float).tiny)
+        return np.asarray(np.maximum(np.nan_to_num(weights, posinf=0), np.finfo(float).tiny))
 
     def cox_information(self) -> Floats:
         """The result's own, which knows its strata, entry times and ties."""
@@ -72,9 +73,10 @@ class FittedModel(Model):
 
     def standard_errors(self) -> dict[int, float]:
         """The result's own, which may be robust or clustered."""
-        if self.result.normalized_cov_params is None:  # statsmodels could not invert the Hessian
+        try:
+            variances = np.asarray(self.result.cov_params()).diagonal()[self._positions]
+        except ValueError:  # statsmodels could not invert the Hessian
             return {}
-        variances = np.asarray(self.result.cov_params()).diagonal()[self._positions]
         return {place: float(np.sqrt(variances[place])) for place in self.estimable if variances[place] > 0}
 
     def alone(self, place: int) -> Coefficient:
@@ -135,7 +137,7 @@ def read_fit(result: Any) -> ReadFit:
     has_estimates = np.isfinite(np.asarray(result.params)).all()
     fitted = FittedModel(
         name=_name(family),
-        given=design,
+        given=design if family is None else design.absorbing(MOST_EXPANDED_LEVELS),
         outcome=outcome if has_estimates and not is_penalised else None,
         weights=weights[used],
         row_numbers=np.arange(1, design.rows + 1),

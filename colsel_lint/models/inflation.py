@@ -22,9 +22,9 @@ class TermInflation:
         places: dict[str, list[int]] = {}
         for name, own in information.terms.items():
             terms = model.terms_named(name)
-            head = name
-            if name != ABSORBED and terms[0].column in judged_with and not design.lower_terms[name]:
-                head = heads.setdefault(judged_with[terms[0].column], name)
+            head, joins = name, judged_with.get(terms[0].column or "")
+            if joins and name != ABSORBED and not design.lower_terms[name]:
+                head = heads.setdefault(joins, name)
             self._members.setdefault(head, []).extend(terms)
             places.setdefault(head, []).extend(own)
 

@@ -1,5 +1,6 @@
 """A model's information matrix, and the rank and the generalised VIFs that follow from it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -36,7 +37,8 @@ class Factorised:
         return {name: [columns[place] for place in places] for name, places in self.terms.items()}
 
     def gvif(self, name: str) -> float:
-        return float(contrast_vifs(self.correlations, self.basis.inverse, self.terms[name]).prod())
+        """Infinite if the product over hundreds of contrasts is too large for a float."""
+        return math.prod(contrast_vifs(self.correlations, self.basis.inverse, self.terms[name]).tolist())
 
 
 def centred(design: TermDesign, weights: Floats) -> Floats:

@@ -123,6 +123,11 @@ class Model:
         return find_separation(self)
 
     @property
+    def is_wholly_separated(self) -> bool:
+        """Whether no coefficient can be trusted. A separated level that leaves other rows spoils only its own."""
+        return any(one.kind != "level" or one.rows == self.design.rows for one in self.separations)
+
+    @property
     def is_linear(self) -> bool:
         """Whether the information follows from the design and the weights, whatever the target."""
         return self.outcome is None or self.outcome.family == "gaussian"

@@ -10,7 +10,8 @@ import numpy as np
 
 from colsel_lint.models.terms import ModelTerm
 from colsel_lint.stats.arrays import Floats, Indices, Mask
-from colsel_lint.stats.regression import Outcome, solve, standardize
+from colsel_lint.stats.regression import Outcome, fit, independent_columns, solve, standardize
+from colsel_lint.stats.regression_families import Expansion
 
 if TYPE_CHECKING:
     from colsel_lint.models.model import Model
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
 # Under separation some fitted probability goes to 0 or 1. No link passes 0.999 before its predictor passes 1.9.
 LEAST_SEPARATED_PREDICTOR = 1.9
 SETTLED_STEP = 0.1  # a Newton step moves separated rows by about 1 for ever, and other rows by nearly 0
+SCREENED_ROWS, SCREENED_ROWS_PER_COLUMN = 2_000, 40  # so many rows overlap in nearly any model that is not separated
+# In a sample, a level must be large enough to expect this many rows of the class that it lacks: a 1 in 20,000 chance.
+LEAST_EXPECTED_IN_SAMPLE = 10
 FIRST_CONSTRAINTS = 2_000  # rows that the linear program starts from, and that each later round may add
 TOLERANCE = 1e-6  # of the solver's solution, in standardised units
 
@@ -36,11 +40,34 @@ def find_separation(model: Model) -> list[Separation]:
     outcome = model.outcome
     if outcome is None or outcome.family not in ("binomial", "poisson", "negative_binomial", "cox"):
         return []
+    if outcome.family == "binomial" and not model.design.absorbed and _overlaps_on_some_rows(model, outcome):
+        return []
     found = list(_by_single_terms(model, outcome)) if model.design.intercept else []
     if found or outcome.family != "binomial" or model.design.absorbed or model.spare_rows < 1:
         return found
     combination = None if _has_estimate(model, outcome) else _by_combination(model, outcome)
-    return [combination] if combination else []
+    if combination is None or (model.is_sample and combination.rows < model.design.rows):
+        return []  # a few rows of a sample are separated by chance
+    return [combination]
+
+
+def _overlaps_on_some_rows(model: Model, outcome: Outcome) -> bool:
+    """If rows that give the design its full rank are not separated, further rows cannot make them so."""
+    design = model.design
+    size = SCREENED_ROWS + SCREENED_ROWS_PER_COLUMN * len(design.names)
+    if design.rows < 2 * size:
+        return False
+    rows = np.random.default_rng(0).choice(design.rows, size, replace=False)
+    columns = np.column_stack([np.ones(size), standardize(design.matrix[rows])])
+    if len(independent_columns(columns)) < columns.shape[1]:
+        return False
+    some = outcome.rows(rows)
+    return _is_settled(columns, fit(columns, some).expansion)
+
+
+def _is_settled(columns: Floats, expansion: Expansion) -> bool:
+    step = solve(columns.T @ expansion.curvature(columns), expansion.residuals @ columns)
+    return bool(np.abs(columns @ step).max() < SETTLED_STEP)
 
 
 def _by_single_terms(model: Model, outcome: Outcome) -> Iterator[Separation]:
@@ -53,7 +80,7 @@ def _by_single_terms(model: Model, outcome: Outcome) -> Iterator[Separation]:
             continue
         found = None
         if (cells := design.cells(term)) is not None:
-            found = _by_levels(term, cells, has_event, has_other)
+            found = _by_levels(term, cells, has_event, has_other, LEAST_EXPECTED_IN_SAMPLE if model.is_sample else 0)
         elif len(term.places) == 1 and outcome.family == "binomial":
             found = _by_threshold(term, design.matrix[:, term.places[0]], has_event, has_other)
         if found:
@@ -61,9 +88,12 @@ def _by_single_terms(model: Model, outcome: Outcome) -> Iterator[Separation]:
             yield found
 
 
-def _by_levels(term: ModelTerm, cells: Indices, has_event: Mask, has_other: Mask) -> Separation | None:
+def _by_levels(
+    term: ModelTerm, cells: Indices, has_event: Mask, has_other: Mask, least_expected: int
+) -> Separation | None:
     sizes = np.bincount(cells)
-    pure = np.flatnonzero((np.bincount(cells, has_event) == 0) | (np.bincount(cells, has_other) == 0))
+    lacks = [(np.bincount(cells, has) == 0) & (sizes * has.mean() >= least_expected) for has in (has_event, has_other)]
+    pure = np.flatnonzero(lacks[0] | lacks[1])
     if len(sizes) < 2 or not len(pure):
         return None
     first_rows = np.unique(cells, return_index=True)[1]
@@ -84,10 +114,7 @@ def _has_estimate(model: Model, outcome: Outcome) -> bool:
     """Whether the fit shows that a finite maximum exists, which spares the linear program."""
     if np.abs(model.predictor).max() < LEAST_SEPARATED_PREDICTOR:
         return True
-    columns = model.with_constant(model.orthonormal[0])
-    expansion = outcome.expand(model.likeliest_predictor)
-    step = solve(columns.T @ expansion.curvature(columns), expansion.residuals @ columns)
-    return bool(np.abs(columns @ step).max() < SETTLED_STEP)
+    return _is_settled(model.with_constant(model.orthonormal[0]), outcome.expand(model.likeliest_predictor))
 
 
 def _by_combination(model: Model, outcome: Outcome) -> Separation | None:

@@ -1,5 +1,7 @@
 """The table of a model's terms, as the result stores it."""
 
+import math
+
 from colsel_lint.models.information import ABSORBED
 from colsel_lint.models.model import Model
 from colsel_lint.result import TermSummary
@@ -9,12 +11,14 @@ from colsel_lint.words import listing
 def summarise_terms(model: Model) -> tuple[TermSummary, ...]:
     """Where R's car::vif refuses a whole model for one aliased term, only the terms involved go without a VIF."""
     terms = model.given.terms
-    if model.spare_rows < 0:
-        return tuple(TermSummary(term=term.name, vif=None, df=term.df, reason="too few rows") for term in terms)
+    if model.spare_rows < 0 or model.is_wholly_separated:
+        why = "too few complete rows" if model.spare_rows < 0 else "the classes are separated, so there is no estimate"
+        return tuple(TermSummary(term=term.name, vif=None, df=term.df, reason=why) for term in terms)
     reasons = _reasons(model)
     vifs = dict(model.gvifs)
     if len(model.design.absorbed) == 1:
         vifs[model.design.absorbed[0].name] = vifs.get(ABSORBED, 1.0)
+    reasons = {name: "too large to store" for name, vif in vifs.items() if math.isinf(vif)} | reasons
     summaries = []
     for term in terms:
         vif = None if term.name in reasons else vifs.get(term.name)

@@ -1,18 +1,16 @@
 """A model's design matrix by terms, and which terms are powers or interactions of which."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from colsel_lint.models.products import find_products
 from colsel_lint.plan.formula_factors import Call, Expression, columns_in
 from colsel_lint.stats.arrays import Floats, Indices
 
 SCREENED_ROWS = 1_000  # enough to tell a number from a category, and a product from a chance likeness
-LIKELY_FACTORS = 4  # a product is sought through this many of the columns that it is most correlated with
-PRODUCT_RESIDUAL = 1e-5  # the share of its variance that a product may leave; allows for rounding to three digits
-PRODUCT_GAIN = 100  # it must also fit this much better than a sum of the same two columns
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -63,7 +61,10 @@ class TermDesign:
     def lower_terms(self) -> dict[str, list[ModelTerm]]:
         """For each term, those that it is a power, a curve or an interaction of."""
         parts = {term.name: term.parts for term in self.terms}
-        products = _find_products(self)
+        plain = [term for term in self.terms if term.column and len(term.places) == 1]
+        rows = np.random.default_rng(0).permutation(self.rows)[:SCREENED_ROWS]
+        found = find_products(self.matrix[rows][:, [term.places[0] for term in plain]])
+        products = {plain[index].name: [plain[factor].name for factor in factors] for index, factors in found}
         for name, factors in products.items():
             parts[name] = frozenset().union(*(parts[factor] for factor in factors))
         # Of terms in the same variables, such as x and x², the plain one comes first.
@@ -90,9 +91,20 @@ class TermDesign:
         if not places or distinct_rows(self.matrix[:SCREENED_ROWS, places]).max() > len(places):
             return None
         cells = distinct_rows(self.matrix[:, places])
+        if cells.max() > len(places):
+            return None
         examples = self.matrix[np.unique(cells, return_index=True)[1]][:, places]
-        is_saturated = cells.max() <= len(places) and np.linalg.matrix_rank(examples - examples[0]) == cells.max()
-        return cells if is_saturated else None
+        are_dummies = np.count_nonzero(examples, axis=0).max() <= 1  # spares the rank of thousands of them
+        return cells if are_dummies or np.linalg.matrix_rank(examples - examples[0]) == cells.max() else None
+
+    def absorbing(self, levels: int) -> "TermDesign":
+        """The same model without the dummies of each category that has this many levels or more."""
+        large = [term for term in self.terms if term.column and len(term.places) + 1 >= levels]
+        absorbed = {term: cells for term in large if (cells := self.cells(term)) is not None}
+        if not absorbed:
+            return self
+        terms = tuple(replace(term, absorbed_cells=absorbed.get(term)) for term in self.terms)
+        return replace(self, terms=terms)._with_intercept_for({place for term in absorbed for place in term.places})
 
     def with_intercept(self) -> "TermDesign":
         """The same model with an intercept in place of one dummy, if a full set of dummies stands in for it."""
@@ -102,13 +114,15 @@ class TermDesign:
         shares = np.linalg.lstsq(self.matrix[:, dummies], np.ones(self.rows), rcond=None)[0]
         if not np.allclose(self.matrix[:, dummies] @ shares, 1):
             return self
-        gone = int(dummies[np.abs(shares).round(6).argmax()])
-        terms = (
-            replace(term, places=tuple(place - (place > gone) for place in term.places if place != gone))
-            for term in self.terms
-        )
-        names = self.names[:gone] + self.names[gone + 1 :]
-        return TermDesign(matrix=np.delete(self.matrix, gone, axis=1), names=names, terms=tuple(terms), intercept=True)
+        return self._with_intercept_for({int(dummies[np.abs(shares).round(6).argmax()])})
+
+    def _with_intercept_for(self, gone: set[int]) -> "TermDesign":
+        """Without these columns, and with an intercept."""
+        kept = [place for place in range(len(self.names)) if place not in gone]
+        moved = {place: position for position, place in enumerate(kept)}
+        terms = (replace(term, places=tuple(moved[one] for one in term.places if one in moved)) for term in self.terms)
+        names = tuple(self.names[place] for place in kept)
+        return TermDesign(matrix=self.matrix[:, kept], names=names, terms=tuple(terms), intercept=True)
 
 
 def parts_of(expression: Expression) -> Iterator[str]:
@@ -129,8 +143,9 @@ def parts_of(expression: Expression) -> Iterator[str]:
 def distinct_rows(matrix: Floats) -> Indices:
     """Numbers the rows from 0, so that equal rows get one number."""
     mixture = np.zeros(len(matrix))
-    for column, weight in zip(matrix.T, np.random.default_rng(0).uniform(1, 2, matrix.shape[1]), strict=True):
-        mixture += weight * column  # not a matrix product, which may round equal rows differently
+    rng = np.random.default_rng(0)
+    for column in matrix.T:
+        mixture += rng.uniform(1, 2) * column  # not a matrix product, which may round equal rows differently
     return np.unique(mixture, return_inverse=True)[1]
 
 
@@ -138,45 +153,3 @@ def is_constant_within(values: Floats | Indices, cells: Indices) -> bool:
     examples = np.zeros((cells.max() + 1, *values.shape[1:]), values.dtype)
     examples[cells] = values
     return bool((examples[cells] == values).all())
-
-
-def _find_products(design: TermDesign) -> dict[str, tuple[str, str]]:
-    """Columns that were computed beforehand as the product of two others, or as a square, with those two."""
-    terms = [term for term in design.terms if term.column and len(term.places) == 1]
-    rows = np.random.default_rng(0).permutation(design.rows)[:SCREENED_ROWS]
-    columns = design.matrix[rows][:, [term.places[0] for term in terms]]
-    columns /= np.where(columns.any(axis=0), np.abs(columns).max(axis=0, initial=0), 1)
-    units = _unit_columns(columns)
-    products: dict[int, tuple[int, int]] = {}
-    for index, likeness in enumerate(np.abs(units.T @ units)):
-        likeness[index] = -1
-        for first in np.argsort(-likeness)[: min(LIKELY_FACTORS, len(terms) - 1)].tolist():
-            # Unrelated columns have no factor among the others, and wide designs need not pay for the search.
-            if likeness[first] < 3 / np.sqrt(len(rows)) or index in products:
-                break
-            residuals = 1 - (units[:, index] @ _unit_columns(columns * columns[:, [first]])) ** 2
-            residuals[index] = 1
-            second = int(residuals.argmin())
-            if residuals[second] < PRODUCT_RESIDUAL and _beats_sum(units, index, [first, second], residuals[second]):
-                products[index] = (first, second)
-    return {terms[index].name: (terms[a].name, terms[b].name) for index, (a, b) in _factors_first(products)}
-
-
-def _unit_columns(columns: Floats) -> Floats:
-    centred = columns - columns.mean(axis=0)
-    lengths = np.linalg.norm(centred, axis=0)
-    return np.asarray(centred / np.where(lengths > 1e-12, lengths, np.inf))
-
-
-def _beats_sum(units: Floats, index: int, factors: Sequence[int], residual: float) -> bool:
-    slopes = np.linalg.lstsq(units[:, factors], units[:, index], rcond=None)[0]
-    left = units[:, index] - units[:, factors] @ slopes
-    return bool(left @ left > PRODUCT_GAIN * max(residual, 1e-15))
-
-
-def _factors_first(products: dict[int, tuple[int, int]]) -> Iterator[tuple[int, tuple[int, int]]]:
-    """x² before x³. Products that only define each other are left out."""
-    waiting = dict(products)
-    while ready := [index for index, factors in waiting.items() if waiting.keys().isdisjoint(factors)]:
-        for index in ready:
-            yield index, waiting.pop(index)

@@ -114,7 +114,8 @@ def roles_from_formula(roles: Roles, columns: Collection[str] | None = None) -> 
     for name in formula.columns:
         if name in roles.exclude:
             raise InputError(f"{name!r} is in both the formula and exclude")
-    roles = replace(roles, target=formula.target, categorical=_distinct(*roles.categorical, *formula.categorical))
+    codes = [name for name in formula.categorical if name != roles.time]  # C(year) must not cost the time its order
+    roles = replace(roles, target=formula.target, categorical=tuple(dict.fromkeys([*roles.categorical, *codes])))
     if not formula.has_dot:
         return replace(roles, features=formula.columns)
     return roles if columns is None else replace(roles, features=formula_for(roles, columns).columns)
@@ -127,10 +128,6 @@ def parse_formula(text: str, others: Sequence[str] = ()) -> Formula:
 
 def _plain(name: str) -> Factor:
     return Factor(name, Variable(name))
-
-
-def _distinct(*names: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(names))
 
 
 # Terms in the order written, by their set of factors: a:b and b:a are one term.

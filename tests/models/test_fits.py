@@ -80,8 +80,9 @@ def test_the_dummy_trap_is_one_finding():
     assert result.drop[0] in frame.stage.unique()
 
 
-def test_fixed_effects_in_a_fit():
-    result = colsel_lint.check(smf.ols("wage ~ union + schooling + C(person)", panel(60)).fit())
+@pytest.mark.parametrize(("units", "start"), [(60, ""), (220, ""), (220, "0 +")])
+def test_fixed_effects_in_a_fit(units, start):
+    result = colsel_lint.check(smf.ols(f"wage ~ {start} union + schooling + C(person)", panel(units)).fit())
     assert [one.message.split(",")[0] for one in found(result)] == ["schooling does not vary within person"]
     assert "1001" not in result.to_json()
 

@@ -7,7 +7,7 @@ from models.model_samples import check_plan, cohort, found, terms
 from scipy.optimize import linprog
 
 import colsel_lint
-from colsel_lint.models import separation
+from colsel_lint.models import declared, separation
 
 pytestmark = pytest.mark.usefixtures("folder")
 ONLY = {"only": "separation"}
@@ -97,3 +97,19 @@ def test_levels_that_identify_units_are_withheld():
     assert "Elsewhere" not in result.to_json()
     frame.loc[frame.stage == "III", "ill"] = 1
     assert "III" not in colsel_lint.check("colsel.toml", data=frame, formula="ill ~ stage", redact=True).to_json()
+
+
+@pytest.mark.parametrize("flagged", [0, 3, 600])
+def test_a_rare_flag_is_found_among_many_rows(flagged):
+    frame = cohort(8_000)[["age", "bmi", "ill"]].assign(flag=np.arange(8_000) < (flagged or 600))
+    frame.loc[: flagged - 1, "ill"] = 1
+    result = check_plan(frame, "logistic", options=ONLY, target="ill")
+    assert [one.evidence["rows"] for one in result.findings] == ([flagged] if flagged else [])
+
+
+def test_a_small_level_of_a_sample_proves_nothing(monkeypatch):
+    monkeypatch.setattr(declared, "MOST_CELLS", 1_600)
+    frame = cohort(8_000)[["age", "ill"]].assign(rare=np.arange(8_000) % 200 == 0, common=np.arange(8_000) % 7 == 0)
+    frame["ill"] = (np.arange(8_000) % 200 > 0) & (frame.ill == 1) | frame.common
+    (finding,) = check_plan(frame, "logistic", options=ONLY, target="ill").findings
+    assert (finding.columns, finding.severity) == (("common",), "warning")

@@ -191,3 +191,14 @@ def test_a_model_that_does_not_suit_its_table_is_refused(model, keys, says, fold
     with pytest.raises(InputError, match=says):
         check_plan(cohort(), model, **keys)
     assert not (folder / "made").exists()
+
+
+def test_the_time_stays_a_number_when_the_formula_makes_it_a_category():
+    result = check_plan(panel(40), "ols", formula="wage ~ hours + C(year)", time="year")
+    assert terms(result)["C(year)"].df == 5
+    assert [column.kind for column in result.tables[0].columns if column.name == "year"] == ["numeric"]
+
+
+def test_a_penalised_model_may_have_more_coefficients_than_rows():
+    frame = normal(*(f"gene{number}" for number in range(40)), "y", rows=20)
+    assert check_plan(frame, "lasso", formula="y ~ .", purpose="predict").verdict == "pass"

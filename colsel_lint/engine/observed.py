@@ -143,7 +143,7 @@ class ObservedRun:
         """Each as `check(fit)` gathers it, but shown at the line that fitted it."""
         from colsel_lint.observe.final_matrix import frame_sha256
 
-        fits, request = self.analysis.statsmodels_fits, replace(self._session.request, provenance=False)
+        fits, request = self.analysis.statsmodels_fits, replace(self._session.request, provenance=False, measure=False)
         if len(fits) > MOST_STATSMODELS_FITS:
             remarks.append(f"only the last {MOST_STATSMODELS_FITS} of {len(fits):,} statsmodels fits were checked")
         for fit in fits[-MOST_STATSMODELS_FITS:]:

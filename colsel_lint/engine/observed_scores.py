@@ -39,6 +39,8 @@ class RunScores:
 
     def of_fault(self, evaluation: Evaluation | None, fits: Sequence[Fit]) -> Measured | None:
         """The score without its faults. `fits` are those that a finding blames. None stands for the final score."""
+        if evaluation and evaluation.kind == "p-values":
+            return None
         judged = self._final() if evaluation is None else self._judged_as(evaluation)
         if judged is None:
             return None
@@ -120,7 +122,7 @@ def _with_own_names(study: Study, step_of: Mapping[Fitted, str]) -> Study:
     """A step of the replay may stand for several of the program's, or for its choice from a ranking."""
 
     def name_of(step: object) -> str:
-        fits = [fit for fit, name in reversed(list(step_of.items())) if name == step]
+        fits = [fit for fit, name in step_of.items() if name == step]
         names = (f"the choice by {fit.name}" if fit.entry.kind in ("model", "rank") else fit.name for fit in fits)
         return listing(list(dict.fromkeys(names)))
 

@@ -79,6 +79,7 @@ def _record_fit(call: Call, X: Snapshot | None, result: Any) -> Fitted:
         target_name=target_name_of(given),
         blueprint=estimators.blueprint_of(estimator, journal.own_code),
         is_classifier=estimators.is_classifier(estimator),
+        predicts=estimators.has_method(estimator, "predict") or estimators.has_method(estimator, "fit_predict"),
         options=tuple(name for name in options if name not in _CHANGE_NOTHING),
         support=support,
         used=estimators.columns_used(estimator, X.names, X.width),
@@ -199,6 +200,22 @@ def read_importances(call: Call) -> Handling:
     result = yield HIDDEN
     if fitted and isinstance(result, np.ndarray):
         fitted.importance, fitted.importance_name = result.astype(float), call.function.__name__
+
+
+def save(call: Call) -> Handling:
+    """Pickling and copying, after which the program may go on with another object that has the same fit."""
+    journal = call.journal
+    if fitted := journal.fits.get(call.at(0)):
+        state = estimators.fitted_state(call.at(0))
+        journal.saved[state] = fitted if journal.saved.get(state, fitted) is fitted else None
+    yield from ()
+
+
+def load(call: Call) -> Handling:
+    if call.journal.saved:
+        yield SHOWN
+        if fitted := call.journal.saved.get(estimators.fitted_state(call.at(0))):
+            call.journal.fits.set(call.at(0), fitted)
 
 
 def _not_fitted_here(call: Call) -> Handling:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import inspect
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from colsel_lint.observe.matrices import Positions
 
+COMPARED_CELLS = 100
 CONTAINERS = ("pipeline", "columns", "frozen")
 # A `fit` that hands its target only to these learns nothing from it.
 _ONLY_CHECKS = {"check_X_y", "validate_data", "_validate_data", "check_consistent_length", "len", "column_or_1d"}
@@ -98,6 +99,19 @@ def blueprint_of(estimator: Any, own_code: OwnCode) -> Blueprint | None:
     if own_code.defines(type(estimator)) or not has_method(estimator, "get_params"):
         return None
     return Blueprint(type(estimator), estimator.get_params(deep=False))
+
+
+def fitted_state(estimator: object) -> Hashable:
+    """Equal for an estimator and its copies: its class, its plain attributes and the start of its arrays."""
+    import numpy as np
+
+    state = []
+    for name, value in sorted(getattr(estimator, "__dict__", {}).items()):
+        if isinstance(value, np.ndarray) and value.dtype.kind in "fiub":
+            state.append((name, value.flat[:COMPARED_CELLS].tobytes()))
+        elif isinstance(value, str | int | float) and not name.startswith("_"):
+            state.append((name, repr(value).encode()))
+    return type(estimator).__qualname__, tuple(state)
 
 
 def is_classifier(estimator: Any) -> bool:

@@ -43,6 +43,7 @@ class Fitted(Event):
     target_name: str | None = None
     blueprint: Blueprint | None = None  # None for the program's own classes, which are never run again
     is_classifier: bool = False
+    predicts: bool = True  # also true of some transformers, such as k-means and LDA
     options: tuple[str, ...] = ()  # further arguments of the fit, such as sample_weight
     support: Positions | None = None  # the columns that a selector keeps
     used: Positions | None = None  # the columns that a ColumnTransformer does not drop

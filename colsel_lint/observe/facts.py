@@ -30,7 +30,6 @@ _SPLITS: dict[str | None, Literal["random", "group", "time"]] = {
     "time": "time",
 }
 _RANKINGS = {"coef_": "coefficients", "scores_": "scores", "feature_importances_": "importances"}
-_SHOW_P_VALUES = ("summary", "pvalues", "conf_int", "anova_lm")
 
 
 @dataclass
@@ -49,11 +48,13 @@ class Facts:
         self._lineage, self._ids, self._sources = lineage, lineage.ids, sources
         self._keys = _Keys(lineage, sources, path)
         self._at_site = Counter(score.event.site for score in scores)
+        scored = {(score.folds[0].model, rows_key(score)) for score in scores if not score.is_unscored}
+        self._of_model = Counter(model for model, _ in scored)
         self.held_out = [score for score in scores if self._seen_share(score.folds[0]) < LEAST_SEEN]
         self.judged: list[Judged] = []
         visits: Counter[object] = Counter()
         # A rule cites the first score that a fit spoils, so those with a number come first.
-        for score in sorted(scores, key=lambda score: (not score.values, score.method is None)):
+        for score in sorted(scores, key=lambda score: (not score.values, score.method is None, score.is_summary)):
             visits[score.event.site, score.event.name] += 1
             if visits[score.event.site, score.event.name] <= MOST_SCORES_JUDGED and (judged := self._judge(score)):
                 self.judged.append(judged)
@@ -183,8 +184,9 @@ class Facts:
             return None
         if score.split:
             return "observed"
-        if self.held_out or len(score.folds) > 1 or self._at_site[score.event.site] > 1:
-            return None  # a look at the training rows beside the real test, or a bootstrap
+        is_one_of_several = len(score.folds) > 1 or self._at_site[score.event.site] > 1
+        if self.held_out or is_one_of_several or (self._seen_share(fold) == 1 and self._of_model[fold.model] > 1):
+            return None  # a look at the training rows beside the real test, a bootstrap, or the fit by segment
         return "inferred" if self._seen_share(fold) == 1 else "observed"
 
     def _only_tunes(self, score: Score) -> bool:
@@ -221,10 +223,8 @@ class Facts:
                 judged.evaluation = replace(evaluation, candidates=None, chosen_at=place, basis="inferred")
 
     def _p_values(self) -> Iterator[Evaluation]:
-        if not any(map(self._sources.mentions, _SHOW_P_VALUES)):
-            return
         for model in self._lineage.journal.of_type(Fitted):
-            if model.result is None:
+            if not _has_shown_p_values(model.result):
                 continue
             rows = self._ids[model.X].rows
             exposed, shielded = [], []
@@ -242,6 +242,11 @@ class Facts:
                 exposed=tuple(exposed),
                 shielded=tuple(shielded),
             )
+
+
+def _has_shown_p_values(result: object) -> bool:
+    """A statsmodels result computes them on first use, as in `summary`, and keeps them."""
+    return "pvalues" in getattr(getattr(result, "_results", result), "_cache", ())
 
 
 def _role(entry: Entry, otherwise: Role) -> Role:

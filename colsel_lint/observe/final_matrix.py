@@ -9,6 +9,7 @@ import numpy as np
 
 from colsel_lint.observe import matrices
 from colsel_lint.observe.copies import is_oversampled
+from colsel_lint.observe.dummies import join_dummies
 from colsel_lint.observe.events import Fitted, Transformed
 from colsel_lint.observe.gathering import Columns, as_frame, gather, gather_target, names_of
 from colsel_lint.observe.identities import Ids
@@ -54,10 +55,8 @@ def final_model(lineage: Lineage, scores: Sequence[Score]) -> tuple[Fitted, Scor
         same = [score for score in scored if score.folds[0].model is model]
         score = min(same, key=lambda one: lineage.ids.share(one.folds[0].test, one.folds[0].train))
         return model, score
-    fits = [fit for fit in lineage.journal.of_type(Fitted) if counts(fit) and not fit.inner]
-    models = [fit for fit in fits if fit.entry.kind in ("model", "inference")]
-    supervised = [fit for fit in fits if fit.y is not None and fit.entry.kind == "prepare"]  # such as LDA
-    candidates = [fit for fit in models if fit.y is not None] or models or supervised
+    models = [fit for fit in lineage.journal.of_type(Fitted) if fit.predicts and counts(fit) and not fit.inner]
+    candidates = [fit for fit in models if fit.y is not None] or models
     return (candidates[-1], None) if candidates else None
 
 
@@ -180,6 +179,8 @@ def _joined(lineage: Lineage, reached: Fitted, model: Fitted, fold: Fold | None,
         y = gather_target(lineage, rows, model)
     names = names_of(lineage, columns)
     frame = frame.set_axis(names, axis=1).reset_index(drop=True)
+    if model.entry.method != "ols":  # which a full set of dummies does harm
+        frame = join_dummies(frame, lineage.journal.dummies)
     target = None
     if y is not None:
         target = model.target_name or "target"

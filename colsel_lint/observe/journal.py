@@ -68,6 +68,8 @@ class Journal:
         self.files_read: dict[Path, tuple[str, ...] | None] = {}  # with the names of their columns
         self.sites: dict[Site, None] = {}  # of all watched calls, recorded or not
         self.scores_at: dict[tuple[Site, str], list[float]] = {}  # by call, whether or not that was followed
+        self.dummies: set[str] = set()  # the names of columns that get_dummies made
+        self.saved: dict[Hashable, Fitted | None] = {}  # by the state that was pickled. None if two share one.
         self.cut_short: dict[Line, None] = {}  # loops whose later rounds were not followed
         self.other_processes: dict[Line, None] = {}  # lines that started some
         self.library_workers: dict[Line, None] = {}  # watched calls that did some of their work in other processes

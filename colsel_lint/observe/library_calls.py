@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from colsel_lint.libraries import Entry, look_up
-from colsel_lint.observe.boosters import booster_estimator, is_classification
+from colsel_lint.observe.boosters import booster_estimator, is_classification, last_validation_score
 from colsel_lint.observe.estimator_calls import record, target_name_of, target_of
 from colsel_lint.observe.events import Blueprint, CrossValidated, Fitted, Predicted, Transformed
 from colsel_lint.observe.journal import NotFollowed
@@ -48,9 +48,10 @@ def train_booster(call: Call) -> Handling:
 
 def cross_validate_booster(call: Call) -> Handling:
     fitted = _booster_fit(call)
-    yield HIDDEN
+    scoring, scores = last_validation_score((yield HIDDEN))
     folds = call.named("nfold", "fold_count")
-    call.journal.add(CrossValidated(name=fitted.name, site=call.site, model=fitted, folds=folds))
+    event = CrossValidated(name=fitted.name, site=call.site, model=fitted, folds=folds, scoring=scoring, scores=scores)
+    call.journal.add(event)
 
 
 def _booster_fit(call: Call) -> Fitted:
@@ -130,6 +131,7 @@ def rank(call: Call) -> Handling:
         name=name,
         site=call.site,
         entry=Entry("rank", True, entry.method),
+        predicts=False,
         X=X,
         y=target_of(call.at(first + 1), X),
         blueprint=None if takes_model else Blueprint(partial(partial, call.function), _options(call, 2)),
@@ -151,7 +153,7 @@ def rescale(call: Call) -> Handling:
     by_column = call.named("axis") in (None, 0)
     entry = Entry("prepare" if by_column else "stateless", False, _entry(call).method)
     blueprint = Blueprint(partial(_scaler, name), {}) if by_column and name in _SCALERS else None
-    fitted = record(call, Fitted(name=name, site=call.site, entry=entry, X=X, blueprint=blueprint))
+    fitted = record(call, Fitted(name=name, site=call.site, entry=entry, X=X, blueprint=blueprint, predicts=False))
     output = call.journal.snapshot(result, call.site, (name, "output"))
     if output.rows == X.rows:
         record(call, Transformed(name=name, site=call.site, fit=fitted, X=X, output=output))
@@ -179,6 +181,14 @@ def frame_to_array(call: Call) -> Handling:
     result = yield SHOWN
     if names := names_of(call.at(0)):
         call.journal.name_array(result, names)
+
+
+def make_dummies(call: Call) -> Handling:
+    """`get_dummies` and `to_dummies`. The names of their new columns show later which columns were one."""
+    from colsel_lint.observe.matrices import names_of
+
+    made = names_of((yield HIDDEN)) or ()
+    call.journal.dummies.update(set(made).difference(names_of(call.at(0)) or ()))
 
 
 def read_file(call: Call) -> Handling:

@@ -30,6 +30,7 @@ class Choice:
     variables: Variables
     by_ranking: bool = False  # the program took the best columns by the fit's scores
     is_sure: bool = True
+    is_narrowed: bool = False  # the program's own code then dropped some of the chosen columns
 
 
 class Lineage:
@@ -117,7 +118,7 @@ class Lineage:
         for fit in self._choosers_before(snapshot):
             if held <= explained:
                 break
-            choice = self._choice(fit, held) if self._variables(fit.X).isdisjoint(explained) else None
+            choice = self._choice(fit, snapshot) if self._variables(fit.X).isdisjoint(explained) else None
             if choice and self._are_nested(identity.rows, self.ids[fit.X].rows):
                 choices.append(choice)
                 explained |= choice.variables
@@ -136,7 +137,8 @@ class Lineage:
         smaller, larger = sorted((self.ids.without_added(first), self.ids.without_added(second)), key=len)
         return self.ids.share(smaller, larger) == 1
 
-    def _choice(self, fit: Fitted, held: Variables) -> Choice | None:
+    def _choice(self, fit: Fitted, snapshot: Snapshot) -> Choice | None:
+        held = self._variables(snapshot)
         offered, variables = self._variables(fit.X), self.ids[fit.X].variables
         taken = held & offered
         if not taken or len(taken) == len(offered):
@@ -144,6 +146,10 @@ class Lineage:
         chosen = frozenset(variables[fit.support].tolist()) if fit.support is not None else frozenset()
         if taken == chosen:
             return Choice(fit, taken)
+        # On fewer rows, the program's own code may have picked among the same strong columns without the selector.
+        if taken < chosen and snapshot.rows == fit.X.rows:
+            is_by_chance = SURE_CHOICES * _ways(len(chosen), len(taken)) > _ways(len(offered), len(taken))
+            return None if is_by_chance else Choice(fit, taken, is_narrowed=True)
         possible = _ways(len(offered), len(taken))
         if self._ranks(fit) and taken == held and possible >= LIKELY_CHOICES:
             assert fit.importance is not None

@@ -22,6 +22,7 @@ class Pairing:
     metric: MetricCalled
     sources: tuple[Predicted | CrossValidated, ...]  # several where the predictions of folds were pooled
     truth: NDArray[Any]
+    scored: NDArray[Any]
     # The estimator's method that gives what was scored. None if the program made more of its predictions.
     method: str | None
 
@@ -53,15 +54,15 @@ def _pair(metric: MetricCalled, predictions: Sequence[Predicted | CrossValidated
     for truth, scored in orders:
         for event, values in alike:
             if method := _method_giving(scored[probe], event, values[probe]):
-                return Pairing(metric, (event,), truth, method)
+                return Pairing(metric, (event,), truth, scored, method)
         for group in _pooled(predictions, rows):
             pooled = np.concatenate([event.values for event in group if event.values is not None])
             if method := _method_giving(scored, group[0], pooled, in_any_order=True):
-                return Pairing(metric, tuple(group), truth, method)
+                return Pairing(metric, tuple(group), truth, scored, method)
     truth, scored = metric.arrays
     for event, values in alike:
         if _follows(scored[probe], values[probe]):
-            return Pairing(metric, (event,), truth, None)
+            return Pairing(metric, (event,), truth, scored, None)
     return None
 
 

@@ -114,6 +114,8 @@ class Rebuilder:
     def _through_choice(self, choice: Choice, chosen: Columns) -> Chain:
         fit = choice.fit
         offered = self._ids[fit.X]
+        if choice.is_narrowed:
+            raise CannotMeasure(f"the program's own code drops some of the columns that {fit.name} chose")
         if not np.isin(chosen, offered.columns).all():
             scaling = offered.made_by
             is_scaled = scaling is not None and scaling.fit.entry.method == "standardize"
@@ -158,7 +160,7 @@ def unfitted(fit: Fitted, own_code: OwnCode) -> Any:
     from sklearn.base import clone
 
     if fit.blueprint is None:
-        raise CannotMeasure(f"{fit.name} is not a library's estimator, and only those are fitted again")
+        raise CannotMeasure(f"{fit.name} is not a library's scikit-learn estimator, and only those are fitted again")
     require_library_code(fit.blueprint.params, own_code, fit.name)
     estimator = fit.blueprint.maker(**fit.blueprint.params)
     return estimator if isinstance(estimator, partial) else clone(estimator)

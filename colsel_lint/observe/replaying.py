@@ -1,5 +1,6 @@
 """The corrected score of a run: its own estimators, as clones, refitted inside its own folds."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +17,7 @@ from colsel_lint.observe.rebuilding import Rebuilder, Stage, require_library_cod
 from colsel_lint.observe.row_matching import row_digests
 from colsel_lint.observe.scorers import metric_of, scorer_of, signed_values
 from colsel_lint.observe.scores import Score
+from colsel_lint.observe.snapshot import Snapshot
 
 USUAL_FOLDS = 5
 POOLED_FOLDS = 10  # in place of folds that are too small to be scored one by one
@@ -36,57 +38,37 @@ class Replay:
 
 def prepare_replay(lineage: Lineage, judged: Judged, seed: int) -> Replay:
     """Raises CannotMeasure where a step cannot be repeated."""
-    score, ids, own_code = judged.score, lineage.ids, lineage.journal.own_code
-    model = score.folds[0].model
-    scoring, metric = scorer_of(score), metric_of(score)
+    score, own_code = judged.score, lineage.journal.own_code
+    scoring = scorer_of(score)
     require_library_code(scoring, own_code, score.event.name)
-    samplers = [fit for fit in judged.exposed if fit.output]
+    model, start = _model_to_refit(lineage, judged)
+    estimator = unfitted(model, own_code)
     rows = _rows(lineage, score)
 
     rebuilder = Rebuilder(lineage, rows, judged.exposed)
-    chain = rebuilder.chain_to(model.X)
+    chain = rebuilder.chain_to(start)
     columns = chain.sources()
     X = gather(lineage, rows, columns)
-    y = gather_target(lineage, rows, model, [(fold.test, fold.truth) for fold in score.folds])
+    y = gather_target(lineage, rows, score.folds[0].model, [(fold.test, fold.truth) for fold in score.folds])
     if X is None:
         raise CannotMeasure("the columns before these steps were not kept for all rows")
     if y is None:
         raise CannotMeasure("the target was not seen on all rows, as one column")
-
-    corrected, notes = [], rebuilder.notes
+    declared = signed_values(score) or _scores_of_predictions(lineage, score, rows, y)
     if judged.has_copies:
         distinct = np.sort(np.unique(row_digests(matrices.cells_of(X)), return_index=True)[1])
         rows, X, y = rows[distinct], matrices.take_rows(X, distinct), y[distinct]
-        corrected.append("with the copies removed and the rows split again")
-    if model in judged.exposed:
-        corrected.append("with the scored rows left out of training")
-    behind = {fit.site for fit in lineage.behind(model.X)}
-    for name in dict.fromkeys(fit.name for fit in judged.exposed if fit.site not in behind and fit is not model):
-        corrected.append(f"with {name} fitted on the training rows only")
-    is_own_search = judged.search is not None and judged.search is score.validation
-    if judged.search and not is_own_search:
-        if set(ids[judged.search.model.X].columns.tolist()) != set(ids[model.X].columns.tolist()):
-            raise CannotMeasure("the search was made on other columns")
-        model = judged.search.model
-        corrected.append("with the search nested")
-    elif model.search:
-        notes.append("with the parameters that the search chose")
-    if 1 < len(score.folds) < len(score.values):
-        notes.append(f"on the first {len(score.folds):,} of {len(score.values):,} folds")
+
+    notes = rebuilder.notes
+    if model.stopped_on:
+        if "early_stopping_rounds" in estimator.get_params():
+            estimator.set_params(early_stopping_rounds=None)
+        notes.append("without early stopping")
     if model.options:
         notes.append(f"without {' or '.join(model.options)}")
+    cv, about_folds = _folds(lineage, judged, rows, seed)
 
-    cv: Any = _own_folds(lineage, score, rows)
-    is_too_small = max(len(test) for _, test in cv) < FEWEST_SCORED_ROWS and metric not in _MEANS_OVER_ROWS
-    if is_too_small:
-        cv = _fresh_folds(model, POOLED_FOLDS, seed)
-        notes.append(f"on {POOLED_FOLDS} folds, since those of the program are too small to be scored one by one")
-    elif samplers or judged.has_copies or not len(score.folds[0].train):
-        cv = _folds_like(score, seed)
-    elif len(score.values) == 1 < len(score.folds) and metric not in _MEANS_OVER_ROWS:
-        notes.append("as a mean over folds, where the program pools their predictions")
-
-    stages = [*chain.flattened(columns), Stage(unfitted(model, own_code), ())]
+    stages = [*chain.flattened(columns), Stage(estimator, ())]
     if chain.is_flat and not chain.branches:
         from sklearn.preprocessing import FunctionTransformer
 
@@ -94,21 +76,79 @@ def prepare_replay(lineage: Lineage, judged: Judged, seed: int) -> Replay:
     named = {f"step{index}": stage for index, stage in enumerate(stages)}
     # A loop fits the same step once for each fold, and any of those fits may be the one that a finding blames.
     step_at = {(fit.site, fit.name): name for name, stage in named.items() for fit in stage.fits}
-    step_of = {fit: step_at[fit.site, fit.name] for fit in reversed(judged.exposed) if (fit.site, fit.name) in step_at}
+    step_of = {fit: step_at[fit.site, fit.name] for fit in judged.exposed if (fit.site, fit.name) in step_at}
+    is_own_search = judged.search is not None and judged.search is score.validation
     options = {
         "cv": None if is_own_search else cv,
         "scoring": scoring,
-        "metric": metric,
+        "metric": metric_of(score),
         "groups": _groups(lineage, score, rows),
-        "exposed": {
-            name: _seen(lineage, fit, rows) for fit, name in sorted(step_of.items(), key=lambda item: item[0].time)
-        },
+        "exposed": {name: _seen(lineage, fit, rows) for fit, name in step_of.items()},
         "best_score": is_own_search,
-        "declared": signed_values(score) or None,
-        "corrected": corrected,
-        "notes": notes,
+        "declared": declared or None,
+        "corrected": list(_corrections(judged, step_of)),
+        "notes": [*notes, *about_folds],
     }
     return Replay(_pipeline(named), _as_input(lineage, X, columns), y, options, step_of)
+
+
+def _model_to_refit(lineage: Lineage, judged: Judged) -> tuple[Fitted, Snapshot]:
+    """The fit to repeat, and the matrix that it starts from. A search is repeated in place of its winner's fit."""
+    score, model = judged.score, judged.score.folds[0].model
+    if model.search is None or (score.validation and judged.search in (None, score.validation)):
+        return model, model.X
+    whole = model.search.model
+    if not score.validation:
+        return whole, whole.X
+    if set(lineage.ids[whole.X].columns.tolist()) != set(lineage.ids[model.X].columns.tolist()):
+        raise CannotMeasure("the search was made on other columns")
+    return whole, model.X
+
+
+def _corrections(judged: Judged, in_pipeline: Collection[Fitted]) -> Iterator[str]:
+    """Words for what is put right here, and not by moving a step into the folds."""
+    models = {fold.model for fold in judged.score.folds}
+    if judged.has_copies:
+        yield "with the copies removed and the rows split again"
+    if not models.isdisjoint(judged.exposed):
+        yield "with the scored rows left out of training"
+    for name in dict.fromkeys(fit.name for fit in judged.exposed if fit not in in_pipeline and fit not in models):
+        yield f"with {name} fitted on the training rows only"
+    if judged.search and judged.search is not judged.score.validation:
+        yield "with the search nested"
+
+
+def _folds(lineage: Lineage, judged: Judged, rows: Ids, seed: int) -> tuple[Any, list[str]]:
+    """The program's own folds where they can serve, and notes on how these differ from them."""
+    score = judged.score
+    is_mean_over_rows = metric_of(score) in _MEANS_OVER_ROWS
+    if judged.has_copies or any(fit.output for fit in judged.exposed) or not len(score.folds[0].train):
+        return _folds_like(score, seed), []
+    if max(len(fold.test) for fold in score.folds) < FEWEST_SCORED_ROWS and not is_mean_over_rows:
+        note = f"on {POOLED_FOLDS} folds, since those of the program are too small to be scored one by one"
+        return _fresh_folds(score.folds[0].model, POOLED_FOLDS, seed), [note]
+    notes = []
+    if len(score.values) == 1 < len(score.folds) and not is_mean_over_rows:
+        notes.append("as a mean over folds, where the program pools their predictions")
+    drawn = max(len(score.values), (score.validation and score.validation.folds) or 0)
+    if 1 < len(score.folds) < drawn:
+        notes.append(f"on the first {len(score.folds):,} of {drawn:,} folds")
+    return _own_folds(lineage, score, rows), notes
+
+
+def _scores_of_predictions(lineage: Lineage, score: Score, rows: Ids, y: Any) -> tuple[float, ...]:
+    """Accuracy or R² of the program's own predictions, where it scored them by hand."""
+    from sklearn.metrics import accuracy_score, r2_score
+
+    values = []
+    for fold in score.folds:
+        positions = lineage.ids.positions(fold.test, rows)
+        if fold.predictions is None or fold.predictions.ndim != 1 or positions.min() < 0:
+            return ()
+        if fold.model.is_classifier and not np.isin(fold.predictions, y).all():  # a booster's probabilities
+            return ()
+        values.append((accuracy_score if fold.model.is_classifier else r2_score)(y[positions], fold.predictions))
+    return tuple(values)
 
 
 def _rows(lineage: Lineage, score: Score) -> Ids:

@@ -5,7 +5,7 @@ from typing import Any
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.observe.scores import Score
 
-_ERRORS = ("_error", "_loss", "_deviance", "brier_score_loss")
+_ERRORS = ("_error", "_loss", "_deviance")
 _SCORER_NAMES = {"neg_brier_score_loss": "neg_brier_score"}
 
 
@@ -19,7 +19,8 @@ def metric_of(score: Score) -> str:
         if scoring is not None:
             return getattr(getattr(scoring, "_score_func", scoring), "__name__", "score").strip("<>")
         return "accuracy" if score.folds[0].model.is_classifier else "r2"
-    name = f"neg_{metric.name}" if metric.name.endswith(_ERRORS) else metric.name.removesuffix("_score")
+    name = metric.function.__name__
+    name = f"neg_{name}" if name.endswith(_ERRORS) else name.removesuffix("_score")
     average = metric.options.get("average")
     if average in ("macro", "micro", "weighted") and name != "roc_auc":
         name = f"{name}_{average}"

@@ -14,6 +14,12 @@ from colsel_lint.observe.lineage import Lineage
 from colsel_lint.observe.pairing import Pairing
 from colsel_lint.observe.snapshot import Snapshot
 
+_SUMMARIES = {
+    "classification_report": "accuracy_score",
+    "confusion_matrix": "accuracy_score",
+    "roc_curve": "roc_auc_score",
+    "precision_recall_curve": "average_precision_score",
+}
 _DIFFER_BY_FOLD = ("random_state", "seed", "random_seed", "scale_pos_weight")
 
 
@@ -24,6 +30,7 @@ class Fold:
     test: Ids
     scored: Snapshot | None = None  # None inside a call that validates
     truth: NDArray[Any] | None = None
+    predictions: NDArray[Any] | None = None  # of `predict`
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +47,11 @@ class Score:
     @property
     def is_unscored(self) -> bool:
         return isinstance(self.event, Predicted) and self.event.name != "score"
+
+    @property
+    def is_summary(self) -> bool:
+        """Whether the number is ours, from a report or a curve that the program made."""
+        return self.metric is not None and self.metric.name in _SUMMARIES
 
     @property
     def is_cross_validated(self) -> bool:
@@ -71,11 +83,12 @@ def find_scores(lineage: Lineage, pairings: Sequence[Pairing]) -> list[Score]:
 
 
 def _fold(lineage: Lineage, event: Predicted, truth: NDArray[Any] | None) -> Fold:
-    return Fold(event.fit, lineage.ids[event.fit.X].rows, lineage.ids[event.X].rows, event.X, truth)
+    train, test = lineage.ids[event.fit.X].rows, lineage.ids[event.X].rows
+    return Fold(event.fit, train, test, event.X, truth, event.values if event.name == "predict" else None)
 
 
 def _of_pairing(lineage: Lineage, pairing: Pairing) -> Score:
-    metric, first = pairing.metric, pairing.sources[0]
+    metric, first = _with_one_number(pairing), pairing.sources[0]
     values = () if metric.score is None else (metric.score,)
     if isinstance(first, CrossValidated):
         score = _of_validation(lineage, first)
@@ -83,6 +96,20 @@ def _of_pairing(lineage: Lineage, pairing: Pairing) -> Score:
     truth = pairing.truth if len(pairing.sources) == 1 else None
     folds = tuple(_fold(lineage, source, truth) for source in pairing.sources if isinstance(source, Predicted))
     return Score(metric, folds, values, metric, pairing.method, time=metric.time)
+
+
+def _with_one_number(pairing: Pairing) -> MetricCalled:
+    """A report shows an accuracy, and a curve is drawn for the area under it."""
+    metric = pairing.metric
+    if metric.name not in _SUMMARIES:
+        return metric
+    from sklearn import metrics
+
+    function = getattr(metrics, _SUMMARIES[metric.name])
+    try:
+        return replace(metric, function=function, options={}, score=float(function(pairing.truth, pairing.scored)))
+    except (ValueError, TypeError):
+        return metric
 
 
 def _of_validation(lineage: Lineage, event: CrossValidated) -> Score:

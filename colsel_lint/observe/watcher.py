@@ -23,6 +23,8 @@ _ESTIMATOR_METHODS: dict[str, Handler] = {
     **dict.fromkeys(("predict", "predict_proba", "decision_function"), estimator_calls.predict),
     "score": estimator_calls.score,
     "transform": estimator_calls.transform,
+    "__getstate__": estimator_calls.save,
+    "__setstate__": estimator_calls.load,
     "feature_importances_": estimator_calls.read_importances,
 }
 _BOOSTER_METHODS: dict[str, Handler] = {
@@ -55,6 +57,10 @@ _PROCESS_STARTERS: dict[str, tuple[str, Handler]] = {
 # Large packages, whose classes would take a tenth of a second to look through.
 _WITHOUT_ESTIMATORS = ("numpy", "scipy", "pandas", "pyarrow", "polars", "matplotlib", "narwhals")
 _FRAME_MODULES = ("pandas.core.frame", "polars.dataframe.frame")
+_FRAME_METHODS: dict[str, Handler] = {
+    **dict.fromkeys(("to_numpy", "values"), library_calls.frame_to_array),
+    "to_dummies": library_calls.make_dummies,
+}
 _USES_OF_A_FIT = ("transform", "fit_transform", "predict", "get_support")
 
 
@@ -104,9 +110,11 @@ class Watcher:
             if isinstance(file := members.get("__file__"), str) and file in self.journal.own_code:
                 self.journal.own_files[file] = None
             if module_name in _FRAME_MODULES and "DataFrame" in members:
-                for name in ("to_numpy", "values"):
+                for name, handler in _FRAME_METHODS.items():
                     for function in _functions(members["DataFrame"], name):
-                        self._watch_direct_calls(function, library_calls.frame_to_array)
+                        self._watch_direct_calls(function, handler)
+            if module_name == "pandas" and type(members.get("get_dummies")) is FunctionType:
+                self._watch(members["get_dummies"], library_calls.make_dummies)
             has_classes = package not in _WITHOUT_ESTIMATORS
             for name, value in list(members.items()):
                 if has_classes and issubclass(type(value), type):

@@ -38,6 +38,11 @@ class FittedModel(Model):
     offset: Floats
 
     @cached_property
+    def design(self) -> TermDesign:
+        """The information of a Cox model is the result's own, which has every dummy."""
+        return (self.given if self.family is None else self.given.absorbing(MOST_EXPANDED_LEVELS)).with_intercept()
+
+    @cached_property
     def _positions(self) -> list[int]:
         """Where each column of the design is among the result's parameters."""
         positions = {name: position for position, name in enumerate(_coefficient_names(self.result.model))}
@@ -137,7 +142,7 @@ def read_fit(result: Any) -> ReadFit:
     has_estimates = np.isfinite(np.asarray(result.params)).all()
     fitted = FittedModel(
         name=_name(family),
-        given=design if family is None else design.absorbing(MOST_EXPANDED_LEVELS),
+        given=design,
         outcome=outcome if has_estimates and not is_penalised else None,
         weights=weights[used],
         row_numbers=np.arange(1, design.rows + 1),

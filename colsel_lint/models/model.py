@@ -201,7 +201,7 @@ class Model:
     def gvifs(self) -> dict[str, float]:
         """As R's car::vif gives them. Without an intercept, the columns are not centred."""
         information = self.information
-        if self.design is not self.given:
+        if not self.given.intercept and self.design.intercept and not self.design.absorbed:
             root = information_root(self.given, self.working_weights)
             information = factorise(root, {term.name: term.places for term in self.given.terms})
         return {name: information.gvif(name) for name in information.terms}

@@ -22,7 +22,8 @@ def summarise_terms(model: Model) -> tuple[TermSummary, ...]:
     summaries = []
     for term in terms:
         vif = None if term.name in reasons else vifs.get(term.name)
-        otherwise = "the fit has no information about it" if term.places else "absorbed with other fixed effects"
+        is_absorbed = model.terms[term.name] in model.design.absorbed
+        otherwise = "absorbed with other fixed effects" if is_absorbed else "the fit has no information about it"
         reason = None if vif is not None else reasons.get(term.name, otherwise)
         summaries.append(TermSummary(term=term.name, vif=vif, df=term.df, reason=reason))
     return tuple(summaries)

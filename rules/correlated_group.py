@@ -31,7 +31,7 @@ from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
-from colsel_lint.judging.advice import drop_words, may_drop_correlated
+from colsel_lint.judging.advice import drop_words, may_drop_correlated, relied_on
 from colsel_lint.judging.groups import grouped, thinned
 from colsel_lint.judging.redundancy import REDUNDANCY_RULES, accounted_for, already_said, comparable
 from colsel_lint.judging.terms import where_modelled
@@ -83,7 +83,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
 
 
 def _drops(audit: Audit, pairs: Sequence[Pair]) -> tuple[Drop, ...]:
-    return tuple(thinned(audit, pairs, protect_sources=True)) if may_drop_correlated(audit) else ()
+    return tuple(thinned(audit, pairs, staying=relied_on(audit))) if may_drop_correlated(audit) else ()
 
 
 RULE = Rule(

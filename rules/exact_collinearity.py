@@ -28,6 +28,7 @@ Drop one column of the equation. Where factors share a level, keep the factors a
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -46,7 +47,7 @@ from colsel_lint.judging.advice import (
     model_rebuilds,
 )
 from colsel_lint.judging.redundancy import (
-    MOST_APART,
+    MOST_STATED,
     already_said,
     as_doubtful,
     comparable,
@@ -56,6 +57,7 @@ from colsel_lint.judging.redundancy import (
 from colsel_lint.judging.terms import where_modelled
 from colsel_lint.judging.terms_collinearity import inestimable_terms
 from colsel_lint.result import Drop
+from colsel_lint.stats.graphs import connected
 from colsel_lint.words import count, listing
 
 if TYPE_CHECKING:
@@ -85,14 +87,17 @@ def _dependencies(audit: Audit) -> Iterator[Observation]:
     is_linear = model_kind(audit) == "linear"
     named = [one for one in data.found.relations if not is_linear or model_rebuilds(audit, one)]
     explained = {*audit.drops, *(one.left for one in named)} - {one.left for one in data.relations("partly nested")}
-    dependencies = data.dependencies(without=explained)
+    dependencies = data.stored.dependencies(without=explained)
     strong = [one for one in dependencies if one.is_strong and not already_said(audit, one.columns, [RULE.name])]
-    for dependency in strong[:MOST_APART]:
-        found = data.equation_of(dependency)
-        yield _among_numbers(audit, [found]) if found else _among_dummies(audit, dependency)
-    if rest := strong[MOST_APART:]:
-        yield _further(rest)
-    for dependency in data.nearly_shared(without=explained):
+    for group in connected(one.columns for one in strong):
+        family = [one for one in strong if one.columns[0] in group]
+        if len(family) > MOST_STATED:
+            yield _many(audit, group, family)
+            continue
+        for dependency in family:
+            found = data.equation_of(dependency)
+            yield _among_numbers(audit, [found]) if found else _among_dummies(audit, dependency)
+    for dependency in data.stored.nearly_shared(without=explained):
         if not already_said(audit, dependency.columns):
             yield replace(_among_dummies(audit, dependency), at_most="warning")
     yield from as_doubtful([_among_dummies(audit, one) for one in dependencies if not one.is_strong])
@@ -106,15 +111,26 @@ def _among_numbers(audit: Audit, equations: Sequence[Relation]) -> Observation:
     return observe_redundancy(audit, equations, drops, computed_words(audit, drops) if drops else otherwise)
 
 
-def _further(dependencies: Sequence[Dependency]) -> Observation:
-    columns = sorted({name for dependency in dependencies for name in dependency.columns})
+def _many(audit: Audit, columns: tuple[str, ...], dependencies: Sequence[Dependency]) -> Observation:
+    message = f"{count(len(dependencies), 'linear equation')} tie {listing(columns)}, or their dummies"
+    # Only a column that is in no other equation can go without regard to the rest.
+    uses = Counter(name for one in dependencies for name in one.columns)
+    drops = []
+    for one in dependencies:
+        drops += choose_drop(
+            audit, one.columns, [name for name in _droppable(audit, one) if uses[name] == 1], message, one.rows
+        )
     return Observation(
-        message=f"{count(len(dependencies), 'further linear equation')} among {listing(columns)}, or their dummies",
-        fix="With so many, use a penalised model or principal components.",
-        columns=tuple(columns),
-        key="further",
+        message=message,
+        fix=drop_words(drops, "With so many, use a penalised model or principal components."),
+        columns=columns,
         evidence={"equations": [list(dependency.columns) for dependency in dependencies]},
+        drops=tuple(drops),
     )
+
+
+def _droppable(audit: Audit, dependency: Dependency) -> tuple[str, ...]:
+    return dependency.determined if model_kind(audit) in (None, "linear") else ()
 
 
 def _among_dummies(audit: Audit, dependency: Dependency) -> Observation:
@@ -131,8 +147,7 @@ def _among_dummies(audit: Audit, dependency: Dependency) -> Observation:
         fix = "Keep the columns, but give a linear model that level only once."
         caption = f"A level of {columns[0]} and one of {columns[1]} that occur only together have the same dummy."
         figures = data.drawing(audit.words).mosaic(columns[0], columns[1], caption)
-    candidates = dependency.determined if model_kind(audit) in (None, "linear") else ()
-    drops = choose_drop(audit, columns, candidates, message, dependency.rows)
+    drops = choose_drop(audit, columns, _droppable(audit, dependency), message, dependency.rows)
     evidence = {
         "rows": dependency.rows,
         "share": 1 - dependency.failing / dependency.rows,

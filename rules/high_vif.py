@@ -46,6 +46,7 @@ from colsel_lint.judging.advice import dispensable, may_drop_correlated, may_sta
 from colsel_lint.judging.redundancy import accounted_for, already_said, comparable
 from colsel_lint.judging.terms_collinearity import inflated_terms
 from colsel_lint.result import Drop
+from colsel_lint.stats.graphs import connected
 from colsel_lint.words import count, listing, number
 
 if TYPE_CHECKING:
@@ -70,11 +71,10 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
         return
     # Columns that share a code for missing values are correlated by it, which missing-value-code has said.
     without = accounted_for(audit) | data.inflated_by_codes(threshold)
-    inflation, tied = data.inflation(without)
-    for columns in tied:
-        if not already_said(audit, columns):
-            message = f"{listing(columns)} are in an exact relation, so their VIF is infinite"
-            yield Observation(message=message, fix="Leave one of them out of a linear model.", columns=columns)
+    inflation, tied = data.stored.inflation(without)
+    for columns in connected(columns for columns in tied if not already_said(audit, columns)):
+        message = f"{listing(columns)} are in an exact relation, so their VIF is infinite"
+        yield Observation(message=message, fix="Leave one of them out of a linear model.", columns=columns)
 
     vifs = sorted(inflation.vifs().values(), key=lambda vif: (-float(f"{vif.value:.6g}"), vif.name))
     high = [vif for vif in vifs if vif.beyond_chance > threshold]
@@ -96,7 +96,7 @@ def _each_cause(
 ) -> Iterator[Observation]:
     needed = relied_on(audit)
     # A factor that shares a level with another has lost a dummy here, so a whole column makes the better example.
-    partial = {name for one in audit.data.dependencies(without) for name in one.columns}
+    partial = {name for one in audit.data.stored.dependencies(without) for name in one.columns}
     can_drop = may_drop_correlated(audit)
 
     def order(name: str) -> tuple[object, ...]:
@@ -119,7 +119,7 @@ def _one_cause(audit: Audit, cause: Inflated, threshold: float, without: Collect
     measure = f"VIF {number(vif.value)}"
     if vif.df > 1:
         measure += f" on average over its {vif.df} contrasts ({number(vif.worst)} at worst)"
-    after = [*audit.data.bearing_on(vif, without, cause.partners), *cause.after]
+    after = [*audit.data.stored.bearing_on(vif, without, cause.partners), *cause.after]
     explains = f"it moves with {partners}"
     if cause.explained < WELL_EXPLAINED:
         explains = f"it moves with many columns together, chiefly {partners}"
@@ -174,7 +174,7 @@ def _as_list(
 ) -> Observation:
     top = high[0]
     partners = {vif.name: inflation.partners(vif) for vif in high[:MOST_WITH_PARTNERS]}
-    after = audit.data.bearing_on(top, without, partners[top.name][0])
+    after = audit.data.stored.bearing_on(top, without, partners[top.name][0])
     message = f"{count(len(high), 'further column' if further else 'column')} with a VIF above {threshold:g}"
     if after or further:
         message += f" without {'those named before' if further else listing(after, 3)}"
@@ -212,15 +212,16 @@ def _low_rank(audit: Audit) -> Iterator[Observation]:
 
 def _if_shared(audit: Audit, vifs: Sequence[Vif], without: Collection[str]) -> str:
     """The table of columns gives an infinite VIF to factors that share a level."""
-    sharing = {name for dependency in audit.data.dependencies(without) for name in dependency.columns}
+    sharing = {name for dependency in audit.data.stored.dependencies(without) for name in dependency.columns}
     return ", counting each shared level once" if any(vif.name in sharing for vif in vifs) else ""
 
 
 def _members(audit: Audit, terms: Sequence[str], without: Collection[str]) -> list[str]:
     """The columns of these terms."""
-    wanted = dict.fromkeys(terms)
-    joined = [name for name, term in audit.data.term_of.items() if term in wanted]
-    return [name for name in dict.fromkeys([*wanted, *sorted(joined)]) if name not in without]
+    term_of = audit.data.term_of
+    wanted = {term_of.get(name, name) for name in terms}
+    joined = [name for name, term in term_of.items() if term in wanted]
+    return [name for name in dict.fromkeys([*terms, *sorted(joined)]) if name not in without]
 
 
 def _subject(audit: Audit, vif: Vif, without: Collection[str]) -> str:

@@ -34,7 +34,7 @@ changes from one time to the next.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
@@ -84,7 +84,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
 
 def _observations(audit: Audit, threshold: float) -> Iterator[Observation | Reading]:
     data = comparable(audit)
-    for copies in families(data.relations("near copy")):
+    for copies in families(data.relations("near copy"), most_apart=1):
         yield _near_copies(audit, copies, threshold)
     for curves in families(data.relations("monotone")):
         yield derived_term(audit, curves)
@@ -98,8 +98,10 @@ def _observations(audit: Audit, threshold: float) -> Iterator[Observation | Read
         if pair.is_strong:
             by_cause[_cause(audit, pair)].append(pair)
     blocks = [block.columns for block in data.found.low_rank]
+    # One finding must not drop a column that another says to keep.
+    series = {name for pair in by_cause["trend"] + by_cause["dates"] for name in pair.columns}
     for cause in sorted(by_cause):
-        yield from (_group(audit, columns, links, cause) for columns, links in grouped(by_cause[cause], blocks))
+        yield from (_group(audit, columns, links, cause, series) for columns, links in grouped(by_cause[cause], blocks))
     doubtful = [pair for pair in news if not pair.is_strong and pair.rows >= FEWEST_DOUBTFUL_ROWS]
     yield from as_doubtful([_described(audit, pair.columns, [pair]) for pair in doubtful[:MOST_LISTED]])
 
@@ -143,7 +145,9 @@ def _cause(audit: Audit, pair: Pair) -> Cause:
     return "curve" if is_bent and model_kind(audit) == "linear" else "alike"
 
 
-def _group(audit: Audit, columns: Sequence[str], pairs: Sequence[Pair], cause: Cause) -> Observation:
+def _group(
+    audit: Audit, columns: Sequence[str], pairs: Sequence[Pair], cause: Cause, series: Collection[str]
+) -> Observation:
     seen, (one, other) = _described(audit, columns, pairs), pairs[0].columns
     if cause == "trend":
         changes = audit.data.trends.correlation_of_changes(one, other)
@@ -171,7 +175,7 @@ def _group(audit: Audit, columns: Sequence[str], pairs: Sequence[Pair], cause: C
         return replace(
             seen, fix=f"Their effects cannot be told apart, but dropping one may confound the other. {DIFFERENCE}"
         )
-    drops = thinned(audit, pairs, protect_sources=False)
+    drops = thinned(audit, pairs, staying={*audit.roles.keep, *audit.roles.force, *series})
     gone = [name for name in columns if name in audit.drops]
     otherwise = f"Drop {listing(gone)}." if gone else "Keep one of them, or merge them."
     return replace(seen, fix=drop_words(drops, otherwise), drops=tuple(drops))

@@ -9,7 +9,7 @@ from colsel_lint.collinearity.design import Design, Solved
 from colsel_lint.stats.chance import FEWEST_ROWS
 from colsel_lint.stats.graphs import connected
 
-MOST_APART = 0.04  # of the rows
+MOST_APART, MOST_APART_OF_LEVEL = 0.04, 0.15  # rows that may set two shared levels apart: of all, and of the level's
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Dependency:
     rows: int  # complete rows, on all of which it holds
     informative: int  # rows at the levels that are tied
     determined: tuple[str, ...]  # the columns that follow wholly from the others
-    # Where the same rows are picked out in each factor: its levels, with the last code for a gap.
+    # Where the same rows are picked out in each factor: its levels, with the last code for a missing value.
     shared: tuple[tuple[int, ...], ...] = ()
     failing: int = 0  # rows at only one of two shared levels
 
@@ -53,20 +53,25 @@ def find_dependencies(design: Design, names: Collection[str]) -> list[Dependency
 
 
 def find_nearly_shared(design: Design, names: Collection[str]) -> list[Dependency]:
-    """A level of each of two factors that pick out the same rows but for gaps or typos. Those hide it from QR."""
+    """A level of each of two factors that pick out the same rows but for a few, which hide it from QR."""
     factors = [name for name in design.terms if name in names and design.is_factor(name)]
     levels = [(name, code, place) for name in factors for code, place in enumerate(design.levels(name)[:-1])]
     places = [place for _, _, place in levels]
     both = design.products[np.ix_(places, places)]
     sizes = np.diag(both)
     unequal = sizes + sizes[:, None] - 2 * both
-    # A gap in the other factor neither bears the match out nor breaks it.
+    # A missing value in the other factor neither bears the match out nor breaks it.
     gaps = [design.levels(name)[-1] for name, _, _ in levels]
     beside_gap, both_empty = design.products[np.ix_(places, gaps)], design.products[np.ix_(gaps, gaps)]
     rows = design.rows - np.diag(both_empty) - np.diag(both_empty)[:, None] + both_empty
     apart = unequal - beside_gap - beside_gap.T
     smaller = np.minimum(both, rows - both - apart)
-    close = (unequal > 0) & (apart <= MOST_APART * rows) & (apart <= 0.15 * smaller) & (smaller >= 3 * FEWEST_ROWS)
+    close = (
+        (unequal > 0)
+        & (apart <= MOST_APART * rows)
+        & (apart <= MOST_APART_OF_LEVEL * smaller)
+        & (smaller >= 3 * FEWEST_ROWS)
+    )
     found: dict[tuple[str, ...], list[Dependency]] = {}
     for one, other in zip(*np.nonzero(np.triu(close)), strict=True):
         columns, codes = (levels[one][0], levels[other][0]), ((levels[one][1],), (levels[other][1],))

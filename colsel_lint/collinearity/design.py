@@ -1,5 +1,6 @@
 """The design matrix behind VIF: which columns and rows enter it, and its correlations over all of those rows."""
 
+import sys
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -14,6 +15,8 @@ from colsel_lint.table.table import Table
 
 COMPLETE_SHARE = 0.8
 MOST_LEVELS = 200
+FEW_LEVELS = 10  # such a factor is never set aside
+ROWS_PER_DUMMY = 10
 MOST_DUMMIES = 2_000
 MOST_WIDTH = 6_000
 CENTRING_ROWS = 128  # enough for a rough median
@@ -40,7 +43,8 @@ class Solved:
 
     def gvif(self, name: str) -> float:
         with np.errstate(over="ignore"):  # the product over hundreds of contrasts can pass the largest float
-            return float(contrast_vifs(self.correlations, self.basis.inverse, self.terms[name]).prod())
+            product = contrast_vifs(self.correlations, self.basis.inverse, self.terms[name]).prod()
+        return min(float(product), sys.float_info.max)
 
 
 class Design:
@@ -171,8 +175,10 @@ class Design:
         dummies = sum(map(self._dummies, factors))
         for name in sorted(factors, key=lambda name: (-self._dummies(name), name)):
             own = self._dummies(name)
-            crowds = own > max(10, self._table.rows / 10) and 2 * (numbers + dummies) > self._table.rows
-            if own > MOST_LEVELS or (dummies > MOST_DUMMIES and own > 10) or crowds:
+            crowds = (
+                own > max(FEW_LEVELS, self._table.rows / ROWS_PER_DUMMY) and 2 * (numbers + dummies) > self._table.rows
+            )
+            if own > MOST_LEVELS or (dummies > MOST_DUMMIES and own > FEW_LEVELS) or crowds:
                 self.set_aside[name] = "it has too many levels"
                 dummies -= own
         return [name for name in factors if name not in self.set_aside]

@@ -11,6 +11,7 @@ from colsel_lint.stats.arrays import Floats, Indices, Mask, among
 # The share of a column's variance below which the columns before it leave nothing: from cross-products, from QR.
 GRAM_FLOOR = 1e-9
 QR_FLOOR = 1e-25
+LEAST_COEFFICIENT = 1e-6  # of a unit column that takes part in a dependency
 BLOCK = 64
 PANEL = 256  # rows of a triangle that are multiplied at once
 
@@ -27,7 +28,7 @@ class Basis:
     @cached_property
     def dependencies(self) -> list[Indices]:
         """For each aliased column: itself, then the kept columns that make it up."""
-        used = np.abs(self.slopes) > 1e-6
+        used = np.abs(self.slopes) > LEAST_COEFFICIENT
         return [np.append(alias, self.kept[used[:, index]]) for index, alias in enumerate(self.aliased)]
 
     @property

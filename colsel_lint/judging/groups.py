@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
@@ -29,8 +29,8 @@ def grouped(pairs: Sequence[Pair], blocks: Sequence[Sequence[str]] = ()) -> list
     return list(groups.items())
 
 
-def thinned(audit: Audit, pairs: Sequence[Pair], protect_sources: bool) -> list[Drop]:
-    """Drops that each cite a kept partner. A column that stands in for a dropped one is kept first, or always."""
+def thinned(audit: Audit, pairs: Sequence[Pair], staying: Collection[str]) -> list[Drop]:
+    """Drops that each cite a kept partner. A column that stands in for a dropped one is kept first."""
     table, needed = audit.data.decoded, relied_on(audit)
     # Columns that together give a dropped one, such as their small difference, must both stay.
     jointly = [set(carriers(drop.kept, audit.drops)) for drop in audit.drops.values() if len(drop.kept) > 1]
@@ -46,8 +46,7 @@ def thinned(audit: Audit, pairs: Sequence[Pair], protect_sources: bool) -> list[
             if pair.share * table.rows >= LEAST_COVER * (table.rows - table.columns[name].missing):
                 partners.append(other)
                 closest[name, other] = pair
-    stays = needed if protect_sources else {*audit.roles.keep, *audit.roles.force}
-    dropped = thin_out(links, lambda name: dispensable(audit, name, name not in needed), stays.__contains__)
+    dropped = thin_out(links, lambda name: dispensable(audit, name, name not in needed), staying.__contains__)
     return [
         Drop(name, (other,), f"{closest[name, other].words()} with {other}") for name, other in sorted(dropped.items())
     ]

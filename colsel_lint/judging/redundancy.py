@@ -65,14 +65,14 @@ def observe(audit: Audit, relations: Sequence[Relation], drops: Sequence[Drop], 
     )
 
 
-def families(relations: Sequence[Relation]) -> list[list[Relation]]:
+def families(relations: Sequence[Relation], most_apart: int = MOST_APART) -> list[list[Relation]]:
     """Each relation alone, except that many which share columns, such as a set of rolling means, go together."""
     groups = connected((one.left, *one.sources) for one in relations)
     places = {name: place for place, group in enumerate(groups) for name in group}
     members: list[list[Relation]] = [[] for _ in groups]
     for relation in relations:
         members[places[relation.left]].append(relation)
-    return [part for group in members for part in ([group] if len(group) > MOST_APART else ([one] for one in group))]
+    return [part for group in members for part in ([group] if len(group) > most_apart else ([one] for one in group))]
 
 
 def observe_redundancy(audit: Audit, relations: Sequence[Relation], drops: Sequence[Drop], fix: str) -> Observation:
@@ -129,7 +129,7 @@ def already_said(audit: Audit, columns: Collection[str], rules: Collection[str] 
 def accounted_for(audit: Audit) -> set[str]:
     """The columns that are dropped, and those that stay although a finding has said what they follow from."""
     data, accounted = audit.data, set(audit.drops)
-    for relation in data.found.relations:
+    for relation in (*data.found.relations, *data.found.doubtful):
         columns = (relation.left, *relation.sources)
         if relation.shape != "curve" and accounted.isdisjoint(relation.sources) and already_said(audit, columns):
             accounted.add(relation.left)

@@ -1,21 +1,20 @@
 """What rules may ask about a table. Each answer is computed on first use, once."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from colsel_lint.collinearity.aliasing import Dependency, find_dependencies, find_nearly_shared
+from colsel_lint.collinearity.aliasing import Dependency
 from colsel_lint.collinearity.design import MOST_WIDTH, Design
-from colsel_lint.collinearity.vif import Inflation, Vif
 from colsel_lint.figures import Heatmap
 from colsel_lint.plan.roles import Roles
+from colsel_lint.relations import with_target
 from colsel_lint.relations.centring import centring_helps
 from colsel_lint.relations.confirm import confirm, support_on
 from colsel_lint.relations.drawing import Drawing
 from colsel_lint.relations.equation import Equation
-from colsel_lint.relations.equation_fit import NEGLIGIBLE_ERROR
 from colsel_lint.relations.keep import settle
 from colsel_lint.relations.mapping import Bins, Lookup
 from colsel_lint.relations.missing_codes import Coded, find_missing_codes, without_codes
@@ -23,10 +22,11 @@ from colsel_lint.relations.pairs import Pairs
 from colsel_lint.relations.pool import NEAR_DUPLICATE, Pool
 from colsel_lint.relations.propose.copies import identical_labels
 from colsel_lint.relations.propose.sums import fit_sum
-from colsel_lint.relations.relation import Fit, Relation, Support, columns_of
+from colsel_lint.relations.relation import Relation, Support, columns_of
 from colsel_lint.relations.repeats import Repeats, find_repeats
 from colsel_lint.relations.search import Found, find_relations, find_target_relations
 from colsel_lint.relations.smooth import Smooth
+from colsel_lint.relations.stored_design import StoredDesign
 from colsel_lint.relations.trends import Trends
 from colsel_lint.relations.unfit import Unfit, find_unfit, find_unit_numbers
 from colsel_lint.relations.wording import Wording
@@ -34,14 +34,11 @@ from colsel_lint.result import ColumnSummary, Drop, TableSummary
 from colsel_lint.stats.graphs import connected
 from colsel_lint.table.privacy import MOST_NAMED_LEVELS, Labels, is_identifier_name
 from colsel_lint.table.table import Table
-from colsel_lint.words import Words, number
+from colsel_lint.words import Words
 
 RelationKind = Literal["copy", "near copy", "monotone", "sum", "formula", "nested", "partly nested"]
 
 OVERVIEW_COLUMNS = 24
-# Between the target and a feature, a mapping with more exceptions or fewer rows is how a strong predictor looks.
-MOST_LEAK_EXCEPTIONS, LEAST_LEAK_ROWS = 0.03, 0.2
-MOST_PROOF_GAP, FEWEST_PROOF_ROWS = 0.05, 30  # a wider gap between the classes, in spreads, may be mere strength
 
 _WHY_UNFIT = {
     "empty": "it is empty",
@@ -111,18 +108,12 @@ class Measurements:
         features = sorted({*self.usable, *self._numeric_labels} - set(without))
         if self.target is None or not features:
             return []
-        return list(filter(self._is_close, find_target_relations(self.pool, self.roles, self.target, features)))
+        found = find_target_relations(self.pool, self.roles, self.target, features)
+        return [relation for relation in found if with_target.is_suspect(relation, self.pool)]
 
     def is_proof(self, relation: Relation) -> bool:
         """Whether the target or a feature was computed from the other. A look-up may be mere strength."""
-        if isinstance(relation, Lookup):
-            return relation.is_one_to_one
-        if not isinstance(relation, Bins):
-            return relation.fit != Fit.APPROXIMATE
-        source = relation.sources[0]
-        is_tight = relation.gap <= max(MOST_PROOF_GAP * self.pool.spread(source), 1.5 * self.pool.rounding(source).step)
-        is_exact = not relation.support.failing and relation.support.informative >= FEWEST_PROOF_ROWS
-        return relation.left == self.target and is_tight and is_exact
+        return with_target.is_proof(relation, self.pool, self.target)
 
     def is_looked_up_by_unit(self, relation: Relation) -> bool:
         """Whether its one key has so many levels that it may well identify people or places."""
@@ -202,16 +193,11 @@ class Measurements:
     def design(self) -> Design:
         return Design(self.table, sorted(self.usable))
 
-    def independent(self, without: Collection[str]) -> list[str]:
-        """The design's terms less these, and less the left side of each linear equation among the rest."""
-        return self._untied(without, self._linear)[0]
-
-    def dependencies(self, without: Collection[str]) -> list[Dependency]:
-        """What is still exactly collinear once these columns, and the left sides of known equations, are gone."""
-        if not self.design.is_solvable:
-            return []
-        self.design.solve(self._untied((), self._exact)[0])  # needed anyway, and most subsets follow from it cheaply
-        return find_dependencies(self.design, self.independent(without))
+    @cached_property
+    def stored(self) -> StoredDesign:
+        linear = [one for one in (*self.found.relations, *self.found.doubtful) if one.is_linear]
+        holding = [one for one in linear if not one.support.failing and self.coded.keys().isdisjoint(columns_of(one))]
+        return StoredDesign(self.design, self.pool, holding, self.term_of)
 
     def equation_of(self, dependency: Dependency) -> Relation | None:
         """For a dependency among numbers that the search did not nominate."""
@@ -221,36 +207,9 @@ class Measurements:
         equation = fit_sum(self.pool, left, sources)
         return equation and confirm([equation], self.decoded)[0]
 
-    def nearly_shared(self, without: Collection[str]) -> list[Dependency]:
-        return find_nearly_shared(self.design, set(self.design.terms) - set(without)) if self.design.terms else []
-
-    def inflation(self, without: Collection[str]) -> tuple[Inflation, list[tuple[str, ...]]]:
-        """VIFs without these columns, and the sets of columns whose VIF is infinite, which cannot take part."""
-        names, tied = self._untied(without, self._linear)
-        tied += [one.columns for one in self.dependencies(without) if one.determined and one.is_strong]
-        solved = self.design.solve(names)
-        terms: dict[str, list[int]] = {}
-        for name, places in solved.terms.items():
-            term = self.term_of.get(name, name)
-            terms.setdefault(term if term in solved.terms or term in self._dummy_heads else name, []).extend(places)
-        return Inflation(solved.correlations, solved.basis.inverse, terms, self.design.rows, self.vifs[0]), tied
-
     def inflated_by_codes(self, threshold: float) -> set[str]:
         """The columns with a code for missing values whose stored values have a VIF above the threshold."""
-        return {name for name in self.coded if self.vifs[0].get(name, 0) > threshold}
-
-    def bearing_on(self, vif: Vif, without: Collection[str], partners: Sequence[str]) -> list[str]:
-        """Of the columns left out, those that make this VIF differ from the one in the table of columns."""
-        stored = self.vifs[0].get(vif.name)
-        if stored and number(stored ** (1 / vif.df)) == number(vif.value):
-            return []
-        terms = self.design.terms
-        own = [place for name in (vif.name, *partners) for place in terms[name]]
-        sizes = {
-            name: np.abs(self.design.correlations[np.ix_(terms[name], own)]).max() for name in without if name in terms
-        }
-        ordered = sorted(sizes, key=lambda name: (-round(sizes[name], 6), name))
-        return [name for name in ordered if sizes[name] >= sizes[ordered[0]] / 2]
+        return {name for name in self.coded if self.stored.vifs.get(name, 0) > threshold}
 
     @cached_property
     def term_of(self) -> dict[str, str]:
@@ -270,24 +229,6 @@ class Measurements:
         unit = self.pool.spread(name) or 1.0
         return float(np.nanstd(self.pool[name] / unit)) * unit
 
-    @cached_property
-    def vifs(self) -> tuple[dict[str, float], dict[str, str]]:
-        """Each column's generalised VIF before any drop, and for the other columns the reason why they have none."""
-        design = self.design
-        reasons = {name: _WHY_UNFIT.get(unfit.kind, "it labels the rows") for name, unfit in self.unfit.items()}
-        reasons = {name: f"set aside: {reason}" for name, reason in (reasons | design.set_aside).items()}
-        if not design.is_solvable:
-            too_wide = MOST_WIDTH <= design.width < self.table.rows
-            reason = f"more than {MOST_WIDTH:,} columns" if too_wide else "too few complete rows for so many columns"
-            return {}, dict.fromkeys(self.usable, reason) | reasons
-        names, tied = self._untied((), self._exact)
-        solved = design.solve(names)
-        tied += [tuple(solved.owners[member] for member in members) for members in solved.basis.dependencies]
-        reasons |= {name: "infinite: it is in an exact relation" for columns in tied for name in columns}
-        vifs = {name: solved.gvif(name) for name in names if name not in reasons}
-        reasons |= {name: "too large to be written" for name, vif in vifs.items() if vif == np.inf}
-        return {name: vif for name, vif in vifs.items() if name not in reasons}, reasons
-
     # For the outputs.
 
     def wording(self, words: Words) -> Wording:
@@ -297,7 +238,7 @@ class Measurements:
         return Drawing(self.pool, self.wording(words))
 
     def summary(self, subject: str, drops: Mapping[str, Drop]) -> TableSummary:
-        vifs, reasons = self.vifs
+        vifs, reasons = {name: vif for name, vif in self.stored.vifs.items() if vif < np.inf}, self._why_no_vif()
         columns = tuple(
             ColumnSummary(
                 name=name,
@@ -321,6 +262,17 @@ class Measurements:
             assumptions=self.table.assumptions,
             limits=tuple(self.found.limits),
         )
+
+    def _why_no_vif(self) -> dict[str, str]:
+        design = self.design
+        reasons = {name: _WHY_UNFIT.get(unfit.kind, "it labels the rows") for name, unfit in self.unfit.items()}
+        reasons = {name: f"set aside: {reason}" for name, reason in (reasons | design.set_aside).items()}
+        if design.is_solvable:
+            infinite = [name for name, vif in self.stored.vifs.items() if vif == np.inf]
+            return dict.fromkeys(infinite, "infinite: it is in an exact relation") | reasons
+        too_wide = MOST_WIDTH <= design.width < self.table.rows
+        reason = f"more than {MOST_WIDTH:,} columns" if too_wide else "too few complete rows for so many columns"
+        return dict.fromkeys(self.usable, reason) | reasons
 
     @cached_property
     def _numeric_labels(self) -> list[str]:
@@ -347,47 +299,6 @@ class Measurements:
             return "monotone" if is_monotone else "formula"
         return relation.shape
 
-    def _is_close(self, relation: Relation) -> bool:
-        if not isinstance(relation, Lookup | Bins):
-            return not isinstance(relation, Smooth)
-        support = relation.support
-        if support.failing and len(relation.sources) > 1 and relation.shape == "formula":
-            return False
-        has_rows = support.rows >= LEAST_LEAK_ROWS * self.table.rows
-        return has_rows and support.failing <= MOST_LEAK_EXCEPTIONS * support.informative
-
     @cached_property
     def _explained_pairs(self) -> set[tuple[str, str]]:
         return {(one.left, name) for one in (*self.found.relations, *self.found.doubtful) for name in one.sources}
-
-    @cached_property
-    def _dummy_heads(self) -> set[str]:
-        return {block.columns[0] for block in self.found.dummies}
-
-    @cached_property
-    def _linear(self) -> list[Relation]:
-        """The linear equations that hold for the stored values on every row, if only to rounding."""
-        relations = [one for one in (*self.found.relations, *self.found.doubtful) if one.is_linear]
-        return [one for one in relations if not one.support.failing and self.coded.keys().isdisjoint(columns_of(one))]
-
-    @cached_property
-    def _exact(self) -> list[Relation]:
-        """Those that make the design singular. One that holds only to the cent leaves every VIF finite."""
-        pool = self.pool
-
-        def is_fine(name: str) -> bool:
-            precision = pool.rounding(name)
-            return max(precision.step, precision.coarse_step) < NEGLIGIBLE_ERROR / 10 * pool.spread(name) and (
-                precision.relative < NEGLIGIBLE_ERROR / 10
-            )
-
-        return [one for one in self._linear if one.fit == Fit.EXACT or is_fine(one.left)]
-
-    def _untied(
-        self, without: Collection[str], equations: Sequence[Relation]
-    ) -> tuple[list[str], list[tuple[str, ...]]]:
-        """The terms less these, and less the left side of each equation among them; and those equations."""
-        names = dict.fromkeys(name for name in self.design.terms if name not in without)
-        tied = [columns_of(one) for one in equations if all(name in names for name in columns_of(one))]
-        lefts = {columns[0] for columns in tied}
-        return [name for name in names if name not in lefts], tied

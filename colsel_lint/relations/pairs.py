@@ -80,7 +80,7 @@ class Outliers:
 
 
 class Correlations:
-    """Pearson and Spearman over one set of rows. A column without gaps is ranked once."""
+    """Pearson and Spearman over one set of rows. A column without missing values is ranked once."""
 
     def __init__(self, column: Callable[[str], Floats]) -> None:
         self._column = column

@@ -1,5 +1,6 @@
 """The rows on which relations are looked for, and what they show about each column."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TypeVar
@@ -11,10 +12,10 @@ from colsel_lint.relations.expression import Expr, apply
 from colsel_lint.stats import screens
 from colsel_lint.stats.arrays import Floats, Indices, Mask, Singles, rank_rows, spread_of, unit_rows
 from colsel_lint.stats.association import spearman
-from colsel_lint.stats.cells import joint_codes
 from colsel_lint.stats.coding import ColumnCode
 from colsel_lint.stats.precision import Precision, precision_of
 from colsel_lint.table.columns import Batch
+from colsel_lint.table.hashing import mix
 from colsel_lint.table.privacy import is_identifier_name
 from colsel_lint.table.table import Table
 
@@ -28,7 +29,8 @@ ROWS_PER_VALUE = 3  # from which values recur enough for a look-up table
 FEWEST_ROUNDED_VALUES = 7  # fewer distinct values are codes or flags, not rounded measurements
 CODE_SPACING = 20  # whole numbers that lie further apart on average are measurements, not codes
 SAFE_SIZES = (1e-100, 1e100)  # whose squares a float holds
-TELLING_COLUMNS = 16  # with the most values: enough to tell distinct rows apart
+FEW_CODES = 3  # times the bits that number the rows: columns that hold less than this leave rows alike by chance,
+MANY_CODES = 100  # unless there are so many of them
 LEAST_CORRELATION = 0.7  # that the screen of all pairs reports
 PARTNERS_KEPT = (8, 40)  # for each column: enough to link it to its group,
 MOST_PAIRS = 16_000  # and the fewer the more columns there are
@@ -197,15 +199,18 @@ class Pool:
 
     @cached_property
     def distinct_share(self) -> float:
-        """Of the rows, those that do not repeat another. Rows of nothing but codes repeat by nature, and all count."""
+        """Of the rows, those that do not repeat another. Rows of a few codes repeat by nature, and all count."""
         columns = self.table.columns
+        if max(map(self.levels, self.features), default=0) in (0, len(self.rows)):
+            return 1.0
         if all(columns[name].whole or columns[name].levels for name in self.features):
-            return 1.0
-        telling = sorted(self.features, key=self.levels, reverse=True)[:TELLING_COLUMNS]
-        if self.levels(telling[0]) == len(self.rows):
-            return 1.0
-        rows = joint_codes(np.nan_to_num(self.matrix[self.positions(telling)], nan=np.inf))[0]
-        return len(np.unique(rows)) / len(rows)
+            bits = sum(-math.log2(self.mode_share(name)) for name in self.features if self.present(name))
+            if bits < FEW_CODES * math.log2(len(self.rows)) and len(self.features) < MANY_CODES:
+                return 1.0
+        hashes = np.zeros(len(self.rows), np.uint64)
+        for name in sorted(self.features, key=self.mode_share)[:MANY_CODES]:
+            hashes = mix(hashes ^ np.nan_to_num(self[name], nan=np.inf).view(np.uint64))
+        return len(np.unique(hashes)) / len(hashes)
 
     @cached_property
     def correlated(self) -> Correlated:

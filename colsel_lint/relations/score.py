@@ -35,7 +35,7 @@ SHARP_ROWS_WEIGHED = 150  # no regression has errors that stop dead at half a st
 FIT_BITS = {Fit.EXACT: 0, Fit.ROUNDED: 2, Fit.ALL_ROUNDED: 10, Fit.APPROXIMATE: 20}  # each assumes more than the last
 EXCEPTION_BITS = 3  # for each doubling of the exceptions: to have none is worth a term, however many rows there are
 EXACT_CONSTANT_WEIGHT = 0.02  # an exact equation's constants only show its units, so they only break ties
-NAME_BITS = 2  # likewise a name
+NAME_BITS = 5  # likewise a name
 SMOOTH_BITS = 25  # a curve or surface without a formula. A longer formula must fit better than that does
 MOST_SMOOTH_SAVING = 8  # bits for each row (R² 0.99998); a closer fit than that is no accident of free constants
 LEAST_ROUNDED_SAVING = 3  # bits for each row. Columns rounded more coarsely agree whenever they are well correlated
@@ -87,8 +87,11 @@ def score(relation: Relation, pool: Pool, searched: int) -> Score | None:
     saved = float(bits[holds].sum()) - flag_bits(exceptions, len(rows)) - length.table
     search = math.log2(max(math.comb(searched, len(relation.sources)), 1) * searched)
     formula = length.shape - COLUMN_BITS * len(relation.sources) + length.constants
-    evidence = saved * pool.distinct_share - formula - search
-    is_strong = evidence >= FLOOR_BITS and informative.sum() * pool.distinct_share >= FEWEST_ROWS
+    # An exact linear equation makes a design singular, whether or not its rows repeat.
+    is_singular = relation.is_linear and relation.fit == Fit.EXACT and not exceptions
+    distinct = 1.0 if is_singular else pool.distinct_share
+    evidence = saved * distinct - formula - search
+    is_strong = evidence >= FLOOR_BITS and informative.sum() * distinct >= FEWEST_ROWS
     merit = (
         ROWS_WEIGHED * saved / len(rows)
         - _own_bits(relation, max(exceptions, relation.support.failing))

@@ -27,12 +27,16 @@ from colsel_lint.relations.scope import Detector, Scope
 from colsel_lint.relations.score import SMOOTH_BITS, holds_sharply, score
 from colsel_lint.stats import screens
 from colsel_lint.stats.arrays import unit_rows
+from colsel_lint.table.limits import MAX_COLUMNS
+from colsel_lint.words import listing
 
 MOST_COLUMNS = 1_000  # past this, all but copies and correlations are sought among the most connected columns
-MOST_FINDS = 100  # for each detector after the copies; more are one family, and nobody reads them one by one
 MOST_DIRECTIONS = 6  # columns for which one equation is solved
 SETTLED_SHARE = 0.995  # with more exceptions a better account may exist: |a − b| can look like a − b
 TARGET_NEIGHBOURS = 8
+STILL_FINDING = 0.75  # a find this late in a budget suggests that more were to come
+
+Tried = set[tuple[str, frozenset[Expr]]]  # left sides with their terms
 
 
 @dataclass(frozen=True)
@@ -42,12 +46,13 @@ class Budget:
     detector: Detector
     sought: str
     fruitless: int
+    finds: int = 100  # more are one family, and nobody reads them one by one
 
 
 COPIES = (
-    Budget(copies.identical, "identical columns", 100_000),
-    Budget(copies.relabelled, "relabelled categories", 1_000),
-    Budget(copies.rescaled, "copies in other units", 200),
+    Budget(copies.identical, "identical columns", MAX_COLUMNS, finds=MAX_COLUMNS),
+    Budget(copies.relabelled, "relabelled categories", 1_000, finds=MAX_COLUMNS),
+    Budget(copies.rescaled, "copies in other units", 200, finds=MAX_COLUMNS),
     Budget(copies.date_parts, "parts of dates", 50),
 )
 OF_ONE = (Budget(curves.curves, "curves", 80), Budget(categories.nested, "nested categories", 300))
@@ -76,9 +81,9 @@ class Found:
 
 def find_relations(pool: Pool, roles: Roles) -> Found:
     """Among the pool's features. Nothing here depends on the target."""
-    names, limits = pool.features, list[str]()
+    names, limits, unfinished = pool.features, list[str](), list[str]()
     with np.errstate(all="ignore"):
-        candidates = _propose(COPIES, Scope(pool, roles, names, names), limits)
+        candidates = _propose(COPIES, Scope(pool, roles, names, names), unfinished)
         firsts = choose(one for one in candidates if one.score.is_strong or not one.relation.support.failing)
         chosen = set(map(id, firsts.relations))
         doubtful = [one.relation for one in candidates if id(one.relation) in chosen and not one.score.is_strong]
@@ -93,18 +98,20 @@ def find_relations(pool: Pool, roles: Roles) -> Found:
             limits.append("Relations were not sought inside large sets of dummies or blocks of low rank.")
         names = _most_connected(pool, _without(names, {name for block in blocks for name in block}), limits)
 
-        later = _propose(SCREENED, Scope(pool, roles, names, names), limits)
+        later = _propose(SCREENED, Scope(pool, roles, names, names), unfinished)
         so_far = choose(one for one in later if one.score.is_strong)
         lefts = _without(names, _settled(so_far.relations))
         # A flag that is cut from a number may still be a source of it, so only equations bar their left sides.
         equations = choose((), first=[one for one in so_far.relations if isinstance(one, Equation)])
-        later += _propose(TRIED, Scope(pool, roles, lefts, names, equations.derived_from), limits)
+        later += _propose(TRIED, Scope(pool, roles, lefts, names, equations.derived_from), unfinished)
 
         factors = {name: place for place, block in enumerate(dummies) for name in block.columns}
         candidates = [one for one in (*candidates, *later) if one.score.is_strong]
         candidates = [one for one in candidates if not _restates_dummies(one.relation, factors, pool)]
         full_sets = filter(None, (copies.sum_of_dummies(pool, block) for block in dummies if block.is_full))
         relations = choose(candidates, first=[one for one in full_sets if len(one.sources) > 1]).relations
+    if unfinished:
+        limits.append(f"Only the likeliest candidates were tried for {listing(unfinished)}; there may be more.")
     return Found(_confirmed(relations, pool), _confirmed(doubtful, pool), dummies, low_rank, limits)
 
 
@@ -123,25 +130,29 @@ def find_target_relations(pool: Pool, roles: Roles, target: str, features: Seque
     return _confirmed(choose_for_target(holding, target), pool)
 
 
-def _propose(budgets: Sequence[Budget], scope: Scope, limits: list[str]) -> list[Scored]:
+def _propose(budgets: Sequence[Budget], scope: Scope, unfinished: list[str]) -> list[Scored]:
+    """Adds to `unfinished` what was still being found when its detector was stopped."""
     candidates: list[Scored] = []
-    tried: set[tuple[str, frozenset[Expr]]] = set()
-    for budget in budgets if scope.lefts and len(scope.names) > 1 else ():
-        finds = fruitless = 0
+    tried: Tried = set()
+    if not scope.lefts or len(scope.names) < 2:
+        return candidates
+    for budget in budgets:
+        finds = fruitless = fruitless_at_last_find = 0
         for attempt in budget.detector(scope):
-            if fruitless >= budget.fruitless or (finds >= MOST_FINDS and budget not in COPIES):
-                limits.append(f"The search for {budget.sought} stopped once the likeliest had been tried.")
+            if fruitless >= budget.fruitless or finds >= budget.finds:
+                if finds >= budget.finds or fruitless_at_last_find > STILL_FINDING * budget.fruitless:
+                    unfinished.append(budget.sought)
                 break
             found = [one for relation in filter(None, attempt) for one in _scored_forms(relation, scope, tried)]
             candidates += found
             if any(one.score.is_strong for one in found):
-                finds += 1
+                finds, fruitless_at_last_find = finds + 1, fruitless
             else:
                 fruitless += max(len(attempt), 1)
     return candidates
 
 
-def _scored_forms(relation: Relation, scope: Scope, tried: set[tuple[str, frozenset[Expr]]]) -> list[Scored]:
+def _scored_forms(relation: Relation, scope: Scope, tried: Tried) -> list[Scored]:
     """The relation, and an equation's other forms, less those that are plainly not how the columns were computed."""
     pool = scope.pool
     first = score(relation, pool, len(scope.names))
@@ -157,7 +168,7 @@ def _scored_forms(relation: Relation, scope: Scope, tried: set[tuple[str, frozen
     return [one for one in strong if _implausibility(one.relation, scope) == best]
 
 
-def _other_forms(equation: Equation, scope: Scope, tried: set[tuple[str, frozenset[Expr]]]) -> Iterator[Equation]:
+def _other_forms(equation: Equation, scope: Scope, tried: Tried) -> Iterator[Equation]:
     pool = scope.pool
 
     def fit(left: str, terms: Sequence[Expr] | None) -> Equation | None:

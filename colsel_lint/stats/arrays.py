@@ -34,9 +34,9 @@ def among(square: Floats, places: Indices) -> Floats:
 
 
 def rank_rows(matrix: Floats) -> Singles:
-    """Ranks from 1 within each row, with the mean rank for ties and NaN for gaps."""
-    gaps = np.isnan(matrix)
-    filled = np.where(gaps, np.inf, matrix)  # sorting is several times faster without NaN
+    """Ranks from 1 within each row, with the mean rank for ties and NaN for missing values."""
+    missing = np.isnan(matrix)
+    filled = np.where(missing, np.inf, matrix)  # sorting is several times faster without NaN
     order = np.argsort(filled, axis=1)
     ordered = np.take_along_axis(filled, order, axis=1)
     starts = np.ones(matrix.shape, bool)
@@ -49,12 +49,12 @@ def rank_rows(matrix: Floats) -> Singles:
         in_order = np.repeat(means, lengths).reshape(matrix.shape)
     ranks = np.empty(matrix.shape, np.float32)
     np.put_along_axis(ranks, order, in_order, axis=1)
-    ranks[gaps] = np.nan
+    ranks[missing] = np.nan
     return ranks
 
 
 def unit_rows(matrix: Floats | Singles) -> Singles:
-    """Each row centred and of length 1, with 0 for gaps, so that dot products are correlations."""
+    """Each row centred and of length 1, with 0 for missing values, so that dot products are correlations."""
     present = np.isfinite(matrix)
     centred = np.where(present, matrix, 0)
     centred -= (centred.sum(axis=1) / np.maximum(present.sum(axis=1), 1)).astype(centred.dtype)[:, None]

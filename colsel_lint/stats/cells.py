@@ -7,6 +7,8 @@ import numpy as np
 
 from colsel_lint.stats.arrays import Floats, Indices, Integers, Mask
 
+SMALL_RANGE = 1_024  # whole numbers within it are their own codes
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -20,7 +22,7 @@ class Cells:
 
 
 def count_cells(columns: Sequence[Floats], rows: Integers) -> Cells:
-    """Rows with a gap are left out."""
+    """Rows with a missing value are left out."""
     values = np.vstack(columns)
     complete = ~np.isnan(values).any(axis=0)
     return _combined(values, rows, None) if complete.all() else _combined(values[:, complete], rows[complete], None)
@@ -47,7 +49,7 @@ def commonest(keys: Indices, counts: Integers) -> Mask:
 
 
 def _codes(column: Floats) -> tuple[Indices, int]:
-    if len(column) and column.max() - (low := column.min()) < 1024:
+    if len(column) and column.max() - (low := column.min()) < SMALL_RANGE:
         whole = (column - low).astype(np.intp)
         if (whole + low == column).all():  # the usual case needs no sort
             return whole, int(whole.max()) + 1

@@ -163,7 +163,7 @@ def best_terms(
     stacked /= np.maximum(np.abs(stacked).max(axis=2, keepdims=True), 1e-300)
     for index in (*given, None):
         lengths = np.sqrt((stacked**2).sum(axis=2, keepdims=True))
-        stacked /= np.where(lengths > 1e-7, lengths, np.inf)
+        stacked /= np.where(lengths > 100 * COLLINEAR, lengths, np.inf)
         if index is not None:
             stacked -= stacked @ stacked[:, index, :, None] * stacked[:, None, index]
     # Description length, as a factor on the share of the variance that is left.

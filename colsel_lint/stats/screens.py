@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from colsel_lint.stats.arrays import Indices, Mask, Singles, order_statistic
 
-Ranks = NDArray[np.int16]  # 0 for a gap
+Ranks = NDArray[np.int16]  # 0 for a missing value
 BLOCK_CELLS = 4_000_000
 Z_MARGIN = 0.5  # standard errors above the best that unrelated candidates usually reach
 NOTHING_LEFT = 1e-5  # of a unit vector's squared length, in 32 bits
@@ -16,22 +16,22 @@ FEWEST_DISAGREEMENTS = 2.5  # expected among neighbours, for their absence to me
 # Rows that agree on two keys may differ in a column this much as often as on the better key alone, and so often in all.
 MOST_OF_ONE_KEY, MOST_DIFFERING = 0.4, 0.15
 FEWEST_DIFFERING = 8
-LEAST_VARIANCE_LEFT = 0.3  # below this, the bound on a correlation with gaps rules nothing out
+LEAST_VARIANCE_LEFT = 0.3  # below this, the bound on a correlation with missing values rules nothing out
 
 
-class _WithGaps:
+class _WithMissing:
     """Correlations on the rows that two columns share take six products. A bound from one rules most pairs out."""
 
     def __init__(self, units: Singles, present: Mask) -> None:
         self._units, self._seen, self._squares = units, present.astype(np.float32), units**2
         rows = units.shape[1]
-        gaps = rows - np.count_nonzero(present, axis=1)
-        most = max(int(order_statistic(gaps * 1.0, 0.97)), 1)
-        # At worst, the other column's gaps take a column's largest values away, and all from one side of its mean.
+        missing = rows - np.count_nonzero(present, axis=1)
+        most = max(int(order_statistic(missing * 1.0, 0.97)), 1)
+        # At worst, the other column is missing at a column's largest values, all on one side of its mean.
         lost = np.partition(self._squares, rows - most, axis=1)[:, rows - most :].sum(axis=1)
         shifts = lost * most / max(rows - 2 * most, 1)
         variances = 1 - lost - shifts
-        self._unbounded = (gaps > most) | (variances < LEAST_VARIANCE_LEFT)
+        self._unbounded = (missing > most) | (variances < LEAST_VARIANCE_LEFT)
         stretch = np.where(self._unbounded, 0, np.maximum(variances, LEAST_VARIANCE_LEFT) ** -0.5)
         self._stretched = units * stretch[:, None]
         moves = np.sqrt(shifts) * stretch
@@ -75,10 +75,10 @@ def strong_pairs(
     For each of the first so many columns, only its `most` strongest among later ones.
     """
     pairs, size = {}, max(1, BLOCK_CELLS // len(units))
-    with_gaps = None if present is None else _WithGaps(units, present)
+    with_missing = None if present is None else _WithMissing(units, present)
     for first in range(0, firsts, size):
         these, rest = slice(first, min(first + size, firsts)), slice(first, None)
-        block = with_gaps.sizes(these, rest, least) if with_gaps else _sizes(units[these], units[rest])
+        block = with_missing.sizes(these, rest, least) if with_missing else _sizes(units[these], units[rest])
         block[:, : len(block)] = np.triu(block[:, : len(block)], 1)
         for row in np.flatnonzero(block.max(axis=1) >= least):
             hits = np.flatnonzero(block[row] >= least)

@@ -108,3 +108,12 @@ def test_all_attributes_of_one_unit_are_one_finding(rng):
     clinic = rng.integers(0, 200, 3_000)
     frame = pd.DataFrame({"clinic": clinic, "town": clinic % 90, "district": clinic % 45, "state": clinic % 5})
     assert set(only(frame.map("v{}".format)).columns) == set(frame)
+
+
+def test_a_second_key_that_only_mops_up_exceptions_fixes_nothing(rng):
+    kind, wall = rng.integers(0, 8, 3_000), rng.integers(0, 10, 3_000)
+    style = np.where((kind == 0) & (wall < 6), 4, kind % 4)
+    style = np.where((kind < 4) & (rng.random(3_000) < 0.07), 5, style)
+    assert not found(
+        pd.DataFrame({"kind": kind, "wall": wall, "style": style}).map("v{}".format), only=["nested-category"]
+    )

@@ -210,3 +210,8 @@ def test_a_waived_finding_does_not_come_back_under_another_rule(planned, rule, f
     assert [finding.rule for finding in found(frame, purpose="interpret")] == [rule]
     result = planned(frame, None, 'purpose = "interpret"', f'[[waivers]]\nrule = "{rule}"\nreason = "It is meant"')
     assert len(result.waived) == 1 and not result.findings
+
+
+def test_a_series_with_a_trend_is_not_dropped_for_another_near_duplicate(rng):
+    frame = series(rng).assign(estimate=lambda rows: rows.users + rng.normal(0, 3, 200))
+    assert dropped(colsel_lint.check(frame)) == {"estimate"}

@@ -45,10 +45,13 @@ def test_a_few_totals_are_named_one_by_one_and_are_no_block():
     assert [finding.columns[0] for finding in found(frame)] == [f"total{one}" for one in range(5)]
 
 
-def test_a_search_that_stops_early_says_so():
+def test_a_search_says_that_it_stopped_only_if_it_was_still_finding():
     rng = np.random.default_rng(3)
     noisy = np.repeat(rng.normal(size=(300, 60)), 2, axis=1) + rng.normal(0, 0.2, (300, 120))
-    assert any("stopped" in limit for limit in colsel_lint.check(pd.DataFrame(noisy).add_prefix("c")).tables[0].limits)
+    assert not colsel_lint.check(pd.DataFrame(noisy).add_prefix("c")).tables[0].limits
+    sources = rng.uniform(1, 9, (100, 110)).round(2)
+    (limit,) = colsel_lint.check(pd.DataFrame(np.hstack([sources, sources**2])).add_prefix("c")).tables[0].limits
+    assert "likeliest candidates were tried for curves" in limit
 
 
 A, B, C, Z = (Expr("column", name=name) for name in "abcz")

@@ -12,6 +12,7 @@ from colsel_lint.relations.pool import ROWS_PER_VALUE, Pool
 from colsel_lint.relations.propose.thresholds import fit_bins
 from colsel_lint.relations.scope import Attempt, Scope
 from colsel_lint.stats import screens
+from colsel_lint.stats.cells import commonest, joint_codes
 from colsel_lint.stats.chance import FLOOR_BITS
 from colsel_lint.stats.coding import entropy_bits
 from colsel_lint.table.privacy import is_identifier_name
@@ -74,8 +75,13 @@ def _mappings(pool: Pool, left: str, key: Expr) -> Iterator[Lookup | Bins | None
 def _needs_both(pool: Pool, lookup: Lookup) -> bool:
     if lookup.support.rows < max(LEAST_COVER * pool.present(lookup.left), ROWS_PER_VALUE * lookup.entries.shape[1]):
         return False
-    singles = (look_up(pool.rows, lookup.left, [key]) for key in lookup.keys)
-    return all(one is None or LEAST_GAIN * lookup.support.failing < one.support.failing for one in singles)
+    return all(LEAST_GAIN * lookup.support.failing < _failing(pool, lookup.left, key) for key in lookup.keys)
+
+
+def _failing(pool: Pool, left: str, key: Expr) -> int:
+    """The rows that one key alone gets wrong, however many they are."""
+    cells = Lookup(left=left, keys=(key,)).summarise(pool.rows)
+    return int(cells.counts[~commonest(joint_codes(cells.values[:1])[0], cells.counts)].sum())
 
 
 def _is_chance(scope: Scope, mapping: Lookup | Bins) -> bool:

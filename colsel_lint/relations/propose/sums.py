@@ -47,13 +47,19 @@ def sums(scope: Scope) -> Iterator[Attempt]:
         equations = [_with_rare_parts(scope, fit_sum(pool, left, option)) for option in news]
         seen.update(frozenset(columns_of(equation)) for equation in equations if equation)
         if news or not options:
-            yield equations
+            yield [None if one and _is_overlap(pool, one) else one for one in equations]
 
 
 def fit_sum(pool: Pool, left: str, sources: Sequence[str]) -> Equation | None:
     if len(sources) == 1:
         return fit_line(pool, left, sources[0])
     return fit_equation(pool, left, [pool.term(name) for name in sorted(sources)])
+
+
+def _is_overlap(pool: Pool, equation: Equation) -> bool:
+    """Among flags, such as symptoms, some sum nearly holds wherever a few overlap. Only dummies with typos count."""
+    are_flags = all(pool.levels(name) == 2 for name in columns_of(equation))
+    return are_flags and equation.support.failing > 0 and set(equation.coefficients) != {-1.0}
 
 
 def _clipped_units(pool: Pool, names: Sequence[str]) -> Singles:

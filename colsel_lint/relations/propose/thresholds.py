@@ -52,19 +52,19 @@ def thresholds(scope: Scope) -> Iterator[Attempt]:
         if changes.min() > pool.levels(left) + HOPELESS_SHARE * len(rows):
             yield []
             continue
-        best = [library[index] for index in np.argsort(changes, kind="stable")[:TRIES]]
-        is_sorted = changes.min() <= pool.levels(left) + TYPO_SHARE * len(rows)
-        attempt: list[Lookup | Bins | None] = [
-            fit_bins(pool, left, term) for term in best if is_sorted and len(term.columns) > 1
-        ]
-        if pool.levels(left) == 2 and not any(attempt):
-            attempt += _two_conditions(
-                pool,
-                left,
-                library,
-                np.union1d(rows, np.flatnonzero(pool.are_complete([left, *numbers]))[:CONDITION_ROWS]),
-            )
-        yield attempt
+        fitted: list[Bins | None] = []
+        if changes.min() <= pool.levels(left) + TYPO_SHARE * len(rows):
+            best = [library[index] for index in np.argsort(changes, kind="stable")[:TRIES]]
+            fitted = [fit_bins(pool, left, term) for term in best if len(term.columns) > 1]
+        if any(fitted):
+            # If one formula leaves a wide gap, the classes are simply distinct, and many formulas divide them.
+            are_distinct = any(_has_wide_gap(pool, bins) for bins in fitted if bins)
+            yield [] if are_distinct else [bins for bins in fitted if bins and _is_definition(bins)]
+        elif pool.levels(left) == 2:
+            further = np.flatnonzero(pool.are_complete([left, *numbers]))[:CONDITION_ROWS]
+            yield list(_two_conditions(pool, left, library, np.union1d(rows, further)))
+        else:
+            yield fitted
 
 
 def fit_bins(pool: Pool, left: str, number: Expr) -> Bins | None:
@@ -77,8 +77,6 @@ def fit_bins(pool: Pool, left: str, number: Expr) -> Bins | None:
     windows = tuple((float(x[max(end - WINDOW, 0)]), float(x[min(start + WINDOW, len(x) - 1)])) for end, start in ends)
     guess = Bins(left=left, number=number, values=tuple(values), windows=windows)
     bins = guess.conclude(guess.summarise(pool.rows))
-    if bins and len(number.columns) > 1 and not _is_definition(bins, x):
-        return None
     if bins is None or bins.support.failing <= RARE * bins.support.informative:
         return bins
     # Exceptions that crowd around the cuts show a noisy measure of the number, and not its bins with typos.
@@ -91,12 +89,17 @@ def fit_bins(pool: Pool, left: str, number: Expr) -> Bins | None:
     return bins if is_rounding or near <= 2 * reach * len(cuts) / len(x) + MOST_EXCESS_NEAR_CUT else None
 
 
-def _is_definition(bins: Bins, numbers: Floats) -> bool:
-    """Among so many formulas one separates two distinct classes well. A defined class has rows right up to its cut."""
+def _has_wide_gap(pool: Pool, bins: Bins) -> bool:
+    """A class that is defined by a cut has rows right up to it. A difference of whole numbers may jump at zero."""
+    numbers = bins.number.compute(pool.take(bins.sources, pool.complete(bins.sources, ROWS)))
+    return bins.gap > WIDEST_GAP * spread_of(numbers[np.isfinite(numbers)]) and bins.cuts != (0,)
+
+
+def _is_definition(bins: Bins) -> bool:
+    """Among so many formulas, one nearly divides the classes of a small table."""
     if bins.support.failing and bins.support.rows < FEWEST_WITH_EXCEPTIONS:
         return False
-    is_tight = bins.gap <= WIDEST_GAP * spread_of(numbers) or bins.cuts == (0,)
-    return is_tight and max(map(digits_of, bins.cuts)) <= MOST_CUT_DIGITS
+    return max(map(digits_of, bins.cuts)) <= MOST_CUT_DIGITS
 
 
 def _runs(ordered: Floats) -> tuple[list[float], list[tuple[int, int]]]:

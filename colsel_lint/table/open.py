@@ -129,7 +129,7 @@ def _readings(
     # Numbers that Arrow spelled for the survey have a decimal point, whatever the file's text has.
     types = {name: passes.source.types[position] for name, position in unsettled.items()}
     typed_names = {name for name, type_ in types.items() if by_type[type_] or pa.types.is_decimal(type_)}
-    kinds = Kinds(surveys, options, declared, passes.source.hints, typed_names, units)
+    kinds = Kinds(surveys, options, declared, passes.source, typed_names, units)
     for name in unsettled:
         try:
             readings[name] = kinds.reading(name, models.get(name))

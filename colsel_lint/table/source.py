@@ -50,6 +50,7 @@ class Source:
     assumptions: Sequence[str] = ()
     hints: Counter[str] = field(default_factory=Counter)  # signs of the decimal mark
     labelled: frozenset[int] = frozenset()  # positions of columns that their frame declares categorical
+    has_date_type: bool = False  # the format has a type for dates, so its text columns were meant as text
     delayed: bool = False  # the parts are Dask tasks that give a Part
 
     def with_parts(self, wrap: Callable[[Part], Part]) -> "Source":

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from colsel_lint.stats.arrays import Integers, Mask
-from colsel_lint.table.arrays import from_numpy, from_strings, offsets, stored, valid
+from colsel_lint.table.arrays import bytes_of, from_numpy, from_strings, offsets, stored, valid
 
 # Missing values in a column of numbers, dates or truth values. In a column of labels they may be real answers.
 MISSING_WORDS = (
@@ -20,7 +20,8 @@ MISSING_WORDS = (
     r"|#(?:n/a|na|null!|div/0!|value!|ref!|num!|name\?)"
 )
 _TO_STRINGS = pc.CastOptions(pa.large_string())
-_PROBE = 1_024
+_PROBE = 1_024  # the first cells, which show whether a column repeats its values
+_FULL_WIDTH_LEAD_BYTE = 0xEF
 _PADDING = "\0\t\n\v\f\r \u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
 
 
@@ -93,13 +94,22 @@ def spellings_of(array: pa.Array) -> Spellings:
         array = array if is_string(array.type) else _as_strings(array)
         if len(array) > _PROBE and len(pc.unique(array.slice(0, _PROBE))) > _PROBE // 2:
             # Looking for repeats costs more than it saves where there are few.
-            return Spellings(pc.utf8_trim(_as_strings(array), _PADDING), np.arange(len(array)))
+            return Spellings(_tidied(array), np.arange(len(array)))
         array = pc.dictionary_encode(array)
-    texts = pc.utf8_trim(_as_strings(array.dictionary), _PADDING)
+    texts = _tidied(array.dictionary)
     indices = stored(array.indices)
     if array.indices.null_count:
         indices = np.where(valid(array.indices), indices.astype(np.intp), len(texts))
     return Spellings(texts, indices.astype(np.intp, copy=False))
+
+
+def _tidied(array: pa.Array) -> pa.Array:
+    """Text without its padding, and with ASCII in place of the full-width numbers that East Asian keyboards type."""
+    texts = pc.utf8_trim(_as_strings(array), _PADDING)
+    if not (bytes_of(texts)[0] == _FULL_WIDTH_LEAD_BYTE).any():
+        return texts
+    is_number = pc.match_substring_regex(texts, "^[-+.,%0-9－＋．，％０-９]+$")
+    return pc.if_else(is_number, pc.utf8_normalize(texts, "NFKC"), texts)
 
 
 def _as_strings(array: pa.Array) -> pa.Array:

@@ -15,6 +15,7 @@ from colsel_lint.table.parsing.dates import POSIX_LAST_YEAR
 from colsel_lint.table.parsing.levels import levels_of
 from colsel_lint.table.parsing.survey import FEW_WORDS, LabelCounts, Survey
 from colsel_lint.table.parsing.units import MAGNITUDES
+from colsel_lint.table.source import Source
 from colsel_lint.words import listing
 
 MOSTLY = 0.8
@@ -32,17 +33,18 @@ class Kinds:
         surveys: Mapping[str, Survey],
         options: ReadOptions,
         declared: Collection[str],
-        hints: Counter[str],
+        source: Source,
         typed: Collection[str],
         units: Mapping[str, str],
     ) -> None:
-        """`hints` counts signs of a decimal mark from outside the surveys. `typed` columns were not text at first.
+        """`typed` columns were not text at first.
 
         The columns in `units` were surveyed without their unit.
         """
         self._surveys, self._options, self._declared, self._typed = surveys, options, declared, typed
         self._units = units
-        self._votes = hints.copy()
+        self._has_date_type = source.has_date_type
+        self._votes = source.hints.copy()
         for survey in surveys.values():
             if _is_numeric(survey) or _is_dates(survey):
                 self._votes += survey.cells
@@ -67,6 +69,9 @@ class Kinds:
             self._note(name, f"digits read as labels, to keep {reason}")
         elif _is_numeric(survey):
             return self._numeric(name, Reading("numeric"))
+        elif _is_dates(survey) and self._has_date_type and survey.cells["unordered"] and not self._known_order(name):
+            self._note(name, "read as text, since the day or the month could come first; set date_order for dates")
+            return Reading("text")  # as labels they would be sorted alphabetically, which is no order in time
         elif _is_dates(survey):
             return self._dates(name, None)
         elif _numbers(survey) > (1 - MOSTLY) * _non_missing(survey):
@@ -148,11 +153,15 @@ class Kinds:
             self._note(name, "the decimal mark is a comma")
         return mark or "."
 
-    def _date_order(self, name: str, fallback: DateOrder | None = None) -> DateOrder:
+    def _known_order(self, name: str) -> str | None:
+        """As the user set it, or as this column's dates show it, or as those of the other columns do."""
+        own = _winner(self._surveys[name].cells, "day-first", "month-first")
+        return self._options.date_order or own or _winner(self._votes, "day-first", "month-first")
+
+    def _date_order(self, name: str, fallback: DateOrder | None) -> DateOrder:
         survey = self._surveys[name]
-        order = self._options.date_order or _winner(survey.cells, "day-first", "month-first")
+        order = self._known_order(name) or fallback
         if survey.cells["unordered"]:
-            order = order or _winner(self._votes, "day-first", "month-first") or fallback
             if order is None:
                 raise BadColumn(
                     f"holds {survey.examples['unordered']!r}, and no date shows whether the day or the month comes "

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -16,14 +17,15 @@ PART_ROWS = 1_000_000
 _UNNAMED_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")
 
 
-@dataclass(frozen=True, slots=True)
-class Leaf:
+class Leaf(NamedTuple):
     """Where a column lies: in which field of the file, and in which children if that field is a struct."""
 
     field: int
     children: tuple[int, ...] = ()
 
     def within(self, field: pa.ChunkedArray) -> pa.ChunkedArray:
+        if pa.types.is_primitive(field.type):
+            return field
         for child in self.children:
             field = _storage(field).flatten()[child]
         return without_views(_storage(field))
@@ -39,7 +41,9 @@ class Columns:
     labelled: frozenset[int]
 
     def streamed(self, parts: Sequence[Part], sizes: Sequence[int]) -> Source:
-        return Source(names=self.names, types=self.types, parts=parts, sizes=sizes, labelled=self.labelled)
+        return Source(
+            names=self.names, types=self.types, parts=parts, sizes=sizes, labelled=self.labelled, has_date_type=True
+        )
 
     def held(self, table: pa.Table) -> Source:
         fields = table.columns
@@ -50,7 +54,8 @@ def columns_of(schema: pa.Schema, shown: str) -> Columns:
     names, types, leaves = [], [], []
 
     def add(name: str, type_: pa.DataType, leaf: Leaf) -> None:
-        type_ = getattr(type_, "storage_type", type_)
+        if isinstance(type_, pa.BaseExtensionType):
+            type_ = type_.storage_type
         if isinstance(type_, pa.StructType):
             for index, child in enumerate(type_):
                 add(f"{name}.{child.name}", child.type, Leaf(leaf.field, (*leaf.children, index)))
@@ -59,9 +64,9 @@ def columns_of(schema: pa.Schema, shown: str) -> Columns:
             types.append(type_)
             leaves.append(leaf)
 
-    for index, field in enumerate(schema):
-        if not _UNNAMED_INDEX.fullmatch(field.name):  # no column, as in the frame that it came from
-            add(field.name, field.type, Leaf(index))
+    for index, (name, type_) in enumerate(zip(schema.names, schema.types, strict=True)):
+        if not _UNNAMED_INDEX.fullmatch(name):  # no column, as in the frame that it came from
+            add(name, type_, Leaf(index))
     check_width(len(names), shown)
     categorical = _pandas_categoricals(schema)
     labelled = dictionaries(types) | {position for position, name in enumerate(names) if name in categorical}

@@ -24,6 +24,9 @@ from colsel_lint.table.source import MemoryPart, Part, Source
 from colsel_lint.table.spill import Spill, Spilled
 
 BLOCKS_IN_PART = 16
+# Columns of whole numbers are parsed as text and checked one by one. Past this share of the columns it is quicker to
+# search the whole block for a doubtful cell, and to parse them as numbers if there is none.
+_SHARE_WORTH_A_SEARCH = 0.3
 
 
 @dataclass(frozen=True)
@@ -134,7 +137,9 @@ def _parse_block(dialect: Dialect, options: ReadOptions, shown: str, item: tuple
     # Where no cell can hold a comma, 1.234 is not ambiguous.
     decimal = options.decimal or ("." if dialect.separator == "," and b'"' not in text else None)
     numeric = dialect.fractions
-    if dialect.other_numbers and not _needs_decisions(text, dialect, decimal):
+    if len(dialect.other_numbers) > _SHARE_WORTH_A_SEARCH * len(dialect.names) and not _needs_decisions(
+        text, dialect, decimal
+    ):
         numeric |= dialect.other_numbers
     columns = blocks.parse(text, block, dialect, range(len(dialect.names)), numeric, shown)
     skipped, non_data = non_data_rows(columns, dialect.names, block.last and not options.transpose, block.notes)

@@ -50,8 +50,13 @@ def _documents(text: str, shown: str) -> Iterator[tuple[int, Any]]:
         try:
             document, end = decode(text, start)
         except json.JSONDecodeError as error:
-            problem = f"not valid JSON ({error.msg}: column {error.colno}); the file may be cut off"
-            raise InputError(problem, shown, error.lineno) from None
+            at_end = "\n" not in text[error.pos :].rstrip()
+            cause = (
+                "the file may be cut off, or have a trailing comma" if at_end else "look for a comment or a stray comma"
+            )
+            raise InputError(
+                f"not valid JSON ({error.msg}: column {error.colno}); {cause}", shown, error.lineno
+            ) from None
         except ValueError:
             raise InputError("a number has too many digits", shown, text.count("\n", 0, start) + 1) from None
         yield start, document

@@ -14,6 +14,7 @@ from colsel_lint.table.parsing.cells import is_string
 from colsel_lint.table.readers.columnar import Columns, Leaf, columns_of, group_into_parts, rebatched
 from colsel_lint.table.source import Source
 
+_ROWS_FOR_DICTIONARIES = 2_000  # with fewer, opening the file again takes longer than dictionaries save
 _LOCAL_BUFFER_BYTES = 1 << 16
 _STORE_BUFFER_BYTES = 1 << 21  # each read from an object store is a request
 
@@ -47,7 +48,8 @@ def read_parquet(file: File, budget: int) -> Source:
         schema, metadata = reader.schema_arrow, reader.metadata
         columns = columns_of(schema, file.shown)
         groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
-        dictionaries = _stored_as_dictionaries(columns, metadata, groups)
+        worthwhile = metadata.num_rows >= _ROWS_FOR_DICTIONARIES
+        dictionaries = _stored_as_dictionaries(columns, metadata, groups) if worthwhile else []
         size = max(8 * metadata.num_rows * len(columns.names), sum(group.total_byte_size for group in groups))
         if size <= budget or file.compression:
             if dictionaries:

@@ -51,4 +51,5 @@ def stacked(sources: Sequence[Source]) -> Source:
         assumptions=list(dict.fromkeys(note for source in sources for note in source.assumptions)),
         hints=sum((source.hints for source in sources), Counter()),
         labelled=sources[0].labelled,
+        has_date_type=all(source.has_date_type for source in sources),
     )

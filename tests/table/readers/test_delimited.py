@@ -52,6 +52,7 @@ SAVINGS = {
     "percentages": written(spelled(weight=lambda x: f"{100 * x:.1f}%")),
     "negatives in brackets": written(spelled(weight=lambda x: f"({-x})" if x < 0 else x)),
     "trailing minus": written(spelled(weight=lambda x: f"{-x}-" if x < 0 else x)),
+    "full-width digits": written(spelled(units=lambda x: str(x).translate(dict(zip(b"012", "０１２", strict=True))))),
     "real minus": written(spelled(weight=lambda x: str(x).replace("-", "−"))),
     "whole numbers with a point": written(FRAME.astype({"units": float})),
     **{f"gaps as {gap}": written(FRAME.fillna({"price": -1}).astype({"price": str}).replace("-1.0", gap))

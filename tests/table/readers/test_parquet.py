@@ -67,3 +67,11 @@ def test_numbers_that_pandas_saved_as_categories_stay_categories(tmp_path):
 def test_decimals_ignore_the_decimal_comma_of_other_columns():
     table = opened(pa.table({"exact": [Decimal("1.234"), Decimal("2.500")], "typed": ["1,5", "2,25"]}))
     assert table.column("exact").tolist() == [1.234, 2.5]
+
+
+def test_text_that_could_be_dates_in_either_order_stays_text(tmp_path):
+    pq.write_table(pa.table({"day": ["03/01/1970", "04/01/1970"]}), path := tmp_path / "t.parquet")
+    table = opened(path)
+    assert table.columns["day"].kind == "text"
+    assert "set date_order" in table.assumptions[0]
+    assert opened(path, date_order="day-first").column("day").tolist() == [2, 3]

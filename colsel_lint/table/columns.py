@@ -18,7 +18,7 @@ class Column:
 
     name: str
     kind: Kind
-    missing: int  # gaps, with the infinite and stray cells
+    missing: int  # missing values, counting the infinite and stray cells
     low: float  # least and greatest of the values as batches give them; NaN if there are none
     high: float
     digest: int  # of the exact values and their rows: equal for identical columns, whatever the batch size
@@ -36,7 +36,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Batch:
-    """Some rows. Every column is a read-only float array with NaN for a gap.
+    """Some rows. Every column is a read-only float array with NaN for a missing value.
 
     Numbers are themselves, dates are days since 1970, booleans 0 or 1, categories their codes, and text a 52-bit hash.
     """

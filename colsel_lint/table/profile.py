@@ -1,4 +1,4 @@
-"""The profile pass: each column's gaps, range, digest and level counts over all rows, and the sample."""
+"""The profile pass: each column's missing values, range, digest and level counts over all rows, and the sample."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import time, timedelta
 from typing import Any
 
 import numpy as np
@@ -72,9 +72,7 @@ def without_views(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def spelled(cell: object) -> str:
-    """A Python value as a text file would hold it. A duration is a number of seconds."""
-    if isinstance(cell, timedelta):
-        cell = cell.total_seconds()
+    """A Python value as a text file would hold it."""
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
     return "" if cell is None else str(cell)
@@ -83,16 +81,29 @@ def spelled(cell: object) -> str:
 def from_cells(cells: Sequence[Any]) -> pa.Array:
     """Python values, with None for a missing one: as doubles if those hold them exactly, or else as text."""
     types = set(map(type, cells)) - {type(None)}
+    if types & {time, timedelta}:
+        return from_cells([_in_seconds(cell) for cell in cells])
     if types <= {float, int} and (int not in types or all(abs(cell) < 2**53 for cell in cells if type(cell) is int)):
         values = np.array(cells, np.float64)
         return from_numpy(values, ~np.isnan(values))
     return from_strings(list(map(spelled, cells)))
 
 
+def _in_seconds(cell: Any) -> Any:
+    """Spreadsheets and SPSS store a duration under a day as they store a time of day."""
+    if isinstance(cell, time):
+        cell = timedelta(hours=cell.hour, minutes=cell.minute, seconds=cell.second, microseconds=cell.microsecond)
+    return cell.total_seconds() if isinstance(cell, timedelta) else cell
+
+
+def has_few_repeats(strings: pa.Array) -> bool:
+    return len(strings) > _PROBE and len(pc.unique(strings.slice(0, _PROBE))) > _PROBE // 2
+
+
 def spellings_of(array: pa.Array) -> Spellings:
     if not pa.types.is_dictionary(array.type):
         array = array if is_string(array.type) else _as_strings(array)
-        if len(array) > _PROBE and len(pc.unique(array.slice(0, _PROBE))) > _PROBE // 2:
+        if has_few_repeats(array):
             # Looking for repeats costs more than it saves where there are few.
             return Spellings(_tidied(array), np.arange(len(array)))
         array = pc.dictionary_encode(array)

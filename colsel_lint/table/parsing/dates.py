@@ -5,11 +5,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from colsel_lint.stats.arrays import Floats, Integers
 from colsel_lint.table.arrays import bytes_of, floats, matches, pick, stored, valid
 from colsel_lint.table.options import DateOrder
 from colsel_lint.table.parsing.months import month_number
+from colsel_lint.table.parsing.numbers import with_nulls
 from colsel_lint.table.parsing.shapes import Shapes
 
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -43,6 +45,8 @@ _DATE_LIKE = (
     rf"{_WEEKDAY}(?:\d+[-/.]+ ?\d+[-/.]|\d{{8}}t|\d{{4}}年|\d\D{{0,8}}{_LETTERS}\D{{0,6}}\d\d"
     rf"|\d{{2,4}}\D{{0,8}}{_LETTERS}\D{{0,6}}\d|{_LETTERS}\.?[- ]\d+\D{{1,4}}\d\d).*"
 )
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?P<time>[T ]\d\d:\d\d:\d\d(?P<fraction>\.\d+)?(?P<zone>Z|[-+][\d:]+)?)?")
+_ISO_PROBE = 16
 # A day, a word and a year: what dates look like in the languages that are not understood.
 WORDED_DATE = r"(?:\D{2,14} )?\d\d?\.?[- /]\D{3,16}[- /]\d{4}(?:\D.*)?"
 
@@ -58,6 +62,19 @@ def days_of(array: pa.Array) -> Floats:
     per_second = TICKS_PER_SECOND[getattr(array.type, "unit", "ms")]
     seconds, ticks = np.divmod(stored(array.view(pa.int64())), per_second)
     return np.where(valid(array), (seconds + ticks / per_second) / SECONDS_PER_DAY, np.nan)
+
+
+def iso_dates(strings: pa.Array) -> pa.Array | None:
+    """The quick way: Arrow's own dates or timestamps, if every cell is missing or follows ISO 8601."""
+    first = next((cell for cell in strings.slice(0, _ISO_PROBE).to_pylist() if cell and cell[0].isdecimal()), "")
+    if not (written := _ISO.fullmatch(first)):
+        return None
+    unit = "us" if written["fraction"] else "s"
+    type_ = pa.timestamp(unit, "UTC" if written["zone"] else None) if written["time"] else pa.date32()
+    try:
+        return pc.call_function("cast", [with_nulls(strings)], pc.CastOptions(type_))
+    except pa.ArrowInvalid:
+        return None
 
 
 def parse_dates(texts: pa.Array, shapes: Shapes, order: DateOrder | None, last_year: int = POSIX_LAST_YEAR) -> Floats:

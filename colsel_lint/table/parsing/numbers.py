@@ -63,7 +63,7 @@ def beyond_floats(values: Floats) -> bool:
 
 
 def plain_numbers(strings: pa.Array, decimal: str) -> pa.Array | None:
-    """The quick way: doubles, if every cell is a gap or a number as programs write it."""
+    """The quick way: doubles, if every cell is missing or is a number as programs write it."""
     if len(strings) > _SHORT and _cast(strings.slice(0, 16), decimal) is None:
         return None  # Arrow goes on after a failure, and slowly
     return _cast(strings, decimal)
@@ -110,15 +110,20 @@ def shows_mark(cells: Iterable[str], mark: str) -> bool:
 def _cast(strings: pa.Array, decimal: str) -> pa.Array | None:
     if decimal == ",":
         strings = _swap_marks(strings)
-    if len(strings) <= _SHORT or np.diff(offsets(strings)).min() > 2:  # shorter cells are often gaps
+    if len(strings) <= _SHORT or np.diff(offsets(strings)).min() > 2:  # shorter cells are often missing values
         with suppress(pa.ArrowInvalid):
             return pc.call_function("cast", [strings], _TO_DOUBLES)
-    trimmed = pc.ascii_trim_whitespace(strings)
-    present = valid(trimmed) & (np.diff(offsets(trimmed)) > 0) & (positions_in(trimmed, _COMMON_MISSING) < 0)
     try:
-        return pc.call_function("cast", [trimmed.take(from_numpy(np.arange(len(trimmed)), present))], _TO_DOUBLES)
+        return pc.call_function("cast", [with_nulls(strings)], _TO_DOUBLES)
     except pa.ArrowInvalid:
         return None
+
+
+def with_nulls(strings: pa.Array) -> pa.Array:
+    """Without padding, and with nulls for the empty cells and the commonest words for a missing value."""
+    trimmed = pc.ascii_trim_whitespace(strings)
+    present = valid(trimmed) & (np.diff(offsets(trimmed)) > 0) & (positions_in(trimmed, _COMMON_MISSING) < 0)
+    return trimmed if present.all() else trimmed.take(from_numpy(np.arange(len(trimmed)), present))
 
 
 def _swap_marks(strings: pa.Array) -> pa.Array:

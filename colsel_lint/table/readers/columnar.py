@@ -9,11 +9,13 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from colsel_lint.table.arrays import whole
+from colsel_lint.table.files import File
 from colsel_lint.table.names import check_width
 from colsel_lint.table.parsing.cells import without_views
 from colsel_lint.table.source import MemoryPart, Part, Source, dictionaries
 
 PART_ROWS = 1_000_000
+_USUAL_COMPRESSION = 4  # for a file that does not say how large it is once unpacked
 _UNNAMED_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")
 
 
@@ -39,6 +41,11 @@ class Columns:
     types: Sequence[pa.DataType]
     leaves: Sequence[Leaf]
     labelled: frozenset[int]
+
+    def fit_in(self, budget: int, rows: int, file: File, unpacked_bytes: int | None = None) -> bool:
+        """Whether to hold the file in memory. One inside an archive is there already."""
+        size = max(8 * rows * len(self.names), unpacked_bytes or _USUAL_COMPRESSION * file.size)
+        return size <= budget or file.compression is not None
 
     def streamed(self, parts: Sequence[Part], sizes: Sequence[int]) -> Source:
         return Source(

@@ -13,6 +13,8 @@ from colsel_lint.table import limits
 from colsel_lint.table.arrays import from_bytes, truths, without
 from colsel_lint.table.files import File
 from colsel_lint.table.options import ReadOptions
+from colsel_lint.table.parsing.cells import has_few_repeats
+from colsel_lint.table.parsing.dates import iso_dates
 from colsel_lint.table.parsing.numbers import AMBIGUOUS, ZERO_PADDED, plain_column, plain_numbers
 from colsel_lint.table.passes import in_order
 from colsel_lint.table.readers import delimited_blocks as blocks
@@ -28,6 +30,9 @@ BLOCKS_IN_PART = 16
 # search the whole block for a doubtful cell, and to parse them as numbers if there is none.
 _SHARE_WORTH_A_SEARCH = 0.3
 
+# How a block's column was read: numbers with this decimal mark ("" if they need none), dates of this type, or text.
+Mark = str | pa.DataType | None
+
 
 @dataclass(frozen=True)
 class TextPart:
@@ -37,7 +42,7 @@ class TextPart:
     encoding: str
     dialect: Dialect
     blocks: Sequence[Block]
-    plain: Mapping[int, str]  # columns of nothing but plain numbers, and their decimal marks
+    plain: Mapping[int, Mark]  # the columns of nothing but plain numbers or ISO dates
 
     def load(self, positions: Sequence[int], batch_rows: int) -> Iterator[list[pa.Array]]:
         for columns in self.parse(positions):
@@ -58,10 +63,12 @@ class TextPart:
         block, text = item
         numeric = {position for position in positions if self.plain.get(position) == self.dialect.decimal}
         columns = without(blocks.parse(text, block, self.dialect, positions, numeric, self.file.shown), block.skipped)
-        return [
-            plain_numbers(column, self.plain[position]) if position in self.plain and _is_text(column) else column
-            for position, column in zip(positions, columns, strict=True)
-        ]
+        return [self._typed(column, self.plain.get(at)) for at, column in zip(positions, columns, strict=True)]
+
+    def _typed(self, column: pa.Array, mark: Mark) -> pa.Array:
+        if mark is None or not _is_text(column):
+            return column
+        return plain_numbers(column, mark) if isinstance(mark, str) else iso_dates(column)
 
 
 @dataclass(frozen=True)
@@ -84,7 +91,7 @@ class SpilledPart:
 class _Parsed:
     block: Block
     columns: list[pa.Array]
-    marks: list[str | None]  # for each column: its decimal mark, "" for numbers that need none, or None for text
+    marks: list[Mark]
     non_data: Counter[str]
 
 
@@ -92,7 +99,7 @@ class _Parsed:
 class _Scan:
     """What the one pass over the text found. The columns are all in `held`, all in `spilled`, or not kept."""
 
-    marks: list[set[str | None]]  # for each column, what its blocks gave
+    marks: list[set[Mark]]  # for each column, what its blocks gave
     blocks: list[Block] = field(default_factory=list)
     non_data: Counter[str] = field(default_factory=Counter)
     held: list[list[pa.Array]] = field(default_factory=list)
@@ -152,10 +159,14 @@ def _parse_block(dialect: Dialect, options: ReadOptions, shown: str, item: tuple
     return _Parsed(replace(block, rows=len(columns[0]), skipped=skipped), columns, marks, non_data)
 
 
-def _typed(column: pa.Array, dialect: Dialect, decimal: str | None, transpose: bool) -> tuple[pa.Array, str | None]:
+def _typed(column: pa.Array, dialect: Dialect, decimal: str | None, transpose: bool) -> tuple[pa.Array, Mark]:
     if not _is_text(column):
         return column, dialect.decimal
-    return (column, None) if transpose else plain_column(column, decimal)
+    if transpose:
+        return column, None
+    if (dates := iso_dates(column)) is not None:
+        return dates, dates.type
+    return plain_column(column, decimal)
 
 
 def _needs_decisions(text: bytes, dialect: Dialect, decimal: str | None) -> bool:
@@ -176,7 +187,7 @@ def _scan(parsed_blocks: Iterable[_Parsed], width: int, budget: int, spill: Spil
         size += sum(column.get_total_buffer_size() for column in parsed.columns)
         while size > budget and scan.held:
             columns = scan.held.pop(0)
-            if spill and (spilled := spill.write(columns)):
+            if spill and (spilled := spill.write([_compact(column) for column in columns])):
                 scan.spilled.append(spilled)
             else:
                 spill, scan.spilled = None, []
@@ -185,11 +196,9 @@ def _scan(parsed_blocks: Iterable[_Parsed], width: int, budget: int, spill: Spil
 
 def _source(file: File, encoding: str, dialect: Dialect, scan: _Scan, spill: Spill | None) -> Source:
     plain = {
-        position: min(filter(None, seen), default=dialect.decimal)
-        for position, seen in enumerate(scan.marks)
-        if None not in seen and len(seen - {""}) < 2
+        position: mark for position, seen in enumerate(scan.marks) if (mark := _common_mark(seen, dialect)) is not None
     }
-    # A column that was numbers in some blocks only needs the spelling of those cells back.
+    # A column that was numbers or dates in some blocks only needs the spelling of those cells back.
     changed = [position for position, seen in enumerate(scan.marks) if position not in plain and seen != {None}]
     text = TextPart(file, encoding, dialect, scan.blocks, plain)
     rows = sum(block.rows for block in scan.blocks)
@@ -212,12 +221,30 @@ def _source(file: File, encoding: str, dialect: Dialect, scan: _Scan, spill: Spi
         assumptions.append("a backslash escapes a quote within a cell")
     return Source(
         names=dialect.names,
-        types=[pa.float64() if position in plain else pa.string() for position in range(len(dialect.names))],
+        types=[_type(plain.get(position)) for position in range(len(dialect.names))],
         parts=parts,
         sizes=sizes,
         assumptions=[*assumptions, *dialect.assumptions, *describe_non_data(scan.non_data)],
         hints=hints,
     )
+
+
+def _common_mark(seen: set[Mark], dialect: Dialect) -> Mark:
+    """How a column is read, given how its blocks were."""
+    if all(isinstance(mark, str) for mark in seen):
+        seen = seen - {""} or {dialect.decimal}
+    return next(iter(seen)) if len(seen) == 1 else None
+
+
+def _type(mark: Mark) -> pa.DataType:
+    if mark is None:
+        return pa.string()
+    return pa.float64() if isinstance(mark, str) else mark
+
+
+def _compact(column: pa.Array) -> pa.Array:
+    """Labels as a dictionary, which takes less room and spares each pass the search for repeats."""
+    return pc.dictionary_encode(column) if _is_text(column) and not has_few_repeats(column) else column
 
 
 def _in_memory(held: list[list[pa.Array]], text: TextPart, changed: Sequence[int]) -> Part:

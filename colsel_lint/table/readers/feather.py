@@ -9,8 +9,6 @@ from colsel_lint.table.files import File
 from colsel_lint.table.readers.columnar import Leaf, columns_of, group_into_parts, rebatched, select
 from colsel_lint.table.source import Source
 
-_USUAL_COMPRESSION = 4  # the file does not say how large its text is once unpacked
-
 
 @dataclass(frozen=True)
 class FeatherPart:
@@ -35,7 +33,7 @@ def read_feather(file: File, budget: int) -> Source:
         columns = columns_of(reader.schema, file.shown)
         first_field = pa.ipc.open_file(opened, options=pa.ipc.IpcReadOptions(included_fields=[0]))
         rows = [first_field.get_batch(index).num_rows for index in range(reader.num_record_batches)]
-        if max(8 * sum(rows) * len(columns.names), _USUAL_COMPRESSION * file.size) <= budget or file.compression:
+        if columns.fit_in(budget, sum(rows), file):
             return columns.held(reader.read_all())
     runs, sizes = group_into_parts(rows)
     return columns.streamed([FeatherPart(file, run, columns.leaves) for run in runs], sizes)

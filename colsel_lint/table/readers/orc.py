@@ -10,8 +10,6 @@ from colsel_lint.table.files import File
 from colsel_lint.table.readers.columnar import Leaf, columns_of, group_into_parts, rebatched, select
 from colsel_lint.table.source import Source
 
-_USUAL_COMPRESSION = 4  # the file does not say how large its text is once unpacked
-
 
 @dataclass(frozen=True)
 class OrcPart:
@@ -32,7 +30,7 @@ def read_orc(file: File, budget: int) -> Source:
     with file.seekable() as opened:
         reader = orc.ORCFile(opened)
         columns = columns_of(reader.schema, file.shown)
-        if max(8 * reader.nrows * len(columns.names), _USUAL_COMPRESSION * file.size) <= budget or file.compression:
+        if columns.fit_in(budget, reader.nrows, file):
             return columns.held(reader.read())
         rows = [reader.read_stripe(stripe, [0]).num_rows for stripe in range(reader.nstripes)]
     runs, sizes = group_into_parts(rows)

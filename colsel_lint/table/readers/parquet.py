@@ -50,8 +50,7 @@ def read_parquet(file: File, budget: int) -> Source:
         groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
         worthwhile = metadata.num_rows >= _ROWS_FOR_DICTIONARIES
         dictionaries = _stored_as_dictionaries(columns, metadata, groups) if worthwhile else []
-        size = max(8 * metadata.num_rows * len(columns.names), sum(group.total_byte_size for group in groups))
-        if size <= budget or file.compression:
+        if columns.fit_in(budget, metadata.num_rows, file, sum(group.total_byte_size for group in groups)):
             if dictionaries:
                 reader = _reader(opened, metadata=metadata, read_dictionary=dictionaries)
             return columns.held(reader.read())

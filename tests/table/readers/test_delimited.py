@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -278,3 +279,14 @@ def test_quotes_are_escaped_either_way(tmp_path, stream, monkeypatch, cell, back
     table = opened(path)
     assert (set(table.columns["note"].levels), table.rows) == ({"plain", cell, "x, y"}, 602)
     assert opened(saved(tmp_path, f'n,note\n1,"{escaped}"\n')).columns["note"].levels == (cell,)
+
+
+@pytest.mark.parametrize("kept_bytes", [0, 1 << 30])
+@pytest.mark.parametrize(
+    "late", ["2024-03-01 10:30:00.25", "2024-03-01T10:30:00+02:00", "1 Mar 2024", "soon", "NA", ""]
+)
+def test_iso_dates_that_change_their_form_late(tmp_path, stream, kept_bytes, late):
+    frame = pd.DataFrame({"day": ["2024-02-29"] * 6_000 + [late] * 1_400, "n": 10**12})
+    expected = opened(frame)
+    stream(kept_bytes)
+    assert_same(opened(saved(tmp_path, written(frame))), expected)

@@ -49,7 +49,7 @@ FORMULAS = [ROWS[0], *([a, b, "=A2+B2"] for a, b, _ in ROWS[1:])]
 
 
 def test_durations_are_seconds(tmp_path):
-    rows = [["took", "n"], [datetime.timedelta(hours=30), 1], [datetime.timedelta(seconds=90), 2], ["NA", 3]]
+    rows = [["took", "n"], [datetime.timedelta(hours=30), 1], [datetime.time(0, 1, 30), 2], ["NA", 3]]
     np.testing.assert_array_equal(opened(workbook(tmp_path, rows)).column("took"), [108_000, 90, np.nan])
 
 

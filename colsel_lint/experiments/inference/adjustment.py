@@ -175,7 +175,7 @@ class SelectedModel:
         return combine(tests, len(splits), level) if splits else AdjustedTest(1.0)
 
     def _cost_of_test(self) -> float:
-        rows, columns = self.design.terms.x.shape
+        rows, columns = len(self.outcome.y), len(self.design.terms.term_of_column)
         fits = 1 if self.outcome.family == "gaussian" else 5 * self.outcome.equations**2
         return 0.6 + columns * 0.05 + fits * rows * (1e-4 + columns * 2e-5 + columns**2 * 2e-7)
 

@@ -105,7 +105,7 @@ class CoefficientTable:
         if test is None:
             return row
         if column is not None:
-            if not self.labels.may_summarise(min(np.count_nonzero(column), np.count_nonzero(column != 1))):
+            if not self.labels.may_summarise(int(min((column != 0).sum(), (column != 1).sum()))):
                 return row | {"note": "withheld, since it rests on a few rows"}
             if self.bounded_scale and test.error * column.std() > DIVERGED_ERROR:
                 return row | {"note": "has no finite estimate"}

@@ -42,7 +42,7 @@ def p_values(study: Study) -> Measured:
         bounded_scale=family != "gaussian",
         classes=study.data.labels if family == "multinomial" else (),
     )
-    evidence = table.evidence() | {"methods": _methods_section(model, table)}
+    evidence: dict[str, Any] = table.evidence() | {"methods": _methods_section(model, table)}
     if not model.supervised_steps:
         return Measured(measured=with_notes(summary_of(evidence), model.study.notes), evidence=evidence)
     evidence |= _false_positives(model)

@@ -71,8 +71,8 @@ class TermSelection:
 
     def cost(self, share_of_rows: float = 1.0) -> float:
         """Of one selection, in milliseconds, as estimated from counts."""
-        rows, columns = self.models.x.shape
-        return self.cost_on(rows * share_of_rows) + rows * share_of_rows * columns * (1e-5 + min(columns, rows) * 5e-8)
+        rows, columns = len(self.models.x) * share_of_rows, len(self.models.scale)
+        return self.cost_on(rows) + rows * columns * (1e-5 + min(columns, rows) * 5e-8)
 
     def cost_on(self, rows: float) -> float:
         """The same for a design that is ready, and has so many rows."""

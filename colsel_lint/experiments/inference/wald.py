@@ -36,10 +36,11 @@ def keys_of(name: TermName, equations: int) -> list[Key]:
 def term_tests(keys: Sequence[Key], estimates: Floats, covariance: Floats, df: float) -> Tests:
     """The tests of one term's coefficients, and of all of them at once."""
     errors = np.sqrt(covariance.diagonal())
-    tests = {key: WaldTest.of(*numbers, df) for key, *numbers in zip(keys, estimates, errors, strict=True)}
+    tests = {key: WaldTest.of(value, error, df) for key, value, error in zip(keys, estimates, errors, strict=True)}
     whole = Key(keys[0].term)
     if whole not in tests:
-        tests[whole] = WaldTest(joint_p(estimates @ regression.solve(covariance, estimates), len(keys), df))
+        statistic = float(estimates @ regression.solve(covariance, estimates))
+        tests[whole] = WaldTest(joint_p(statistic, len(keys), df))
     return tests
 
 

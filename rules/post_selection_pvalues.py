@@ -1,12 +1,13 @@
-"""Ordinary p-values or intervals are reported for columns that were chosen on the same rows.
+"""Ordinary p-values are reported for columns that were selected on the same rows.
 
-An ordinary p-value assumes that its column was fixed before anyone looked at the target. A column that was kept for
-fitting well will fit well when it is tested, whether or not it matters. Selecting inside the folds mends the score
-but not the p-values, and neither does a multiple-testing correction over the columns that are left. A lasso model
-selects too.
+An ordinary p-value or confidence interval assumes that its column was fixed before anyone looked at the target. A
+column that was kept because it fits well will fit well when it is tested, whether or not it matters. Selecting inside
+the folds corrects the score but not the p-values. Neither does a multiple-testing correction over the columns that are
+left. A lasso model selects too.
 
-Columns fixed in advance, chosen on other rows, or chosen without the target are left alone, and so are p-values that
-the plan calls `exploratory`. A target-encoded column gets a note: it was built from the target, though not chosen.
+The rule does not fire for columns that were fixed in advance, selected on other rows, or selected without the target.
+It gives a note for p-values that the plan calls `exploratory`, and for a target-encoded column, which was built from
+the target but not selected.
 
 ## Fails
 
@@ -41,8 +42,9 @@ p_values = "held-out"
 
 ## Fix
 
-Choose the columns on one part of the rows and test them on the other, or report the selective p-values that
-`--measure` computes. If the numbers only guide further work, say so with `p_values = "exploratory"`.
+Report the selection-adjusted p-values and intervals that `--measure` computes, and declare `p_values = "selective"`.
+List the exposure and the known confounders in `force`, so that no step can remove them. Or select the columns on one
+part of the rows and test them on the other. If the numbers only guide further work, declare `p_values = "exploratory"`.
 """
 
 from collections.abc import Iterator
@@ -65,8 +67,8 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
         return Observation(
             message=f"{names} {'chose' if chose else 'built'} columns from the targets of the rows "
             f"on which {named(evaluation)} then reports ordinary p-values",
-            fix="Test the columns on rows that had no part in making or choosing them, "
-            "use selective p-values, or label these as exploratory.",
+            fix="Report the selection-adjusted p-values that --measure computes, test the columns on other rows, "
+            "or label these p-values as exploratory.",
             basis=fault.basis,
             key=fits[0].key,
             locations=places(

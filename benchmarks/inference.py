@@ -1,10 +1,11 @@
 """Simulations behind docs/inference.md.
 
-python benchmarks/inference.py null|power|stability [--draws N] [--only TEXT]
+python benchmarks/inference.py null|power|stability [--draws N] [--only PATTERN]
 """
 
 import argparse
 import json
+import re
 import tempfile
 import time
 import warnings
@@ -144,6 +145,7 @@ NULL = {
     "top 3, groups, logistic": Scenario(TOP_3, "logistic", data="group"),
     "top 3, time": Scenario(TOP_3, data="time"),
     "top 3, groups and time": Scenario(TOP_3, data="group and time"),
+    "top 3 of 1,000, logistic": Scenario(TOP_3, "logistic", rows=100, columns=1000),
     "stepwise AIC, correlated": Scenario(AIC, data="correlated", columns=10),
     "lasso, normal": Scenario(LASSO),
     **{f"study, {model}": replace(_STUDY, model=model) for model in ("ols", "logistic", "poisson", "cox", "gamma")},
@@ -214,11 +216,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", choices=["null", "power", "stability"])
     parser.add_argument("--draws", type=int, default=100)
-    parser.add_argument("--only", default="", help="run the cases whose name holds this text")
+    parser.add_argument("--only", default="", help="run the cases whose name matches this regular expression")
     options = parser.parse_args()
     warnings.simplefilter("ignore", RuntimeWarning)
     cases = {"null": NULL, "power": POWER, "stability": POWER}[options.suite]
-    for name in (name for name in cases if options.only in name):
+    for name in (name for name in cases if re.search(options.only, name)):
         start = time.process_time()
         if options.suite == "null":
             parts = [f"{kind} {_rate(found)}" for kind, found in sorted(null(NULL[name], options.draws).items())]

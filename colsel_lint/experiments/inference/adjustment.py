@@ -14,7 +14,7 @@ from colsel_lint.experiments.inference.conditional import ConditionalTests
 from colsel_lint.experiments.inference.named_terms import Key
 from colsel_lint.experiments.inference.ordinary import ordinary_tests
 from colsel_lint.experiments.inference.sample_splitting import Dependence, Halves
-from colsel_lint.experiments.inference.selectors import TermSelection
+from colsel_lint.experiments.inference.selectors import TermSelection, from_first_supervised
 from colsel_lint.experiments.inference.tested_rows import prepare
 from colsel_lint.experiments.inference.wald import KernelFit, Tests
 from colsel_lint.experiments.permutation import permuted_rows
@@ -26,7 +26,7 @@ from colsel_lint.stats.selective_splits import combine, either, no_bolder
 Method = Literal["full model", "conditional", "splits"]
 
 # Budgets are in milliseconds, as estimated from counts, so that every machine does the same work.
-CONDITIONAL_BUDGET, SPLITS_BUDGET, SHUFFLES_BUDGET = 15_000, 4_000, 600
+CONDITIONAL_BUDGET, SPLITS_BUDGET, SHUFFLES_BUDGET = 8_000, 3_000, 500
 FEWEST_SPLITS, USUAL_SPLITS, MOST_SPLITS = 8, 40, 400
 UNSETTLED = (0.002, 0.3)  # more than the usual splits are run while a p-value in this range rests on them
 FEWEST_SHUFFLES, MOST_SHUFFLES = 5, 200
@@ -71,7 +71,8 @@ class SelectedModel:
         if not self.design.names:
             raise CannotMeasure("the selection keeps no column")
         self.ordinary = ordinary_tests(self.design, self.outcome)
-        self.tested = [name.name for name in self.design.names if Key(name.name) in self.ordinary]
+        self._kept = {name.name for name in self.design.names}
+        self._tested = [name.name for name in self.design.names if Key(name.name) in self.ordinary]
         steps = (step for step in study.procedure.steps if step.spec.sees_target)
         self.supervised_steps = [step for step in steps if step.replayable or step.fit_on != "external"]
         self._not_replayed = [step for step in self.supervised_steps if not step.replayable]
@@ -89,7 +90,7 @@ class SelectedModel:
         adjusted.add("full model", self._forced_terms())
         conditional = self._conditional()
         settled = {key.term for key in (*adjusted.tests, *conditional)}
-        left = [key for key in self.ordinary if key.term in self.tested and key.term not in settled]
+        left = [key for key in self.ordinary if key.term in self._tested and key.term not in settled]
         try:
             adjusted.splits = self._run_splits(left)
         except CannotMeasure as reason:
@@ -108,11 +109,25 @@ class SelectedModel:
         adjusted.tests = {key: no_bolder(tests[key], test) for key, test in self.ordinary.items() if key in tests}
         return adjusted
 
+    @cached_property
+    def _related(self) -> dict[str, set[str]]:
+        """For each kept term, the terms that share a column with it, as x, x² and x:z do."""
+        names = (self.selection.candidates or self.design).names
+        return {
+            kept.name: {name.name for name in names if not set(kept.columns).isdisjoint(name.columns)}
+            for kept in self.design.names
+        }
+
     def _forced_terms(self) -> dict[Key, AdjustedTest]:
         """Their tests beside every candidate. That model was not selected, and omits no confounder by chance."""
-        candidates, forced, outcome = self.selection.candidates, self.design.forced, self.selection.outcome
+        candidates, outcome = self.selection.candidates, self.selection.outcome
+        # Beside a selected interaction, a forced main effect has been chosen with it.
+        forced = [term for term in self.design.forced if self._related[term] & self._kept <= set(self.design.forced)]
         if not forced or candidates is None:
             return {}
+        # An interaction or a square that was not kept would change what the forced coefficient means.
+        left_out = set().union(*(self._related[term] for term in forced)) - self._kept
+        candidates = candidates.keep(term for term, name in enumerate(candidates.names) if name.name not in left_out)
         if outcome.effective_rows < ROWS_PER_COEFFICIENT * candidates.terms.x.shape[1]:
             return {}
         # The forced terms come last, so that one which the candidates determine gets no test here.
@@ -131,10 +146,7 @@ class SelectedModel:
 
     def _run_splits(self, keys: list[Key]) -> list[Split]:
         """`keys` are the tests that rest on the splits alone."""
-        later = list(self.study.steps.values())
-        while later and not later[0].spec.sees_target:
-            later.pop(0)
-        if any(step.method == "pca" for step in later):
+        if any(step.method == "pca" for step in from_first_supervised(self.study)):
             raise CannotMeasure("components that follow a selection differ from one half of the rows to another")
         halves, worker = self.dependence.halves(), self.study.worker
         affordable = SPLITS_BUDGET / (self.selection.cost(0.5) + self._cost_of_test())
@@ -166,9 +178,10 @@ class SelectedModel:
     def _combine(self, key: Key, splits: list[Split], level: float) -> AdjustedTest:
         forced = set(self.design.forced)
         chosen = max(len(self.design.names) - len(forced), 1)
-        tests = []
+        related, tests = self._related[key.term], []
         for split in splits:
-            if not isinstance(split.tests, CannotMeasure) and key in split.tests:
+            means_the_same = related.intersection(split.kept) == related & self._kept
+            if not isinstance(split.tests, CannotMeasure) and key in split.tests and means_the_same:
                 # A half that keeps more terms than all rows did gets more chances, and pays for them.
                 factor = 1.0 if key.term in forced else max((len(split.kept) - len(forced)) / chosen, 1.0)
                 tests.append((split.tests[key], factor))
@@ -176,8 +189,8 @@ class SelectedModel:
 
     def _cost_of_test(self) -> float:
         rows, columns = len(self.outcome.y), len(self.design.terms.term_of_column)
-        fits = 1 if self.outcome.family == "gaussian" else 5 * self.outcome.equations**2
-        return 0.6 + columns * 0.05 + fits * rows * (1e-4 + columns * 2e-5 + columns**2 * 2e-7)
+        fits = 1 if self.outcome.family == "gaussian" else 3 * self.outcome.equations**2
+        return 0.4 + columns * 0.05 + fits * rows * (4e-5 + columns * 8e-6 + columns**2 * 1e-7)
 
     def shuffled_p_values(self) -> list[list[float]]:
         """For each shuffle of the outcome: the ordinary p-values of the terms that the selection then chooses."""

@@ -81,7 +81,7 @@ class ConditionalTests:
     def cost(self) -> float:
         """In milliseconds, as estimated from counts."""
         lines = sum(len(at) + (len(at) > 1) for _, at in self._supported)
-        return lines * SELECTIONS_PER_LINE * self.selection.cost_on(len(self._models.x))
+        return lines * SELECTIONS_PER_LINE * self.selection.search_cost(len(self._models.x))
 
     @cached_property
     def _models(self) -> Submodels:

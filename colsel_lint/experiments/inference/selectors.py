@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import dropwhile
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,7 @@ _OUTCOME = ("y", "weights", "offset", "event")
 _SCREENS = ("correlation", "anova")
 _SEARCHES = ("forward", "backward", "stepwise", "exhaustive")
 # The time of a step in a search, against that of a logistic model.
-_RELATIVE_COST = {"negative_binomial": 4.0, "cox": 3.0, "gamma": 1.5}
+_RELATIVE_COST = {"negative_binomial": 3.0, "cox": 3.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,25 +73,27 @@ class TermSelection:
     def cost(self, share_of_rows: float = 1.0) -> float:
         """Of one selection, in milliseconds, as estimated from counts."""
         rows, columns = len(self.models.x) * share_of_rows, len(self.models.scale)
-        return self.cost_on(rows) + rows * columns * (1e-5 + min(columns, rows) * 5e-8)
+        preparing = 0.2 + rows * columns * (4e-6 + min(columns, rows) * 5e-8)
+        return preparing + self.search_cost(rows)
 
-    def cost_on(self, rows: float) -> float:
-        """The same for a design that is ready, and has so many rows."""
-        columns, kept = self.models.x.shape[1], len(self.kept)
-        total, left, family = 0.0, self.candidates.terms.count, self.outcome.family
+    def search_cost(self, rows: float) -> float:
+        """The same for a design that is ready. The numbers were fitted to timings; a factor of three is no harm."""
+        columns, kept, family = len(self.models.scale), len(self.kept), self.outcome.family
+        total, candidates = 0.0, self.candidates.terms.count
         for step in self.steps:
-            moves = {"univariable": 1, "backward": max(left - kept, 0) + 2, "forward": kept + 2}.get(
-                step.method, 2 * kept + 2
-            )
-            inside = 1 if step.method == "univariable" else min(0.7 * columns, 3 * moves + 2 * kept)
-            if family == "gaussian":
-                move = 0.2 + (rows if step.method == "univariable" else min(rows, 2 * columns)) * columns * 4e-6
+            if step.method == "univariable":
+                total += 0.4 + rows * columns * 4e-6
             else:
-                move = 0.5 + rows * (2e-4 + inside * 3e-5 + inside**2 * 4e-7 + columns * 4e-6)
-            total += moves * move * _RELATIVE_COST.get(family, 1.0)
+                moves = 2 + (max(candidates - kept, 0) if step.method == "backward" else kept)
+                in_model = min(0.7 * columns, 2 * (moves + kept))
+                if family == "gaussian":
+                    total += moves * (0.15 + min(rows, 2 * columns) * columns * (4e-6 + in_model * 1e-7))
+                else:
+                    by_row = 5e-5 + columns * 2e-6 + in_model * 5e-6 + in_model**2 * 1e-7
+                    total += moves * (0.25 + rows * by_row) * _RELATIVE_COST.get(family, 1.0)
             if step.method == "exhaustive":
-                total += subset_count(min(left, 1_000), step.k) * 5e-3
-            left = min(left, step.k or left)
+                total += subset_count(min(candidates, 1_000), step.k) * 5e-3
+            candidates = min(candidates, step.k or candidates)
         return total
 
 
@@ -137,23 +140,24 @@ class PipelineSelection:
 
 def selection_of(study: PlanStudy) -> TermSelection | PipelineSelection:
     """On all of the study's rows. Steps before the first that sees the target are fitted once, on all of them."""
-    steps = list(study.steps.values())
-    unsupervised = next((index for index, step in enumerate(steps) if step.spec.sees_target), len(steps))
-    later, outcome = steps[unsupervised:], outcome_of(study)
+    steps, later, outcome = study.steps.values(), from_first_supervised(study), outcome_of(study)
     if any(step.spec.kind == "resample" for step in steps) or not all(map(_keeps_columns, later)):
         return PipelineSelection(study, outcome, None)
-    candidates = _candidates(study, unsupervised)
+    candidates = _candidates(study, len(steps) - len(later))
     if selects_by_terms(study):
         return TermSelection(candidates, outcome, [_term_step(step) for step in later])
     return PipelineSelection(study, outcome, candidates)
 
 
+def from_first_supervised(study: PlanStudy) -> list[Step]:
+    return list(dropwhile(lambda step: not step.spec.sees_target, study.steps.values()))
+
+
 def selects_by_terms(study: PlanStudy) -> bool:
-    steps = list(study.steps.values())
-    first = next((index for index, step in enumerate(steps) if step.spec.sees_target), len(steps))
+    steps = study.steps.values()
     if study.setup.model.penalty == "l1" or any(step.search or step.spec.kind == "resample" for step in steps):
         return False
-    return all(step.method in (*_SCREENS, *_SEARCHES) and not step.is_class for step in steps[first:])
+    return all(step.method in (*_SCREENS, *_SEARCHES) and not step.is_class for step in from_first_supervised(study))
 
 
 def _keeps_columns(step: Step) -> bool:

@@ -23,7 +23,7 @@ from colsel_lint.words import count
 MOST_ROWS, MOST_CELLS = 500_000, 10_000_000
 FEWEST_COMPLETE = 0.5  # if a smaller share of the rows is complete, the user cannot have dropped the others
 FEWEST_ROWS = 10
-_ABOUT_SCORES = ("repeats", "test rows", "medians", "one-hot")  # words in the notes that do not bear on p-values
+_ABOUT_SCORES = ("repeats", "test rows", "medians", "one-hot", "the score")  # in notes that do not bear on p-values
 
 
 def prepare(study: PlanStudy) -> tuple[PlanStudy, TermSelection | PipelineSelection]:

@@ -225,3 +225,11 @@ def test_adjusting_never_makes_a_column_more_significant():
     for step in ({"method": "spearman", "k": 2}, {"method": "forward", "k": 6}):
         rows = replay(frame, step, model="ols").p_values().evidence["coefficients"]
         assert all(row["selective_p"] >= row["naive_p"] for row in rows)
+
+
+def test_a_forced_term_keeps_its_meaning_beside_a_candidate_interaction():
+    """With x0:x1 in the model, the coefficient of x0 would be its effect at x1 = 0, far outside the data."""
+    frame = noise(200, 2).assign(y=lambda frame: frame.y + 0.4 * frame.x0, x1=lambda frame: frame.x1 + 50)
+    step = {"method": "backward", "criterion": "bic"}
+    (row,) = replay(frame, step, formula="y ~ x0 * x1", force=["x0"], model="ols").p_values().evidence["coefficients"]
+    assert row["test"] == "full model" and row["selective_p"] < 0.001 and row["selective_high"] < 0.7

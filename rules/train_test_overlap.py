@@ -64,32 +64,30 @@ from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Readin
 from colsel_lint.figures import Bars, Series
 from colsel_lint.judging.code_leaks import code_gap, fitted_on_scored_rows
 from colsel_lint.judging.faults import named, with_measurement, workflows
+from colsel_lint.judging.target_units import random_split, shared_unit, test_data_place
 from colsel_lint.plan.workflow import Evaluation
-from colsel_lint.result import Location, Severity
-from colsel_lint.words import count, fixed
+from colsel_lint.result import Severity
+from colsel_lint.words import count
 
 if TYPE_CHECKING:
     from colsel_lint.table.table import Table
-
-LEAST_KNOWN_UNITS = 0.1  # of the test rows; below this, a few units were split by accident
-LATER = 0.9  # of the test rows are after the last training row, if the split is by time
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     in_code = list(fitted_on_scored_rows(audit))
     yield from in_code
-    evaluations = [one for workflow in workflows(audit) for one in workflow.evaluations if one.reported]
-    at_random = next((one for one in evaluations if one.split == "random" and one.kind in ("cv", "test")), None)
+    at_random = random_split(audit)
     if audit.measurements is None or not (audit.test or at_random):
         if not in_code and (reason := _why_nothing_was_judged(audit)):
             raise reason
         return
     # Copies that an oversampler made are the business of resampling-leak.
-    has_cause = bool(in_code) or any(fit.role == "resample" for one in evaluations for fit in one.exposed)
+    exposed = [fit for workflow in workflows(audit) for one in workflow.evaluations for fit in one.exposed]
+    has_cause = bool(in_code) or any(fit.role == "resample" for fit in exposed)
     copied = [] if has_cause else list(_copied(audit, settings, at_random))
     yield from copied
     if not has_cause and not any(isinstance(one, Observation) for one in copied):
-        yield from _shared_units(audit, at_random)
+        yield from filter(None, [shared_unit(audit)])
 
 
 def _why_nothing_was_judged(audit: Audit) -> Skipped | None:
@@ -120,9 +118,15 @@ def _copied(audit: Audit, settings: Settings, at_random: Evaluation | None) -> I
         yield Reading("share of test rows that are copies of training rows", len(rows) / test.rows, threshold)
         if len(rows):
             message = f"{len(rows):,} of the {count(test.rows, 'test row')} in {test.path} are also training rows"
-            seen = _word_copies(audit, message, rows.tolist(), test.rows, "Remove them from one of the two tables.")
+            seen = _word_copies(
+                audit,
+                message,
+                rows.tolist(),
+                test.rows,
+                "Remove repeated rows before the split, so that the two sides share none.",
+            )
             at_most = _severity(audit) if len(rows) >= threshold * test.rows else "warning"
-            yield replace(seen, key="test_data", locations=_test_data(audit), at_most=at_most)
+            yield replace(seen, key="test_data", locations=test_data_place(audit), at_most=at_most)
     elif at_random:
         rows, threshold = find_repeated(table, names), settings["repeats"]
         yield Reading("share of rows that are copies of an earlier row", len(rows) / table.rows, threshold)
@@ -152,52 +156,9 @@ def _word_copies(audit: Audit, message: str, rows: list[int], total: int, fix: s
         figures=(figure,),
         size=len(rows) / total,
     )
+    if audit.measure_run and (of_run := audit.measure_run(None, ())):
+        return with_measurement(seen, of_run)
     return with_measurement(seen, audit.lab.scores("copies")) if audit.lab and audit.procedure else seen
-
-
-def _shared_units(audit: Audit, at_random: Evaluation | None) -> Iterator[Observation]:
-    live = audit.procedure and audit.procedure.live
-    if audit.roles.group or (live and live.groups is not None) or audit.data.target is None:
-        return
-    import numpy as np
-
-    from colsel_lint.leaks.target_search import target_of
-    from colsel_lint.leaks.units import find_unit
-
-    table, test = audit.train or audit.data.table, audit.test
-    unit = find_unit(target_of(audit.data))
-    if unit is None:
-        return
-    name, evidence = unit.column, {"intraclass_correlation": unit.likeness}
-    if test:
-        known = int(np.isin(test.column(name), table.column(name)).sum()) if name in test.columns else 0
-        if known < LEAST_KNOWN_UNITS * test.rows or _is_later(audit, test):
-            return
-        split = f"{known:,} of the {count(test.rows, 'test row')} in {test.path} share their {name} with training rows"
-        locations, evidence = _test_data(audit), {**evidence, "rows": known, "share": known / test.rows}
-    else:
-        assert at_random
-        split, locations = f"{named(at_random)} puts rows with the same {name} on both sides", (at_random.location,)
-    yield Observation(
-        message=f"{split}, and the rows of one {name} have much the same {audit.roles.target} "
-        f"(intraclass correlation {fixed(unit.likeness)})",
-        fix=f"If the model will meet new values of {name}, name it as the group and keep each on one side.",
-        columns=(name,),
-        key="units",
-        locations=locations,
-        evidence=evidence,
-        at_most="warning",
-    )
-
-
-def _is_later(audit: Audit, test: Table) -> bool:
-    columns = (audit.train or audit.data.table).columns
-    times = [name for name, column in columns.items() if column.kind == "date" or name == audit.roles.time]
-    return any((test.sample[name] >= columns[name].high).mean() >= LATER for name in times if name in test.columns)
-
-
-def _test_data(audit: Audit) -> tuple[Location, ...]:
-    return (audit.procedure.place("validation.test_data"),) if audit.procedure else ()
 
 
 def _severity(audit: Audit) -> Severity:

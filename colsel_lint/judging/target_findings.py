@@ -10,6 +10,7 @@ from colsel_lint.judging.faults import with_measurement
 from colsel_lint.judging.redundancy import as_doubtful, observe
 from colsel_lint.judging.target_advice import exclude, with_advice
 from colsel_lint.judging.target_groups import word_group
+from colsel_lint.judging.target_units import shared_unit
 from colsel_lint.judging.target_windows import word_window
 from colsel_lint.leaks.target import Target
 from colsel_lint.leaks.target_search import Leaks, features_of, find_leaks, target_of
@@ -24,6 +25,7 @@ def table_leaks(audit: Audit, settings: Settings) -> tuple[list[Observation], Re
     target = target_of(audit.data)
     threshold = settings["auc" if target.has_classes else "r2"]
     leaks = find_leaks(audit.data, target, threshold)
+    _leave_out_shared_unit(audit, target, leaks)
     observations = [
         *(with_advice(audit, word_window(audit, leak)) for leak in leaks.windows),
         *(with_advice(audit, word_group(audit, target, leak)) for leak in leaks.groups),
@@ -35,6 +37,19 @@ def table_leaks(audit: Audit, settings: Settings) -> tuple[list[Observation], Re
     if best is None or (best.value < threshold and leaks.named):
         return observations, None
     return observations, Reading(f"best {best.measure} of one column", best.value, threshold)
+
+
+def _leave_out_shared_unit(audit: Audit, target: Target, leaks: Leaks) -> None:
+    """That each customer has one target is the same cause as their being on both sides of a split."""
+    unit = (
+        shared_unit(audit)
+        if leaks.loose or leaks.codes or leaks.named & {one.name for one in leaks.strengths}
+        else None
+    )
+    if unit:
+        leaks.loose = [one for one in leaks.loose if tuple(features_of(one, target.name)) != unit.columns]
+        leaks.codes = [one for one in leaks.codes if one.column not in unit.columns]
+        leaks.strengths = [one for one in leaks.strengths if one.name not in unit.columns]
 
 
 def _measured(audit: Audit, observations: Sequence[Observation]) -> Iterator[Observation]:

@@ -22,7 +22,7 @@ IMPURITY = 0.02  # rows of other classes in the state, relative to what chance w
 LEAST_RECALL = 0.5
 ALMOST_WHOLE = 0.9
 ZERO_SHARE = 0.02  # a number that is 0 so often, or
-USUAL_SHARE = 0.1  # at one other value so often, has a class of its own there
+USUAL_SHARE = 0.1  # at its floor or cap so often, has a class of its own there
 MOST_CODES = 100
 MOST_NUMERIC_LEVELS = 200
 FEWEST_IN_CLASS = 20
@@ -101,7 +101,8 @@ def _usual_value(y: Floats) -> float | None:
     values, counts = np.unique(y[~np.isnan(y)], return_counts=True)
     if counts[values == 0].sum() >= ZERO_SHARE * counts.sum():
         return 0.0
-    return float(values[counts.argmax()]) if counts.max() >= USUAL_SHARE * counts.sum() else None
+    end = 0 if counts[0] > counts[-1] else -1
+    return float(values[end]) if counts[end] >= USUAL_SHARE * counts.sum() else None
 
 
 def _nominate(target: Target, names: Sequence[str], usual: float | None) -> Iterator[tuple[State, Outcome]]:

@@ -28,6 +28,7 @@ MOST_ROUNDS = 6  # of the search for equations, each without the columns that ea
 # Where the previous target is a near-perfect forecast, so is anything that follows the series. A feature is only
 # suspect if its error is below this share of that forecast's.
 BEATS_PERSISTENCE = 0.25
+SMOOTH = 0.99  # the R² of that forecast, from which formulas of earlier targets fit loosely by nature
 
 RuleFinder = Callable[[Target, set[str]], Iterator[AnyFlag | Comparison | ClassFill]]
 
@@ -70,7 +71,7 @@ def _find(data: Measurements, target: Target, strong: float) -> Leaks:
     past = set(along_time.past)
     found.windows += along_time.leaks
     named.update(leak.feature for leak in found.windows)
-    found.groups += search_groups(target, profiles, named | past)
+    found.groups += search_groups(target, profiles, along_time.keys, named | past)
     named.update(leak.feature for leak in found.groups)
 
     finders: list[RuleFinder] = [find_any_flags, find_comparisons, find_class_fills]
@@ -117,9 +118,10 @@ def _relations(data: Measurements, target: str, without: set[str], along_time: A
 
 
 def _is_about_the_past(relation: Relation, target: str, along_time: AlongTime) -> bool:
-    """A target that seldom changes equals its previous value on most rows, which is no leak."""
+    """A target that changes seldom or slowly is close to its previous value on most rows, which is no leak."""
     features = set(features_of(relation, target))
-    return features <= along_time.past or bool(features & along_time.lagging and relation.support.failing)
+    is_near_the_past = features & along_time.lagging or (features & along_time.past and along_time.persistence > SMOOTH)
+    return features <= along_time.past or bool(is_near_the_past and relation.support.failing)
 
 
 def _features(relations: Iterable[Relation], target: str) -> set[str]:

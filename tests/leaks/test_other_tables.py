@@ -57,6 +57,7 @@ def test_units_on_both_sides(rows, rng, compare):
     frame = rows.assign(code=[f"u{one}" for one in unit], y=rng.integers(0, 2, 200)[unit])
     (finding,) = compare("train-test-overlap", frame[:900], frame[900:])
     assert (finding.severity, finding.columns) == ("warning", ("code",))
+    assert compare("target-leak", frame[:900], frame[900:]) == []  # the same cause
     assert compare("train-test-overlap", frame[unit < 150], frame[unit >= 150]) == []
     later = frame.assign(day=pd.date_range("2020-01-01", periods=len(frame)))
     assert compare("train-test-overlap", later[:900], later[900:]) == []

@@ -120,7 +120,8 @@ def test_a_forecast_of_a_random_walk(rng, leaks):
 @pytest.mark.parametrize("formula", ["s.shift()", "s.shift(3)", "s.shift().rolling(4).max()", "s.shift().cummax()"])
 def test_earlier_values_of_a_target_that_seldom_changes(sales, rng, leaks, formula):
     sales["y"] = pd.Series(rng.uniform(5, 50, 720).round(2)).where(rng.random(720) < 0.04).ffill()
-    assert [finding.message for finding in leaks(sales.assign(f=along(sales, formula)), **DECLARED)] == []
+    (finding,) = leaks(sales.assign(f=along(sales, formula), total=along(sales, "s.cumsum()")), **DECLARED)
+    assert finding.columns == ("total", "y")
 
 
 def test_the_columns_of_a_sorted_design_are_no_windows(rng, leaks):

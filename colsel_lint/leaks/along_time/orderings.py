@@ -71,8 +71,9 @@ class _Selection(NamedTuple):
     last: tuple[float, int] = (np.inf, 0)  # the time and the number of the last row
 
     def positions(self, batch: Batch) -> Indices:
-        times = _times(self.ordering, batch)
-        early = np.flatnonzero((times < self.last[0]) | ((times == self.last[0]) & (batch.rows <= self.last[1])))
+        times, (last_time, last_row) = _times(self.ordering, batch), self.last
+        early = np.flatnonzero(times <= last_time)
+        early = early[(times[early] < last_time) | (batch.rows[early] <= last_row)]
         columns = {name: batch[name][early] for name in key_columns(self.ordering.key)}
         groups = key_values(self.ordering.key, columns, len(early))
         return early[~np.isnan(groups) if self.groups is None else np.isin(groups, self.groups)]

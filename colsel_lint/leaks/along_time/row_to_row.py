@@ -79,7 +79,8 @@ def is_scheduled(feature: Floats) -> bool:
     moving = np.flatnonzero(np.abs(steps[: len(steps) // 2]) > 0)[:PERIODIC_STEPS]
     if len(moving) < FEWEST_RUNS:
         return False
-    periods = np.arange(1, len(steps) // 2)
+    # A short period has a multiple among these. Steps that merely persist for a while do not repeat so far away.
+    periods = np.arange(len(steps) // 4, len(steps) // 2)
     repeats = np.isclose(steps[moving + periods[:, None]], steps[moving]).mean(axis=1)
     period = periods[repeats.argmax()]
     either_moves = (np.abs(steps[period:]) > 0) | (np.abs(steps[:-period]) > 0)

@@ -231,15 +231,16 @@ def _running_means(steps: Floats, distances: Floats, position: Floats) -> list[R
         return float(_UNSEEN_ROWS[errors(alpha, _UNSEEN_ROWS[:, None]).argmin()])
 
     def best_alpha(unseen: float) -> float:
-        return float(alphas[errors(alphas[:, None], unseen).argmin()])
+        return float(_ALPHAS[errors(_ALPHAS[:, None], unseen).argmin()])
 
-    alphas = np.append(_ALPHAS, round(order_statistic(steps / distances, 0.5), 3))
     fitted = []
     for unseen in (0.0, np.inf):
         for _ in range(2):  # each of the two parameters in turn
             unseen = best_unseen(best_alpha(unseen))
         fitted.append(Running("mean", best_alpha(unseen), unseen))
-    return [Running("mean", 0.0, best_unseen(0.0)), min(fitted, key=lambda one: float(errors(one.alpha, one.unseen)))]
+    usual = min(fitted, key=lambda one: float(errors(one.alpha, one.unseen)))
+    other_alpha = min(max(round(order_statistic(steps / distances, 0.5), 3), 0.001), 0.999)
+    return [Running("mean", 0.0, best_unseen(0.0)), usual, usual._replace(alpha=other_alpha)]
 
 
 def change_nominees(series: Series, at: Indices, features: Floats, is_binary: bool) -> Iterator[tuple[int, Formula]]:

@@ -14,11 +14,11 @@ from colsel_lint.leaks.along_time import row_to_row
 from colsel_lint.leaks.along_time.orderings import Ordering, Stretch, likely_orderings, take_stretches
 from colsel_lint.leaks.along_time.window_matching import Matcher, Scale, other_scales
 from colsel_lint.leaks.along_time.windows import FeatureChange, Formula, Window
-from colsel_lint.leaks.keys import KeyColumn
+from colsel_lint.leaks.keys import Key, KeyColumn
 from colsel_lint.leaks.target import Target
 
-STRETCH_ROWS = (512, 2_048)  # the fewest and the most, by the table's width
-STRETCH_CELLS = 400_000
+STRETCH_ROWS = (768, 2_048)  # the fewest and the most, by the table's width
+STRETCH_CELLS = 120_000
 CONFIRMED_CELLS = 8_000_000  # a formula is confirmed on every row, or on whole groups with so many values in all
 ORDER_COLUMNS = 3  # the target, the key and the time count among those values
 FEWEST_STEPS = 12  # from a row with a target to the next
@@ -53,6 +53,7 @@ class AlongTime(NamedTuple):
     past: frozenset[str] = frozenset()  # features that were computed from earlier targets alone
     lagging: frozenset[str] = frozenset()  # those among them that equal the target until it changes
     persistence: float = 0.0  # the R² of the previous target as a prediction, if the rows have a known order
+    keys: Sequence[Key] = ()  # that were tried, among them the pairs that make a panel
 
 
 def search_windows(target: Target, profiles: Sequence[KeyColumn]) -> AlongTime:
@@ -71,7 +72,7 @@ def search_windows(target: Target, profiles: Sequence[KeyColumn]) -> AlongTime:
     variance = float(np.nanvar(target.y))
     persistence = max((row_to_row.persistence(stretches[one].series, variance) for one in in_time), default=0.0)
     harmless = (past | lagging) - {leak.feature for leak in leaks}
-    return AlongTime(leaks, frozenset(harmless), frozenset(lagging), persistence)
+    return AlongTime(leaks, frozenset(harmless), frozenset(lagging), persistence, [one.key for one in stretches])
 
 
 def _stretches(target: Target, profiles: Sequence[KeyColumn]) -> dict[Ordering, Stretch]:

@@ -27,6 +27,7 @@ PAIRS = 160  # of rows from one group
 FEWEST_PAIRS = 10
 SAME_IN_GROUP = 0.9  # the share of pairs that must agree; a few groups may have been filled in otherwise
 SAME_BY_CHANCE = 0.9  # a feature that is this often equal between any two rows shows nothing
+SAME_COLUMN = 0.9999  # the correlation of a feature that is only the key in another unit
 DISCORDANT = 0.03  # pairs that the feature orders against the rest, as a share of those
 ORDERED_PAIRS = 0.5  # of the pairs with different targets; rounding ties the others
 PROFILED_ROWS = 1_024
@@ -77,7 +78,7 @@ def _suspects(target: Target, y: Floats) -> list[Suspect]:
 
 
 def nominate(
-    target: Target, profiles: Sequence[KeyColumn], outcomes: Sequence[Floats], skip: set[str]
+    target: Target, profiles: Sequence[KeyColumn], panel_keys: Sequence[Key], outcomes: Sequence[Floats], skip: set[str]
 ) -> list[Nominee]:
     """No key first, for ranks among all rows. Then single columns, their combinations, and each suspect's own values.
 
@@ -91,14 +92,16 @@ def nominate(
     nominees = [overall] if overall else []
     if overall:
         is_open[overall.ordered] = False  # what follows the target among all rows does so within any group
-    for key in _keys(target, profiles, list(suspects)):
+    for key in dict.fromkeys([*_keys(target, profiles, list(suspects)), *filter(None, panel_keys)]):
         is_outside = np.array([name not in key_columns(key) for name in target.numbers])
         nominees += filter(None, [_screen(target, key, is_open & is_outside)])
     # A mean by group is also the mean over the rows that share its value, so the key need not be in the table.
     for row, suspect in suspects.items():
         if suspect.is_calibrated or target.is_sample_whole:
-            own_values = _screen(target, (KeyPart(target.numbers[row]),), np.arange(len(is_open)) == row)
-            nominees += [own_values._replace(constant=[row], ordered=[], is_keyless=True)] if own_values else []
+            own_values = _screen(
+                target, (KeyPart(target.numbers[row]),), np.arange(len(is_open)) == row, is_keyless=True
+            )
+            nominees += [own_values._replace(constant=[row], ordered=[])] if own_values else []
     return nominees
 
 
@@ -109,10 +112,10 @@ def _keys(target: Target, profiles: Sequence[KeyColumn], suspects: Sequence[int]
     values = {part: part.values(target.sample.values) for part in parts}
     parts = [part for part in parts if _says_something_new(part, values)]
     combined = [key for row in suspects for key in _combinations(target.matrix[row], parts, values)]
-    return list(dict.fromkeys([*((part,) for part in parts), *combined]))
+    return [*((part,) for part in parts), *combined]
 
 
-def _screen(target: Target, key: Key, is_open: Mask) -> Nominee | None:
+def _screen(target: Target, key: Key, is_open: Mask, is_keyless: bool = False) -> Nominee | None:
     """Compares pairs of rows from one group, for all features at once."""
     groups = key_values(key, target.sample.values, len(target.sample))
     one, other = pairs_within_groups(np.where(np.isnan(target.y), np.nan, groups), PAIRS)
@@ -131,11 +134,14 @@ def _screen(target: Target, key: Key, is_open: Mask) -> Nominee | None:
     unequal = np.count_nonzero(target.y[one] != target.y[other]) * compared / len(one)
     is_ordered = (most >= np.maximum(FEWEST_PAIRS / 2, ORDERED_PAIRS * unequal)) & (fewest <= DISCORDANT * most)
     constant, ordered = np.flatnonzero(is_constant & is_open).tolist(), np.flatnonzero(is_ordered & is_open).tolist()
+    if constant and len(key) == 1 and not is_keyless:
+        is_the_key = correlations(ours[constant], groups[None, one])[:, 0] > SAME_COLUMN
+        constant = list(compress(constant, ~is_the_key))
     if constant and not target.is_sample_whole:
         constant = list(compress(constant, _bear_on_target(target, constant)))
     if not (constant or ordered):
         return None
-    return Nominee(key, constant, ordered, np.union1d(one, other))
+    return Nominee(key, constant, ordered, np.union1d(one, other), is_keyless)
 
 
 def _bear_on_target(target: Target, rows: list[int]) -> Mask:

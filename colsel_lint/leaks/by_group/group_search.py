@@ -23,6 +23,7 @@ from colsel_lint.stats.arrays import Floats, Indices
 
 MOST_ENCODED_CLASSES = 12
 FEWEST_RANKED_VALUES = 10
+RELATED = 0.6  # the correlation with a mean, a sum or a spread, which any other statistic of the group has too
 DRAWN_ROWS = 400
 RANK_PAIRS = 400
 NEARLY_ALL = 0.9
@@ -57,9 +58,11 @@ class _Grouped(NamedTuple):
     at: Indices  # the nominee's probes, among those rows
 
 
-def search_groups(target: Target, profiles: Sequence[KeyColumn], skip: set[str]) -> list[GroupLeak | CloseFit]:
+def search_groups(
+    target: Target, profiles: Sequence[KeyColumn], panel_keys: Sequence[Key], skip: set[str]
+) -> list[GroupLeak | CloseFit]:
     levels = _encoded_levels(target)
-    nominees = nominate(target, profiles, [_outcome(target.y, level) for level in levels], skip)
+    nominees = nominate(target, profiles, panel_keys, [_outcome(target.y, level) for level in levels], skip)
     leaks: dict[str, GroupLeak] = {}
     close_fits: dict[str, CloseFit] = {}
     suspects = {nominee.constant[0] for nominee in nominees if nominee.is_keyless}  # they come last
@@ -145,11 +148,14 @@ def _matches(target: Target, grouped: _Grouped, settled: set[str]) -> Iterator[t
     """On the nominee's sampled rows, so that no feature is read whole in vain."""
     nominee, groups, at = grouped.nominee, grouped.groups, grouped.at
     rows = [row for row in sorted({*nominee.constant, *nominee.ordered}) if target.numbers[row] not in settled]
-    formulas = _formulas(target, nominee, groups) if rows else []
+    features = target.matrix[:, nominee.probes][rows]
+    # Medians and ranks need a sort of the whole column, which is only worth it for a feature that is related at all.
+    plain = np.array([formula.values(groups, at) for formula in statistics.PLAIN])
+    is_related = bool(rows) and (nominee.ordered or correlations(features, plain).max() >= RELATED)
+    formulas = _formulas(target, nominee, groups) if is_related else []
     if not formulas:
         return
     probes = Probes(groups, at, formulas, np.array([formula.values(groups, at) for formula in formulas]))
-    features = target.matrix[rows][:, nominee.probes]
     for row, feature, correlation in zip(rows, features, correlations(features, probes.values), strict=True):
         if formula := best_formula(target, target.numbers[row], feature, probes, correlation):
             yield target.numbers[row], formula

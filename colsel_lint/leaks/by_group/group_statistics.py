@@ -153,6 +153,7 @@ class GroupFormula(NamedTuple):
 _SMOOTHINGS = (0.5, *range(1, 31), *range(35, 101, 5), 150, 200, 250, 300, 500, 1_000)
 _SIGMOIDS = product((1, 2, 5, 10, 20, 50, 100, 200), (1, 2, 5, 10, 20))
 
+PLAIN = [GroupFormula("mean"), GroupFormula("sum"), GroupFormula("std"), GroupFormula("smoothed", 20)]
 # Simple ones first: of two that explain a feature equally well, the earlier is named.
 MEANS = [
     GroupFormula("mean"),

@@ -11,7 +11,7 @@ from colsel_lint.leaks.agreement import Agreement, Claim, judge
 from colsel_lint.leaks.along_time import window_candidates as candidates
 from colsel_lint.leaks.along_time.orderings import Stretch
 from colsel_lint.leaks.along_time.series import Series
-from colsel_lint.leaks.along_time.windows import Formula
+from colsel_lint.leaks.along_time.windows import FeatureChange, Formula
 from colsel_lint.leaks.target import Target
 from colsel_lint.stats.arrays import Floats
 
@@ -19,6 +19,7 @@ from colsel_lint.stats.arrays import Floats
 Scale = Literal["", "log1p", "log", "expm1"]
 LARGEST_LOGARITHM = 25
 REFINEMENTS = 3  # steps from the best formula to a neighbour
+_RISE = FeatureChange("rise")
 
 
 def other_scales(target: Target) -> list[Scale]:
@@ -89,5 +90,8 @@ class Matcher:
 
 def _best(agreements: Mapping[Formula, Agreement | None]) -> list[Formula]:
     merits = {formula: agreement.merit for formula, agreement in agreements.items() if agreement}
+    # Any running mean of a two-class target rises when that is 1. The mean says more.
+    if any(is_exact for formula, (is_exact, *_) in merits.items() if formula != _RISE and not formula.is_past):
+        merits.pop(_RISE, None)
     best = [formula for formula, merit in merits.items() if merit == max(merits.values())]
     return sorted(best, key=lambda formula: not formula.is_past)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -71,7 +70,7 @@ def _script(session: Session, record: Record) -> str:
 
         try:
             study = PlanSetup(inputs_of(audit, session.request), to_fit=False).study()
-            ScoringWriter(scored := deepcopy(script), replace(study, leaking=audit.leaking)).write(has_drops)
+            ScoringWriter(scored := deepcopy(script), study.with_leaking(audit.leaking)).write(has_drops)
             return scored.text()
         except CannotMeasure as problem:
             reason = str(problem)

@@ -42,7 +42,7 @@ def _refuse_unknown_parameters(procedure: Procedure) -> None:
     for step in (*procedure.steps, procedure.model):
         if step is None or step.path is None:
             continue
-        from colsel_lint.experiments.pipeline.classes import check_class
+        from colsel_lint.experiments.pipeline.named_classes import check_class
 
         try:
             check_class(step.path, {**step.parameters, **step.search})

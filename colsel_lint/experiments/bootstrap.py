@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from colsel_lint.experiments.columns_kept import kept_columns
+from colsel_lint.experiments.evaluation.columns_kept import kept_columns
 from colsel_lint.experiments.permutation import resampling_units
 from colsel_lint.experiments.results import CannotMeasure, Measured, plain, with_notes
 from colsel_lint.experiments.sklearn_steps import Encode
@@ -29,7 +29,7 @@ def trade_off(study: Study, groups: Sequence[tuple[str, ...]]) -> Measured:
     if data.classes > 2 or not isinstance(data.X, pd.DataFrame):
         raise CannotMeasure("a column has no single coefficient here")
     used = [name for name in data.names if name not in study.leaking]
-    if len(study.candidates[0]) > 1 and (kept := kept_columns(study.fold_scores.fits[0])) is not None:
+    if len(study.candidates[0]) > 1 and (kept := kept_columns(study.folded.corrected.fits[0])) is not None:
         used = list(kept)
         notes.append("on the columns that the first fold keeps")
     frame = data.X.set_axis(data.names, axis=1)[used].take(rows)
@@ -44,7 +44,9 @@ def trade_off(study: Study, groups: Sequence[tuple[str, ...]]) -> Measured:
         raise CannotMeasure("no two correlated numbers have coefficients of their own")
 
     y = np.unique(data.y[rows], return_inverse=True)[1] if data.classes else data.y[rows]
-    draws = _resampled(x, standardize(y[:, None] * 1.0), resampling_units(data, rows, TIME_BLOCKS), study.seed)
+    draws = _resampled(
+        x, standardize(np.asarray(y, dtype=float)[:, None]), resampling_units(data, rows, TIME_BLOCKS), study.seed
+    )
     coefficients, correlations = draws[:, 1:], x.T @ x / len(x)
     covariance = np.cov(coefficients, rowvar=False)
     spread = np.sqrt(covariance.diagonal())

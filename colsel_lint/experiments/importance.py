@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from colsel_lint.experiments import metrics
-from colsel_lint.experiments.columns_kept import kept_columns
+from colsel_lint.experiments.evaluation.columns_kept import kept_columns
 from colsel_lint.experiments.results import CannotMeasure, Measured, plain, with_notes
 from colsel_lint.experiments.study import Study, with_values_from
 from colsel_lint.figures import Bars, Series
@@ -19,14 +19,14 @@ HELD_ROWS = 400  # in each fold: small folds are permuted several times, up to t
 
 def importance(study: Study, groups: Sequence[tuple[str, ...]]) -> Measured:
     study.refuse_few_rows()
-    run, metric = study.fold_scores, study.scorer.metric
+    run, metric = study.folded.corrected, study.scorer.metric
     kept = [kept_columns(fit) for fit in run.fits]
     used = set(study.data.names) if None in kept else {name for names in kept for name in names or ()}
     used -= set(study.leaking)
     groups = [members for group in groups if len(members := tuple(name for name in group if name in used)) > 1]
     if not groups:
         raise CannotMeasure("the model uses no two columns of a correlated group")
-    notes = [*study.notes, "on one set of folds"] if study.design.splitter.repeats > 1 else [*study.notes]
+    notes = list(study.notes)
 
     def losses(sets: Sequence[tuple[str, ...]]) -> dict[tuple[str, ...], list[float]]:
         """The fall in each fold's score when a set of columns is permuted as one."""
@@ -65,9 +65,9 @@ def importance(study: Study, groups: Sequence[tuple[str, ...]]) -> Measured:
     ]
     first, label = order[0], metrics.label(metric)
     each = [float(np.nanmean(alone[name,])) for name in first[:room]]
-    before, after, least, most = (metrics.show(metric, run.mean - fall) for fall in (0, loss, min(each), max(each)))
-    sentence = f"{label} falls from {before} to {after} when {listing(first, most=4)} are permuted together, "
-    sentence += f"and to {least if least == most else f'between {least} and {most}'} when one is permuted alone"
+    least, most = (metrics.show(metric, fall) for fall in (min(each), max(each)))
+    sentence = f"{label} falls by {metrics.show(metric, loss)} when {listing(first, most=4)} are permuted together, "
+    sentence += f"and by {least if least == most else f'{least} to {most}'} when one is permuted alone"
     if max(each) > OVERSTATED * loss:
         sentence += ", which makes rows that never occur and so overstates its part"
 

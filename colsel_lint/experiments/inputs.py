@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from colsel_lint.experiments.parallel import Progress
+from colsel_lint.experiments.evaluation.parallel import Progress
 from colsel_lint.plan.procedure import Procedure
 
 if TYPE_CHECKING:

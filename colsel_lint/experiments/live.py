@@ -17,19 +17,20 @@ from sklearn.model_selection import check_cv
 
 from colsel_lint.experiments.budget import Size, Workload
 from colsel_lint.experiments.dataset import Dataset, take_rows
-from colsel_lint.experiments.fitting import Steps, parts_of
+from colsel_lint.experiments.evaluation.fitting import Steps, parts_of
+from colsel_lint.experiments.evaluation.holdout_scheme import HoldoutScheme, stable_repeats
+from colsel_lint.experiments.evaluation.parallel import Progress, Worker
+from colsel_lint.experiments.evaluation.scoring import Scorer, named_scorer, own_scorer
+from colsel_lint.experiments.evaluation.splitting import Folds, Split, Splitter
 from colsel_lint.experiments.inputs import Inputs
-from colsel_lint.experiments.parallel import Progress, Worker
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.sampling import Sampler
-from colsel_lint.experiments.scoring import Scorer, named_scorer, own_scorer
-from colsel_lint.experiments.splitting import Folds, Split, Splitter
 from colsel_lint.experiments.study import Costs, ExposedStep, Fault, Pipelines, Study
 from colsel_lint.experiments.target import read_target
-from colsel_lint.experiments.validation import Design, stable_repeats
 from colsel_lint.leaks.copies import copy_groups
 from colsel_lint.plan.estimator import checked_folds, read_estimator, splitting_of
 from colsel_lint.plan.methods import MODELS
+from colsel_lint.plan.objects import is_a, search_space
 from colsel_lint.plan.procedure import Procedure, Step
 from colsel_lint.stats.arrays import Floats, Indices
 from colsel_lint.table.frames import to_pandas
@@ -146,6 +147,7 @@ def study_of_live(inputs: Inputs) -> Study:
     return replace(
         study,
         pipelines=replace(study.pipelines, exposed=ahead),
+        is_declared=procedure.validation is not None,
         unnested=live.cv is None and live.candidates != 1,
         notes=[*notes, *study.notes],
     )
@@ -168,14 +170,14 @@ def _study(
         _searches(estimator)[0].set_params(scoring=scorer.function, refit=_single_refit(searches[0].refit))
     if _is_random(cv) and cv.random_state is None:
         cv = _seeded(cv, seed)
-    design, notes = _design(estimator, data, cv, shuffled, seed)
-    repeats = workload.affordable_repeats(size, design.splitter.repeats)
-    given = design.given and [*design.given, *_more_repeats(cv, data, repeats - 1, seed)]
+    scheme, notes = _scheme(estimator, data, cv, shuffled, seed)
+    repeats = workload.affordable_repeats(size, scheme.splitter.repeats)
+    given = scheme.given and [*scheme.given, *_more_repeats(cv, data, repeats - 1, seed)]
     return Study(
         data=data,
         pipelines=Pipelines([_steps(estimator)]),
         scorer=scorer,
-        design=replace(design, splitter=replace(design.splitter, repeats=repeats), given=given),
+        scheme=replace(scheme, splitter=replace(scheme.splitter, repeats=repeats), given=given),
         costs=Costs(corrected=workload.corrected(size), shuffled=workload.declared(size)),
         is_live=True,
         notes=notes,
@@ -184,11 +186,11 @@ def _study(
     )
 
 
-def _design(estimator: Any, data: Dataset, cv: Any, shuffled: bool, seed: int) -> tuple[Design, list[str]]:
+def _scheme(estimator: Any, data: Dataset, cv: Any, shuffled: bool, seed: int) -> tuple[HoldoutScheme, list[str]]:
     """The user's own splits, and a splitter that makes their like where they must be corrected."""
     usual: Any = "stratified" if data.classes else "kfold"
     if cv is None:
-        return Design(splitter=Splitter(kind=usual, repeats=stable_repeats(len(data)), seed=seed)), []
+        return HoldoutScheme(splitter=Splitter(kind=usual, repeats=stable_repeats(len(data)), seed=seed)), []
     splits, total = _splits(cv, data)
     scored = sum(len(held) for _, held in splits)
     method = splitting_of(cv, estimator)[0]
@@ -202,8 +204,8 @@ def _design(estimator: Any, data: Dataset, cv: Any, shuffled: bool, seed: int) -
         seed=seed,
     )
     can_redraw = shuffled or method in ("kfold", "stratified", "group")
-    design = Design(splitter=splitter, given=[splits], can_redraw=can_redraw, redraws=shuffled)
-    return design, [f"on {len(splits):,} of {total:,} folds"] if len(splits) < total else []
+    scheme = HoldoutScheme(splitter=splitter, given=[splits], can_redraw=can_redraw, redraws=shuffled)
+    return scheme, [f"on {len(splits):,} of {total:,} folds"] if len(splits) < total else []
 
 
 def _splits(cv: Any, data: Dataset) -> tuple[list[Split], int]:
@@ -254,16 +256,15 @@ def _workload(procedure: Procedure, cv: Any, groups: Any, size: Size) -> tuple[W
 
 def _scorer(estimator: Any, scoring: Any, metric: str | None, classes: int, positive: Any) -> Scorer:
     """The one that was asked for; or else the one that the estimator's own `score` uses."""
-    owners = [*_searches(estimator)[:1], _steps(estimator)[-1][1]]
-    if scoring is None and getattr(owners[0], "scoring", None) not in ("loss", "warn"):
-        scoring, refit = getattr(owners[0], "scoring", None), getattr(owners[0], "refit", None)
+    model = _steps(estimator)[-1][1]
+    owner = next(iter(_searches(estimator)), model if is_a(model, "LogisticRegressionCV") else None)
+    if scoring is None and owner is not None and owner.scoring != "warn":
+        scoring, refit = owner.scoring, owner.refit
         if isinstance(scoring, Mapping):
             metric = refit if refit in scoring else next(iter(scoring))
             scoring = scoring[metric]
         elif isinstance(scoring, list | tuple | set):
             scoring = refit if refit in scoring else sorted(scoring)[0]
-        if not hasattr(owners[0], "refit"):  # its scoring is only for early stopping or the like
-            scoring = None
     if callable(scoring):
         return own_scorer(scoring, metric)
     return named_scorer(scoring or ("accuracy" if classes else "r2"), estimator, classes, positive)
@@ -275,9 +276,7 @@ def _single_refit(refit: Any) -> Any:
 
 def _searches(estimator: Any) -> list[Any]:
     """The search objects in an estimator, outermost first."""
-    return [
-        part for part in parts_of(estimator) if all(hasattr(part, n) for n in ("refit", "cv", "scoring", "estimator"))
-    ]
+    return [part for part in parts_of(estimator) if search_space(part) is not None]
 
 
 def _quiet_clone(estimator: Any, seed: int) -> Any:
@@ -332,7 +331,7 @@ def _indexable(X: Any) -> Any:
     if sparse.issparse(X):
         return X.tocsr()
     X = X if hasattr(X, "columns") else np.asarray(X)
-    if X.ndim != 2 if hasattr(X, "ndim") else False:
+    if len(X.shape) != 2:
         raise CannotMeasure("the features are not a table of rows and columns")
     return X
 

@@ -25,7 +25,7 @@ def permuted_rows(data: Dataset, rng: Generator) -> Indices:
         return donors
     # Copies of a row stay copies.
     _, first, copy_of = np.unique(data.copies, return_index=True, return_inverse=True)
-    return donors[first[copy_of]]
+    return np.take(donors, np.take(first, copy_of).astype(np.intp))
 
 
 def _swap_groups(donors: Indices, rows: Indices, groups: Indices, rng: Generator) -> None:

@@ -6,35 +6,32 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from colsel_lint.experiments.budget import Size, Workload
 from colsel_lint.experiments.dataset import Dataset
-from colsel_lint.experiments.fitting import parts_of
+from colsel_lint.experiments.evaluation.fitting import parts_of
+from colsel_lint.experiments.evaluation.holdout_scheme import HoldoutScheme, stable_repeats
+from colsel_lint.experiments.evaluation.parallel import Worker, usable_threads
+from colsel_lint.experiments.evaluation.scoring import named_scorer
+from colsel_lint.experiments.evaluation.splitting import Splitter
 from colsel_lint.experiments.inputs import Inputs
-from colsel_lint.experiments.parallel import Worker, usable_threads
-from colsel_lint.experiments.pipeline.build import PlanPipeline
-from colsel_lint.experiments.pipeline.classes import class_is_classifier
-from colsel_lint.experiments.pipeline.layout import Layout
-from colsel_lint.experiments.pipeline.parts import Parts
+from colsel_lint.experiments.pipeline.column_state import ColumnState
+from colsel_lint.experiments.pipeline.context import Context
+from colsel_lint.experiments.pipeline.named_classes import class_is_classifier
+from colsel_lint.experiments.pipeline.plan_pipeline import PlanPipeline
 from colsel_lint.experiments.plan_study import PlanStudy
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.sampling import Sampler
-from colsel_lint.experiments.scoring import named_scorer
-from colsel_lint.experiments.splitting import Splitter
 from colsel_lint.experiments.study import Costs, Fault, Pipelines
 from colsel_lint.experiments.target import Target, read_target
-from colsel_lint.experiments.validation import Design, stable_repeats
 from colsel_lint.models.design import learn_coding, response
 from colsel_lint.plan.formula import Formula, formula_for
 from colsel_lint.plan.methods import MODELS, STEPS
 from colsel_lint.plan.procedure import Step, Validation
 from colsel_lint.words import count, listing
-
-if TYPE_CHECKING:
-    pass
 
 BARE_ROWS = 2_000  # with no step or model to replay, a quick linear fit answers what is asked
 ROWS_PER_COLUMN = 5  # with fewer, least squares overfits, and ridge stands in
@@ -45,8 +42,11 @@ SLOW_FIT = 40  # milliseconds. Shorter fits spend their time in the interpreter,
 class PlanSetup:
     """Everything about the replay of a plan that follows from the table's profile, before any row is drawn."""
 
-    def __init__(self, inputs: Inputs, *, to_fit: bool = True) -> None:
-        """`to_fit` is False where the pipeline is only printed, so that it cannot be too large."""
+    def __init__(self, inputs: Inputs, *, to_fit: bool = True, marks_missing: bool = False) -> None:
+        """`to_fit` is False where the pipeline is only printed, so that it cannot be too large.
+
+        `marks_missing` flags the values that are imputed without the plan saying so. A stand-in always does.
+        """
         if inputs.roles.target is None:
             raise CannotMeasure("no target was given")
         self.formula = formula_for(inputs.roles, inputs.table.columns) if inputs.roles.formula else None
@@ -54,9 +54,10 @@ class PlanSetup:
             inputs = replace(inputs, features=self.formula.columns)
         if not inputs.features:
             raise CannotMeasure("there are no usable features")
-        self.inputs, self.procedure, self._to_fit = inputs, inputs.procedure, to_fit
+        self.inputs, self.procedure, self.to_fit = inputs, inputs.procedure, to_fit
         self.steps = {index: step for index, step in enumerate(self.procedure.steps) if step.replayable}
         self.declared_model = self.procedure.model if self.procedure.can_replay_model else None
+        self.marks_missing = marks_missing or self.declared_model is None
         if to_fit:
             self._refuse_unknown_choices()
 
@@ -64,7 +65,7 @@ class PlanSetup:
     def target(self) -> Target:
         inputs, model = self.inputs, self.declared_model
         assert inputs.roles.target
-        is_classifier = class_is_classifier(model.path, model.parameters) if model and model.path else None
+        is_classifier = class_is_classifier(model.path, model.first_values) if model and model.path else None
         return read_target(
             inputs.labels,
             inputs.roles.target,
@@ -75,7 +76,9 @@ class PlanSetup:
 
     @cached_property
     def validation(self) -> Validation:
-        method: Any = "stratified" if self.target.classes else "kfold"
+        """The plan's; or else folds that suit the rows."""
+        roles, usual = self.inputs.roles, "stratified" if self.target.classes else "kfold"
+        method: Any = "time" if roles.time else "group" if roles.group else usual
         return self.procedure.validation or Validation(location=self.procedure.location, method=method)
 
     @property
@@ -100,7 +103,7 @@ class PlanSetup:
             return self._part("cox", {})
         if self.inputs.roles.offset:
             raise CannotMeasure("no model is named, and what an offset does depends on it")
-        layout = Layout.of(self.inputs.table, self.inputs.features)
+        layout = ColumnState.of(self.inputs.table, self.inputs.features)
         is_tall = (layout.width + layout.dummies) * ROWS_PER_COLUMN <= min(self.inputs.table.rows, BARE_ROWS)
         return self._part("ols", {}) if is_tall and not self.target.classes else self.ridge[1]
 
@@ -124,9 +127,9 @@ class PlanSetup:
         """The steps, and the scaler that a ridge which stands in needs."""
         return [*self.steps.values(), *([self.ridge[0]] if self.model is self.ridge[1] else [])]
 
-    def pipeline(self, features: Sequence[str], steps: Sequence[Step], model: Step | None) -> PlanPipeline:
+    def pipeline(self, features: Sequence[str], steps: Sequence[Step], model: Step) -> PlanPipeline:
         inputs, roles = self.inputs, self.inputs.roles
-        parts = Parts(
+        context = Context(
             target=self.target,
             features=features,
             model=model,
@@ -134,10 +137,11 @@ class PlanSetup:
             formula=self.formula,
             has_weights=bool(roles.weights),
             has_offset=bool(roles.offset),
+            marks_missing=self.marks_missing,
             drop_redundant=inputs.drop_redundant,
             seed=inputs.seed,
         )
-        return PlanPipeline.of(steps, model, Layout.of(inputs.table, features, inputs.test_table), parts)
+        return PlanPipeline.of(steps, context, ColumnState.of(inputs.table, features, inputs.test_table))
 
     @cached_property
     def full_pipeline(self) -> PlanPipeline:
@@ -182,27 +186,27 @@ class PlanSetup:
     def size(self) -> Size:
         """What is replayed, after any cuts."""
         table, pipeline = self.inputs.table, self.full_pipeline
-        layout = Layout.of(table, self.inputs.features)
+        layout = ColumnState.of(table, self.inputs.features)
         rows = table.rows if self.steps or self.declared_model else min(table.rows, BARE_ROWS)
         encodes_by_target = any(step.method in ("target_encode", "woe") for step in list(self.steps.values())[:2])
         dummies = min(layout.dummies, SPARSE_WIDTH) if pipeline.sparse or encodes_by_target else layout.dummies
         size = Size(rows, layout.width, self.target.classes, self._searched, dummies, not pipeline.takes_arrays)
-        return self.workload.affordable(size, refuse=self._to_fit)
+        return self.workload.affordable(size, refuse=self.to_fit)
 
     @cached_property
-    def design(self) -> Design:
+    def scheme(self) -> HoldoutScheme:
         validation, score = self.validation, self.procedure.reporting.score
         kind: Any = validation.method if validation.method in ("stratified", "group", "time") else "kfold"
         share = 1 / validation.folds if validation.method == "holdout" else None
         scored_share = (validation.test_size if score == "test" else share) or 1.0
         wanted = validation.repeats or stable_repeats(self.size.rows * scored_share)
-        if not self.declared_model:
-            wanted = 1
         repeats = self.workload.affordable_repeats(self.size, wanted, asked_for=validation.repeats is not None)
         splitter = Splitter(
             kind=kind, folds=validation.folds, share=share, repeats=repeats, gap=validation.gap, seed=self.inputs.seed
         )
-        return Design(splitter=splitter, score="cv" if score == "none" else score, test_share=validation.test_size)
+        return HoldoutScheme(
+            splitter=splitter, score="cv" if score == "none" else score, test_share=validation.test_size
+        )
 
     @property
     def _unnested(self) -> bool:
@@ -232,9 +236,10 @@ class PlanSetup:
             data=data,
             pipelines=pipelines,
             scorer=named_scorer(self.metric, pipelines.candidates[0][-1][1], data.classes),
-            design=self.design,
+            scheme=self.scheme,
             costs=costs,
             unnested=size.candidates > 1 and self._unnested,
+            is_declared=self.declared_model is not None and self.procedure.validation is not None,
             claimed=self.procedure.reporting.claimed,
             can_shuffle=not any(step.spec.sees_target for step in undone),
             notes=[*notes, *self._simplifications(data, bool(pipelines.exposed))],
@@ -262,19 +267,23 @@ class PlanSetup:
         validation, roles = self.validation, self.inputs.roles
         if self.size.candidates < self._searched:
             yield f"with {self.size.candidates:,} of {self._searched:,} candidates"
-        if (validation.repeats or 1) > self.design.splitter.repeats:
-            yield f"with {self.design.splitter.repeats} of {validation.repeats} repeats"
+        if (validation.repeats or 1) > self.scheme.splitter.repeats:
+            yield f"with {self.scheme.splitter.repeats} of {validation.repeats} repeats"
         if any(part.params for part in (*self.steps.values(), self.model)):
-            yield "params beside a short name are not replayed"
+            yield "without the params beside a short name"
         if validation.test_uses > 1 and self.procedure.reporting.score == "test" and has_leaks:
-            yield "other choices made on the test rows are not replayed"
+            yield "without the other choices made on the test rows"
         columns = self.inputs.table.columns.values()
         varied = [c.name for c in columns if roles.role_of(c.name) == "feature" and c.low < c.high]
         if unused := sorted(set(varied).difference(data.names)):
-            yield f"without {listing(unused, most=3)}, as identifiers or free text"
+            yield f"without {listing(unused, most=3)} (identifiers or free text)"
         yield from self.full_pipeline.notes
+        if any(
+            step.method == "target_encode" and not step.is_class and self._exposes(step) for step in self.steps.values()
+        ):
+            yield "with each row's own target in the declared encoding"
         if roles.weights:
-            yield "the weights enter the fits, but not the score"
+            yield "with weights in the fits but not in the score"
         if not self.declared_model:
             yield f"with {self.model.name}"
 

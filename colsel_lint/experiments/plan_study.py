@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import pandas as pd
 
-from colsel_lint.experiments.columns_kept import kept_columns
-from colsel_lint.experiments.fitting import Fitted
+from colsel_lint.experiments.evaluation.columns_kept import kept_columns
+from colsel_lint.experiments.evaluation.fitting import Fitted
 from colsel_lint.experiments.study import Study
 from colsel_lint.plan.procedure import Procedure, Step
 from colsel_lint.stats.arrays import Indices
@@ -66,6 +66,13 @@ class PlanStudy(Study):
     def steps(self) -> dict[int, Step]:
         """The plan's steps that are replayed, by their positions."""
         return self.setup.steps
+
+    def with_leaking(self, columns: Collection[str]) -> Self:
+        """A column can give the target away by where it is missing, which a median alone would hide."""
+        setup, study = self.setup, self
+        if not setup.marks_missing and any(setup.inputs.table.columns[name].missing for name in columns):
+            study = type(setup)(setup.inputs, to_fit=setup.to_fit, marks_missing=True).study()
+        return cast(Self, Study.with_leaking(study, columns))
 
     def without(self, columns: Collection[str]) -> Study:
         parts = (*self.steps.values(), self.setup.model)

@@ -80,4 +80,7 @@ def plain(value: float | None) -> float | None:
 
 
 def with_notes(sentence: str, notes: Sequence[str]) -> str:
-    return f"{sentence} ({'; '.join(notes)})" if notes else sentence
+    """Notes such as "on 2,000 of 7,043 rows" make one further sentence, and each other note makes its own."""
+    phrases = [note for note in notes if note.startswith(("on ", "with ", "without ", "as "))]
+    measured = [f"Measured {'; '.join(phrases)}"] if phrases else []
+    return ". ".join([sentence, *measured, *(f"Note that {note}" for note in notes if note not in phrases)])

@@ -6,8 +6,8 @@ scikit-learn takes a second to import, so the modules that need it are loaded by
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cache, cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from colsel_lint.experiments.inputs import Inputs
@@ -108,7 +108,7 @@ class Experiments:
         procedure, roles = self._inputs.procedure, self._inputs.roles
         if roles.target is None:
             return
-        if procedure.reporting.score != "none":
+        if procedure.reporting.has_score:
             scores = self.scores()
             title = "The declared and the corrected score" if scores.evidence.get("corrections") else "The score"
             yield "scores", title, scores
@@ -139,15 +139,14 @@ class Experiments:
 
     def _study_without(self, leaking: tuple[str, ...]) -> Study:
         if leaking not in self._studies:
-            used = tuple(name for name in leaking if name in self.study.data.names)
-            self._studies[leaking] = replace(self.study, leaking=used) if used else self.study
+            self._studies[leaking] = self.study.with_leaking(leaking)
         return self._studies[leaking]
 
     def _comparison(self, leaking: tuple[str, ...]) -> Comparison:
         from colsel_lint.experiments.scores import Comparison
 
         procedure = self._inputs.procedure
-        if procedure.reporting.score == "none":
+        if not procedure.reporting.has_score:
             raise CannotMeasure("no score is reported")
         if not procedure.live and not procedure.model:
             raise CannotMeasure("no model is named")
@@ -161,5 +160,6 @@ class Experiments:
         self, key: Hashable, experiment: Callable[[], M], nulls: Mapping[str, Any] = {}, kind: Any = Measured
     ) -> M:
         if key not in self._done:
+            import_module("sklearn")  # the limit on threads holds only for the libraries that are loaded by then
             self._done[key] = guarded(experiment, nulls, kind, foreign=self._inputs.procedure.has_foreign_code)
         return cast(M, self._done[key])

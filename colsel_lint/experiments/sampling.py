@@ -134,7 +134,7 @@ class Sampler:
         )
 
     def _frame(self, values: Floats) -> pd.DataFrame:
-        frame = pd.DataFrame(values, columns=pd.Index(self.features, dtype=object))
+        frame = pd.DataFrame(values, columns=pd.Index(list(self.features), dtype=object))
         for name in self.features:
             if self.table.columns[name].kind == "categorical":
                 # A test table is read like the table, so its levels begin with the table's.
@@ -153,6 +153,6 @@ class Sampler:
             time = self.table.column(self._time_column)[positions]
             return replace(data, time=np.append(time, time.max() + later))
         if self.roles.time:
-            notes.append(f"{self.roles.time} is text, so the file's order stands for time")
+            notes.append(f"with the file's order for time, since {self.roles.time} is text")
             return replace(data, time=data.all_rows.astype(float))
         return data

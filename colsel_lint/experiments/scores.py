@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from colsel_lint.experiments import budget, intervals, metrics
-from colsel_lint.experiments.cross_validation import Scores
+from colsel_lint.experiments import budget, metrics
+from colsel_lint.experiments.evaluation import intervals
+from colsel_lint.experiments.evaluation.cross_validation import Scores
 from colsel_lint.experiments.permutation import describe_permutation, permuted_rows
 from colsel_lint.experiments.results import CannotMeasure, Measured, plain, with_notes
 from colsel_lint.experiments.study import Fault, Study
@@ -62,6 +63,8 @@ class Comparison:
     def measured(self, blame: Fault | None = None) -> Measured:
         """`blame` names the one fault that a finding is about."""
         clauses, evidence = [self._headline()], self._evidence()
+        if self._study.claimed is not None:
+            clauses.append(self._against_claim(self._study.claimed))
         if alone := self._with_only(blame):
             assert self.corrected
             evidence["score_with_this_fault_alone"] = plain(alone.mean)
@@ -69,8 +72,6 @@ class Comparison:
                 clauses.append("this fault by itself makes no measurable difference")
             else:
                 clauses.append(f"{self._show(alone.mean)} with only this fault left in")
-        if self._study.claimed is not None:
-            clauses.append(f"the claimed score is {self._show(self._study.claimed)}")
         if self.shuffled:
             clauses.append(f"shuffled targets score {self._show(float(np.mean(self.shuffled)))}")
         sentence = with_notes("; ".join(clauses), self._notes)
@@ -132,7 +133,7 @@ class Comparison:
 
     def _headline(self) -> str:
         study, declared, corrected = self._study, self.declared, self.corrected
-        name, how = metrics.label(self._metric), "as declared" if study.declared is None else "as run"
+        name, how = metrics.label(self._metric), self._how_declared()
         if self._positive_class and metrics.depends_on_positive_class(self._metric):
             name += f" for {self._positive_class}"
         start = f"{name} {self._show(declared.mean)} {how}" if declared.known else ""
@@ -147,8 +148,21 @@ class Comparison:
         if metrics.negligible(self._metric, declared.mean, corrected.mean):
             return f"{both}: no measurable difference on this table"
         if corrected.mean > declared.mean:
-            return f"{both}: the declared score is not inflated on this table"
+            return f"{both}: the first score is not inflated on this table"
         return both if self._gap_is_clear() else f"{both}, a gap that these rows cannot tell from noise"
+
+    def _how_declared(self) -> str:
+        study = self._study
+        if not study.is_declared:
+            return f"with {listing(study.leaking, most=4)}" if study.leaking else "in the replay"
+        return "as declared" if study.declared is None else "as run"
+
+    def _against_claim(self, claimed: float) -> str:
+        clause = f"the claimed score is {self._show(claimed)}"
+        if self._interval is None or self._metric.startswith("neg_"):  # an error is seldom claimed with its minus sign
+            return clause
+        low, high = self._interval
+        return f"{clause}, {'above' if claimed > high else 'below' if claimed < low else 'within'} that interval"
 
     def _gap_is_clear(self) -> bool:
         """On the same splits, each has its own gap. Otherwise the declared score must lie outside the interval."""
@@ -158,7 +172,7 @@ class Comparison:
         is_paired = len(declared.splits) == len(corrected.splits) > 1
         if is_paired and all(np.array_equal(one.held, other.held) for one, other in pairs):
             gaps = np.subtract(declared.values, corrected.values)
-            margin = 2 * metrics.spread(gaps) / np.sqrt(len(gaps) / corrected.repeats + corrected.repeats - 1)
+            margin = 2 * intervals.of_splits(gaps.tolist(), corrected).error
         else:
             margin = self._uncertainty.margin
         return not declared.mean - corrected.mean <= margin
@@ -167,7 +181,7 @@ class Comparison:
         study, faults = self._study, self._study.faults
         yield from study.corrected_already
         if steps := [step.name for step in study.pipelines.exposed.values()]:
-            one_split = study.design.score == "test" or study.design.splitter.share
+            one_split = study.scheme.score == "test" or study.scheme.splitter.share
             yield f"with {listing(steps)} {'fitted without the test rows' if one_split else 'inside each fold'}"
         if "search" in faults:
             yield "with the search nested"
@@ -176,12 +190,13 @@ class Comparison:
         if "dates" in faults:
             yield "with the rows of each date on one side"
         if "copies" in faults:
-            is_fixed = study.data.is_test.any() and study.design.score == "test"
+            is_fixed = study.data.is_test.any() and study.scheme.score == "test"
             yield "without the test rows that copy training rows" if is_fixed else "with copies of a row on one side"
         if "train" in faults:
             yield "on held-out folds"
         if "columns" in faults:
-            yield f"without {listing(study.leaking, most=4)}"
+            pronoun = "it" if len(study.leaking) == 1 else "them"
+            yield f"without {listing(study.leaking, most=4) if study.is_declared else pronoun}"
 
     @property
     def _positive_class(self) -> str | None:
@@ -192,7 +207,10 @@ class Comparison:
     def _notes(self) -> list[str]:
         scores = self.corrected or self.declared
         if undefined := len(scores.values) - len(scores.known):
-            return [*self._study.notes, f"{count(undefined, 'fold')} of {len(scores.values)} gave no score"]
+            return [
+                *self._study.notes,
+                f"without {count(undefined, 'fold')} of {len(scores.values)} that gave no score",
+            ]
         return list(self._study.notes)
 
     def _figure(self) -> ScoresFigure:
@@ -233,6 +251,7 @@ class Comparison:
         evidence = {
             "metric": self._metric,
             "metric_name": metrics.label(self._metric),
+            "declared": study.is_declared,
             "declared_score": plain(self.declared.mean),
             "declared_sd": plain(metrics.spread(self.declared.values)),
             "honest_score": plain(corrected.mean) if corrected else None,

@@ -230,7 +230,7 @@ def _as_frame(X: Any) -> pd.DataFrame:
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind == "M":
             days = (frame.iloc[:, position].dt.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1)
-            frame.isetitem(position, days)
+            frame.isetitem(position, days.array)
         elif dtype.kind == "b":
-            frame.isetitem(position, frame.iloc[:, position].astype(float))
+            frame.isetitem(position, frame.iloc[:, position].astype(float).array)
     return frame

@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable, Sequence
 
 import numpy as np
 
-from colsel_lint.experiments.columns_kept import kept_columns
+from colsel_lint.experiments.evaluation.columns_kept import kept_columns
 from colsel_lint.experiments.results import CannotMeasure, Stability, plain, with_notes
 from colsel_lint.experiments.study import Study
 from colsel_lint.figures import KeptByFold
@@ -24,7 +24,7 @@ def stability_index(selections: Sequence[Collection[Hashable]]) -> float:
 
 
 def stability(study: Study, groups: Sequence[tuple[str, ...]]) -> Stability:
-    selections = [kept for fit in study.fold_scores.fits if (kept := kept_columns(fit)) is not None]
+    selections = [kept for fit in study.folded.corrected.fits if (kept := kept_columns(fit)) is not None]
     if len(selections) < 2:
         raise CannotMeasure("no step that can be replayed in several folds chooses among the table's columns")
     folds = len(selections)

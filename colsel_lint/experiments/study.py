@@ -8,19 +8,19 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from colsel_lint.experiments.cross_validation import CrossValidation, Scores
 from colsel_lint.experiments.dataset import Dataset, take_rows
-from colsel_lint.experiments.fitting import Exposure, Fitter, Steps, is_sampler, parts_of
-from colsel_lint.experiments.parallel import Worker
+from colsel_lint.experiments.evaluation.cross_validation import CrossValidation, Scores
+from colsel_lint.experiments.evaluation.fitting import Exposure, Fitter, Steps, is_sampler, parts_of
+from colsel_lint.experiments.evaluation.holdout_scheme import HoldoutScheme
+from colsel_lint.experiments.evaluation.parallel import Worker
+from colsel_lint.experiments.evaluation.scoring import Scorer
+from colsel_lint.experiments.evaluation.splitting import Split, faults_of
 from colsel_lint.experiments.results import CannotMeasure
-from colsel_lint.experiments.scoring import Scorer
-from colsel_lint.experiments.splitting import Split, faults_of
-from colsel_lint.experiments.validation import Design
 from colsel_lint.stats.arrays import Indices
 
 # The key of a step that saw held-out rows; or "search" with no outer loop, "train" for a score on the training rows,
@@ -59,13 +59,14 @@ class Study:
     data: Dataset
     pipelines: Pipelines
     scorer: Scorer
-    design: Design
+    scheme: HoldoutScheme
     costs: Costs
     unnested: bool = False  # the reported score is that of the best candidate
     leaking: tuple[str, ...] = ()
     declared: Sequence[float] | None = None  # the scores that a program itself got, which are then not computed again
     claimed: float | None = None
     corrected_already: tuple[str, ...] = ()  # words for what was corrected before the rows were handed over
+    is_declared: bool = True  # False where the model or the folds are our own choice
     is_live: bool = False  # an estimator cannot show what was done to its table before
     irreparable: str | None = None  # why no corrected score exists
     can_shuffle: bool = True  # False where a step that saw the target cannot be run again
@@ -82,21 +83,23 @@ class Study:
         found: list[Fault] = [*self.pipelines.exposed]
         if self.unnested:
             found.append("search")
-        if self.design.score == "train":
+        if self.scheme.score == "train":
             found.append("train")
         found += self._fold_faults()
         return (*found, "columns") if self.leaking else tuple(found)
 
     def _fold_faults(self) -> list[Fault]:
-        data, design = self.data, self.design
+        data, scheme = self.data, self.scheme
         if data.groups is None and data.time is None and data.copies is None:
             return []
-        trained: set[Fault] = {"train"} if design.score == "train" else set()
-        found: set[Fault] = {*faults_of(data, design.once().folds(data, trained)[0])}
-        if design.score == "test" and data.is_test.any():
+        trained: set[Fault] = {"train"} if scheme.score == "train" else set()
+        found: set[Fault] = {*faults_of(data, scheme.once().folds(data, trained)[0])}
+        if scheme.score == "test" and data.is_test.any():
             found &= {"copies"}  # the rows of a test table cannot be split in another way
+        if scheme.splitter.kind == "time" and data.time is None:
+            found.discard("split")  # the order of the rows stands for time, which goes before groups
         if data.copies is not None and found:  # folds that are drawn again may part copies that these did not
-            found |= faults_of(data, design.once().folds(data, {*trained, *found})[0])
+            found |= faults_of(data, scheme.once().folds(data, {*trained, *found})[0])
         return [fault for fault in ("split", "dates", "copies") if fault in found]
 
     def refuse_few_rows(self) -> None:
@@ -105,7 +108,7 @@ class Study:
 
     @cached_property
     def non_test_rows(self) -> Indices:
-        return self.design.non_test_rows(self.data, self.faults)
+        return self.scheme.non_test_rows(self.data, self.faults)
 
     @cached_property
     def corrected(self) -> Scores:
@@ -113,20 +116,12 @@ class Study:
 
     @cached_property
     def folded(self) -> Study:
-        """The procedure on one set of several folds, even where a single split is reported, and no leaking column."""
-        design = self.design.once()
-        if not self._has_folds:
-            design = replace(design, score="cv", splitter=replace(design.splitter, share=None), given=None)
-        return replace(self, design=design).without(self.leaking)
-
-    @cached_property
-    def fold_scores(self) -> Scores:
-        """Of the corrected procedure on one set of folds, with their fits."""
-        return self.corrected.first_repeat() if self._has_folds else self.folded.corrected
-
-    @property
-    def _has_folds(self) -> bool:
-        return self.design.score != "test" and not self.design.splitter.share
+        """The same on several folds, even where a single split is reported."""
+        scheme = self.scheme
+        if scheme.score != "test" and not scheme.splitter.share:
+            return self
+        splitter = replace(scheme.splitter, share=None, repeats=1)
+        return replace(self, scheme=replace(scheme, score="cv", splitter=splitter, given=None))
 
     def score(self, left_in: Collection[Fault] = (), what: str = "") -> Scores:
         """The reported score, from the procedure with only these of its faults left in."""
@@ -140,8 +135,13 @@ class Study:
         data = self.data.with_target(self.data.y[donors])
         if data.event is not None:
             data = replace(data, event=data.event[donors])
-        shuffled = replace(self, data=data, design=self.design.once())
+        shuffled = replace(self, data=data, scheme=self.scheme.once())
         return shuffled._run((), Worker(), "", one_fold).mean
+
+    def with_leaking(self, columns: Collection[str]) -> Self:
+        """The same, where leaving these columns out is one of the corrections."""
+        used = tuple(name for name in columns if name in self.data.names)
+        return replace(self, leaking=used) if used else self
 
     def without(self, columns: Collection[str]) -> Study:
         """The same with nothing to learn from these columns. They become constant, since a pipeline may name them."""
@@ -157,7 +157,7 @@ class Study:
         return CrossValidation(Fitter(data), self.candidates, self.scorer)
 
     def inner_splits(self, data: Dataset, corrected: Collection[Fault]) -> Callable[[Indices], list[Split]]:
-        splitter = self.design.splitter_for(data, corrected)
+        splitter = self.scheme.splitter_for(data, corrected)
         return lambda rows: splitter.once(data, rows)
 
     @cached_property
@@ -172,8 +172,8 @@ class Study:
         picks_best = self.unnested and "search" not in corrected
         if picks_best and len(self.candidates) == 1:
             return self._own_best_score()
-        fitter, candidates, design = self._before_split(corrected)
-        folds = design.folds(fitter.data, corrected)
+        fitter, candidates, scheme = self._before_split(corrected)
+        folds = scheme.folds(fitter.data, corrected)
         if one_fold is not None:
             folds = [[folds[0][-1 - one_fold % len(folds[0])]]]
         validation = CrossValidation(fitter, candidates, self.scorer, worker)
@@ -181,16 +181,16 @@ class Study:
             return validation.best(folds, what)
         return validation.nested(folds, self.inner_splits(fitter.data, corrected), what)
 
-    def _before_split(self, corrected: Collection[Fault]) -> tuple[Fitter, Sequence[Steps], Design]:
+    def _before_split(self, corrected: Collection[Fault]) -> tuple[Fitter, Sequence[Steps], HoldoutScheme]:
         """Runs any sampler that is left ahead of the split, since the folds are then cut from its rows."""
-        exposures = {}
+        exposures: dict[str, Exposure] = {}
         for fault, step in self.pipelines.exposed.items():
             if fault not in corrected:
                 exposure = Exposure(self._rows_seen(step, corrected), step.cross_fitted)
                 exposures |= dict.fromkeys(step.parts, exposure)
         steps = self.candidates[0]
         ends = [index + 1 for index, (name, step) in enumerate(steps) if name in exposures and is_sampler(step)]
-        data, design, start = self._input, self.design, 0
+        data, scheme, start = self._input, self.scheme, 0
         for end in ends:
             if any(other[:end] != steps[:end] for other in self.candidates):
                 raise CannotMeasure("a search among steps that come before resampling cannot be replayed")
@@ -206,14 +206,14 @@ class Study:
                 for name, exposure in later.items()
             }
             # A user's own splits are of other rows, and the test rows may be set aside already.
-            design = replace(design, given=None, test_share=design.test_share if saw_all else None)
+            scheme = replace(scheme, given=None, test_share=scheme.test_share if saw_all else None)
             data, start = resampled, end
-        return Fitter(data, exposures), [candidate[start:] for candidate in self.candidates], design
+        return Fitter(data, exposures), [candidate[start:] for candidate in self.candidates], scheme
 
     def _rows_seen(self, step: ExposedStep, corrected: Collection[Fault]) -> Indices:
         if not isinstance(step.rows, str):
             return step.rows
-        return self.data.all_rows if step.rows == "all" else self.design.non_test_rows(self.data, corrected)
+        return self.data.all_rows if step.rows == "all" else self.scheme.non_test_rows(self.data, corrected)
 
     def _own_best_score(self) -> Scores:
         """Fits an estimator that holds a search on all rows, and reads the score that the search shows."""

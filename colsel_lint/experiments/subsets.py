@@ -4,34 +4,36 @@ from collections.abc import Collection
 
 import numpy as np
 
-from colsel_lint.experiments import intervals, metrics
-from colsel_lint.experiments.cross_validation import Scores
+from colsel_lint.experiments import metrics
+from colsel_lint.experiments.evaluation import intervals
+from colsel_lint.experiments.evaluation.cross_validation import Scores
 from colsel_lint.experiments.plan_study import PlanStudy
 from colsel_lint.experiments.results import CannotMeasure, Measured, plain, with_notes
 from colsel_lint.experiments.study import Study
 from colsel_lint.figures import Intervals, Series
-from colsel_lint.words import count, listing
+from colsel_lint.words import listing
+
+MOST_NAMED = 3
 
 
 def subsets(study: Study, dropped: Collection[str]) -> Measured:
     """Columns that may give the target away are left out on both sides."""
     study.refuse_few_rows()
     metric, label = study.scorer.metric, metrics.label(study.scorer.metric)
-    width = len(set(study.data.names).difference(study.leaking))
-    every, advised = study.fold_scores, study.folded.without(dropped).corrected
-    arms = {f"all {width:,} columns": every, f"the {width - len(dropped):,} advised": advised}
-    if isinstance(study.folded, PlanStudy) and (ridge := study.folded.with_ridge()):
-        arms[f"ridge on all {width:,}"] = ridge.corrected
+    every, rest = study.folded.corrected, study.folded.without(study.leaking)
+    advised = rest.without(dropped).corrected
+    arms = {"before": every, "after the drops": advised}
+    if isinstance(rest, PlanStudy) and (ridge := rest.with_ridge()):
+        arms["ridge, with no drops"] = ridge.corrected
     if not all(arm.known for arm in arms.values()):
         raise CannotMeasure(f"no fold has rows that {label} can be computed on")
 
-    drops = f"dropping the {count(len(dropped), 'advised column')}" if len(dropped) > 1 else "the advised drop"
+    names = listing(sorted(dropped)) if len(dropped) <= MOST_NAMED else f"the {len(dropped):,} redundant columns"
     shown = [metrics.show(metric, arm.mean) for arm in arms.values()]
-    sentence = f"{drops} {_verdict(metric, every, advised)}: {label} {shown[0]} with all {width:,} columns, "
-    sentence += f"{shown[1]} with the other {width - len(dropped):,}"
+    sentence = f"dropping {names} {_verdict(metric, every, advised)}: {label} {shown[0]} before, {shown[1]} after"
     if len(shown) > 2:
-        sentence += f", {shown[2]} for ridge on all"
-    notes = [*study.notes, "on one set of folds"] if study.design.splitter.repeats > 1 else [*study.notes]
+        sentence += f", and {shown[2]} for ridge with no drops"
+    notes = list(study.notes)
     if study.leaking:
         notes.append(f"without {listing(study.leaking, most=3)} on either side")
 

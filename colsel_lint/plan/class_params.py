@@ -171,7 +171,7 @@ def _literal(path: str, name: str, value: Any) -> Any:
 
 
 def _inner(name: str, value: Any, depth: int) -> list[Inner]:
-    table = {"method": value} if isinstance(value, str) else value
+    table: Any = {"method": value} if isinstance(value, str) else value
     is_well_formed = isinstance(table, dict) and set(table) <= {"method", "params"}
     if not is_well_formed or not isinstance(table.get("method"), str) or not isinstance(table.get("params", {}), dict):
         raise ValueError(f'{name} must be a class name in quotes, or {{ method = "CLASS", params = {{…}} }}')

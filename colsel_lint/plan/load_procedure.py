@@ -65,8 +65,8 @@ def _taken_on_trust(steps: list[Step], p_values: str) -> Iterator[str]:
 def _step(document: Document, given: Mapping[str, Any], *address: str | int) -> Step:
     common, methods = (procedure_keys.STEP, STEPS) if address[0] == "steps" else (procedure_keys.MODEL, MODELS)
     if "method" not in given:  # perhaps misspelt, which is the more useful thing to say
-        parameters = {name: key for method in methods.values() for name, key in method.parameters.items()}
-        document.refuse_unknown(given, parameters | common, address)
+        of_any = {name: key for method in methods.values() for name, key in method.parameters.items()}
+        document.refuse_unknown(given, of_any | common, address)
         document.table({}, common, *address)
     if isinstance(given["method"], str) and "." in given["method"]:
         return _class_step(document, given, *address)

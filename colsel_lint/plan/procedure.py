@@ -45,6 +45,11 @@ class Step:
         return self.path is not None
 
     @property
+    def first_values(self) -> dict[str, Any]:
+        """The parameters of the first candidate."""
+        return {**self.parameters, **{name: values[0] for name, values in self.search.items()}}
+
+    @property
     def selects(self) -> bool:
         return self.spec.kind in ("blind", "filter", "wrapper", "embedded", "manual")
 
@@ -88,6 +93,10 @@ class Reporting:
     importance: Importance = "none"
     coefficients: Coefficients = "none"
     causal_basis: str | None = None
+
+    @property
+    def has_score(self) -> bool:
+        return self.score != "none" or self.claimed is not None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ import statsmodels.api as sm
 from experiments.replays import ONCE, noise, replay, signal
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.model_selection import KFold, RepeatedKFold, cross_val_score
 
 from colsel_lint.experiments.stability import stability_index
 
@@ -70,8 +70,10 @@ def test_the_advised_drops_are_scored_on_the_same_folds():
     frame = twins()
     free, costly = (overview(replay(frame), [name])["subsets"] for name in ("twin", "x1"))
     assert "costs nothing measurable" in free.summary and "lowers R² by 0." in costly.summary
+    repeated = RepeatedKFold(n_splits=5, n_repeats=5, random_state=0)
     expected = [
-        cross_val_score(LinearRegression(), frame.drop(columns=d), frame.y, cv=FOLDS).mean() for d in ("y", ["y", "x1"])
+        cross_val_score(LinearRegression(), frame.drop(columns=d), frame.y, cv=repeated).mean()
+        for d in ("y", ["y", "x1"])
     ]
     assert [row["score"] for row in costly.evidence["scores"][:2]] == pytest.approx(expected)
 

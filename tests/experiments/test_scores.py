@@ -129,9 +129,22 @@ def test_a_column_that_gives_the_target_away_is_left_out():
     result = replay(frame.assign(tell=frame.y * 2), leaking=["tell"], model="ols", validation=ONCE).scores()
     assert (1, cross_val_score(LinearRegression(), frame.drop(columns="y"), frame.y, cv=FOLDS).mean()) == both(result)
     assert (
-        replay(frame.assign(tell=frame.y * 2)).without(["tell"]).evidence["honest_score"]
+        replay(frame.assign(tell=frame.y * 2), validation=ONCE).without(["tell"]).evidence["honest_score"]
         == result.evidence["honest_score"]
     )
+
+
+@pytest.mark.parametrize("keys", [{}, {"model": "ridge", "validation": ONCE | {"metric": "roc_auc"}}])
+def test_a_leak_by_missing_values_is_not_imputed_away(keys):
+    frame = noise(200, 3, classes=True)
+    result = replay(frame.assign(onset=frame.x0.add(50).where(frame.y == 1) + frame.x1), **keys).without(["onset"])
+    assert result.evidence["declared_score"] == 1 and result.evidence["honest_score"] < 0.65
+    assert result.evidence["declared"] == ("as declared" in result.measured) == bool(keys)
+
+
+def test_a_candidate_that_cannot_be_fitted_loses():
+    scores = (replay(signal(), model={"method": "knn", "k": k}, validation=ONCE).scores() for k in ([5, 500], 5))
+    assert len({result.evidence["honest_score"] for result in scores}) == 1
 
 
 def test_a_search_scores_as_a_grid_search_and_as_a_nested_one():
@@ -236,7 +249,7 @@ def test_what_is_left_out_is_said(monkeypatch):
     monkeypatch.setattr(budget, "MOST_CANDIDATES", 4)
     frame = messy().assign(y=lambda frame: frame.y.mask(frame.index < 7))
     result = replay(frame, model={"method": "ridge", "alpha": [1, 2, 3, 4, 5]}, validation=ONCE | {"folds": 2}).scores()
-    for words in ("7 rows with no y", "on 90 of 143 rows", "4 of 5 candidates", "medians fill", "one-hot"):
+    for words in ("7 rows with no y", "on 90 of 143 rows", "4 of 5 candidates", "with medians", "one-hot"):
         assert words in result.measured and words in " ".join(result.evidence["simplifications"])
 
 

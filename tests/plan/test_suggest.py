@@ -93,7 +93,7 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_the_suggested_code_gets_the_corrected_score(case, monkeypatch):
     monkeypatch.setattr(scores.Comparison, "shuffled", [])  # the slow part, and not compared here
-    monkeypatch.setattr("colsel_lint.experiments.validation.MOST_REPEATS", 2)
+    monkeypatch.setattr("colsel_lint.experiments.evaluation.holdout_scheme.MOST_REPEATS", 2)
     kind, plan = CASES[case]
     if "oversample" in plan:
         pytest.importorskip("imblearn")

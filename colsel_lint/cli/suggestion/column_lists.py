@@ -11,12 +11,13 @@ MOST_EXPLAINED = 12  # a longer list is printed without reasons
 
 
 def write_columns(script: Script, audit: Audit, summary: TableSummary, findings: Sequence[Finding]) -> bool:
-    """Defines DROP, UNUSABLE, KEEP, and `features`, which is KEEP and DROP. Returns whether DROP has any."""
+    """Defines DROP, UNUSABLE, KEEP, and `features`, which is all but UNUSABLE. Returns whether KEEP is fewer."""
     usable, leaking = set(audit.data.usable), set(audit.leaking)
     drops = {drop.column: drop.reason for drop in summary.drops}
     leaks = {name: finding for finding in findings if finding.rule == "target-leak" for name in finding.columns}
     features = [column for column in summary.columns if column.role == "feature"]
-    redundant, unusable, doubtful = {}, {}, []
+    reasons = {one.column: one.reason for one in summary.undecided}
+    redundant, unusable, undecided = {}, {}, {}
     for column in features:
         name = column.name
         if name in leaking:
@@ -27,13 +28,13 @@ def write_columns(script: Script, audit: Audit, summary: TableSummary, findings:
             unusable[name] = drops.get(name) or column.vif_reason or f"is {column.kind}"
         elif name in drops:
             redundant[name] = drops[name]
-        elif name in leaks:
-            doubtful.append(name)
+        elif name in reasons:
+            undecided[name] = reasons[name]
     script.add("")
     _write_list(script, "DROP", redundant, "Redundant, which does not mean unimportant.")
     _write_list(script, "UNUSABLE", unusable, "No model should be given these as they are.")
-    if doubtful:
-        script.add(comment(f"Keep {listing(doubtful)} only if known before the target is."))
+    if undecided:
+        _write_list(script, "UNDECIDED", undecided, "Use these only if they are known when the prediction is made.")
 
     left_out = [Code("*UNUSABLE")] if unusable else []
     others = [column.name for column in summary.columns if column.role != "feature"]
@@ -42,8 +43,9 @@ def write_columns(script: Script, audit: Audit, summary: TableSummary, findings:
     else:
         names = script.source([*others, *left_out])
         script.assign("features", Brackets("table.columns.drop(", [names], ").tolist()"))
-    script.add("KEEP = [name for name in features if name not in DROP]" if redundant else "KEEP = features")
-    return bool(redundant)
+    advised = " + ".join(name for name, columns in (("DROP", redundant), ("UNDECIDED", undecided)) if columns)
+    script.add(f"KEEP = [name for name in features if name not in {advised}]" if advised else "KEEP = features")
+    return bool(advised)
 
 
 def _write_list(script: Script, name: str, reasons: Mapping[str, str], heading: str) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 from sklearn.compose import ColumnTransformer
 
 from colsel_lint.cli.suggestion.script import INDENT, Brackets, Script, comment
-from colsel_lint.experiments.fitting import is_sampler
-from colsel_lint.experiments.pipeline.build import PlanPipeline, Slot
+from colsel_lint.experiments.evaluation.fitting import is_sampler
+from colsel_lint.experiments.pipeline.plan_pipeline import PlanPipeline, Slot
 from colsel_lint.plan.procedure import Procedure, Step
 
 _KINDS = {"numbers": 'dtype_include="number"', "categories": 'dtype_exclude="number"'}
@@ -25,7 +25,7 @@ def write_pipeline(script: Script, pipeline: PlanPipeline, procedure: Procedure)
     lines = [INDENT + comment(_why_left_out(step)) for step in procedure.steps if not step.replayable]
     resamples = False
     for slot in pipeline.slots:
-        step = slot.make(_values(slot))
+        step = slot.make(slot.step.first_values)
         resamples |= is_sampler(step)
         grid |= _grid(slot)
         lines += _entry(script, slot.name, step)
@@ -56,22 +56,18 @@ def _entry(script: Script, name: str, step: Any) -> list[str]:
     return entry.lines(INDENT, ",")
 
 
-def _values(slot: Slot, **changed: Any) -> dict[str, Any]:
-    return {**slot.step.parameters, **{name: values[0] for name, values in slot.step.search.items()}, **changed}
-
-
 def _grid(slot: Slot) -> dict[str, list[Any]]:
     """By the estimator's own parameters, if each of the plan's sets just one. Otherwise a list of estimators."""
     grid = {}
     for name, values in slot.search.items():
-        variants = [_settings(slot.make(_values(slot, **{name: value}))) for value in values]
+        variants = [_settings(slot.make(slot.step.first_values | {name: value})) for value in values]
         changed = {
             key for one in variants for key in one | variants[0] if repr(one.get(key)) != repr(variants[0].get(key))
         }
         key = changed.pop() if len(changed) == 1 else None
         if key is None or any(key not in one or isinstance(one[key], type) for one in variants):
             picks = (dict(zip(slot.search, pick, strict=True)) for pick in product(*slot.search.values()))
-            return {slot.name: [slot.make(_values(slot, **pick)) for pick in picks]}
+            return {slot.name: [slot.make(slot.step.first_values | pick) for pick in picks]}
         grid[f"{slot.name}__{key}"] = [one[key] for one in variants]
     return grid
 

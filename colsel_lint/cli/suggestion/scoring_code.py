@@ -5,10 +5,10 @@ from typing import Any
 
 from colsel_lint.cli.suggestion.pipeline_code import write_pipeline
 from colsel_lint.cli.suggestion.script import Brackets, Code, Script, literal
-from colsel_lint.experiments.pipeline.parts import takes_categories
+from colsel_lint.experiments.evaluation.splitting import Splitter
+from colsel_lint.experiments.pipeline.model_parts import takes_categories
 from colsel_lint.experiments.plan_study import PlanStudy
 from colsel_lint.experiments.results import CannotMeasure
-from colsel_lint.experiments.splitting import Splitter
 from colsel_lint.stats.arrays import Indices
 
 _DATE_SPLIT = '''\
@@ -43,7 +43,7 @@ class ScoringWriter:
     def __init__(self, script: Script, study: PlanStudy) -> None:
         self._script, self._study, self._roles = script, study, study.roles
         self._table, self._target, self._data = study.setup.inputs.table, study.setup.target, study.data
-        self._splitter = study.design.splitter_for(study.data, study.faults)
+        self._splitter = study.scheme.splitter_for(study.data, study.faults)
         if self._roles.formula or self._roles.offset or self._roles.event:
             raise CannotMeasure("scikit-learn has no place for a formula, an offset or censored times")
 
@@ -78,7 +78,7 @@ class ScoringWriter:
                 script.add(
                     f"table[{literal(name)}] = (table[{literal(name)}] - pd.Timestamp(0)) / pd.Timedelta(days=1)"
                 )
-        if has_test_table and self._study.design.score != "test":
+        if has_test_table and self._study.scheme.score != "test":
             script.add('table = table.loc["train"]')
         elif has_test_table and "copies" in self._study.faults:
             keys = f"[*features, {literal(self._target.name)}]"
@@ -118,24 +118,24 @@ class ScoringWriter:
         return None
 
     def _sets_dates_aside(self) -> bool:
-        share = self._study.design.test_share
+        share = self._study.scheme.test_share
         return bool(share) and replace(self._splitter, share=share).splits_distinct_times(
             self._data, self._data.own_rows
         )
 
     def _write_score(self, searches: bool, has_groups: bool) -> None:
-        script, design, metric = self._script, self._study.design, self._study.scorer.metric
+        script, scheme, metric = self._script, self._study.scheme, self._study.scorer.metric
         groups: dict[str, Any] = {"groups": GROUPS} if has_groups else {}
         weights = f"table[{literal(self._roles.weights)}]"
-        outer = replace(self._splitter, share=design.test_share)
-        if design.score != "test" and design.test_share:
+        outer = replace(self._splitter, share=scheme.test_share)
+        if scheme.score != "test" and scheme.test_share:
             splitter = self._source_of(outer.first(), self._data.own_rows)
             script.add(f"rows, test_rows = next({splitter}.split(X, y{', groups' if has_groups else ''}))")
             names = ["X", "y", *groups, *(["table"] if self._roles.weights else [])]
             script.add(f"{', '.join(names)} = {', '.join(f'{name}.iloc[rows]' for name in names)}")
-        if design.score != "test":
+        if scheme.score != "test":
             script.assign("folds", self._source_of(self._splitter, self._study.non_test_rows))
-        elif design.test_share:
+        elif scheme.test_share:
             script.assign("folds", self._source_of(outer, self._data.own_rows))
         else:
             script.needs("numpy", "np")

@@ -19,7 +19,7 @@ class Coded:
         categorical = np.array([not pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes], dtype=bool)
         values = np.empty(frame.shape)
         values[:, ~categorical] = frame.loc[:, ~categorical].to_numpy(dtype=float, na_value=np.nan)
-        for column in np.flatnonzero(categorical):
+        for column in map(int, np.flatnonzero(categorical)):
             values[:, column] = pd.factorize(frame.iloc[:, column], sort=True, use_na_sentinel=False)[0]
         return cls(values, categorical)
 
@@ -35,7 +35,7 @@ class Coded:
         missing = np.isnan(self.values)
         if not missing.any():
             return self.values
-        medians = np.ma.median(np.ma.array(self.values, mask=missing), axis=0).filled(0.0)
+        medians = pd.DataFrame(self.values).median().fillna(0.0).to_numpy()
         return np.where(missing, medians, self.values)
 
     def binned(self, bins: int) -> Indices:

@@ -80,7 +80,7 @@ def by_information_value(columns: Coded, y: Any, classes: bool, forced: Mask, pa
 def by_mrmr(frame: pd.DataFrame, y: Any, classes: bool, forced: Mask, k: int) -> Mask:
     """Ding and Peng's F-test correlation quotient. Among correlations, a category counts as its levels' mean target."""
     y = np.unique(y, return_inverse=True)[1] if classes else y
-    family = "gaussian" if not classes else "multinomial" if y.max() > 1 else "binomial"
+    family: Any = "gaussian" if not classes else "multinomial" if y.max() > 1 else "binomial"
     models = Submodels.of(terms_of(frame), Outcome(np.asarray(y, dtype=float), family))
     shares, columns = univariable_tests(models)[0], Coded.of(frame)
     x, df = columns.filled().copy(), np.ones(columns.width)

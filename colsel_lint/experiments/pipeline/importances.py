@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.preprocessing import StandardScaler
 
 from colsel_lint.experiments.budget import MOST_ELIMINATION_ROUNDS
-from colsel_lint.experiments.pipeline import models
+from colsel_lint.experiments.pipeline import estimators
 from colsel_lint.experiments.pipeline.filters import best
 from colsel_lint.stats.arrays import Floats, Indices, Mask
 
@@ -38,11 +38,11 @@ class ModelSelection:
         if method == "rfe":
             return self._eliminate(k or max(int((~self.forced).sum()) // 2, 1))
         if method == "tree_importance":
-            forest = models.forest(parameters["trees"], self.classes, self.seed).fit(self.x, self.y)
+            forest = estimators.forest(parameters["trees"], self.classes, self.seed).fit(self.x, self.y)
             importance = self._by_column(forest.feature_importances_)
             return best(importance, importance >= (0 if k else importance.mean()), self.forced, k)
         if method == "lasso_cv":
-            sizes = self._sizes(models.cross_validated_lasso(self.classes, self.seed))
+            sizes = self._sizes(estimators.cross_validated_lasso(self.classes, self.seed))
         elif parameters["alpha"] is None:
             sizes = self._lasso_with(k)
         else:
@@ -57,7 +57,7 @@ class ModelSelection:
         return self._by_column(np.abs(np.atleast_2d(model.fit(centred, self.y).coef_)).sum(axis=0))
 
     def _lasso(self, alpha: float) -> Floats:
-        return self._sizes(models.linear(alpha, 1, self.classes, len(self.owners), self.seed))
+        return self._sizes(estimators.linear(alpha, 1, self.classes, len(self.owners), self.seed))
 
     def _lasso_with(self, k: int) -> Floats:
         """Bisects between the penalty that keeps nothing and one that lets even the narrowest column in."""
@@ -85,7 +85,7 @@ class ModelSelection:
         step = elimination_step(int(left.sum()), wanted)
         while left.sum() > wanted:
             inside = (left | self.forced)[self.owners]
-            model = models.linear(1.0, 0, self.classes, int(inside.sum()), self.seed).fit(x[:, inside], self.y)
+            model = estimators.linear(1.0, 0, self.classes, int(inside.sum()), self.seed).fit(x[:, inside], self.y)
             weights = np.bincount(self.owners[inside], (np.atleast_2d(model.coef_) ** 2).sum(axis=0), len(left))
             weakest = np.argsort(np.where(left, weights, np.inf), kind="stable")
             left[weakest[: min(step, left.sum() - wanted)]] = False

@@ -32,8 +32,8 @@ def _on_columns(branch: tuple[str, Any, Any]) -> ColumnTransformer:
     return ColumnTransformer([branch], remainder="passthrough", verbose_feature_names_out=False)
 
 
-def median_imputer() -> SimpleImputer:
-    return SimpleImputer(strategy="median")
+def median_imputer(marks_missing: bool) -> SimpleImputer:
+    return SimpleImputer(strategy="median", add_indicator=marks_missing)
 
 
 def one_hot(*, sparse: bool = False, drop_first: bool = False) -> OneHotEncoder:
@@ -41,14 +41,13 @@ def one_hot(*, sparse: bool = False, drop_first: bool = False) -> OneHotEncoder:
     return OneHotEncoder(handle_unknown="ignore", sparse_output=sparse, drop="first" if drop_first else None)
 
 
-def encoder(*, fill: bool, sparse: bool, drop_first: bool) -> ColumnTransformer:
-    """Dummies for the categories, and with `fill` medians for missing numbers."""
+def encoder(remainder: Any, *, sparse: bool, drop_first: bool) -> ColumnTransformer:
+    """Dummies for the categories, and `remainder` for the numbers."""
     dummies = (
         "categories",
         one_hot(sparse=sparse, drop_first=drop_first),
         make_column_selector(dtype_exclude="number"),
     )
-    remainder = median_imputer() if fill else "passthrough"
     return ColumnTransformer([dummies], remainder=remainder, verbose_feature_names_out=False)
 
 

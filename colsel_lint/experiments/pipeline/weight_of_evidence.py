@@ -55,8 +55,8 @@ class WeightOfEvidence(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         sums = np.column_stack([np.bincount(codes, outcome, size) for outcome in outcomes.T])
         shares = overall + (sums - counts * overall) / (counts + self.smoothing).clip(1e-12)
         half_a_row = 0.5 / len(codes)
-        log_odds: Floats = logit(shares.clip(half_a_row, 1 - half_a_row))
-        return log_odds - log_odds[-1]
+        log_odds = logit(shares.clip(half_a_row, 1 - half_a_row))
+        return np.asarray(log_odds - log_odds[-1], dtype=float)
 
 
 def _codes(column: "pd.Series[Any]", levels: Any) -> Indices:

@@ -6,7 +6,7 @@ from math import ceil
 from typing import Literal
 
 from colsel_lint.experiments.dataset import Dataset
-from colsel_lint.experiments.splitting import Folds, Split, Splitter, without_copies
+from colsel_lint.experiments.evaluation.splitting import Folds, Split, Splitter, without_copies
 from colsel_lint.stats.arrays import Indices
 
 # Folds are drawn again until this many rows have been scored. Luck in the folds then moves an AUC by about 0.01.
@@ -19,7 +19,7 @@ def stable_repeats(scored_rows: float) -> int:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Design:
+class HoldoutScheme:
     """Each method takes the names of the faults to correct, and ignores those that are not about rows."""
 
     splitter: Splitter
@@ -66,6 +66,6 @@ class Design:
             return [[Split(rows, rows)]]
         return self.splitter_for(data, corrected).split(data, rows)
 
-    def once(self) -> "Design":
+    def once(self) -> "HoldoutScheme":
         """The first repeat alone."""
         return replace(self, splitter=self.splitter.first(), given=self.given and self.given[:1])

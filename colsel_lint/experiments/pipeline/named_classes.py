@@ -50,8 +50,8 @@ def load_class(path: str, names: Any = ()) -> Any:
     module, _, name = class_path(path).rpartition(".")
     if name == "IterativeImputer":
         import_module("sklearn.experimental.enable_iterative_imputer")
-    found = getattr(import_library(module), name, None)
-    is_own = isclass(found) and found.__module__.partition(".")[0] == module.partition(".")[0]
+    found: Any = getattr(import_library(module), name, None)
+    is_own = bool(isclass(found)) and found.__module__.partition(".")[0] == module.partition(".")[0]
     if not is_own or not hasattr(found, "fit") or not (module in BOOSTERS or issubclass(found, BaseEstimator)):
         raise ValueError(f"{path} is not an estimator class")
     parameters = signature(found).parameters

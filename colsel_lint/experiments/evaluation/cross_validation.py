@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from colsel_lint.experiments.fitting import Fitted, Fitter, Steps
-from colsel_lint.experiments.parallel import Worker
-from colsel_lint.experiments.scoring import Scorer
-from colsel_lint.experiments.splitting import Folds, Split
+from colsel_lint.experiments.evaluation.fitting import Fitted, Fitter, Steps
+from colsel_lint.experiments.evaluation.parallel import Worker
+from colsel_lint.experiments.evaluation.scoring import Scorer
+from colsel_lint.experiments.evaluation.splitting import Folds, Split
 from colsel_lint.stats.arrays import Indices
 
 MOST_FITS_KEPT = 10  # for stability and importance; a fitted forest can take hundreds of megabytes
@@ -20,7 +20,7 @@ class Scores:
     values: tuple[float, ...]  # for each split of each repeat; NaN where the metric is not defined on its rows
     splits: tuple[Split, ...] = ()
     repeats: int = 1
-    fits: tuple[Fitted, ...] = ()  # of the first splits
+    fits: tuple[Fitted, ...] = ()  # of the first splits of the first repeat
 
     @property
     def known(self) -> list[float]:
@@ -29,10 +29,6 @@ class Scores:
     @property
     def mean(self) -> float:
         return float(np.mean(self.known)) if self.known else np.nan
-
-    def first_repeat(self) -> "Scores":
-        each = len(self.values) // self.repeats
-        return Scores(self.values[:each], self.splits[:each], 1, self.fits[:each])
 
 
 @dataclass(frozen=True)
@@ -71,9 +67,18 @@ class CrossValidation:
 
     def _score_each(self, split: Split) -> list[float]:
         recent: dict[Any, Any] = {}
-        return [self.fitter.fit(steps, split.train, recent).score(self.scorer, split.held) for steps in self.candidates]
+        scores, failures = [], []
+        for steps in self.candidates:
+            try:
+                scores.append(self.fitter.fit(steps, split.train, recent).score(self.scorer, split.held))
+            except ValueError as failure:  # such as more neighbours than rows. As in `GridSearchCV`, it cannot win
+                scores.append(-np.inf)
+                failures.append(failure)
+        if len(failures) == len(self.candidates):
+            raise failures[0]
+        return scores
 
 
 def _winner(scores: Any) -> int:
     """The column with the best mean. Of equal ones the first wins, as in `GridSearchCV`."""
-    return int(np.ma.masked_invalid(scores).mean(axis=0).filled(-np.inf).argmax())
+    return int(np.nan_to_num(np.nanmean(scores, axis=0), nan=-np.inf).argmax())

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from colsel_lint.experiments.fitting import Fitted, parts_of
+from colsel_lint.experiments.evaluation.fitting import Fitted, parts_of
 from colsel_lint.libraries import look_up_object
 from colsel_lint.plan.penalties import penalty_of_object
 

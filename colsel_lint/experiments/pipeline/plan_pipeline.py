@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import chain, count, product
 from math import prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from colsel_lint.experiments.fitting import Steps
-from colsel_lint.experiments.pipeline.layout import Layout, Part
-from colsel_lint.experiments.pipeline.parts import Parts
+from colsel_lint.experiments.evaluation.fitting import Steps
+from colsel_lint.experiments.pipeline.column_state import ColumnState, Part
+from colsel_lint.experiments.pipeline.context import Context
+from colsel_lint.experiments.pipeline.model_parts import model_parts
+from colsel_lint.experiments.pipeline.step_parts import step_parts
 from colsel_lint.experiments.study import ExposedStep, Fault, Pipelines
 
 if TYPE_CHECKING:
@@ -43,23 +45,23 @@ class PlanPipeline:
     sparse: bool = False  # the model's dummies are a sparse matrix
 
     @classmethod
-    def of(cls, steps: Sequence[Step], model: Step | None, layout: Layout, parts: Parts) -> PlanPipeline:
+    def of(cls, steps: Sequence[Step], context: Context, columns: ColumnState) -> PlanPipeline:
         pipeline = cls()
         for step in steps:
-            layout = pipeline._add(step, parts.of_step(step, layout))
-        if model:
-            pipeline.sparse = pipeline._add(model, parts.of_model(model, layout)).sparse
+            columns = pipeline._add(step, step_parts(context, step, columns))
+        pipeline.sparse = pipeline._add(context.model, model_parts(context, columns)).sparse
         return pipeline
 
-    def _add(self, step: Step, parts: Sequence[Part]) -> Layout:
+    def _add(self, step: Step, parts: Sequence[Part]) -> ColumnState:
         for part in parts:
-            taken = {slot.name for slot in self.slots}
-            stem = part.added or (step.key if step.key == "model" else step.name.lower())
-            name = next(name for name in (stem, *(f"{stem}{n}" for n in range(2, len(taken) + 3))) if name not in taken)
+            name = self._unused(part.added or (step.key if step.key == "model" else step.name.lower()))
             self.slots.append(Slot(name, step, bool(part.added), part.make, part.needs_frame))
-            if part.note and part.note not in self.notes:
-                self.notes.append(part.note)
+            self.notes += [note for note in part.notes if note not in self.notes]
         return parts[-1].after
+
+    def _unused(self, stem: str) -> str:
+        names, taken = chain([stem], (f"{stem}{number}" for number in count(2))), {slot.name for slot in self.slots}
+        return next(name for name in names if name not in taken)
 
     @property
     def frame_slots(self) -> int:
@@ -88,7 +90,7 @@ class PlanPipeline:
             key = (index, *chosen.values())
             if key not in made:
                 values = {name: slot.search[name][position] for name, position in chosen.items()}
-                made[key] = slot.make({**slot.step.parameters, **values})
+                made[key] = slot.make(slot.step.first_values | values)
                 if index < self.frame_slots and _has_output_setting(made[key]):
                     made[key].set_output(transform="pandas")
             steps.append((slot.name, made[key]))

@@ -1,4 +1,4 @@
-"""The estimators behind the short names of models."""
+"""The scikit-learn estimators behind the short names of models, as each version spells them."""
 
 from collections.abc import Mapping
 from inspect import signature

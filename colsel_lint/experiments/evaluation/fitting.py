@@ -16,8 +16,8 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import has_fit_parameter
 
 from colsel_lint.experiments.dataset import Dataset, take_rows
+from colsel_lint.experiments.evaluation.scoring import Scorer
 from colsel_lint.experiments.results import CannotMeasure
-from colsel_lint.experiments.scoring import Scorer
 from colsel_lint.stats.arrays import Indices
 
 Steps = Sequence[tuple[str, Any]]  # as in `Pipeline.steps`
@@ -184,12 +184,16 @@ def parts_of(estimator: Any) -> list[Any]:
 
 
 def takes_groups(estimator: Any) -> bool:
-    """Whether it holds folds of its own that follow groups."""
-    splitters = (part for part in parts_of(estimator) if hasattr(part, "get_n_splits"))
-    return any(
-        hasattr(splitter, "get_metadata_routing") and splitter.get_metadata_routing().consumes("split", ["groups"])
-        for splitter in splitters
-    )
+    """Whether it holds folds of its own that follow groups, or a part that has asked for the groups."""
+    for part in parts_of(estimator):
+        method = "split" if hasattr(part, "get_n_splits") else "fit" if has_fit_parameter(part, "groups") else None
+        if (
+            method
+            and hasattr(part, "get_metadata_routing")
+            and part.get_metadata_routing().consumes(method, ["groups"])
+        ):
+            return True
+    return False
 
 
 def is_sampler(step: Any) -> bool:

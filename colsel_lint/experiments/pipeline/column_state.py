@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from colsel_lint.table.table import Table
 
+Values = Mapping[str, Any]  # one for each of a step's parameters
+
 
 @dataclass(frozen=True, kw_only=True)
-class Layout:
+class ColumnState:
     width: int  # at most
     dummies: int = 0  # the levels of all categories, at most
     missing: bool = False  # in numbers
@@ -22,7 +24,7 @@ class Layout:
     terms: bool = False  # they come from the design matrix of a formula
 
     @classmethod
-    def of(cls, table: Table, features: Sequence[str], test_table: Table | None = None) -> Layout:
+    def of(cls, table: Table, features: Sequence[str], test_table: Table | None = None) -> ColumnState:
         columns = [table.columns[name] for name in features]
         tested = [test_table.columns[name] for name in features if name in test_table.columns] if test_table else []
         return cls(
@@ -40,21 +42,24 @@ class Layout:
         """Whether any scikit-learn estimator can take the columns."""
         return not self.categories and not self.missing
 
-    def encoded(self) -> Layout:
+    def encoded(self) -> ColumnState:
+        """After each category has become dummies."""
         return replace(self, width=self.width + self.dummies, dummies=0, opaque=False, scaled=False, exact=False)
 
-    def selected(self, k: object) -> Layout:
-        if isinstance(k, int):
-            return replace(self, width=min(k, self.width), exact=False)
-        return replace(self, exact=False)
+    def coded(self) -> ColumnState:
+        """After each category has become a number, or one for each class."""
+        return replace(self, dummies=0, opaque=False, scaled=False, exact=self.exact and not self.categories)
+
+    def selected(self, k: int | None = None) -> ColumnState:
+        return replace(self, width=min(k or self.width, self.width), exact=False)
 
 
 @dataclass(frozen=True)
 class Part:
     """An estimator for the pipeline."""
 
-    make: Callable[[Mapping[str, Any]], Any]  # from one value for each of the step's parameters
-    after: Layout
+    make: Callable[[Values], Any]
+    after: ColumnState
     needs_frame: bool = False
     added: str | None = None  # its name, if the plan does not list it
-    note: str | None = None  # what it simplifies or adds
+    notes: tuple[str, ...] = ()  # what it simplifies or adds

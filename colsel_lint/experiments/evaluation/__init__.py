@@ -1,0 +1,1 @@
+"""Splits rows, fits a pipeline on each split, and scores it."""

@@ -1,6 +1,7 @@
-"""A column of numbers or dates holds some stray text, or infinities.
+"""A column of numbers or dates holds other text or infinite values.
 
-The column is still checked, with those cells as gaps. Usual spellings of "missing" do not count as stray.
+The column is still checked, with those cells as missing values. The usual spellings of "missing", and the codes under
+`[read] missing`, do not count as other text.
 
 ## Fails
 
@@ -17,8 +18,8 @@ frame = pd.DataFrame({"dose": rng.uniform(1, 9, 100).round(1), "age": rng.intege
 
 ## Fix
 
-Turn the cells into numbers or gaps. If they mean something, such as a detection limit, record that in a column of its
-own.
+Turn the cells into numbers, or leave them empty. If a word such as "refused" stands for a missing value, list it under
+`[read] missing`. If the cells mean something, such as a detection limit, record that in a column of its own.
 """
 
 from collections.abc import Iterator
@@ -29,23 +30,34 @@ from colsel_lint.words import count, listing
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
-    data, words = audit.data, audit.words
+    data = audit.data
     for name, column in sorted(data.table.columns.items()):
-        if not (column.stray or column.infinite) or data.roles.role_of(name) not in ("feature", "target"):
+        if data.roles.role_of(name) not in ("feature", "target"):
             continue
-        # Stray text in a column of labels would be a label too.
-        shown = not words.redact and column.stray_examples and name not in data.unfit
-        examples = f", such as {listing([words.label(text) for text in column.stray_examples[:2]])}" if shown else ""
-        where = "" if words.redact else f" ({words.rows(column.stray_rows, column.stray)})"
-        odd = [f"{count(column.stray, 'cell')} of other text{examples}{where}"] * bool(column.stray)
-        odd += [count(column.infinite, "infinite value")] * bool(column.infinite)
+        faults = []
+        if column.stray:
+            faults.append(_other_text(audit, name))
+        if column.infinite:
+            faults.append(count(column.infinite, "infinite value"))
+        if not faults:
+            continue
         yield Observation(
-            message=f"{name} is {'a date' if column.kind == 'date' else column.kind} but has {' and '.join(odd)}",
-            fix="Correct those cells, or leave them empty. They were checked as gaps.",
+            message=f"{name} is {'a date' if column.kind == 'date' else column.kind} but has {' and '.join(faults)}",
+            fix="Correct those cells, or leave them empty. They were checked as missing values.",
             columns=(name,),
             evidence={"stray": column.stray, "infinite": column.infinite},
             private={"stray_rows": list(column.stray_rows)},
         )
+
+
+def _other_text(audit: Audit, name: str) -> str:
+    column, words = audit.data.table.columns[name], audit.words
+    text = f"{count(column.stray, 'cell')} of other text"
+    if column.stray_examples and audit.labels.may_show(name) and name not in audit.data.unfit:
+        text += f", such as {listing([words.label(example) for example in column.stray_examples[:2]])}"
+    if not words.redact:
+        text += f" ({words.rows(column.stray_rows, column.stray)})"
+    return text
 
 
 RULE = Rule(

@@ -27,7 +27,7 @@ def saved(folder, content, name="table.csv"):
 
 
 def orders(rows=60):
-    """A column of each kind, with gaps."""
+    """A column of each kind, with missing values."""
     rng = np.random.default_rng(5)
     frame = pd.DataFrame(
         {

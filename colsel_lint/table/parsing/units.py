@@ -43,9 +43,9 @@ def _plain(unit: str) -> str:
     return unit.removesuffix("s") if len(unit) > 2 else unit
 
 
-def _unit_of(space: str, written: str) -> str | None:
+def _unit_of(written: str, spaced: bool) -> str | None:
     """Letters that touch the number, or a single letter, are more often a code (12A, 3rd) unless they are known."""
-    stands_alone = bool(space) and len(written) > 1 and not written[-1].isdecimal()
+    stands_alone = spaced and len(written) > 1 and not written[-1].isdecimal()
     return _plain(written) if stands_alone or is_known_unit(written) else None
 
 
@@ -54,7 +54,10 @@ def _split(texts: pa.Array) -> tuple[pa.Array, list[str | None], Integers]:
     number, space, written = pc.extract_regex(texts, _PARTS).flatten()
     endings = spellings_of(written)
     spaced = arrays.valid(space) & (arrays.offsets(space)[1:] > arrays.offsets(space)[:-1])
-    units = [_unit_of(gap, text) if text else None for text in (*endings.texts.to_pylist(), "") for gap in ("", " ")]
+    # Each ending has two entries: touching the number, and after a space. The last two are for cells without one.
+    units: list[str | None] = []
+    for ending in (*endings.texts.to_pylist(), ""):
+        units += [_unit_of(ending, spaced=False), _unit_of(ending, spaced=True)]
     return number, units, 2 * endings.indices + spaced
 
 

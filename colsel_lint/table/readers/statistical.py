@@ -1,6 +1,7 @@
 """Stata, SPSS and SAS files, through ReadStat."""
 
 import io
+import re
 import warnings
 from collections import Counter
 from collections.abc import Mapping
@@ -22,6 +23,9 @@ from colsel_lint.words import listing
 # A variable is categorical if this share of its distinct values has labels. Below it are quantities with a labelled
 # code ("-9 refused") and scales on which only the ends and the middle are labelled.
 LABELLED_SHARE = 0.75
+_STATA_PERIOD = re.compile(r"%-?t([wmqhy])")  # the formats of weeks, months, quarters, half-years and years
+_PERIODS_IN_YEAR = {"w": 52, "m": 12, "q": 4, "h": 2, "y": 1}
+_STATA_FIRST_YEAR = 1960
 _TRANSPORT_RECORD_BYTES = 80
 
 
@@ -30,22 +34,22 @@ def read_statistical(file: File, package: str, options: ReadOptions) -> Source:
     # ReadStat's warnings are about repeated names, which are numbered and listed later.
     with file.failures(*failures), warnings.catch_warnings(action="ignore"):
         cells, metadata = _read(file.unpacked(), package, options.encoding)
+    missing = MissingCodes.of(options.missing) if options.missing else None
     names, columns, partly_labelled = list(cells), [], []
     for name in names:
         column = from_cells(cells.pop(name))
-        if metadata.readstat_variable_types[name] == "float" and pa.types.is_floating(column.type):
-            column = column.cast(pa.float32())
-        labels = metadata.variable_value_labels.get(name)
-        if labels and pa.types.is_floating(column.type):
-            if options.missing:  # the codes are gone once labels replace them
-                column = MissingCodes.of(options.missing).blank_out(column, None)
-            values = arrays.floats(column)
-            codes = np.unique(values[~np.isnan(values)])
-            labelled = sum(code in labels for code in codes.tolist())
-            if labelled and labelled >= LABELLED_SHARE * len(codes):
-                positions = arrays.from_numpy(codes.searchsorted(values), ~np.isnan(values))
-                column = pa.DictionaryArray.from_arrays(positions, _levels(codes.tolist(), labels))
-            elif labelled:
+        if pa.types.is_floating(column.type):
+            if metadata.readstat_variable_types[name] == "float":
+                column = column.cast(pa.float32())
+            if missing:  # the codes are gone once labels or dates replace them
+                column = missing.blank_out(column, None)
+            labels = metadata.variable_value_labels.get(name, {})
+            share = _labelled_share(column, labels)
+            if period := _STATA_PERIOD.match(metadata.original_variable_types[name] or ""):
+                column = _first_days(column, period[1])
+            elif share >= LABELLED_SHARE:
+                column = _with_labels(column, labels)
+            elif share:
                 partly_labelled.append(name)
         columns.append(column)
     assumptions = []
@@ -76,11 +80,33 @@ def _read(content: bytes, package: str, encoding: str | None) -> tuple[Any, Any]
     return pyreadstat.read_xport(stream, output_format="dict", encoding=encoding or "latin1")
 
 
-def _levels(codes: list[float], labels: Mapping[Any, str]) -> pa.Array:
+def _first_days(column: pa.Array, period: str) -> pa.Array:
+    """The first day of each of Stata's periods. They count from 1960, except that a year is itself."""
+    present = arrays.valid(column)
+    periods = np.nan_to_num(arrays.floats(column)).astype(np.int64)
+    years, within = np.divmod(periods, _PERIODS_IN_YEAR[period])
+    if period != "y":
+        years += _STATA_FIRST_YEAR
+    months, days = (0, 7 * within) if period == "w" else (within * 12 // _PERIODS_IN_YEAR[period], 0)
+    starts = (12 * (years - 1970) + months).astype("datetime64[M]").astype("datetime64[D]")
+    return arrays.from_numpy((starts.astype(np.int64) + days).astype(np.int32), present).view(pa.date32())
+
+
+def _codes(column: pa.Array) -> list[float]:
+    codes: list[float] = np.unique(arrays.floats(column)[arrays.valid(column)]).tolist()
+    return codes
+
+
+def _labelled_share(column: pa.Array, labels: Mapping[Any, str]) -> float:
+    codes = _codes(column) if labels else []
+    return sum(code in labels for code in codes) / max(len(codes), 1)
+
+
+def _with_labels(column: pa.Array, labels: Mapping[Any, str]) -> pa.Array:
     """Codes that share a label stay apart, as they do in Stata's and SPSS's own models: "agree (1)", "agree (2)"."""
-    texts = [labels.get(code, "").strip() or spelled(code) for code in codes]
-    uses = Counter(text.casefold() for text in texts)
-    pairs = zip(codes, texts, strict=True)
-    return arrays.from_strings(
-        [f"{text} ({spelled(code)})" if uses[text.casefold()] > 1 else text for code, text in pairs]
-    )
+    codes = _codes(column)
+    texts = {code: labels.get(code, "").strip() or spelled(code) for code in codes}
+    uses = Counter(text.casefold() for text in texts.values())
+    levels = [f"{text} ({spelled(code)})" if uses[text.casefold()] > 1 else text for code, text in texts.items()]
+    positions = arrays.from_numpy(np.searchsorted(codes, arrays.floats(column)), arrays.valid(column))
+    return pa.DictionaryArray.from_arrays(positions, arrays.from_strings(levels))

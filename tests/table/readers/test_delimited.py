@@ -56,8 +56,8 @@ SAVINGS = {
     "full-width digits": written(spelled(units=lambda x: str(x).translate(dict(zip(b"012", "０１２", strict=True))))),
     "real minus": written(spelled(weight=lambda x: str(x).replace("-", "−"))),
     "whole numbers with a point": written(FRAME.astype({"units": float})),
-    **{f"gaps as {gap}": written(FRAME.fillna({"price": -1}).astype({"price": str}).replace("-1.0", gap))
-       for gap in ("NA", "n/a", "NULL", "None", "-", ".", "?", "#DIV/0!", "nan", " ")},
+    **{f"missing as {word}": written(FRAME.fillna({"price": -1}).astype({"price": str}).replace("-1.0", word))
+       for word in ("NA", "n/a", "NULL", "None", "-", ".", "?", "#DIV/0!", "nan", " ")},
     **{f"dates as {form}": written(date_format=form)
        for form in ("%d/%m/%Y", "%m/%d/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y/%m/%d", "%d-%b-%y", "%B %d, %Y", "%a, %d %b %Y",
                     "%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d 02:00:00+02:00", "%m/%d/%Y %I:%M %p", "%Y%m%dT%H%M%S")},

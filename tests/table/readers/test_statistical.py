@@ -77,3 +77,10 @@ def test_a_file_reads_as_its_frame(tmp_path, name, write):
     frame = FRAME.drop(columns="paid").assign(city=FRAME.city.replace({"Málaga": "Malaga", "Zürich": "Zurich"}))
     write(frame, tmp_path / name)
     assert_same(opened(tmp_path / name), opened(frame))
+
+
+@pytest.mark.parametrize("period", ["tw", "tm", "tq", "th", "ty"])
+def test_the_periods_of_stata_are_the_dates_that_pandas_gives(tmp_path, period):
+    frame = pd.DataFrame({"when": pd.to_datetime(["1947-08-20", "1960-01-01", None, "2024-12-31"]), "n": range(4)})
+    frame.to_stata(path := tmp_path / "t.dta", write_index=False, convert_dates={"when": period})
+    assert_same(opened(path), opened(pd.read_stata(path)))

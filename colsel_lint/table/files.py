@@ -2,7 +2,6 @@
 
 import glob
 import hashlib
-import lzma
 import os
 import posixpath
 import re
@@ -25,7 +24,7 @@ from colsel_lint.table.addresses import format_of, is_address
 
 _WILDCARD = re.compile(r"[*?[]")
 # zipfile raises NotImplementedError for a method that it lacks, such as Deflate64.
-_UNPACKING_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError)
+_UNPACKING_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,9 @@ class File:
                 with zipfile.ZipFile(opened) as archive, archive.open(self.member) as member:
                     yield pa.PythonFile(member, "r")
             elif self.compression == "xz":
-                with lzma.open(opened) as unpacked:
+                import lzma  # some builds of Python lack it
+
+                with self.failures(lzma.LZMAError), lzma.open(opened) as unpacked:
                     yield pa.PythonFile(unpacked, "r")
             else:
                 yield pa.input_stream(opened, compression=self.compression)

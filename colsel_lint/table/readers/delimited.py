@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -31,7 +32,7 @@ BLOCKS_IN_PART = 16
 _SHARE_WORTH_A_SEARCH = 0.3
 
 # How a block's column was read: numbers with this decimal mark ("" if they need none), dates of this type, or text.
-Mark = str | pa.DataType | None
+Mark: TypeAlias = str | pa.DataType | None
 
 
 @dataclass(frozen=True)

@@ -113,12 +113,15 @@ def _usable(stream: TextIO, descriptor: int) -> TextIO:
 def _run(program: Program, watcher: Watcher, ending: Ending) -> None:
     """The program's own error goes to standard error, as it would without us."""
     main = ModuleType("__main__")
-    vars(main).update(__builtins__=builtins, __annotations__={})
+    vars(main)["__builtins__"] = builtins
+    if sys.version_info < (3, 14):
+        main.__annotations__ = {}
     sys.path = sys.path[0 if sys.flags.safe_path else 1 :]  # without our own script's folder
     sys.argv = [program.name, *program.arguments]
     start = {"script": _start_script, "module": _start_module, "notebook": _start_notebook}[program.kind]
     try:
         with watcher:
+            watcher.journal.own_files.clear()  # our launcher, which may be a link from anywhere
             try:
                 for code in start(program, main, ending, watcher):
                     sys.modules["__main__"] = main

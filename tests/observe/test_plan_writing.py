@@ -1,0 +1,71 @@
+"""A written plan loads, says what the run did, and gives `check` the same findings on leaks."""
+
+import tomllib
+
+import pytest
+from observe.observed_programs import audit, programs, summary
+
+import colsel_lint
+
+BY_TITLE = {program.title: program for program in programs()}
+
+
+def plan_of(title, tables):
+    for package in BY_TITLE[title].packages:
+        pytest.importorskip(package)
+    _, run = audit(tables, BY_TITLE[title].body)
+    (tables / "colsel.toml").write_text(run.plan_text(tables / "colsel.toml"), encoding="utf-8")
+    return tomllib.loads((tables / "colsel.toml").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "a nested search",
+        "powers and dummies that a library makes",
+        "lags and calendar columns, split by time",
+        "the best columns of a forest on all rows",
+        "a correlation filter written by hand",
+        "a selector of its own",
+        "SMOTE before the folds",
+        "selection before LightGBM's own training",
+        "selection before a search whose best score is reported",
+        "p-values after a selector",
+    ],
+)
+def test_check_agrees_with_the_run(title, tables):
+    plan_of(title, tables)
+    result = colsel_lint.check(tables / "colsel.toml")
+    assert summary((one.rule, one.severity) for one in result.findings) == BY_TITLE[title].summary
+
+
+def test_steps_are_named_by_class_with_their_parameters(tables):
+    assert plan_of("scaling and selection before the split", tables) == {
+        "data": "noise.csv",
+        "target": "y",
+        "code": ["train.py"],
+        "steps": [
+            {"method": "sklearn.preprocessing.StandardScaler", "fit_on": "all"},
+            {
+                "method": "sklearn.feature_selection.RFE",
+                "params": {
+                    "estimator": "sklearn.linear_model.LogisticRegression",
+                    "n_features_to_select": 10,
+                    "step": 0.5,
+                },
+                "fit_on": "all",
+            },
+        ],
+        "model": {"method": "sklearn.svm.SVC"},
+        "validation": {"method": "holdout", "test_size": 0.25, "metric": "f1"},
+        "reporting": {"score": "test"},
+    }
+
+
+def test_a_search_becomes_lists_and_unused_columns_are_excluded(tables):
+    plan = plan_of("a search over a pipeline, in workers, then a test", tables)
+    assert (plan["exclude"], plan["model"]["params"]) == (["customer_town"], {"C": [0.1, 1]})
+    assert [(step["method"], step["fit_on"]) for step in plan["steps"]] == [
+        ("impute", "train"),
+        ("standardize", "train"),
+    ]

@@ -1,0 +1,193 @@
+"""`colsel_lint.watch`, and that the watched code cannot tell."""
+
+import gc
+import inspect
+import pickle
+import random
+import threading
+import traceback
+import warnings
+from multiprocessing import get_context
+from types import FunctionType
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import SelectKBest, f_classif
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import accuracy_score
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.preprocessing import StandardScaler
+
+import colsel_lint
+from colsel_lint.observe import estimators
+from colsel_lint.observe.hooks import TRAMPOLINE_FILE
+
+RNG = np.random.default_rng(0)
+X, Y = RNG.normal(size=(60, 200)), np.arange(60) % 2
+RNG.shuffle(Y)
+
+
+def leak():
+    return cross_val_score(LogisticRegression(), SelectKBest(k=5).fit_transform(X, Y), Y).mean()
+
+
+def rules(result):
+    return [finding.rule for finding in result.findings if finding.severity != "note"]
+
+
+def hooked():
+    functions = (thing for thing in gc.get_objects() if type(thing) is FunctionType)
+    swapped = [one for one in functions if one.__code__.co_filename == TRAMPOLINE_FILE]
+    return [one for one in swapped if one.__module__ is not None and one.__name__ not in ("trampoline", "enclose")]
+
+
+def test_a_leak_is_found_and_measured(folder):
+    with colsel_lint.watch() as watched:
+        score = leak()
+    finding = watched.result.findings[0]
+    assert (finding.rule, finding.basis) == ("selection-leak", "observed")
+    assert finding.evidence["declared_score"] == pytest.approx(score)
+    assert finding.locations[0].path.endswith("test_watch.py") and "SelectKBest" in finding.locations[0].excerpt
+    with pytest.raises(colsel_lint.CheckFailed):
+        watched.result.raise_for_findings()
+    assert list(folder.iterdir()) == []
+
+
+def test_a_metric_that_was_imported_before_the_block_is_seen():
+    metrics = {"accuracy": accuracy_score}
+    with colsel_lint.watch(measure=False) as watched:
+        metrics["accuracy"](Y[40:], LogisticRegression().fit(X[:40, :3], Y[:40]).predict(X[40:, :3]))
+    assert any("accuracy_score gives a test score" in line for line in watched.result.subjects[0].traced)
+
+
+def test_nothing_stays_patched_even_after_an_error():
+    before = dict(vars(StandardScaler.partial_fit)), dict(vars(KFold.split)), f_classif.__code__
+    with pytest.raises(KeyError), colsel_lint.watch() as watched:
+        assert hooked()
+        raise KeyError
+    assert hooked() == []
+    assert (vars(StandardScaler.partial_fit), vars(KFold.split), f_classif.__code__) == before
+    with pytest.raises(colsel_lint.InputError, match="no result"):
+        _ = watched.result
+
+
+def test_blocks_cannot_be_nested():
+    with colsel_lint.watch(measure=False) as outer:
+        with pytest.raises(colsel_lint.InputError, match="watched already"), colsel_lint.watch():
+            pass
+        leak()
+    assert rules(outer.result) == ["selection-leak"]
+
+
+def observations():
+    """All that could give an observer away."""
+    np.random.seed(1)
+    random.seed(1)
+    scores = cross_val_score(RandomForestClassifier(3), SelectKBest().fit_transform(X, Y), Y, cv=KFold(3, shuffle=True))
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        Warns().fit(X, Y)
+    try:
+        LogisticRegression().fit(X, Y[:5])
+    except ValueError as error:
+        frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    blamed = [(one.filename, one.lineno) for one in caught]
+    return scores.tolist(), blamed, frames, inspect.signature(KFold.split), pickle.dumps(SelectKBest().fit(X, Y))
+
+
+class Warns(TransformerMixin, BaseEstimator):
+    def fit(self, X, y):
+        warnings.warn("from the caller's line", stacklevel=2)
+        return self
+
+    def transform(self, X):
+        return X
+
+
+def test_results_warnings_tracebacks_pickles_and_random_state_are_unchanged():
+    alone = observations(), np.random.rand(), random.random()
+    with colsel_lint.watch() as watched:
+        seen = observations()
+    assert (seen, np.random.rand(), random.random()) == alone
+    assert watched.result.findings[0].evidence["honest_score"] is not None
+
+
+def test_a_fault_of_the_observer_leaves_the_program_alone(monkeypatch):
+    expected = leak()
+    monkeypatch.delenv("COLSEL_LINT_TRACEBACK")
+    monkeypatch.setattr(estimators, "importance_of", lambda _: 1 / 0)
+    with colsel_lint.watch() as watched:
+        assert leak() == expected
+    assert watched.result.verdict == "incomplete"
+    assert "the observer failed at" in watched.result.problems[0].message
+
+
+def test_what_is_changed_after_a_fit_does_not_change_the_audit():
+    frame = pd.DataFrame(X[:, :3], columns=["a", "b", "c"]).assign(twice_a=2 * X[:, 0])
+    with colsel_lint.watch() as watched:
+        LinearRegression().fit(frame, X[:, 9])
+        frame["twice_a"] = X[:, 5]
+    assert [set(one.columns) for one in watched.result.findings] == [{"a", "twice_a"}]
+
+
+def test_an_array_keeps_the_names_of_its_frame():
+    frame = pd.DataFrame(X[:, :3], columns=["a", "b", "c"]).assign(twice_a=2 * X[:, 0])
+    with colsel_lint.watch() as watched:
+        LinearRegression().fit(StandardScaler().fit_transform(frame.to_numpy()[:50]), X[:50, 9])
+    assert [set(one.columns) for one in watched.result.findings] == [{"a", "twice_a"}]
+
+
+def test_a_class_defined_in_the_block_and_a_thread_are_seen():
+    with colsel_lint.watch(measure=False) as watched:
+
+        class Centre(TransformerMixin, BaseEstimator):
+            def fit(self, X, y=None):
+                self.mean_ = X.mean(axis=0)
+                return self
+
+            def transform(self, X):
+                return X - self.mean_
+
+        thread = threading.Thread(target=lambda: cross_val_score(LogisticRegression(), Centre().fit_transform(X, Y), Y))
+        thread.start()
+        thread.join()
+    assert rules(watched.result) == ["preprocessing-leak"]
+
+
+def test_fits_in_other_processes_are_listed_and_never_pass():
+    with colsel_lint.watch() as watched:
+        process = get_context("spawn").Process(target=int)
+        process.start()
+        process.join()
+    assert watched.result.verdict == "unchecked"
+    assert "other processes" in watched.result.subjects[0].not_checked[0]
+
+
+def test_a_model_fitted_before_the_block_is_listed():
+    model = LogisticRegression().fit(X, Y)
+    with colsel_lint.watch() as watched:
+        model.score(X, Y)
+    assert watched.result.verdict == "unchecked"
+    assert "that fit was not seen" in watched.result.subjects[0].not_checked[0]
+
+
+def test_a_comment_waives_a_finding():
+    with colsel_lint.watch(measure=False) as watched:
+        picked = SelectKBest(k=5).fit_transform(X, Y)  # colsel-lint: ignore[selection-leak] shown to students
+        cross_val_score(LogisticRegression(), picked, Y)
+    assert (rules(watched.result), len(watched.result.waived)) == ([], 1)
+
+
+def test_a_statsmodels_fit_has_the_findings_of_check():
+    import statsmodels.formula.api as smf
+
+    frame = pd.DataFrame(X[:, :3], columns=["a", "b", "y"]).assign(near_a=X[:, 0] + 0.2 * X[:, 7])
+    with colsel_lint.watch() as watched:
+        fit = smf.ols("y ~ a + near_a + I(b**2)", frame).fit()
+    checked = colsel_lint.check(fit)
+    assert checked.findings and [one.message for one in watched.result.findings] == [
+        one.message for one in checked.findings
+    ]
+    assert watched.result.tables[0].terms == checked.tables[0].terms

@@ -100,13 +100,17 @@ def is_code(target: Target, profile: KeyColumn) -> bool:
     return not is_number or profile.evenness >= EVEN_COUNTS or is_identifier_name(profile.name)
 
 
-def grouping_columns(target: Target, profiles: Sequence[KeyColumn], group_size: float) -> list[KeyColumn]:
-    """Those whose groups have so many rows on average. The declared group always counts."""
-    return [
+def grouping_columns(
+    target: Target, profiles: Sequence[KeyColumn], group_size: float, most_flags: int = 0
+) -> list[KeyColumn]:
+    """Those whose groups have so many rows on average, but only a few with two values."""
+    grouping = [
         profile
         for profile in profiles
         if profile.name == target.roles.group or 1 + profile.collision_rate * (target.table.rows - 1) >= group_size
     ]
+    flags = [profile for profile in grouping if profile.levels <= 2]  # the declared group is the first of all
+    return [profile for profile in grouping if profile.levels > 2 or profile in flags[:most_flags]]
 
 
 def pairs_within_groups(groups: Floats, most: int) -> tuple[Indices, Indices]:

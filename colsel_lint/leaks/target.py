@@ -9,7 +9,7 @@ import numpy as np
 from colsel_lint.plan.roles import Roles
 from colsel_lint.stats.arrays import Floats, Indices
 from colsel_lint.stats.precision import Precision, precision_of
-from colsel_lint.table.columns import Batch
+from colsel_lint.table.columns import Batch, Column
 from colsel_lint.table.table import Table
 
 SCREEN_CELLS = 2_000_000  # of a wide table, the searches see fewer sampled rows,
@@ -85,6 +85,8 @@ class Target:
         """The features that can hold the result of a formula. Numeric identifiers are among them, since ranks are."""
         columns = self.table.columns
         varying = [name for name in self.features if columns[name].low < columns[name].high]
+        if len(self.distinct) > MOST_CLASSES:  # no formula of such a target is a flag or a genotype
+            varying = [name for name in varying if not _is_0_1_2(columns[name])]
         return [
             name
             for name in varying
@@ -177,6 +179,10 @@ def rows_of_each_class(classes: Floats, most: int) -> list[Indices]:
 
 def _select(batch: Batch, positions: Indices, names: Sequence[str]) -> Batch:
     return Batch(batch.rows[positions], {name: batch[name][positions] for name in names})
+
+
+def _is_0_1_2(column: Column) -> bool:
+    return (column.whole or column.kind == "boolean") and column.low == 0 and column.high <= 2
 
 
 def _as_list(batch: Batch) -> list[Batch]:

@@ -26,6 +26,7 @@ from colsel_lint.table.columns import Batch
 
 FEWEST_GROUP_ROWS = 3  # on average; shorter groups hold no window
 MOST_KEYS = 12  # are tested for making a panel with a time
+MOST_FLAGS = 2  # keys with two values; a table may hold thousands of dummies
 MOST_PAIRED_KEYS = 6
 MOST_GUESSED_KEYS = 5  # are tried with no sign of a panel
 MOST_TIMES = 3  # of the dates, and again of the counters
@@ -84,7 +85,7 @@ def likely_orderings(target: Target, profiles: Sequence[KeyColumn]) -> list[Orde
     columns, roles = target.table.columns, target.roles
     dates = [profile for profile in profiles if profile.name == roles.time]
     dates = dates or [profile for profile in profiles if columns[profile.name].kind == "date"][:MOST_TIMES]
-    grouping = grouping_columns(target, profiles, FEWEST_GROUP_ROWS)
+    grouping = grouping_columns(target, profiles, FEWEST_GROUP_ROWS, MOST_FLAGS)
     keys = [profile for profile in grouping if columns[profile.name].kind != "date" and profile not in dates]
     panels = _Panels(target.sample, keys[:MOST_KEYS])
     declared: list[Key] = [(KeyPart(roles.group),)] if roles.group else []

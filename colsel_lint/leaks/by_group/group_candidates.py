@@ -22,6 +22,7 @@ from colsel_lint.stats.arrays import Floats, Indices, Mask
 
 FEWEST_GROUP_ROWS = 1.5  # on average, as a random row finds it
 MOST_KEYS = 40
+MOST_FLAGS = 8  # keys with two values; a table may hold thousands of dummies
 MOST_DATES = 2
 PAIRS = 160  # of rows from one group
 FEWEST_PAIRS = 10
@@ -92,8 +93,10 @@ def nominate(
     nominees = [overall] if overall else []
     if overall:
         is_open[overall.ordered] = False  # what follows the target among all rows does so within any group
+    row_of = {name: row for row, name in enumerate(target.numbers)}
     for key in dict.fromkeys([*_keys(target, profiles, list(suspects)), *filter(None, panel_keys)]):
-        is_outside = np.array([name not in key_columns(key) for name in target.numbers])
+        is_outside = np.ones(len(is_open), bool)
+        is_outside[[row_of[name] for name in key_columns(key) if name in row_of]] = False
         nominees += filter(None, [_screen(target, key, is_open & is_outside)])
     # A mean by group is also the mean over the rows that share its value, so the key need not be in the table.
     for row, suspect in suspects.items():
@@ -106,7 +109,8 @@ def nominate(
 
 
 def _keys(target: Target, profiles: Sequence[KeyColumn], suspects: Sequence[int]) -> list[Key]:
-    parts = [KeyPart(profile.name) for profile in grouping_columns(target, profiles, FEWEST_GROUP_ROWS)[:MOST_KEYS]]
+    grouping = grouping_columns(target, profiles, FEWEST_GROUP_ROWS, MOST_FLAGS)
+    parts = [KeyPart(profile.name) for profile in grouping[:MOST_KEYS]]
     dates = [profile.name for profile in profiles if target.table.columns[profile.name].kind == "date"]
     parts += [KeyPart(name, unit) for name in dates[:MOST_DATES] for unit in DATE_UNITS]
     values = {part: part.values(target.sample.values) for part in parts}
@@ -121,7 +125,7 @@ def _screen(target: Target, key: Key, is_open: Mask, is_keyless: bool = False) -
     one, other = pairs_within_groups(np.where(np.isnan(target.y), np.nan, groups), PAIRS)
     if len(one) < FEWEST_PAIRS:
         return None
-    ours, theirs = target.matrix[:, one], target.matrix[:, other]
+    ours, theirs = target.matrix.take(one, axis=1), target.matrix.take(other, axis=1)
     differences = ours - theirs
     compared = np.count_nonzero(~np.isnan(differences), axis=1)
     same = np.count_nonzero(differences == 0, axis=1)

@@ -84,7 +84,8 @@ class CoefficientTable:
         return column in self.labels.table.columns and self.labels.identifies(column)
 
     def _level_rows(self, name: TermName, x: Floats) -> list[Row]:
-        hidden = bool(name.labelled_by) and self.labels.words.redact
+        # A fit may use a column only in an interaction. The table then lacks it, and cannot vouch for its labels.
+        hidden = not all(one in self.labels.table.columns and self.labels.may_show(one) for one in name.labelled_by)
         rows: list[Row] = []
         if name.reference is not None:
             rows.append({"level": "level 1" if hidden else name.reference, "reference": True})

@@ -111,7 +111,7 @@ def _term_name(model: Model, term: ModelTerm, labels: Labels) -> TermName:
         return TermName(term.name, term.columns, term.column)
     table = labels.table
     is_basis = all(re.fullmatch(r"\[\d+\]", name.removeprefix(term.name)) for name in names) and not term.column
-    labelled_by = () if is_basis else tuple(one for one in term.columns if f"{one}:" not in f"{names[0]}:")
+    labelled_by = () if is_basis else term.columns
     dummies = [_DUMMY.fullmatch(name.removeprefix(term.name)) for name in names]
     x = model.given.matrix[:, term.places]
     if term.column not in table.columns or not all(dummies) or not np.isin(x, (0, 1)).all():
@@ -164,7 +164,8 @@ def _model_name(fit: ReadFit) -> str:
     model = fit.model.result.model
     match type(model).__name__:
         case "PHReg":
-            return f"Cox proportional hazards regression ({model.ties.capitalize()}'s method for ties)"
+            kind = "stratified Cox" if model.surv.nstrat > 1 else "Cox"
+            return f"{kind} proportional hazards regression ({model.ties.capitalize()}'s method for ties)"
         case "GLM":
             return f"a {type(model.family).__name__} model with the {type(model.family.link).__name__.lower()} link"
         case "OLS":

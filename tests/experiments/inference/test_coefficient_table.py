@@ -214,3 +214,9 @@ def test_a_formula_goes_through_any_steps(steps, model, frame):
     evidence = replay(frame[["number", "dose", "junk", "ward"]], *steps, **keys).p_values().evidence
     dose = next(row for row in evidence["coefficients"] if row["term"] == "dose")
     assert dose["selective_p"] < 0.001 and "I(junk**2)" in [row["term"] for row in evidence["not_selected"]]
+
+
+def test_a_fit_shows_no_names_of_people_in_its_interactions(frame):
+    frame = frame.assign(surgeon=np.array(["Okafor", "Lindqvist", "Baptiste"])[frame.index % 3])
+    for formula in ("number ~ dose * surgeon", "number ~ dose + dose:surgeon"):
+        assert not re.search("Okafor|Lindqvist", str(table_of(colsel_lint.check(smf.ols(formula, frame).fit()))))

@@ -26,7 +26,8 @@ from colsel_lint.stats.selective_splits import combine, either, no_bolder
 Method = Literal["full model", "conditional", "splits"]
 
 # Budgets are in milliseconds, as estimated from counts, so that every machine does the same work.
-CONDITIONAL_BUDGET, SPLITS_BUDGET, SHUFFLES_BUDGET = 8_000, 3_000, 500
+CONDITIONAL_BUDGET, SHUFFLES_BUDGET = 8_000, 300
+USUAL_SPLITS_BUDGET, MORE_SPLITS_BUDGET = 4_000, 1_300
 FEWEST_SPLITS, USUAL_SPLITS, MOST_SPLITS = 8, 40, 400
 UNSETTLED = (0.002, 0.3)  # more than the usual splits are run while a p-value in this range rests on them
 FEWEST_SHUFFLES, MOST_SHUFFLES = 5, 200
@@ -149,9 +150,11 @@ class SelectedModel:
         if any(step.method == "pca" for step in from_first_supervised(self.study)):
             raise CannotMeasure("components that follow a selection differ from one half of the rows to another")
         halves, worker = self.dependence.halves(), self.study.worker
-        affordable = SPLITS_BUDGET / (self.selection.cost(0.5) + self._cost_of_test())
-        most = int(np.clip(affordable, FEWEST_SPLITS, MOST_SPLITS)) // 4 * 4
-        splits = worker.map("sample splits", self._split, list(islice(halves, min(most, USUAL_SPLITS))))
+        cost = self.selection.cost(0.5) + self._cost_of_test()
+        # In fours, so that a quarter of them is a whole number.
+        usual = int(np.clip(USUAL_SPLITS_BUDGET / cost, FEWEST_SPLITS, USUAL_SPLITS)) // 4 * 4
+        most = int(min(MORE_SPLITS_BUDGET / cost, MOST_SPLITS)) // 4 * 4
+        splits = worker.map("sample splits", self._split, list(islice(halves, usual)))
         while len(splits) < most and self._unsettled(keys, splits):
             splits += worker.map(
                 "sample splits", self._split, list(islice(halves, min(most - len(splits), len(splits))))

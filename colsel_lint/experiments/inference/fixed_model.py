@@ -61,7 +61,8 @@ def declared_coefficients(model: Model, roles: Roles, labels: Labels) -> Measure
 def fitted_coefficients(fit: ReadFit, labels: Labels) -> Measured:
     """With the result's own estimates and covariance, which may be robust or clustered."""
     model, result = fit.model, fit.model.result
-    if model.outcome is None or result.normalized_cov_params is None:
+    # Where statsmodels could not invert the Hessian, this is None, or a frame of NaN.
+    if model.outcome is None or np.isnan(np.asarray(result.normalized_cov_params, dtype=float)).all():
         raise CannotMeasure("a penalised or failed fit has no valid standard errors")
     design = _named_terms(model, labels)
     places = [place for term in model.given.terms for place in term.places]

@@ -32,8 +32,9 @@ def prepare(study: PlanStudy) -> tuple[PlanStudy, TermSelection | PipelineSelect
     if selects_by_terms(study):
         study = _with_more_rows(study)
     saw_all = any(step.fit_on == "all" and step.spec.sees_target for step in study.procedure.steps)
-    rows = study.data.own_rows if saw_all else np.sort(study.non_test_rows)
-    study = _complete_cases(replace(study, data=study.data.take(rows)))
+    rows = study.data.own_rows if saw_all or not study.scheme.test_share else np.sort(study.non_test_rows)
+    without_test_rows = replace(study.scheme, score="cv", test_share=None)
+    study = _complete_cases(replace(study, data=study.data.take(rows), scheme=without_test_rows))
     selection = selection_of(study)
 
     # A formula can make missing values of its own, such as the logarithm of zero.

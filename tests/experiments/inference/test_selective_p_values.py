@@ -233,3 +233,13 @@ def test_a_forced_term_keeps_its_meaning_beside_a_candidate_interaction():
     step = {"method": "backward", "criterion": "bic"}
     (row,) = replay(frame, step, formula="y ~ x0 * x1", force=["x0"], model="ols").p_values().evidence["coefficients"]
     assert row["test"] == "full model" and row["selective_p"] < 0.001 and row["selective_high"] < 0.7
+
+
+@pytest.mark.parametrize("step", [TOP, {"method": "spearman", "k": 5}])
+def test_the_rows_tested_are_those_that_the_selection_saw(step):
+    frame, keys = signal().assign(t=np.arange(150)), {"model": "ols", "time": "t", "reporting": {"score": "test"}}
+    step = step | {"fit_on": "non-test"}
+    set_aside = replay(frame, step, validation={"method": "time", "test_size": 0.2}, **keys)
+    separate = replay(frame[:120], step, test=frame[120:], validation={"test_data": "test.csv"}, **keys)
+    first, second = (one.p_values().evidence for one in (set_aside, separate))
+    assert "120 observations" in first["methods"][0] and first["coefficients"] == second["coefficients"]

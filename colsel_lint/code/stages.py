@@ -17,11 +17,13 @@ from colsel_lint.code.state.disk import Disk, FileName, Written, steps_in
 from colsel_lint.code.state.journal import Journal
 from colsel_lint.code.state.values import Site
 
-WRITES = r"\.(to|write|sink)_(csv|pickle|parquet|excel|feather|hdf|json|ipc|stata)|dump|save|write_delta|kedro"
-# Most files in a project neither fit a model nor write a table, and need not be followed.
-MIGHT_MATTER = re.compile(
-    rf"fit|train|cv\b|cross_val|learning_curve|permutation_test|predict|backward|pycaret|__run__|{WRITES}"
+WRITES = (
+    r"\.(?:to|write|sink)_(?:csv|pickle|parquet|excel|feather|hdf|json|ipc|stata)\("
+    r"|dump\(|\bsave(?:txt|z\w*|_npz|_model)?\(|write_delta|kedro"
 )
+FITS = r"fit(?:_\w+)?\(|\.(?:train|cv)\(|cross_val|learning_curve|permutation_test|\.backward\(|pycaret|__run__"
+# Most files in a project neither fit, predict nor write, and need not be followed unless they use one that does.
+MIGHT_MATTER = re.compile(rf"{FITS}|{WRITES}|\.predict\w*\(|score\(|\.evaluate\(")
 
 
 @dataclass(eq=False)
@@ -127,20 +129,25 @@ class Stages:
         trace = Trace()
         if not self.project.source(script).cells or not any(map(self._matters, self.project.closure(script))):
             return trace
-        called_elsewhere = {node for other, each in self.traces.items() if other != script for node in each.called}
+        others = [each.called for other, each in self.traces.items() if other != script]
+        # What nothing calls is worth following only close to code that fits. Further off, it is a library's own code.
+        near_a_fit = any(map(self._matters, (script, *self.project.imports(script))))
         decisions = Decisions()
         folder = script.parent.relative_to(self.project.root).as_posix().removeprefix(".")
-        allowance = budget = min(self._effort.allowance(), self._most[script])  # all the ways through a script share it
+        length = sum(len(cell.code) for cell in self.project.source(script).cells)
+        allowance = budget = min(
+            self._effort.allowance(length), self._most[script]
+        )  # all the ways through a script share it
         for _ in decisions.runs():
             disk = Disk(self.project.root, folder, decisions, earlier)
             journal = Journal(disk, lambda spelt: self._settings(spelt, script, trace))
             interpreter = Interpreter(self.project, script, journal, self._effort, budget)
             trace.journals.append(journal)
-            stopped = _run(interpreter, called_elsewhere, trace, allowance)
+            stopped = _run(interpreter, others if near_a_fit else None, trace, allowance)
             trace.files |= interpreter.modules.keys()
             trace.called |= interpreter.called
             budget = interpreter.budget
-            if stopped:
+            if stopped or not (journal.scores or journal.predictions or journal.traced_fits or disk.written):
                 break
         self._effort.left -= allowance - budget
         return trace
@@ -156,10 +163,12 @@ class Stages:
         } or None
 
 
-def _run(interpreter: Interpreter, called_elsewhere: set[ast.AST], trace: Trace, allowance: int) -> bool:
+def _run(interpreter: Interpreter, called_elsewhere: list[set[ast.AST]] | None, trace: Trace, allowance: int) -> bool:
     """Returns whether it had to stop before the end."""
     try:
-        interpreter.run_script(called_elsewhere)
+        interpreter.run_script()
+        if called_elsewhere is not None:
+            interpreter.run_uncalled(called_elsewhere)
     except TooMuch as reason:
         trace.not_followed[str(reason)] = None
     except OutOfExpressions:

@@ -1,6 +1,8 @@
 """From files to the facts that the leak rules judge. Files that are checked together are traced together."""
 
-from collections.abc import Callable, Iterable, Sequence
+import gc
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -17,6 +19,18 @@ from colsel_lint.plan.workflow import InlineWaiver, Workflow
 # Other stages are found by the names of their files, which in a large repository many unrelated scripts may mention.
 MAX_NEIGHBOURS = 20  # the nearest ones
 NEIGHBOUR_EXPRESSIONS = 20_000  # for each; a stage that prepares a table takes a few thousand
+
+
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """Syntax trees and values are millions of small objects that stay alive. Scanning them took a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Tracer:
@@ -65,6 +79,7 @@ class Tracer:
     def _stages_of(self, file: Path) -> Stages:
         return self._stages(self._root_of(file.parent))
 
+    @_without_collector()
     def _follow(self, stages: Stages, scripts: list[Path], later: bool = False) -> None:
         """Follow the scripts with the stages that come before them, and if asked with those that come `later`."""
         stages.add(dict.fromkeys(scripts))

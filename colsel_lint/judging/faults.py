@@ -51,7 +51,7 @@ def require_evaluation(audit: Audit, kinds: Sequence[str], what: str) -> None:
 def absent(audit: Audit, reason: str) -> Skipped:
     """What a rule judges is surely not there only if all of the code could be followed."""
     unread = any(code.not_checked or not (code.fits or code.evaluations) for code in audit.code)
-    return Skipped(reason) if unread else Inapplicable(reason)
+    return Skipped(where_lost(audit) or reason) if unread else Inapplicable(reason)
 
 
 def observe(

@@ -60,7 +60,7 @@ def test_moving_the_code_into_modules(verdict, expected, code):
         "src/study/steps.py": "from .common import *\n" + as_function(code),
         "train.py": "import study\nstudy.run()\n",
     }
-    assert verdict(files, "train.py") == expected
+    assert verdict(files) == expected
 
 
 def as_function(code):

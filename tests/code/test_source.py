@@ -121,7 +121,7 @@ def test_an_unreadable_file_is_an_error_only_if_it_was_named(tmp_path, name, con
         ("X = X" + " + X" * 900, "nested too deeply"),
         ("X, b = train_test_split(X)\n" * 50, "40 splits within splits"),
         ("Ridge().fit(X, y)\n" * 10_100, "10,000 fits"),
-        ("".join(f"def f{i}(x):\n    [{f'f{i + 1}(x), ' * 10}]\n" for i in range(9)) + "f0(X)\n", "expressions"),
+        ("print(X, y, X, y, X, y, X, y)\n" * 7_000, "60,000 expressions"),
     ],
     ids=range(5),
 )

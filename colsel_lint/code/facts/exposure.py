@@ -35,10 +35,8 @@ class Exposure:
         return False
 
     def _may_follow(self, other: Score, score: Score) -> bool:
-        # A search's winner may be tested before its best score is read, and two arms of an `if` have no order.
-        arms = dict(score.arms)
-        in_other_arm = any(arms.get(branch, arm) != arm for branch, arm in other.arms)
-        return other.time > score.time or score.best_of in other.training.tuned or other in self._later or in_other_arm
+        # A search's winner may be tested before its best score is read.
+        return other.may_follow(score) or score.best_of in other.training.tuned or other in self._later
 
     def of_step(self, step: Step, saw_target: bool, score: Score) -> Overlap:
         if score.kind == "p-values":

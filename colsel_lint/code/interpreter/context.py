@@ -43,6 +43,7 @@ class Frame:
     caller: Site | None = None
     function: Function | None = None
     region: Region | None = None
+    is_script: bool = False  # the script itself, or a function without arguments such as `main`
     returns: list[Outcome] = field(default_factory=list)
     yields: list[Value] = field(default_factory=list)
     loops: list[tuple[Region, list[Outcome]]] = field(default_factory=list)  # with each `break` and `continue`
@@ -52,7 +53,7 @@ class Context(ABC):
     def __init__(self, project: Project, script: Path, journal: Journal, effort: Effort, budget: int) -> None:
         self.project, self.script, self.journal = project, script, journal
         self.heap = journal.heap
-        self.frame = Frame(project.source(script).cells[0], Scope())
+        self.frame = Frame(project.source(script).cells[0], Scope(), is_script=True)
         self.effort, self.budget = effort, budget
         self.not_followed: dict[str, None] = {}  # sentences, in the order in which they were met
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from colsel_lint.code.interpreter.context import MODULE, Frame, Outcome
-from colsel_lint.code.interpreter.effort import COSTLY_CALL, Effort
+from colsel_lint.code.interpreter.effort import COSTLY_CALL, VERY_COSTLY_CALL, Effort
 from colsel_lint.code.interpreter.imports import Imports
 from colsel_lint.code.limits import MAX_CALL_DEPTH
 from colsel_lint.code.operations import arguments, estimators, kedro, members, storage
@@ -40,7 +40,7 @@ class Definitions(Imports):
     def __init__(self, project: Project, script: Path, journal: Journal, effort: Effort, budget: int) -> None:
         super().__init__(project, script, journal, effort, budget)
         self.active: list[ast.AST] = []  # the functions being followed
-        self.defined: dict[ast.AST, Function] = {}  # in the script itself
+        self.defined: dict[ast.AST, Function] = {}  # to be followed at the end, if nothing calls them
         self.called: set[ast.AST] = set()
 
     def define_function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
@@ -55,7 +55,7 @@ class Definitions(Imports):
             if isinstance(decorator, ast.Call) and last in ("option", "main"):
                 function.defaults |= self._supplied_by(decorator, node)
         self.bind(node.name, function)
-        if frame.cell.path == self.script:
+        if frame.cell.path == self.script or frame.caller:  # the others are met when their own file is traced
             self.defined[node] = function
 
     def _supplied_by(self, decorator: ast.Call, node: ast.FunctionDef | ast.AsyncFunctionDef) -> dict[str, Value]:
@@ -94,26 +94,30 @@ class Definitions(Imports):
         self.called.add(node)
         if node in self.active or node in self.effort.fruitless or len(self.active) >= MAX_CALL_DEPTH:
             return self._not_entered(function, call)
-        budget, events = self.budget, self._events()
+        budget, events, changes = self.budget, self._events(), self.journal.changes_to_data
         self.active.append(node)
         result = self._follow_call(function, call)
         self.active.pop()
-        if budget - self.budget > COSTLY_CALL and self._events() == events and not holds_data(result):
-            self.effort.fruitless.add(node)
+        cost = budget - self.budget
+        if cost > COSTLY_CALL and self._events() == events:
+            handles_data = self.journal.changes_to_data > changes or holds_data(result)
+            if not handles_data or (cost > VERY_COSTLY_CALL and not flat(result).fits):
+                self.effort.fruitless.add(node)
         return result
 
     def _events(self) -> tuple[int, int, int]:
         journal = self.journal
-        return len(journal.scores) + len(journal.predictions), len(journal.disk.written), journal.changes_to_data
+        return len(journal.scores), len(journal.disk.written), journal.traced_fits
 
     def _follow_call(self, function: Function, call: Call) -> Value:
         node, region = function.node, self.heap.enter()
         frame = Frame(function.cell, Scope(function.scope), function.name, call.site, function, region)
+        frame.is_script = not call.operands() and not function.bound
         with self.inside(frame):
             self._bind_arguments(function, call)
             if isinstance(node, ast.Lambda):
                 self.return_(self.value(node.body))
-            elif not self._body(node.body, is_script=not call.args and not call.keywords and not function.bound):
+            elif not self.block(node.body):
                 self.return_(Constant())
         if len(frame.returns) > 1 or (frame.returns and frame.returns[0].state):
             self.heap.undo()
@@ -122,14 +126,6 @@ class Definitions(Imports):
             self.heap.keep()
             result = frame.returns[0].value if frame.returns else None
         return Items(items=frame.yields, exact=False) if frame.yields else result or Constant()
-
-    def _body(self, statements: list[ast.stmt], is_script: bool) -> bool:
-        """Returns whether it was left early. A function without arguments, such as `main`, reads as a script."""
-        for statement in statements:
-            self.journal.statement += is_script
-            if self.block([statement]):
-                return True
-        return False
 
     def return_(self, value: Value) -> None:
         frame = self.frame

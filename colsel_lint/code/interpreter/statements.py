@@ -1,7 +1,6 @@
 """Walks the statements of a script in the order in which they would run. Nothing is ever executed."""
 
 import ast
-from collections.abc import Collection
 
 from colsel_lint.code.interpreter.context import MODULE, Exit
 from colsel_lint.code.interpreter.flow import Flow
@@ -26,25 +25,27 @@ from colsel_lint.code.state.values import (
 
 
 class Interpreter(Flow):
-    def run_script(self, called_elsewhere: Collection[ast.AST]) -> None:
-        """Follow the script, and then each of its functions that nothing calls, callers before their helpers."""
+    def run_script(self) -> None:
         cells = self.project.source(self.script).cells
         for cell in cells:
             self.frame.cell = cell
             for statement in cell.tree.body:
-                self.journal.statement += 1
-                self.statement(statement)
+                self.block([statement])
                 self.journal.control = frozenset()
         self.run_nodes(Site(cells[-1], 1, 0, MODULE))
         self.journal.end_script()
+
+    def run_uncalled(self, called_elsewhere: list[set[ast.AST]]) -> None:
+        """Follow each function of the script that nothing calls, callers before their helpers."""
         while self.defined:
             node, function = self.defined.popitem()
-            if node not in self.called and node not in called_elsewhere:
+            if not any(node in called for called in (self.called, *called_elsewhere)):
                 self.journal.shown.clear()
                 self.call_with_unknowns(function)
 
     def block(self, statements: list[ast.stmt]) -> Exit | None:
         for statement in statements:
+            self.journal.statement += self.frame.is_script and not self.frame.loops
             if left := self.statement(statement):
                 return left
         return None

@@ -123,11 +123,13 @@ def method(owner: Value, call: Call) -> Value:
         return arguments.method(owner, call)
     if isinstance(owner, Items | Entries) and not (isinstance(owner, Items) and name in statistics.STATISTICS):
         return containers.method(owner, call)
-    if name in ("write", "writelines") and isinstance(owner, Text) and call.args:
+    if name in ("write", "writelines", "write_text") and isinstance(owner, Text | Constant) and call.args:
         written = Value(choices=flat(call.args[0]).choices | call.journal.control)
         return storage.write(written, owner, call)
     if name in PRINTERS:
         scoring.display(Items(items=[owner, *call.operands()]), call.site, call.journal)
+    if name == "read_text" and isinstance(owner, Constant | Text):
+        return storage.opened(replace(call, args=[owner]))
     if isinstance(owner, Constant | Text):
         return strings.method(owner, call)
     return _of_unknown_object(owner, call) or _of_table(owner, call)

@@ -23,7 +23,7 @@ from colsel_lint.code.state.values import (
 MAX_LENGTH = 10_000
 _FORMAT_FIELD = re.compile(r"\{(\w*)[^{}]*\}")
 _PERCENT_FIELD = re.compile(r"%[-+ #0-9.]*[sdrfgie]")
-_SAME_PATH = frozenset({"resolve", "absolute", "expanduser", "as_posix", "open", "read", "read_text", "read_bytes"})
+_SAME_PATH = frozenset({"resolve", "absolute", "expanduser", "as_posix", "open", "read", "read_bytes"})
 _SAME_PATH_FUNCTIONS = frozenset({"abspath", "realpath", "normpath", "expanduser", "fspath", "to_absolute_path"})
 _PATH_CLASSES = frozenset({"Path", "PurePath", "PosixPath"})
 _EDITS = frozenset({"lower", "upper", "strip", "lstrip", "rstrip", "replace", "removeprefix", "removesuffix"})

@@ -6,12 +6,16 @@ from dataclasses import replace
 from colsel_lint.code.state.rows import is_traced, new_rows, stack
 from colsel_lint.code.state.values import MAX_ITEMS, Constant, Entries, Estimator, Items, Value
 
+CONTAINERS = (Items, Entries)
+
 
 def leaves(value: Value) -> list[Value]:
     """The value and everything inside it, each once."""
+    if not isinstance(value, CONTAINERS):
+        return [value]
     found, seen = [value], {value}
     for current in found:
-        if isinstance(current, Items | Entries) and len(found) < 10 * MAX_ITEMS:
+        if isinstance(current, CONTAINERS) and len(found) < 10 * MAX_ITEMS:
             inside = current.items if isinstance(current, Items) else current.entries.values()
             found += [item for item in inside if item not in seen]
             seen.update(inside)
@@ -20,7 +24,7 @@ def leaves(value: Value) -> list[Value]:
 
 def flat(value: Value) -> Value:
     """A container seen as one array."""
-    if not isinstance(value, Items | Entries):
+    if not isinstance(value, CONTAINERS):
         return value
     inside = leaves(value)
     whole = mix([item.plain() for item in inside if not isinstance(item, Constant) or item.choices])
@@ -31,7 +35,7 @@ def flat(value: Value) -> Value:
 
 def blend(values: Iterable[Value]) -> Value:
     """What an unknown operation makes of its operands: the rows of the main one, and everyone's lineage."""
-    operands = [flat(value) for value in values]
+    operands = [flat(value) if isinstance(value, CONTAINERS) else value for value in values]
     tables = [value for value in operands if value.rows]
     if tables:
         whole = [table for table in tables if table.form != "row"] or tables

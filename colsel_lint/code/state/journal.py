@@ -32,6 +32,11 @@ class Score:
     ignored_groups: Site | None = None
     arms: Arms = ()
 
+    def may_follow(self, other: "Score") -> bool:
+        """Two arms of an `if` have no order, since the script may be run once for each."""
+        arms = dict(other.arms)
+        return self.time > other.time or any(arms.get(branch, arm) != arm for branch, arm in self.arms)
+
 
 class Shown(NamedTuple):
     """A selection or ranking that the author could see, and may type back in."""
@@ -83,20 +88,23 @@ class Journal:
     sweeps: int = 0  # enclosing loops over a setting
     called: bool = True  # False inside a function that nothing calls
     statement: int = 0  # statements of the script so far
-    changes_to_data: int = 0  # fits on traced tables, and assignments of such tables to objects or columns
+    traced_fits: int = 0
+    changes_to_data: int = 0  # assignments of traced tables to objects or columns
 
     def now(self) -> int:
         return tick()
 
     def end_script(self) -> None:
         """The winner of a hand-made sweep is the result, unless something is scored after it."""
-        last = max((score.time for score in self.scores if score.kind in ("cv", "test")), default=0)
-        self.scores += [winner for winner in self.winners[-1:] if winner.time > last]
+        held_out = [score for score in self.scores if score.kind in ("cv", "test")]
+        self.scores += [
+            winner for winner in self.winners[-1:] if not any(score.may_follow(winner) for score in held_out)
+        ]
         self.called = False
 
     def learn(self, step: Step) -> Step:
         self.steps.append(step)
-        self.changes_to_data += is_traced(step.rows)
+        self.traced_fits += is_traced(step.rows)
         return step
 
     def report(self, score: Score) -> None:

@@ -131,7 +131,9 @@ class Stages:
             return trace
         others = [each.called for other, each in self.traces.items() if other != script]
         # What nothing calls is worth following only close to code that fits. Further off, it is a library's own code.
-        near_a_fit = any(map(self._matters, (script, *self.project.imports(script))))
+        imported = self.project.imports(script)
+        exported = [file for each in imported if each.stem == "__init__" for file in self.project.imports(each)]
+        near_a_fit = any(map(self._matters, (script, *imported, *exported)))
         decisions = Decisions()
         folder = script.parent.relative_to(self.project.root).as_posix().removeprefix(".")
         length = sum(len(cell.code) for cell in self.project.source(script).cells)

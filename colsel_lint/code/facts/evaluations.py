@@ -75,7 +75,7 @@ class Facts:
         if steers and score.kind in ("cv", "test") and judge.has_outer_score(score):
             return  # it only makes a choice, which other rows then judge
         choices = [step for step in score.training.tuned if step.compared and step.role in ("search", "score")]
-        steps = []
+        steps: list[Step] = []
         for step in _steps_behind(score):
             is_choice = step.role == "score" and (score.kind == "test" or (steers and not score.best_of))
             (choices if is_choice else steps).append(step)

@@ -198,7 +198,7 @@ def builtin(call: Call) -> Value | None:
         return Items() if name in ("list", "set", "tuple") else None
     first = args[0]
     if name in NAMESPACES and isinstance(first, Entries):
-        return Entries(choices=first.choices, entries={**first.entries, **call.keywords})
+        return Entries(choices=first.choices, entries=dict([*first.entries.items(), *call.keywords.items()]))
     if name == "deepcopy":
         return detached(first)
     if name in ("zip", "enumerate"):

@@ -42,7 +42,9 @@ MAX_MEMBERS = 100
 
 
 def build(entry: Entry, call: Call) -> Estimator:
-    options = {name: [] if isinstance(v, Items) and constants(v) else literal(v) for name, v in call.keywords.items()}
+    options: dict[str, object] = {
+        name: [] if isinstance(v, Items) and constants(v) else literal(v) for name, v in call.keywords.items()
+    }
     if entry.kind in LEARNERS and (configured := look_up(f"{call.package}.{call.name}", options)):
         entry = configured if configured.kind in (*LEARNERS, "stateless") else entry
     estimator = Estimator(name=call.name, entry=entry, package=call.package, options=dict(call.keywords))
@@ -174,7 +176,7 @@ def fit(estimator: Estimator, call: Call) -> Estimator:
     if data is not None and estimator.entry.kind == "survival":
         time = call.arg(1, "duration_col")
         table = _in_formula(as_table(data), call.arg(None, "formula"), call)
-        learn(estimator, table, Value(label=time and spelling(time)), call)
+        learn(estimator, table, Value(label=spelling(time) if time else None), call)
     elif data is not None:
         if estimator.package == "pyspark":  # its `fit` returns a new object
             estimator = cloned(estimator)

@@ -51,7 +51,7 @@ def index(table: Value, keys: list[Value], by_row: bool, site: Site, journal: Jo
         return pick_rows(table, key)
     if _names_a_part(table, literal(key)):
         return replace(table.plain(), rows=cut(table.rows, Cut(literal(key))), label=str(literal(key)))
-    if isinstance(literal(key), str) and table.columns == {table.label} and not is_traced(table.rows):
+    if isinstance(literal(key), str) and table.columns == frozenset({table.label}) and not is_traced(table.rows):
         # A column has no columns. These are unknown settings, in which two sections may have keys of the same name.
         key = Constant(literal=f"{table.label}.{literal(key)}")
     return pick_columns(table, key, site, journal)

@@ -21,6 +21,7 @@ from colsel_lint.code.state.values import (
     spelling,
     untagged,
 )
+from colsel_lint.libraries.entries import MODEL
 
 MAX_RECENT = 100  # scores that a printed maximum is looked for among
 
@@ -140,7 +141,7 @@ def cross_validate(call: Call, model: Value | None, data: Value | None, target: 
     estimator = estimators.as_estimator(model)
     if estimator is None:
         tuned = flat(model).choices if model else frozenset()
-        estimator = Estimator(name="the model", entry=estimators.MODEL, choices=tuned)
+        estimator = Estimator(name="the model", entry=MODEL, choices=tuned)
     fresh = estimators.cloned(estimator)
     aligned = replace(flat(target).plain(), rows=trained_on) if target and flat(target).rows == table.rows else target
     traced = len(call.journal.steps)
@@ -167,7 +168,7 @@ def experiment(call: Call) -> Value:
     """PyCaret's `setup`. It fits its own steps inside its folds, and scores whatever table it is given."""
     data, target = call.arg(0, "data"), call.arg(1, "target")
     table = data and replace(flat(data).plain(), fits=derived.doubtful(flat(data).fits))
-    cross_validate(call, None, table, Value(label=target and spelling(target)))
+    cross_validate(call, None, table, Value(label=spelling(target) if target else None))
     return Value()
 
 

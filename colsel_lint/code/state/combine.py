@@ -13,7 +13,8 @@ def leaves(value: Value) -> list[Value]:
     """The value and everything inside it, each once."""
     if not isinstance(value, CONTAINERS):
         return [value]
-    found, seen = [value], {value}
+    found: list[Value] = [value]
+    seen = set(found)
     for current in found:
         if isinstance(current, CONTAINERS) and len(found) < 10 * MAX_ITEMS:
             inside = current.items if isinstance(current, Items) else current.entries.values()

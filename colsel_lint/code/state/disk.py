@@ -45,7 +45,7 @@ class FileName(NamedTuple):
     def _folders(self) -> list[str]:
         """Its folders, the last first. "?" stands for a beginning that is not known, or lies outside the project."""
         folders = [name for name in posixpath.dirname(self.text).split("/") if name not in ("", ".", "..")]
-        known = []
+        known: list[str] = []
         for name in reversed(folders):
             if PLACEHOLDER.search(name):
                 return [*known, "?"]

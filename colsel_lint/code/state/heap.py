@@ -5,6 +5,7 @@ earlier state of each older object that it changes. A branch runs, its changes a
 captured states of all branches are then joined.
 """
 
+from collections.abc import Callable
 from dataclasses import fields
 from functools import cache, reduce
 from itertools import combinations
@@ -119,6 +120,8 @@ def _copy_into(thing: Mutable, state: Mutable) -> None:
         setattr(thing, name, getattr(state, name))
 
 
-@cache
-def _field_names(kind: type) -> tuple[str, ...]:
+def _list_fields(kind: type) -> tuple[str, ...]:
     return tuple(field.name for field in fields(kind) if field.name != "born")
+
+
+_field_names: Callable[[type], tuple[str, ...]] = cache(_list_fields)

@@ -34,15 +34,15 @@ def target_features(audit: Audit) -> Iterator[Observation]:
 
 
 def fitted_on_scored_rows(audit: Audit) -> Iterator[Observation]:
-    """One finding for each model that was fitted on the rows that then score it."""
-    found: dict[tuple[str, str], Observation] = {}
+    """One finding for each line that fits a model on the rows that then score it."""
+    found: dict[str, Observation] = {}
     for workflow in audit.code:
         for evaluation in workflow.evaluations:
             for fit in evaluation.exposed:
                 if fit.role == "model":
                     fault = Fault(workflow, evaluation, (fit,))
                     observation = measured_in_run(audit, fault, in_code(audit, workflow, _word_model(fault)))
-                    found.setdefault((fit.location.path, observation.key), observation)
+                    found.setdefault(str(fit.location), observation)
     yield from found.values()
 
 

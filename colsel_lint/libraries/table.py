@@ -197,6 +197,7 @@ _FILES_AND_ARRAYS: Lines = [
     (Entry("settings"), "tomllib.load tomllib.loads tomli.load tomli.loads toml.load toml.loads"),
     (Entry("blank"), "numpy.zeros numpy.ones numpy.empty numpy.full numpy.linspace"),
     (Entry("positions"), "numpy.arange numpy.permutation numpy.choice torch.randperm"),
+    (Entry("positions"), "numpy.rand numpy.random numpy.uniform"),
     (Entry("node"), "kedro.node kedro.Node"),
 ]
 

@@ -10,7 +10,7 @@ import colsel_lint
 from colsel_lint.cli.main import cli
 
 LOAD = 'import pandas as pd\nX = pd.read_csv("raw.csv")\ny = X.pop("y")\n'
-SELECT = "from sklearn.feature_selection import SelectKBest\ndef narrow(X, y):\n    return SelectKBest().fit_transform(X, y)\n"
+SELECT = "def narrow(X, y):\n    return SelectKBest().fit_transform(X, y)\n"
 SCORE = "print(cross_val_score(Ridge(), X, y))\n"
 USE = "X = narrow(X, y)\n" + SCORE
 LEAK = LOAD + "X = SelectKBest().fit_transform(X, y)\n"

@@ -63,7 +63,9 @@ class Facts:
         """Every fit that was traced, whether or not a score depends on it."""
         found = {fit.key: fit for evaluation in self.evaluations for fit in evaluation.shielded + evaluation.exposed}
         for step in sorted(steps, key=lambda step: (order(step), describe(step.rows))):
-            is_fit = step.role in ("select", "prepare", "resample", "model") and not step.inferred
+            is_fit = step.role in ("select", "prepare", "resample", "model") and not (
+                step.inferred or step.only_if_target
+            )
             if is_fit and self.places.key(step) not in found:
                 found[self.places.key(step)] = self._fit(step, step.saw_target, False)
         return tuple(
@@ -123,7 +125,7 @@ class Facts:
                 if score.kind != "train" and (overlap or not step.rows or score.kind == "p-values"):
                     self._note_lost(step)
                 continue
-            if step.role == "aggregate" and not saw_target:
+            if (step.role == "aggregate" or step.only_if_target) and not saw_target:
                 continue
             fit = self._on_route(step, saw_target, score.inferred or overlap == Overlap.LIKELY, score, journal)
             if overlap and score.kind == "test" and not touches(step.rows, score.training.rows):

@@ -8,6 +8,7 @@ from typing import Any
 
 from colsel_lint.code.interpreter import conditions
 from colsel_lint.code.interpreter.calls import Calls
+from colsel_lint.code.interpreter.context import Outcome
 from colsel_lint.code.limits import OutOfExpressions
 from colsel_lint.code.operations import containers, derived, frames, indexing, sampling, scoring, strings
 from colsel_lint.code.state.combine import blend, chosen, flat
@@ -104,6 +105,10 @@ class Expressions(Calls):
             return self.call_method(owner, replace(self.new_call(self.site(node)), name="__getitem__", args=keys))
         if isinstance(owner, Imported) and owner.path.endswith((".c_", ".r_")):
             return sampling.joined(keys, by_rows=owner.path.endswith(".r_"))
+        if isinstance(owner, Entries) and literal(keys[0]) is ... and _holds_steps(owner):
+            # A registry of steps, with the key not known: like an `if` with an arm for each.
+            picked = self.merge([Outcome({}, entry) for entry in owner.entries.values()], node)
+            return chosen(picked or Value(), owner, flat(keys[0]))
         if isinstance(owner, Items | Entries) and len(keys) == 1 and (found := containers.item(owner, keys[0])):
             return found
         return indexing.index(flat(owner), keys, by_row, self.site(node), self.journal)
@@ -175,3 +180,7 @@ class Expressions(Calls):
         result.groups = labels([left]) if isinstance(operator, ast.Eq) else frozenset()
         result.choices |= scoring.by_hand(left, right, self.site(node), self.journal)
         return result
+
+
+def _holds_steps(entries: Entries) -> bool:
+    return any(isinstance(entry, Function | Imported | Instance | Estimator) for entry in entries.entries.values())

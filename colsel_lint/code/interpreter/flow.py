@@ -8,7 +8,7 @@ from functools import partial, reduce
 from colsel_lint.code.interpreter import conditions
 from colsel_lint.code.interpreter.context import Exit, Outcome
 from colsel_lint.code.interpreter.expressions import Expressions
-from colsel_lint.code.operations import containers, frames
+from colsel_lint.code.operations import containers, frames, strings
 from colsel_lint.code.state.combine import blend, chosen, flat, leaves
 from colsel_lint.code.state.heap import states_diverge
 from colsel_lint.code.state.joining import diverge, either
@@ -221,8 +221,18 @@ class Flow(Expressions):
                     excluded = self.value(others)
                     names = frames.without_names(names, excluded if isinstance(excluded, Items) else Items(exact=False))
                 case _:
-                    names = replace(names, present=frozenset())
+                    passes = {name: self._passes(name, generator.target, test) for name in sorted(names.present)}
+                    present = frozenset(name for name, known in passes.items() if known)
+                    absent = frozenset(name for name, known in passes.items() if known is False)
+                    names = replace(names, present=present, absent=names.absent | absent)
         return names
+
+    def _passes(self, name: str, variable: ast.expr, test: ast.expr) -> bool | None:
+        """The outcome of a test on the text of a name, such as `name.startswith("lag")`."""
+        if any(isinstance(node, ast.Subscript) for node in ast.walk(test)):
+            return None  # it tests the column's values
+        self.assign(variable, strings.spelt(name, []))
+        return conditions.truth(self.value(test))
 
 
 class _Condition:

@@ -20,8 +20,10 @@ from colsel_lint.code.state.values import (
     Items,
     Step,
     Value,
+    constants,
     is_text,
     literal,
+    spelling,
     tick,
     unknown,
 )
@@ -66,6 +68,8 @@ def any_element(value: Value) -> Value:
 def unpack(value: Value, count: int) -> list[Value]:
     if isinstance(value, Items) and value.exact and len(value.items) == count:
         return elements(value)[0]
+    if isinstance(value, Instance) and len(value.fields) == count:
+        return [value.attributes.get(name) or unknown() for name in value.fields]
     if isinstance(value, Returned) and len(value.tables) == count:
         return [chosen(table.plain(), value) for table in value.tables]
     whole = flat(value)
@@ -189,6 +193,11 @@ def builtin(call: Call) -> Value | None:
         return Entries(
             entries={...: Items(exact=False) if args and getattr(args[0], "path", "") == "list" else Value()}
         )
+    if name == "Counter":
+        return Value(choices=blend(args).choices)
+    if name == "namedtuple" and len(args) > 1:
+        fields = " ".join(map(spelling, constants(args[1]) or ())).replace(",", " ").split()
+        return Instance(name=spelling(args[0]), is_class=True, fields=tuple(fields))
     if name in NAMESPACES and not args:
         return Entries(entries={... if key == "**" else key: value for key, value in call.keywords.items()})
     if name == "field" and call.package == "dataclasses":
@@ -199,6 +208,10 @@ def builtin(call: Call) -> Value | None:
     first = args[0]
     if name in NAMESPACES and isinstance(first, Entries):
         return Entries(choices=first.choices, entries=dict([*first.entries.items(), *call.keywords.items()]))
+    if name == "dict" and isinstance(first, Items) and first.exact:
+        pairs = [pair.items for pair in first.items if isinstance(pair, Items) and len(pair.items) == 2]
+        if pairs and all(is_text(key) for key, _ in pairs):
+            return Entries(choices=first.choices, entries={literal(key): entry for key, entry in pairs})
     if name == "deepcopy":
         return detached(first)
     if name in ("zip", "enumerate"):
@@ -214,6 +227,8 @@ def builtin(call: Call) -> Value | None:
     if name in ("list", "tuple", "set", "iter", "reversed", "tqdm", "tqdm_notebook", "copy", "dict"):
         if isinstance(first, Items | Entries):
             return copied(first) if name in ("copy", "dict") else _listed(first)
+        if first.form == "number":  # a range
+            return first.plain()
         if isinstance(first, Estimator | Instance):
             return detached(first)
     if name in ("str", "str_", "int", "float") and (isinstance(first, Constant) or is_text(first)):

@@ -36,6 +36,8 @@ def along_rows(column: Value, call: Call) -> Value | None:
         if literal(call.arg(None, "closed")) in ("left", "neither"):
             reads = "earlier"
             result.fits = _moved(column.fits, reads)
+        elif literal(call.arg(None, "center")) is True:  # it reaches forward, over any short lag
+            result.fits = frozenset((_undone(step), tag) for step, tag in column.fits)
     elif name not in RUNNING:
         return None
     if name in WINDOWS:
@@ -48,6 +50,11 @@ def along_rows(column: Value, call: Call) -> Value | None:
     # It is no longer that column: `sales.shift(-1)` may well be the target of a model that knows today's sales.
     result.label = column.label and f"{column.label} {name}()"
     return result
+
+
+def _undone(step: Step) -> Step:
+    is_lag = step.role == "derive" and step.reads == "earlier"
+    return replace(step, name="a centred window", reads="own", inferred=True) if is_lag else step
 
 
 def _moved(fits: Fits, direction: Reads) -> Fits:

@@ -22,7 +22,7 @@ from colsel_lint.code.operations import (
 from colsel_lint.code.operations.indexing import drop_columns, overwrite, pick_columns, store
 from colsel_lint.code.state.combine import as_table, blend, flat, leaves
 from colsel_lint.code.state.journal import Call, Journal
-from colsel_lint.code.state.rows import is_traced, new_rows
+from colsel_lint.code.state.rows import is_traced
 from colsel_lint.code.state.values import (
     Constant,
     Entries,
@@ -74,6 +74,8 @@ def function(path: str, call: Call) -> Value:
         return storage.opened(call)
     if call.name in ("ArgumentParser", "OptionParser"):
         return arguments.Parser()
+    if call.name in ("default_rng", "RandomState"):
+        return Imported(path="numpy.random")  # its methods are that module's functions
     if call.package in PLOT_PACKAGES:
         return Value()
     if call.package == "torch" and call.name.lower().endswith(("_loss", "entropy", "with_logits")):
@@ -162,7 +164,7 @@ def _of_table(table: Value, call: Call) -> Value:
         return Value()
     result = lazy_frames.method(table, call) if lazy_frames.is_lazy(table, call) else None
     result = result or frames.operate(table, call)
-    if name in containers.MUTATORS and name != "update":
+    if name in containers.MUTATORS and (name != "update" or not table.rows):
         journal.heap.change(table).choices |= journal.control | result.choices
     if name == "remove" and isinstance(table, Names) and call.args:
         left = frames.without_names(table, call.args[0])
@@ -223,18 +225,11 @@ def _listed(entry: Entry, call: Call) -> Value:
         case "blank":
             return Value()
         case "positions":
-            return _positions(first, call)
+            return sampling.drawn_positions(call)
         case "rescale" | "bootstrap" | "dataset" | "clone" | "frozen" | "explain" | "importance":
             return _of_first(entry, call.arg(0, "estimator", "model") or first or Value(), call)
         case _:
             return estimators.build(entry, call)
-
-
-def _positions(first: Value | None, call: Call) -> Value:
-    pool = flat(first or Value())
-    if call.name == "permutation" and pool.rows:
-        return pool.plain()
-    return Value(new_rows(), form="positions")
 
 
 def _of_first(entry: Entry, first: Value, call: Call) -> Value:

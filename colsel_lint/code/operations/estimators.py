@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from colsel_lint.code.operations import derived
+from colsel_lint.code.operations import derived, sampling
 from colsel_lint.code.operations.splitting import ignored_groups
 from colsel_lint.code.operations.typed_lists import shortened_formula
 from colsel_lint.code.state.combine import as_table, blend, flat, leaves
@@ -288,6 +288,7 @@ def predict(estimator: Estimator, call: Call) -> Value:
     if estimator.choices - training.tuned:
         training = replace(training, tuned=training.tuned | estimator.choices)
     fits = training.fits | derived.without_derived(table.fits) | untagged(own)
-    prediction = Prediction(training, table.rows, fits, call.site, call.journal.now())
+    rows = sampling.left_out(table, training.rows)
+    prediction = Prediction(training, rows, fits, call.site, call.journal.now())
     call.journal.predictions.append(prediction)
-    return Value(table.rows, prediction=prediction)
+    return Value(rows, prediction=prediction)

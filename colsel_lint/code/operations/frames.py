@@ -130,6 +130,7 @@ def _any_other(table: Value, call: Call) -> Value:
     if name in ("crosstab", "pivot_table") and table.rows:
         step = statistics.cross_table(table, call)
         result.fits |= untagged([step])
+        result.choices |= {statistics.ranking_by_class(step.name, table.rows, step.about, call)}
     if name in FILLERS or name in LOOK_UPS:
         result.fits |= _filled(table, call)
     if name in RESHAPERS:
@@ -156,8 +157,11 @@ def _on_rows(table: Value, call: Call) -> Value | None:
     if "columns" in call.keywords or along_columns(call.arg(1, "axis")):
         key = None
     if name in ("drop", "delete") and key is not None:
-        removed = flat(key)
-        return sampling.without_rows(table, removed) if removed.form == "positions" else table.plain()
+        return table.plain() if constants(key) else sampling.without_rows(table, key)
+    if name in ("difference", "setdiff1d", "drop_duplicates") and (table.form == "positions" or len(table.rows) > 1):
+        return pick_rows(table, Value()) if name != "drop_duplicates" or "keep" in call.keywords else None
+    if name == "join" and "anti" in spelling(call.arg(2, "how") or Constant()):
+        return pick_rows(table, Value())
     if name in ("reindex", "take", "compress") and key is not None:
         return pick_rows(table, key)
     if name == "align" and call.args:

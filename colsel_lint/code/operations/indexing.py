@@ -7,7 +7,7 @@ from colsel_lint.code.operations import derived
 from colsel_lint.code.operations.typed_lists import typed_selection
 from colsel_lint.code.state.combine import blend, flat
 from colsel_lint.code.state.journal import Journal
-from colsel_lint.code.state.rows import Cut, Rows, cut, is_traced, last_split, same_source
+from colsel_lint.code.state.rows import Cut, Part, Rows, cut, is_traced, last_split, same_source
 from colsel_lint.code.state.values import (
     PLACEHOLDER,
     Constant,
@@ -71,6 +71,8 @@ def _picks_rows(table: Value, key: Value) -> bool:
     if isinstance(key, Constant):
         return False
     whole = flat(key)
+    if isinstance(key, Items) and len(key.items) == 1 and key.items[0].form == "number" and not whole.choices:
+        return True
     return key.form == "number" or (whole.form in ("mask", "positions") and bool(whole.rows))
 
 
@@ -79,8 +81,8 @@ def _entries(ranking: Value, keys: list[Value]) -> Value:
     result = ranking.plain()
     for key in keys:
         result.choices |= flat(key).choices
-    if len(keys) == 1 and isinstance(keys[0], Slice) and ranking.form == "positions":
-        return pick_rows(ranking, keys[0])
+    if len(keys) == 1 and isinstance(keys[0], Slice) and ranking.form == "number" and not result.choices:
+        return pick_rows(Value((Part(ranking),), form="positions"), keys[0])  # a part of `list(range(n))`
     if ranking.form == "order" and not (isinstance(keys[0], Slice) and keys[0].is_whole()):
         result.form = "table"
     if isinstance(name := literal(keys[-1]), str):
@@ -121,6 +123,7 @@ def pick_rows(table: Value, key: Value) -> Value:
         result.choices |= key.choices
         return result
     picker = flat(key)
+    result.picked_by = key.items[0] if isinstance(key, Items) and len(key.items) == 1 else key
     if isinstance(key, Constant) or key.form == "number":
         # It may as well be an item of a tuple that holds tables, so only a table becomes a row.
         result.form = "row" if table.form == "table" else table.form

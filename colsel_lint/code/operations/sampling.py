@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from colsel_lint.code.state.combine import blend, flat
 from colsel_lint.code.state.journal import Call, Journal
-from colsel_lint.code.state.rows import TEST, TRAIN, Cut, cut, stack
-from colsel_lint.code.state.values import Items, Site, Step, Value, literal
+from colsel_lint.code.state.rows import TEST, TRAIN, Cut, Rows, cut, new_rows, stack
+from colsel_lint.code.state.values import Items, Site, Step, Value, literal, unknown
 
 
 def sampled(table: Value, call: Call, replacing: bool) -> Value:
@@ -39,11 +39,32 @@ def _oversampled(table: Value, name: str, site: Site, journal: Journal) -> Value
 
 def without_rows(table: Value, removed: Value) -> Value:
     """The other side of the cut that made `removed`, as in `frame.drop(part.index)`."""
-    result = table.plain()
-    last = removed.rows[0].cuts[-1:] if removed.rows else ()
-    if last and last[0] not in table.rows[0].cuts:
-        result.rows = cut(table.rows, last[0]._replace(side=TEST if last[0].side == TRAIN else TRAIN))
-    return result
+    rows = flat(removed).rows
+    last = rows[0].cuts[-1] if rows and rows[0].cuts else None
+    if last and last not in table.rows[0].cuts:
+        return replace(table.plain(), rows=cut(table.rows, last._replace(side=TEST if last.side == TRAIN else TRAIN)))
+    return replace(table.plain(), rows=cut(table.rows, Cut(("without", removed))))
+
+
+def left_out(table: Value, trained_on: Rows) -> Rows:
+    """The rows of a table. If they are the ones that were deleted from the training rows, they are a held-out fold."""
+    deleted = Cut(("without", table.picked_by))
+    if table.picked_by and any(deleted in part.cuts for part in trained_on) and deleted not in table.rows[0].cuts:
+        return cut(table.rows, Cut(deleted.key, TEST, "fold", "random"))
+    return table.rows
+
+
+def drawn_positions(call: Call) -> Value:
+    """NumPy's `arange`, `permutation`, `choice` and `rand`, as row numbers or the makings of a mask."""
+    pool = flat(call.arg(0, "a", "x", "size") or Value())
+    if call.name == "permutation" and pool.rows:
+        return pool.plain()
+    if call.name in ("rand", "random", "uniform") and (len(call.operands()) != 1 or pool.form != "number"):
+        return unknown()  # data, and not one number for each row
+    positions = Value(new_rows(), form="positions")
+    if literal(call.arg(2, "replace")) is True and pool.rows and (pool.groups or _is_subset(pool)):
+        positions.fits = _oversampled(pool, "choice with replacement", call.site, call.journal).fits
+    return positions
 
 
 def joined(pieces: list[Value], by_rows: bool) -> Value:

@@ -5,6 +5,7 @@ from typing import Literal, cast
 
 from colsel_lint.code.operations import derived, estimators
 from colsel_lint.code.operations.splitting import ignored_groups, inner_folds, style_of
+from colsel_lint.code.operations.statistics import ranking_by_class
 from colsel_lint.code.state.combine import as_table, blend, flat, leaves
 from colsel_lint.code.state.journal import Call, Journal, Score
 from colsel_lint.code.state.rows import TEST, TRAIN, Overlap, Rows, before, cut, is_traced, last_split, saw, touches
@@ -17,6 +18,7 @@ from colsel_lint.code.state.values import (
     Training,
     Value,
     applied,
+    labels,
     literal,
     spelling,
     untagged,
@@ -61,6 +63,12 @@ def metric(call: Call, operands: list[Value]) -> Value:
     if prediction is None:
         if call.journal.called:
             call.journal.lost += [step for step, _ in scored.fits if step.role == "lost"]
+        # With no model behind it, it measures one column against another, as the AUC of a single feature does.
+        columns = [table for table in map(flat, operands) if table.rows]
+        if len(columns) == 2 and columns[0].rows == columns[1].rows:
+            return Value(
+                choices=frozenset({ranking_by_class(call.name, scored.rows, labels(columns), call)}), form="number"
+            )
         return Value(form="number")
     prediction.scored = True
     score = from_prediction(prediction, call.name, call.site, call.journal.now())

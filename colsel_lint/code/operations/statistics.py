@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from colsel_lint.code.state.combine import blend, flat, leaves
 from colsel_lint.code.state.journal import Call
-from colsel_lint.code.state.rows import stack
+from colsel_lint.code.state.rows import Rows, stack
 from colsel_lint.code.state.values import (
     Entries,
     Fits,
@@ -43,7 +43,16 @@ def statistic(table: Value, call: Call) -> Value:
     choices = table.choices
     if call.name in SPREADS and not table.prediction:
         choices |= {Step("a variance filter", "select", False, table.rows, call.site, "variance")}
+    masks = (each.key for part in table.rows for each in part.cuts[-1:] if isinstance(each.key, Value))
+    classes = table.groups if table.form == "groups" else frozenset().union(*(mask.groups for mask in masks))
+    if classes and call.name in CENTRES:
+        choices |= {ranking_by_class(f"{call.name}() by class", table.rows, classes, call)}
     return Value(fits=untagged([step]), choices=choices)
+
+
+def ranking_by_class(name: str, rows: Rows, about: frozenset[str], call: Call) -> Step:
+    """A statistic that is a selector if it involves the target and then picks columns."""
+    return Step(name, "select", False, rows, call.site, about=about, only_if_target=True)
 
 
 def by_group(step: Step, groups: frozenset[str]) -> Step:

@@ -66,6 +66,7 @@ class Step:
     inferred: bool = False
     # The target is known only once a model is fitted. The step saw it if it is one of these columns.
     about: frozenset[str] = frozenset()
+    only_if_target: bool = False  # otherwise it is an everyday statistic, and no step at all
     presumed: bool = False  # it saw the target, unless the target turns out to be none of those columns
     dropped: frozenset[str] = frozenset()  # columns dropped by name, for a step that was typed in
     target: str | None = None  # the column that it predicts, where that is known
@@ -115,6 +116,7 @@ class Value:
     prediction: Prediction | None = None
     groups: frozenset[str] = frozenset()  # the columns that it is grouped by, or that a mask tests for equality
     library: Literal["polars", "spark"] | None = None  # None for pandas and NumPy
+    picked_by: "Value | None" = None  # the key that last picked its rows
     born: int = field(default_factory=tick, init=False, repr=False)
 
     def plain(self) -> "Value":
@@ -129,6 +131,7 @@ class Value:
             self.prediction,
             self.groups,
             self.library,
+            self.picked_by,
         )
 
 

@@ -67,7 +67,7 @@ def guarded(
 def _without_values(error: Exception) -> str:
     """A library's message may quote the user's values or paths, which no output may hold."""
     name, words = type(error).__name__, " ".join(str(error).strip().partition("\n")[0].split())
-    if name != "InvalidParameterError":  # that one quotes only parameters
+    if name not in ("InvalidParameterError", "AttributeError"):  # these quote only parameters and names
         words = re.sub(r"""(?<!\w)'.*'|".*"|[\[({].*[\])}]|\S*[/\\]\S*|-?\d+\.\d\S*|\d{4,}""", "…", words)
         words = re.split(r""":|(?<!\w)['"\[({]""", words)[0]
     words = words[:LONGEST_REASON].rstrip(" .…")

@@ -64,6 +64,8 @@ def read_target(
         raise CannotMeasure(f"the target {name} does not vary")
     if not _has_classes(column, len(distinct), procedure, is_classifier):
         return Target(name)
+    if column.kind == "numeric" and not column.whole and len(distinct) > 2:
+        raise CannotMeasure(f"the model or the metric is for classes, but {name} holds fractions")
     if len(distinct) > MOST_CLASSES:
         raise CannotMeasure(f"the target {name} has more than {MOST_CLASSES} classes")
 

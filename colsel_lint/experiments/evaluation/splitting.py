@@ -149,6 +149,8 @@ def faults_of(data: Dataset, splits: Iterable[Split]) -> set[FoldFault]:
     """Where rows have both a time and a group, the model will meet the same groups later, so only time counts."""
     found: set[FoldFault] = set()
     for train, held in splits:
+        if not len(held):
+            continue
         if data.time is not None:
             last_trained, first_scored = data.time[train].max(), data.time[held].min()
             if last_trained >= first_scored:

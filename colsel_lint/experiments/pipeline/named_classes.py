@@ -23,14 +23,20 @@ _QUIET: dict[str, dict[str, Any]] = {
     "xgboost": {"n_jobs": 1},
     "catboost": {"thread_count": 1, "verbose": False, "allow_writing_files": False},
 }
-# What a pipeline needs when a fold lacks a level, unless the plan says otherwise.
+# What a pipeline needs, as when a fold lacks a level, unless the plan says otherwise.
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "sklearn.preprocessing.OneHotEncoder": {"handle_unknown": "ignore"},
     "sklearn.preprocessing.OrdinalEncoder": {"handle_unknown": "use_encoded_value", "encoded_missing_value": -1},
+    "imblearn.over_sampling.SMOTENC": {"categorical_features": "auto"},
 }
 _FIXED: dict[str, dict[str, Any]] = {
     "sklearn.preprocessing.OneHotEncoder": {"sparse_output": False},
     "category_encoders.HashingEncoder": {"max_process": 1},
+}
+_NOT_HELD = {
+    **dict.fromkeys(("sklearn.feature_extraction", "sklearn.feature_extraction.text", "feature_engine.text"), "text"),
+    "feature_engine.datetime": "calendar dates",
+    "feature_engine.timeseries.forecasting": "an index of dates",
 }
 _PAIRS = ("feature_range", "quantile_range", "hidden_layer_sizes", "cat_features", "monotone_constraints")
 _BY_CLASS = ("class_weight", "class_weights", "sampling_strategy")
@@ -88,8 +94,12 @@ class ClassBuilder:
 
     def build(self, path: str, given: Mapping[str, Any]) -> Any:
         module, _, name = path.rpartition(".")
-        if module.startswith(("sklearn.feature_extraction", "feature_engine.text")):
-            raise CannotMeasure(f"{name} works on text, which the replay of a plan does not hold")
+        if needed := _NOT_HELD.get(module):
+            raise CannotMeasure(
+                f"{name} works on {needed}, which a plan's replay does not keep; pass the estimator to check()"
+            )
+        if path == "sklearn.preprocessing.LabelEncoder":  # applied to each category in turn
+            return self.build("sklearn.preprocessing.OrdinalEncoder", {})
         found = load_class(path, given)
         params = _DEFAULTS.get(path, {}) | {key: self._value(key, value) for key, value in given.items()}
         params |= _FIXED.get(path, {}) | _QUIET.get(module, {})
@@ -97,6 +107,8 @@ class ClassBuilder:
             return target_encoder(self.target.classes, self.seed, **params)
         if params.get("handle_unknown") == "use_encoded_value":
             params.setdefault("unknown_value", -1)
+        if name == "KBinsDiscretizer" and params.get("encode", "onehot") == "onehot":
+            params["encode"] = "onehot-dense"
         known = signature(found).parameters
         if "score_func" in known and not self.target.classes:
             params.setdefault("score_func", self._value("score_func", "f_regression"))

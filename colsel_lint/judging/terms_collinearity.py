@@ -73,12 +73,15 @@ def _inestimable(audit: Audit, group: Sequence[Aliased]) -> Observation:
             "coefficients_lost": lost,
             "rows": model.design.rows,
         },
-        at_most="warning" if first.cause == "sparse" else "error",  # the other coefficients keep their meaning
+        # A term that only repeats itself leaves the meaning of the other coefficients alone.
+        at_most="warning" if first.cause in ("sparse", "intercept") else "error",
         drops=drops,
     )
 
 
 def _how_to_estimate(aliased: Aliased, names: str, is_whole: bool) -> str:
+    if aliased.cause == "intercept":
+        return 'Give cr() and cc() constraints="center", and leave include_intercept out of bs().'
     if not is_whole:
         return f"Merge levels, or simplify {names}. The software's choice of which coefficients to print is arbitrary."
     fix = f"Leave {names} out of the model: the fitted values stay the same."

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
+
 from colsel_lint.models.terms import ModelTerm, is_constant_within
 from colsel_lint.words import listing
 
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 class Aliased:
     term: ModelTerm
     lost: int  # of its coefficients
-    cause: Literal["constant", "within", "sparse", "combination"]
+    cause: Literal["constant", "within", "sparse", "intercept", "combination"]
     partners: tuple[ModelTerm, ...] = ()  # the terms that it is constant within, or a combination of
 
     @property
@@ -31,6 +33,8 @@ class Aliased:
             return f"{does} not vary on the rows that the model uses"
         if self.cause == "within":
             return f"{does} not vary within {self.partners[0].column or self.partners[0].name}"
+        if self.cause == "intercept":
+            return f"{'have' if plural else 'has'} columns that add up to the intercept"
         if self.cause == "sparse":
             return f"{'have' if plural else 'has'} too few distinct values or combinations of levels"
         names = [term.name for term in self.partners if not term.parts < self.term.parts]
@@ -59,9 +63,13 @@ def find_aliased(model: Model) -> list[Aliased]:
 
 def _explained(model: Model, term: ModelTerm, lost: int, partners: tuple[ModelTerm, ...]) -> Aliased:
     design = model.design
-    if lost < term.df and set(partners) <= set(design.lower_terms[term.name]):
-        spans_lower_term = partners and not any(design.cells(partner) is not None for partner in partners)
-        return Aliased(term, lost, "combination", partners) if spans_lower_term else Aliased(term, lost, "sparse")
+    if lost < term.df:
+        if not partners and np.allclose(design.matrix[:, term.places].sum(axis=1), 1):
+            return Aliased(term, lost, "intercept")
+        categories = [lower for lower in design.lower_terms[term.name] if design.cells(lower) is not None]
+        has_numbers_too = categories and len(term.parts) > 1  # a slope at a level whose rows share one value
+        if set(partners) <= set(design.lower_terms[term.name] if has_numbers_too else categories):
+            return Aliased(term, lost, "sparse")
     if not partners:
         return Aliased(term, lost, "constant")
     for partner in sorted(partners, key=lambda one: -one.df):  # the finest, since a coarser one is aliased too

@@ -7,7 +7,6 @@ import numpy as np
 from colsel_lint.errors import InputError
 from colsel_lint.stats.arrays import Floats
 
-UNPENALISED_MODELS = ("ols", "logistic", "poisson", "negative_binomial", "gamma", "cox")
 MOST_ITERATIONS = 100
 LOG_ALPHA_RANGE = (-12.0, 6.0)  # from a negative binomial that is a Poisson to one that is nearly all zeros
 

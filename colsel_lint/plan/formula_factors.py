@@ -25,10 +25,10 @@ SCALINGS = ("center", "scale", "standardize")
 # Functions that give several columns, with their options in positional order.
 BASES = {
     "poly": ("degree", "raw"),
-    "bs": ("df", "knots", "degree"),
+    "bs": ("df", "knots", "degree", "include_intercept", "lower_bound", "upper_bound"),
     "ns": ("df", "knots"),
-    "cr": ("df", "knots", "constraints"),
-    "cc": ("df", "knots", "constraints"),
+    "cr": ("df", "knots", "lower_bound", "upper_bound", "constraints"),
+    "cc": ("df", "knots", "lower_bound", "upper_bound", "constraints"),
 }
 FUNCTIONS = ("C", "I", "Q", *BASES, *SCALINGS, *ELEMENTWISE)
 
@@ -218,12 +218,16 @@ class _FactorReader:
                     raise self._error(f"{name} is a whole number from 1 to {MOST_BASIS_COLUMNS}")
                 case "knots", _:
                     options[name] = self._knots(value)
-                case "raw", ast.Name() if self._name(value) in ("True", "TRUE", "False", "FALSE"):
+                case "lower_bound" | "upper_bound", _:
+                    options[name] = self._number(value)
+                case "raw" | "include_intercept", ast.Name() if self._name(value) in ("True", "TRUE", "False", "FALSE"):
                     options[name] = self._name(value).lower() == "true"
                 case "constraints", ast.Constant(value="center"):
                     options[name] = "center"
                 case _:
-                    raise self._error('raw is True or False, and constraints is "center"')
+                    raise self._error(
+                        'constraints is "center"' if name == "constraints" else f"{name} is True or False"
+                    )
         if function != "poly" and "df" in options and "knots" in options:
             raise self._error("give df or knots, not both")
         return options

@@ -42,6 +42,8 @@ def people(rows=200, seed=0):
         "x + I(x ** 2) + np.log(x) + np.sqrt(x):z",
         "center(x) * standardize(z)",
         "bs(x, df=5) * b",
+        "0 + bs(x, df=6, include_intercept=True, lower_bound=0, upper_bound=10)",
+        "cc(x, df=4, lower_bound=0, upper_bound=12, constraints='center')",
         "bs(x, knots=[3, 6], degree=2)",
         "cr(x, df=4, constraints='center') + cc(z, df=3, constraints='center')",
         "C(a, Treatment(reference='q')) * z",

@@ -202,3 +202,15 @@ def test_the_time_stays_a_number_when_the_formula_makes_it_a_category():
 def test_a_penalised_model_may_have_more_coefficients_than_rows():
     frame = normal(*(f"gene{number}" for number in range(40)), "y", rows=20)
     assert check_plan(frame, "lasso", formula="y ~ .", purpose="predict").verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("spline", "says"),
+    [
+        ("cr(age, df=4)", "has columns that add up to the intercept"),
+        ("age + bs(age, df=4)", "is in part a linear combination of age"),
+    ],
+)
+def test_a_spline_that_repeats_the_intercept_or_its_column(spline, says):
+    (finding,) = found(check_plan(cohort(), "ols", formula=f"pressure ~ bmi + {spline}"))
+    assert says in finding.message

@@ -24,13 +24,17 @@ method = "logistic"
 
 ## Passes
 
+```python frame
+frame = pd.DataFrame({"age": rng.normal(50, 10, 300), "rash": rng.random(300) < 0.1})
+frame["y"] = rng.random(300) < np.where(frame.rash, 0.7, 0.4)
+```
+
 ```toml
 data = "data.csv"
 formula = "y ~ age + rash"
 
 [model]
 method = "logistic"
-alpha = 0.1
 ```
 
 ## Fix
@@ -43,6 +47,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import isnan
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
@@ -110,28 +115,29 @@ def _observation(audit: Audit, found: Separation) -> Observation:
         message = f"a threshold on {names} gives {target} without error on {rows}, so its coefficient does not exist"
     else:
         message = f"a combination of {names} gives {target} without error on {rows}, so the coefficients do not exist"
+    shown_rows = found.rows if audit.labels.may_summarise(found.rows) else None
     is_fixed_effect = not found.terms[0].places
     return Observation(
         message=message,
         fix="Those rows tell nothing about the other terms, so leave them out of the fit." if is_fixed_effect else fix,
         columns=columns_of(found.terms),
         key="" if found.terms[0].column else found.terms[0].name,
-        size=found.rows,
-        evidence={"terms": [term.name for term in found.terms], "kind": found.kind, "rows": found.rows},
+        size=shown_rows,
+        evidence={"terms": [term.name for term in found.terms], "kind": found.kind, "rows": shown_rows},
         at_most="warning" if is_fixed_effect else "error",
     )
 
 
 def _levels(audit: Audit, found: Separation) -> str:
-    """'rash predicts y perfectly: all 45 rows where rash is 1 have the same class'."""
+    """Names the levels if they may be shown, and else counts them."""
     model, (term,) = audit.model, found.terms
     assert model.outcome is not None
     where = f"at {len(found.examples):,} of its {found.levels:,} levels"
     table = audit.data.table
     if term.column in table.columns and term.column not in model.encodings and audit.labels.may_show(term.column):
         values = table.take(model.row_numbers[list(found.examples)], [term.column])[term.column]
-        missing = len(table.columns[term.column].levels)
-        where = f"where {audit.labels.among(term.column, [missing if one != one else one for one in values.tolist()])}"
+        codes = [len(table.columns[term.column].levels) if isnan(value) else value for value in values.tolist()]
+        where = f"where {audit.labels.among(term.column, codes)}"
     rows = count(found.rows, "row") if audit.labels.may_summarise(found.rows) else "few rows"
     if model.outcome.family != "binomial":
         return f"{term.name} has no event on the {rows} {where}"

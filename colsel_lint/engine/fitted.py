@@ -142,6 +142,8 @@ def why_unjudged(audit: Audit) -> str | None:
     model = audit.model_or_reason
     if isinstance(model, str):
         return f"{model}; simplify the model"
+    if not model.design.terms:
+        return "the model has no term besides its intercept"
     declared = audit.procedure.model if audit.procedure else None
     takes_all = not any(step.selects for step in _steps(audit)) and audit.model_family in (None, "linear")
     if model.spare_rows < 0 and takes_all and not (declared and declared.penalty):

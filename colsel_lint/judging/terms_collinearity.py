@@ -137,16 +137,15 @@ def _one_cause(
     message += (
         f": it moves with {partner_names}, which makes its standard error {number(vif.value**0.5, 2)} times as large"
     )
-    relieved = [one for one in cause.relieved if inflation.is_term(one.name)]
-    if relieved:
-        message += f". It also inflates {_with_values(relieved, 4)}"
+    if cause.relieved:
+        message += f". It also inflates {_with_values(cause.relieved, 4)}"
     together = listing([term.name for term in (*own, *partners)])
     fix = f"The coefficients of {together} cannot be interpreted separately. Test them together."
     if audit.purpose != "interpret":
         fix = f"The coefficients of {together} are unstable. A penalty such as ridge steadies the fit."
     elif reads_effects(audit) or any(term.df > len(term.places) for term in partners):
         fix = "Keep them all: without an adjuster the effect may be confounded. Report the wide interval."
-    shown = [vif, *relieved[: MOST_DRAWN - 1]]
+    shown = [vif, *cause.relieved[: MOST_DRAWN - 1]]
     named = [*own, *partners, *inflation.members([one.name for one in shown])]
     return Observation(
         message=message,
@@ -206,8 +205,10 @@ def _how_measured(audit: Audit, inflation: TermInflation, vif: Vif, without: Seq
         return words
     if without:
         return f"{words} without {listing(without, 3)}"
-    if model.design.lower_terms[vif.name] or vif.name in model.design.with_higher_terms:
-        return f"{words} apart from its own powers and interactions"
+    if model.design.lower_terms[vif.name]:
+        return f"{words} apart from its own lower terms"
+    if model.design.with_higher_terms:
+        return f"{words} before any power or interaction is added"
     return words
 
 

@@ -30,10 +30,10 @@ def within(matrix: Floats, groupings: Sequence[Indices], weights: Floats, solved
     from scipy.sparse.linalg import cg
 
     rows = np.arange(len(matrix))
-    dummies = sparse.hstack([sparse.csr_array((np.ones(len(rows)), (rows, cells))) for cells in groupings]).tocsr()
     # Scaling each dummy to length 1 is the preconditioner.
-    dummies = dummies @ sparse.diags_array((dummies.T @ weights) ** -0.5)
-    weighted = (dummies.T @ sparse.diags_array(weights)).tocsr()
+    scaled = [sparse.csr_array((np.bincount(cells, weights)[cells] ** -0.5, (rows, cells))) for cells in groupings]
+    dummies = sparse.hstack(scaled).tocsr()
+    weighted = dummies.multiply(weights[:, None]).T.tocsr()
     gram = (weighted @ dummies).tocsr()
     for column in residuals.T:
         length = np.sqrt(weights @ column**2)

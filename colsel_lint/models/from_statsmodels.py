@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -18,16 +18,14 @@ from statsmodels.tools.sm_exceptions import ModelWarning
 from colsel_lint.errors import InputError
 from colsel_lint.models.declared import MOST_EXPANDED_LEVELS
 from colsel_lint.models.model import Coefficient, Model
-from colsel_lint.models.terms import ModelTerm, TermDesign, distinct_rows, parts_of
-from colsel_lint.plan.formula import Factor
-from colsel_lint.plan.formula_factors import Call, Variable, parse_factor
+from colsel_lint.models.statsmodels_design import coefficient_names, design_of, main_effects_of, unused_name
+from colsel_lint.models.terms import TermDesign
 from colsel_lint.stats.arrays import Floats, Mask
 from colsel_lint.stats.regression import Family, Outcome
 from colsel_lint.words import listing
 
 SUPPORTED = ("OLS", "WLS", "GLM", "Logit", "Probit", "Poisson", "NegativeBinomial", "NegativeBinomialP", "PHReg")
 _NAMES = {"Gaussian": "least squares", "NegativeBinomial": "negative binomial regression"}
-_LEVEL = re.compile(r"\[(?:[TS]\.)?(.*)\]$")
 
 
 @dataclass(kw_only=True, eq=False)
@@ -45,7 +43,7 @@ class FittedModel(Model):
     @cached_property
     def _positions(self) -> list[int]:
         """Where each column of the design is among the result's parameters."""
-        positions = {name: position for position, name in enumerate(_coefficient_names(self.result.model))}
+        positions = {name: position for position, name in enumerate(coefficient_names(self.result.model))}
         return [positions[name] for name in self.design.names]
 
     @cached_property
@@ -133,7 +131,7 @@ def read_fit(result: Any) -> ReadFit:
             offset = offset + np.asarray(getattr(model, name), np.float64)
 
     family, y = _family(result), np.asarray(model.endog, np.float64).reshape(rows)[used]
-    design = _design(model, used)
+    design = design_of(model, used)
     if not (np.isfinite(design.matrix).all() and np.isfinite(y).all()):
         raise InputError('this model was fitted on missing values; fit it with missing="drop"')
     event = np.asarray(model.status, np.float64) if family is None else None
@@ -147,20 +145,28 @@ def read_fit(result: Any) -> ReadFit:
         weights=weights[used],
         row_numbers=np.arange(1, design.rows + 1),
         encodings={},
-        limits=() if has_estimates else ("The fit has no estimates, so its VIFs are those of least squares",),
+        limits=tuple(_limits(result, has_estimates)),
         result=result,
         family=family,
         used=used,
         offset=offset[used],
     )
-    columns = dict(_main_effects(model, design))
+    columns = dict(main_effects_of(model, design))
     names = model.endog_names
-    target = _unused(str(names if isinstance(names, str) else names[0]), columns)
-    event_name = None if event is None else _unused("event", [target, *columns])
+    target = unused_name(str(names if isinstance(names, str) else names[0]), columns)
+    event_name = None if event is None else unused_name("event", [target, *columns])
     frame = pd.DataFrame({target: y} | ({event_name: event} if event_name else {}) | columns)
     method = {"gaussian": "ols", "binomial": "logistic"}.get(outcome.family, outcome.family)
     formula = getattr(model, "formula", None)
     return ReadFit(fitted, frame, target, event_name, method, formula if isinstance(formula, str) else None)
+
+
+def _limits(result: Any, has_estimates: bool) -> Iterator[str]:
+    converged = (getattr(result, "mle_retvals", None) or {}).get("converged", getattr(result, "converged", True))
+    if not has_estimates:
+        yield "The fit has no estimates, so its VIFs are those of least squares"
+    elif not converged:
+        yield "The fit did not converge, so its VIFs and signs are those of its last iteration"
 
 
 def _family(result: Any) -> Any:
@@ -205,122 +211,3 @@ def _nearest_outcome(family: Any, outcome: Outcome) -> Outcome:
     elif isinstance(family.link, links.Log) and outcome.y.min() >= 0:
         nearest = "gamma" if isinstance(family, families.Gamma) else "poisson"
     return replace(outcome, family=nearest)
-
-
-def _unused(name: str, taken: Any) -> str:
-    while name in taken:
-        name += "_"
-    return name
-
-
-def _coefficient_names(model: Any) -> list[str]:
-    names: list[str] = []
-    for name in model.exog_names[: model.exog.shape[1]]:
-        names.append(_unused(str(name), names))
-    return names
-
-
-def _design(model: Any, used: Mask) -> TermDesign:
-    exog = np.asarray(model.exog, np.float64)
-    exog = exog if used.all() else exog[used]
-    names = _coefficient_names(model)
-    constants = np.flatnonzero((exog == exog[0]).all(axis=0) & (exog[0] != 0)).tolist()
-    named = [position for position in constants if names[position] in ("Intercept", "const")]
-    intercept = next(iter(named or constants), None)
-    kept = [position for position in range(len(names)) if position != intercept]
-    names = [names[position] for position in kept]
-    terms = _formula_terms(model, names) if hasattr(model, "formula") else _array_terms(names)
-    return TermDesign(
-        matrix=np.asfortranarray(exog[:, kept]),
-        names=tuple(names),
-        terms=tuple(terms),
-        intercept=intercept is not None or isinstance(model, PHReg),
-    )
-
-
-def _array_terms(names: Sequence[str]) -> Iterator[ModelTerm]:
-    """Each column is a term. Names such as a:b and bs(x)[0], which a formula once gave, still tell what it is of."""
-    for place, name in enumerate(names):
-        parts = frozenset(part for text in _factors_in(name) for part in parts_of(_factor(text, ()).expression))
-        is_derived = ":" in name or "(" in name
-        yield ModelTerm(
-            name=name, columns=(name,), places=(place,), parts=parts if is_derived else frozenset([name]), column=name
-        )
-
-
-def _formula_terms(model: Any, names: Sequence[str]) -> Iterator[ModelTerm]:
-    """patsy and formulaic both name a column after its term, with a level or a number in brackets after each factor."""
-    places: dict[tuple[str, ...], list[int]] = {}
-    for place, name in enumerate(names):
-        places.setdefault(_factors_in(name), []).append(place)
-    known = getattr(getattr(model.data, "frame", None), "columns", ())
-    for texts, own in places.items():
-        factors = [_factor(text, known) for text in texts]
-        yield ModelTerm(
-            name=":".join(texts),
-            columns=tuple(dict.fromkeys(name for factor in factors for name in factor.columns)),
-            places=tuple(own),
-            parts=frozenset(part for factor in factors for part in parts_of(factor.expression)),
-            column=factors[0].column if len(factors) == 1 else None,
-        )
-
-
-def _factors_in(name: str) -> tuple[str, ...]:
-    """'C(a)[T.1]:np.log(x)' has the factors C(a) and np.log(x)."""
-    factors, inside_call, inside_level = [""], 0, False
-    for position, character in enumerate(name):
-        if inside_level:  # a label may hold any character, so only "]:" or the end of the name closes it
-            inside_level = not (character == "]" and name[position + 1 : position + 2] in ("", ":"))
-        elif character == "[" and not inside_call:
-            inside_level = True
-        elif character == ":" and not inside_call:
-            factors.append("")
-        else:
-            inside_call += (character == "(") - (character == ")")
-            factors[-1] += character
-    return tuple(factors)
-
-
-def _factor(text: str, columns: Any) -> Factor:
-    """A user's formula may call any function. Such a factor is taken as a function of the one column that it names."""
-    if text in columns or "(" not in text:
-        return Factor(text, Variable(text))
-    try:
-        return Factor(text, parse_factor(text))
-    except InputError:
-        named = {word for word in re.findall(r"\w+", text) if word in columns}
-    if len(named) != 1:
-        return Factor(text, Variable(text))
-    return Factor(text, Call("C" if text.startswith("C(") else "unknown", (Variable(named.pop()),)))
-
-
-def _main_effects(model: Any, design: TermDesign) -> Iterator[tuple[str, Any]]:
-    for term in design.terms:
-        names = [design.names[place] for place in term.places]
-        if term.column and names[0] != term.name:
-            yield term.column, _categories(model, term, names, design.matrix[:, term.places])
-        elif term.column or (len(names) == 1 and not design.lower_terms[term.name]):
-            yield term.column or term.name, design.matrix[:, term.places[0]]
-
-
-def _categories(model: Any, term: ModelTerm, names: Sequence[str], dummies: Floats) -> pd.Categorical:
-    """A category from its dummies. Contrasts other than dummies do not show their levels, which are then numbered."""
-    codes = distinct_rows(dummies)
-    named = [match[1] if (match := _LEVEL.search(name)) else name for name in names]
-    reference = next((level for level in _levels(model, term.name) if level not in named), "(reference)")
-    labels: list[str] = []
-    for number, pattern in enumerate(dummies[np.unique(codes, return_index=True)[1]], 1):
-        ones = np.flatnonzero(pattern)
-        is_dummy = len(ones) == 1 and pattern[ones[0]] == 1
-        labels.append(named[ones[0]] if is_dummy else f"level {number}" if len(ones) else reference)
-    return pd.Categorical(np.array(labels, object)[codes])
-
-
-def _levels(model: Any, factor_name: str) -> list[str]:
-    """From what patsy or formulaic remembers of the fit."""
-    spec = getattr(model.data, "model_spec", None) or getattr(model.data, "design_info", None)
-    for factor, info in getattr(spec, "factor_infos", {}).items():
-        if factor.name() == factor_name:
-            return [str(level) for level in info.categories or ()]
-    _, state = getattr(spec, "encoder_state", {}).get(factor_name, (None, {}))
-    return [str(level) for level in state.get("categories", ())]

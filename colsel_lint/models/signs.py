@@ -1,5 +1,6 @@
 """Coefficients whose sign in the model is the opposite of their sign alone."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from colsel_lint.models.model import Coefficient, Model
 from colsel_lint.models.terms import ModelTerm
 from colsel_lint.stats import regression
 from colsel_lint.stats.arrays import Floats
+from colsel_lint.stats.graphs import connected
 
 MOST_PARTNERS = 3
 LEAST_PARTNER_SHARE = 0.25  # of what the chief partner does to the coefficient
@@ -65,10 +67,20 @@ def _partners(model: Model, columns: Floats, term: ModelTerm, sign_alone: float)
     own = sign_alone * model.weights * columns[:, term.places[0]]
     credited = own @ columns
     by_place = {place: credited[place] * coefficient.value for place, coefficient in model.coefficients.items()}
-    shares = {other.name: sum(by_place.get(place, 0) for place in other.places) for other in model.design.terms}
-    if model.design.absorbed:
+    # How a main effect and its powers and interactions divide their share depends on centring, so they count as one.
+    design = model.design
+    families = connected([name, *(one.name for one in lower)] for name, lower in design.lower_terms.items() if lower)
+    heads = {name: family[0] for family in families for name in family}
+    shares: dict[str, float] = defaultdict(float)
+    members: dict[str, list[ModelTerm]] = defaultdict(list)
+    for other in design.terms:
+        head = heads.get(other.name, other.name) if other.places else ABSORBED
+        shares[head] += sum(by_place.get(place, 0) for place in other.places)
+        if not design.lower_terms[other.name]:
+            members[head].append(other)
+    if design.absorbed:
         shares[ABSORBED] = own @ model.predictor - sum(by_place.values())
     del shares[term.name]
-    chief = sorted(shares, key=lambda name: -shares[name])[:MOST_PARTNERS]
-    named = [name for name in chief if shares[name] >= LEAST_PARTNER_SHARE * shares[chief[0]]] or chief[:1]
-    return tuple(partner for name in named for partner in model.terms_named(name))
+    chief = sorted(shares, key=lambda head: -shares[head])[:MOST_PARTNERS]
+    named = [head for head in chief if shares[head] >= LEAST_PARTNER_SHARE * shares[chief[0]]] or chief[:1]
+    return tuple(partner for head in named for partner in members[head])

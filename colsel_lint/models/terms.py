@@ -79,6 +79,14 @@ class TermDesign:
         return lower
 
     @cached_property
+    def orders(self) -> dict[str, int]:
+        """1 for a main effect, and for any other term one more than for the highest of its lower terms."""
+        orders: dict[str, int] = {}
+        for name, lower in self.lower_terms.items():  # lower terms come first
+            orders[name] = 1 + max((orders[term.name] for term in lower), default=0)
+        return orders
+
+    @cached_property
     def with_higher_terms(self) -> set[str]:
         """The terms that a power, a curve or an interaction builds on."""
         return {term.name for lower in self.lower_terms.values() for term in lower}

@@ -125,3 +125,8 @@ def test_what_cannot_be_checked_is_refused():
     fit.remove_data()
     with pytest.raises(InputError, match="remove_data"):
         colsel_lint.check(fit)
+
+
+def test_a_fit_that_did_not_converge_says_so():
+    fit = smf.poisson("visits ~ age + bmi", cohort()).fit(disp=0, maxiter=1)
+    assert any("did not converge" in limit for limit in colsel_lint.check(fit).tables[0].limits)

@@ -214,3 +214,17 @@ def test_a_penalised_model_may_have_more_coefficients_than_rows():
 def test_a_spline_that_repeats_the_intercept_or_its_column(spline, says):
     (finding,) = found(check_plan(cohort(), "ols", formula=f"pressure ~ bmi + {spline}"))
     assert says in finding.message
+
+
+def test_a_main_effect_is_judged_without_the_interactions():
+    frame = normal("a", "b", "c", "y").eval("b = a + 0.3 * b")
+    (main,), (crossed,) = (
+        found(check_plan(frame, "ols", formula=f"y ~ (a + b) {sign} c"), "high-vif") for sign in "+*"
+    )
+    assert crossed.evidence["vif"] == pytest.approx(main.evidence["vif"])
+
+
+def test_a_square_that_another_column_follows_is_inflated():
+    frame = normal("a", "b", "c", "y").eval("b = a ** 2 + 0.3 * b")
+    (finding,) = found(check_plan(frame, "ols", formula="y ~ a + I(a**2) + b + c"), "high-vif")
+    assert (finding.evidence["term"], finding.evidence["partners"]) == ("I(a**2)", ["b"])

@@ -83,4 +83,4 @@ def _partners(model: Model, columns: Floats, term: ModelTerm, sign_alone: float)
     del shares[term.name]
     chief = sorted(shares, key=lambda head: -shares[head])[:MOST_PARTNERS]
     named = [head for head in chief if shares[head] >= LEAST_PARTNER_SHARE * shares[chief[0]]] or chief[:1]
-    return tuple(partner for head in named for partner in members[head])
+    return tuple(partner for head in named for partner in members[head] or design.absorbed)

@@ -15,7 +15,7 @@ from colsel_lint.engine.observed import ObservedRun
 from colsel_lint.engine.request import Progress, Request
 from colsel_lint.engine.session import Session
 from colsel_lint.errors import InputError
-from colsel_lint.observe.watcher import Watcher
+from colsel_lint.observe.recording.watcher import Watcher
 from colsel_lint.output.json import load_record
 from colsel_lint.result import FailOn, Purpose
 
@@ -38,7 +38,7 @@ class Watched:
             raise InputError("a watch() serves for one block; call it again for another")
         caller = sys._getframe(1)
         self._start = caller.f_code.co_filename
-        self._watcher.journal.own_code.add(self._start)
+        self._watcher.log.own_code.add(self._start)
         self._watcher.__enter__()
         return self
 
@@ -47,13 +47,13 @@ class Watched:
         assert watcher
         watcher.__exit__()
         if kind is None:
-            from colsel_lint.observe.sources import shown_name
+            from colsel_lint.observe.facts.source_files import shown_name
 
             # Modules that were loaded before the block are not its code, unless it called them.
-            watcher.journal.own_files = {self._start: None}
+            watcher.log.own_files = {self._start: None}
             shown, _ = shown_name(self._start, self._session.paths.show)
             with _random_state_kept():
-                self._result = Result._of(ObservedRun(self._session, watcher.journal, shown).judge(self._old))
+                self._result = Result._of(ObservedRun(self._session, watcher.log, shown).judge(self._old))
 
     @property
     def result(self) -> Result:

@@ -19,8 +19,8 @@ from colsel_lint.errors import InputError
 if TYPE_CHECKING:
     from colsel_lint.engine.observed import ObservedRun
     from colsel_lint.engine.session import Session
-    from colsel_lint.observe.journal import Journal
-    from colsel_lint.observe.runner import Ending, Program
+    from colsel_lint.observe.launching import Ending, Program
+    from colsel_lint.observe.recording.run_log import RunLog
     from colsel_lint.result import Record
 
 # The shared options that apply. The others say how to read a table, which the program does itself.
@@ -57,8 +57,8 @@ def run(words: tuple[str, ...], is_module: bool, **options: Any) -> None:
     `check` does, and with 2 if the program fails.
     """
     from colsel_lint.api import open_session
-    from colsel_lint.observe.runner import Program, run_program
-    from colsel_lint.observe.watcher import Watcher
+    from colsel_lint.observe.launching import Program, run_program
+    from colsel_lint.observe.recording.watcher import Watcher
     from colsel_lint.output.json import load_record
 
     name, *arguments = words
@@ -81,13 +81,13 @@ def run(words: tuple[str, ...], is_module: bool, **options: Any) -> None:
 
     def audit(ending: Ending) -> int:
         with context.scope(cleanup=False):  # the program may have been a click command itself
-            return _audit(program, ending, watcher.journal, session, old, options)
+            return _audit(program, ending, watcher.log, session, old, options)
 
     raise SystemExit(run_program(program, watcher, audit))
 
 
 def _audit(
-    program: Program, ending: Ending, journal: Journal, session: Session, old: Record | None, options: Options
+    program: Program, ending: Ending, log: RunLog, session: Session, old: Record | None, options: Options
 ) -> int:
     from colsel_lint.api import Result
     from colsel_lint.engine.observed import ObservedRun
@@ -98,7 +98,7 @@ def _audit(
     if ending.file:
         paths.add_base(ending.file.parent)
     shown = paths.show(ending.file) if ending.file else program.name
-    observed = ObservedRun(session, journal, shown, ending.file, ending.skipped)
+    observed = ObservedRun(session, log, shown, ending.file, ending.skipped)
     if ending.failure:
         record = observed.failed(ending.failure)
     else:

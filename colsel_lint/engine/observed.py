@@ -23,10 +23,10 @@ from colsel_lint.result import Input, Location, Record, Subject
 from colsel_lint.words import Words
 
 if TYPE_CHECKING:
-    from colsel_lint.engine.observed_scores import RunScores
+    from colsel_lint.engine.observed_scores import Corrections
     from colsel_lint.observe.analysis import Analysis
     from colsel_lint.observe.final_matrix import FinalMatrix
-    from colsel_lint.observe.journal import Journal
+    from colsel_lint.observe.recording.run_log import RunLog
 
 MOST_STATSMODELS_FITS = 10  # the latest ones
 MOST_CLASSES = 100
@@ -36,7 +36,7 @@ MOST_CLASSES = 100
 class GatheredRun(Gathered):
     place: Location | None = None  # where the final model is fitted
     model: str | None = None
-    scores: RunScores | None = None
+    scores: Corrections | None = None
     remarks: list[str] = field(default_factory=list)
 
     @property
@@ -55,15 +55,18 @@ class ObservedRun:
     """`file` is where the program starts. Without it, as under `watch`, no static trace is made."""
 
     def __init__(
-        self, session: Session, journal: Journal, shown: str, file: Path | None = None, skipped: Sequence[str] = ()
+        self, session: Session, log: RunLog, shown: str, file: Path | None = None, skipped: Sequence[str] = ()
     ) -> None:
-        self._session, self._journal, self._file, self._skipped = session, journal, file, skipped
+        self._session, self._log, self._file, self._skipped = session, log, file, skipped
         self.shown = shown
         self._fits: list[GatheredRun] = []
         self.gathered: GatheredRun | None = None
 
     def judge(self, old: Record | None) -> Record:
-        return self._session.judge(self._subjects(), self.shown, old)
+        import numpy as np
+
+        with np.errstate(all="ignore"):  # the program may have made these errors
+            return self._session.judge(self._subjects(), self.shown, old)
 
     def failed(self, how: str) -> Record:
         """What a program did before it failed is not judged: its scores may be yet to come."""
@@ -86,12 +89,12 @@ class ObservedRun:
     def analysis(self) -> Analysis:
         from colsel_lint.observe.analysis import Analysis
 
-        return Analysis(self._journal, self.shown, self._session.paths.show)
+        return Analysis(self._log, self.shown, self._session.paths.show)
 
     def _subjects(self) -> Iterator[Callable[[], Gathered]]:
         yield self._run
         while self._fits:
-            yield partial(_identity, self._fits.pop(0))
+            yield partial(self._fits.pop, 0)
 
     def _run(self) -> Gathered:
         request, analysis = self._session.request, self.analysis
@@ -110,14 +113,15 @@ class ObservedRun:
         audit.code = workflows
         gathered.remarks += remarks
         gathered.unchecked = gathered.unchecked or self._why_unchecked(audit)
-        for site, error in self._journal.faults[:1]:
+        if self._log.fault:
+            site, error = self._log.fault
             where = f" at {analysis.sources.location(site[0])}" if site else ""
             problem = f"was not watched in full: the observer failed{where}: {describe_crash(error, request.redact)}"
             gathered.unread.append(InputError(problem, self.shown))
         if request.measure:
-            from colsel_lint.engine.observed_scores import RunScores
+            from colsel_lint.engine.observed_scores import Corrections
 
-            gathered.scores = RunScores(analysis, request, _traced_leaks(audit))
+            gathered.scores = Corrections(analysis, request, _traced_leaks(audit))
             audit.measure_run = gathered.scores.of_fault
         self._add_inputs(gathered)
         self.gathered = gathered
@@ -163,7 +167,7 @@ class ObservedRun:
             yield gathered
 
     def _workflows(self) -> tuple[Workflow, ...]:
-        from colsel_lint.observe.merging import Merger
+        from colsel_lint.observe.facts.merging import Merger
 
         analysis, paths = self.analysis, self._session.paths
         if self._file is None:
@@ -212,14 +216,14 @@ class ObservedRun:
         code = [*([self._file] if self._file else []), *self.analysis.sources.files()]
         code += [paths.files[shown] for workflow in gathered.audit.code for shown in workflow.files]
         folders = [Path.cwd(), *(file.parent for file in code)]
-        data = [file for file in self._journal.files_read if any(map(file.is_relative_to, folders))]
+        data = [file for file in self._log.files_read if any(map(file.is_relative_to, folders))]
         for file in filter(Path.is_file, dict.fromkeys([*code, *data])):
             gathered.inputs.append(partial(_hashed_file, file, paths.show(file), "code" if file in code else "data"))
 
     def _why_unchecked(self, audit: Audit) -> str | None:
         if any(workflow.evaluations for workflow in audit.code):
             return None
-        if self._journal.other_processes:
+        if self._log.other_processes:
             return "no score was seen, and fits in other processes are not seen; run it in one process"
         if audit.measurements is None:
             return "no fit of a model was seen; run the program that trains it"
@@ -230,10 +234,6 @@ def _traced_leaks(audit: Audit) -> list[Fit]:
     """The leaking steps that only the static trace shows. The run's own Workflow comes first."""
     scores = [one for trace in audit.code[1:] for one in trace.evaluations if one.kind in ("cv", "test")]
     return list({fit.key: fit for score in scores for fit in score.exposed if fit.role != "model"}.values())
-
-
-def _identity(gathered: Gathered) -> Gathered:
-    return gathered
 
 
 def _hashed_file(file: Path, shown: str, role: Literal["code", "data"]) -> tuple[Input, ...]:

@@ -13,7 +13,7 @@ from colsel_lint.engine.request import Request
 from colsel_lint.experiments import metrics
 from colsel_lint.experiments.results import CannotMeasure, Measured, guarded, plain
 from colsel_lint.figures import shareable
-from colsel_lint.observe.scorers import metric_of, signed_values
+from colsel_lint.observe.scoring.scorers import metric_of, signed_values
 from colsel_lint.plan.workflow import Evaluation, Fit
 from colsel_lint.result import Experiment
 from colsel_lint.words import listing
@@ -22,19 +22,19 @@ if TYPE_CHECKING:
     from colsel_lint.experiments.scores import Comparison
     from colsel_lint.experiments.study import Study
     from colsel_lint.observe.analysis import Analysis
-    from colsel_lint.observe.events import Fitted
-    from colsel_lint.observe.facts import Judged
+    from colsel_lint.observe.facts.exposures import Judged
+    from colsel_lint.observe.recording.events import FitCall
 
 MOST_REPLAYS = 5  # of different scores, since each refits a model many times
 
 
-class RunScores:
+class Corrections:
     """`traced` are the leaking steps that only the static trace shows, and that cannot be fitted again."""
 
     def __init__(self, analysis: Analysis, request: Request, traced: Sequence[Fit]) -> None:
         self._analysis, self._request, self._traced = analysis, request, traced
         self._held_out = [one for one in analysis.facts.judged if one.evaluation.kind != "train"]
-        self._replays: dict[tuple[int, tuple[str, ...]], tuple[Comparison, Mapping[Fitted, str]]] = {}
+        self._replays: dict[tuple[int, tuple[str, ...]], tuple[Comparison, Mapping[FitCall, str]]] = {}
         self._faulty: list[Judged] = []
 
     def of_fault(self, evaluation: Evaluation | None, fits: Sequence[Fit]) -> Measured | None:
@@ -86,7 +86,7 @@ class RunScores:
         return next(iter(same or there), None) or self._final()
 
     def _compare(
-        self, judged: Judged, blamed: Sequence[Fitted] = (), is_search: bool = False, leaking: tuple[str, ...] = ()
+        self, judged: Judged, blamed: Sequence[FitCall] = (), is_search: bool = False, leaking: tuple[str, ...] = ()
     ) -> Measured:
         def compare(alone: bool) -> Measured:
             comparison, step_of = self._replay(judged, leaking)
@@ -99,10 +99,10 @@ class RunScores:
             result = guarded(lambda: compare(alone=False))
         return _not_corrected(judged, result.reason) if result.reason else result
 
-    def _replay(self, judged: Judged, leaking: tuple[str, ...]) -> tuple[Comparison, Mapping[Fitted, str]]:
+    def _replay(self, judged: Judged, leaking: tuple[str, ...]) -> tuple[Comparison, Mapping[FitCall, str]]:
         from colsel_lint.experiments.live import study_of_estimator
         from colsel_lint.experiments.scores import Comparison
-        from colsel_lint.observe.replaying import prepare_replay
+        from colsel_lint.observe.refitting.replaying import prepare_replay
 
         key, request = (id(judged), leaking), self._request
         if key not in self._replays:
@@ -118,7 +118,7 @@ class RunScores:
         return self._replays[key]
 
 
-def _with_own_names(study: Study, step_of: Mapping[Fitted, str]) -> Study:
+def _with_own_names(study: Study, step_of: Mapping[FitCall, str]) -> Study:
     """A step of the replay may stand for several of the program's, or for its choice from a ranking."""
 
     def name_of(step: object) -> str:

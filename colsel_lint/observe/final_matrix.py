@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from colsel_lint.observe import matrices
-from colsel_lint.observe.copies import is_oversampled
 from colsel_lint.observe.dummies import join_dummies
-from colsel_lint.observe.events import Fitted, Transformed
-from colsel_lint.observe.gathering import Columns, as_frame, gather, gather_target, names_of
-from colsel_lint.observe.identities import Ids
-from colsel_lint.observe.lineage import Lineage
-from colsel_lint.observe.scores import Fold, Score
-from colsel_lint.observe.snapshot import Snapshot
+from colsel_lint.observe.following.gathering import Columns, as_frame, gather, gather_target, names_of
+from colsel_lint.observe.following.identities import Ids
+from colsel_lint.observe.following.lineage import Lineage
+from colsel_lint.observe.recording import matrices
+from colsel_lint.observe.recording.events import FitCall, Transformed
+from colsel_lint.observe.recording.snapshot import Snapshot
+from colsel_lint.observe.scoring.oversampling import is_oversampled
+from colsel_lint.observe.scoring.run_scores import Fold, RunScore
 
 # These make features as the program's own code would, so what they give is judged.
 _FEATURE_MAKERS = (
@@ -27,7 +27,7 @@ _FEATURE_MAKERS = (
 
 @dataclass(frozen=True)
 class FinalMatrix:
-    model: Fitted
+    model: FitCall
     frame: Any  # the training and the scored rows in their first order, with the target last
     target: str | None
     is_scored: Any  # a mask over the rows
@@ -42,10 +42,10 @@ def frame_sha256(frame: Any) -> str:
     return hashlib.sha256(repr(list(frame.columns)).encode() + rows.tobytes()).hexdigest()
 
 
-def final_model(lineage: Lineage, scores: Sequence[Score]) -> tuple[Fitted, Score | None] | None:
+def final_model(lineage: Lineage, scores: Sequence[RunScore]) -> tuple[FitCall, RunScore | None] | None:
     """The model of the last score, or else the last one fitted. Baselines that ignore their input do not count."""
 
-    def counts(model: Fitted) -> bool:
+    def counts(model: FitCall) -> bool:
         return not model.name.startswith("Dummy")
 
     scored = [score for score in scores if counts(score.folds[0].model)]
@@ -55,12 +55,12 @@ def final_model(lineage: Lineage, scores: Sequence[Score]) -> tuple[Fitted, Scor
         same = [score for score in scored if score.folds[0].model is model]
         score = min(same, key=lambda one: lineage.ids.share(one.folds[0].test, one.folds[0].train))
         return model, score
-    models = [fit for fit in lineage.journal.of_type(Fitted) if fit.predicts and counts(fit) and not fit.inner]
+    models = [fit for fit in lineage.log.of_type(FitCall) if fit.predicts and counts(fit) and not fit.inner]
     candidates = [fit for fit in models if fit.y is not None] or models
     return (candidates[-1], None) if candidates else None
 
 
-def final_matrix(lineage: Lineage, model: Fitted, score: Score | None) -> FinalMatrix | None:
+def final_matrix(lineage: Lineage, model: FitCall, score: RunScore | None) -> FinalMatrix | None:
     """None if too little of it was kept. Rows that oversampling added are left out, since that has its own rule."""
     validation = score.validation if score else None
     reached = validation.first_fit if validation and validation.first_fit else model
@@ -107,7 +107,7 @@ def _before_encoding(lineage: Lineage, snapshot: Snapshot) -> Columns:
     return np.array(list(found), dtype=np.int64)
 
 
-def source_names(lineage: Lineage, model: Fitted) -> list[str]:
+def source_names(lineage: Lineage, model: FitCall) -> list[str]:
     """The names of the columns that the steps behind a model start from."""
     matrices_seen = [model.X, *(fit.X for fit in lineage.behind(model.X))]
     columns = np.unique(np.concatenate([_before_encoding(lineage, matrix) for matrix in matrices_seen]))
@@ -126,13 +126,13 @@ def _as_they_are(lineage: Lineage, snapshot: Snapshot) -> Columns:
     return lineage.ids[snapshot].columns
 
 
-def _row_sets(lineage: Lineage, model: Fitted, reached: Fitted, fold: Fold | None) -> Iterator[Ids]:
+def _row_sets(lineage: Lineage, model: FitCall, reached: FitCall, fold: Fold | None) -> Iterator[Ids]:
     """Which rows to judge, best first: all, the sample of a matrix before it was split, or the model's own."""
     ids = lineage.ids
     own = ids.without_added(ids[model.X].rows)
     every = ids.union(own, ids.without_added(fold.test)) if fold else ids.union(own)
     yield every
-    for snapshot in lineage.journal.snapshots:
+    for snapshot in lineage.log.snapshots:
         if snapshot.sample is not None and snapshot.rows >= reached.X.rows:
             sampled = ids[snapshot].rows[snapshot.sample_rows]
             if len(rows := sampled[ids.are_among(sampled, every)]):
@@ -140,7 +140,7 @@ def _row_sets(lineage: Lineage, model: Fitted, reached: Fitted, fold: Fold | Non
     yield ids.union(ids.without_added(ids[reached.X].rows))
 
 
-def _parts(lineage: Lineage, reached: Fitted, fold: Fold | None, rows: Ids, columns_of: Any) -> Any:
+def _parts(lineage: Lineage, reached: FitCall, fold: Fold | None, rows: Ids, columns_of: Any) -> Any:
     """The frame for these rows, their numbers and the columns'. Scored rows may have their own copy of each column."""
     import pandas as pd
 
@@ -168,7 +168,7 @@ def _encoded(lineage: Lineage, snapshot: Snapshot, columns: Columns) -> list[boo
     return list(~np.isin(columns, lineage.ids[snapshot].columns))
 
 
-def _joined(lineage: Lineage, reached: Fitted, model: Fitted, fold: Fold | None, parts: Any) -> FinalMatrix:
+def _joined(lineage: Lineage, reached: FitCall, model: FitCall, fold: Fold | None, parts: Any) -> FinalMatrix:
     frame, rows, columns = parts
     ids = lineage.ids
     truths = [(fold.test, fold.truth)] if fold else []
@@ -180,7 +180,7 @@ def _joined(lineage: Lineage, reached: Fitted, model: Fitted, fold: Fold | None,
     names = names_of(lineage, columns)
     frame = frame.set_axis(names, axis=1).reset_index(drop=True)
     if model.entry.method != "ols":  # which a full set of dummies does harm
-        frame = join_dummies(frame, lineage.journal.dummies)
+        frame = join_dummies(frame, lineage.log.dummies)
     target = None
     if y is not None:
         target = model.target_name or "target"

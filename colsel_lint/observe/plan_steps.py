@@ -16,13 +16,13 @@ from colsel_lint.plan.methods import MODELS, STEPS
 
 
 @dataclass
-class PlanStep:
+class WrittenStep:
     method: str | None  # None: a plan has no words for it
     params: dict[str, Any] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
 
 
-def by_class(estimator: Any, searched: Mapping[str, Any], *, is_model: bool) -> PlanStep | None:
+def by_class(estimator: Any, searched: Mapping[str, Any], *, is_model: bool) -> WrittenStep | None:
     """None if a plan may not name this class here. `searched` are the values tried for some of its parameters."""
     path = _public_path(type(estimator))
     if path is None:
@@ -31,7 +31,7 @@ def by_class(estimator: Any, searched: Mapping[str, Any], *, is_model: bool) -> 
         model_spec(path) if is_model else step_spec(path, {})
     except ValueError:
         return None
-    step = PlanStep(path)
+    step = WrittenStep(path)
     for name, value in {**dict(_changed_params(estimator)), **searched}.items():
         try:
             written = [_written(one) for one in value] if name in searched else _written(value)
@@ -46,7 +46,7 @@ def by_class(estimator: Any, searched: Mapping[str, Any], *, is_model: bool) -> 
     return step
 
 
-def by_short_name(name: str, entry: Entry, *, is_model: bool, chooses: bool = False) -> PlanStep:
+def by_short_name(name: str, entry: Entry, *, is_model: bool, chooses: bool = False) -> WrittenStep:
     """For a step that got only some of the columns, or whose class a plan may not name."""
     known = MODELS if is_model else STEPS
     method = entry.method if entry.method in known else None
@@ -59,7 +59,7 @@ def by_short_name(name: str, entry: Entry, *, is_model: bool, chooses: bool = Fa
     elif method is None and entry.kind == "resample":
         method = "oversample"
     remark = f"The nearest short name for {name}." if method else f"{name} came here. A plan has no name for it."
-    return PlanStep(method, remarks=[remark])
+    return WrittenStep(method, remarks=[remark])
 
 
 def _is_tree(entry: Entry) -> bool:

@@ -8,13 +8,13 @@ from typing import Any
 
 from colsel_lint.errors import InputError
 from colsel_lint.libraries import Entry, look_up_object
-from colsel_lint.observe import estimators
 from colsel_lint.observe.analysis import Analysis
-from colsel_lint.observe.events import Fitted, Transformed
-from colsel_lint.observe.facts import Judged
+from colsel_lint.observe.facts.exposures import Judged
 from colsel_lint.observe.final_matrix import source_names
-from colsel_lint.observe.plan_steps import PlanStep, by_class, by_short_name
-from colsel_lint.observe.scorers import metric_of
+from colsel_lint.observe.plan_steps import WrittenStep, by_class, by_short_name
+from colsel_lint.observe.recording.events import FitCall, Transformed
+from colsel_lint.observe.recording.handlers import introspection
+from colsel_lint.observe.scoring.scorers import metric_of
 from colsel_lint.plan.methods import STEPS
 from colsel_lint.plan.procedure_keys import VALIDATION
 from colsel_lint.plan.roles import Roles
@@ -61,7 +61,7 @@ class PlanWriter:
         validation = self._judged.score.validation if self._judged else None
         reached = validation.first_fit if validation and validation.first_fit else self._model
         features = [name for name in source_names(self._analysis.lineage, reached) if name != target]
-        files = self._analysis.journal.files_read
+        files = self._analysis.log.files_read
         holding = [file for file, names in files.items() if names and target in names and file.is_file()]
         keys: dict[str, Any] = {}
         if len(holding) == 1:
@@ -85,12 +85,12 @@ class PlanWriter:
         keys["code"] = [self._relative(self._code)] if self._code else None
         yield from (_key(name, value) for name, value in keys.items() if value)
 
-    def _steps_and_model(self) -> tuple[list[tuple[PlanStep, str]], PlanStep]:
+    def _steps_and_model(self) -> tuple[list[tuple[WrittenStep, str]], WrittenStep]:
         lineage, whole = self._analysis.lineage, self._whole
         behind = sorted(lineage.behind(whole.X).items(), key=lambda item: item[0].time)
         estimator = _built(whole)
         searched = _searched(estimator)
-        *parts, last = estimators.leaves(estimator) if estimator is not None else (None,)
+        *parts, last = introspection.leaves(estimator) if estimator is not None else (None,)
         # A plan's class gets every column, while its short names pick those that suit them.
         is_linear = self._is_linear([fit for fit, _ in behind]) and not _has_branches(estimator)
 
@@ -105,25 +105,25 @@ class PlanWriter:
                     step.params = {"k": len(choice.variables)}
                 steps.append((step, self._fit_on(fit)))
         if self._judged and self._judged.has_copies:
-            steps.insert(0, (PlanStep("oversample", remarks=["Done by the program's own code."]), "all"))
+            steps.insert(0, (WrittenStep("oversample", remarks=["Done by the program's own code."]), "all"))
         for part in parts:
-            entry = estimators.entry_of(part, lineage.journal.own_code, has_target=True)
+            entry = introspection.entry_of(part, lineage.log.own_code, has_target=True)
             step = by_class(part, searched.get(id(part), {}), is_model=False) if is_linear else None
             if step or entry.kind != "stateless":
                 steps.append((step or by_short_name(type(part).__name__, entry, is_model=False), "train"))
         model = last is not None and by_class(last, searched.get(id(last), {}), is_model=True)
         return steps, model or by_short_name(self._model.name, self._model.entry, is_model=True)
 
-    def _is_linear(self, fits: Sequence[Fitted]) -> bool:
+    def _is_linear(self, fits: Sequence[FitCall]) -> bool:
         """Whether each step got all the columns that the one before it gave."""
-        outputs = {event.fit: event.output.width for event in self._analysis.journal.of_type(Transformed)}
+        outputs = {event.fit: event.output.width for event in self._analysis.log.of_type(Transformed)}
         for fit, following in zip(fits, [*fits[1:], self._whole], strict=False):
             width = outputs.get(fit, fit.X.width) if fit.support is None else len(fit.support)
             if fit.entry.kind not in ("model", "rank") and width != following.X.width:
                 return False
         return True
 
-    def _fit_on(self, fit: Fitted) -> str:
+    def _fit_on(self, fit: FitCall) -> str:
         if self._judged is None:
             return "all"
         if fit.name in {one.name for one in self._judged.exposed}:
@@ -170,12 +170,12 @@ class PlanWriter:
         return keys
 
 
-def _traced_step(fit: Fit) -> PlanStep:
+def _traced_step(fit: Fit) -> WrittenStep:
     step = by_short_name(fit.name, Entry(fit.role, fit.saw_target, fit.method), is_model=False)
-    return PlanStep(step.method, remarks=[f"{step.remarks[0]} The code does it by hand, at {fit.location}."])
+    return WrittenStep(step.method, remarks=[f"{step.remarks[0]} The code does it by hand, at {fit.location}."])
 
 
-def _built(fit: Fitted) -> Any:
+def _built(fit: FitCall) -> Any:
     """An unfitted object to read parameters from. Only a library's constructor runs."""
     built = fit.blueprint.maker(**fit.blueprint.params) if fit.blueprint else None
     return built if hasattr(built, "get_params") else None
@@ -185,7 +185,7 @@ def _has_branches(estimator: Any) -> bool:
     if estimator is None:
         return False
     state = vars(estimator)
-    inner = estimators.inner_steps(estimator) or ()
+    inner = introspection.inner_steps(estimator) or ()
     return "transformers" in state or "transformer_list" in state or any(map(_has_branches, inner))
 
 
@@ -202,7 +202,7 @@ def _searched(estimator: Any) -> dict[int, dict[str, Any]]:
     return found
 
 
-def _section(heading: str, step: PlanStep, more: Mapping[str, Any]) -> Iterator[str]:
+def _section(heading: str, step: WrittenStep, more: Mapping[str, Any]) -> Iterator[str]:
     yield ""
     yield from (f"# {_one_line(remark)}" for remark in step.remarks)
     if step.method is None:

@@ -15,9 +15,9 @@ import pandas as pd
 from colsel_lint.api import Result, open_session
 from colsel_lint.engine.observed import ObservedRun
 from colsel_lint.engine.request import Request
-from colsel_lint.observe.runner import Program as Start
-from colsel_lint.observe.runner import run_program
-from colsel_lint.observe.watcher import Watcher
+from colsel_lint.observe.launching import Program as Start
+from colsel_lint.observe.launching import run_program
+from colsel_lint.observe.recording.watcher import Watcher
 
 # A program gets the imports of the names that it uses.
 IMPORTS = {
@@ -139,7 +139,7 @@ def audit(folder, body, name="train.py", **request):
 
     def judge(ending):
         assert ending.failure is None
-        run = ObservedRun(open_session(Request(**request)), watcher.journal, name, ending.file)
+        run = ObservedRun(open_session(Request(**request)), watcher.log, name, ending.file)
         found.extend([Result._of(run.judge(None)), run])
         return 0
 

@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from colsel_lint.observe import journal
+from colsel_lint.observe.recording import run_log
 
 PICKED = "X, y = noise()\npicked = SelectKBest(k=10).fit_transform(X, y)\n"
 
@@ -67,7 +67,7 @@ def test_a_loop_is_one_score(tables, noise, capsys):
 
 
 def test_the_rounds_that_are_not_followed_still_count_in_the_declared_score(tables, capsys, monkeypatch):
-    monkeypatch.setattr(journal, "MOST_SNAPSHOTS_AT_A_SITE", 3)
+    monkeypatch.setattr(run_log, "MOST_SNAPSHOTS_AT_A_SITE", 3)
     found = leak(tables, LOOP)
     assert found.evidence["declared_score"] == pytest.approx(float(capsys.readouterr().out))
     assert "first 3 of 5 folds" in found.measured

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from colsel_lint.observe.identities import Identities
-from colsel_lint.observe.journal import Journal
-from colsel_lint.observe.sites import Line
+from colsel_lint.observe.following.identities import Identities
+from colsel_lint.observe.recording.run_log import RunLog
+from colsel_lint.observe.recording.sites import CodeLine
 
 CONTAINERS = [
     np.asarray,
@@ -22,9 +22,9 @@ SEEDS = st.integers(0, 2**16)
 
 
 def identify(*matrices):
-    journal = Journal()
-    taken = [journal.snapshot(one, (Line("train.py", number, "main"),), "fit") for number, one in enumerate(matrices)]
-    ids = Identities(journal)
+    log = RunLog()
+    taken = [log.snapshot(one, (CodeLine("train.py", number, "main"),), "fit") for number, one in enumerate(matrices)]
+    ids = Identities(log)
     return [ids[snapshot] for snapshot in taken]
 
 

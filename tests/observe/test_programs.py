@@ -3,7 +3,7 @@
 import pytest
 from observe.observed_programs import audit, programs, summary
 
-from colsel_lint.observe import journal
+from colsel_lint.observe.recording import run_log
 
 PROGRAMS = list(programs())
 
@@ -39,9 +39,9 @@ LARGE = (
 
 @pytest.mark.parametrize("title", LARGE)
 def test_the_verdict_is_the_same_when_only_key_columns_are_kept(title, tables, monkeypatch):
-    monkeypatch.setattr(journal, "LARGEST_COPY", 0)
-    monkeypatch.setattr(journal, "LARGEST_REPEATED_COPY", 0)
-    monkeypatch.setattr("colsel_lint.observe.snapshot.KEY_CELLS", 0)
+    monkeypatch.setattr(run_log, "LARGEST_COPY", 0)
+    monkeypatch.setattr(run_log, "LARGEST_REPEATED_COPY", 0)
+    monkeypatch.setattr("colsel_lint.observe.recording.snapshot.KEY_CELLS", 0)
     program = next(program for program in PROGRAMS if title in program.title)
     result = run(program, tables)
     assert summary((one.rule, one.severity) for one in result.findings) == program.summary

@@ -22,8 +22,8 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.preprocessing import StandardScaler
 
 import colsel_lint
-from colsel_lint.observe import estimators
-from colsel_lint.observe.hooks import TRAMPOLINE_FILE
+from colsel_lint.observe.recording.handlers import introspection
+from colsel_lint.observe.recording.hooks import TRAMPOLINE_FILE
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(60, 200)), np.arange(60) % 2
@@ -117,7 +117,7 @@ def test_results_warnings_tracebacks_pickles_and_random_state_are_unchanged():
 def test_a_fault_of_the_observer_leaves_the_program_alone(monkeypatch):
     expected = leak()
     monkeypatch.delenv("COLSEL_LINT_TRACEBACK")
-    monkeypatch.setattr(estimators, "importance_of", lambda _: 1 / 0)
+    monkeypatch.setattr(introspection, "importance_of", lambda _: 1 / 0)
     with colsel_lint.watch() as watched:
         assert leak() == expected
     assert watched.result.verdict == "incomplete"

@@ -1,0 +1,1 @@
+"""The Workflow of a run, and its join with the static trace."""

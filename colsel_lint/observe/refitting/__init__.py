@@ -1,0 +1,1 @@
+"""Clones of a program's estimators, put together to be fitted again."""

@@ -92,7 +92,7 @@ def _observations(audit: Audit, threshold: float) -> Iterator[Observation | Read
     pairs = data.pairs.near_duplicates(threshold)
     news = [pair for pair in pairs if not _is_explained(audit, pair)]
     # A pair that a more specific finding explains would make a pass look like a miss.
-    yield Reading("highest correlation", data.pairs.highest(news) if news or not pairs else None, threshold)
+    yield Reading("highest correlation", data.pairs.highest(news, threshold) if news or not pairs else None, threshold)
     by_cause: dict[Cause, list[Pair]] = defaultdict(list)
     for pair in news:
         if pair.is_strong:

@@ -36,6 +36,8 @@ class Drawing:
         names = columns_of(relation)
         if any(name not in self.pool.index for name in names):
             return ()
+        if isinstance(relation, Equation | Smooth) and self._identifies(names):
+            return ()
         if isinstance(relation, Equation) and not self.pool.is_label(relation.left):
             if relation.shape == "copy" and not relation.support.failing and not elsewhere:
                 caption = "Every pair of coefficients on the line fits equally well, so the data cannot choose one."
@@ -73,6 +75,8 @@ class Drawing:
         if pool.is_label(x) or pool.is_label(y):
             label, other = (x, y) if pool.is_label(x) else (y, x)
             return self._boxes(pool.term(other), pool.term(label), pool.rows, caption)
+        if self._identifies([x, y]):
+            return ()
         rows = self._rows(pool.table, [y, x], marked)
         return _scatter(caption, (x, rows[x]), (y, rows[y]), np.isin(rows.rows, marked), marked_label)
 
@@ -92,6 +96,10 @@ class Drawing:
         for one, other in zip(*np.triu_indices(len(names), 1), strict=True):
             matrix[one, other] = matrix[other, one] = correlations.between(names[one], names[other], True)[0]
         return Heatmap(caption=caption, names=names, matrix=matrix.tolist(), measure="Spearman correlation")
+
+    def _identifies(self, names: Sequence[str]) -> bool:
+        """An axis of client numbers would show them."""
+        return any(self.wording.labels.identifies(name) for name in names if not self.pool.is_label(name))
 
     def _rows(self, table: Table, names: Sequence[str], wanted: Sequence[int]) -> Batch:
         """Some rows with the wanted ones among them, unless those would cost another pass over a large file."""
@@ -160,6 +168,8 @@ class Drawing:
         )
 
     def _boxes(self, quantity: Expr, category: Expr, rows: Batch, caption: str) -> Figures:
+        if self._identifies(quantity.columns):
+            return ()
         values, codes = quantity.compute(rows.values), category.compute(rows.values)
         complete = np.isfinite(values + codes)
         levels, inverse = np.unique(codes[complete], return_inverse=True)

@@ -32,6 +32,7 @@ MOST_VARIANCE = 1.8  # of rounding errors, against uniform ones. Halves that are
 LEAST_VARIANCE = 0.6  # a count that was really computed and rounded errs by all of its step
 MOST_STILL_FAILING = 0.6  # a looser tolerance must account for the failing rows, and not just catch a few
 NEAR_MISS, MOST_NEAR_MISSES = 5, 0.02  # times the tolerance, and the share of rows
+LARGEST_INTERCEPT = 1_000  # times the column's size. Beyond it a curve is only imitating a line or a logarithm
 LARGEST_TERM = 1e150  # its square must not overflow
 LEAST_DEFINED = 0.7  # a formula that has a value on fewer of the rows does not account for the column
 
@@ -88,6 +89,8 @@ def fit_equation(pool: Pool, left: str, terms: Sequence[Expr]) -> Equation | Non
         intercept=estimate.intercept,
         mode=pool.mode(left),
     )
+    if not fitted.is_linear and abs(fitted.intercept) > LARGEST_INTERCEPT * (abs(pool.median(left)) + spread):
+        return None
     best = _best_form(pool, fitted, estimate, values, trimmed.typical)
     if best and best.fit != Fit.APPROXIMATE and not (best.has_simple_coefficients and is_simple(best.intercept)):
         best = _refitted(pool, best) or best
@@ -160,9 +163,10 @@ def _tolerances(pool: Pool, guess: Equation) -> Iterator[tuple[Fit, dict[str, Pr
 
 def _may_round_counts(pool: Pool, guess: Equation) -> bool:
     """Counts have no rounding error. Whole numbers are taken for rounded measurements only in a plain formula, and
-    only if all its columns are whole, or its result and another source have decimals."""
+    only if all its columns are whole, or it is a whole total, or its result and another source have decimals."""
     are_counts = [pool.is_count(name) for name in guess.sources]
-    if not any(are_counts) or pool.is_count(guess.left) != all(are_counts):
+    is_whole_total = pool.is_count(guess.left) and guess.is_linear and min(guess.coefficients) > 0
+    if not any(are_counts) or (pool.is_count(guess.left) != all(are_counts) and not is_whole_total):
         return False
     if len(guess.terms) == 1:
         return guess.has_simple_coefficients and not (guess.is_linear and abs(guess.coefficients[0]) == 1)
@@ -171,7 +175,10 @@ def _may_round_counts(pool: Pool, guess: Equation) -> bool:
 
 def _look_like_rounding(pool: Pool, equation: Equation, errors: Floats, effects: Floats, holds: Mask) -> bool:
     """A regression's errors have a size of their own. `effects` are the most that each rounding can add to a row's."""
-    rounds_counts = len(equation.sources) > 1 and any(map(pool.is_count, equation.rounded))
+    counts = [
+        name for name in equation.rounded if pool.is_count(name) and (equation.is_linear or name != equation.left)
+    ]
+    rounds_counts = len(equation.sources) > 1 and bool(counts)
     variance = np.mean(errors[holds] ** 2 / ((effects[:, holds] ** 2).sum(axis=0) / 3))
     if not (LEAST_VARIANCE if rounds_counts else 0) <= variance <= MOST_VARIANCE:
         return False

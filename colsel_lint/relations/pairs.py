@@ -140,9 +140,10 @@ class Pairs:
         guarded = (self._guarded(pair) for pair in map(self._in_sample, nominated) if abs(pair.spearman) > threshold)
         return [pair for pair in guarded if pair.is_strong and pair.core >= threshold - CORE_SLACK]
 
-    def highest(self, confirmed: Sequence[Pair]) -> float | None:
-        """The largest correlation that was confirmed, or else seen in the sample; None if the screen saw none."""
-        return max((pair.size for pair in confirmed or self._likeliest() if pair.is_strong), default=None)
+    def highest(self, confirmed: Sequence[Pair], threshold: float) -> float | None:
+        """The largest correlation that was confirmed, or else the largest below the threshold in the sample."""
+        pairs = confirmed or [pair for pair in self._likeliest() if pair.size <= threshold]
+        return max((pair.size for pair in pairs if pair.is_strong), default=None)
 
     def with_outliers(self, threshold: float) -> list[Outliers]:
         nominated = [names for names in self._nominated(threshold) if self._with_far_rows.issuperset(names)]

@@ -173,7 +173,9 @@ def _beats_regression(relation: Relation, pool: Pool, rows: Indices, widths: Flo
     names = [name for name in {*relation.sources, *pool.closest(relation.left)[:1]} if not pool.is_label(name)]
     columns = np.vstack([np.nan_to_num(pool[name][rows], nan=pool.median(name)) for name in sorted(names)])
     plane = trimmed_fit(columns, y)
-    gain = saving - saving_of(np.abs(plane.residuals[plane.inliers]))
+    # The rows that it fits and the rest each get their own scale: one face of a crease is no account of the other.
+    parts = [np.abs(plane.residuals[part]) for part in (plane.inliers, ~plane.inliers) if part.any()]
+    gain = saving - (sum(len(part) * saving_of(part) for part in parts) - flag_bits(len(parts[0]), len(y))) / len(y)
     if weighed * gain < formula + (FIT_BITS[relation.fit] if relation.fit == Fit.APPROXIMATE else 0):
         return False
     if relation.fit == Fit.APPROXIMATE and length.free and len(relation.sources) > 2:

@@ -26,7 +26,7 @@ from colsel_lint.relations.relation import Fit, Relation, columns_of
 from colsel_lint.relations.scope import Detector, Scope
 from colsel_lint.relations.score import SMOOTH_BITS, holds_sharply, score
 from colsel_lint.stats import screens
-from colsel_lint.stats.arrays import unit_rows
+from colsel_lint.stats.arrays import Singles, unit_rows
 from colsel_lint.table.limits import MAX_COLUMNS
 from colsel_lint.words import listing
 
@@ -118,6 +118,7 @@ def find_relations(pool: Pool, roles: Roles) -> Found:
 def find_target_relations(pool: Pool, roles: Roles, target: str, features: Sequence[str]) -> list[Relation]:
     """The target as it follows from features, and features as they follow from it."""
     with np.errstate(all="ignore"):
+        features = _most_related(pool, target, features)
         backward = Scope(pool, roles, features, [target], needed=target)
         forward = Scope(pool, roles, [target], features)
         candidates = _propose((*COPIES[1:], *SCREENED, *TRIED), forward, [])
@@ -242,9 +243,22 @@ def _most_connected(pool: Pool, names: list[str], limits: list[str]) -> list[str
         "columns for other relations."
     )
     units = pool.rank_units[pool.positions(names)]
-    links = screens.closest_links(units, unit_rows(np.abs(units)))
-    ordered = [names[row] for row in np.argsort(-links.round(4), kind="stable")]
-    # Codes and measurements take turns, so that thousands of linked genotypes leave room for a few amounts.
+    return _taking_turns(pool, names, screens.closest_links(units, unit_rows(np.abs(units))))
+
+
+def _most_related(pool: Pool, target: str, features: Sequence[str]) -> Sequence[str]:
+    """In level or in size, as a square is."""
+    if len(features) <= MOST_COLUMNS:
+        return features
+    units, own = pool.rank_units[pool.positions(features)], pool.rank_units[pool.positions([target])]
+    outcomes = np.vstack([own, unit_rows(np.abs(own))])
+    links = np.maximum(np.abs(units @ outcomes.T), np.abs(unit_rows(np.abs(units)) @ outcomes.T)).max(axis=1)
+    return _taking_turns(pool, features, links)
+
+
+def _taking_turns(pool: Pool, names: Sequence[str], links: Singles) -> list[str]:
+    """Codes and measurements in turn, so that thousands of linked genotypes leave room for a few amounts."""
+    ordered = [names[row] for row in np.argsort(-links.round(4), kind="stable").tolist()]
     kinds = list(filter(pool.is_discrete, ordered)), list(filterfalse(pool.is_discrete, ordered))
     turns = {name: turn for kind in kinds for turn, name in enumerate(kind)}
     return sorted(sorted(ordered, key=turns.__getitem__)[:MOST_COLUMNS])

@@ -117,3 +117,12 @@ def test_a_second_key_that_only_mops_up_exceptions_fixes_nothing(rng):
     assert not found(
         pd.DataFrame({"kind": kind, "wall": wall, "style": style}).map("v{}".format), only=["nested-category"]
     )
+
+
+def test_client_numbers_are_in_no_sentence_and_on_no_axis(rng):
+    client = 770_000 + rng.integers(0, 80, 900)
+    frame = pd.DataFrame(
+        {"client_no": client, "branch": (client // 20).astype(str).astype(object) + "x", "twin": client * 2.5}
+    )
+    findings = found(frame.assign(branch=frame.branch.str[-2:]), "note")
+    assert len(findings) > 1 and "7700" not in repr([(one.message, one.evidence, one.figures) for one in findings])

@@ -78,3 +78,16 @@ def test_the_plans_key_is_not_advised_where_the_code_is_real_elsewhere():
     frame = pd.DataFrame({"age": with_code(AGES, 999)})
     assert "[read] missing = [999]" in only(frame).fix
     assert "[read]" not in only(frame.assign(count=np.arange(ROWS) % 300 + 800)).fix
+
+
+def test_a_streamed_table_gives_the_same_findings(monkeypatch, tmp_path):
+    rng = np.random.default_rng(2)
+    frame = pd.DataFrame(rng.uniform(1, 50, (12_000, 2)).round(1), columns=["a", "b"]).assign(
+        z=lambda rows: rows.a * rows.b
+    )
+    frame.loc[::9, "a"] = frame.loc[11_111, "b"] = -9999
+    frame.to_parquet(tmp_path / "t.parquet")
+    held = [finding.message for finding in found(tmp_path / "t.parquet")]
+    monkeypatch.setattr("colsel_lint.table.limits.KEPT_BYTES", 0)
+    assert [finding.message for finding in found(tmp_path / "t.parquet")] == held
+    assert len(held) == 2 and "on all 10,665 rows" in held[1]

@@ -186,3 +186,9 @@ def test_a_count_may_be_the_exact_total_of_rounded_shares(rng):
     frame = pd.DataFrame(rng.dirichlet([2, 2, 2], 500) * counts[:, None], columns=list("abc")).round(2)
     finding = only(frame.assign(z=counts))
     assert (set(finding.columns), finding.evidence["fit"], finding.evidence["failing"]) == ({*"abcz"}, "to rounding", 0)
+
+
+def test_a_curve_that_only_imitates_a_line_is_not_stated(rng):
+    frame = pd.DataFrame({"a": rng.lognormal(-3, 0.5, 500) * np.where(np.arange(500) < 3, 150, 1)})
+    frame["z"] = np.where(rng.random(500) < 0.05, rng.permutation(frame.a), 0.032 - frame.a)
+    assert all("exp" not in message for message in equations(frame))

@@ -110,6 +110,7 @@ def _one_shift(
 ) -> Observation:
     name = shift.column
     evidence = {"psi": shift.index, "threshold": threshold, "rows": other.rows}
+    filled_bins = [int(rows) for rows in (*shift.training, *shift.other) if rows]
     if conversion:
         cause = f"{_unit_words(conversion)}, so a change of unit explains it"
         fix = f"Convert {name} to the unit of the training rows."
@@ -124,7 +125,7 @@ def _one_shift(
         columns=(name,),
         key=key,
         evidence=evidence,
-        figures=(_histogram(audit, key, shift),),
+        figures=(_histogram(audit, key, shift),) if all(map(audit.labels.may_summarise, filled_bins)) else (),
         size=shift.index,
     )
 

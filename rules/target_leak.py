@@ -54,12 +54,15 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
 
     in_table, reading = table_leaks(audit, settings)
     for seen in in_table:
-        # The table proves the leak, and the code shows the line to change.
+        # One finding: the table's if it proves the leak, at the line to change, and else the code's.
         twin = next((one for one in in_code if one.columns and set(one.columns) <= set(seen.columns)), None)
-        if twin:
+        if twin is None:
+            yield seen
+        elif seen.at_most == "error":
             in_code.remove(twin)
-        yield replace(seen, locations=twin.locations, at_most="error") if twin else seen
-    yield from in_code
+            yield replace(seen, locations=twin.locations)
+    for seen in in_code:
+        yield replace(seen, undecided=tuple(name for name in seen.columns if name in audit.data.features))
     if reading:
         yield reading
 

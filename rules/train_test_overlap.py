@@ -83,10 +83,15 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
         return
     # Copies that an oversampler made are the business of resampling-leak.
     exposed = [fit for workflow in workflows(audit) for one in workflow.evaluations for fit in one.exposed]
-    has_cause = bool(in_code) or any(fit.role == "resample" for fit in exposed)
-    copied = [] if has_cause else list(_copied(audit, settings, at_random))
-    yield from copied
-    if not has_cause and not any(isinstance(one, Observation) for one in copied):
+    if in_code or any(fit.role == "resample" for fit in exposed):
+        return
+    if audit.test:
+        copies = list(_copies_in_test(audit, audit.test, settings["share"]))
+    else:
+        assert at_random
+        copies = list(_copies_across_folds(audit, at_random, settings["repeats"]))
+    yield from copies
+    if not any(isinstance(one, Observation) for one in copies):
         yield from filter(None, [shared_unit(audit)])
 
 
@@ -106,38 +111,36 @@ def _compared_columns(audit: Audit, other: Table) -> list[str]:
     return [name for name in names if name in other.columns and other.columns[name].missing < other.rows]
 
 
-def _copied(audit: Audit, settings: Settings, at_random: Evaluation | None) -> Iterator[Observation | Reading]:
-    from colsel_lint.leaks.copies import find_overlap, find_repeated
+def _copies_in_test(audit: Audit, test: Table, threshold: float) -> Iterator[Observation | Reading]:
+    from colsel_lint.leaks.copies import find_overlap
 
-    table, test = audit.train or audit.data.table, audit.test
-    names = _compared_columns(audit, test or table)
+    names = _compared_columns(audit, test)
     if not names:
-        return
-    if test:
-        rows, threshold = find_overlap(table, test, names), settings["share"]
-        yield Reading("share of test rows that are copies of training rows", len(rows) / test.rows, threshold)
-        if len(rows):
-            message = f"{len(rows):,} of the {count(test.rows, 'test row')} in {test.path} are also training rows"
-            seen = _word_copies(
-                audit,
-                message,
-                rows.tolist(),
-                test.rows,
-                "Remove repeated rows before the split, so that the two sides share none.",
-            )
-            at_most = _severity(audit) if len(rows) >= threshold * test.rows else "warning"
-            yield replace(seen, key="test_data", locations=test_data_place(audit), at_most=at_most)
-    elif at_random:
-        rows, threshold = find_repeated(table, names), settings["repeats"]
-        yield Reading("share of rows that are copies of an earlier row", len(rows) / table.rows, threshold)
-        if len(rows) >= max(threshold * table.rows, 1):
-            message = (
-                f"{named(at_random)} splits at random, so copies fall on both sides: "
-                f"{len(rows):,} of {count(table.rows, 'row')} repeat an earlier row"
-            )
-            fix = "Remove the repeats before splitting, or keep them together with a group."
-            seen = _word_copies(audit, message, rows.tolist(), table.rows, fix)
-            yield replace(seen, key="repeats", locations=(at_random.location,))
+        raise Skipped(f"{test.path} has none of the features")
+    rows = find_overlap(audit.train or audit.data.table, test, names).tolist()
+    yield Reading("share of test rows that are copies of training rows", len(rows) / test.rows, threshold)
+    if rows:
+        message = f"{len(rows):,} of the {count(test.rows, 'test row')} in {test.path} are also training rows"
+        fix = "Remove repeated rows before the split, so that the two sides share none."
+        at_most = _severity(audit) if len(rows) >= threshold * test.rows else "warning"
+        seen = _word_copies(audit, message, rows, test.rows, fix)
+        yield replace(seen, key="test_data", locations=test_data_place(audit), at_most=at_most)
+
+
+def _copies_across_folds(audit: Audit, split: Evaluation, threshold: float) -> Iterator[Observation | Reading]:
+    from colsel_lint.leaks.copies import find_repeated
+
+    table = audit.data.table
+    names = _compared_columns(audit, table)
+    rows = find_repeated(table, names).tolist() if names else []
+    yield Reading("share of rows that are copies of an earlier row", len(rows) / table.rows, threshold)
+    if rows and len(rows) >= threshold * table.rows:
+        message = (
+            f"{named(split)} splits at random, so copies fall on both sides: "
+            f"{len(rows):,} of {count(table.rows, 'row')} repeat an earlier row"
+        )
+        fix = "Remove the repeats before splitting, or keep them together with a group."
+        yield replace(_word_copies(audit, message, rows, table.rows, fix), key="repeats", locations=(split.location,))
 
 
 def _word_copies(audit: Audit, message: str, rows: list[int], total: int, fix: str) -> Observation:

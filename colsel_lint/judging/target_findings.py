@@ -41,12 +41,7 @@ def table_leaks(audit: Audit, settings: Settings) -> tuple[list[Observation], Re
 
 def _leave_out_shared_unit(audit: Audit, target: Target, leaks: Leaks) -> None:
     """That each customer has one target is the same cause as their being on both sides of a split."""
-    unit = (
-        shared_unit(audit)
-        if leaks.loose or leaks.codes or leaks.named & {one.name for one in leaks.strengths}
-        else None
-    )
-    if unit:
+    if leaks.named and (unit := shared_unit(audit)):
         leaks.loose = [one for one in leaks.loose if tuple(features_of(one, target.name)) != unit.columns]
         leaks.codes = [one for one in leaks.codes if one.column not in unit.columns]
         leaks.strengths = [one for one in leaks.strengths if one.name not in unit.columns]
@@ -56,9 +51,10 @@ def _measured(audit: Audit, observations: Sequence[Observation]) -> Iterator[Obs
     """With the score without its columns. Every error's columns go too, or another leak would hold the score up."""
     errors = [seen for seen in observations if seen.at_most == "error"]
     leaking = {name for seen in errors for name in seen.columns}
-    for place, seen in enumerate(observations):
+    chosen = [*errors, *[seen for seen in observations if seen.at_most != "error" and seen.columns][:MOST_MEASURED]]
+    for seen in observations:
         columns = sorted({*leaking, *seen.columns} - {audit.roles.target})
-        if audit.lab and seen.columns and (seen.at_most == "error" or place < len(errors) + MOST_MEASURED):
+        if audit.lab and any(seen is one for one in chosen):
             seen = with_measurement(seen, audit.lab.without(columns))
         yield seen
 

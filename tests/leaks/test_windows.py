@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import colsel_lint
+
 DECLARED = {"group": "store", "time": "date"}
 FORMULAS = {
     "s.shift(-1)": "the value of y 1 row later for the same store",
@@ -138,3 +140,18 @@ def test_a_window_on_another_scale_than_the_target(sales, leaks, target, feature
     (finding,) = leaks(frame, **DECLARED)
     assert f"the mean of {words} over the last 7 rows" in finding.message
     assert leaks(frame.assign(f=eval(f"df{finding.fix.partition(': df')[2]}", {"df": frame, "np": np}))) == []
+
+
+def test_a_leak_in_the_table_and_in_its_code_is_one_finding(sales, tmp_path):
+    sales.assign(f=sales.y.rolling(7).mean()).to_csv(tmp_path / "data.csv", index=False)
+    (tmp_path / "train.py").write_text(
+        "import pandas as pd\n"
+        "from sklearn.linear_model import Ridge\n"
+        "from sklearn.model_selection import cross_val_score\n"
+        "df = pd.read_csv('data.csv')\n"
+        "df['f'] = df['y'].rolling(7).mean()\n"
+        "print(cross_val_score(Ridge(), df[['f', 'price']], df['y']))\n"
+    )
+    (tmp_path / "colsel.toml").write_text('data = "data.csv"\ntarget = "y"\ncode = ["train.py"]')
+    (finding,) = colsel_lint.check(tmp_path / "colsel.toml", only=["target-leak"]).findings
+    assert (finding.evidence["first"], finding.locations[0].line) == (-6, 5)

@@ -155,3 +155,9 @@ def test_a_leak_in_the_table_and_in_its_code_is_one_finding(sales, tmp_path):
     (tmp_path / "colsel.toml").write_text('data = "data.csv"\ntarget = "y"\ncode = ["train.py"]')
     (finding,) = colsel_lint.check(tmp_path / "colsel.toml", only=["target-leak"]).findings
     assert (finding.evidence["first"], finding.locations[0].line) == (-6, 5)
+
+
+def test_a_window_among_hundreds_of_columns(sales, rng, leaks):
+    noise = pd.DataFrame(rng.normal(size=(len(sales), 300)).round(2)).add_prefix("x")
+    frame = sales.assign(f=along(sales, "s.shift(-2)"), g=along(sales, "s.rolling(60).mean()")).join(noise)
+    assert [finding.columns for finding in leaks(frame)] == [("f", "y"), ("g", "y")]

@@ -47,17 +47,18 @@ def _roughness(stretch: Stretch) -> Floats:
     """How much each feature changes from one row to the next. Infinite unless that is less than between any two."""
     following = np.flatnonzero(stretch.series.position > 0)
     rows = following[:: 1 + len(following) // SMOOTH_ROWS]
-    later = stretch.features[:, rows]
-    near = _mean_root(later - stretch.features[:, rows - 1])
-    far = _mean_root(later - stretch.features[:, stretch.series.distant_rows(rows)])
+    later = stretch.features.take(rows, axis=1)
+    near = _mean_root(later - stretch.features.take(rows - 1, axis=1))
+    far = _mean_root(later - stretch.features.take(stretch.series.distant_rows(rows), axis=1))
     is_smooth = near < (SMOOTH - SMOOTH_ERROR / np.sqrt(len(rows))) * far
     return np.where((near > 0) & is_smooth, near, np.inf)
 
 
 def _mean_root(differences: Floats) -> Floats:
-    """The root keeps outliers from deciding."""
-    present = ~np.isnan(differences)
-    means: Floats = np.sqrt(np.abs(differences)).sum(axis=1, where=present) / present.sum(axis=1)
+    """The root keeps outliers from deciding. The differences are overwritten."""
+    roots = np.sqrt(np.abs(differences, out=differences), out=differences)
+    present = np.count_nonzero(roots >= 0, axis=1)
+    means: Floats = np.fmax(roots, 0, out=roots).sum(axis=1) / present
     return means
 
 

@@ -20,7 +20,7 @@ from colsel_lint.leaks.along_time.windows import (
     running_step,
     window_values,
 )
-from colsel_lint.stats.arrays import Floats, Indices, order_statistic
+from colsel_lint.stats.arrays import Floats, Indices, order_statistic, unit_rows
 
 PROBES = 96  # rows on which every formula is computed
 DECAYED_ROWS = 384
@@ -29,6 +29,8 @@ LEAST_SURPRISE = 14  # of a correlation; long windows are whole on only a few pr
 RESCALED_CORRELATION = 0.995
 DECAYED_CORRELATION = 0.95  # lower, since rows that were removed from the start weigh on the first ones left
 RESEMBLING_CORRELATION = 0.8  # a skewed target reaches little more with its own logarithm
+WIDE = 200  # features
+ROUGH_CORRELATION = 0.42  # a perfect match on a fifth of the probes has more
 LEAST_MATCHES = 0.2  # as a share of the probes; it is low because rows may have been removed since
 NOMINEES = 5
 MOST_STEPS = 0.9  # of a running mean go towards the target, and of a running maximum end on it
@@ -116,9 +118,16 @@ class Bank:
 
     def related(self, features: Floats) -> Iterator[tuple[int, Floats]]:
         """The features that resemble some formula, each with its correlations with all of them."""
-        all_correlations = correlations(features[:, self._at], self._values, LEAST_SURPRISE)
-        for row in np.flatnonzero(all_correlations.max(axis=1) >= LEAST_CORRELATION).tolist():
-            yield row, all_correlations[row]
+        probed, rows = features[:, self._at], np.arange(len(features))
+        if len(features) > WIDE:
+            # With missing values filled in, one product does it. That lowers a perfect match, but not to this.
+            rough = np.abs(unit_rows(probed) @ unit_rows(self._values).T)
+            rows = rows[rough.max(axis=1) >= ROUGH_CORRELATION]
+        for row, correlation in zip(
+            rows.tolist(), correlations(probed[rows], self._values, LEAST_SURPRISE), strict=True
+        ):
+            if correlation.max() >= LEAST_CORRELATION:
+                yield row, correlation
 
     def nominees(
         self, feature: Floats, correlation: Floats, own: Rounding, target_error: Floats | float

@@ -75,10 +75,10 @@ def series(rng: Generator, rows: int) -> pd.DataFrame:
 
 STUDIES: dict[str, tuple[Callable[[Generator, int], pd.DataFrame], list[Any], dict[str, Any]]] = {
     "least squares, R²": (lambda rng, rows: linear(rng, rows, 8, 0.5), [], {"model": "ols", "validation": {}}),
-    "10 of 200 columns, SVM, AUC": (
+    "10 of 200 columns, AUC": (
         lambda rng, rows: classes(rng, rows, 200, 0.4),
         [inside("anova", k=10)],
-        {"model": "svm", "validation": AUC},
+        {"model": "ridge", "validation": AUC},
     ),
     "10 of 200 on noise, accuracy": (
         lambda rng, rows: classes(rng, rows, 200, 0.0),
@@ -95,9 +95,9 @@ STUDIES: dict[str, tuple[Callable[[Generator, int], pd.DataFrame], list[Any], di
         [],
         {"model": "knn", "validation": {"metric": "neg_root_mean_squared_error"}},
     ),
-    "repeated holdout, AUC": (
-        lambda rng, rows: classes(rng, rows, 8, 0.5),
-        [],
+    "10 of 200, repeated holdout, AUC": (
+        lambda rng, rows: classes(rng, rows, 200, 0.4),
+        [inside("anova", k=10)],
         {"model": "ridge", "validation": {"method": "holdout", "metric": "roc_auc"}},
     ),
     "one holdout, R²": (

@@ -135,7 +135,7 @@ class Comparison:
         study, declared, corrected = self._study, self.declared, self.corrected
         name, how = metrics.label(self._metric), self._how_declared()
         if self._positive_class and metrics.depends_on_positive_class(self._metric):
-            name += f" for {self._positive_class}"
+            name += f" (class {self._positive_class})"
         start = f"{name} {self._show(declared.mean)} {how}" if declared.known else ""
         if corrected is None:
             return f"{start or name}; no corrected score, since {self._irreparable}"

@@ -317,7 +317,7 @@ def test_f1_scores_the_rarer_class_unless_told(positive, scored):
     result = replay(frame, model="knn", validation=validation, **positive).scores()
     expected = by_hand(KNeighborsClassifier(), frame, STRATIFIED, make_scorer(f1_score, pos_label=scored))
     assert result.evidence["declared_score"] == pytest.approx(expected)
-    assert result.evidence["positive_class"] == scored and f'F1 for "{scored}"' in result.measured
+    assert result.evidence["positive_class"] == scored and f'F1 (class "{scored}")' in result.measured
 
 
 def test_a_search_of_a_class_is_nested():

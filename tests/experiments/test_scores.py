@@ -184,6 +184,17 @@ def test_folds_are_cut_from_the_rows_that_were_oversampled_before_them(strategy)
     assert evidence["honest_score"] == pytest.approx(0.5, abs=0.1)
 
 
+def test_rows_that_smote_adds_stay_with_their_group_and_off_the_test_rows():
+    pytest.importorskip("imblearn")
+    frame, step = messy(2).assign(site=np.arange(150) // 5), {"method": "oversample", "strategy": "smote"}
+    validation = ONCE | {"method": "group", "test_size": 0.2}
+    study = replay(frame, step | {"fit_on": "non-test"}, group="site", model="knn", validation=validation).study
+    declared = study.score(study.faults)
+    groups, rows = declared.fits[0].data.groups, np.concatenate(declared.splits[0])
+    assert len(rows) > 120 and set(groups[rows]) == set(study.data.groups[study.non_test_rows])
+    assert not any(set(groups[train]) & set(groups[held]) for train, held in declared.splits)
+
+
 def test_each_finding_is_told_what_its_own_fault_does():
     measuring = replay(NOISE, {"method": "standardize"}, TOP, model="ols", validation=ONCE)
     assert "this fault by itself makes no measurable difference" in measuring.scores(0).measured
@@ -259,7 +270,7 @@ def test_what_is_left_out_is_said(monkeypatch):
 def test_a_label_is_withheld_under_redact():
     frame = signal(2).assign(y=lambda frame: np.where(frame.y, "relapse", "well"))
     result = replay(frame, redact=True, model="knn", validation=ONCE | {"metric": "f1"}).scores()
-    assert "F1 for" in result.measured and "relapse" not in result.measured + json.dumps(result.evidence)
+    assert "F1 (class" in result.measured and "relapse" not in result.measured + json.dumps(result.evidence)
 
 
 def test_results_are_the_same_on_any_number_of_threads():

@@ -228,13 +228,11 @@ def _sources(sampler: Any, X: Any, y: Any, new_X: Any, new_y: Any) -> Indices:
     """For each resampled row, the row that it copies or else lies nearest to, whose group and time it takes."""
     if hasattr(sampler, "sample_indices_"):
         return np.asarray(sampler.sample_indices_)
-
-    def numbers(rows: Any) -> Any:
-        if isinstance(rows, pd.DataFrame):
-            return rows.apply(lambda c: c.cat.codes if isinstance(c.dtype, pd.CategoricalDtype) else c).to_numpy(float)
-        return rows
-
-    X, new_X, sources = numbers(X), numbers(new_X), np.zeros(len(new_y), dtype=np.intp)
+    if isinstance(X, pd.DataFrame):
+        medians = X.select_dtypes("number").median().fillna(0.0)
+        # The constant leaves a column to search by where all are categories.
+        X, new_X = (np.c_[part[medians.index].fillna(medians), np.zeros(len(part))] for part in (X, new_X))
+    sources = np.zeros(len(new_y), dtype=np.intp)
     for label in pd.unique(np.asarray(new_y)):
         members, made = np.flatnonzero(y == label), np.flatnonzero(np.asarray(new_y) == label)
         nearest = NearestNeighbors(n_neighbors=1).fit(X[members]).kneighbors(new_X[made], return_distance=False)

@@ -16,6 +16,8 @@ from colsel_lint.stats.arrays import Indices
 LEVEL = 0.95
 MOST_DF = 15  # repeats score the same rows again, so their degrees of freedom do not add up without end
 BLOCKS_IN_A_FOLD, FEWEST_IN_A_BLOCK = 4, 40
+# Set by simulation. Without them, the interval for a selection of 10 among 200 columns covered in 88% of the studies.
+INSTABILITY_WEIGHT, UNSEEN_INSTABILITY = 2.0, 0.5
 JACKKNIFE_BLOCKS = 20
 RULE_OF_THREE = 3  # with no error in n rows, the error rate may still be 3 / n
 
@@ -45,8 +47,21 @@ def of_scores(scores: Scores, scorer: Scorer, seed: int) -> Uncertainty:
         return Uncertainty(np.nan, np.nan)
     between = of_splits(scores.values, scores)
     if between.df < MOST_DF and (within := _within_folds(scores, scorer, seed)):
-        return _pooled(between, within)
-    return between
+        between = _pooled(between, within)
+    return Uncertainty(float(np.sqrt(between.error**2 + _instability(scores, between))), between.df)
+
+
+def _instability(scores: Scores, between: Uncertainty) -> float:
+    """The variance to add for a pipeline whose fit depends much on its rows, such as a selection among many columns.
+
+    All its splits share the luck of the table. It shows in how far the mean moves when the same rows are folded again.
+    """
+    if scores.repeats == 1 or len(scores.values) % scores.repeats:
+        return 0.0
+    if len(scores.values) == scores.repeats:  # single splits score different rows, so that they cannot show it
+        return UNSEEN_INSTABILITY * between.error**2
+    means = np.nanmean(np.reshape(scores.values, (scores.repeats, -1)), axis=1)
+    return INSTABILITY_WEIGHT * float(np.nan_to_num(np.nanvar(means, ddof=1)))
 
 
 def _corrected_error(variance: float, scores: Scores) -> float:

@@ -12,7 +12,7 @@ from colsel_lint.figures import Intervals, Series
 from colsel_lint.judging.advice import may_stand_in, reads_effects, relied_on
 from colsel_lint.judging.redundancy import MOST_APART, REDUNDANCY_RULES, accounted_for, already_said
 from colsel_lint.judging.terms import can_go, code_of, columns_of, on_sample
-from colsel_lint.result import Drop
+from colsel_lint.result import WEIGHT, Drop, Severity
 from colsel_lint.words import count, listing, number
 
 if TYPE_CHECKING:
@@ -112,6 +112,9 @@ def inflated_terms(audit: Audit, threshold: float) -> Iterator[Observation | Rea
     listed = _as_list(audit, inflation, high, threshold, further=False)
     causes = list(islice(inflation.causes(), MOST_APART if is_interpreted else 1))
     rest = inflation.inflated()
+    # A forgotten intercept inflates every term that lies far from zero, and is one cause.
+    if causes and all(inflation.is_due_to_origin(vif) for vif in high):
+        causes, rest = causes[:1], []
     if rest and not is_interpreted:
         yield listed
         return
@@ -134,14 +137,19 @@ def _one_cause(
     if vif.df > 1:
         message += f" on average over its {vif.df} contrasts ({number(vif.worst)} at worst)"
     message += f"{_how_measured(audit, inflation, vif, [*without, *cause.after])}, above {threshold:g}"
-    message += (
-        f": it moves with {partner_names}, which makes its standard error {number(vif.value**0.5, 2)} times as large"
-    )
+    is_due_to_origin = inflation.is_due_to_origin(vif)
+    if is_due_to_origin:
+        message += f": the model has no intercept, and both it and {partner_names} lie far from zero"
+    else:
+        message += f": it moves with {partner_names}"
+    message += f", which makes its standard error {number(vif.value**0.5, 2)} times as large"
     if cause.relieved:
         message += f". It also inflates {_with_values(cause.relieved, 4)}"
     together = listing([term.name for term in (*own, *partners)])
     fix = f"The coefficients of {together} cannot be interpreted separately. Test them together."
-    if audit.purpose != "interpret":
+    if is_due_to_origin:
+        fix = "Add an intercept, unless the model must pass through zero or its columns are the shares of a mixture."
+    elif audit.purpose != "interpret":
         fix = f"The coefficients of {together} are unstable. A penalty such as ridge steadies the fit."
     elif reads_effects(audit) or any(term.df > len(term.places) for term in partners):
         fix = "Keep them all: without an adjuster the effect may be confounded. Report the wide interval."
@@ -165,7 +173,7 @@ def _one_cause(
             "without": [*without, *cause.after],
         },
         figures=(_figure(shown, threshold),),
-        at_most="error" if vif.is_strong else "note",
+        at_most=_at_most(inflation, vif),
     )
 
 
@@ -189,8 +197,14 @@ def _as_list(
         size=high[0].value,
         evidence={"vif": high[0].value, "threshold": threshold, "rows": audit.model.design.rows, "inflated": inflated},
         figures=(_figure(high[:MOST_DRAWN], threshold),),
-        at_most="error" if any(vif.is_strong for vif in high) else "note",
+        at_most=max((_at_most(inflation, vif) for vif in high), key=WEIGHT.__getitem__),
     )
+
+
+def _at_most(inflation: TermInflation, vif: Vif) -> Severity:
+    if not vif.is_strong:
+        return "note"
+    return "warning" if inflation.is_due_to_origin(vif) else "error"
 
 
 def _how_measured(audit: Audit, inflation: TermInflation, vif: Vif, without: Sequence[str]) -> str:

@@ -2,11 +2,16 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
 
 from colsel_lint.collinearity.vif import Inflated, Inflation, Vif
-from colsel_lint.models.information import ABSORBED
+from colsel_lint.models.information import ABSORBED, Factorised, factorise, information_root
 from colsel_lint.models.model import Model
 from colsel_lint.models.terms import ModelTerm
+
+MIXTURE_VIF = 1_000  # shares that are rounded to two decimals reach this
 
 
 class TermInflation:
@@ -61,6 +66,23 @@ class TermInflation:
 
     def partners(self, vif: Vif) -> tuple[str, ...]:
         return self._inflations[self._orders[vif.name]].partners(vif)[0]
+
+    def is_due_to_origin(self, vif: Vif) -> bool:
+        """Whether the term is inflated only because the model has no intercept, and its columns lie far from zero."""
+        if self._design.intercept:
+            return False
+        centred = self._about_means
+        if vif.name not in centred.terms:
+            return True
+        # Shares of a mixture add up to a constant, so about their means they are collinear to rounding.
+        return not self._threshold < centred.gvif(vif.name) ** (1 / len(centred.terms[vif.name])) < MIXTURE_VIF
+
+    @cached_property
+    def _about_means(self) -> Factorised:
+        root = information_root(replace(self._design, intercept=True), np.ones(self._design.rows))
+        main = [term for term in self.members(self._members) if not self._design.lower_terms[term.name]]
+        factorised = factorise(root, {term.name: term.places for term in main})
+        return replace(factorised, terms={}) if len(factorised.basis.aliased) else factorised
 
     def _judged(self, order: int) -> set[str]:
         """The terms of this order. One that is made from an inflated term is inflated for the same cause."""

@@ -79,7 +79,7 @@ def _partners(model: Model, columns: Floats, term: ModelTerm, sign_alone: float)
         if not design.lower_terms[other.name]:
             members[head].append(other)
     if design.absorbed:
-        shares[ABSORBED] = own @ model.predictor - sum(by_place.values())
+        shares[ABSORBED] = float(own @ model.predictor - sum(by_place.values()))
     del shares[term.name]
     chief = sorted(shares, key=lambda head: -shares[head])[:MOST_PARTNERS]
     named = [head for head in chief if shares[head] >= LEAST_PARTNER_SHARE * shares[chief[0]]] or chief[:1]

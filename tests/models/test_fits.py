@@ -130,3 +130,13 @@ def test_what_cannot_be_checked_is_refused():
 def test_a_fit_that_did_not_converge_says_so():
     fit = smf.poisson("visits ~ age + bmi", cohort()).fit(disp=0, maxiter=1)
     assert any("did not converge" in limit for limit in colsel_lint.check(fit).tables[0].limits)
+
+
+def test_a_forgotten_constant_is_one_warning_that_says_so():
+    frame = cohort()
+    x = pd.DataFrame(np.random.default_rng(0).normal(50, 5, (400, 4))).add_prefix("x")
+    (finding,) = found(colsel_lint.check(sm.OLS(frame.pressure, x).fit()))
+    assert (finding.rule, finding.severity) == ("high-vif", "warning")
+    assert "has no intercept" in finding.message
+    x = (x - 50).eval("x1 = x0 + 0.3 * x1")
+    assert [one.severity for one in found(colsel_lint.check(sm.OLS(frame.pressure, x).fit()), "high-vif")] == ["error"]

@@ -228,3 +228,9 @@ def test_a_square_that_another_column_follows_is_inflated():
     frame = normal("a", "b", "c", "y").eval("b = a ** 2 + 0.3 * b")
     (finding,) = found(check_plan(frame, "ols", formula="y ~ a + I(a**2) + b + c"), "high-vif")
     assert (finding.evidence["term"], finding.evidence["partners"]) == ("I(a**2)", ["b"])
+
+
+def test_narrow_shares_without_an_intercept_are_no_error():
+    frame = pd.DataFrame(np.random.default_rng(0).dirichlet([30, 30, 30], 200), columns=["sand", "clay", "silt"])
+    result = check_plan(frame.round(3).assign(y=normal("y", rows=200).y), "ols", formula="y ~ 0 + sand + clay + silt")
+    assert ([one.severity for one in found(result)], result.drop) == (["warning"], [])

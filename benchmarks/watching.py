@@ -99,9 +99,9 @@ def alone_and_watched(body: str, folder: Path, *options: str) -> tuple[Ran, Ran,
     return alone, watched, json.loads((folder / "result.json").read_text(encoding="utf-8"))
 
 
-def compare_output(folder: Path, only: str) -> None:
+def compare_output(folder: Path, only: str, every: int) -> None:
     observed_programs.write_tables(folder)
-    programs = [program for program in observed_programs.programs() if only in program.title]
+    programs = [program for program in observed_programs.programs() if only in program.title][::every]
     same = right = 0
     for program in programs:
         alone, watched, result = alone_and_watched(program.body, folder)
@@ -133,9 +133,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=["output", "cost"])
     parser.add_argument("--only", default="", help="Only programs with this in their title.")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="For `output`: only each Nth program.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        (compare_output if options.what == "output" else compare_cost)(Path(folder), options.only)
+        if options.what == "output":
+            compare_output(Path(folder), options.only, options.every)
+        else:
+            compare_cost(Path(folder), options.only)
 
 
 if __name__ == "__main__":

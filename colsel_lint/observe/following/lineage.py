@@ -18,6 +18,7 @@ MOST_CHOOSERS_TRIED = 40  # the latest ones, besides the first of each line
 SURE_CHOICES = 1000
 LIKELY_CHOICES = 20
 FEWEST_MISSED_ROWS = 5  # that an undersampler removed and a matrix would otherwise hold
+_NAMES_OF_A_CHOICE = ("support", "ranking_", "feature_names_out", "k_feature", "features_to_drop")
 
 Variables = frozenset[int]
 
@@ -42,6 +43,7 @@ class Lineage:
         self._mentions = mentions
         for event in log.of_type(Transformed):
             self._recognise_selector(event)
+        self._transforming = {event.fit for event in log.of_type(Transformed)}
         fits = log.of_type(FitCall)
         self._choosers = [fit for fit in fits if fit.support is not None or self._ranks(fit)]
         self._first_choosers = list({fit.site: fit for fit in reversed(self._choosers)}.values())
@@ -98,6 +100,11 @@ class Lineage:
             if not kept.all() and np.isin(output, given).all():
                 fit.support, fit.entry = np.flatnonzero(kept), fit.entry._replace(kind="select")
 
+    def _shows_its_choice(self, selector: FitCall) -> bool:
+        """Whether the program can know which columns a selector kept. It may only have printed their scores."""
+        is_used = selector in self._transforming or selector.entry.kind == "rank"
+        return is_used or any(map(self._mentions, _NAMES_OF_A_CHOICE))
+
     def _ranks(self, fit: FitCall) -> bool:
         if fit.importance is None or fit.importance.shape != (fit.X.width,) or not fit.entry.saw_target:
             return False
@@ -119,7 +126,7 @@ class Lineage:
             if held <= explained:
                 break
             choice = self._choice(fit, snapshot) if self._variables(fit.X).isdisjoint(explained) else None
-            if choice and self._are_nested(identity.rows, self.ids[fit.X].rows):
+            if choice and self._are_nested_or_apart(identity.rows, self.ids[fit.X].rows):
                 choices.append(choice)
                 explained |= choice.variables
         if not choices and identity.parent:
@@ -132,10 +139,10 @@ class Lineage:
         tried = {*self._choosers[max(0, end - MOST_CHOOSERS_TRIED) : end], *self._first_choosers}
         return sorted((fit for fit in tried if fit.time < now and not fit.inner), key=lambda fit: -fit.time)
 
-    def _are_nested(self, first: Ids, second: Ids) -> bool:
-        """The training rows of two folds are not, and may lead to the same columns each by itself."""
+    def _are_nested_or_apart(self, first: Ids, second: Ids) -> bool:
+        """The training rows of two folds are neither, and may lead to the same columns each by itself."""
         smaller, larger = sorted((self.ids.without_added(first), self.ids.without_added(second)), key=len)
-        return self.ids.share(smaller, larger) == 1
+        return self.ids.share(smaller, larger) in (0, 1)
 
     def _choice(self, fit: FitCall, snapshot: Snapshot) -> ColumnChoice | None:
         held = self._variables(snapshot)
@@ -144,10 +151,10 @@ class Lineage:
         if not taken or len(taken) == len(offered):
             return None
         chosen = frozenset(variables[fit.support].tolist()) if fit.support is not None else frozenset()
-        if taken == chosen:
+        if taken == chosen and self._shows_its_choice(fit):
             return ColumnChoice(fit, taken)
         # On fewer rows, the program's own code may have picked among the same strong columns without the selector.
-        if taken < chosen and snapshot.rows == fit.X.rows:
+        if taken < chosen and snapshot.rows == fit.X.rows and self._shows_its_choice(fit):
             is_by_chance = SURE_CHOICES * _ways(len(chosen), len(taken)) > _ways(len(offered), len(taken))
             return None if is_by_chance else ColumnChoice(fit, taken, is_narrowed=True)
         possible = _ways(len(offered), len(taken))

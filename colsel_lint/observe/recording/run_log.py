@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections import Counter
-from collections.abc import Hashable
-from contextlib import suppress
+from collections.abc import Callable, Hashable
 from itertools import count
 from numbers import Real
 from pathlib import Path
@@ -40,18 +39,25 @@ class NoMatrix(NotFollowed):
 
 
 class ByIdentity(Generic[T]):
-    """A value for each of the program's objects. It neither keeps them alive nor needs them to be hashable."""
+    """A value for each of the program's objects, which need not be hashable and are not kept alive.
 
-    def __init__(self) -> None:
-        self._items: dict[int, tuple[weakref.ref[Any], T]] = {}
+    Those that allow no weak reference are left out, or with `keeps_others` are kept alive after all.
+    """
+
+    def __init__(self, keeps_others: bool = False) -> None:
+        self._keeps_others = keeps_others
+        self._items: dict[int, tuple[Callable[[], object], T]] = {}
 
     def get(self, thing: object) -> T | None:
         reference, value = self._items.get(id(thing), (None, None))
         return value if reference is not None and reference() is thing else None
 
     def set(self, thing: object, value: T) -> None:
-        with suppress(TypeError):
+        try:
             self._items[id(thing)] = (weakref.ref(thing), value)
+        except TypeError:
+            if self._keeps_others:
+                self._items[id(thing)] = (lambda: thing, value)
 
     def forget(self, thing: object) -> None:
         self._items.pop(id(thing), None)
@@ -63,7 +69,7 @@ class RunLog:
         self.events: list[Event] = []
         self.snapshots: dict[Snapshot, int] = {}  # with the time of each
         self.first_at_site: set[Snapshot] = set()
-        self.fits: ByIdentity[FitCall] = ByIdentity()  # the latest fit of each estimator
+        self.fits: ByIdentity[FitCall] = ByIdentity(keeps_others=True)  # the latest fit of each estimator
         self.passed_over: ByIdentity[bool] = ByIdentity()  # estimators whose fit was seen, if not recorded
         self.datasets: ByIdentity[tuple[Snapshot, Any]] = ByIdentity()  # a booster's features and target
         # The names and strides of arrays that were taken from frames, by the array that owns their memory.

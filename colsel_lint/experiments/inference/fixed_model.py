@@ -134,6 +134,7 @@ def _absorbed_estimates(model: Model, design: NamedTerms) -> Estimates:
     covariance = information.basis.inverse / np.outer(lengths, lengths)
     covariance *= dispersion(model.outcome, model.predictor, model.spare_rows)
     own = np.flatnonzero(places < len(keys))
+    # A coefficient that the fixed effects determine uses up no row.
     spare_rows = model.spare_rows + len(keys) - len(own)
     covariance *= model.spare_rows / spare_rows if model.outcome.estimates_dispersion else 1
     return Estimates(

@@ -11,19 +11,12 @@ import numpy as np
 
 from colsel_lint.experiments.inference.named_terms import Key, NamedTerms, TermName
 from colsel_lint.experiments.inference.wald import KernelFit, Tests, keys_of, term_tests
+from colsel_lint.models.declared import FAMILIES
 from colsel_lint.models.design import INTERCEPT
 from colsel_lint.models.estimation import fit_statsmodels
 from colsel_lint.stats.arrays import Floats
-from colsel_lint.stats.regression import Family, Outcome
+from colsel_lint.stats.regression import Outcome
 
-FAMILY_OF_MODEL: dict[str, Family] = {
-    "ols": "gaussian",
-    "logistic": "binomial",
-    "poisson": "poisson",
-    "negative_binomial": "negative_binomial",
-    "gamma": "gamma",
-    "cox": "cox",
-}
 INTERCEPT_NAME = TermName(INTERCEPT, ())
 
 
@@ -78,7 +71,7 @@ def ordinary_tests(design: NamedTerms, outcome: Outcome) -> Tests:
         result = MNLogit(outcome.y, x).fit(disp=False)
         keys = [key._replace(equation=equation) for equation in range(outcome.equations) for key in keys]
     else:
-        method = next(method for method, family in FAMILY_OF_MODEL.items() if family == outcome.family)
+        method = next(method for method, (family, _) in FAMILIES.items() if family == outcome.family)
         result = fit_statsmodels(
             method, outcome.y, x, weights=outcome.weights, offset=outcome.offset, event=outcome.event
         )

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from colsel_lint.experiments.inference.named_terms import NamedTerms, terms_of_formula, terms_of_frame
-from colsel_lint.experiments.inference.ordinary import FAMILY_OF_MODEL
 from colsel_lint.experiments.inference.sample_splitting import Halves
 from colsel_lint.experiments.pipeline.formula_terms import term_of
 from colsel_lint.experiments.plan_study import PlanStudy
@@ -19,13 +18,13 @@ from colsel_lint.experiments.plan_study import Selection as FittedSteps
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.stepwise import Selection, subset_count
 from colsel_lint.experiments.stepwise_models import Submodels
-from colsel_lint.models.declared import MOST_CELLS, event_indicator
+from colsel_lint.models.declared import FAMILIES, MOST_CELLS, event_indicator
 from colsel_lint.models.design import learn_coding, response
 from colsel_lint.models.variables import Data, read_variables
 from colsel_lint.plan.formula import Formula
 from colsel_lint.plan.procedure import Step
 from colsel_lint.stats.arrays import Indices
-from colsel_lint.stats.regression import Family, Outcome
+from colsel_lint.stats.regression import Outcome
 
 Model = tuple[NamedTerms, Outcome]
 
@@ -171,7 +170,7 @@ def _term_step(step: Step) -> Selection:
 def outcome_of(study: PlanStudy) -> Outcome:
     """A model without a likelihood of its own, such as ridge or a forest, is tested as least squares or logistic."""
     data, y = study.data, np.asarray(study.data.y, dtype=float)
-    family: Family = FAMILY_OF_MODEL.get(study.setup.model.method, "gaussian")
+    family, _ = FAMILIES.get(study.setup.model.method, FAMILIES["ols"])
     if data.classes:
         family = "binomial" if data.classes == 2 else "multinomial"
     elif formula := study.setup.formula:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +25,7 @@ MOST_ROWS, MOST_CELLS = 500_000, 10_000_000
 FEWEST_COMPLETE = 0.5  # if a smaller share of the rows is complete, the user cannot have dropped the others
 FEWEST_ROWS = 10
 _ABOUT_SCORES = ("repeats", "test rows", "medians", "one-hot", "the score")  # in notes that do not bear on p-values
+_ABOUT_ROWS = re.compile(r"on \d|without the \d")
 
 
 def prepare(study: PlanStudy) -> tuple[PlanStudy, TermSelection | PipelineSelection]:
@@ -57,7 +59,7 @@ def _with_more_rows(study: PlanStudy) -> PlanStudy:
     groups = table.column(roles.group) if roles.group else None
     sampler = Sampler(table=table, roles=roles, features=study.data.names, target=study.setup.target, groups=groups)
     data, notes = sampler.draw(most)
-    others = [note for note in study.notes if not note.startswith("on ") and note not in notes]
+    others = [note for note in study.notes if not _ABOUT_ROWS.match(note) and note not in notes]
     return replace(study, data=data, notes=[*notes, *others])
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
+from colsel_lint.relations.expression import COLUMN_BITS
 from colsel_lint.stats.arrays import Floats, Mask
 from colsel_lint.table.columns import Batch
 
@@ -22,6 +23,10 @@ class Fit(IntEnum):
     ROUNDED = 1  # the left side was rounded
     ALL_ROUNDED = 2  # and so were its sources, afterwards
     APPROXIMATE = 3
+
+
+ROWS_WEIGHED = 20  # whose savings are set against a relation's own bits: a term of 10 bits must halve the variance
+FIT_BITS = {Fit.EXACT: 0, Fit.ROUNDED: 2, Fit.ALL_ROUNDED: 10, Fit.APPROXIMATE: 20}  # each assumes more than the last
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,6 +108,11 @@ class Relation(Protocol):
 
 def columns_of(relation: Relation) -> tuple[str, ...]:
     return (relation.left, *relation.sources)
+
+
+def formula_bits(relation: Relation) -> float:
+    """Its length beyond naming each source once, which any account from these columns must do."""
+    return relation.length.shape - COLUMN_BITS * len(relation.sources) + relation.length.constants
 
 
 def count_support(relation: Relation, batch: Batch, mode: float = np.nan) -> Support:

@@ -4,39 +4,42 @@ It goes in three rounds, and each leaves out what the one before has settled: co
 points at, then formulas that have to be tried one by one.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import filterfalse
 
 import numpy as np
 
 from colsel_lint.plan.roles import Roles
-from colsel_lint.relations.algebra import factored, solved_for
 from colsel_lint.relations.blocks import FEWEST_IN_BLOCK, Dummies, LowRank, find_dummies, find_low_rank
 from colsel_lint.relations.choose import Scored, choose, choose_for_target
 from colsel_lint.relations.confirm import confirm, with_first_failures
 from colsel_lint.relations.equation import Equation
-from colsel_lint.relations.equation_fit import fit_equation
-from colsel_lint.relations.expression import Expr
-from colsel_lint.relations.keep import preference
+from colsel_lint.relations.forms import Tried, scored_forms
 from colsel_lint.relations.pool import Pool
-from colsel_lint.relations.propose import categories, choices, copies, curves, formulas, power_laws, rates, sums
-from colsel_lint.relations.propose import thresholds as cuts
+from colsel_lint.relations.propose import (
+    categories,
+    choices,
+    copies,
+    curves,
+    formulas,
+    power_laws,
+    rates,
+    sums,
+    thresholds,
+)
 from colsel_lint.relations.relation import Fit, Relation, columns_of
+from colsel_lint.relations.rivals import SMOOTH_BITS, holds_sharply
 from colsel_lint.relations.scope import Detector, Scope
-from colsel_lint.relations.score import SMOOTH_BITS, holds_sharply, score
 from colsel_lint.stats import screens
 from colsel_lint.stats.arrays import Singles, unit_rows
 from colsel_lint.table.limits import MAX_COLUMNS
 from colsel_lint.words import listing
 
 MOST_COLUMNS = 1_000  # past this, all but copies and correlations are sought among the most connected columns
-MOST_DIRECTIONS = 6  # columns for which one equation is solved
 SETTLED_SHARE = 0.995  # with more exceptions a better account may exist: |a − b| can look like a − b
 TARGET_NEIGHBOURS = 8
 STILL_FINDING = 0.75  # a find this late in a budget suggests that more were to come
-
-Tried = set[tuple[str, frozenset[Expr]]]  # left sides with their terms
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ TRIED = (
     Budget(choices.choices, "choices between columns", 60),
     Budget(rates.rates, "rates and fees by category", 20),
     Budget(formulas.formulas, "mixed formulas", 45),
-    Budget(cuts.thresholds, "thresholds on formulas", 20),
+    Budget(thresholds.thresholds, "thresholds on formulas", 20),
 )
 
 
@@ -81,38 +84,45 @@ class Found:
 
 def find_relations(pool: Pool, roles: Roles) -> Found:
     """Among the pool's features. Nothing here depends on the target."""
-    names, limits, unfinished = pool.features, list[str](), list[str]()
+    limits: list[str] = []
+    unfinished: list[str] = []
     with np.errstate(all="ignore"):
-        candidates = _propose(COPIES, Scope(pool, roles, names, names), unfinished)
-        firsts = choose(one for one in candidates if one.score.is_strong or not one.relation.support.failing)
-        chosen = set(map(id, firsts.relations))
-        doubtful = [one.relation for one in candidates if id(one.relation) in chosen and not one.score.is_strong]
-        candidates = [one for one in candidates if id(one.relation) in chosen and one.score.is_strong]
-        names = _without(names, _settled([one.relation for one in candidates]))
+        sure_copies, doubtful = _find_copies(Scope(pool, roles, pool.features, pool.features), unfinished)
+        names = _without(pool.features, _settled([one.relation for one in sure_copies]))
 
-        dummies = find_dummies(pool, names)
-        low_rank = list(find_low_rank(pool, names))
-        blocks = [block.columns for block in dummies if len(block.columns) >= FEWEST_IN_BLOCK]
-        blocks += [block.columns for block in low_rank]
-        if blocks:
+        dummies, low_rank = find_dummies(pool, names), list(find_low_rank(pool, names))
+        in_blocks = {name for block in dummies if len(block.columns) >= FEWEST_IN_BLOCK for name in block.columns}
+        in_blocks |= {name for block in low_rank for name in block.columns}
+        if in_blocks:
             limits.append("Relations were not sought inside large sets of dummies or blocks of low rank.")
-        names = _most_connected(pool, _without(names, {name for block in blocks for name in block}), limits)
+        names = _most_connected(pool, _without(names, in_blocks), limits)
 
-        later = _propose(SCREENED, Scope(pool, roles, names, names), unfinished)
-        so_far = choose(one for one in later if one.score.is_strong)
-        lefts = _without(names, _settled(so_far.relations))
-        # A flag that is cut from a number may still be a source of it, so only equations bar their left sides.
-        equations = choose((), first=[one for one in so_far.relations if isinstance(one, Equation)])
-        later += _propose(TRIED, Scope(pool, roles, lefts, names, equations.derived_from), unfinished)
-
+        candidates = sure_copies + _find_others(Scope(pool, roles, names, names), unfinished)
         factors = {name: place for place, block in enumerate(dummies) for name in block.columns}
-        candidates = [one for one in (*candidates, *later) if one.score.is_strong]
         candidates = [one for one in candidates if not _restates_dummies(one.relation, factors, pool)]
         full_sets = filter(None, (copies.sum_of_dummies(pool, block) for block in dummies if block.is_full))
         relations = choose(candidates, first=[one for one in full_sets if len(one.sources) > 1]).relations
     if unfinished:
         limits.append(f"Only the likeliest candidates were tried for {listing(unfinished)}; there may be more.")
     return Found(_confirmed(relations, pool), _confirmed(doubtful, pool), dummies, low_rank, limits)
+
+
+def _find_copies(scope: Scope, unfinished: list[str]) -> tuple[list[Scored], list[Relation]]:
+    """Those beyond chance, and those without exceptions that chance could produce."""
+    candidates = _propose(COPIES, scope, unfinished)
+    choice = choose(one for one in candidates if one.score.is_strong or not one.relation.support.failing)
+    taken = set(map(id, choice.relations))
+    chosen = [one for one in candidates if id(one.relation) in taken]
+    return [one for one in chosen if one.score.is_strong], [one.relation for one in chosen if not one.score.is_strong]
+
+
+def _find_others(scope: Scope, unfinished: list[str]) -> list[Scored]:
+    screened = [one for one in _propose(SCREENED, scope, unfinished) if one.score.is_strong]
+    so_far = choose(screened).relations
+    # A flag that is cut from a number may still be a source of it, so only equations bar their left sides.
+    equations = choose((), first=[one for one in so_far if isinstance(one, Equation)])
+    rest = replace(scope, lefts=_without(scope.lefts, _settled(so_far)), derived_from=equations.derived_from)
+    return screened + [one for one in _propose(TRIED, rest, unfinished) if one.score.is_strong]
 
 
 def find_target_relations(pool: Pool, roles: Roles, target: str, features: Sequence[str]) -> list[Relation]:
@@ -144,68 +154,13 @@ def _propose(budgets: Sequence[Budget], scope: Scope, unfinished: list[str]) -> 
                 if finds >= budget.finds or fruitless_at_last_find > STILL_FINDING * budget.fruitless:
                     unfinished.append(budget.sought)
                 break
-            found = [one for relation in filter(None, attempt) for one in _scored_forms(relation, scope, tried)]
+            found = [one for relation in filter(None, attempt) for one in scored_forms(relation, scope, tried)]
             candidates += found
             if any(one.score.is_strong for one in found):
                 finds, fruitless_at_last_find = finds + 1, fruitless
             else:
                 fruitless += max(len(attempt), 1)
     return candidates
-
-
-def _scored_forms(relation: Relation, scope: Scope, tried: Tried) -> list[Scored]:
-    """The relation, and an equation's other forms, less those that are plainly not how the columns were computed."""
-    pool = scope.pool
-    first = score(relation, pool, len(scope.names))
-    scored = [Scored(relation, first)] if first else []
-    if not isinstance(relation, Equation) or (first is None and relation.fit == Fit.APPROXIMATE):
-        return scored
-    tried.add((relation.left, frozenset(relation.terms)))
-    for form in _other_forms(relation, scope, tried):
-        if own := score(form, pool, len(scope.names)):
-            scored.append(Scored(form, own))
-    strong = [one for one in scored if one.score.is_strong] or scored
-    best = min((_implausibility(one.relation, scope) for one in strong), default=None)
-    return [one for one in strong if _implausibility(one.relation, scope) == best]
-
-
-def _other_forms(equation: Equation, scope: Scope, tried: Tried) -> Iterator[Equation]:
-    pool = scope.pool
-
-    def fit(left: str, terms: Sequence[Expr] | None) -> Equation | None:
-        if not terms or (left, frozenset(terms)) in tried:
-            return None
-        tried.add((left, frozenset(terms)))
-        form = fit_equation(pool, left, terms)
-        return form if form and set(columns_of(form)) == set(columns_of(equation)) else None
-
-    if shorter := fit(equation.left, factored(equation)):
-        equation = shorter
-        yield shorter
-    sources = [name for name in equation.sources if not pool.is_label(name)]
-    if equation.is_linear:  # a total varies more than its parts
-        weights = dict(zip(equation.sources, map(abs, equation.coefficients), strict=True))
-        sources.sort(key=lambda name: -weights[name] * pool.spread(name))
-    for name in sources[:MOST_DIRECTIONS]:
-        if form := fit(name, solved_for(equation, name, pool.term(equation.left))):
-            yield form
-            yield from filter(None, [fit(name, factored(form))])
-
-
-def _implausibility(relation: Relation, scope: Scope) -> tuple[object, ...]:
-    """What the bits do not know. Sorts the likeliest left side of one equation first."""
-    pool, left = scope.pool, relation.left
-    has_counts = any(map(pool.is_count, relation.sources))
-    is_rounded_count = pool.is_count(left) and relation.fit > (Fit.EXACT if has_counts else Fit.ROUNDED)
-    # The rest of the search sees only the source of a copy, so that must be the column which stays.
-    is_copy = relation.shape == "copy" and scope.roles.target not in columns_of(relation)
-    keeps = [-part for part in preference(scope.roles, pool.table.columns[left])] if is_copy else []
-    return (
-        relation.fit == Fit.APPROXIMATE,
-        keeps,
-        pool.is_date(left),  # a duration is computed from two dates
-        is_rounded_count and not relation.is_linear,  # and a rate from two counts
-    )
 
 
 def _settled(relations: Sequence[Relation]) -> set[str]:

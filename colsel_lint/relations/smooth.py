@@ -9,7 +9,7 @@ from colsel_lint.relations.equation import LAPLACE_WIDTH
 from colsel_lint.relations.expression import COLUMN_BITS
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.relation import Fit, Length, Shape, Support, count_support
-from colsel_lint.relations.score import SMOOTH_BITS
+from colsel_lint.relations.rivals import SMOOTH_BITS
 from colsel_lint.stats.arrays import Floats, Mask
 from colsel_lint.stats.cells import joint_codes
 from colsel_lint.stats.smoothing import Smoother, fit_smoother

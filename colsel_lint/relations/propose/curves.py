@@ -55,7 +55,8 @@ def _fit_curves(pool: Pool, left: str, source: str) -> list[Relation | None]:
     line, spread = trimmed_fit(x[None], y), pool.spread(left)
     found: list[Relation | None] = [fit_line(pool, left, source)] if line.typical < LOOSEST_FIT * spread else []
     can_bend = pool.levels(source) > 3 and pool.levels(left) > 2 and not (pool.is_date(source) or pool.is_date(left))
-    if _is_settled(found) or not can_bend or not _is_bent(x, y, line, spread):
+    # A line with exceptions may be one arm of a corner.
+    if _is_settled(found) or not can_bend or not (any(found) or _is_bent(x, y, line, spread)):
         return found
     smooth = fit_smooth(pool, left, [source])
     if smooth is None and pool.travel(left, [source]) < len(y) / 10 and not _is_exact(x, y, spread):

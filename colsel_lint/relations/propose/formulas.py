@@ -10,8 +10,8 @@ from colsel_lint.relations.expression import Expr, apply
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.propose.terms import ROWS, search_terms
 from colsel_lint.relations.relation import Fit, Relation, columns_of
+from colsel_lint.relations.rivals import SMOOTH_BITS
 from colsel_lint.relations.scope import Attempt, Scope
-from colsel_lint.relations.score import SMOOTH_BITS
 from colsel_lint.relations.smooth import fit_smooth
 from colsel_lint.stats.arrays import Floats, rank_rows, spread_of, unit_rows
 from colsel_lint.stats.robust_fit import trimmed_fit

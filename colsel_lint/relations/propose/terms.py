@@ -9,7 +9,7 @@ from colsel_lint.relations.equation import Equation
 from colsel_lint.relations.equation_fit import LARGEST_TERM, LOOSEST_FIT, fit_equation, is_defined_enough
 from colsel_lint.relations.expression import Expr
 from colsel_lint.relations.pool import Pool
-from colsel_lint.relations.score import ROWS_WEIGHED
+from colsel_lint.relations.relation import ROWS_WEIGHED
 from colsel_lint.stats.arrays import Floats
 from colsel_lint.stats.chance import FEWEST_ROWS
 from colsel_lint.stats.robust_fit import DRAW_ROWS, best_terms, trimmed_fit

@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from copy import copy
 from dataclasses import replace
-from itertools import islice
-from math import ceil
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import clone, is_classifier
-from sklearn.model_selection import check_cv
 
 from colsel_lint.experiments.budget import Size, Workload
 from colsel_lint.experiments.dataset import Dataset, take_rows
 from colsel_lint.experiments.evaluation.fitting import Steps, parts_of
-from colsel_lint.experiments.evaluation.holdout_scheme import HoldoutScheme, stable_repeats
+from colsel_lint.experiments.evaluation.given_splits import (
+    USUAL_FOLDS,
+    count_splits,
+    given_scheme,
+    is_random,
+    positions_among,
+)
+from colsel_lint.experiments.evaluation.holdout_scheme import MOST_REPEATS
 from colsel_lint.experiments.evaluation.parallel import Progress, Worker
 from colsel_lint.experiments.evaluation.scoring import Scorer, named_scorer, own_scorer
-from colsel_lint.experiments.evaluation.splitting import Folds, Split, Splitter
 from colsel_lint.experiments.inputs import Inputs
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.sampling import Sampler
@@ -36,7 +38,6 @@ from colsel_lint.stats.arrays import Floats, Indices
 from colsel_lint.table.frames import to_pandas
 from colsel_lint.table.table import Table
 
-MOST_SPLITS = 100
 UNKNOWN_CANDIDATES = 10  # for the cost of a search whose size cannot be told
 PROJECTIONS = 8  # of a sparse matrix, to tell copies of rows by
 _PIPELINES = ("sklearn.pipeline", "imblearn.pipeline")
@@ -85,7 +86,7 @@ def study_of_estimator(
         copies=copy_groups(np.column_stack([_as_numbers(X), pd.factorize(y)[0]])),
     )
     cv = checked_folds(cv)
-    procedure = read_estimator(estimator, None if best_score else cv or 5)
+    procedure = read_estimator(estimator, None if best_score else cv or USUAL_FOLDS)
     workload, size = _workload(procedure, cv, data.groups, Size(len(y), len(data.names), data.classes))
     size = workload.affordable(size)
     if size.rows < len(y):
@@ -96,7 +97,7 @@ def study_of_estimator(
     study = _study(estimator, data, cv, scorer, workload, size, shuffled, seed, progress)
     steps = dict(study.candidates[0])
     seen: dict[Fault, ExposedStep] = {
-        name: ExposedStep(type(steps[name]).__name__, (name,), "all" if rows is None else _among(data, rows))
+        name: ExposedStep(type(steps[name]).__name__, (name,), "all" if rows is None else positions_among(data, rows))
         for name, rows in (exposed or {}).items()
     }
     return replace(
@@ -164,20 +165,19 @@ def _study(
     seed: int,
     progress: Progress | None,
 ) -> Study:
-    estimator, searches = _quiet_clone(estimator, seed), _searches(estimator)
-    if cv is None and searches:
-        cv = checked_folds(_searches(estimator)[0].cv) or 5
-        _searches(estimator)[0].set_params(scoring=scorer.function, refit=_single_refit(searches[0].refit))
-    if _is_random(cv) and cv.random_state is None:
-        cv = _seeded(cv, seed)
-    scheme, notes = _scheme(estimator, data, cv, shuffled, seed)
-    repeats = workload.affordable_repeats(size, scheme.splitter.repeats)
-    given = scheme.given and [*scheme.given, *_more_repeats(cv, data, repeats - 1, seed)]
+    estimator = _quiet_clone(estimator, seed)
+    if cv is None and (searches := _searches(estimator)):  # the search's own folds and score are the declared ones
+        search = searches[0]
+        cv = checked_folds(search.cv) or USUAL_FOLDS
+        search.set_params(scoring=scorer.function, refit=search.refit if callable(search.refit) else True)
+    most_repeats = workload.affordable_repeats(size, MOST_REPEATS)
+    kind = splitting_of(cv, estimator)[0]
+    scheme, notes = given_scheme(cv, kind, data, shuffled=shuffled, most_repeats=most_repeats, seed=seed)
     return Study(
         data=data,
         pipelines=Pipelines([_steps(estimator)]),
         scorer=scorer,
-        scheme=replace(scheme, splitter=replace(scheme.splitter, repeats=repeats), given=given),
+        scheme=scheme,
         costs=Costs(corrected=workload.corrected(size), shuffled=workload.declared(size)),
         is_live=True,
         notes=notes,
@@ -186,71 +186,12 @@ def _study(
     )
 
 
-def _scheme(estimator: Any, data: Dataset, cv: Any, shuffled: bool, seed: int) -> tuple[HoldoutScheme, list[str]]:
-    """The user's own splits, and a splitter that makes their like where they must be corrected."""
-    usual: Any = "stratified" if data.classes else "kfold"
-    if cv is None:
-        return HoldoutScheme(splitter=Splitter(kind=usual, repeats=stable_repeats(len(data)), seed=seed)), []
-    splits, total = _splits(cv, data)
-    scored = sum(len(held) for _, held in splits)
-    method = splitting_of(cv, estimator)[0]
-    is_partition = len(splits) > 1 and 1 < len(data) / len(splits[0].held) <= MOST_SPLITS
-    splitter = Splitter(
-        kind=method if method in ("kfold", "stratified", "group", "time") else usual,
-        folds=max(round(len(data) / len(splits[0].held)) - (method == "time"), 2) if is_partition else 5,
-        share=scored / len(data) if len(splits) == 1 else None,
-        repeats=stable_repeats(scored),
-        gap=getattr(cv, "gap", 0) if data.time is None else 0,
-        seed=seed,
-    )
-    can_redraw = shuffled or method in ("kfold", "stratified", "group")
-    scheme = HoldoutScheme(splitter=splitter, given=[splits], can_redraw=can_redraw, redraws=shuffled)
-    return scheme, [f"on {len(splits):,} of {total:,} folds"] if len(splits) < total else []
-
-
-def _splits(cv: Any, data: Dataset) -> tuple[list[Split], int]:
-    """The user's splits, thinned evenly if there are very many; and how many there were."""
-    if isinstance(cv, list):
-        pairs, total = ([_among(data, part) for part in pair] for pair in cv), len(cv)
-    else:
-        splitter = check_cv(cv, data.y, classifier=bool(data.classes))
-        total = int(splitter.get_n_splits(data.X, data.y, data.groups))
-        pairs = splitter.split(data.X, data.y, data.groups)
-    stride = ceil(min(total, len(data) + MOST_SPLITS) / MOST_SPLITS)
-    return [Split(*pair) for pair in islice(pairs, 0, stride * MOST_SPLITS, stride)], total
-
-
-def _among(data: Dataset, part: Any) -> Indices:
-    """From positions in the whole table, or a mask over it, to positions in the sample."""
-    array = np.asarray(part)
-    return np.flatnonzero(np.isin(data.numbers - 1, np.flatnonzero(array) if array.dtype == bool else array))
-
-
-def _is_random(cv: Any) -> bool:
-    return hasattr(cv, "get_n_splits") and hasattr(cv, "random_state") and getattr(cv, "shuffle", True)
-
-
-def _seeded(cv: Any, seed: int) -> Any:
-    cv = copy(cv)
-    cv.random_state = seed % 2**32
-    return cv
-
-
-def _more_repeats(cv: Any, data: Dataset, many: int, seed: int) -> Folds:
-    """Folds that are not shuffled follow the order of the rows, which may matter, so they are not drawn again."""
-    return [_splits(_seeded(cv, seed + 1 + repeat), data)[0] for repeat in range(many if _is_random(cv) else 0)]
-
-
 def _workload(procedure: Procedure, cv: Any, groups: Any, size: Size) -> tuple[Workload, Size]:
     assert procedure.live
-    if isinstance(cv, list):
-        splits = len(cv)
-    else:
-        known = None if groups is None else np.nan_to_num(groups)
-        splits = check_cv(cv).get_n_splits(np.empty((size.rows, 1)), None, known)
     model = procedure.model or Step(spec=MODELS["other"], name="model", key="model", location=procedure.location)
+    # Their costs are estimated as those of classes that a plan names.
     parts = [replace(part, path=part.name, parameters=part.params) for part in (*procedure.steps, model)]
-    workload = Workload(parts, (), min(splits, MOST_SPLITS), 5, nested=cv is not None, live=True)
+    workload = Workload(parts, (), count_splits(cv, size.rows, groups), USUAL_FOLDS, nested=cv is not None, live=True)
     return workload, replace(size, candidates=procedure.live.candidates or UNKNOWN_CANDIDATES, frames=True)
 
 
@@ -270,10 +211,6 @@ def _scorer(estimator: Any, scoring: Any, metric: str | None, classes: int, posi
     return named_scorer(scoring or ("accuracy" if classes else "r2"), estimator, classes, positive)
 
 
-def _single_refit(refit: Any) -> Any:
-    return refit if callable(refit) else True
-
-
 def _searches(estimator: Any) -> list[Any]:
     """The search objects in an estimator, outermost first."""
     return [part for part in parts_of(estimator) if search_space(part) is not None]
@@ -283,7 +220,7 @@ def _quiet_clone(estimator: Any, seed: int) -> Any:
     """Unseeded parts get the audit's seed, so that results repeat, and no part writes a cache or a log."""
     estimator = clone(estimator)
     for part in parts_of(estimator):
-        if _is_random(part) and part.random_state is None:
+        if is_random(part) and part.random_state is None:
             part.random_state = seed
         elif hasattr(part, "get_params") and not isinstance(part, type):
             params = part.get_params(deep=False)

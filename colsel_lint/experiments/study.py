@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -92,14 +93,19 @@ class Study:
         data, scheme = self.data, self.scheme
         if data.groups is None and data.time is None and data.copies is None:
             return []
-        trained: set[Fault] = {"train"} if scheme.score == "train" else set()
-        found: set[Fault] = {*faults_of(data, scheme.once().folds(data, trained)[0])}
+
+        def faults_after(corrected: set[Fault]) -> set[Fault]:
+            if scheme.score == "train":  # its folds are those that would replace it
+                corrected = {"train", *corrected}
+            return {*faults_of(data, chain.from_iterable(scheme.folds(data, corrected)))}
+
+        found = faults_after(set())
         if scheme.score == "test" and data.is_test.any():
             found &= {"copies"}  # the rows of a test table cannot be split in another way
         if scheme.splitter.kind == "time" and data.time is None:
             found.discard("split")  # the order of the rows stands for time, which goes before groups
-        if data.copies is not None and found:  # folds that are drawn again may part copies that these did not
-            found |= faults_of(data, scheme.once().folds(data, {*trained, *found})[0])
+        if data.copies is not None and found and "copies" not in found:
+            found |= faults_after(found)  # folds that are drawn again may part copies that these did not
         return [fault for fault in ("split", "dates", "copies") if fault in found]
 
     def refuse_few_rows(self) -> None:
@@ -132,9 +138,8 @@ class Study:
 
     def score_shuffled(self, donors: Indices, one_fold: int | None = None) -> float:
         """The declared procedure on one set of folds, with each row's target taken from its donor."""
-        data = self.data.with_target(self.data.y[donors])
-        if data.event is not None:
-            data = replace(data, event=data.event[donors])
+        donated = replace(self.data, X=self.data.all_rows).take(donors)  # the features need no copy
+        data = replace(self.data, y=donated.y, event=donated.event, offset=donated.offset)
         shuffled = replace(self, data=data, scheme=self.scheme.once())
         return shuffled._run((), Worker(), "", one_fold).mean
 
@@ -188,27 +193,17 @@ class Study:
             if fault not in corrected:
                 exposure = Exposure(self._rows_seen(step, corrected), step.cross_fitted)
                 exposures |= dict.fromkeys(step.parts, exposure)
-        steps = self.candidates[0]
-        ends = [index + 1 for index, (name, step) in enumerate(steps) if name in exposures and is_sampler(step)]
-        data, scheme, start = self._input, self.scheme, 0
-        for end in ends:
+        fitter, scheme, steps, start = Fitter(self._input, exposures), self.scheme, self.candidates[0], 0
+        for end, (name, sampler) in enumerate(steps, 1):
+            if name not in exposures or not is_sampler(sampler):
+                continue
             if any(other[:end] != steps[:end] for other in self.candidates):
-                raise CannotMeasure("a search among steps that come before resampling cannot be replayed")
-            seen = exposures[steps[end - 1][0]]
-            ahead = {name: exposures.get(name, seen) for name, _ in steps[start:end]}
-            saw_all = len(seen.rows) == len(data)
-            resampled = Fitter(data, ahead).resampled(steps[start:end], seen.rows)
-            later = {name: exposure for name, exposure in exposures.items() if name not in ahead}
-            exposures = {
-                name: replace(
-                    exposure, rows=resampled.all_rows if len(exposure.rows) == len(data) else resampled.own_rows
-                )
-                for name, exposure in later.items()
-            }
+                raise CannotMeasure("a search among the steps up to a sampler that saw the scored rows is not replayed")
+            saw_all = len(fitter.exposures[name].rows) == len(fitter.data)
             # A user's own splits are of other rows, and the test rows may be set aside already.
             scheme = replace(scheme, given=None, test_share=scheme.test_share if saw_all else None)
-            data, start = resampled, end
-        return Fitter(data, exposures), [candidate[start:] for candidate in self.candidates], scheme
+            fitter, start = fitter.after_sampler(steps[start:end]), end
+        return fitter, [candidate[start:] for candidate in self.candidates], scheme
 
     def _rows_seen(self, step: ExposedStep, corrected: Collection[Fault]) -> Indices:
         if not isinstance(step.rows, str):

@@ -10,18 +10,11 @@ from typing import Any, cast
 from colsel_lint.errors import InputError
 from colsel_lint.libraries import look_up_object
 from colsel_lint.plan.methods import Method
-from colsel_lint.plan.objects import Part, is_a, method_of, model_method, search_space, step_method, walk
+from colsel_lint.plan.objects import Part, is_a, model_method, search_space, step_method, walk
 from colsel_lint.plan.penalties import penalty_of_object
 from colsel_lint.plan.procedure import Live, Procedure, Reporting, Splitting, Step, Validation
 from colsel_lint.plan.procedure_keys import VALIDATION
 from colsel_lint.result import Location
-
-_SPLITTERS = {
-    "kfold": "KFold RepeatedKFold ShuffleSplit LeaveOneOut LeavePOut",
-    "stratified": "StratifiedKFold RepeatedStratifiedKFold StratifiedShuffleSplit",
-    "group": "GroupKFold StratifiedGroupKFold GroupShuffleSplit LeaveOneGroupOut LeavePGroupsOut",
-    "time": "TimeSeriesSplit",
-}
 
 
 def read_estimator(
@@ -89,7 +82,8 @@ def splitting_of(cv: Any, estimator: Any) -> tuple[Splitting | None, int]:
         return "stratified" if is_classifier(estimator) else "kfold", cv or 5
     if isinstance(cv, list):
         return None, len(cv)
-    return cast(Splitting | None, method_of(cv, _SPLITTERS)), getattr(cv, "n_splits", 5)
+    entry = look_up_object(cv)
+    return cast(Splitting | None, entry and entry.method), getattr(cv, "n_splits", 5)
 
 
 def _candidates(search: Any) -> int | None:

@@ -156,6 +156,11 @@ def test_a_list_of_splits_is_followed_and_kept_columns_are_read():
     assert {row["column"] for row in live(NOISE, selecting(), splits).stability().evidence["kept"]} == kept
 
 
+def test_listed_rows_keep_their_order():
+    splits, forest = [train_test_split(np.arange(90), random_state=1)], RandomForestClassifier(3, random_state=0)
+    assert declared(NOISE.assign(y=Y > 0), forest, splits) == cross_val_score(forest, X, Y > 0, cv=splits).mean()
+
+
 def test_unseeded_estimators_and_folds_give_the_same_result_twice():
     frame, folds = NOISE.assign(y=Y > 0), KFold(2, shuffle=True)
     first, second = (live(frame, RandomForestClassifier(2), folds).scores() for _ in range(2))
@@ -176,7 +181,7 @@ def test_an_estimator_that_fails_gives_a_reason_without_the_users_values():
 
 
 def test_very_many_folds_are_thinned(monkeypatch):
-    monkeypatch.setattr("colsel_lint.experiments.live.MOST_SPLITS", 10)
+    monkeypatch.setattr("colsel_lint.experiments.evaluation.given_splits.MOST_SPLITS", 10)
     assert "on 10 of 90 folds" in live(NOISE, Ridge(), LeaveOneOut(), metric="neg_mean_squared_error").scores().measured
 
 

@@ -165,6 +165,12 @@ def test_corrected_folds_follow_groups_and_time():
     assert (by_group, by_time) == pytest.approx((grouped.evidence["honest_score"], timed.evidence["honest_score"]))
 
 
+def test_with_fewer_groups_than_folds_each_is_held_out_in_turn():
+    expected = cross_val_score(Ridge(), X, Y, cv=GroupKFold(3), groups=np.arange(100) % 3).mean()
+    result = replay(NOISE.assign(g=np.arange(100) % 3), group="g", model="ridge", validation=ONCE).scores("split")
+    assert result.evidence["honest_score"] == pytest.approx(expected)
+
+
 def test_a_training_score_is_held_against_folds():
     expected = LinearRegression().fit(X, Y).score(X, Y), cross_val_score(LinearRegression(), X, Y, cv=FOLDS).mean()
     assert expected == both(replay(NOISE, model="ols", validation=ONCE, reporting={"score": "train"}).scores())

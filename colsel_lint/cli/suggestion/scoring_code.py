@@ -164,7 +164,7 @@ class ScoringWriter:
         if not others:
             return script.source(first)
         seeded = script.call(
-            script.name(_SPLITS, type(first).__name__), splitter.folds, shuffle=True, random_state=Code("seed")
+            script.name(_SPLITS, type(first).__name__), first.n_splits, shuffle=True, random_state=Code("seed")
         )
         seeds = (
             f"range({splitter.seed}, {splitter.seed + splitter.repeats})"

@@ -119,9 +119,19 @@ class Fitter:
             del recent[stale]
         return Fitted(self.data, before_split, stage)
 
-    def resampled(self, steps: Steps, rows: Indices) -> Dataset:
-        """The dataset after steps that end in a sampler and ran on `rows` before any split."""
-        ahead = Fitter(self.data, {name: replace(self.exposures[name], rows=rows) for name, _ in steps[:-1]})
+    def after_sampler(self, steps: Steps) -> Fitter:
+        """For the steps that follow these, of which the last is a sampler that ran before any split."""
+        data = self._resampled(steps, self.exposures[steps[-1][0]].rows)
+        exposures = {
+            name: replace(exposure, rows=data.all_rows if len(exposure.rows) == len(self.data) else data.own_rows)
+            for name, exposure in self.exposures.items()
+        }
+        return Fitter(data, exposures)
+
+    def _resampled(self, steps: Steps, rows: Indices) -> Dataset:
+        """The steps ahead of the sampler cannot have been fitted in folds that did not exist yet."""
+        seen = {name: replace(self.exposures.get(name, Exposure(rows)), rows=rows) for name, _ in steps[:-1]}
+        ahead = Fitter(self.data, seen)
         stage = ahead.prepare(steps[:-1], rows).before_split
         sampler, X, y = clone(steps[-1][1]), take_rows(stage.X, rows), stage.y[rows]
         new_X, new_y = sampler.fit_resample(X, y)

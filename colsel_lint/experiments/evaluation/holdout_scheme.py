@@ -36,7 +36,7 @@ class HoldoutScheme:
             return splitter
         if data.time is not None:
             return replace(splitter, kind="time", whole_times=True)
-        return replace(splitter, kind="group", stratify=splitter.kind == "stratified")
+        return replace(splitter, kind="group", fewer_folds=True, stratify=splitter.kind == "stratified")
 
     def test_splits(self, data: Dataset, corrected: Collection[object]) -> Folds:
         """The non-test rows and the test rows, of which there may be none."""

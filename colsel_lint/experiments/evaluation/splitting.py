@@ -20,6 +20,7 @@ FoldFault = Literal["split", "dates", "copies"]
 
 # StratifiedGroupKFold takes a millisecond for every five groups. With more groups, chance balances the classes.
 MOST_STRATIFIED_GROUPS = 1_000
+FEWEST_GROUPS_IN_A_FOLD = 2  # with fewer, it can leave a fold empty
 
 
 class Split(NamedTuple):
@@ -38,6 +39,7 @@ class Splitter:
     repeats: int = 1
     gap: int = 0
     stratify: bool = False  # balance the classes even where whole groups are held out
+    fewer_folds: bool = False  # where there are too few groups, hold out each in turn
     whole_times: bool = False  # keep the rows of one time on one side
     whole_copies: bool = False  # likewise the copies of one row
     shuffle_groups: bool = False  # even without repeats. Otherwise they are dealt by size, as in `GroupKFold(5)`
@@ -49,14 +51,14 @@ class Splitter:
             return [without_copies(data, splits) if self.whole_copies else splits]
         units = self.units(data, rows)
         many = len(rows) if units is None else int(units.max()) + 1
-        if many < (2 if self.share else self.folds):
+        if many < (2 if self.share or self.fewer_folds else self.folds):
             raise CannotMeasure(f"{many:,} {'rows' if units is None else 'groups'} are too few for {self.folds} folds")
         splits = [
             Split(rows[train], rows[held])
             for splitter in self.splitters(data, units)
             for train, held in splitter.split(rows, data.y[rows], *(() if units is None else (units,)))
         ]
-        each = 1 if self.share else self.folds
+        each = len(splits) // self.repeats
         return [splits[start : start + each] for start in range(0, len(splits), each)]
 
     def once(self, data: Dataset, rows: Indices) -> list[Split]:
@@ -89,12 +91,13 @@ class Splitter:
         if units is None:
             repeated = model_selection.RepeatedStratifiedKFold if stratify else model_selection.RepeatedKFold
             return [repeated(n_splits=self.folds, n_repeats=self.repeats, random_state=self.seed)]
-        stratify = stratify and units.max() < MOST_STRATIFIED_GROUPS
+        stratify = stratify and FEWEST_GROUPS_IN_A_FOLD * self.folds <= units.max() + 1 <= MOST_STRATIFIED_GROUPS
         grouped = model_selection.StratifiedGroupKFold if stratify else model_selection.GroupKFold
+        folds = min(self.folds, int(units.max()) + 1)
         if self.repeats == 1 and not self.shuffle_groups:
-            return [grouped(self.folds)]
+            return [grouped(folds)]
         seeds = [(self.seed + repeat) % 2**32 for repeat in range(self.repeats)]
-        return [grouped(self.folds, shuffle=True, random_state=seed) for seed in seeds]
+        return [grouped(folds, shuffle=True, random_state=seed) for seed in seeds]
 
     def splits_distinct_times(self, data: Dataset, rows: Indices) -> bool:
         """Whether the folds are cut from the distinct times, because cutting the rows would not do."""

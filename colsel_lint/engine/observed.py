@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -60,6 +61,7 @@ class ObservedRun:
         self._session, self._log, self._file, self._skipped = session, log, file, skipped
         self.shown = shown
         self._fits: list[GatheredRun] = []
+        self._problems: list[InputError] = []
         self.gathered: GatheredRun | None = None
 
     def judge(self, old: Record | None) -> Record:
@@ -99,19 +101,21 @@ class ObservedRun:
     def _run(self) -> Gathered:
         request, analysis = self._session.request, self.analysis
         remarks = [*self._skipped, *analysis.remarks()]
-        workflows = self._workflows()
+        workflows = self._workflows(remarks)
         self._fits = list(self._statsmodels_fits(workflows[0], remarks))
         # The run's subject holds the table of its final model. Further statsmodels fits are subjects of their own.
-        if analysis.matrix is None and self._fits:
+        if self._fits and analysis.final and analysis.final[0].entry.kind == "inference":
             gathered = self._fits.pop()
         else:
             roles = Roles(exclude=request.exclude, keep=request.keep, group=request.group, time=request.time)
             words, purpose = Words(request.redact), request.purpose or "predict"
             gathered = GatheredRun("run", Audit(path=self.shown, purpose=purpose, roles=roles, words=words))
-            self._add_final_model(gathered)
+            with self._guard("the matrix of its final model"):
+                self._add_final_model(gathered)
         audit = gathered.audit
         audit.code = workflows
         gathered.remarks += remarks
+        gathered.unread += self._problems
         gathered.unchecked = gathered.unchecked or self._why_unchecked(audit)
         if self._log.fault:
             site, error = self._log.fault
@@ -166,15 +170,29 @@ class ObservedRun:
             gathered.inputs.append(partial(_hashed_matrix, partial(frame_sha256, audit.fit.frame), shown))
             yield gathered
 
-    def _workflows(self) -> tuple[Workflow, ...]:
+    @contextmanager
+    def _guard(self, what: str) -> Iterator[None]:
+        """A run may have taken hours, so a part that fails makes the audit incomplete and leaves the rest of it."""
+        try:
+            yield
+        except InputError as error:
+            self._problems.append(error)
+        except Exception as error:
+            problem = f"{what} could not be checked: {describe_crash(error, self._session.request.redact)}"
+            self._problems.append(InputError(problem, self.shown))
+
+    def _workflows(self, remarks: list[str]) -> tuple[Workflow, ...]:
+        from colsel_lint.code.tracer import Tracer
         from colsel_lint.observe.facts.merging import Merger
 
         analysis, paths = self.analysis, self._session.paths
-        if self._file is None:
+        trace = None
+        if self._file:
+            with self._guard("its source"):
+                trace = Tracer(paths.show).workflow(absolute(self._file))
+        if trace is None:
             return (replace(analysis.workflow, waivers=analysis.sources.waivers()),)
-        from colsel_lint.code.tracer import Tracer
-
-        trace = Tracer(paths.show).workflow(absolute(self._file))
+        remarks += [f"steps written by hand: {gap}" for gap in trace.not_checked if gap not in trace.lost]
         run, rest = Merger(analysis.lineage, analysis.facts, analysis.sources).merge(analysis.workflow, trace)
         # The program may have reached modules that the trace did not.
         known = {(waiver.rule, str(waiver.location)) for waiver in rest.waivers}
@@ -225,6 +243,8 @@ class ObservedRun:
             return None
         if self._log.other_processes:
             return "no score was seen, and fits in other processes are not seen; run it in one process"
+        if audit.measurements is None and self.analysis.final:
+            return "no score was seen, and the model's columns could not be judged; check them as a table"
         if audit.measurements is None:
             return "no fit of a model was seen; run the program that trains it"
         return None

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from colsel_lint.observe.dummies import join_dummies
-from colsel_lint.observe.following.gathering import Columns, as_frame, gather, gather_target, names_of
+from colsel_lint.observe.following.gathering import Columns, as_frame, gather, gather_target, names_of, target_name
 from colsel_lint.observe.following.identities import Ids
 from colsel_lint.observe.following.lineage import Lineage
 from colsel_lint.observe.recording import matrices
@@ -183,7 +183,7 @@ def _joined(lineage: Lineage, reached: FitCall, model: FitCall, fold: Fold | Non
         frame = join_dummies(frame, lineage.log.dummies)
     target = None
     if y is not None:
-        target = model.target_name or "target"
+        target = target_name(lineage, model) or "target"
         target = f"{target} (the target)" if target in names else target
         frame = frame.assign(**{target: y})
     is_scored = ~ids.are_among(rows, fold.train) if fold else np.zeros(len(rows), dtype=bool)

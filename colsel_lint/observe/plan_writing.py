@@ -3,18 +3,22 @@
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from colsel_lint.errors import InputError
 from colsel_lint.libraries import Entry, look_up_object
+from colsel_lint.models.from_statsmodels import ReadFit, read_fit
 from colsel_lint.observe.analysis import Analysis
 from colsel_lint.observe.facts.exposures import Judged
 from colsel_lint.observe.final_matrix import source_names
+from colsel_lint.observe.following.gathering import target_name
 from colsel_lint.observe.plan_steps import WrittenStep, by_class, by_short_name
 from colsel_lint.observe.recording.events import FitCall, Transformed
 from colsel_lint.observe.recording.handlers import introspection
 from colsel_lint.observe.scoring.scorers import metric_of
+from colsel_lint.plan.formula import Formula, parse_formula
 from colsel_lint.plan.methods import STEPS
 from colsel_lint.plan.procedure_keys import VALIDATION
 from colsel_lint.plan.roles import Roles
@@ -37,6 +41,9 @@ class PlanWriter:
         self._judged = next(iter(faulty), None) or next((one for one in held_out if one.score is score), None)
         if self._judged:
             self._model = self._judged.score.folds[0].model
+        self._fit: ReadFit | None = None
+        with suppress(InputError):  # a kind of statsmodels fit that is not supported
+            self._fit = None if self._model.result is None else read_fit(self._model.result)
         # A search stands for the refit of its winner.
         search = self._model.search
         self._whole = search.model if search else self._model
@@ -56,15 +63,25 @@ class PlanWriter:
     def _relative(self, file: Path) -> str:
         return Path(os.path.relpath(file, self._folder)).as_posix()
 
+    def _formula(self) -> Formula | None:
+        """That of a statsmodels fit, if a plan may hold all of its terms."""
+        with suppress(InputError):
+            if self._fit and self._fit.formula and not self._fit.event:
+                return parse_formula(self._fit.formula)
+        return None
+
     def _table_keys(self, has_hidden_choice: bool) -> Iterator[str]:
-        target, roles = self._model.target_name, self._roles
+        roles, formula = self._roles, self._formula()
+        target = formula.target if formula else target_name(self._analysis.lineage, self._model)
         validation = self._judged.score.validation if self._judged else None
         reached = validation.first_fit if validation and validation.first_fit else self._model
         features = [name for name in source_names(self._analysis.lineage, reached) if name != target]
-        files = self._analysis.log.files_read
-        holding = [file for file, names in files.items() if names and target in names and file.is_file()]
+        files, needed = self._analysis.log.files_read, {target, *(formula.columns if formula else ())}
+        holding = [file for file, names in files.items() if needed.issubset(names or ()) and file.is_file()]
         keys: dict[str, Any] = {}
-        if len(holding) == 1:
+        if len(holding) == 1 and formula:
+            keys = {"data": self._relative(holding[0]), "formula": formula.text}
+        elif len(holding) == 1:
             names = files[holding[0]] or ()
             read = [name for name in names if name in set(features)]
             keys = {"data": self._relative(holding[0]), "target": target}
@@ -79,9 +96,13 @@ class PlanWriter:
             keys |= {key: [name for name in value if name in names] for key, value in given.items()}
             self._group = self._group if self._group in names else None
         else:
-            yield '# data = "TABLE"  # no one file that the program read is known to hold the target'
-            keys = {"target": target}
-        keys |= {"purpose": self._purpose, "group": self._group, "time": roles.time}
+            yield '# data = "TABLE"  # no one file that the program read is known to hold these columns'
+            keys = {"formula": formula.text} if formula else {"target": target}
+        keys |= {
+            "purpose": self._purpose or ("interpret" if self._fit else None),
+            "group": self._group,
+            "time": roles.time,
+        }
         keys["code"] = [self._relative(self._code)] if self._code else None
         yield from (_key(name, value) for name, value in keys.items() if value)
 
@@ -111,6 +132,8 @@ class PlanWriter:
             step = by_class(part, searched.get(id(part), {}), is_model=False) if is_linear else None
             if step or entry.kind != "stateless":
                 steps.append((step or by_short_name(type(part).__name__, entry, is_model=False), "train"))
+        if self._fit and not self._fit.event:
+            return steps, WrittenStep(self._fit.method)
         model = last is not None and by_class(last, searched.get(id(last), {}), is_model=True)
         return steps, model or by_short_name(self._model.name, self._model.entry, is_model=True)
 

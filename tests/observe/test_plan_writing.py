@@ -69,3 +69,18 @@ def test_a_search_becomes_lists_and_unused_columns_are_excluded(tables):
         ("impute", "train"),
         ("standardize", "train"),
     ]
+
+
+def test_a_statsmodels_fit_gives_its_formula(tables):
+    plan = plan_of("statsmodels on a given formula, with its diagnostics", tables)
+    assert (plan["data"], plan["formula"]) == ("houses.csv", "price ~ area + rooms + np.log(age)")
+    assert (plan["model"], plan["purpose"], plan["reporting"]["p_values"]) == (
+        {"method": "ols"},
+        "interpret",
+        "same-rows",
+    )
+
+
+def test_arrays_taken_from_a_frame_still_name_the_table_and_target(tables):
+    plan = plan_of("selection before a loop written by hand", tables)
+    assert (plan["data"], plan["target"], "features" in plan) == ("noise.csv", "y", False)

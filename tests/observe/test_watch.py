@@ -124,6 +124,13 @@ def test_a_fault_of_the_observer_leaves_the_program_alone(monkeypatch):
     assert "the observer failed at" in watched.result.problems[0].message
 
 
+def test_an_unknown_column_in_the_options_leaves_the_findings_on_leaks():
+    with colsel_lint.watch(group="patient", measure=False) as watched:
+        leak()
+    assert (watched.result.verdict, rules(watched.result)[0]) == ("incomplete", "selection-leak")
+    assert "patient" in watched.result.problems[0].message
+
+
 def test_what_is_changed_after_a_fit_does_not_change_the_audit():
     frame = pd.DataFrame(X[:, :3], columns=["a", "b", "c"]).assign(twice_a=2 * X[:, 0])
     with colsel_lint.watch() as watched:

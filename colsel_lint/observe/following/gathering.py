@@ -138,3 +138,15 @@ def gather_target(lineage: Lineage, rows: Ids, model: FitCall, truths: Sequence[
         if not is_missing.any():
             return target
     return None
+
+
+def target_name(lineage: Lineage, model: FitCall) -> str | None:
+    """A part of an array has no name, but the whole may have had one when it was split."""
+    if model.target_name or model.y is None:
+        return model.target_name
+    for snapshot in lineage.log.snapshots:
+        if snapshot.target_name and snapshot.target is not None and snapshot.target.dtype == model.y.dtype:
+            found = lineage.ids.positions(lineage.ids[model.X].rows, lineage.ids[snapshot].rows)
+            if (found >= 0).any() and (snapshot.target[found[found >= 0]] == model.y[found >= 0]).all():
+                return snapshot.target_name
+    return None

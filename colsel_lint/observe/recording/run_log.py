@@ -78,6 +78,7 @@ class RunLog:
         self.files_read: dict[Path, tuple[str, ...] | None] = {}  # with the names of their columns
         self.sites: dict[Site, None] = {}  # of all watched calls, recorded or not
         self.scores_at: dict[tuple[Site, str], list[float]] = {}  # by call, whether or not that was followed
+        self.vector_names: ByIdentity[str] = ByIdentity()  # of arrays that were taken from a named column
         self.dummies: set[str] = set()  # the names of columns that get_dummies made
         self.saved: dict[Hashable, FitCall | None] = {}  # by the state that was pickled. None if two share one.
         self.cut_short: dict[CodeLine, None] = {}  # loops whose later rounds were not followed

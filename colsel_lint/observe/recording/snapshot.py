@@ -33,6 +33,7 @@ class Snapshot:
         self.index = matrix.index if matrices.is_pandas(matrix) else None
         self.is_flat = len(getattr(data, "shape", ())) == 1 or (isinstance(data, list) and self.width == 1)
         self.target: NDArray[Any] | None = None  # the first that came with it
+        self.target_name: str | None = None
         self.copy = matrices.copy_of(matrix) if whole else None
         self.sample: Any = None
         self.sample_rows: Positions = np.arange(0)

@@ -56,10 +56,16 @@ _PROCESS_STARTERS: dict[str, tuple[str, Handler]] = {
 }
 # Large packages, whose classes would take a tenth of a second to look through.
 _WITHOUT_ESTIMATORS = ("numpy", "scipy", "pandas", "pyarrow", "polars", "matplotlib", "narwhals")
-_FRAME_MODULES = ("pandas.core.frame", "polars.dataframe.frame")
 _FRAME_METHODS: dict[str, Handler] = {
     **dict.fromkeys(("to_numpy", "values"), library_calls.frame_to_array),
     "to_dummies": library_calls.make_dummies,
+}
+_COLUMN_METHODS: dict[str, Handler] = dict.fromkeys(("to_numpy", "values"), library_calls.column_to_array)
+_FRAME_CLASSES = {
+    "pandas.core.frame": ("DataFrame", _FRAME_METHODS),
+    "pandas.core.series": ("Series", _COLUMN_METHODS),
+    "polars.dataframe.frame": ("DataFrame", _FRAME_METHODS),
+    "polars.series.series": ("Series", _COLUMN_METHODS),
 }
 _USES_OF_A_FIT = ("transform", "fit_transform", "predict", "get_support")
 
@@ -109,9 +115,10 @@ class Watcher:
                 return
             if isinstance(file := members.get("__file__"), str) and file in self.log.own_code:
                 self.log.own_files[file] = None
-            if module_name in _FRAME_MODULES and "DataFrame" in members:
-                for name, handler in _FRAME_METHODS.items():
-                    for function in _functions(members["DataFrame"], name):
+            class_name, methods = _FRAME_CLASSES.get(module_name, ("", {}))
+            if class_name in members:
+                for name, handler in methods.items():
+                    for function in _functions(members[class_name], name):
                         self._watch_direct_calls(function, handler)
             if module_name == "pandas" and type(members.get("get_dummies")) is FunctionType:
                 self._watch(members["get_dummies"], library_calls.make_dummies)

@@ -23,7 +23,7 @@ def record(call: WatchedCall, event: E) -> E:
     return call.log.add(event)
 
 
-def target_of(given: Any, X: Snapshot) -> NDArray[Any] | None:
+def target_of(call: WatchedCall, given: Any, X: Snapshot) -> NDArray[Any] | None:
     """A copy of the target, which also helps to recognise the rows of `X`."""
     from colsel_lint.observe.recording.matrices import are_equal, as_vector
 
@@ -31,14 +31,14 @@ def target_of(given: Any, X: Snapshot) -> NDArray[Any] | None:
     if y is None or len(y) != X.rows:
         return None
     if X.target is None:
-        X.target = y
+        X.target, X.target_name = y, target_name_of(call, given)
     return X.target if X.target is y or are_equal(X.target, y) else y
 
 
-def target_name_of(given: Any) -> str | None:
+def target_name_of(call: WatchedCall, given: Any) -> str | None:
     from colsel_lint.observe.recording import matrices
 
     if not (matrices.is_pandas(given) or matrices.is_polars(given)):
-        return None
+        return call.log.vector_names.get(given)
     name = given.name if len(given.shape) == 1 else given.columns[0]
     return name if isinstance(name, str) and name else None

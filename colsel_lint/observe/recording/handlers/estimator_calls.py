@@ -80,8 +80,8 @@ def _record_fit(call: WatchedCall, X: Snapshot | None, result: Any) -> FitCall:
         site=call.site,
         entry=entry,
         X=X,
-        y=target_of(given, X),
-        target_name=target_name_of(given),
+        y=target_of(call, given, X),
+        target_name=target_name_of(call, given),
         blueprint=introspection.blueprint_of(estimator, log.own_code),
         is_classifier=introspection.is_classifier(estimator),
         predicts=introspection.has_method(estimator, "predict") or introspection.has_method(estimator, "fit_predict"),
@@ -96,7 +96,7 @@ def _record_fit(call: WatchedCall, X: Snapshot | None, result: Any) -> FitCall:
     log.fits.set(estimator, fitted)
     if call.function.__name__ == "fit_resample":
         fitted.output = log.snapshot(result[0], call.site, (fitted.name, "output"))
-        target_of(result[1], fitted.output)
+        target_of(call, result[1], fitted.output)
     elif call.function.__name__ == "fit_transform":
         _record_transform(call, fitted, X, result)
     return fitted
@@ -194,7 +194,7 @@ def score(call: WatchedCall) -> Handling:
         X = fitted and _input(call)
     value = log.note_score(call.site, "score", (yield HIDDEN))
     if fitted and X:
-        y = target_of(call.at(2), X)
+        y = target_of(call, call.at(2), X)
         record(call, Predicted(name="score", site=call.site, fit=fitted, X=X, y=y, score=value))
 
 

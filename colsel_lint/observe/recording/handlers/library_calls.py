@@ -29,7 +29,7 @@ def dataset(call: WatchedCall) -> Handling:
     names = call.named("feature_name", "feature_names")
     if X.names is None and isinstance(names, list) and len(names) == X.width:
         X.names = tuple(map(str, names))
-    target_of(label, X)
+    target_of(call, label, X)
     yield HIDDEN
     call.log.datasets.set(call.at(0), (X, copy_of(label) if hasattr(label, "shape") else label))
 
@@ -68,8 +68,8 @@ def _booster_fit(call: WatchedCall) -> FitCall:
         site=call.site,
         entry=_BOOSTING,
         X=data[0],
-        y=target_of(data[1], data[0]),
-        target_name=target_name_of(data[1]),
+        y=target_of(call, data[1], data[0]),
+        target_name=target_name_of(call, data[1]),
         blueprint=Blueprint(partial(booster_estimator, package, call.named(*_ROUNDS)), params),
         is_classifier=is_classification(params),
     )
@@ -83,14 +83,14 @@ def fit_statsmodels(call: WatchedCall) -> Handling:
     log.visit(call.site, name)
     X = log.snapshot(getattr(data, "orig_exog", None), call.site, name, sampled=True)
     result = yield HIDDEN
-    y = target_of(vars(model).get("endog"), X)
+    y = target_of(call, vars(model).get("endog"), X)
     fitted = FitCall(
         name=name,
         site=call.site,
         entry=Entry("inference", True),
         X=X,
         y=y,
-        target_name=target_name_of(getattr(data, "orig_endog", None)),
+        target_name=target_name_of(call, getattr(data, "orig_endog", None)),
         is_classifier=y is not None and bool(np.isin(y, (0, 1)).all()),
         result=result,
     )
@@ -133,7 +133,7 @@ def rank(call: WatchedCall) -> Handling:
         entry=Entry("rank", True, entry.method),
         predicts=False,
         X=X,
-        y=target_of(call.at(first + 1), X),
+        y=target_of(call, call.at(first + 1), X),
         blueprint=None if takes_model else Blueprint(partial(partial, call.function), _options(call, 2)),
     )
     scores = result["importances_mean"] if takes_model and "importances_mean" in result else result
@@ -181,6 +181,12 @@ def frame_to_array(call: WatchedCall) -> Handling:
     result = yield SHOWN
     if names := names_of(call.at(0)):
         call.log.name_array(result, names)
+
+
+def column_to_array(call: WatchedCall) -> Handling:
+    result = yield SHOWN
+    if name := target_name_of(call, call.at(0)):
+        call.log.vector_names.set(result, name)
 
 
 def make_dummies(call: WatchedCall) -> Handling:

@@ -32,7 +32,7 @@ def split(call: WatchedCall) -> Handling:
     else:
         call.log.visit(call.site, "split")
         X = call.log.snapshot(call.at(1), call.site, "split", sampled=True)
-        target_of(call.at(2), X)
+        target_of(call, call.at(2), X)
     folds = yield HIDDEN
     if isinstance(folds, GeneratorType):
         return _recorded(call, folds, X, validation)
@@ -77,7 +77,7 @@ def _record_split(call: WatchedCall, splitter: Any, fold: Any, X: Snapshot, vali
     shuffled = getattr(splitter, "__dict__", {}).get("shuffle") is True or "Shuffle" in name or "Repeated" in name
     method = entry.method if entry else None
     event = DrawnSplit(name=name, site=call.site, X=X, train=train, test=test, method=method, shuffled=shuffled)
-    event.group = target_name_of(call.at(3)) if method == "group" else None
+    event.group = target_name_of(call, call.at(3)) if method == "group" else None
     if validation:
         validation.splits.append(event)
     # The calls that are recorded inside cross-validation get the rows of its first fold.
@@ -92,7 +92,7 @@ def train_test_split(call: WatchedCall) -> Handling:
     log.visit(call.site, "split")
     X = log.snapshot(call.at(0), call.site, "split", sampled=True)
     if len(call.args) > 1:
-        target_of(call.args[1], X)
+        target_of(call, call.args[1], X)
     # It draws its one fold from a splitter, which hands the fold to this record.
     drawn = CrossValidated(name="", site=call.site, model=FitCall(name="", site=call.site, entry=MODEL, X=X))
     drawn.is_search = True
@@ -175,8 +175,8 @@ def _validation(call: WatchedCall, name: str, estimator: Any, scoring: Any) -> C
         site=call.site,
         entry=introspection.entry_of(last, log.own_code, has_target=given is not None),
         X=X,
-        y=target_of(given, X),
-        target_name=target_name_of(given),
+        y=target_of(call, given, X),
+        target_name=target_name_of(call, given),
         blueprint=introspection.blueprint_of(estimator, log.own_code),
         is_classifier=introspection.is_classifier(estimator),
         options=tuple(name for name in call.named("params") or () if name != "groups"),

@@ -107,8 +107,9 @@ def _best_form(pool: Pool, fitted: Equation, estimate: Estimate, values: Values,
     boldest = math.sqrt(rows) * max(2, SINGLE_ERROR * spread / typical)
     guesses: list[Equation] = []
     forms: list[Form] = []
-    for standard_errors in (boldest, 0.3 * math.sqrt(rows) + 3, 3, 1):
-        coefficients, intercept = snap(estimate, standard_errors)
+    step = pool.rounding(fitted.left).step
+    may_be_cut_off = not fitted.is_linear and step / 4 < typical < step
+    for coefficients, intercept in _constants(estimate, boldest, rows, step if may_be_cut_off else 0):
         guess = replace(fitted, coefficients=coefficients, intercept=intercept)
         if not all(coefficients) or guess in guesses:
             continue
@@ -119,6 +120,16 @@ def _best_form(pool: Pool, fitted: Equation, estimate: Estimate, values: Values,
                 break
     forms = forms or list(filter(None, (_approximate(pool, guess, values) for guess in guesses)))
     return min(forms, key=lambda form: form.bits).equation if forms else None
+
+
+def _constants(estimate: Estimate, boldest: float, rows: int, step: float) -> Iterator[tuple[tuple[float, ...], float]]:
+    """Coefficients and intercepts, from those moved by the most standard errors to those moved by the fewest."""
+    coefficients, intercept = snap(estimate, boldest)
+    yield coefficients, intercept
+    if step and not intercept:
+        yield coefficients, -step / 2  # values that were cut off, and not rounded
+    for standard_errors in (0.3 * math.sqrt(rows) + 3, 3, 1):
+        yield snap(estimate, standard_errors)
 
 
 def _within_rounding(pool: Pool, guess: Equation, values: Values) -> Form | None:
@@ -167,6 +178,8 @@ def _may_round_counts(pool: Pool, guess: Equation) -> bool:
     are_counts = [pool.is_count(name) for name in guess.sources]
     is_whole_total = pool.is_count(guess.left) and guess.is_linear and min(guess.coefficients) > 0
     if not any(are_counts) or (pool.is_count(guess.left) != all(are_counts) and not is_whole_total):
+        return False
+    if pool.is_discrete(guess.left):  # a step either way would cover much of its scale
         return False
     if len(guess.terms) == 1:
         return guess.has_simple_coefficients and not (guess.is_linear and abs(guess.coefficients[0]) == 1)

@@ -28,7 +28,7 @@ LEAST_EXPLAINED = 0.7  # of the bits that the column takes alone, once the excep
 SCORED_ROWS = 2_048
 RESULT_WORDS = frozenset(
     """total tot sum avg average mean diff difference delta change duration profit margin net ratio rate share pct
-    percent per norm log ln sq squared""".split()  # noqa: SIM905
+    percent % per norm log ln sq squared""".split()  # noqa: SIM905
 )
 
 
@@ -110,4 +110,4 @@ def _name_bits(relation: Relation) -> float:
 
 
 def _words(name: str) -> set[str]:
-    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)}
+    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|%", name)}

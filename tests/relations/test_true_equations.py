@@ -192,3 +192,15 @@ def test_a_curve_that_only_imitates_a_line_is_not_stated(rng):
     frame = pd.DataFrame({"a": rng.lognormal(-3, 0.5, 500) * np.where(np.arange(500) < 3, 150, 1)})
     frame["z"] = np.where(rng.random(500) < 0.05, rng.permutation(frame.a), 0.032 - frame.a)
     assert all("exp" not in message for message in equations(frame))
+
+
+def test_values_that_were_cut_off_keep_their_round_constant(rng):
+    frame = pd.DataFrame({"balls": rng.integers(20, 500, 150)})
+    frame["runs"] = (frame.balls * rng.uniform(0.7, 1.9, 150)).round()
+    assert equations(frame.assign(z=np.floor(10_000 * frame.runs / frame.balls) / 100))[0].startswith("z = 100 × runs")
+
+
+def test_grades_that_mostly_agree_are_no_formula_of_each_other(rng):
+    grades = rng.integers(0, 9, 3_000)
+    frame = pd.DataFrame({name: grades + rng.choice([-1, 0, 1, 3], 3_000, p=[0.1, 0.76, 0.1, 0.04]) for name in "abc"})
+    assert not equations(frame)

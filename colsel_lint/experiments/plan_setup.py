@@ -60,6 +60,7 @@ class PlanSetup:
         self.marks_missing = marks_missing or self.declared_model is None
         if to_fit:
             self._refuse_unknown_choices()
+            self._refuse_idle_encoders()
 
     @cached_property
     def target(self) -> Target:
@@ -300,6 +301,18 @@ class PlanSetup:
         if procedure.candidates > self._searched == 1 and procedure.reporting.score == "cv" and not validation.nested:
             return "a search in params is replayed only when method is the full name of a class"
         return None
+
+    def _refuse_idle_encoders(self) -> None:
+        """With no column to encode, a leak would be measured as harmless."""
+        has_categories = ColumnState.of(self.inputs.table, self.inputs.features).categories
+        for step in self.steps.values():
+            names_columns = {"cols", "variables"}.intersection(step.first_values)
+            if step.method == "target_encode" and not has_categories and not names_columns:
+                raise CannotMeasure(
+                    f"no feature is a category, so {step.name} has nothing to encode; "
+                    "list its column under categorical, or take it out of exclude"
+                )
+            has_categories |= step.name.endswith("Discretiser")  # feature-engine's can return categories
 
     def _refuse_unknown_choices(self) -> None:
         for step in self.procedure.steps:

@@ -63,8 +63,8 @@ class Comparison:
     def measured(self, blame: Fault | None = None) -> Measured:
         """`blame` names the one fault that a finding is about."""
         clauses, evidence = [self._headline()], self._evidence()
-        if self._study.claimed is not None:
-            clauses.append(self._against_claim(self._study.claimed))
+        if self._claimed is not None:
+            clauses.append(self._against_claim(self._claimed))
         if alone := self._with_only(blame):
             assert self.corrected
             evidence["score_with_this_fault_alone"] = plain(alone.mean)
@@ -157,12 +157,32 @@ class Comparison:
             return f"with {listing(study.leaking, most=4)}" if study.leaking else "in the replay"
         return "as declared" if study.declared is None else "as run"
 
+    @property
+    def _claimed(self) -> float | None:
+        """An error is seldom claimed with scikit-learn's minus sign."""
+        claimed = self._study.claimed
+        return -abs(claimed) if claimed is not None and self._metric.startswith("neg_") else claimed
+
+    @cached_property
+    def _reproduces_claim(self) -> bool | None:
+        """Whether the claimed score is within the declared one's own 95% interval. None if that cannot be told."""
+        if self._claimed is None:
+            return None
+        margin = intervals.of_scores(self.declared, self._study.scorer, self._study.seed).margin
+        if metrics.negligible(self._metric, self._claimed, self.declared.mean):
+            return True
+        return bool(abs(self._claimed - self.declared.mean) <= margin) if np.isfinite(margin) else None
+
     def _against_claim(self, claimed: float) -> str:
         clause = f"the claimed score is {self._show(claimed)}"
-        if self._interval is None or self._metric.startswith("neg_"):  # an error is seldom claimed with its minus sign
-            return clause
-        low, high = self._interval
-        return f"{clause}, {'above' if claimed > high else 'below' if claimed < low else 'within'} that interval"
+        if self._reproduces_claim is not None:
+            procedure = "the declared procedure" if self._study.is_declared else "the replay"
+            clause += (
+                f", which {procedure} {'reproduces within noise' if self._reproduces_claim else 'does not reproduce'}"
+            )
+        if self._interval and self.corrections and claimed > self._interval[1]:
+            clause += ", and which is above the corrected interval"
+        return clause
 
     def _gap_is_clear(self) -> bool:
         """On the same splits, each has its own gap. Otherwise the declared score must lie outside the interval."""
@@ -223,7 +243,7 @@ class Comparison:
             shuffled=self.shuffled,
             interval=self._interval or (),
             chance=self._chance(),
-            claimed=self._study.claimed,
+            claimed=self._claimed,
         )
 
     def _chance(self) -> float | None:
@@ -268,7 +288,8 @@ class Comparison:
             "simplifications": self._notes,
         }
         optional = {
-            "claimed_score": study.claimed,
+            "claimed_score": self._claimed,
+            "claim_reproduced": self._reproduces_claim,
             "positive_class": self._positive_class and self._positive_class.strip('"'),
             "candidates_replayed": len(study.candidates) if len(study.candidates) > 1 else None,
             "no_honest_score": None if corrected else self._irreparable,

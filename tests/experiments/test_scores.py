@@ -55,6 +55,13 @@ def test_a_leaky_filter_scores_as_in_scikit_learn():
     assert result.evidence["claimed_score"] == 0.91 and "the claimed score is 0.91" in result.measured
 
 
+@pytest.mark.parametrize(("metric", "near", "far"), [("r2", 0.6, 0.99), ("neg_root_mean_squared_error", 1.05, 0.2)])
+def test_a_claim_is_held_against_the_declared_score(metric, near, far):
+    for claimed, words in ((near, "reproduces within noise"), (far, "does not reproduce")):
+        result = replay(signal(), model="ols", validation={"metric": metric}, reporting={"claimed": claimed}).scores()
+        assert words in result.measured and result.evidence["claim_reproduced"] == (claimed == near)
+
+
 def test_a_step_inside_the_folds_may_come_before_one_that_leaks():
     def fold(train, held):
         scaled = StandardScaler().fit(X.iloc[train]).transform(X)
@@ -253,6 +260,7 @@ def test_choices_that_the_plan_does_not_spell_out_leave_no_corrected_score(keys,
         (NOISE, [], {"model": "sklearn.svm.SVC"}, "holds fractions"),
         (NOISE, [{"method": "sklearn.manifold.TSNE"}], {}, "cannot be applied to rows"),
         (NOISE, [{"method": "sklearn.feature_extraction.text.TfidfVectorizer"}], {}, "works on text"),
+        (NOISE, [{"method": "target_encode"}], {}, "no feature is a category"),
         (NOISE.head(6), [], {}, "only 6 rows"),
         (NOISE.assign(y=1.0), [], {}, "does not vary"),
         (NOISE.assign(y=Y > 0), [], {"model": "knn", "positive": "maybe"}, "positive names no class"),

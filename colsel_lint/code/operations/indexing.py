@@ -187,8 +187,11 @@ def pick_columns(table: Value, key: Value, site: Site, journal: Journal) -> Valu
 
 def _picked(fits: Fits, names: frozenset[Hashable]) -> Fits:
     """The fits behind these columns: those that touched them, and those whose column is not known."""
-    unplaced = frozenset(fit for fit in fits if fit[1] is None or PLACEHOLDER.search(fit[1]))
-    return frozenset(fit for fit in fits if fit[1] in names) | derived.doubtful(unplaced)
+    # A wide table has hundreds of fits, and each pick goes through them, so this is one quick pass.
+    # A name with a semicolon holds a placeholder.
+    candidates = [fit for fit in fits if fit[1] in names or fit[1] is None or ";" in fit[1]]
+    sure = frozenset(fit for fit in candidates if fit[1] in names)
+    return sure | derived.doubtful(frozenset(candidates) - sure)
 
 
 def _perhaps_picked(fits: Fits, key: Value) -> Fits:
@@ -249,8 +252,8 @@ def store(table: Value, keys: list[Value], by_row: bool, value: Value, site: Sit
         return
     typed = (constants(keys[-1]) or []) if len(keys) > 1 or not by_row else []
     names = {constant.literal for constant in typed if isinstance(constant.literal, str)}
-    if len(keys) == 1:
-        table.fits = frozenset(fit for fit in table.fits if fit[1] not in names)
+    if len(keys) == 1 and (replaced := [fit for fit in table.fits if fit[1] in names]):
+        table.fits = table.fits.difference(replaced)
     if any(step.role == "derive" and step.name != derived.FORMULA and step.about & names for step, _ in new.fits):
         # The column is replaced by its own shift, so what was derived from it no longer is from this column.
         table.fits = frozenset(fit for fit in table.fits if not (fit[0].role == "derive" and fit[0].about & names))

@@ -116,6 +116,7 @@ class Disk:
             file = self._from_another_script(name)
             if file is None:
                 return None
+        if file.site.cell.path != site.cell.path or name in self.wanted[-1:]:
             for step in steps_in(file.value):
                 self.hops[step] = (*file.hops.get(step, ()), (file.site, "written here"), (site, "read here"))
         self.taken.add(file.site._replace(caller=None))

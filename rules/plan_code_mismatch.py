@@ -10,7 +10,7 @@ when the code
 - splits at random, and the plan splits by group or by time.
 
 The leak itself is reported by its own rule. Code that is more careful than its plan is left alone, and so is whatever
-a plan does not speak of. A step that is left out of the plan and is blind to the target gets a warning,
+a plan does not speak of. An unsupervised step that is left out of the plan gets a warning,
 unless its leak is waived. Otherwise a waiver of the leak leaves this finding, since the plan is still untrue: make
 `fit_on` say what the code does, and the waiver covers both.
 

@@ -1,4 +1,4 @@
-"""A step that is blind to the target was fitted on rows that the score treats as new.
+"""An unsupervised step, such as scaling, used the validation or test rows.
 
 Imputers, scalers, principal components and variance filters learn from the columns alone. Fitted on held-out rows,
 they give the model a knowledge of those rows that it will not have in use. The effect on the score is often small,

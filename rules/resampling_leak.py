@@ -1,10 +1,12 @@
-"""Rows were copied or synthesised before the split.
+"""Rows were resampled before the split.
 
 Oversampling first puts a row among the training rows and its copy, or a blend of it, among the held-out ones. A
 flexible model then scores well by remembering. The held-out rows also no longer have the mix of classes that the
 model will meet.
 
-Resampling each training part on its own is fine.
+Undersamplers that clean the classes, such as Tomek links, count too: they remove the rows that are hard to classify,
+so the held-out rows are easier than new ones. Random undersampling is fine, and so is resampling each training part on
+its own.
 
 ## Fails
 

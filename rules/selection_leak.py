@@ -1,4 +1,4 @@
-"""A step that looks at the target was fitted on rows that the score treats as new.
+"""Feature selection or target encoding used the validation or test rows.
 
 Selectors, target encoders and weight-of-evidence encoders learn from the target. If one of them has seen the
 validation or test rows, it has already picked whatever happens to fit them, and the score rewards that luck. With
@@ -6,6 +6,9 @@ many columns and few rows, pure noise can look like a good model.
 
 Only the reported score counts: choosing on all non-test rows is fine when the result is the test score. A step that
 was fitted on other data is fine too, and so is a final refit after scoring.
+
+In code, a class or function that colsel-lint does not know gets a warning if it is given the target and returns
+features.
 
 ## Fails
 

@@ -1,8 +1,8 @@
 """Choices were made on the test rows.
 
-Test rows give an honest score once. If models, columns or settings were compared on them, they have served as
-validation rows, and the best score among those is too good. A plan declares this with `test_uses`. In code, all the
-comparisons on the same test rows are one finding.
+Test rows give an unbiased score once. If models, columns, settings or cut-offs were compared on them, they have served
+as validation rows, and the best score among those is too good. A plan declares this with `test_uses`. In code, all
+the comparisons on the same test rows are one finding.
 
 ## Fails
 

@@ -67,6 +67,7 @@ class Project:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._real_root = root.resolve()
+        self.unparsed: set[Path] = set()  # settings files
         self.source = cache(self._source)
         self.settings = cache(self._settings)
         self.imports = cache(self._imports)
@@ -176,6 +177,7 @@ class Project:
             text = file.read_text(encoding="utf-8-sig")
             return json.loads(text) if suffix == ".json" else tomllib.loads(text) if suffix == ".toml" else _yaml(text)
         except (OSError, ValueError, RecursionError):
+            self.unparsed.add(file)
             return None
 
 
@@ -190,8 +192,8 @@ def _yaml(text: str) -> object:
 
     try:
         return yaml.safe_load(text)
-    except yaml.YAMLError:
-        return None
+    except yaml.YAMLError as error:
+        raise ValueError from error
 
 
 def _import_statements(block: list[ast.stmt]) -> Iterator[ast.Import | ast.ImportFrom]:

@@ -15,6 +15,7 @@ from colsel_lint.code.project import Project
 from colsel_lint.code.state.decisions import Decisions
 from colsel_lint.code.state.disk import Disk, FileName, Written, steps_in
 from colsel_lint.code.state.journal import Journal
+from colsel_lint.code.state.rows import is_traced
 from colsel_lint.code.state.values import Site
 
 WRITES = (
@@ -95,18 +96,19 @@ class Stages:
         return [other for other in self.traces if other != script and script in self.upstream(other)]
 
     def loose_end(self, script: Path) -> tuple[Site, Site] | None:
-        """Where it reads a file of unknown name, and where another script writes a prepared table that none reads."""
-        unnamed = [site for journal in self.traces[script].journals for site in journal.disk.unnamed]
-        if not unnamed:
-            return None
-        disks = {other: [journal.disk for journal in trace.journals] for other, trace in self.traces.items()}
-        taken = {site for each in disks.values() for disk in each for site in disk.taken}
-        for file in (
-            file for other, each in disks.items() if other != script for disk in each for file in disk.written
-        ):
-            is_prepared = any(step.role in LEARNERS for step, _ in file.value.fits)
-            if is_prepared and file.value.rows and file.site._replace(caller=None) not in taken:
-                return unnamed[0], file.site
+        """Where the script reads a table, and where another writes a prepared one that nothing is seen to read.
+
+        They may be the same file if one of the two names is known only at run time.
+        """
+        reads = [read for journal in self.traces[script].journals for read in journal.disk.unjoined]
+        disks = [(other, journal.disk) for other, trace in self.traces.items() for journal in trace.journals if reads]
+        taken = {site for _, disk in disks for site in disk.taken}
+        for file in (file for other, disk in disks if other != script for file in disk.written):
+            is_prepared = is_traced(file.value.rows) and any(step.role in LEARNERS for step, _ in file.value.fits)
+            if is_prepared and file.site._replace(caller=None) not in taken:
+                for name, site in reads:
+                    if name.is_unknown or file.name.is_unknown:
+                        return site, file.site
         return None
 
     def _importers_first(self, scripts: Sequence[Path]) -> list[Path]:

@@ -107,10 +107,18 @@ class Tracer:
         facts = Facts(script, trace.journals, [score for journal in later for score in all_scores(journal)], self._show)
         others = sorted(self._files(stages, script) - {script})
         modules = [file for file in others if file.suffix.lower() in CODE_SUFFIXES] if facts.evaluations else []
-        lost = [*facts.lost, *(gap for module in modules for gap in self._unread_parts(project, module))]
+        lost = [
+            *trace.not_followed,
+            *facts.lost,
+            *(gap for module in modules for gap in self._unread_parts(project, module)),
+        ]
         if facts.evaluations and (ends := stages.loose_end(script)):
             read, written = map(facts.places.location, ends)
-            lost.append(f"the name of the file read at {read} is not known; it may be the table written at {written}")
+            lost.append(
+                f"the file read at {read} may be the table written at {written}, but their paths are not both known"
+            )
+        unparsed = [file for file in others if file in project.unparsed and facts.evaluations]
+        unknown_settings = [f"{self._show(file)} does not parse, so its settings are not known" for file in unparsed]
         is_shared = bool(later) or any(script in other.files for other in stages.traces.values())
         waivers = self._waivers(project, script, shared=is_shared)
         waivers += [waiver for module in modules for waiver in self._waivers(project, module, shared=True)]
@@ -118,7 +126,7 @@ class Tracer:
             path=self._show(script),
             fits=facts.fits,
             evaluations=facts.evaluations,
-            not_checked=(*project.source(script).left_out, *trace.not_followed, *lost),
+            not_checked=(*project.source(script).left_out, *lost, *unknown_settings),
             lost=tuple(lost),
             waivers=tuple(waivers),
             files=tuple(self._show(file) for file in others),

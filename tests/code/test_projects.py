@@ -199,6 +199,11 @@ def test_settings_that_cannot_be_read_decide_nothing(verdict, content):
     assert verdict({"train.py": script, "p.yaml": content}) == "selection"
 
 
+def test_settings_that_do_not_parse_are_named(write):
+    write({"train.py": f'import json\njson.load(open("p.json"))\n{LOAD}{SCORE}', "p.json": '{"a": 1,}'})
+    assert colsel_lint.check("train.py").subjects[0].unchecked.startswith("p.json does not parse")
+
+
 @pytest.mark.parametrize(("rows", "expected"), [("table", "selection"), ("train", "clean")])
 def test_kedro_nodes_are_joined_by_their_data_sets(verdict, rows, expected):
     nodes = (
@@ -281,15 +286,16 @@ def test_a_lost_trace_is_not_checked_and_says_where(write):
     assert "tidy (train.py:5)" in outcome.reason
 
 
-def test_a_stage_that_cannot_be_joined_is_not_checked(write):
+@pytest.mark.parametrize("path", ["sys.argv[1]", "'few.csv'"])
+def test_a_stage_that_cannot_be_joined_is_not_checked(write, path):
     write(
         {
             "a.py": f"import sys\n{LEAK}X.to_csv(sys.argv[1])",
-            "b.py": f"import sys\n{LOAD}X = pd.read_csv(sys.argv[1])\n{SCORE}",
+            "b.py": f"import sys\n{LOAD}X = pd.read_csv({path})\n{SCORE}",
         }
     )
     (subject,) = (each for each in colsel_lint.check(".").subjects if each.path == "b.py")
-    assert "read at b.py:5" in subject.unchecked
+    assert "read at b.py:" in subject.unchecked
     assert "written at a.py:6" in subject.unchecked
 
 

@@ -43,13 +43,8 @@ def read(call: Call, kind: str = "read") -> Value:
         elif path and PLACEHOLDER.fullmatch(text):
             source = str(path.born)  # two unknown paths may look alike, and still name two files
         value = Value((Part(f"{kind} {source}"),))
-        if (
-            path
-            and call.journal.called
-            and PLACEHOLDER.match(call.journal.disk.name(text).base)
-            and "sql" not in call.name
-        ):
-            call.journal.disk.unnamed.append(call.site)
+        if path and call.journal.called and "sql" not in call.name:
+            call.journal.disk.unjoined.append((call.journal.disk.name(text), call.site))
     if call.package in ("polars", "pandas", "pyspark"):
         value = flat(value).plain()
         value.library = "polars" if call.package == "polars" else "spark" if call.package == "pyspark" else None

@@ -30,6 +30,10 @@ class FileName(NamedTuple):
     def base(self) -> str:
         return posixpath.basename(self.text)
 
+    @property
+    def is_unknown(self) -> bool:
+        return PLACEHOLDER.fullmatch(posixpath.splitext(self.base)[0]) is not None
+
     def may_be(self, other: "FileName") -> bool:
         if not _same_name(self.base, other.base):
             return False
@@ -93,7 +97,7 @@ class Disk:
     earlier: Mapping[Path, Sequence[Sequence[Written]]] = field(default_factory=dict)
     written: list[Written] = field(default_factory=list)
     wanted: list[FileName] = field(default_factory=list)  # read before this script had written them
-    unnamed: list[Site] = field(default_factory=list)  # where tables were read whose file names are not known
+    unjoined: list[tuple[FileName, Site]] = field(default_factory=list)  # tables read that no script is seen to write
     taken: set[Site] = field(default_factory=set)  # where the files were written that this script read
     sources: set[Path] = field(default_factory=set)  # the scripts that wrote those
     hops: dict[Step, tuple[Hop, ...]] = field(default_factory=dict)

@@ -114,9 +114,7 @@ class Tracer:
         ]
         if facts.evaluations and (ends := stages.loose_end(script)):
             read, written = map(facts.places.location, ends)
-            lost.append(
-                f"the file read at {read} may be the table written at {written}, but their paths are not both known"
-            )
+            lost.append(f"the file read at {read} may be the table written at {written}, by a path that is not known")
         unparsed = [file for file in others if file in project.unparsed and facts.evaluations]
         unknown_settings = [f"{self._show(file)} does not parse, so its settings are not known" for file in unparsed]
         is_shared = bool(later) or any(script in other.files for other in stages.traces.values())

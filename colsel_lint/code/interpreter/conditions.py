@@ -10,6 +10,8 @@ from colsel_lint.code.state.values import Constant, Entries, Estimator, Function
 
 
 def truth(value: Value) -> bool | None:
+    if value.optional:
+        return None
     if isinstance(value, Constant):
         return None if value.overridable else bool(value.literal)
     if isinstance(value, Entries) and value.entries.keys() - {...}:
@@ -19,7 +21,7 @@ def truth(value: Value) -> bool | None:
 
 def compared(operator: ast.cmpop, left: Value, right: Value) -> bool | None:
     a, b = _fixed(left), _fixed(right)
-    if isinstance(operator, ast.Is | ast.IsNot) and b is None and _exists(left):
+    if isinstance(operator, ast.Is | ast.IsNot) and b is None and _exists(left) and not left.optional:
         return isinstance(operator, ast.IsNot)
     if a is ... or left.choices or right.choices:
         return None

@@ -32,6 +32,7 @@ from colsel_lint.code.state.values import (
     tick,
 )
 
+FITS_PER_EXPRESSION = 200  # going through this many fits of a table takes as long as one expression
 ROW_INDEXERS = frozenset({"loc", "iloc", "ix", "at", "iat"})
 
 
@@ -94,6 +95,7 @@ class Expressions(Calls):
         base = node.value
         by_row = isinstance(base, ast.Attribute) and base.attr in ROW_INDEXERS
         owner = self.value(base.value if by_row and isinstance(base, ast.Attribute) else base)
+        self.budget -= len(owner.fits) // FITS_PER_EXPRESSION
         axes = node.slice.elts if isinstance(node.slice, ast.Tuple) and node.slice.elts else [node.slice]
         return owner, [self.value(axis) for axis in axes], by_row
 

@@ -19,6 +19,8 @@ MAX_PASSES = 48  # over the body of the innermost of several nested loops
 MAX_REPEATED = 8  # a second pass is made only while the loops around it make fewer than this many
 # Expressions after which a loop no longer gets a pass for each item. Items that are numbers seldom change the path.
 LOOP_BUDGET, SWEEP_BUDGET = 5_000, 1_000
+MAX_COMPARED = 8  # of the paths in a group, with each further path; a chain of `elif`s may have hundreds
+NAMES_PER_EXPRESSION = 50  # joining this many names takes as long as one expression
 
 Arm = Callable[[], Value | Exit | None]
 
@@ -93,8 +95,10 @@ class Flow(Expressions):
     def merge(self, outcomes: list[Outcome], fork: Hashable) -> Value | None:
         """Join the paths. Where some cannot be joined, go on with one group of them; another run takes the next."""
         groups: list[list[Outcome]] = []
+        scopes = [thing for outcome in outcomes for thing in outcome.state if isinstance(thing, Scope)]
+        self.budget -= sum(len(scope.names) for scope in scopes) // NAMES_PER_EXPRESSION
         for outcome in outcomes:
-            group = next((group for group in groups if not any(_apart(outcome, other) for other in group)), None)
+            group = next((group for group in groups if _fits_into(group, outcome)), None)
             if group is None:
                 groups.append([outcome])
             else:
@@ -250,6 +254,10 @@ class _Condition:
 
 def _all_of(test: ast.expr) -> list[ast.expr]:
     return test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
+
+
+def _fits_into(group: list[Outcome], outcome: Outcome) -> bool:
+    return not any(_apart(outcome, other) for other in group[:MAX_COMPARED])
 
 
 def _apart(a: Outcome, b: Outcome) -> bool:

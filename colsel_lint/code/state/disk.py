@@ -11,10 +11,11 @@ from typing import NamedTuple
 from colsel_lint.code.state.combine import leaves
 from colsel_lint.code.state.decisions import Decisions
 from colsel_lint.code.state.heap import snapshot
+from colsel_lint.code.state.joining import MAX_NESTING, deeper
 from colsel_lint.code.state.values import PLACEHOLDER, Entries, Estimator, Instance, Items, Site, Step, Value
 
 MIN_KNOWN_LETTERS = 3  # of a file's name, for it to match another name when parts of it are unknown
-MAX_NESTING = 4
+MAX_KNOWN_PARTS = 4  # matching a name with more unknown parts could take very long
 _ABSOLUTE = re.compile(r"/|~|[A-Za-z]:|\w+://")
 
 Hop = tuple[Site, str]  # a place on the way from a fit to a score, and what happens there
@@ -63,7 +64,11 @@ def _same_name(a: str, b: str) -> bool:
     for pattern, name in ((a, b), (b, a)):
         known = PLACEHOLDER.split(pattern)
         stem = posixpath.splitext("".join(known))[0].lstrip(".")
-        if len(known) > 1 and len(stem) >= MIN_KNOWN_LETTERS and not pattern.endswith(";" + "." + stem):
+        if (
+            1 < len(known) <= MAX_KNOWN_PARTS
+            and len(stem) >= MIN_KNOWN_LETTERS
+            and not pattern.endswith(";" + "." + stem)
+        ):
             return re.fullmatch(".+".join(map(re.escape, known)), name) is not None
     return False
 
@@ -162,14 +167,16 @@ def steps_in(value: Value) -> set[Step]:
 def detached(value: Value, depth: int = 0) -> Value:
     """A copy that shares nothing changeable with the original, as after a trip through a file."""
     copy = snapshot(value)
-    if depth == MAX_NESTING:
+    if depth > MAX_NESTING:
         return copy
     if isinstance(copy, Items):
-        copy.items = [detached(item, depth + 1) for item in copy.items]
+        copy.items = [detached(item, deeper(depth, len(copy.items))) for item in copy.items]
     elif isinstance(copy, Entries):
-        copy.entries = {key: detached(entry, depth + 1) for key, entry in copy.entries.items()}
+        copy.entries = {key: detached(entry, deeper(depth, len(copy.entries))) for key, entry in copy.entries.items()}
     elif isinstance(copy, Instance) and not copy.is_class:
-        copy.attributes = {name: detached(member, depth + 1) for name, member in copy.attributes.items()}
+        copy.attributes = {
+            name: detached(member, deeper(depth, len(copy.attributes))) for name, member in copy.attributes.items()
+        }
         copy.base = copy.base and snapshot(copy.base)
     elif isinstance(copy, Estimator):
         copy.parts = {name: snapshot(part) for name, part in copy.parts.items()}

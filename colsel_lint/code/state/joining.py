@@ -24,6 +24,12 @@ from colsel_lint.libraries import look_up
 
 K = TypeVar("K")
 MAX_NESTING = 3  # deeper lists are not compared, which also ends the walk of a list that holds itself
+WIDTH_PER_LEVEL = 12
+
+
+def deeper(depth: int, width: int) -> int:
+    """The depth of a container's items. A wide inner one counts as several levels, so that the walk stays small."""
+    return depth + 1 + (width // WIDTH_PER_LEVEL if depth else 0)
 
 
 def diverge(a: Value, b: Value, depth: int = 0) -> bool:
@@ -31,13 +37,14 @@ def diverge(a: Value, b: Value, depth: int = 0) -> bool:
     if a is b or depth > MAX_NESTING:
         return False
     if isinstance(a, Items) and isinstance(b, Items):
-        return _same_shape(a, b) and any(diverge(x, y, depth + 1) for x, y in zip(a.items, b.items, strict=True))
+        depth = deeper(depth, len(a.items))
+        return _same_shape(a, b) and any(diverge(x, y, depth) for x, y in zip(a.items, b.items, strict=True))
     if isinstance(a, Entries) and isinstance(b, Entries):
-        return any_diverge(a.entries, b.entries, depth + 1)
+        return any_diverge(a.entries, b.entries, deeper(depth, len(a.entries)))
     if isinstance(a, Estimator) and isinstance(b, Estimator):
         return not (_interchangeable(a, b) and _same_training(a.training, b.training))
     if isinstance(a, Instance) and isinstance(b, Instance):
-        return a.name != b.name or any_diverge(a.attributes, b.attributes, depth + 1)
+        return a.name != b.name or any_diverge(a.attributes, b.attributes, deeper(depth, len(a.attributes)))
     if isinstance(a, Function) and isinstance(b, Function):
         return a.node is not b.node
     if isinstance(a, Imported) and isinstance(b, Imported):
@@ -80,10 +87,15 @@ def either(a: Value, b: Value, depth: int = 0) -> Value:
         return chosen(a, b)
     if _weight(b) > _weight(a):
         a, b = b, a
+    if isinstance(b, Constant) and b.literal is None and not isinstance(a, Constant | Text):
+        a.optional = True  # in place, since a copy would no longer be the object that other names refer to
+        return chosen(a, b)
     if depth <= MAX_NESTING and isinstance(a, Items) and isinstance(b, Items):
         return _either_list(a, b, depth)
     if depth <= MAX_NESTING and isinstance(a, Entries) and isinstance(b, Entries):
-        return replace(a, choices=a.choices | b.choices, entries=joined_names(a.entries, b.entries, depth + 1))
+        return replace(
+            a, choices=a.choices | b.choices, entries=joined_names(a.entries, b.entries, deeper(depth, len(a.entries)))
+        )
     if isinstance(a, Names) and isinstance(b, Names):
         return Names(choices=a.choices | b.choices, present=a.present | b.present, absent=a.absent & b.absent)
     if isinstance(a, Items | Entries | Names):
@@ -111,7 +123,10 @@ def _optional(value: Value) -> Value:
 def _either_list(a: Items, b: Items, depth: int) -> Items:
     choices = a.choices | b.choices
     if _same_shape(a, b):
-        return Items(choices=choices, items=[either(x, y, depth + 1) for x, y in zip(a.items, b.items, strict=True)])
+        return Items(
+            choices=choices,
+            items=[either(x, y, deeper(depth, len(a.items))) for x, y in zip(a.items, b.items, strict=True)],
+        )
     items = list(dict.fromkeys(a.items + b.items))[-MAX_ITEMS:]
     return Items(choices=choices, items=items, exact=False)
 

@@ -117,6 +117,7 @@ class Value:
     groups: frozenset[str] = frozenset()  # the columns that it is grouped by, or that a mask tests for equality
     library: Literal["polars", "spark"] | None = None  # None for pandas and NumPy
     picked_by: "Value | None" = None  # the key that last picked its rows
+    optional: bool = False  # it is None on another path
     born: int = field(default_factory=tick, init=False, repr=False)
 
     def plain(self) -> "Value":

@@ -69,7 +69,7 @@ _OVER_TIME = "Nothing, if the model will meet these groups again. Otherwise hold
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     column, live = audit.roles.group, audit.procedure and audit.procedure.live
     if column is None and not (live and live.groups is not None):
-        yield from judge_code_splits(audit, _ignored_in_code, "no group is declared")
+        yield from judge_code_splits(audit, _has_groups, _ignored_in_code, "no group is declared")
         return
     same = f"the same {column}" if column else "the same group"
 
@@ -94,6 +94,10 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
             have = f"share their {column} with rows of {audit.data.table.path}"
             fix = _OVER_TIME if audit.roles.time else f"Keep all rows of one {column} in the same table."
             yield in_test_file(audit, column, known, have, fix, "note" if audit.roles.time else "error")
+
+
+def _has_groups(evaluation: Evaluation) -> bool:
+    return evaluation.split == "group" or evaluation.ignored_groups is not None
 
 
 def _ignored_in_code(evaluation: Evaluation) -> Observation | None:

@@ -70,7 +70,7 @@ from colsel_lint.plan.workflow import Evaluation
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     column, live = audit.roles.time, audit.procedure and audit.procedure.live
     if column is None:
-        yield from judge_code_splits(audit, _lags_shuffled, "no time column is declared")
+        yield from judge_code_splits(audit, _has_lags, _lags_shuffled, "no time column is declared")
         return
     unsorted = bool(live) and _has_order(audit, column) and _out_of_order(audit, column)
 
@@ -90,9 +90,13 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
         yield in_test_file(audit, column, early, have, f"Part the two tables at one {column}.")
 
 
+def _has_lags(evaluation: Evaluation) -> bool:
+    return any(feature.reads == "earlier" for feature in evaluation.target_features)
+
+
 def _lags_shuffled(evaluation: Evaluation) -> Observation | None:
-    lag = next((feature for feature in evaluation.target_features if feature.reads == "earlier"), None)
-    if lag is None or not evaluation.shuffled:
+    lag = next(feature for feature in evaluation.target_features if feature.reads == "earlier")
+    if not evaluation.shuffled:
         return None
     return Observation(
         message=f"{lag.column or 'a feature'} holds earlier targets, so the rows are a time series; "

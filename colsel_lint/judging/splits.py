@@ -43,16 +43,24 @@ def in_test_file(audit: Audit, name: str, rows: int, have: str, fix: str, at_mos
 
 
 def judge_code_splits(
-    audit: Audit, word: Callable[[Evaluation], Observation | None], undeclared: str
+    audit: Audit,
+    applies: Callable[[Evaluation], bool],
+    word: Callable[[Evaluation], Observation | None],
+    undeclared: str,
 ) -> Iterator[Observation]:
-    """Where no group or time is declared, the code itself may show that there is one."""
-    found: dict[str, Observation] = {}
-    for workflow in audit.code:
-        for evaluation in workflow.evaluations:
-            if evaluation.kind in ("cv", "test") and (observation := word(evaluation)):
-                found.setdefault(str(observation.locations[0]), in_code(audit, workflow, observation))
-    if not found:
+    """Where no group or time is declared, the code may show that there is one. `applies` picks the scores that do."""
+    scores = [
+        (code, each)
+        for code in audit.code
+        for each in code.evaluations
+        if each.kind in ("cv", "test") and applies(each)
+    ]
+    if not scores:
         raise absent(audit, undeclared) if where_lost(audit) else Inapplicable(undeclared)
+    found: dict[str, Observation] = {}
+    for workflow, evaluation in scores:
+        if observation := word(evaluation):
+            found.setdefault(str(observation.locations[0]), in_code(audit, workflow, observation))
     yield from found.values()
 
 

@@ -29,11 +29,6 @@ def is_a(thing: Any, *names: str) -> bool:
     return any(base.__name__ in names for base in type(thing).__mro__)
 
 
-def method_of(thing: Any, table: dict[str, str]) -> str | None:
-    methods = {name: method for method, names in table.items() for name in names.split()}
-    return next((methods[base.__name__] for base in type(thing).__mro__ if base.__name__ in methods), None)
-
-
 def model_method(model: Any) -> Method:
     entry = look_up_object(model)
     return MODELS.get(entry.method or "other", MODELS["other"]) if entry else MODELS["other"]

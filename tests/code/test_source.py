@@ -132,6 +132,13 @@ def test_a_limit_is_stated_and_earlier_findings_stand(tmp_path, monkeypatch, tai
     assert len(leaks(workflow)) == 1
 
 
+def test_odd_code_is_followed_without_a_crash(tmp_path):
+    looped = "a = []\na.append(a)\nb = [a, X] if input() else [a, y]\nimport joblib\njoblib.dump(b, 'f')\n"
+    bare_calls = "X.shift()\nX.assign()\nX.drop()\nX.groupby().agg()\ntrain_test_split()\n'{9}'.format()\n"
+    missing = "from ....... import x\nclass A(A): pass\nsuper().f()\nyaml.safe_load(open('\\0.json'))\n"
+    assert len(leaks(script(tmp_path, LOAD + looped + bare_calls + missing + SELECT + SCORE))) == 1
+
+
 def test_nothing_is_run(tmp_path):
     witness = tmp_path / "witness"
     workflow = script(tmp_path, f"open({str(witness)!r}, 'w').write('ran')\n" + LOAD + SELECT + SCORE)

@@ -10,6 +10,7 @@ from colsel_lint.code.interpreter.context import Exit, Outcome
 from colsel_lint.code.interpreter.expressions import Expressions
 from colsel_lint.code.operations import containers, frames, strings
 from colsel_lint.code.state.combine import blend, chosen, flat, leaves
+from colsel_lint.code.state.decisions import MAX_RUNS
 from colsel_lint.code.state.heap import states_diverge
 from colsel_lint.code.state.joining import diverge, either
 from colsel_lint.code.state.rows import last_split
@@ -55,22 +56,23 @@ class Flow(Expressions):
         outcomes, exits = self._follow([partial(self.block, block) for block in blocks], test)
         if Exit.LOOP in exits:  # after `if ...: continue`, the rest of the loop depends on the condition too
             self.journal.control |= _deciding(test)
-        if not outcomes:
-            return Exit.LOOP if Exit.LOOP in exits else Exit.FUNCTION
-        self.merge(outcomes, fork)
-        return None
+        return self._go_on(outcomes, exits, fork)
 
     def attempt(self, node: ast.Try | ast.TryStar) -> Exit | None:
         """A handler is another arm, which starts from the state before the `try`."""
         blocks = [node.body + node.orelse, *(handler.body for handler in node.handlers)]
-        (outcomes, exits), ends = self._follow([partial(self.block, block) for block in blocks], Value()), None
+        outcomes, exits = self._follow([partial(self.block, block) for block in blocks], Value())
         # A handler that only logs the failure offers no other result, and the code after it would fail too.
         outcomes = [outcome for outcome in outcomes if outcome.state] or outcomes[:1]
-        if outcomes:
-            self.merge(outcomes, node)
-        else:
-            ends = Exit.LOOP if Exit.LOOP in exits else Exit.FUNCTION
-        return self.block(node.finalbody) or ends
+        left = self._go_on(outcomes, exits, node)
+        return self.block(node.finalbody) or left
+
+    def _go_on(self, outcomes: list[Outcome], exits: list[Exit], fork: Hashable) -> Exit | None:
+        """Join the arms that reach the next statement. If none does, say how the block is left."""
+        if not outcomes:
+            return Exit.LOOP if Exit.LOOP in exits else Exit.FUNCTION
+        self.merge(outcomes, fork)
+        return None
 
     def _follow(self, arms: list[Arm], test: Value) -> tuple[list[Outcome], list[Exit]]:
         """Run each arm from the present state, and come back to it. Gives the arms that go on, and how others end."""
@@ -98,7 +100,7 @@ class Flow(Expressions):
         scopes = [thing for outcome in outcomes for thing in outcome.state if isinstance(thing, Scope)]
         self.budget -= sum(len(scope.names) for scope in scopes) // NAMES_PER_EXPRESSION
         for outcome in outcomes:
-            group = next((group for group in groups if _fits_into(group, outcome)), None)
+            group = next((group for group in groups[:MAX_RUNS] if _fits_into(group, outcome)), None)
             if group is None:
                 groups.append([outcome])
             else:

@@ -191,7 +191,7 @@ def builtin(call: Call) -> Value | None:
         return Value(form="number", choices=blend(args).choices)
     if name == "defaultdict":
         return Entries(
-            entries={...: Items(exact=False) if args and getattr(args[0], "path", "") == "list" else Value()}
+            entries={...: Items(exact=False) if args and getattr(args[0], "path", "") == "builtins.list" else Value()}
         )
     if name == "Counter":
         return Value(choices=blend(args).choices)

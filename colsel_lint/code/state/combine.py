@@ -18,7 +18,7 @@ def leaves(value: Value) -> list[Value]:
     for current in found:
         if isinstance(current, CONTAINERS) and len(found) < 10 * MAX_ITEMS:
             inside = current.items if isinstance(current, Items) else current.entries.values()
-            found += [item for item in inside if item not in seen]
+            found += [item for item in dict.fromkeys(inside) if item not in seen]
             seen.update(inside)
     return found
 

@@ -87,7 +87,9 @@ def either(a: Value, b: Value, depth: int = 0) -> Value:
         return chosen(a, b)
     if _weight(b) > _weight(a):
         a, b = b, a
-    if isinstance(b, Constant) and b.literal is None and not isinstance(a, Constant | Text):
+    if isinstance(b, Constant) and b.literal is None:
+        if isinstance(a, Constant):  # it still names a file or a column, but decides no condition
+            return chosen(replace(a, overridable=True), b)
         a.optional = True  # in place, since a copy would no longer be the object that other names refer to
         return chosen(a, b)
     if depth <= MAX_NESTING and isinstance(a, Items) and isinstance(b, Items):
@@ -100,8 +102,6 @@ def either(a: Value, b: Value, depth: int = 0) -> Value:
         return Names(choices=a.choices | b.choices, present=a.present | b.present, absent=a.absent & b.absent)
     if isinstance(a, Items | Entries | Names):
         return chosen(a, flat(b))
-    if isinstance(a, Text | Constant) and isinstance(b, Constant) and b.literal is None and a.rows == ():
-        return _optional(a)
     if type(a) not in (Value, Constant, Text) and not (isinstance(a, Imported) and a.rows):
         return a
     return _either_table(a, b)
@@ -113,11 +113,6 @@ def joined_names(a: dict[K, Value], b: dict[K, Value], depth: int = 0) -> dict[K
         if joined.setdefault(key, value) is not value:
             joined[key] = either(a[key], value, depth)
     return joined
-
-
-def _optional(value: Value) -> Value:
-    """A constant or None: it still names a file or a column, but decides no condition."""
-    return replace(value, overridable=True) if isinstance(value, Constant) else value
 
 
 def _either_list(a: Items, b: Items, depth: int) -> Items:

@@ -48,8 +48,11 @@ class File:
             raise InputError("the store did not hand over the file; check the permission to read it", self.shown)
         if opened.size() != self.size:
             opened.close()
-            raise InputError("the file changed while it was being checked", self.shown)
+            raise self._changed()
         return opened
+
+    def _changed(self) -> InputError:
+        return InputError("the file changed while it was being checked", self.shown)
 
     @contextmanager
     def stream(self) -> Iterator[pa.NativeFile]:
@@ -90,10 +93,14 @@ class File:
             )
 
     def sha256(self) -> str:
-        hashed = hashlib.sha256()
-        with self.failures(), self.open() as stream:
-            while block := stream.read_buffer(4 << 20):
+        """Python reads a local file here: on a daemon thread, Arrow can crash if the process ends during a read."""
+        hashed, size = hashlib.sha256(), 0
+        with self.failures(), Path(self.path).open("rb") if self.store is None else self.open() as stream:
+            while block := stream.read(4 << 20):
                 hashed.update(block)
+                size += len(block)
+        if size != self.size:
+            raise self._changed()
         return hashed.hexdigest()
 
     @contextmanager

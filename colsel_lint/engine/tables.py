@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
-from concurrent.futures import Future
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, fields, replace
-from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 from colsel_lint.engine.paths import Paths
@@ -78,16 +77,13 @@ class Tables:
 
 
 def _in_background(work: Callable[[], tuple[Input, ...]]) -> Callable[[], tuple[Input, ...]]:
-    """Hashing releases the interpreter's lock, so it runs beside the rules. A daemon does not hold up Ctrl-C."""
-    future: Future[tuple[Input, ...]] = Future()
+    """Hashing releases the interpreter's lock, so it runs beside the rules.
 
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    Thread(target=run, daemon=True).start()
+    Python waits for this thread before it exits. One that was still inside Arrow would crash the process.
+    """
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(work)
+    pool.shutdown(wait=False)
     return future.result
 
 

@@ -165,6 +165,8 @@ class FeatureChange(NamedTuple):
     def observe(self, later: Floats, earlier: Floats) -> Floats:
         if self.contrast == "rise":
             return np.maximum(np.sign(later - earlier), 0)
+        if self.contrast != "difference":
+            later = np.where(later == 0, np.nan, later)  # a flag that falls to 0 is no price
         return contrast(self.contrast, later, earlier)
 
     def claim(self, series: Series, feature: Floats, own: Rounding, target_error: Floats | float) -> Claim:

@@ -150,6 +150,10 @@ def _formula_evidence(leak: WindowLeak) -> dict[str, object]:
 
 def _fix(leak: WindowLeak, target: str) -> str:
     formula, ordering = leak.formula, leak.ordering
+    if leak.agreement.fails.any() or not leak.explains_missing:
+        # It may have been computed within groups that the table does not show, which our code would run across.
+        shifted = leak.feature if isinstance(formula, FeatureChange) and not _is_running_total(leak) else target
+        return f"Apply shift(1) to {shifted} first, within the same groups as now, and use no later row."
     keys, column = key_columns(ordering.key), _literal(target)
     grouped = f"df.groupby({_literal(keys[0] if len(keys) == 1 else keys)})" if keys else "df"
     is_plain_window = isinstance(formula, Window) and not formula.contrast and formula.first < formula.last

@@ -192,8 +192,9 @@ def _is_code(target: Target, profile: KeyColumn) -> bool:
 def _leave_one_out(codes: Integers, classes: Integers, sizes: Integers) -> Integers:
     """Ties, and codes that occur once, go to the commoner class."""
     counts = np.bincount(codes * len(sizes) + classes, minlength=(codes.max() + 1) * len(sizes)).reshape(-1, len(sizes))
-    votes = counts + sizes / (sizes.sum() + 1)
+    vote = len(sizes)  # one row outweighs any place in the order of the classes
+    votes = counts * vote + np.argsort(np.argsort(sizes, kind="stable"))
     second, first = np.argsort(votes, axis=1, kind="stable")[:, -2:].T
     each = np.arange(len(votes))
-    changes_without = (votes[each, first] - 1 < votes[each, second])[codes] & (classes == first[codes])
+    changes_without = (votes[each, first] - vote < votes[each, second])[codes] & (classes == first[codes])
     return np.asarray(np.where(changes_without, second[codes], first[codes]))

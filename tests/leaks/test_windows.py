@@ -161,3 +161,10 @@ def test_a_window_among_hundreds_of_columns(sales, rng, leaks):
     noise = pd.DataFrame(rng.normal(size=(len(sales), 300)).round(2)).add_prefix("x")
     frame = sales.assign(f=along(sales, "s.shift(-2)"), g=along(sales, "s.rolling(60).mean()")).join(noise)
     assert [finding.columns for finding in leaks(frame)] == [("f", "y"), ("g", "y")]
+
+
+@pytest.mark.parametrize("least_rows", [1, 7])
+def test_no_ungrouped_code_is_advised_when_the_key_is_not_in_the_table(sales, leaks, least_rows):
+    (finding,) = leaks(sales.assign(f=along(sales, f"s.rolling(7, {least_rows}).mean()"))[["f", "y"]])
+    assert finding.severity == "error"
+    assert "within the same groups" in finding.fix

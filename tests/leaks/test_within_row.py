@@ -145,3 +145,7 @@ def test_the_dummies_of_the_target_are_one_finding(plain, rng, leaks):
     y = pd.Series(rng.integers(1, 7, 1_200))
     (finding,) = leaks(plain.assign(y=y).join(pd.get_dummies(y, prefix="is", dtype=int)))
     assert len(finding.columns) == 7
+
+
+def test_codes_that_occur_once_say_nothing_about_classes_of_equal_size(rng, leaks):
+    assert leaks(pd.DataFrame({"amount": rng.choice(9_000, 48, replace=False), "y": rng.permutation(48) < 24})) == []

@@ -39,6 +39,7 @@ class WindowLeak(NamedTuple):
     scale: Scale
     agreement: Agreement
     is_date: bool  # so that the formula's period is in seconds
+    explains_missing: bool  # the feature is missing only where the formula has no value
 
     @property
     def needs_direction(self) -> bool:
@@ -143,4 +144,4 @@ def _confirm_one(target: Target, match: Match, stretch: Stretch) -> tuple[tuple[
         return None
     explains_missing = not (np.isnan(feature) & claim.scopes[0] & np.isfinite(claim.expected)).any()
     merit = (not agreement.fails.any(), not agreement.is_rescaled, explains_missing, agreement.score / len(feature))
-    return merit, WindowLeak(*match, agreement, stretch.series.is_date)
+    return merit, WindowLeak(*match, agreement, stretch.series.is_date, explains_missing)

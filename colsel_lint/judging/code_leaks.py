@@ -6,6 +6,7 @@ from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Inapplicable, Observation, Skipped
 from colsel_lint.judging.faults import Fault, absent, in_code, measured_in_run, named, places, route, where_lost
 from colsel_lint.plan.workflow import Evaluation, TargetFeature, Workflow
+from colsel_lint.words import listing
 
 _WHOSE = {"own": "the row's own target", "later": "the targets of later rows"}
 
@@ -26,10 +27,13 @@ def target_features(audit: Audit) -> Iterator[Observation]:
     found: dict[tuple[str, str], Observation] = {}
     for workflow in audit.code:
         for evaluation in _scores(workflow):
+            by_line: dict[tuple[str, str], list[TargetFeature]] = {}
             for feature in evaluation.target_features:
                 if feature.reads in _WHOSE:
-                    observation = in_code(audit, workflow, _word_feature(feature, evaluation))
-                    found.setdefault((feature.location.path, observation.key), observation)
+                    by_line.setdefault((feature.key, feature.reads), []).append(feature)
+            for features in by_line.values():
+                observation = in_code(audit, workflow, _word_features(features, evaluation))
+                found.setdefault((features[0].location.path, observation.key), observation)
     yield from found.values()
 
 
@@ -50,16 +54,21 @@ def _scores(workflow: Workflow) -> list[Evaluation]:
     return [evaluation for evaluation in workflow.evaluations if evaluation.kind in ("test", "cv")]
 
 
-def _word_feature(feature: TargetFeature, evaluation: Evaluation) -> Observation:
+def _word_features(features: list[TargetFeature], evaluation: Evaluation) -> Observation:
+    """One line makes several features when it is in a loop."""
+    feature = min(features, key=lambda each: each.basis == "inferred")
+    columns = [each.column for each in features if each.column]
+    subject = listing(columns) if columns else "a feature"
+    holds, them = ("hold", "them") if len(columns) > 1 else ("holds", "it")
     fix = "Leave this feature out, or compute it without the target."
     if feature.reads == "later" or feature.operation.endswith("()"):
         fix = "Use only the targets of earlier rows: apply shift(1) before any window or difference."
     return Observation(
-        message=f"{feature.column or 'a feature'} holds {_WHOSE[feature.reads]}, through {feature.operation}; "
-        f"{named(evaluation)} then scores a model that uses it",
+        message=f"{subject} {holds} {_WHOSE[feature.reads]}, through {feature.operation}; "
+        f"{named(evaluation)} then scores a model that uses {them}",
         fix=fix,
         basis="inferred" if "inferred" in (feature.basis, evaluation.basis) else feature.basis,
-        columns=(feature.column,) if feature.column else (),
+        columns=tuple(columns),
         key=feature.key,
         locations=places((feature.location, "made here"), (evaluation.location, "scored here")),
         evidence={"step": feature.operation, "reads": feature.reads},

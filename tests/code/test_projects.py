@@ -347,3 +347,10 @@ def test_general_code_in_a_repository_is_not_followed_over_and_over(write):
     tower = "".join(f"def f{i}(n):\n    return [{f'f{i + 1}(n), ' * 10}]\n" for i in range(12))
     write({"tower.py": tower + "def f12(n):\n    return n\n", "train.py": f"import tower\ntower.f0(1)\n{LOAD}{SCORE}"})
     assert colsel_lint.check("train.py").verdict == "pass"
+
+
+def test_every_feature_that_one_line_makes_from_the_target_is_named(write):
+    windows = 'for n in (3, 7):\n    X[f"mean_{n}"] = y.rolling(n).mean()\n'
+    write({"train.py": LOAD + windows + SCORE})
+    (finding,) = colsel_lint.check("train.py").findings
+    assert (finding.rule, finding.columns) == ("target-leak", ("mean_3", "mean_7"))

@@ -47,6 +47,10 @@ class Scope:
     def numbers(self) -> list[str]:
         return list(filter(self.pool.enters_formulas, self.names))
 
+    @cached_property
+    def sparse_numbers(self) -> list[str]:
+        return list(filter(self.pool.is_sparse, self.numbers))
+
     def is_left(self, name: str) -> bool:
         return name in self._lefts
 

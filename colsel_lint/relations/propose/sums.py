@@ -136,12 +136,22 @@ def _with_rare_parts(scope: Scope, equation: Equation | None) -> Equation | None
 
 def _unusual_where(scope: Scope, rows: Indices, failing: Mask) -> list[str]:
     """The sparse columns that leave their commonest value hardly anywhere but on the failing rows."""
-    pool = scope.pool
-    names = list(filter(pool.is_sparse, scope.numbers))
+    pool, names = scope.pool, scope.sparse_numbers
     if not names or not failing.any():
         return []
+    hits = _count_unusual(pool, names, rows[failing])
+    # No column can qualify that is unusual far more often than the sum fails.
+    shares = np.array([1 - pool.mode_share(name) for name in names])
+    likely = [row for row in np.argsort(-hits, kind="stable").tolist() if hits[row] > shares[row] * len(rows) / 4]
+    if not likely:
+        return []
+    counts = _count_unusual(pool, [names[row] for row in likely], rows)
+    parts = [names[row] for row, count in zip(likely, counts, strict=True) if hits[row] > RARE_PART * count]
+    return parts[:NEAREST_PARTNERS]
+
+
+def _count_unusual(pool: Pool, names: Sequence[str], rows: Indices) -> Indices:
     values = pool.grid(pool.matrix, names, rows)
-    unusual = (values != np.array([pool.mode(name) for name in names])[:, None]) & ~np.isnan(values)
-    hits, counts = np.count_nonzero(unusual[:, failing], axis=1), np.count_nonzero(unusual, axis=1)
-    best = np.argsort(-hits, kind="stable")
-    return [names[row] for row in best if hits[row] > RARE_PART * counts[row]][:NEAREST_PARTNERS]
+    modes = np.array([pool.mode(name) for name in names])
+    counts: Indices = np.count_nonzero((values != modes[:, None]) & ~np.isnan(values), axis=1)
+    return counts

@@ -87,8 +87,9 @@ def reshaping_step(audit: Audit) -> Step | None:
 
 def model_of(audit: Audit) -> Model | str:
     """The model with its rows, or else why there is none."""
-    from colsel_lint.models.declared import BadRole, Declaration, declared_model
+    from colsel_lint.models.declared import Declaration, declared_model
     from colsel_lint.models.design import TooWide
+    from colsel_lint.models.events import BadRole
 
     if audit.fit is not None:
         return audit.fit.model
@@ -121,6 +122,27 @@ def model_of(audit: Audit) -> Model | str:
             raise
         place = audit.procedure.place(error.key if isinstance(error, BadRole) else "formula")
         raise InputError(error.problem, place.path, place.line) from None
+
+
+def target_direction(audit: Audit) -> int:
+    """-1 if the event is the first of the target's two classes, so that signs by stored order point the wrong way."""
+    import numpy as np
+
+    from colsel_lint.models.events import BadRole, positive_class
+    from colsel_lint.models.variables import column_values
+
+    table, name = audit.data.decoded, audit.roles.target
+    if name is None or audit.fit is not None:
+        return 1
+    column, stored = table.columns[name], table.sample[name]
+    stored = stored[~np.isnan(stored)]
+    if len(np.unique(stored)) != 2 or not (column.levels or method_of(audit) == "logistic"):
+        return 1
+    try:
+        is_event = positive_class(column_values(column, stored), name, audit.roles.positive)
+    except BadRole:
+        return 1  # the model and the experiments say so
+    return 1 if is_event[np.argmax(stored)] else -1
 
 
 def with_terms(audit: Audit, summary: TableSummary) -> TableSummary:

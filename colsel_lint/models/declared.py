@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from colsel_lint.errors import InputError
 from colsel_lint.models.design import Coding, learn_coding, response
+from colsel_lint.models.events import BadRole, event_indicator, is_coded_one_and_two, positive_class
 from colsel_lint.models.model import Model
 from colsel_lint.models.terms import ModelTerm, TermDesign, parts_of
 from colsel_lint.models.variables import MISSING, Categories, Values, Variables, is_known, read_variables, variables_of
@@ -36,14 +36,6 @@ FAMILIES: Mapping[str, tuple[Family, str]] = {
     "gamma": ("gamma", "gamma regression"),
     "cox": ("cox", "Cox regression"),
 }
-
-
-class BadRole(InputError):
-    """A column that does not suit its role. `key` is the plan's key that gives it that role."""
-
-    def __init__(self, problem: str, key: str) -> None:
-        super().__init__(problem)
-        self.key = key
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +74,8 @@ def declared_model(table: Table, declaration: Declaration) -> Model | None:
     weights = _numbers(variables, roles, "weights")
     outcome = None if y is None else _outcome(declaration, y, variables)
     limits = list(_row_limits(table, len(rows), design.rows))
+    if roles.event and roles.positive is None and is_coded_one_and_two(variables[roles.event]):
+        limits.append(f"As in R, {roles.event} = 2 is taken for the event. If 1 is the event, set positive = 1")
     if declaration.method == "cox" and design.absorbed:
         outcome = None
         limits.append("A Cox model with so many levels was not fitted, so its VIFs are those of least squares")
@@ -191,7 +185,7 @@ def _outcome(declaration: Declaration, y: Floats, variables: Variables) -> Outco
             bound = "above zero" if method == "gamma" else "zero or more"
             raise BadRole(f"{FAMILIES[method][1]} needs a target that is {bound}, and {target!r} is not", "model")
     elif len(distinct) == 2 and (has_classes or method == "logistic"):
-        y = (y == _positive_class(y, values, roles.positive)).astype(np.float64)
+        y = positive_class(values if has_classes else y, target, roles.positive)
     elif has_classes or (method == "logistic" and not 0 <= y.min() <= y.max() <= 1):
         return None
     if len(distinct) < 2:
@@ -199,23 +193,5 @@ def _outcome(declaration: Declaration, y: Floats, variables: Variables) -> Outco
     weights, offset = _numbers(variables, roles, "weights"), _numbers(variables, roles, "offset")
     event = None
     if method == "cox":
-        codes = _numbers(variables, roles, "event")
-        event = np.ones(len(y)) if codes is None else event_indicator(codes, roles.event or "")
+        event = event_indicator(variables[roles.event], roles.event, roles.positive) if roles.event else np.ones(len(y))
     return Outcome(y, FAMILIES[method][0], weights, offset, event)
-
-
-def _positive_class(y: Floats, target: Values, positive: str | float | bool | None) -> float:
-    """The plan's positive class, or else the second in order, as in R."""
-    if isinstance(target, Categories):
-        level = None if positive is None else target.find(positive)
-        rows = target.positions_in([] if level is None else [level]) != MISSING
-        return float(y[rows][0] if rows.any() else y.max())
-    return float(y.min() if positive == y.min() else y.max())
-
-
-def event_indicator(codes: Floats, name: str) -> Floats:
-    """1 for an event and 0 for a censored time, from 0/1 or from 1/2, the two codings that R's Surv() takes."""
-    distinct = np.unique(codes[np.isfinite(codes)]).tolist()
-    if distinct not in ([1], [0, 1], [1, 2]):
-        raise BadRole(f"{name!r} must be 1 for an event and 0 for a censored time, with some events", "event")
-    return np.where(np.isfinite(codes), codes == distinct[-1], np.nan)

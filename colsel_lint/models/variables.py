@@ -71,9 +71,9 @@ def read_variables(table: Table, names: Iterable[str], rows: Integers | None = N
     """The columns of a table, on the rows with these numbers or else on all of them."""
     wanted = list(dict.fromkeys(names))
     if rows is None and not table.streamed:
-        return {name: _from_table(table.columns[name], table.column(name)) for name in wanted}
+        return {name: column_values(table.columns[name], table.column(name)) for name in wanted}
     batch = table.take(table.row_numbers() if rows is None else rows, wanted)
-    return {name: _from_table(table.columns[name], batch[name]) for name in wanted}
+    return {name: column_values(table.columns[name], batch[name]) for name in wanted}
 
 
 def variables_of(data: Data, names: Iterable[str]) -> Variables:
@@ -82,7 +82,8 @@ def variables_of(data: Data, names: Iterable[str]) -> Variables:
     return {name: _from_series(data[name]) for name in names}
 
 
-def _from_table(column: Column, values: Floats) -> Values:
+def column_values(column: Column, values: Floats) -> Values:
+    """A column's stored values as numbers or categories."""
     if column.kind == "text":
         return as_categories(values)  # of its hashes
     if not column.levels:

@@ -184,7 +184,7 @@ def test_a_finding_on_a_sample_says_so_and_advises_nothing(monkeypatch):
         ("ols", {"formula": "pressure ~ age", "weights": "stage"}, "holds labels"),
         ("poisson", {"formula": "log_years ~ age"}, "needs a target that is zero or more"),
         ("gamma", {"formula": "visits ~ age"}, "needs a target that is above zero"),
-        ("cox", {"formula": "months ~ age", "event": "clinic"}, "must be 1 for an event"),
+        ("cox", {"formula": "months ~ age", "event": "clinic"}, "cannot tell which value of 'clinic' is the event"),
     ],
 )
 def test_a_model_that_does_not_suit_its_table_is_refused(model, keys, says, folder):

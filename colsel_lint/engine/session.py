@@ -53,6 +53,7 @@ class Session:
         self._judgement = Judgement()
         self._subjects: list[Subject] = []
         self._plain_modules: set[str] = set()  # that a folder or the hook brought along
+        self._traced_through: set[str] = set()  # the modules and stages behind the scores of other scripts
         self._tables: list[TableSummary] = []
         self._inputs: dict[Input, None] = {}
         self._problems: dict[Problem, None] = {}
@@ -132,6 +133,7 @@ class Session:
     def _check_script(self, source: Source) -> None:
         gathered = self._gatherer.script(source)
         self._judge(gathered)
+        self._traced_through.update(file for code in gathered.audit.code if code.evaluations for file in code.files)
         if not source.named and coverage.is_plain_module(gathered):
             self._plain_modules.add(source.shown)
 
@@ -281,7 +283,8 @@ class Session:
         subjects = []
         for subject in self._subjects:
             if subject.path in self._plain_modules and subject.unchecked:
-                subject = replace(subject, unchecked=None, not_checked=(subject.unchecked.partition(";")[0],))
+                remarks = () if subject.path in self._traced_through else (subject.unchecked.partition(";")[0],)
+                subject = replace(subject, unchecked=None, not_checked=remarks)
             subjects.append(subject)
         return tuple(subjects)
 

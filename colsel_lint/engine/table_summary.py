@@ -6,7 +6,7 @@ from typing import Any
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.evidence import strict
-from colsel_lint.engine.fitted import with_terms
+from colsel_lint.engine.fitted import target_direction, with_terms
 from colsel_lint.result import TableSummary
 
 
@@ -20,8 +20,10 @@ def summarise_table(audit: Audit, in_depth: bool) -> TableSummary:
     if in_depth and audit.roles.target:
         from colsel_lint.leaks.association import association_with_target
 
+        direction = target_direction(audit)
         for name, one in association_with_target(audit.data.decoded, audit.roles.target, audit.data.usable).items():
-            measured[name] |= {"strength": strict(one.value), "strength_measure": one.measure, "sign": one.sign}
+            sign = one.sign and one.sign * direction
+            measured[name] |= {"strength": strict(one.value), "strength_measure": one.measure, "sign": sign}
     overview = audit.data.correlation_overview() if in_depth else None
     dropped = {drop.column for drop in summary.drops}
     return replace(

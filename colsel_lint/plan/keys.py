@@ -21,7 +21,9 @@ PLAN = {
         "For a Cox model, the column that says whether the event was seen; the target is the time", "name"
     ),
     "positive": Parameter(
-        "The class that F1 and the like score. Without it, 1 or true, or else the rarer one", "label"
+        "The class that is predicted and scored, or the value of `event` that is the event. Without it, 1, true, "
+        "a word such as yes or dead, or else the rarer class",
+        "label",
     ),
     "force": Parameter("Columns that no selection step may remove", "names"),
     "purpose": Parameter("`interpret` when coefficients will be read", "choice", "predict", get_args(Purpose)),

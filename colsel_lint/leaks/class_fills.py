@@ -34,12 +34,7 @@ def find_class_fills(target: Target, skip: set[str]) -> Iterator[ClassFill]:
     ours, theirs = (target.matrix[:, rows] for rows in classes)
     is_likely = _has_own_value(ours, theirs) & _has_own_value(theirs, ours)
     names = [name for name, likely in zip(target.numbers, is_likely, strict=True) if likely and name not in skip]
-    if not names:
-        return
-    loaded = target.whole_columns([target.name, *names])
-    y = target.read(*next(loaded))
-    for name, stored in loaded:
-        feature = target.read(name, stored)
+    for name, feature, y in target.whole_with_target(names):
         by_class = [feature[(y == level) & ~np.isnan(feature)] for level in target.distinct]
         for statistic in ("median", "mean"):
             filled = [_filled_rows(target, name, values, statistic) for values in by_class]

@@ -129,6 +129,13 @@ class Target:
             loaded = join_batches(self.table.fold(_as_list, iadd, some), some)
             yield from ((name, loaded[name]) for name in some)
 
+    def whole_with_target(self, names: Sequence[str]) -> Iterator[tuple[str, Floats, Floats]]:
+        """Each column's name and values, and the target's. With no names, nothing is read."""
+        if names:
+            loaded = self.whole_columns([self.name, *names])
+            y = self.read(*next(loaded))
+            yield from ((name, self.read(name, stored), y) for name, stored in loaded)
+
     def half_step(self, name: str, values: Floats) -> Floats | float:
         """How far rounding may have moved these values of a column."""
         if name not in self._precisions:

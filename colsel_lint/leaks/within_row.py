@@ -217,12 +217,7 @@ def find_partial_copies(target: Target, skip: set[str]) -> Iterator[PartialCopy]
         equal >= EQUAL_OVER_CHANCE * by_chance
     )
     names = [name for name, likely in zip(target.numbers, is_likely, strict=True) if likely and name not in skip]
-    if not names:
-        return
-    loaded = target.whole_columns([target.name, *names])
-    y = target.read(*next(loaded))
-    for name, stored in loaded:
-        feature = target.read(name, stored)
+    for name, feature, y in target.whole_with_target(names):
         is_equal = _is_equal(feature, y)
         differs = ~is_equal & ~np.isnan(feature + y)
         is_unrelated = correlations(feature[None, differs], y[None, differs])[0, 0] < UNRELATED

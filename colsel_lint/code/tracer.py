@@ -29,6 +29,9 @@ def _without_collector() -> Iterator[None]:
     try:
         yield
     finally:
+        if not gc.get_freeze_count():  # moves them to the oldest generation, or the next collection would scan them all
+            gc.freeze()
+            gc.unfreeze()
         if was_enabled:
             gc.enable()
 

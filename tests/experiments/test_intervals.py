@@ -13,7 +13,7 @@ def evidence(frame, *steps, **keys):
 
 
 def test_one_set_of_small_folds_has_nadeau_and_bengios_interval():
-    found = evidence(signal(), model="ols", validation=ONCE)
+    found = evidence(signal(2), model="knn", validation=ONCE)
     margin = stats.t.ppf(0.975, 4) * np.sqrt(1 / 5 + 1 / 4) * found["honest_sd"]
     assert found["honest_interval"] == pytest.approx([found["honest_score"] - margin, found["honest_score"] + margin])
 
@@ -23,6 +23,12 @@ def test_an_accuracy_has_about_the_binomial_error(validation, scored, most):
     found = evidence(signal(2, rows=3_000), model="ridge", validation=ONCE | validation)
     binomial = 2 * 1.96 * np.sqrt(found["honest_score"] * (1 - found["honest_score"]) / scored)
     assert 0.7 * binomial < np.ptp(found["honest_interval"]) < most * binomial
+
+
+def test_an_error_may_be_larger_by_more_than_it_may_be_smaller():
+    found = evidence(signal(), model="ols", validation=ONCE | {"metric": "neg_mean_squared_error"})
+    (most, least), error = np.negative(found["honest_interval"]), -found["honest_score"]
+    assert (most - error) / most == pytest.approx((error - least) / error)
 
 
 def test_a_perfect_score_on_few_rows_is_not_certain():

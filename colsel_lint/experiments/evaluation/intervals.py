@@ -17,8 +17,9 @@ LEVEL = 0.95
 MOST_DF = 15  # repeats score the same rows again, so their degrees of freedom do not add up without end
 BLOCKS_IN_A_FOLD, FEWEST_IN_A_BLOCK = 4, 40
 # Set by simulation. Without them, the interval for a selection of 10 among 200 columns covered in 88% of the studies.
-INSTABILITY_WEIGHT, UNSEEN_INSTABILITY = 2.0, 0.5
+INSTABILITY_WEIGHT, UNSEEN_INSTABILITY = 2.0, 1.0
 JACKKNIFE_BLOCKS = 20
+MOST_STRETCH = 3
 RULE_OF_THREE = 3  # with no error in n rows, the error rate may still be 3 / n
 
 
@@ -122,4 +123,9 @@ def interval(scores: Scores, uncertainty: Uncertainty, metric: str) -> tuple[flo
     margin = uncertainty.margin
     if lowest == 0:  # a share, which can be the same in every split by luck
         margin = max(margin, RULE_OF_THREE / len(np.unique(np.concatenate([held for _, held in scores.splits]))))
-    return max(scores.mean - margin, lowest), min(scores.mean + margin, highest)
+    below = margin
+    if lowest == -np.inf and scores.mean < highest < np.inf:
+        # An error, or 1 − R², varies in proportion to its size. Rows that lack the rare large errors understate both,
+        # so the margin on that side is the one that the larger error would have.
+        below = margin / max(1 - margin / (highest - scores.mean), 1 / MOST_STRETCH)
+    return max(scores.mean - below, lowest), min(scores.mean + margin, highest)

@@ -30,6 +30,10 @@ a, b, ya, yb = train_test_split(X, y, random_state=0)
 model = make_pipeline(StandardScaler(), SelectKBest(k=20), LogisticRegression()).fit(a, ya)
 print(roc_auc_score(yb, model.predict_proba(b)[:, 1]))
 """
+NO_COPIES = """
+model = SGDClassifier(max_iter=2, tol=None, shuffle=False, random_state=0).fit(X[:800_000], y[:800_000])
+print(model.score(X[800_000:], y[800_000:]))
+"""
 LEAK = """
 X = pd.DataFrame(X, copy=False).add_prefix("v")
 X = X.loc[:, SelectKBest(k=50).fit(X, y).get_support()]
@@ -61,6 +65,7 @@ WORKLOADS = {
     "hold-out, 5,000 × 40": (5_000, 40, HOLD_OUT),
     "hold-out, 100,000 × 40": (100_000, 40, HOLD_OUT),
     "hold-out, 1,000,000 × 100": (1_000_000, 100, HOLD_OUT),
+    "a model that copies nothing, 1,000,000 × 100": (1_000_000, 100, NO_COPIES),
     "selection before folds, 1,000,000 × 100": (1_000_000, 100, LEAK),
     "5 folds by hand, 1,000,000 × 100": (1_000_000, 100, FOLDS.format(folds="KFold(5, shuffle=True, random_state=0)")),
     "hold-out, 200 × 20,000": (200, 20_000, HOLD_OUT),

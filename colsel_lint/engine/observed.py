@@ -46,7 +46,7 @@ class GatheredRun(Gathered):
 
     def subject(self) -> Subject:
         not_checked = (*(reason for workflow in self.audit.code for reason in workflow.not_checked), *self.remarks)
-        experiments = self.scores.overview(self.audit) if self.scores else ()
+        experiments = self.scores.overview() if self.scores else ()
         subject = super().subject()
         traced = tuple(dict.fromkeys(subject.traced))
         return replace(subject, model=self.model, traced=traced, not_checked=not_checked, experiments=experiments)
@@ -125,7 +125,7 @@ class ObservedRun:
         if request.measure:
             from colsel_lint.engine.observed_scores import Corrections
 
-            gathered.scores = Corrections(analysis, request, _traced_leaks(audit))
+            gathered.scores = Corrections(analysis, request, audit, _traced_leaks(audit))
             audit.measure_run = gathered.scores.of_fault
         self._add_inputs(gathered)
         self.gathered = gathered

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from colsel_lint.observe.analysis import Analysis
     from colsel_lint.observe.facts.exposures import Judged
     from colsel_lint.observe.recording.events import FitCall
+    from colsel_lint.observe.refitting.replaying import Replay
 
 MOST_REPLAYS = 5  # of different scores, since each refits a model many times
 
@@ -31,7 +32,8 @@ MOST_REPLAYS = 5  # of different scores, since each refits a model many times
 class Corrections:
     """`traced` are the leaking steps that only the static trace shows, and that cannot be fitted again."""
 
-    def __init__(self, analysis: Analysis, request: Request, traced: Sequence[Fit]) -> None:
+    def __init__(self, analysis: Analysis, request: Request, audit: Audit, traced: Sequence[Fit]) -> None:
+        self._audit = audit
         self._analysis, self._request, self._traced = analysis, request, traced
         self._held_out = [one for one in analysis.facts.judged if one.evaluation.kind != "train"]
         self._replays: dict[tuple[int, tuple[str, ...]], tuple[Comparison, Mapping[FitCall, str]]] = {}
@@ -47,15 +49,17 @@ class Corrections:
         self._faulty.append(judged)
         if evaluation and evaluation.chosen_at and not fits and not judged.search:
             return _not_corrected(judged, "the choice among candidates is made by the program's own code")
+        if evaluation and not (fits or evaluation.chosen_at or self._request.group or self._request.time):
+            return _not_corrected(judged, "no column is known to hold the groups or the time; give --group or --time")
         sources, places = self._analysis.sources, [(fit.location.path, fit.location.line) for fit in fits]
         located = ((fit, sources.location(fit.site[0])) for fit in judged.exposed)
         blamed = [fit for fit, place in located if (place.path, place.line) in places]
         named = [fit for fit in blamed if fit.name in {one.name for one in fits}]
         return self._compare(judged, named or blamed, is_search=bool(judged.search and not fits))
 
-    def overview(self, audit: Audit) -> tuple[Experiment, ...]:
+    def overview(self) -> tuple[Experiment, ...]:
         """The score of the first finding, or else that of the final model."""
-        final = self._final()
+        audit, final = self._audit, self._final()
         judged = self._faulty[0] if self._faulty else final
         leaking = audit.leaking if judged is final else ()
         if judged and (self._faulty or leaking):
@@ -107,15 +111,27 @@ class Corrections:
         key, request = (id(judged), leaking), self._request
         if key not in self._replays:
             if blocking := [fit for fit in self._traced if fit.saw_target or not judged.exposed]:
-                raise CannotMeasure(f"{blocking[0].name} ({blocking[0].location}) cannot be run again by itself")
+                step = f"{blocking[0].name} ({blocking[0].location})"
+                raise CannotMeasure(f"{step} cannot be run again; --write-plan gives a plan that `report` can measure")
             if len(self._replays) >= MOST_REPLAYS and judged is not self._faulty[0]:
                 raise CannotMeasure(f"only {MOST_REPLAYS} scores of a run are corrected")
             replay = prepare_replay(self._analysis.lineage, judged, request.seed)
             replay.options["notes"] += [f"{fit.name} stays as it was fitted" for fit in self._traced]
+            self._correct_split(replay)
             options = {**replay.options, "leaking": leaking, "seed": request.seed, "progress": request.progress}
             study = study_of_estimator(replay.estimator, replay.X, replay.y, **options)
             self._replays[key] = Comparison(_with_own_names(study, replay.step_of)), replay.step_of
         return self._replays[key]
+
+    def _correct_split(self, replay: Replay) -> None:
+        """Give the replay the groups and the time, or else say that a wrong split stays in its score."""
+        rules = {finding.rule for finding in self._audit.findings}
+        columns = list(getattr(replay.X, "columns", ()))
+        for option, name in (("groups", self._request.group), ("time", self._request.time)):
+            if name is not None and name in columns:
+                replay.options[option] = replay.X[name].to_numpy()
+            elif name is not None or f"split-ignores-{option}" in rules:
+                replay.options["notes"].append(f"on the program's own split, whether or not that respects the {option}")
 
 
 def _with_own_names(study: Study, step_of: Mapping[FitCall, str]) -> Study:

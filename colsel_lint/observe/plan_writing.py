@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from colsel_lint.errors import InputError
@@ -17,7 +18,7 @@ from colsel_lint.observe.following.gathering import target_name
 from colsel_lint.observe.plan_steps import WrittenStep, by_class, by_short_name
 from colsel_lint.observe.recording.events import FitCall, Transformed
 from colsel_lint.observe.recording.handlers import introspection
-from colsel_lint.observe.scoring.scorers import metric_of
+from colsel_lint.observe.scoring.scorers import metric_of, signed_values
 from colsel_lint.plan.formula import Formula, parse_formula
 from colsel_lint.plan.methods import STEPS
 from colsel_lint.plan.procedure_keys import VALIDATION
@@ -52,7 +53,7 @@ class PlanWriter:
     def text(self, traced: Sequence[Fit]) -> str:
         """`traced` are the leaking steps that only the static trace shows."""
         lines = [f"# What `colsel-lint run` saw {_one_line(self._analysis.path)} do. Paths are relative to this file."]
-        lines += self._table_keys(has_hidden_choice=any(fit.role == "select" for fit in traced))
+        lines += self._table_keys(has_hidden_inputs=bool(traced))
         steps, model = self._steps_and_model()
         for step, fit_on in [*((_traced_step(fit), "all") for fit in traced), *steps]:
             lines += _section("[[steps]]", step, {"fit_on": fit_on})
@@ -70,7 +71,7 @@ class PlanWriter:
                 return parse_formula(self._fit.formula)
         return None
 
-    def _table_keys(self, has_hidden_choice: bool) -> Iterator[str]:
+    def _table_keys(self, has_hidden_inputs: bool) -> Iterator[str]:
         roles, formula = self._roles, self._formula()
         target = formula.target if formula else target_name(self._analysis.lineage, self._model)
         validation = self._judged.score.validation if self._judged else None
@@ -88,8 +89,8 @@ class PlanWriter:
             if made := len(features) - len(read):
                 yield f"# The table lacks {made:,} of the model's {len(features):,} columns. Only `run` judges those."
             unused = [name for name in names if name not in {*read, target, self._group, roles.time}]
-            if has_hidden_choice:
-                yield "# Exclude any columns that the choice by hand below was not offered."
+            if has_hidden_inputs:
+                yield "# The inputs of the steps done by hand were not seen. Exclude the columns that nothing uses."
             elif read and unused:
                 keys |= {"features": read} if len(read) <= len(unused) else {"exclude": unused}
             given = {"categorical": roles.categorical, "keep": roles.keep}
@@ -164,6 +165,8 @@ class PlanWriter:
         yield from ("", "[validation]", *(_key(name, value) for name, value in keys.items()))
         score = "none" if judged is None else "test" if "test_size" in keys else "cv"
         yield from ("", "[reporting]", _key("score", score))
+        if judged and judged.score.values and "metric" in keys:
+            yield _key("claimed", float(f"{fmean(signed_values(judged.score)):.4g}")) + "  # the score as run"
         if any(evaluation.kind == "p-values" for evaluation in self._analysis.workflow.evaluations):
             yield _key("p_values", "same-rows")
 
@@ -195,7 +198,10 @@ class PlanWriter:
 
 def _traced_step(fit: Fit) -> WrittenStep:
     step = by_short_name(fit.name, Entry(fit.role, fit.saw_target, fit.method), is_model=False)
-    return WrittenStep(step.method, remarks=[f"{step.remarks[0]} The code does it by hand, at {fit.location}."])
+    remarks = [f"{step.remarks[0]} The code does it by hand, at {fit.location}."]
+    if step.method == "target_encode":
+        remarks.append("If the column that it groups by holds numbers, list that under `categorical` above.")
+    return WrittenStep(step.method, remarks=remarks)
 
 
 def _built(fit: FitCall) -> Any:

@@ -117,3 +117,14 @@ def test_oversampling_of_noise_is_corrected_to_chance(tables):
     (found,) = [one for one in result.findings if one.severity != "note"]
     low, high = found.evidence["honest_interval"]
     assert low < 0.5 < high < 0.97 < found.evidence["declared_score"]
+
+
+def test_a_split_that_ignores_the_given_time_is_corrected_by_it(tables):
+    body = (
+        "frame = pd.read_csv('sales.csv').assign(day=range(490))\n"
+        "X, y = frame[['day', 'promotion']], frame.sold.sub(118).cumsum()\n"
+        "print(cross_val_score(DecisionTreeRegressor(), X, y, cv=KFold(shuffle=True, random_state=0)).mean())"
+    )
+    result, _ = audit(tables, body, measure=True, time="day")
+    (found,) = [one for one in result.findings if one.rule == "split-ignores-time"]
+    assert found.evidence["honest_score"] < 0.5 < 0.8 < found.evidence["declared_score"]

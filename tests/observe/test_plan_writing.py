@@ -58,7 +58,7 @@ def test_steps_are_named_by_class_with_their_parameters(tables):
         ],
         "model": {"method": "sklearn.svm.SVC"},
         "validation": {"method": "holdout", "test_size": 0.25, "metric": "f1"},
-        "reporting": {"score": "test"},
+        "reporting": {"score": "test", "claimed": 0.5926},
     }
 
 
@@ -84,3 +84,14 @@ def test_a_statsmodels_fit_gives_its_formula(tables):
 def test_arrays_taken_from_a_frame_still_name_the_table_and_target(tables):
     plan = plan_of("selection before a loop written by hand", tables)
     assert (plan["data"], plan["target"], "features" in plan) == ("noise.csv", "y", False)
+
+
+def test_the_key_of_an_encoding_by_hand_stays_among_the_columns(tables):
+    body = (
+        "frame = pd.read_csv('houses.csv')\n"
+        "frame['usual'] = frame.groupby('age')['price'].transform('mean')\n"
+        "print(cross_val_score(Ridge(), frame[['area', 'usual']], frame['price']).mean())"
+    )
+    plan = tomllib.loads(audit(tables, body)[1].plan_text(tables / "colsel.toml"))
+    assert [step["method"] for step in plan["steps"]] == ["target_encode"]
+    assert not {"features", "exclude"} & set(plan)

@@ -125,13 +125,15 @@ def model_of(audit: Audit) -> Model | str:
 
 
 def target_direction(audit: Audit) -> int:
-    """-1 if the event is the first of the target's two classes, so that signs by stored order point the wrong way."""
+    """1 if the model predicts the target's higher stored values, and -1 if it predicts the lower ones."""
     import numpy as np
 
     from colsel_lint.models.events import BadRole, positive_class
     from colsel_lint.models.variables import column_values
 
     table, name = audit.data.decoded, audit.roles.target
+    if method_of(audit) == "cox":
+        return -1  # a higher hazard means a shorter time
     if name is None or audit.fit is not None:
         return 1
     column, stored = table.columns[name], table.sample[name]

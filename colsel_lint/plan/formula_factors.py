@@ -35,7 +35,7 @@ FUNCTIONS = ("C", "I", "Q", *BASES, *SCALINGS, *ELEMENTWISE)
 _R_NAMES = {"factor": "C", "as.factor": "C", "pmin": "minimum", "pmax": "maximum", "ifelse": "where"}
 _PLAN_KEYS = {
     "offset": 'name its column with offset = "COLUMN"',
-    "Surv": 'put the time before the ~, and name the other column with event = "COLUMN"',
+    "Surv": 'put the time before the ~, and name the other column with event = "COLUMN" in a plan',
 }
 _OPERATORS: Mapping[type[ast.AST], str] = {
     ast.Add: "add",

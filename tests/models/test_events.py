@@ -15,6 +15,11 @@ def cox(event, censored, name="status", **keys):
     return check_plan(frame, "cox", formula="months ~ age + bmi + stage", event=name, **keys)
 
 
+def signs(result, column):
+    """By itself, and in the model."""
+    return result.variables.set_index("column").loc[column, ["sign", "model_sign"]].tolist()
+
+
 def vifs(result):
     return [term.vif for term in terms(result).values()]
 
@@ -56,7 +61,7 @@ def test_an_event_that_is_not_plain_is_refused_with_advice(event, censored, name
 
 
 def test_a_positive_value_that_does_not_occur_is_refused():
-    with pytest.raises(InputError, match=r"positive names no value of 'status'"):
+    with pytest.raises(InputError, match=r"colsel.toml:5: positive names no value of 'status'"):
         cox("Dead", "Alive", positive="Died")
 
 
@@ -79,4 +84,8 @@ def test_a_logistic_model_predicts_the_event(high, low, share, keys):
     frame = cohort()
     frame["outcome"] = np.where(frame.pressure > frame.pressure.quantile(1 - share), high, low)
     result = check_plan(frame, "logistic", formula="outcome ~ age + smoker", **keys)
-    assert result.variables.set_index("column").model_sign["age"] == 1
+    assert signs(result, "age") == [1, 1]
+
+
+def test_both_signs_of_a_cox_model_describe_the_hazard():
+    assert signs(cox("Dead", "Alive"), "age") == [1, 1]

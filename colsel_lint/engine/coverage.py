@@ -30,6 +30,8 @@ def why_unchecked(gathered: Gathered, outcomes: Sequence[RuleOutcome]) -> str | 
         return None
     if any(outcome.left_out for outcome in outcomes):
         return "every rule that could judge it was left out; run it without that choice"
+    if gathered.kind == "code":
+        return f"no score on held-out rows was traced; name the script that validates the model, or {_WATCH_IT}"
     return "there is nothing to judge; name a table, or declare the steps and the validation"
 
 

@@ -9,6 +9,8 @@ from colsel_lint.engine.evidence import strict
 from colsel_lint.engine.fitted import target_direction, with_terms
 from colsel_lint.result import TableSummary
 
+_SAMPLED = "--max-rows draws rows at random, so leaks through windows and group means of the target cannot be seen."
+
 
 def summarise_table(audit: Audit, in_depth: bool) -> TableSummary:
     """`in_depth` adds what no rule needs and only the JSON and the report show."""
@@ -25,10 +27,12 @@ def summarise_table(audit: Audit, in_depth: bool) -> TableSummary:
             sign = one.sign and one.sign * direction
             measured[name] |= {"strength": strict(one.value), "strength_measure": one.measure, "sign": sign}
     overview = audit.data.correlation_overview() if in_depth else None
+    is_sampled = summary.rows < summary.total_rows
     dropped = {drop.column for drop in summary.drops}
     return replace(
         summary,
         columns=tuple(replace(one, **measured[one.name]) if one.name in measured else one for one in summary.columns),
         undecided=tuple(one for one in audit.undecided.values() if one.column not in dropped),
+        limits=(*summary.limits, _SAMPLED) if is_sampled and audit.roles.target else summary.limits,
         figures=(overview,) if overview else (),
     )

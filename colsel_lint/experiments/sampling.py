@@ -13,7 +13,8 @@ from colsel_lint.experiments.dataset import Dataset
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.target import Target
 from colsel_lint.leaks.copies import copy_groups
-from colsel_lint.models.declared import event_indicator
+from colsel_lint.models.events import event_indicator
+from colsel_lint.models.variables import column_values
 from colsel_lint.stats.arrays import Floats, Indices
 from colsel_lint.words import count, listing
 
@@ -127,11 +128,7 @@ class Sampler:
         if values is None or self.roles.event is None:
             return None
         column = self.table.columns[self.roles.event]
-        if column.kind == "categorical" and not column.level_numbers:
-            raise CannotMeasure(f"{column.name} must hold 0 for a censored time and 1 for an event")
-        return event_indicator(
-            np.take(column.level_numbers, values.astype(int)) if column.level_numbers else values, column.name
-        )
+        return event_indicator(column_values(column, values), column.name, self.roles.positive)
 
     def _frame(self, values: Floats) -> pd.DataFrame:
         frame = pd.DataFrame(values, columns=pd.Index(list(self.features), dtype=object))

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from colsel_lint.experiments.metrics import is_for_numbers
+from colsel_lint.experiments.metrics import depends_on_positive_class, is_for_numbers
 from colsel_lint.experiments.results import CannotMeasure
+from colsel_lint.models.events import plain_event
 from colsel_lint.stats.arrays import Floats, Mask
 
 if TYPE_CHECKING:
@@ -74,8 +75,8 @@ def read_target(
         shown = (labels.value(name, value) for value in classes.tolist())
         return Target(name, tuple(classes.tolist()), tuple(spellings), tuple(shown), int(counts.min()))
 
-    target = target_of(distinct)
-    if target.classes > 2 or _positive_code(target, column, counts, positive) == 1:
+    target, metric = target_of(distinct), procedure.validation and procedure.validation.metric
+    if target.classes > 2 or _positive_code(target, column, counts, positive, metric) == 1:
         return target
     return target_of(distinct[::-1])
 
@@ -98,14 +99,19 @@ def _has_classes(column: Column, distinct: int, procedure: Procedure, is_classif
     return wants_classes and column.whole and distinct <= MOST_CLASSES
 
 
-def _positive_code(target: Target, column: Column, counts: Any, written: object) -> int:
-    """The class that the user named; else 1 or True; else the rarer one."""
+def _positive_code(target: Target, column: Column, counts: Any, written: object, metric: str | None) -> int:
+    """The class that the user named; else 1, true or yes; else the rarer one.
+
+    Where no score depends on it, a plain event such as "dead" goes before the rarer class, as for odds ratios.
+    """
     if written is not None:
         code = target.code_of(written)
         if code is None:
             raise CannotMeasure(f"positive names no class of {target.name}")
         return code
     code = 1 if column.kind == "boolean" else target.code_of(1)
+    if code is None and not depends_on_positive_class(metric or ""):
+        code = plain_event(target.spellings)
     if code is not None:
         return code
     return int(counts[1] <= counts[0])
@@ -117,4 +123,4 @@ def _spelling(value: object) -> str:
 
 def _loosely(spelling: str) -> str:
     folded = spelling.strip().casefold()
-    return {"true": "1", "false": "0"}.get(folded, folded)
+    return {"true": "1", "false": "0", "yes": "1", "no": "0"}.get(folded, folded)

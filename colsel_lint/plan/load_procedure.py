@@ -37,7 +37,7 @@ def load_procedure(document: Document, top: Mapping[str, Any], validation_keys: 
         validation = replace(validation, method="none")  # one split, and what it holds out is the test rows
     places = {
         key: document.at(key)
-        for key in ("group", "time", "formula", "weights", "offset", "event", "code", "model", "validation")
+        for key in ("group", "time", "formula", "weights", "offset", "event", "positive", "code", "model", "validation")
         if document.has(key)
     }
     for section in ("validation", "reporting"):

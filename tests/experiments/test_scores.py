@@ -281,6 +281,20 @@ def test_what_is_left_out_is_said(monkeypatch):
         assert words in result.measured and words in " ".join(result.evidence["simplifications"])
 
 
+@pytest.mark.parametrize(
+    ("common", "rare", "metric", "positive"),
+    [
+        ("Yes", "No", "f1", "Yes"),
+        ("dead", "alive", "f1", "alive"),
+        ("dead", "alive", "roc_auc", "dead"),
+        (1, 2, "f1", "1"),
+    ],
+)
+def test_which_class_is_positive(common, rare, metric, positive):
+    frame = signal(2).assign(y=lambda frame: np.where(frame.y, rare, common))
+    assert replay(frame, model="knn", validation={"metric": metric}).study.data.labels[1].strip('"') == positive
+
+
 def test_a_label_is_withheld_under_redact():
     frame = signal(2).assign(y=lambda frame: np.where(frame.y, "relapse", "well"))
     result = replay(frame, redact=True, model="knn", validation=ONCE | {"metric": "f1"}).scores()

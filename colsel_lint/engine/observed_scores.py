@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from colsel_lint.observe.refitting.replaying import Replay
 
 MOST_REPLAYS = 5  # of different scores, since each refits a model many times
+# Measuring each fault alone repeats the whole replay. That is left out for a selector that searches so many columns.
+MANY_COLUMNS = 200
+_FILTERS = ("anova", "correlation", "chi2", "variance")
 
 
 class Corrections:
@@ -97,7 +100,7 @@ class Corrections:
             blame = "search" if is_search else next((step_of[fit] for fit in blamed if fit in step_of), None)
             return comparison.measured(blame if alone else None)
 
-        result = guarded(lambda: compare(alone=True))
+        result = guarded(lambda: compare(alone=not any(map(_is_slow_selector, judged.exposed))))
         if result.reason and (id(judged), leaking) in self._replays:
             # One fault cannot always be left in alone: a selector cannot keep words that a fold does not have.
             result = guarded(lambda: compare(alone=False))
@@ -132,6 +135,10 @@ class Corrections:
                 replay.options[option] = replay.X[name].to_numpy()
             elif name is not None or f"split-ignores-{option}" in rules:
                 replay.options["notes"].append(f"on the program's own split, whether or not that respects the {option}")
+
+
+def _is_slow_selector(fit: FitCall) -> bool:
+    return fit.entry.kind == "select" and fit.entry.method not in _FILTERS and fit.X.width > MANY_COLUMNS
 
 
 def _with_own_names(study: Study, step_of: Mapping[FitCall, str]) -> Study:

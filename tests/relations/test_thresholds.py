@@ -6,6 +6,9 @@ import pytest
 from relation_samples import found
 
 import colsel_lint
+from colsel_lint.plan.roles import Roles
+from colsel_lint.relations.trends import Trends
+from colsel_lint.table.open import open_table
 
 ROWS = 600
 
@@ -92,6 +95,21 @@ def slow_series(turns):
     return {"a": a, "b": b, "z": a * b + noise(0.2)}
 
 
+def wavy_curve(rows):
+    x = draws(1, rows)[0]
+    return {"x": x, "z": np.sin(x / 1.7) + x / 9 + noise(0.01, rows)}
+
+
+def slow_surface(turns):
+    a, b, _ = slow_series(turns).values()
+    return {"a": a, "b": b, "z": np.sin(a / 2.3) + np.cos(b / 2.1) + (a + b) / 6 + noise(0.02)}
+
+
+def crowded_exceptions(rows):
+    fine = np.arange(2_000) % 4
+    return {"fine": labels(fine), "z": labels(np.where((fine == 0) & (np.arange(2_000) < 4 * rows), 1, fine // 2))}
+
+
 def hierarchy(share, rows=ROWS, levels=8):
     fine = np.random.default_rng(3).integers(levels, size=rows)
     return {"fine": labels(fine), "z": labels(spoilt(fine % 4, share))}
@@ -142,6 +160,13 @@ SIDES = {
     "a surface over two columns": ("predicted", surface(0.05), surface(0.16)),
     "a surface over three columns": ("predicted from a, b and c", surface(0.015, 3), surface(0.07, 3)),
     "series that drift": (EQUATION, slow_series(24), slow_series(6)),
+    "rows for a smooth curve": ("predicted", wavy_curve(60), wavy_curve(32)),
+    "a surface over series that drift": ("predicted", slow_surface(36), slow_surface(16)),
+    "exceptions that crowd into one level": (
+        "^warning z (?:is|follows)",
+        crowded_exceptions(25),
+        crowded_exceptions(55),
+    ),
     "typos in a look-up": (LOOKUP, hierarchy(0.07), hierarchy(0.16)),
     "rows for a look-up with typos": (LOOKUP, hierarchy(0.03, 120), hierarchy(0.04, 60, 5)),
     "rows for each entry, with typos": (LOOKUP, hierarchy(0.04, levels=40), hierarchy(0.04, levels=100)),
@@ -178,3 +203,46 @@ def test_what_makes_a_block_of_low_rank(columns, rank, size, is_block):
     values = rng.normal(size=(150, rank)) @ rng.normal(size=(rank, columns)) + rng.normal(0, size, (150, columns))
     limits = colsel_lint.check(pd.DataFrame(values).add_prefix("c"), only=["duplicate-column"]).tables[0].limits
     assert any("low rank" in limit for limit in limits) == is_block
+
+
+def serial(first, rows=200, spacing=1.0):
+    return first + np.random.default_rng(5).permutation(int(rows * spacing))[:rows]
+
+
+def coded(*codes, others=ROWS):
+    return np.append(np.repeat(codes, 20), 20 + np.arange(others) % 41)
+
+
+COLUMN_SIDES = {
+    "rows for a row number": ("identifier-column", serial(1, 12), serial(1, 8)),
+    "where serial numbers start": ("identifier-column", serial(1_200), serial(700)),
+    "how tight their range is": ("identifier-column", serial(5_000, spacing=6), serial(5_000, spacing=12)),
+    "float noise": ("constant-column", 1 + np.arange(50) % 2 * 7e-14, 1 + np.arange(50) % 2 * 1.5e-13),
+    "a negative code": ("missing-value-code", np.append(coded(-1), 85), np.append(coded(-1), 130)),
+    "other values beside a code": ("missing-value-code", coded(999, others=12), coded(999, others=6)),
+    "codes at one end": ("missing-value-code", coded(996, 997, 998, 999), coded(995, 996, 997, 998, 999)),
+}
+
+
+@pytest.mark.parametrize("threshold", COLUMN_SIDES)
+def test_one_column_is_reported_and_the_other_is_not(threshold):
+    rule, *sides = COLUMN_SIDES[threshold]
+    assert [bool(found(pd.DataFrame({"v": side}), "note", only=[rule])) for side in sides] == [True, False]
+
+
+def short_series(rows):
+    return pd.DataFrame(draws(2, rows).cumsum(axis=1).T, columns=["a", "b"]), {}
+
+
+def jittering_series(size):
+    level = np.linspace(0, 1, ROWS) + np.resize([size, -size], ROWS) * (np.arange(ROWS) < ROWS / 2)
+    other = np.linspace(0, 1, ROWS) + noise(0.004)
+    return pd.DataFrame({"a": level, "b": other, "t": np.arange(ROWS) + 0.5}), {"time": "t"}
+
+
+@pytest.mark.parametrize(
+    "sides", [(short_series(14), short_series(9)), (jittering_series(0.085), jittering_series(0.13))]
+)
+def test_what_makes_a_series_with_a_trend(sides):
+    drifts = [Trends(open_table(frame, shown="t"), Roles(**roles)).drifts("a") for frame, roles in sides]
+    assert drifts == [True, False]

@@ -24,6 +24,7 @@ from colsel_lint.plan.methods import STEPS
 from colsel_lint.plan.procedure_keys import VALIDATION
 from colsel_lint.plan.roles import Roles
 from colsel_lint.plan.workflow import Fit
+from colsel_lint.result import Location
 
 WIDTH = 100
 
@@ -54,8 +55,8 @@ class PlanWriter:
         """`traced` are the leaking steps that only the static trace shows."""
         lines = [f"# What `colsel-lint run` saw {_one_line(self._analysis.path)} do. Paths are relative to this file."]
         lines += self._table_keys(has_hidden_inputs=bool(traced))
-        steps, model = self._steps_and_model()
-        for step, fit_on in [*((_traced_step(fit), "all") for fit in traced), *steps]:
+        steps, model = self._steps_and_model(traced)
+        for step, fit_on in steps:
             lines += _section("[[steps]]", step, {"fit_on": fit_on})
         lines += _section("[model]", model, {})
         lines += self._validation()
@@ -107,7 +108,7 @@ class PlanWriter:
         keys["code"] = [self._relative(self._code)] if self._code else None
         yield from (_key(name, value) for name, value in keys.items() if value)
 
-    def _steps_and_model(self) -> tuple[list[tuple[WrittenStep, str]], WrittenStep]:
+    def _steps_and_model(self, traced: Sequence[Fit]) -> tuple[list[tuple[WrittenStep, str]], WrittenStep]:
         lineage, whole = self._analysis.lineage, self._whole
         behind = sorted(lineage.behind(whole.X).items(), key=lambda item: item[0].time)
         estimator = _built(whole)
@@ -116,8 +117,12 @@ class PlanWriter:
         # A plan's class gets every column, while its short names pick those that suit them.
         is_linear = self._is_linear([fit for fit, _ in behind]) and not _has_branches(estimator)
 
-        steps = []
+        steps: list[tuple[WrittenStep, str]] = []
+        by_hand = self._steps_by_hand(traced)
         for fit, choice in behind:
+            place = self._analysis.sources.location(fit.site[0])
+            while by_hand and not _comes_after(by_hand[0][0], place):
+                steps.append((by_hand.pop(0)[1], "all"))
             by_ranking = choice is not None and choice.by_ranking
             built = _built(fit) if is_linear and not by_ranking else None
             step = built and by_class(built, {}, is_model=False)
@@ -126,6 +131,7 @@ class PlanWriter:
                 if choice and step.method in STEPS and "k" in STEPS[step.method].parameters:
                     step.params = {"k": len(choice.variables)}
                 steps.append((step, self._fit_on(fit)))
+        steps += [(step, "all") for _, step in by_hand]
         if self._judged and self._judged.has_copies:
             steps.insert(0, (WrittenStep("oversample", remarks=["Done by the program's own code."]), "all"))
         for part in parts:
@@ -137,6 +143,17 @@ class PlanWriter:
             return steps, WrittenStep(self._fit.method)
         model = last is not None and by_class(last, searched.get(id(last), {}), is_model=True)
         return steps, model or by_short_name(self._model.name, self._model.entry, is_model=True)
+
+    def _steps_by_hand(self, traced: Sequence[Fit]) -> list[tuple[Location, WrittenStep]]:
+        """In the order of the source. A selector among them gets the model's width, since its own was not seen."""
+        steps = []
+        for fit in sorted(traced, key=lambda fit: (fit.location.cell or 0, fit.location.line)):
+            step = _traced_step(fit)
+            if fit.role == "select" and step.method in STEPS and "k" in STEPS[step.method].parameters:
+                step.params = {"k": self._model.X.width}
+                step.remarks.append("How many columns it keeps was not seen. k is the number that the model got.")
+            steps.append((fit.location, step))
+        return steps
 
     def _is_linear(self, fits: Sequence[FitCall]) -> bool:
         """Whether each step got all the columns that the one before it gave."""
@@ -194,6 +211,10 @@ class PlanWriter:
         if (metric := metric_of(score)) in VALIDATION["metric"].choices:
             keys["metric"] = metric
         return keys
+
+
+def _comes_after(place: Location, other: Location) -> bool:
+    return place.path == other.path and (place.cell or 0, place.line) > (other.cell or 0, other.line)
 
 
 def _traced_step(fit: Fit) -> WrittenStep:

@@ -95,3 +95,14 @@ def test_the_key_of_an_encoding_by_hand_stays_among_the_columns(tables):
     plan = tomllib.loads(audit(tables, body)[1].plan_text(tables / "colsel.toml"))
     assert [step["method"] for step in plan["steps"]] == ["target_encode"]
     assert not {"features", "exclude"} & set(plan)
+
+
+def test_a_choice_by_hand_keeps_its_place_among_the_steps(tables):
+    body = (
+        "frame = pd.read_csv('noise.csv')\nX, y = frame.drop(columns='y'), frame['y']\n"
+        "X = pd.DataFrame(StandardScaler().fit_transform(X), columns=X.columns)\n"
+        "best = X.corrwith(y).abs().nlargest(7).index\n"
+        "print(cross_val_score(LogisticRegression(), X[best], y).mean())"
+    )
+    scaler, choice = tomllib.loads(audit(tables, body)[1].plan_text(tables / "colsel.toml"))["steps"]
+    assert (choice["method"], choice["k"]) == ("correlation", 7) and "standard" in scaler["method"].lower()

@@ -15,9 +15,9 @@ from colsel_lint.errors import InputError
 from colsel_lint.plan.starter import starter_plan, way_to
 
 # The shared options that say nothing about the table, and what they are when left out.
-_LEFT_OUT: dict[str, Any] = {"paths": (), "only": (), "skip": (), "fail_on": "error", "seed": 0} | dict.fromkeys(
-    ["baseline", "redact", "data", "serving_data", "no_data", "max_rows", "scheduler", "formula"]
-)
+_LEFT_OUT: dict[str, Any] = {"paths": (), "only": (), "skip": (), "fail_on": "error", "seed": 0}
+_LEFT_OUT |= dict.fromkeys(["baseline", "redact", "data", "serving_data", "no_data", "max_rows", "scheduler"])
+_LEFT_OUT |= dict.fromkeys(["formula", "weights", "offset", "event"])
 
 
 @click.command()

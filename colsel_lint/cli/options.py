@@ -57,6 +57,9 @@ def audit_options(command: Command) -> Command:
         click.argument("paths", nargs=-1, type=_PATH),
         option("--target", metavar="COLUMN", help="The column to predict."),
         option("--formula", metavar="TEXT", help="The model's terms, such as 'y ~ age + C(race) * smoke'."),
+        option("--weights", metavar="COLUMN", help="Each row's weight in the fit."),
+        option("--offset", metavar="COLUMN", help="Enters the model with a coefficient of 1."),
+        option("--event", metavar="COLUMN", help="For a Cox model: whether the event was seen at the target's time."),
         option("--purpose", type=click.Choice(["predict", "interpret"]), help="interpret: coefficients will be read."),
         _columns("--exclude", "Not a feature."),
         _columns("--categorical", "Its numbers are codes."),
@@ -113,7 +116,8 @@ def make_request(options: Options, **more: Any) -> Request:
     }
     as_given = (
         *("target", "purpose", "exclude", "categorical", "keep", "group", "time", "fail_on", "baseline", "redact"),
-        *("data", "serving_data", "no_data", "max_rows", "seed", "scheduler", "formula"),
+        *("data", "serving_data", "no_data", "max_rows", "seed", "scheduler"),
+        *("formula", "weights", "offset", "event"),
     )
     fields: dict[str, Any] = {key: options[key] for key in as_given}
     fields.update(rules, **more)

@@ -65,12 +65,13 @@ class Gathered:
         for workflow in audit.code:
             prefix = "" if self.kind == "code" else f"{workflow.path}: "
             not_checked += [prefix + reason for reason in workflow.not_checked]
+        fitted_model = audit.fit.model.name if audit.fit else None
         return Subject(
             path=audit.path,
             kind=self.kind,
             purpose=audit.purpose,
             target=audit.roles.target,
-            model=procedure.model.name if procedure and procedure.model else audit.fit and audit.fit.model.name,
+            model=procedure.model.name if procedure and procedure.model else fitted_model,
             declared=(*describe_model(audit), *(procedure.describe() if procedure else ())),
             traced=tuple(line for workflow in audit.code for line in _traced(workflow)),
             not_checked=tuple(not_checked),

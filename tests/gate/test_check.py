@@ -261,3 +261,10 @@ def test_a_crash_is_exit_2_with_the_other_findings(monkeypatch):
     run = run_cli("check", "data.csv", "--fail-on", "never")
     assert run.exit_code == 2 and "error[duplicate-column]" in run.stdout
     assert run.stderr == "error: data.csv: could not be checked: ZeroDivisionError: division by zero\n"
+
+
+def test_a_cox_model_needs_no_plan():
+    write("data.csv", healthy().assign(days=lambda frame: frame.y.abs(), died=[0, 1] * 100))
+    table = check_json("data.csv", "--formula", "days ~ km + stops", "--event", "died")["tables"][0]
+    assert [term["term"] for term in table["terms"]] == ["km", "stops"]
+    assert table["columns"][-1]["role"] == "event"

@@ -18,7 +18,7 @@ def look_up(path: str, options: Mapping[str, object] | None = None) -> Entry | N
     package, name = path.partition(".")[0], path.rpartition(".")[2]
     entry = LIBRARY.get(f"{package}.{name}") or LIBRARY.get(name) or LIBRARY.get(f"{package}.*")
     if entry:
-        return _with_options(name, entry, options) if options else entry
+        return _with_options(name, entry, options) if options is not None else entry
     if name.endswith(_METRIC_ENDINGS) and package in ("sklearn", "imblearn", "metrics", name):
         return Entry("metric")
     if name.startswith(_READER_BEGINNINGS) and package in _READER_PACKAGES:
@@ -42,6 +42,10 @@ def _with_options(name: str, entry: Entry, options: Mapping[str, object]) -> Ent
 
     match name:
         case "SimpleImputer" if says("strategy", "constant"):
+            return STATELESS
+        case "CategoricalImputer" if options.get("imputation_method", "missing") == "missing":
+            return STATELESS
+        case "OrdinalEncoder" if says("encoding_method", "arbitrary"):
             return STATELESS
         case "CountVectorizer" if isinstance(options.get("vocabulary"), list | tuple | set | dict):
             return STATELESS

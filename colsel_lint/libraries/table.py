@@ -42,7 +42,7 @@ _SELECTORS: Lines = [
     (_selector(), "SelectFromModel StabilitySelection GeneticSelectionCV GAFeatureSelectionCV"),
     (_selector(), "ReliefF SURF SURFstar MultiSURF MultiSURFstar"),  # skrebate
     (_selector(), "RecursiveFeatureAddition SelectByShuffling ProbeFeatureSelection"),  # feature-engine
-    (_selector(), "SelectBySingleFeaturePerformance SelectByTargetMeanPerformance SelectByTargetEncoding"),
+    (_selector(), "SelectBySingleFeaturePerformance SelectByTargetMeanPerformance"),
     (_selector(), "tsfresh.FeatureSelector RelevantFeatureAugmenter"),
     (_selector("chi2"), "ChiSqSelector"),  # PySpark
     (_selector("anova"), "UnivariateFeatureSelector"),
@@ -77,8 +77,9 @@ _TRANSFORMERS: Lines = [
     (_unsupervised("standardize"), "StandardScaler MinMaxScaler MaxAbsScaler RobustScaler MeanNormalizationScaler"),
     (_unsupervised("standardize"), "PowerTransformer QuantileTransformer"),
     (_unsupervised("impute"), "SimpleImputer Imputer KNNImputer IterativeImputer PerColumnImputer"),
-    (_unsupervised("impute"), "MeanMedianImputer EndTailImputer RandomSampleImputer"),
+    (_unsupervised("impute"), "MeanMedianImputer EndTailImputer RandomSampleImputer CategoricalImputer"),
     (_unsupervised("pca"), "PCA KernelPCA IncrementalPCA SparsePCA MiniBatchSparsePCA RandomizedPCA TruncatedSVD"),
+    (_unsupervised("pca"), "PrincipalComponentAnalysis RBFKernelPCA"),  # mlxtend
     (_unsupervised(), "FastICA FactorAnalysis NMF MiniBatchNMF LatentDirichletAllocation FeatureAgglomeration"),
     (_unsupervised(), "DictionaryLearning MiniBatchDictionaryLearning BernoulliRBM Nystroem KernelCenterer"),
     (_unsupervised(), "Isomap LocallyLinearEmbedding TSNE UMAP RandomTreesEmbedding"),
@@ -89,16 +90,19 @@ _TRANSFORMERS: Lines = [
     (_supervised(), "LinearDiscriminantAnalysis sklearn.LDA NeighborhoodComponentsAnalysis"),
     (_supervised(), "PLSRegression PLSCanonical PLSSVD CCA DecisionTreeDiscretiser DecisionTreeFeatures"),
     (_supervised("target_encode"), "TargetEncoder CatBoostEncoder LeaveOneOutEncoder JamesSteinEncoder"),
-    (_supervised("target_encode"), "MEstimateEncoder GLMMEncoder QuantileEncoder SummaryEncoder"),
+    (_supervised("target_encode"), "MEstimateEncoder GLMMEncoder QuantileEncoder SummaryEncoder CountTargetEncoder"),
     (_supervised("target_encode"), "MeanEncoder DecisionTreeEncoder ContinuousOptimalBinning"),
+    (_supervised("target_encode"), "feature_engine.OrdinalEncoder"),  # it orders the labels by the target's mean
     (_supervised("woe"), "WOEEncoder WoEEncoder BinningProcess OptimalBinning"),
     (STATELESS, "LabelEncoder LabelBinarizer MultiLabelBinarizer OneHotEncoder OrdinalEncoder BinaryEncoder"),
     (STATELESS, "Normalizer Binarizer PolynomialFeatures FunctionTransformer MissingIndicator SparseCoder"),
     (STATELESS, "DictVectorizer HashingVectorizer FeatureHasher HashingEncoder PatchExtractor"),
     (STATELESS, "GaussianRandomProjection SparseRandomProjection RBFSampler AdditiveChi2Sampler SkewedChi2Sampler"),
     (STATELESS, "PolynomialCountSketch DropFeatures LogTransformer ArbitraryNumberImputer AddMissingIndicator"),
+    (STATELESS, "feature_engine.PowerTransformer"),  # its exponent is given, unlike scikit-learn's
     (STATELESS, "StringIndexer IndexToString VectorAssembler VectorIndexer VectorSlicer OneHotEncoderEstimator"),
     (STATELESS, "Bucketizer HashingTF RegexTokenizer pyspark.Tokenizer StopWordsRemover SQLTransformer"),
+    (STATELESS, "RFormula PolynomialExpansion ElementwiseProduct VectorSizeHint pyspark.NGram pyspark.DCT"),
     (Entry("rescale", False, "standardize"), "sklearn.scale minmax_scale maxabs_scale robust_scale zscore"),
     (Entry("rescale", False, "standardize"), "minmax_scaling mlxtend.standardize"),
     (Entry("rescale", False, "impute"), "tsfresh.impute"),
@@ -141,7 +145,7 @@ _MODELS: Lines = [
     (Entry("network", True), "torch.Module torch.Sequential torch.Linear LightningModule"),
     (Entry("booster-train"), "xgboost.train lightgbm.train catboost.train"),
     (Entry("dataset"), "DMatrix lightgbm.Dataset catboost.Pool"),
-    (Entry("batches"), "TensorDataset DataLoader"),
+    (Entry("batches"), "TensorDataset DataLoader torch.Subset SubsetRandomSampler"),
     (STATELESS, "lightgbm.early_stopping"),
 ]
 

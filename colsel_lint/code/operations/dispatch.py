@@ -45,6 +45,7 @@ from colsel_lint.libraries.packages import ARRAY_PACKAGES, PLOT_PACKAGES
 
 BUILT_INS = frozenset({"max", "min", "sum", "abs", "round", "float", "int", "str", "list", "set", "sorted", "filter"})
 PRINTERS = frozenset({"print", "display", "pprint", "info", "write", "to_latex", "to_markdown", "to_html"})
+UNSCORED_EXPERIMENTS = ("pycaret.clustering.", "pycaret.anomaly.")  # they have no target and hold no rows out
 WRAPPERS = frozenset({"array", "asarray", "DataFrame", "Series", "Index"})
 
 
@@ -63,6 +64,8 @@ def attribute(owner: Value, name: str, site: Site, journal: Journal) -> Value:
 
 
 def function(path: str, call: Call) -> Value:
+    if path.startswith(UNSCORED_EXPERIMENTS):
+        return Value()
     if entry := look_up(path):
         return _listed(entry, call)
     if call.name in PRINTERS:
@@ -175,7 +178,7 @@ def _of_table(table: Value, call: Call) -> Value:
 
 
 def _listed(entry: Entry, call: Call) -> Value:
-    first = call.arg(0, *estimators.DATA, "a", "exog", "observed")
+    first = call.arg(0, *estimators.DATA, "a", "array", "exog", "observed")
     match entry.kind:
         case "split":
             return splitting.split(call)
@@ -192,7 +195,8 @@ def _listed(entry: Entry, call: Call) -> Value:
             selector = estimators.fit(estimators.build(entry._replace(kind="select"), call), call)
             return estimators.transform(selector, call)
         case "cross-validate":
-            return scoring.cross_validate(call, call.arg(0, "estimator"), call.arg(1, "X"), call.arg(2, "y"))
+            model = call.arg(0, "estimator", "fitters")
+            return scoring.cross_validate(call, model, call.arg(1, "X", "df"), call.arg(2, "y"))
         case "booster-cv":
             return scoring.cross_validate(call, None, call.arg(1, "dtrain", "train_set", "pool") or first, None)
         case "experiment":
@@ -251,11 +255,15 @@ def _of_first(entry: Entry, first: Value, call: Call) -> Value:
     result = as_table(first).plain()
     if entry.kind == "dataset":
         result.label = flat(call.arg(1, "label") or Value()).label
+    elif call.package == "mlxtend" and (learnt := call.arg(4, "params")) and literal(learnt) is not None:
+        result.fits |= flat(learnt).fits  # it applies what an earlier call learnt
     elif result.form != "row" and literal(call.arg(None, "axis")) != 1:
         step = Step(call.name, "prepare", False, result.rows, call.site, entry.method)
         result.fits |= {(call.journal.learn(step), None)}
         if call.package == "tsfresh":  # it also works in place
             overwrite(first, result, call.journal)
+    if literal(call.arg(None, "return_params")) is True:
+        return Items(items=[result, Value(fits=result.fits - as_table(first).fits)])
     return result
 
 

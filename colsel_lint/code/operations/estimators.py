@@ -33,7 +33,19 @@ from colsel_lint.libraries import look_up
 from colsel_lint.libraries.entries import MODEL, Entry
 from colsel_lint.libraries.packages import is_trusted
 
-DATA = ("X", "x", "generator", "data", "raw_documents", "train_set", "dtrain", "df", "dt", "dataset")
+DATA = (
+    "timeseries_container",
+    "X",
+    "x",
+    "generator",
+    "data",
+    "raw_documents",
+    "train_set",
+    "dtrain",
+    "df",
+    "dt",
+    "dataset",
+)
 TARGET = ("y", "Y", "label", "target")
 LEARNERS: dict[str, Role] = {"select": "select", "prepare": "prepare", "resample": "resample"}
 PIPELINES = ("pipeline", "columns")
@@ -188,8 +200,14 @@ def fit(estimator: Estimator, call: Call) -> Estimator:
 def _fit_inference(model: Estimator, call: Call) -> Estimator:
     """statsmodels takes the data when the model is built, and returns its results as a new object."""
     options, results = model.options, replace(model)
-    first = options.get("endog") or options.get("dependent") or options.get("formula") or options.get("0")
     second = options.get("exog") or options.get("data") or options.get("1")
+    if model.package == "linearmodels" and model.entry.kind == "inference":
+        # Here `endog` is no target: it holds the regressors that have instruments.
+        first = options.get("dependent") or options.get("0")
+        regressors = [part for part in (second, options.get("endog") or options.get("2")) if part and flat(part).rows]
+        second = blend(regressors) if len(regressors) > 1 else next(iter(regressors), second)
+    else:
+        first = options.get("endog") or options.get("formula") or options.get("0")
     if first is None or second is None:
         return results
     if model.entry.kind == "inference":

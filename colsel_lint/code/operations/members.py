@@ -12,6 +12,7 @@ RESAMPLERS = frozenset({"fit_resample", "fit_sample"})
 PREDICTORS = frozenset(
     {"predict", "predict_proba", "predict_classes", "predict_log_proba", "decision_function"}
     | {"predict_partial_hazard", "predict_log_partial_hazard", "predict_median", "predict_expectation"}
+    | {"predict_survival_function", "predict_cumulative_hazard", "predict_percentile"}
 )
 BEST_SCORES = frozenset({"best_score_", "k_score_", "avgMetrics", "validationMetrics"})
 SEARCH_TABLES = frozenset({"cv_results_", "grid_scores_"})
@@ -31,6 +32,11 @@ RANKINGS = {
     "params": "coefficients",
     "pvalues": "p-values",
     "tvalues": "p-values",
+    "llr_pvalue": "p-values",
+    "f_pvalue": "p-values",
+    "fvalue": "p-values",
+    "llr": "likelihood",
+    "prsquared": "pseudo R²",
     "tstats": "p-values",
     "summary": "p-values",
     "confidence_intervals_": "p-values",

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from colsel_lint.code.operations import estimators, scoring
-from colsel_lint.code.operations.indexing import Slice
+from colsel_lint.code.operations.indexing import Slice, pick_rows
 from colsel_lint.code.state.combine import as_table, blend, flat
 from colsel_lint.code.state.journal import Call, Forward
 from colsel_lint.code.state.values import Estimator, Function, Instance, Items, Value
@@ -13,9 +13,23 @@ SAME_NETWORK = frozenset({"to", "cuda", "cpu", "train", "eval", "float", "double
 
 def batches(call: Call) -> Value:
     """A data set is the tuple of its arrays, and each batch of a loader stands for all of its rows."""
-    if call.name != "DataLoader":
+    if call.name == "TensorDataset":
         return Items(items=list(call.args))
-    return Items(items=[arrays_of(call.arg(0, "dataset") or Value(), call)], exact=False)
+    if call.name == "SubsetRandomSampler":
+        return call.arg(0, "indices") or Value()
+    arrays = arrays_of(call.arg(0, "dataset") or Value(), call)
+    if call.name == "Subset":
+        return _at(arrays, call.arg(1, "indices") or Value())
+    sampler = call.arg(3, "sampler")
+    if sampler and sampler.form == "positions":
+        arrays = _at(arrays, sampler)
+    return Items(items=[arrays], exact=False)
+
+
+def _at(arrays: Value, positions: Value) -> Value:
+    if isinstance(arrays, Items):
+        return Items(items=[pick_rows(flat(array), positions) for array in arrays.items])
+    return pick_rows(flat(arrays), positions)
 
 
 def arrays_of(dataset: Value, call: Call) -> Value:

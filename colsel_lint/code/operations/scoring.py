@@ -174,7 +174,8 @@ def cross_validate(call: Call, model: Value | None, data: Value | None, target: 
 
 def experiment(call: Call) -> Value:
     """PyCaret's `setup`. It fits its own steps inside its folds, and scores whatever table it is given."""
-    data, target = call.arg(0, "data"), call.arg(1, "target")
+    data = call.arg(0, "data")
+    target = call.arg(2, "target") or call.arg(1)  # it came second before PyCaret 3
     table = data and replace(flat(data).plain(), fits=derived.doubtful(flat(data).fits))
     cross_validate(call, None, table, Value(label=spelling(target) if target else None))
     return Value()

@@ -101,7 +101,8 @@ def _lags_shuffled(evaluation: Evaluation) -> Observation | None:
     return Observation(
         message=f"{lag.column or 'a feature'} holds earlier targets, so the rows are a time series; "
         f"{named(evaluation)} scores a shuffled split of them, which trains on the future",
-        fix="Train on earlier rows and score on later ones, with TimeSeriesSplit or shuffle=False.",
+        fix="Split at a date: train on earlier dates and score later ones. "
+        "TimeSeriesSplit and shuffle=False do that only if the rows are sorted by date alone.",
         basis=evaluation.basis,
         key=lag.key,
         locations=places((lag.location, "lagged here"), (evaluation.location, "scored here")),

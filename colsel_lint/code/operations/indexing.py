@@ -97,7 +97,8 @@ def _entries(ranking: Value, keys: list[Value]) -> Value:
 def _correlations(matrix: Value, keys: list[Value], journal: Journal) -> Value:
     """Singling out one column of a correlation matrix by name makes it a ranking against the target."""
     fixed = [key for key in keys if isinstance(key, Constant)]
-    lists = [key for key in keys if isinstance(key, Items) and len(key.items) == 1]
+    # A name that a ranking picked is a feature's, not the target's.
+    lists = [key for key in keys if isinstance(key, Items) and len(key.items) == 1 and not flat(key).choices]
     named = fixed or lists or [key for key in keys if _is_setting(key)]
     if len(named) != 1:
         result = _entries(matrix, keys)

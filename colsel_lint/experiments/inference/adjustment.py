@@ -14,7 +14,7 @@ from colsel_lint.experiments.inference.conditional import ConditionalTests
 from colsel_lint.experiments.inference.named_terms import Key
 from colsel_lint.experiments.inference.ordinary import ordinary_tests
 from colsel_lint.experiments.inference.sample_splitting import Dependence, Halves
-from colsel_lint.experiments.inference.selectors import TermSelection, from_first_supervised
+from colsel_lint.experiments.inference.selectors import LassoSelection, TermSelection, from_first_supervised
 from colsel_lint.experiments.inference.tested_rows import prepare
 from colsel_lint.experiments.inference.wald import KernelFit, Tests
 from colsel_lint.experiments.permutation import permuted_rows
@@ -140,7 +140,7 @@ class SelectedModel:
         return {key: AdjustedTest(test.p_value, *test.interval()) for key, test in tests.items() if key.term in forced}
 
     def _conditional(self) -> dict[Key, AdjustedTest]:
-        if not isinstance(self.selection, TermSelection) or not self.dependence.independent:
+        if not isinstance(self.selection, TermSelection | LassoSelection) or not self.dependence.independent:
             return {}
         tests = ConditionalTests(self.selection)
         return tests.run(LEVEL * (1 - SPLITS_SHARE)) if tests.cost <= CONDITIONAL_BUDGET else {}

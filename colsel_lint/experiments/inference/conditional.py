@@ -1,4 +1,4 @@
-"""The conditional test after screening and stepwise selection, for the terms whose data support it.
+"""The conditional test after screening, stepwise selection or a lasso, for the terms whose data support it.
 
 An offset of -t times a direction makes every fit see the data as if the estimate were larger by t. So running the real
 selection again with such offsets finds the estimates that would have led to the same model. For least squares this is
@@ -14,9 +14,8 @@ from functools import cached_property
 import numpy as np
 
 from colsel_lint.experiments.inference.named_terms import Key
-from colsel_lint.experiments.inference.selectors import TermSelection
+from colsel_lint.experiments.inference.selectors import LassoSelection, TermSelection
 from colsel_lint.experiments.inference.wald import KernelFit
-from colsel_lint.experiments.stepwise_models import Submodels
 from colsel_lint.stats import regression, selective
 from colsel_lint.stats.arrays import Floats, Indices
 from colsel_lint.stats.selective import AdjustedTest, WaldTest
@@ -32,7 +31,7 @@ HIGHEST_SKEWNESS, HIGHEST_KURTOSIS = 0.25, 0.15
 
 @dataclass(frozen=True, eq=False)
 class ConditionalTests:
-    selection: TermSelection
+    selection: TermSelection | LassoSelection
 
     @cached_property
     def _fit(self) -> KernelFit:
@@ -81,11 +80,7 @@ class ConditionalTests:
     def cost(self) -> float:
         """In milliseconds, as estimated from counts."""
         lines = sum(len(at) + (len(at) > 1) for _, at in self._supported)
-        return lines * SELECTIONS_PER_LINE * self.selection.search_cost(len(self._models.x))
-
-    @cached_property
-    def _models(self) -> Submodels:
-        return self.selection.models.compressed()
+        return lines * SELECTIONS_PER_LINE * self.selection.search_cost(len(self.selection.reruns_on.x))
 
     def run(self, level: float) -> dict[Key, AdjustedTest]:
         return {key: test for keys, at in self._supported for key, test in self._test_term(keys, at, level)}
@@ -118,7 +113,7 @@ class ConditionalTests:
 
     def _along(self, direction: Floats, observed: float) -> Callable[[float], bool]:
         """Whether the same terms are kept once the coefficients have moved by (position - observed) × `direction`."""
-        models = self._models
+        models = self.selection.reruns_on
         shift = models.x[:, self._fit.model.columns] @ direction
         offset = 0.0 if models.outcome.offset is None else models.outcome.offset
 

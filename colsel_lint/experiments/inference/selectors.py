@@ -51,6 +51,10 @@ class TermSelection:
     def kept(self) -> frozenset[int]:
         return self.run(self.models)
 
+    @cached_property
+    def reruns_on(self) -> Submodels:
+        return self.models.compressed()
+
     def run(self, models: Submodels) -> frozenset[int]:
         kept = frozenset(range(models.terms.count))
         for step in self.steps:
@@ -137,6 +141,33 @@ class PipelineSelection:
         return design.within(fitted.kept) if fitted.nonzero and self.study.setup.formula else design
 
 
+@dataclass(frozen=True, eq=False)
+class LassoSelection(PipelineSelection):
+    """A pipeline with a least-squares lasso. Like a `TermSelection`, it can run again with an offset."""
+
+    candidates: NamedTerms
+
+    @cached_property
+    def models(self) -> Submodels:
+        return Submodels.of(self.candidates.terms, self.outcome)
+
+    @property
+    def reruns_on(self) -> Submodels:
+        return self.models
+
+    @cached_property
+    def kept(self) -> frozenset[int]:
+        return self.run(self.models)
+
+    def run(self, models: Submodels) -> frozenset[int]:
+        y, offset = models.outcome.y, models.outcome.offset
+        kept = set(self.study.select(self.study.data.all_rows, y if offset is None else y - offset).kept)
+        return frozenset(term for term, name in enumerate(self.candidates.names) if name.name in kept)
+
+    def search_cost(self, rows: float) -> float:
+        return self.cost()
+
+
 def selection_of(study: PlanStudy) -> TermSelection | PipelineSelection:
     """On all of the study's rows. Steps before the first that sees the target are fitted once, on all of them."""
     steps, later, outcome = study.steps.values(), from_first_supervised(study), outcome_of(study)
@@ -145,7 +176,18 @@ def selection_of(study: PlanStudy) -> TermSelection | PipelineSelection:
     candidates = _candidates(study, len(steps) - len(later))
     if selects_by_terms(study):
         return TermSelection(candidates, outcome, [_term_step(step) for step in later])
+    if _is_plain_lasso(study, outcome) and {name.name for name in candidates.names} <= set(study.data.names):
+        return LassoSelection(study, outcome, candidates)
     return PipelineSelection(study, outcome, candidates)
+
+
+def _is_plain_lasso(study: PlanStudy, outcome: Outcome) -> bool:
+    """Ranks, trees and searches change their choice too erratically for a line search to follow."""
+    if outcome.family != "gaussian" or outcome.offset is not None or study.setup.formula or len(study.candidates) > 1:
+        return False
+    model = study.setup.model
+    choosing = [*from_first_supervised(study), *([model] if model.penalty == "l1" else [])]
+    return all(step.method in ("lasso", "elastic_net", *_SCREENS) and not step.is_class for step in choosing)
 
 
 def from_first_supervised(study: PlanStudy) -> list[Step]:

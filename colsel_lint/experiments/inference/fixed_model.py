@@ -47,7 +47,7 @@ def declared_coefficients(model: Model, roles: Roles, labels: Labels) -> Measure
     sentences = [
         methods_section.model_sentence(
             methods_section.MODEL_NAMES[outcome.family],
-            parse_formula(roles.formula or "").response.name,
+            _response(model, roles, labels),
             outcome,
             weights=roles.weights,
             offset=roles.offset,
@@ -56,6 +56,16 @@ def declared_coefficients(model: Model, roles: Roles, labels: Labels) -> Measure
         methods_section.ordinary_tests_sentence(methods_section.errors_of(outcome)),
     ]
     return _measured(table, sentences, [limit[0].lower() + limit[1:] for limit in model.limits])
+
+
+def _response(model: Model, roles: Roles, labels: Labels) -> str:
+    """What is modelled. Of two classes it names the one whose odds the coefficients describe."""
+    assert model.outcome is not None
+    response, y = parse_formula(roles.formula or "").response, model.outcome.y
+    if model.outcome.family != "binomial" or response.column is None or not np.isin(y, (0, 1)).all():
+        return response.name
+    row = labels.table.take(model.row_numbers[y == 1][:1], [response.column])
+    return f"the odds that {response.name} is {labels.value(response.column, float(row[response.column][0]))}"
 
 
 def fitted_coefficients(fit: ReadFit, labels: Labels) -> Measured:

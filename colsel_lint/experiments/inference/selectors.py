@@ -18,7 +18,7 @@ from colsel_lint.experiments.plan_study import Selection as FittedSteps
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.stepwise import Selection, subset_count
 from colsel_lint.experiments.stepwise_models import Submodels
-from colsel_lint.models.declared import FAMILIES, MOST_CELLS, event_indicator
+from colsel_lint.models.declared import FAMILIES, MOST_CELLS
 from colsel_lint.models.design import learn_coding, response
 from colsel_lint.models.variables import Data, read_variables
 from colsel_lint.plan.formula import Formula
@@ -219,7 +219,7 @@ def outcome_of(study: PlanStudy) -> Outcome:
         y = response(formula, read_variables(study.setup.inputs.table, [formula.target], data.numbers))
     event = None
     if family == "cox":
-        event = np.ones(len(y)) if data.event is None else event_indicator(data.event, study.roles.event or "")
+        event = np.ones(len(y)) if data.event is None else data.event
     return Outcome(y, family, data.weights, data.offset, event)
 
 

@@ -218,7 +218,8 @@ def main() -> None:
     parser.add_argument("--draws", type=int, default=100)
     parser.add_argument("--only", default="", help="run the cases whose name matches this regular expression")
     options = parser.parse_args()
-    warnings.simplefilter("ignore", RuntimeWarning)
+    for kind in (RuntimeWarning, UserWarning):  # on noise, many halves select nothing
+        warnings.simplefilter("ignore", kind)
     cases = {"null": NULL, "power": POWER, "stability": POWER}[options.suite]
     for name in (name for name in cases if re.search(options.only, name)):
         start = time.process_time()

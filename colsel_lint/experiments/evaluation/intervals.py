@@ -124,8 +124,9 @@ def interval(scores: Scores, uncertainty: Uncertainty, metric: str) -> tuple[flo
     if lowest == 0:  # a share, which can be the same in every split by luck
         margin = max(margin, RULE_OF_THREE / len(np.unique(np.concatenate([held for _, held in scores.splits]))))
     below = margin
-    if lowest == -np.inf and scores.mean < highest < np.inf:
-        # An error, or 1 − R², varies in proportion to its size. Rows that lack the rare large errors understate both,
-        # so the margin on that side is the one that the larger error would have.
+    is_error = highest == 0 or (lowest == -np.inf and len(scores.values) == 1)
+    if is_error and scores.mean < highest < np.inf:
+        # An error, or 1 − R² on one split, varies in proportion to its size. Rows that lack the rare large errors
+        # understate both, so the margin on that side is the one that the larger error would have.
         below = margin / max(1 - margin / (highest - scores.mean), 1 / MOST_STRETCH)
     return max(scores.mean - below, lowest), min(scores.mean + margin, highest)

@@ -56,7 +56,7 @@ def selected_model(frame: pd.DataFrame, steps: Sequence[Keys], model: str, **key
         plan = load_plan(path, path.name)
     assert plan.procedure
     table = open_table(frame, shown="data")
-    features = [name for name in frame if name.startswith("x")]
+    features = [name for name in table.columns if name.startswith("x")]
     inputs = Inputs(labels=Labels(table, Words()), roles=plan.roles, procedure=plan.procedure, features=features)
     return SelectedModel(PlanSetup(inputs).study())
 
@@ -220,7 +220,7 @@ def main() -> None:
     options = parser.parse_args()
     for kind in (RuntimeWarning, UserWarning):  # on noise, many halves select nothing
         warnings.simplefilter("ignore", kind)
-    cases = {"null": NULL, "power": POWER, "stability": POWER}[options.suite]
+    cases = list(NULL if options.suite == "null" else POWER)
     for name in (name for name in cases if re.search(options.only, name)):
         start = time.process_time()
         if options.suite == "null":

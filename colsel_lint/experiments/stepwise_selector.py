@@ -94,9 +94,10 @@ def terms_of(frame: pd.DataFrame, force: Sequence[str] = ()) -> Terms:
     numbers = (frame.loc[:, ~categorical] if categorical.any() else frame).to_numpy(dtype=float, na_value=np.nan)
     missing = ~np.isfinite(numbers)
     if missing.any():
-        numbers = np.where(missing, np.ma.median(np.ma.array(numbers, mask=missing), axis=0).filled(0.0), numbers)
+        medians = pd.DataFrame(numbers).mask(missing).median().fillna(0.0).to_numpy()
+        numbers = np.where(missing, medians, numbers)
     blocks, owners = [numbers], [np.flatnonzero(~categorical)]
-    for term in np.flatnonzero(categorical):
+    for term in map(int, np.flatnonzero(categorical)):
         codes, levels = levels_of(frame.iloc[:, term])
         blocks.append(codes[:, None] == np.arange(1, len(levels)))
         owners.append(np.full(len(levels) - 1, term))

@@ -83,7 +83,8 @@ class Outcome:
         if self.family not in ("poisson", "negative_binomial", "gamma"):
             return 0.0
         exposure = np.ones(len(self.y)) if self.offset is None else _exp(self.offset)
-        return float(np.log(max(self.prior_weights @ self.y, 1e-12) / (self.prior_weights @ exposure)))
+        total = max(float(self.prior_weights @ self.y), 1e-12)
+        return float(np.log(total / float(self.prior_weights @ exposure)))
 
     def expand(self, predictor: Floats) -> Expansion:
         """`predictor` is the stacked design times the coefficients, without the offset."""

@@ -24,8 +24,9 @@ def permuted_rows(data: Dataset, rng: Generator) -> Indices:
     if data.copies is None:
         return donors
     # Copies of a row stay copies.
-    _, first, copy_of = np.unique(data.copies, return_index=True, return_inverse=True)
-    return np.take(donors, np.take(first, copy_of).astype(np.intp))
+    donor_of_copies = np.empty(data.copies.max() + 1, dtype=np.intp)
+    donor_of_copies[data.copies[::-1]] = donors[::-1]  # the first copy's is written last
+    return donor_of_copies[data.copies]
 
 
 def _swap_groups(donors: Indices, rows: Indices, groups: Indices, rng: Generator) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -67,12 +67,12 @@ class PlanStudy(Study):
         """The plan's steps that are replayed, by their positions."""
         return self.setup.steps
 
-    def with_leaking(self, columns: Collection[str]) -> Self:
+    def with_leaking(self, columns: Collection[str]) -> PlanStudy:
         """A column can give the target away by where it is missing, which a median alone would hide."""
-        setup, study = self.setup, self
-        if not setup.marks_missing and any(setup.inputs.table.columns[name].missing for name in columns):
-            study = type(setup)(setup.inputs, to_fit=setup.to_fit, marks_missing=True).study()
-        return cast(Self, Study.with_leaking(study, columns))
+        setup = self.setup
+        if setup.marks_missing or not any(setup.inputs.table.columns[name].missing for name in columns):
+            return super().with_leaking(columns)
+        return type(setup)(setup.inputs, to_fit=setup.to_fit, marks_missing=True).study().with_leaking(columns)
 
     def without(self, columns: Collection[str]) -> Study:
         parts = (*self.steps.values(), self.setup.model)

@@ -75,7 +75,7 @@ def read_target(
         shown = (labels.value(name, value) for value in classes.tolist())
         return Target(name, tuple(classes.tolist()), tuple(spellings), tuple(shown), int(counts.min()))
 
-    target, metric = target_of(distinct), procedure.validation and procedure.validation.metric
+    target, metric = target_of(distinct), procedure.validation.metric if procedure.validation else None
     if target.classes > 2 or _positive_code(target, column, counts, positive, metric) == 1:
         return target
     return target_of(distinct[::-1])

@@ -18,7 +18,7 @@ SELECTOR, FOREST = "sklearn.feature_selection.SelectFromModel", "sklearn.ensembl
 
 def table():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 4)), columns=["a", "b", "c", "y"])
-    return frame.assign(a=frame.a * 1_000)
+    return frame.assign(a=frame.a * 1_000, y=frame.y.abs())
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ FailOn = Literal["error", "warning", "never"]
 Verdict = Literal["pass", "fail", "incomplete", "unchecked"]
 
 REVIEWS_WAIVERS = "unused-waiver"  # the one rule that is bookkeeping, and no check of the model
-# These rules find what makes a reported number wrong. Their findings are shown before those on redundancy.
+# These rules find what makes a reported number wrong, the gravest first. They are shown before redundancy.
 LEAK_RULES = (
     "target-leak",
     "selection-leak",
@@ -76,6 +76,11 @@ class Finding:
     @property
     def is_leak(self) -> bool:
         return self.rule in LEAK_RULES
+
+    @property
+    def leak_rank(self) -> int:
+        """Leaks in the order of `LEAK_RULES`, and then all other findings."""
+        return LEAK_RULES.index(self.rule) if self.is_leak else len(LEAK_RULES)
 
     def plot(self, index: int = 0) -> "matplotlib.figure.Figure":
         """One of its `figures`, drawn. Raises IndexError if it has no such figure."""

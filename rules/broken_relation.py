@@ -74,7 +74,6 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
 RULE = Rule(
     name="broken-relation",
     check=check,
-    order=350,
     severity=ByPurpose("warning"),
     why=ByPurpose(
         "The model was free to spread an effect over these columns in any way. Where they disagree, its predictions "

@@ -80,5 +80,4 @@ RULE = Rule(
     check=check,
     severity=ByPurpose("warning"),
     why=ByPurpose("Someone who acts on such a coefficient expects a change that the data do not promise."),
-    order=630,
 )

@@ -53,7 +53,6 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
 RULE = Rule(
     name="constant-column",
     check=check,
-    order=10,
     severity=ByPurpose("warning"),
     why=ByPurpose("A model can learn nothing from it, and it often means that something upstream went wrong."),
 )

@@ -89,7 +89,7 @@ def _drops(audit: Audit, pairs: Sequence[Pair]) -> tuple[Drop, ...]:
 RULE = Rule(
     name="correlated-group",
     check=where_modelled(check),
-    order=340,
+    after=("high-vif",),  # it leaves alone what that explains
     severity=ByPurpose("note", interpret="warning"),
     settings={"threshold": ByPurpose(0.8)},
     why=ByPurpose(

@@ -76,7 +76,7 @@ def _copies(audit: Audit, copies: Sequence[Relation]) -> Observation:
 RULE = Rule(
     name="duplicate-column",
     check=where_modelled(check),
-    order=100,
+    after=("identifier-column", "target-leak"),  # a leak must not be kept in place of its copy
     severity=ByPurpose("error"),
     why=ByPurpose(
         "A copy adds nothing. It splits one effect between two columns, and doubles that column's weight in "

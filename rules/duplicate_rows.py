@@ -62,7 +62,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
 RULE = Rule(
     name="duplicate-rows",
     check=check,
-    order=360,
+    after=("correlated-group",),  # it builds on the drops advised so far
     severity=ByPurpose("warning"),
     settings={"share": ByPurpose(0.005)},
     why=ByPurpose(

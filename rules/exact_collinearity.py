@@ -166,7 +166,7 @@ def _among_dummies(audit: Audit, dependency: Dependency) -> Observation:
 RULE = Rule(
     name="exact-collinearity",
     check=check,
-    order=220,
+    after=("nonlinear-redundancy",),  # the more specific rule speaks first
     severity=ByPurpose("warning", interpret="error", tree="note"),
     why=ByPurpose(
         "Least squares has no unique solution. Predictions hold only as long as the equation does on new rows.",

@@ -249,7 +249,8 @@ def _figure(vifs: Sequence[Vif], threshold: float) -> Intervals:
 RULE = Rule(
     name="high-vif",
     check=check,
-    order=330,
+    # It leaves alone what they explain, and a column that it drops would hide a flipped sign.
+    after=("near-duplicate", "outlier-correlation", "sign-flip"),
     severity=ByPurpose("warning", interpret="error", tree="note"),
     settings={"threshold": ByPurpose(10.0, interpret=5.0)},
     why=ByPurpose(

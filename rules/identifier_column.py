@@ -68,7 +68,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
 RULE = Rule(
     name="identifier-column",
     check=check,
-    order=20,
+    after=("target-leak",),  # an identifier that leaks is reported as a leak
     severity=ByPurpose("warning"),
     why=ByPurpose(
         "A model can memorise rows by it, or pick up the order in which they were collected. Neither carries over to "

@@ -81,7 +81,7 @@ def _fix(audit: Audit, codes: list[float], written: list[str]) -> str:
 RULE = Rule(
     name="missing-value-code",
     check=check,
-    order=12,
+    after=("constant-column",),
     severity=ByPurpose("warning"),
     why=ByPurpose(
         "A model takes the code for a real and extreme value. It then steers means, correlations and coefficients.",

@@ -63,7 +63,6 @@ def _other_text(audit: Audit, name: str) -> str:
 RULE = Rule(
     name="mixed-column",
     check=check,
-    order=30,
     severity=ByPurpose("warning"),
     why=ByPurpose("Most tools will read the whole column as text and treat each number as a category, or fail on it."),
 )

@@ -204,7 +204,7 @@ def _described(audit: Audit, columns: Sequence[str], pairs: Sequence[Pair]) -> O
 RULE = Rule(
     name="near-duplicate",
     check=where_modelled(check),
-    order=300,
+    after=("exact-collinearity",),  # the more specific rule speaks first
     severity=ByPurpose("error"),
     settings={"threshold": ByPurpose(0.98)},
     why=ByPurpose(

@@ -84,7 +84,7 @@ def _nested(audit: Audit, relations: Sequence[Relation]) -> Observation:
 RULE = Rule(
     name="nested-category",
     check=where_modelled(check),
-    order=200,
+    after=("duplicate-column",),  # the more specific rule speaks first
     severity=ByPurpose("warning", tree="note"),
     why=ByPurpose(
         "The coarser column holds nothing that the finer one lacks. Their dummies overlap, which can make a linear "

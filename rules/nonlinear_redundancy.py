@@ -43,7 +43,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
 RULE = Rule(
     name="nonlinear-redundancy",
     check=where_modelled(check),
-    order=210,
+    after=("nested-category",),  # the more specific rule speaks first
     severity=ByPurpose("warning", tree="note"),
     why=ByPurpose(
         "The column holds nothing new, and it goes stale if its sources change without it.",

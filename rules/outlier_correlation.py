@@ -62,7 +62,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
 RULE = Rule(
     name="outlier-correlation",
     check=where_modelled(check),
-    order=310,
+    after=("near-duplicate",),
     severity=ByPurpose("warning"),
     settings={"threshold": ByPurpose(0.8)},
     why=ByPurpose("A few rows steer every correlation, VIF and least-squares coefficient of these columns."),

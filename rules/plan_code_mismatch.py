@@ -163,5 +163,5 @@ RULE = Rule(
     check=check,
     severity=ByPurpose("error"),
     why=ByPurpose("What this audit says of the plan, and any sign-off that rests on it, does not hold for the code."),
-    order=640,
+    after=("selection-leak", "resampling-leak", "preprocessing-leak"),  # a waived leak is no mismatch
 )

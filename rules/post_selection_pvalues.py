@@ -106,6 +106,6 @@ RULE = Rule(
         "Columns that were kept for looking significant will look significant. The p-values are too small, the "
         "intervals too narrow and the coefficients too large."
     ),
-    order=540,
+    after=("target-leak",),  # the corrected score leaves out the columns that it finds
     judges_code=True,
 )

@@ -82,6 +82,6 @@ RULE = Rule(
     why=ByPurpose(
         "The model is scored with statistics of the very rows that it is tested on, which it will not have in use."
     ),
-    order=530,
+    after=("target-leak",),  # the corrected score leaves out the columns that it finds
     judges_code=True,
 )

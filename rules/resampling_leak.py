@@ -81,6 +81,6 @@ RULE = Rule(
     check=check,
     severity=ByPurpose("error"),
     why=ByPurpose("Copies of a row land on both sides of the split, so the score measures memory and not prediction."),
-    order=520,
+    after=("target-leak",),  # the corrected score leaves out the columns that it finds
     judges_code=True,
 )

@@ -89,6 +89,6 @@ RULE = Rule(
         "The held-out rows helped to shape the model that is scored on them, so the score promises more than new "
         "rows will give."
     ),
-    order=510,
+    after=("target-leak",),  # the corrected score leaves out the columns that it finds
     judges_code=True,
 )

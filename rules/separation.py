@@ -148,7 +148,7 @@ def _levels(audit: Audit, found: Separation) -> str:
 RULE = Rule(
     name="separation",
     check=check,
-    order=315,
+    after=("near-duplicate",),  # it builds on the drops advised so far
     severity=ByPurpose("warning", interpret="error"),
     why=ByPurpose(
         "The model gives such rows a probability of exactly 0 or 1, which new rows will seldom bear out.",

@@ -216,7 +216,6 @@ def _bin_names(audit: Audit, shift: Shift) -> list[str]:
 RULE = Rule(
     name="serving-shift",
     check=check,
-    order=352,
     severity=ByPurpose("warning"),
     settings={"psi": ByPurpose(0.25)},
     why=ByPurpose("The model has seen few rows like these, so its score says little about how it will do on them."),

@@ -133,7 +133,7 @@ def _encoding(audit: Audit, flip: SignFlip) -> str | None:
 RULE = Rule(
     name="sign-flip",
     check=check,
-    order=320,
+    after=("near-duplicate", "separation"),  # it leaves alone what they explain
     severity=ByPurpose("off", interpret="warning"),
     settings={"t_alone": ByPurpose(3.0), "t_together": ByPurpose(2.0)},
     why=ByPurpose("A reader who takes the coefficient for the column's overall direction will get it backwards."),

@@ -130,6 +130,6 @@ RULE = Rule(
     check=check,
     severity=ByPurpose("error"),
     why=ByPurpose("The score shows how well the model does on groups that it knows, and says little about new ones."),
-    order=570,
+    after=("target-leak",),  # the corrected score leaves out the columns that it finds
     judges_code=True,
 )

@@ -126,6 +126,6 @@ RULE = Rule(
     check=check,
     severity=ByPurpose("error"),
     why=ByPurpose("The score shows how well the model fills in the past. In use it must reach into the future."),
-    order=580,
+    after=("target-leak",),  # the corrected score leaves out the columns that it finds
     judges_code=True,
 )

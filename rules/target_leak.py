@@ -80,7 +80,7 @@ def _why_not_the_table(audit: Audit) -> Skipped | None:
 RULE = Rule(
     name="target-leak",
     check=check,
-    order=15,  # before the rules that advise drops, so that none keeps a leaking column in place of another
+    after=("constant-column", "missing-value-code"),
     judges_code=True,
     severity=ByPurpose("error"),
     settings={"r2": ByPurpose(0.995), "auc": ByPurpose(0.99)},

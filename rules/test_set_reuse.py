@@ -73,6 +73,6 @@ RULE = Rule(
     check=check,
     severity=ByPurpose("error"),
     why=ByPurpose("Rows that steered a choice cannot also judge it. Nothing is left to show how the model will do."),
-    order=550,
+    after=("target-leak",),  # the corrected score leaves out the columns that it finds
     judges_code=True,
 )

@@ -64,7 +64,6 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
 RULE = Rule(
     name="too-few-rows",
     check=check,
-    order=40,
     severity=ByPurpose("note", interpret="warning"),
     settings={"spare": ByPurpose(5.0)},
     why=ByPurpose(

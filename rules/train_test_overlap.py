@@ -172,7 +172,7 @@ def _severity(audit: Audit) -> Severity:
 RULE = Rule(
     name="train-test-overlap",
     check=check,
-    order=355,  # before duplicate-rows, which then need not name the same repeats
+    after=("target-leak",),  # the corrected score leaves out the columns that it finds
     judges_code=True,
     severity=ByPurpose("error"),
     settings={"share": ByPurpose(0.01), "repeats": ByPurpose(0.05)},

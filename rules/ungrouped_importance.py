@@ -83,5 +83,5 @@ RULE = Rule(
     severity=ByPurpose("warning"),
     why=ByPurpose("A group that matters most can look unimportant when each of its columns is judged alone."),
     settings={"threshold": ByPurpose(0.8)},
-    order=620,
+    after=("correlated-group",),  # it builds on the drops advised so far
 )

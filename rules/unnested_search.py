@@ -80,6 +80,6 @@ RULE = Rule(
     check=check,
     severity=ByPurpose("warning"),
     why=ByPurpose("The best of several scores owes part of its lead to luck, and new rows will not repeat that part."),
-    order=560,
+    after=("target-leak",),  # the corrected score leaves out the columns that it finds
     judges_code=True,
 )

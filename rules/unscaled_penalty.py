@@ -123,5 +123,5 @@ RULE = Rule(
         "model."
     ),
     settings={"threshold": ByPurpose(10.0)},
-    order=600,
+    after=("target-leak",),  # the corrected score leaves out the columns that it finds
 )

@@ -102,5 +102,5 @@ RULE = Rule(
         interpret="Other rows would have given other columns, and so another account of what drives the target.",
     ),
     settings={"threshold": ByPurpose(0.75)},
-    order=610,
+    after=("target-leak",),  # the corrected score leaves out the columns that it finds
 )

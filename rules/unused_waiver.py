@@ -45,7 +45,7 @@ Delete the waiver. If it has expired, look at the finding again, and either mend
 from collections.abc import Collection, Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings, Skipped
+from colsel_lint.engine.rule import EVERY_RULE, ByPurpose, Inapplicable, Observation, Rule, Settings, Skipped
 from colsel_lint.engine.waivers import Tracked
 from colsel_lint.errors import unknown
 from colsel_lint.words import listing
@@ -91,6 +91,6 @@ RULE = Rule(
     check=check,
     severity=ByPurpose("warning"),
     why=ByPurpose("A waiver that no longer does its job misleads reviewers, and may hide a later finding."),
-    order=1000,  # after every rule that could use a waiver
+    after=(EVERY_RULE,),  # any of them could use a waiver
     judges_code=True,
 )

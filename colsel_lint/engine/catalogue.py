@@ -10,7 +10,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from colsel_lint.engine.rule import ByPurpose, Rule, Setting
+from colsel_lint.engine.rule import EVERY_RULE, ByPurpose, Rule, Setting
 from colsel_lint.errors import InputError, unknown
 
 # Both the built-in package and the entry point group.
@@ -70,7 +70,27 @@ def catalogue() -> Mapping[str, Entry]:
         if rule.name in entries:
             raise InputError(f"the rule module {module.__name__} takes the name {rule.name!r}, which is in use")
         entries[rule.name] = Entry(rule, inspect.cleandoc(module.__doc__))
-    return dict(sorted(entries.items(), key=lambda item: (item[1].rule.order, item[0])))
+    return _in_running_order(entries)
+
+
+def _in_running_order(entries: Mapping[str, Entry]) -> dict[str, Entry]:
+    """As they were found, built-in ones first, except that each rule waits for those that it names in `after`."""
+    ordered: dict[str, Entry] = {}
+
+    def add(name: str, waiting: tuple[str, ...]) -> None:
+        if name in waiting:
+            raise InputError(f"these rules each run after the next: {', '.join((*waiting, name))}")
+        if name not in entries:
+            raise InputError(f"the rule {waiting[-1]} runs after an {unknown('rule', name, entries)}")
+        if name not in ordered:
+            for earlier in entries[name].rule.after:
+                if earlier != EVERY_RULE:
+                    add(earlier, (*waiting, name))
+            ordered[name] = entries[name]
+
+    for name in sorted(entries, key=lambda name: EVERY_RULE in entries[name].rule.after):
+        add(name, ())
+    return ordered
 
 
 def require_rules(names: Iterable[str], path: str | None = None, line: int | None = None) -> None:

@@ -12,6 +12,8 @@ from colsel_lint.result import Basis, Drop, Location, Severity
 if TYPE_CHECKING:
     from colsel_lint.engine.audit import Audit
 
+EVERY_RULE = "*"  # in `Rule.after`, for a rule that runs last
+
 T = TypeVar("T")
 Stance = Literal["default", "interpret", "tree"]
 Setting = float | str | tuple[str, ...] | list[str]
@@ -91,5 +93,5 @@ class Rule:
     severity: ByPurpose[Severity | Literal["off"]]
     why: ByPurpose[str]  # a sentence or two for the report
     settings: Mapping[str, ByPurpose[Any]] = field(default_factory=dict)
-    order: int = 500  # lower runs first, so the more specific rule speaks
+    after: tuple[str, ...] = ()  # the rules whose findings or drops it builds on, which run before it
     judges_code: bool = False  # can judge a script on its own, with no table and no plan

@@ -292,7 +292,7 @@ class Session:
 def _ranked(findings: Sequence[Finding]) -> Iterable[Finding]:
     """The heaviest first. A fault that several scripts reach is given once."""
     distinct: dict[str, Finding] = {}
-    for finding in sorted(findings, key=lambda one: (-WEIGHT[one.severity], not one.is_leak)):
+    for finding in sorted(findings, key=lambda one: (-WEIGHT[one.severity], one.leak_rank)):
         distinct.setdefault(finding.fingerprint, finding)
     return distinct.values()
 

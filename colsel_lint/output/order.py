@@ -23,5 +23,6 @@ def _within_kind(finding: Finding) -> tuple[bool, float]:
     return finding.status == "known", -(finding.size or 0)
 
 
-def _between_kinds(finding: Finding) -> tuple[bool, bool, bool, int]:
-    return finding.severity == "note", finding.status == "known", not finding.is_leak, -WEIGHT[finding.severity]
+def _between_kinds(finding: Finding) -> tuple[int, ...]:
+    is_lesser = finding.severity == "note", finding.status == "known", not finding.is_leak
+    return *is_lesser, -WEIGHT[finding.severity], finding.leak_rank

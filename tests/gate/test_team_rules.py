@@ -53,6 +53,8 @@ def test_it_runs_takes_settings_and_is_documented(install):
         ("import absent", "cannot be imported"),
         ('"""A page."""', "needs a docstring and a RULE"),
         (SOURCE.replace("mostly-missing", "unused-waiver"), "which is in use"),
+        (SOURCE.replace("check=check,", "check=check, after=('high-fiv',),"), "did you mean 'high-vif'"),
+        (SOURCE.replace("check=check,", "check=check, after=('mostly-missing',),"), "each run after the next"),
     ],
 )
 def test_a_broken_rule_stops_the_gate(install, source, message):
@@ -96,3 +98,11 @@ def test_a_rule_that_did_not_run_fails_its_test(folder):
         findings_of(PLOTTING, "colsel.toml")
     with pytest.raises(AssertionError, match="judges_code"):
         findings_of(replace(PLOTTING, name="other"), "train.py")
+
+
+def test_each_rule_runs_after_those_it_names_and_waivers_are_reviewed_last(install):
+    install(SOURCE)
+    names = list(catalogue())
+    assert names[-2:] == ["mostly-missing", "unused-waiver"]
+    for place, name in enumerate(names[:-1]):
+        assert set(catalogue()[name].rule.after) <= set(names[:place])

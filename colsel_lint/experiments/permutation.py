@@ -1,6 +1,7 @@
 """Permutations and resampling units that keep what ties rows together."""
 
 import numpy as np
+import pandas as pd
 from numpy.random import Generator
 
 from colsel_lint.experiments.dataset import Dataset
@@ -24,9 +25,8 @@ def permuted_rows(data: Dataset, rng: Generator) -> Indices:
     if data.copies is None:
         return donors
     # Copies of a row stay copies.
-    donor_of_copies = np.empty(data.copies.max() + 1, dtype=np.intp)
-    donor_of_copies[data.copies[::-1]] = donors[::-1]  # the first copy's is written last
-    return donor_of_copies[data.copies]
+    first_copy = pd.Series(data.all_rows).groupby(data.copies).transform("first")
+    return donors[first_copy.to_numpy(dtype=np.intp)]
 
 
 def _swap_groups(donors: Indices, rows: Indices, groups: Indices, rng: Generator) -> None:
@@ -35,7 +35,8 @@ def _swap_groups(donors: Indices, rows: Indices, groups: Indices, rng: Generator
     _, starts, group, sizes = np.unique(groups[rows], return_index=True, return_inverse=True, return_counts=True)
     other = rng.permutation(len(sizes))
     place = np.arange(len(rows)) - starts[group] + rng.integers(sizes[other])[group]
-    donors[rows] = rows[starts[other[group]] + place % sizes[other[group]]]
+    donor_places = starts[other[group]] + place % sizes[other[group]]
+    donors[rows] = rows[donor_places.astype(np.intp)]
 
 
 def describe_permutation(data: Dataset) -> str:

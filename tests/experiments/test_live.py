@@ -142,6 +142,7 @@ def test_inner_folds_by_group_get_the_groups(routing):
 
 
 def test_a_polars_frame_keeps_its_text():
+    pytest.importorskip("sklearn", minversion="1.7")  # 1.6 cannot pick columns of today's Polars frames by name
     polars = pytest.importorskip("polars")
     notes = [f"order {row} came {'late and broken' if row % 2 else 'early'}" for row in range(90)]
     frame = polars.DataFrame({"note": notes, "y": np.arange(90) % 2})

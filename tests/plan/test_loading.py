@@ -208,7 +208,8 @@ def test_pyproject_takes_the_same_rules_and_waivers():
 
 
 def test_the_metrics_are_scikit_learns():
-    assert set(METRICS) - {"d2_brier_score", "d2_log_loss_score"} <= set(get_scorer_names())  # those two are recent
+    recent, ours = {"d2_brier_score", "d2_log_loss_score"}, {"concordance"}
+    assert set(METRICS) - recent - ours <= set(get_scorer_names())
 
 
 def test_judging_a_plan_alone_imports_nothing_heavy():

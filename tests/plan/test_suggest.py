@@ -135,7 +135,9 @@ def test_the_code_reads_a_file_however_it_was_saved(saved):
     np.testing.assert_allclose(names["X"], table("").drop(columns="y"))
 
 
+@pytest.mark.filterwarnings("ignore:The default load_merged_cells")  # of calamine, to pandas
 def test_a_sheet_with_a_title_and_a_stray_word_is_read_with_pandas():
+    pytest.importorskip("pandas", minversion="2.2")
     frame = table("").astype({"x1": object})
     frame.loc[3, "x1"] = "ask the lab"
     with pd.ExcelWriter("data.xlsx") as book:

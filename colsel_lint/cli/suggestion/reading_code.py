@@ -130,7 +130,8 @@ def _readers(table: Table, path: Path, options: ReadOptions, names: list[str]) -
     elif path.suffix == ".dta":
         yield "read_stata", {}
     elif path.suffix in (".xlsx", ".xls", ".ods"):
-        with pd.ExcelFile(path, engine="calamine") as book:
+        sheets: list[dict[str, Any]] = []
+        with suppress(*_FAILURES), pd.ExcelFile(path, engine="calamine") as book:  # from pandas 2.2
             sheets = [{"sheet_name": name} if index else {} for index, name in enumerate(book.sheet_names)]
         for place in _with_names(table, path, "read_excel", [sheet | {"engine": "calamine"} for sheet in sheets]):
             yield "read_excel", place | common

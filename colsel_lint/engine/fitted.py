@@ -87,7 +87,7 @@ def reshaping_step(audit: Audit) -> Step | None:
 
 def model_of(audit: Audit) -> Model | str:
     """The model with its rows, or else why there is none."""
-    from colsel_lint.models.declared import Declaration, declared_model
+    from colsel_lint.models.declared import Declaration, OutOfRange, declared_model
     from colsel_lint.models.design import TooWide
     from colsel_lint.models.events import BadRole
 
@@ -115,7 +115,7 @@ def model_of(audit: Audit) -> Model | str:
     )
     try:
         return declared_model(data.table, declaration) or "no row has a value for every term of the model"
-    except TooWide as error:
+    except (TooWide, OutOfRange) as error:
         return error.problem
     except InputError as error:
         if audit.procedure is None:

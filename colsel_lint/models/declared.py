@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from colsel_lint.errors import InputError
 from colsel_lint.models.design import Coding, learn_coding, response
 from colsel_lint.models.events import BadRole, event_indicator, is_coded_one_and_two, positive_class
 from colsel_lint.models.model import Model
@@ -27,6 +28,7 @@ MOST_CELLS = 25_000_000  # of a design matrix, which a fit holds about five time
 # A category is absorbed from this many levels, and from fewer where its dummies would take much of that memory.
 MOST_EXPANDED_LEVELS, FEWEST_ABSORBED_LEVELS = 200, 30
 MOST_COX_LEVELS = 1_000  # a Cox model cannot be fitted with absorbed terms, so it expands far more
+LARGEST_SIZE = 1e50  # of a column's values; a fit squares products of them, and floats end near 1e308
 
 FAMILIES: Mapping[str, tuple[Family, str]] = {
     "ols": ("gaussian", "least squares"),
@@ -36,6 +38,10 @@ FAMILIES: Mapping[str, tuple[Family, str]] = {
     "gamma": ("gamma", "gamma regression"),
     "cox": ("cox", "Cox regression"),
 }
+
+
+class OutOfRange(InputError):
+    """A column's values would overflow in a fit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +74,7 @@ def declared_model(table: Table, declaration: Declaration) -> Model | None:
     if not complete.any():
         return None
     y = response(formula, variables)[complete] if formula.target else None
+    _refuse_extreme_sizes(table, [*formula.columns, formula.target])
     if not complete.all():
         matrix, variables = matrix[complete], {name: values[complete] for name, values in variables.items()}
     design = _design(coding, matrix, variables, has_baseline=declaration.method == "cox")
@@ -90,6 +97,14 @@ def declared_model(table: Table, declaration: Declaration) -> Model | None:
         preferred={*roles.keep, *roles.force},
         limits=tuple(limits),
     )
+
+
+def _refuse_extreme_sizes(table: Table, names: Sequence[str]) -> None:
+    for name in filter(None, names):
+        column = table.columns[name]
+        size = max(abs(column.low), abs(column.high))
+        if column.kind == "numeric" and size and not 1 / LARGEST_SIZE < size < LARGEST_SIZE:
+            raise OutOfRange(f"the values of {name} are too large or too small to fit a model to; change their unit")
 
 
 def _rows(table: Table, most: int) -> Integers:

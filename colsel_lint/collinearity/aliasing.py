@@ -10,6 +10,8 @@ from colsel_lint.stats.chance import FEWEST_ROWS
 from colsel_lint.stats.graphs import connected
 
 MOST_APART, MOST_APART_OF_LEVEL = 0.04, 0.15  # rows that may set two shared levels apart: of all, and of the level's
+FEWEST_IF_APART = 3 * FEWEST_ROWS  # rows at a level; levels that only nearly match need more evidence than equal ones
+RANK_TOLERANCE = 1e-6  # smaller weights in a dependency are the errors of floats
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def find_nearly_shared(design: Design, names: Collection[str]) -> list[Dependenc
         (unequal > 0)
         & (apart <= MOST_APART * rows)
         & (apart <= MOST_APART_OF_LEVEL * smaller)
-        & (smaller >= 3 * FEWEST_ROWS)
+        & (smaller >= FEWEST_IF_APART)
     )
     found: dict[tuple[str, ...], list[Dependency]] = {}
     for one, other in zip(*np.nonzero(np.triu(close)), strict=True):
@@ -107,5 +109,5 @@ def _determined(solved: Solved, terms: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(
         name
         for name in terms
-        if np.linalg.matrix_rank(null[owners == name], tol=1e-6) == np.count_nonzero(owners == name)
+        if np.linalg.matrix_rank(null[owners == name], tol=RANK_TOLERANCE) == np.count_nonzero(owners == name)
     )

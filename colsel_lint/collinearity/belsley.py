@@ -7,6 +7,9 @@ import numpy as np
 
 from colsel_lint.stats.arrays import Floats
 
+FARTHEST_BOUND = 1e6  # times the VIF; a bound of its interval beyond that is given as infinite
+BOUND_PRECISION = 1e-6  # relative, and finer than a bound is ever printed
+
 
 def condition_indices(gram: Floats) -> tuple[Floats, Floats]:
     """Condition indices, rising from 1, and variance proportions, from a design's cross-products XᵀX.
@@ -46,10 +49,10 @@ def _population_vif(z: float, vif: float, rows: int, others: int) -> float:
     """The population VIF under which the measured one has the normal score `z`. The score falls as it rises."""
     if _normal_score(vif, 1.0, rows, others) <= z:
         return 1.0
-    low, high = 1.0, 1e6 * vif
+    low, high = 1.0, FARTHEST_BOUND * vif
     if _normal_score(vif, high, rows, others) > z:
         return math.inf
-    while high > low * (1 + 1e-6):
+    while high > low * (1 + BOUND_PRECISION):
         middle = math.sqrt(low * high)
         low, high = (middle, high) if _normal_score(vif, middle, rows, others) > z else (low, middle)
     return high

@@ -22,6 +22,7 @@ MOST_WIDTH = 6_000
 CENTRING_ROWS = 128  # enough for a rough median
 SHAKY_VIF = 1e5  # beyond this, cross-products give fewer than ten digits
 QR_CELLS = 5_000_000  # up to this size a second pass is cheap, and worth it for the last digits
+LEAST_VARIATION = 1e-12  # of a sum of squares; if centring leaves less, that is the error of floats
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,7 @@ class Design:
         """Keeps the columns that vary, less each factor's commonest level."""
         layout, sums = self._layout, self.products[0]
         squares = np.diag(self.products) - sums**2 / self.rows
-        varies = squares > 1e-12 * np.diag(self.products)
+        varies = squares > LEAST_VARIATION * np.diag(self.products)
         places = {name: [index] if varies[index] else [] for index, name in enumerate(layout.numbers, 1)}
         for name in layout.factors:
             levels = self.levels(name)

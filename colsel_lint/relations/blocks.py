@@ -21,6 +21,8 @@ FEWEST_IN_BLOCK = 30  # columns; a smaller block may be a handful of totals and 
 COLUMNS_PER_SOURCE = 3  # at least, in a low-rank block
 MOST_SOURCES = 64
 MOST_UNEXPLAINED = 1e-4  # of each column's variance
+CORE_UNEXPLAINED = MOST_UNEXPLAINED / 10  # sources are counted until this is left, so that weak ones count too
+RIM_UNEXPLAINED = 10 * MOST_UNEXPLAINED  # a block's rim, such as the weak end of a spectrum, has more noise
 
 
 @dataclass(frozen=True)
@@ -122,9 +124,8 @@ def _low_rank_rows(units: Singles) -> tuple[list[int], int]:
     core = units[explained][:: explained.sum() // (4 * MOST_SOURCES) + 1].astype(np.float64)
     _, singular, directions = np.linalg.svd(core, full_matrices=False)
     left_after = np.cumsum(singular[::-1] ** 2)[::-1] / len(core)
-    rank = int(np.count_nonzero(left_after > MOST_UNEXPLAINED / 10))
-    # The rim of a block, such as the weak end of a spectrum, has more noise than its core.
-    return np.flatnonzero(_unexplained(units, directions[:rank]) < 10 * MOST_UNEXPLAINED).tolist(), rank
+    rank = int(np.count_nonzero(left_after > CORE_UNEXPLAINED))
+    return np.flatnonzero(_unexplained(units, directions[:rank]) < RIM_UNEXPLAINED).tolist(), rank
 
 
 def _unexplained(units: Singles, directions: NDArray[np.float64]) -> Singles:

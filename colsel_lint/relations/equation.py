@@ -18,6 +18,7 @@ FLOAT_ERROR = 1e-12  # relative: what 64-bit arithmetic and a print to 13 digits
 ROUNDING_SLACK = 1.2  # fitted constants are a little off
 LONG_CONSTANT = 4  # digits that dividing by a fraction must save, to read better than multiplying
 LAPLACE_WIDTH = 2 * math.e  # errors of mean size 1 take as many bits as a uniform error of this width
+WRITTEN_AS_DIVISION = (0.5, 0.1, 0.01, 0.001)  # people write x / 100, and not 0.01 × x
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,7 +144,7 @@ def scaled(factor: float, term: Expr) -> Expr:
     if term.op == "/" and term.args[0] == constant(1):
         return constant(factor) / term.args[1]
     saved_digits = digits_of(factor) - digits_of(1 / factor)
-    if saved_digits > (0 if factor < 1 else LONG_CONSTANT) or factor in (0.5, 0.1, 0.01, 0.001):
+    if saved_digits > (0 if factor < 1 else LONG_CONSTANT) or factor in WRITTEN_AS_DIVISION:
         return term / float(f"{1 / factor:.14g}")
     return constant(factor) * term
 

@@ -35,6 +35,7 @@ NEAR_MISS, MOST_NEAR_MISSES = 5, 0.02  # times the tolerance, and the share of r
 LARGEST_INTERCEPT = 1_000  # times the column's size. Beyond it a curve is only imitating a line or a logarithm
 LARGEST_TERM = 1e150  # its square must not overflow
 LEAST_DEFINED = 0.7  # a formula that has a value on fewer of the rows does not account for the column
+LEAST_CUT_OFF_ERROR = 0.25  # of a step; cutting digits off leaves larger errors than rounding does
 
 
 class Form(NamedTuple):
@@ -108,7 +109,7 @@ def _best_form(pool: Pool, fitted: Equation, estimate: Estimate, values: Values,
     guesses: list[Equation] = []
     forms: list[Form] = []
     step = pool.rounding(fitted.left).step
-    may_be_cut_off = not fitted.is_linear and step / 4 < typical < step
+    may_be_cut_off = not fitted.is_linear and LEAST_CUT_OFF_ERROR * step < typical < step
     for coefficients, intercept in _constants(estimate, boldest, rows, step if may_be_cut_off else 0):
         guess = replace(fitted, coefficients=coefficients, intercept=intercept)
         if not all(coefficients) or guess in guesses:

@@ -13,6 +13,7 @@ from colsel_lint.table.columns import Batch
 FIRST_ROWS = 10
 USUAL_SHARE = 0.93  # of the rows, on which a relation must hold: 5% of typos, and some room
 LEAST_SHARE = 0.88  # in a small table, where a few more typos weigh heavily
+SHARE_SLACK = 0.5  # over √rows: about two standard errors of the share that holds, which scatters in a small table
 LEAST_INFORMATIVE_SHARE = 0.8  # of the rows away from the commonest value, or "0" would fit any sparse column
 
 Shape = Literal["copy", "sum", "curve", "formula", "nested"]
@@ -44,7 +45,7 @@ class Support:
     @property
     def is_enough(self) -> bool:
         """Whether the failing rows are few enough to be exceptions."""
-        if not self.informative or self.share < max(LEAST_SHARE, USUAL_SHARE - 0.5 / self.rows**0.5):
+        if not self.informative or self.share < max(LEAST_SHARE, USUAL_SHARE - SHARE_SLACK / self.rows**0.5):
             return False
         return self.informative_failing <= (1 - LEAST_INFORMATIVE_SHARE) * self.informative
 

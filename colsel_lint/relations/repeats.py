@@ -16,6 +16,8 @@ from colsel_lint.table.table import Table
 
 MOST_WEIGHED = 200  # of the columns, which come with the most values first
 TELLING = 4  # the columns that tell rows apart best
+TIMES_CHANCE = 20  # repeats must be so many times what independent columns give, since related ones collide more often
+MOST_NEAR_REPEATS = 1.5  # times the repeats, once a column is left out; copied rows do not grow in number that way
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,11 @@ def find_repeats(table: Table, names: Sequence[str], independent: Sequence[str],
     repeating = np.ones(table.rows, bool)
     repeating[np.unique(whole, return_index=True)[1]] = False
     first = tuple(table.row_numbers()[repeating][:FIRST_ROWS].tolist())
-    if table.rows**2 / 2 * math.prod(collisions.values()) > count / 20 or len(independent) < 2:
+    if table.rows**2 / 2 * math.prod(collisions.values()) > count / TIMES_CHANCE or len(independent) < 2:
         return Repeats(count, first)
     # Related columns collide more often than that. But then rows that differ in just one column are common too.
     nearly = (_count_repeats(of_independent - _hash(table.column(name), names.index(name))) for name in telling)
-    return Repeats(count, first, any(others > 1.5 * count for others in nearly))
+    return Repeats(count, first, any(others > MOST_NEAR_REPEATS * count for others in nearly))
 
 
 def _collision_rate(table: Table, name: str) -> float:

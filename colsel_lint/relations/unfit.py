@@ -29,6 +29,7 @@ NEARLY_ALL = 0.9
 FEWEST_MISSING_REPEATS = 12  # that random numbers in so tight a range would show
 LOWEST_SERIAL = 1_000  # distinct whole numbers with no such name that start lower may be the steps of an experiment
 FLOAT_NOISE = 1e-13  # relative; a column that varies by no more is constant
+HIGHEST_START = 10  # serial numbers that start below this and pass LOWEST_SERIAL are a count from 1 with some left out
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def _is_numbering(table: Table, column: Column) -> bool:
     if not _is_named_label(table, column):
         counts_from_start = span == table.rows >= FEWEST_ROWS and column.low in (0, 1)
         is_tight = table.rows**2 / 2 / span > FEWEST_MISSING_REPEATS
-        is_long = column.low >= LOWEST_SERIAL or column.high >= LOWEST_SERIAL > 100 * column.low
+        is_long = column.low >= LOWEST_SERIAL or (column.low < HIGHEST_START and column.high >= LOWEST_SERIAL)
         is_serial = is_tight and (is_long or bool(MAY_BE_CODE.search(column.name)))
         if TIME_NAME.search(column.name) or not (counts_from_start or is_serial):
             return False

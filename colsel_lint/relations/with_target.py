@@ -9,6 +9,7 @@ MOST_EXCEPTIONS = 0.03  # of a mapping's informative rows
 LEAST_ROWS = 0.2  # of the table's, on which it can be judged
 WIDEST_GAP = 0.05  # between the classes on both sides of a cut, in spreads
 FEWEST_PROOF_ROWS = 30
+MOST_GAP_STEPS = 1.5  # of a rounded source: its neighbouring values are one step apart, and that is no gap
 
 
 def is_suspect(relation: Relation, pool: Pool) -> bool:
@@ -27,6 +28,6 @@ def is_proof(relation: Relation, pool: Pool, target: str | None) -> bool:
     if not isinstance(relation, Bins):
         return relation.fit != Fit.APPROXIMATE
     source = relation.sources[0]
-    is_tight = relation.gap <= max(WIDEST_GAP * pool.spread(source), 1.5 * pool.rounding(source).step)
+    is_tight = relation.gap <= max(WIDEST_GAP * pool.spread(source), MOST_GAP_STEPS * pool.rounding(source).step)
     is_exact = not relation.support.failing and relation.support.informative >= FEWEST_PROOF_ROWS
     return relation.left == target and is_tight and is_exact

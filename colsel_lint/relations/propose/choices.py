@@ -24,6 +24,7 @@ FEWEST_VALUES = 8  # columns with fewer are often equal by chance
 NEARLY_EQUAL = 0.02  # of the spread
 FEWEST_ROWS, LEAST_OPTION_SHARE = 3, 0.02  # on which each option must be the one taken
 MOST_WRONG, MOST_WRONG_OF_OPTION = 0.03, 0.2  # rows that a condition may misplace: of all, and of its option's
+CHANCE_ERRORS = 2  # standard errors by which the matches must exceed those of unrelated rows
 
 
 def choices(scope: Scope) -> Iterator[Attempt]:
@@ -49,7 +50,11 @@ def _often_equal(pool: Pool, left: str, names: Sequence[str]) -> list[str]:
     # Columns on one coarse scale are often equal by chance, so other rows' values give the baseline.
     matches, by_chance = ((np.abs(others - values) <= reach).sum(axis=1) for values in (y, np.roll(y, 1)))
     best = np.argsort(by_chance - matches, kind="stable")[: 2 * MOST_OPTIONS]
-    return [names[row] for row in best if matches[row] - by_chance[row] > FEWEST_ROWS + 2 * by_chance[row] ** 0.5]
+    return [
+        names[row]
+        for row in best
+        if matches[row] - by_chance[row] > FEWEST_ROWS + CHANCE_ERRORS * np.sqrt(by_chance[row])
+    ]
 
 
 def _reach(pool: Pool, name: str, values: Floats) -> Floats:

@@ -21,6 +21,7 @@ TRIES = 3  # partners of each column
 LEAST_CORRELATION = 0.99  # coarse rounding can bring a copy down to this
 SCREEN_ERROR = 2e-5  # of 1 − r², in 32 bits
 DATE_PART_CORRELATION = 0.7  # typos and missing values lower it
+DATE_PART_SLACK = 0.1  # below the best correlation; month, week and quarter correlate almost alike, so each is tried
 
 
 def identical(scope: Scope) -> Iterator[Attempt]:
@@ -104,7 +105,9 @@ def date_parts(scope: Scope) -> Iterator[Attempt]:
         correlations = pool.value_units[pool.positions(lefts)] @ unit_rows(values).T
         for left, own in zip(lefts, correlations, strict=True):
             likely = [
-                part for part, r in zip(parts, own, strict=True) if r > max(DATE_PART_CORRELATION, own.max() - 0.1)
+                part
+                for part, r in zip(parts, own, strict=True)
+                if r > max(DATE_PART_CORRELATION, own.max() - DATE_PART_SLACK)
             ]
             if likely:
                 equations = (fit_equation(pool, left, [part]) for part in likely)

@@ -19,6 +19,14 @@ FARTHEST = 30  # spreads from the median; rows beyond would decide the constant 
 UNSATURATED = 0.02  # how far from 0 and 1 a probability must be for its logit to be precise
 ONE = constant(1)
 PARAMETER = Expr("column", name="")  # no column has an empty name
+# A row is a typo if it is further from its neighbours than this share of rows, and by this much of the spread.
+SMOOTH_SHARE, LEAST_JUMP = 0.9, 0.1
+# A row disagrees with the curve if its error is this many times what this share of rows stay within.
+FAR_ERROR, AGREEING = 3, 0.8
+SIMPLER_SLACK = 12  # rows' worth of squared error that a simpler constant may add: about 3.5 standard errors
+FLOAT_VARIANCE = 1e-24  # of the column's; two exact fits differ by this much through floats alone
+GRID_POINTS = 13  # odd, so that the best value so far is in the middle
+MIDDLE = GRID_POINTS // 2
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,7 @@ def shaped_terms(pool: Pool, left: str, source: str) -> Iterator[Sequence[Expr]]
     order = np.argsort(x, kind="stable")
     jumps = np.abs(y[order] - running_median(y[order]))
     near = np.abs(x[order] - order_statistic(x, 0.5)) < FARTHEST * pool.spread(source)
-    clean = order[(jumps <= max(order_statistic(jumps, 0.9), 0.1 * pool.spread(left))) & near]
+    clean = order[(jumps <= max(order_statistic(jumps, SMOOTH_SHARE), LEAST_JUMP * pool.spread(left))) & near]
     x, y = x[clean], y[clean]
     if len(y) < FEWEST_VALUES or not x.std() or not y.std():
         return
@@ -102,18 +110,19 @@ def _narrow(family: Family, source: str, x: Floats, y: Floats, grid: Floats, rou
     for _ in range(rounds):
         errors = (_residuals(family, source, x, y, grid) ** 2).sum(axis=1)
         best = int(errors.argmin())
-        grid = np.linspace(grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)], 13)
+        grid = np.linspace(grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)], GRID_POINTS)
     return float(errors[best]), grid
 
 
 def _settle(family: Family, source: str, x: Floats, y: Floats, grid: Floats) -> float:
     """The simplest value of the constant that fits about as well as the best, on the rows that agree."""
     for _ in range(2):
-        residuals = np.abs(_residuals(family, source, x, y, grid[6:7])[0])
-        agreeing = residuals <= 3 * order_statistic(residuals, 0.8)
+        residuals = np.abs(_residuals(family, source, x, y, grid[MIDDLE : MIDDLE + 1])[0])
+        agreeing = residuals <= FAR_ERROR * order_statistic(residuals, AGREEING)
         x, y = x[agreeing], y[agreeing]
         _, grid = _narrow(family, source, x, y, family.grid, 4)
     least, grid = _narrow(family, source, x, y, grid, 11)
-    simple = np.array(list(choices(float(grid[6]))))
+    simple = np.array(list(choices(float(grid[MIDDLE]))))
     errors = (_residuals(family, source, x, y, simple) ** 2).sum(axis=1)
-    return float(simple[np.argmax(errors <= least * (1 + 12 / len(y)) + 1e-24 * len(y) * y.var())]) or float(grid[6])
+    allowed = least * (1 + SIMPLER_SLACK / len(y)) + FLOAT_VARIANCE * len(y) * y.var()
+    return float(simple[np.argmax(errors <= allowed)]) or float(grid[MIDDLE])

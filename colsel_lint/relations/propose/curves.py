@@ -24,6 +24,11 @@ EXACT_FIT = 1e-9  # of the spread
 # A curve is sought where a smooth one leaves at most this much of the spread, and of what a line leaves.
 MOST_OF_SPREAD, MOST_OF_LINE = 0.3, 0.55
 CLOSE_R2 = 0.999  # a constant inside a curve is sought only where a smooth curve does this well
+FEWEST_SOURCE_VALUES = 4  # a parabola goes through any three points
+ROWS_PER_TRAVEL = 10  # a series that crosses its spread less often than once in so many rows only drifts
+EXACT_CURVE = 3 * (1 - CLOSE_R2)  # of the spread; drift alone does not bring two series this close to a curve
+HIGHEST_POWER = 6  # of the polynomial that stands in for any smooth curve there
+MOST_SETTLING_CONSTANTS = 2  # a slope and an intercept; a fit that needs more may hide a simpler curve
 
 
 def curves(scope: Scope) -> Iterator[Attempt]:
@@ -54,15 +59,19 @@ def _fit_curves(pool: Pool, left: str, source: str) -> list[Relation | None]:
         return []
     line, spread = trimmed_fit(x[None], y), pool.spread(left)
     found: list[Relation | None] = [fit_line(pool, left, source)] if line.typical < LOOSEST_FIT * spread else []
-    can_bend = pool.levels(source) > 3 and pool.levels(left) > 2 and not (pool.is_date(source) or pool.is_date(left))
+    can_bend = (
+        pool.levels(source) >= FEWEST_SOURCE_VALUES
+        and pool.levels(left) > 2
+        and not (pool.is_date(source) or pool.is_date(left))
+    )
     # A line with exceptions may be one arm of a corner.
     if _is_settled(found) or not can_bend or not (any(found) or _is_bent(x, y, line, spread)):
         return found
     smooth = fit_smooth(pool, left, [source])
-    if smooth is None and pool.travel(left, [source]) < len(y) / 10 and not _is_exact(x, y, spread):
+    if smooth is None and pool.travel(left, [source]) < len(y) / ROWS_PER_TRAVEL and not _is_exact(x, y, spread):
         return found  # two series that drift
     found += search_terms(pool, left, [source], _library(pool.term(source)))
-    if _is_settled([one for one in found if one and one.length.free <= 2]):
+    if _is_settled([one for one in found if one and one.length.free <= MOST_SETTLING_CONSTANTS]):
         return found
     if smooth is None or smooth.r2 > CLOSE_R2:
         for terms in shaped_terms(pool, left, source):
@@ -94,7 +103,8 @@ def _roughness(x: Floats, y: Floats) -> float:
 
 def _is_exact(x: Floats, y: Floats, spread: float) -> bool:
     scaled = (x - x.mean()) / max(x.std(), 1e-300)
-    return trimmed_fit(np.vstack([scaled**power for power in range(1, 7)]), y).typical < (1 - CLOSE_R2) * 3 * spread
+    powers = np.vstack([scaled**power for power in range(1, HIGHEST_POWER + 1)])
+    return trimmed_fit(powers, y).typical < EXACT_CURVE * spread
 
 
 def _library(x: Expr) -> list[Expr]:

@@ -24,12 +24,15 @@ MOST_POWER_ERROR = 0.2  # between a fitted exponent and the simpler one that is 
 SIGNED_SHARE = 0.1  # of negative values, from which a root is taken of a column's size
 SAME_LOGARITHM = 0.999999  # the correlation between the logarithms of a column and its power
 CLOSE_FIT = 0.01  # of the logarithm's spread; fitted exponents can bend to anything looser
+FEWEST_COLUMNS = 3  # a product and two factors
+SPARE_ROWS = 8  # beyond one for each exponent; with fewer, some exponents always fit
+LEAST_EFFECT = 1e-9  # on the logarithm; a factor that moves it less is the error of floats
 
 
 def power_laws(scope: Scope) -> Iterator[Attempt]:
     pool = scope.pool
     names = [name for name in scope.numbers if not pool.is_date(name) and pool.levels(name) > 2]
-    if len(names) < 3:
+    if len(names) < FEWEST_COLUMNS:
         return
     units = unit_rows(_logs(pool.matrix[pool.positions(names), : pool.screened]))
     names, units = _without_powers(pool, names, units)
@@ -66,7 +69,7 @@ def _fit_products(pool: Pool, left: str, partners: Sequence[str]) -> list[Equati
     rows = pool.complete([left, *partners], ROWS)
     logs = _logs(np.array([pool[name][rows] for name in (*partners, left)]))
     logs = logs[:, np.isfinite(logs).all(axis=0)]
-    if len(partners) < 2 or logs.shape[1] < len(partners) + 8:
+    if len(partners) < 2 or logs.shape[1] < len(partners) + SPARE_ROWS:
         return []
     fit, spread = trimmed_fit(logs[:-1], logs[-1]), spread_of(logs[-1])
     if fit.typical > LOOSEST_FIT * spread:
@@ -100,7 +103,7 @@ def _real_factors(logs: Floats, noise: float) -> tuple[list[int], Estimate | Non
     chosen = fewest_predictors(logs[:-1], logs[-1])
     while len(chosen) >= 2 and (estimate := least_squares(logs[chosen], logs[-1])):
         effects = np.abs(estimate.values[:-1]) * logs[chosen].std(axis=1)
-        if effects.min() > max(noise, 1e-9):
+        if effects.min() > max(noise, LEAST_EFFECT):
             return chosen, estimate
         del chosen[int(effects.argmin())]
     return [], None

@@ -22,6 +22,7 @@ FEWEST_PAIRS = 10
 MOST_WITHIN = 0.05  # how much the rate may differ within a level, against how much it does between any two rows
 AGREEING = 0.75  # of a level's rows, that pin its constant down
 ROUNDING_ERRORS = 1.1
+SIMPLER_SHARE = 0.95  # of the rows that the median rate fits, which a simpler rate must fit to replace it
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,6 @@ def _simplest(constants: Floats, allowed: Floats) -> float:
     agreeing = (
         one
         for one in choices(median, fractions=False)
-        if np.count_nonzero(np.abs(constants - one) <= allowed) >= 0.95 * best
+        if np.count_nonzero(np.abs(constants - one) <= allowed) >= SIMPLER_SHARE * best
     )
     return next(agreeing, median)

@@ -24,11 +24,15 @@ LEAST_COMPLETE = 0.3  # of the left side's rows, that its partners must leave
 RARE_PART = 0.8  # of a sparse column's unusual rows, on which a sum must fail for it to be tried as a part
 NEAREST_PARTNERS = 12
 MANY_MISSING = 0.7  # of the rows, or fewer, have a value
+FEWEST_COLUMNS = 3  # a total and two parts
+SPARE_ROWS = 3  # beyond one for each part; with fewer, some weights always fit
+ALL_BUT_EXACT = LOOSEST_FIT / 10  # of the spread; a regression among merely related columns seldom comes this close
+LEAST_HIT_SHARE = 0.25  # of a rare part's unusual rows, on which a sum that lacks it must fail
 
 
 def sums(scope: Scope) -> Iterator[Attempt]:
     pool, names = scope.pool, scope.numbers
-    if len(names) < 3:
+    if len(names) < FEWEST_COLUMNS:
         return
     units = _clipped_units(pool, names)
     seen: set[frozenset[str]] = set()
@@ -89,7 +93,7 @@ def _fewest_partners(scope: Scope, left: str, partners: list[str], units: Single
     pool, spread = scope.pool, scope.pool.spread(left)
     for _ in range(MOST_ADDITIONS):
         rows = pool.complete([left, *partners], 256 + 12 * len(partners))
-        if not partners or len(rows) < len(partners) + 3:
+        if not partners or len(rows) < len(partners) + SPARE_ROWS:
             break
         matrix, y = np.vstack([pool[name][rows] for name in partners]), pool[left][rows]
         fit = trimmed_fit(matrix, y)
@@ -105,7 +109,7 @@ def _fewest_partners(scope: Scope, left: str, partners: list[str], units: Single
             partners = partners + more
         elif fit.typical <= LOOSEST_FIT * spread:
             chosen = fewest_predictors(matrix[:, fit.inliers], y[fit.inliers])
-            return [partners[index] for index in chosen], fit.typical < LOOSEST_FIT / 10 * spread
+            return [partners[index] for index in chosen], fit.typical < ALL_BUT_EXACT * spread
         else:
             break
     return [], False
@@ -142,7 +146,8 @@ def _unusual_where(scope: Scope, rows: Indices, failing: Mask) -> list[str]:
     hits = _count_unusual(pool, names, rows[failing])
     # No column can qualify that is unusual far more often than the sum fails.
     shares = np.array([1 - pool.mode_share(name) for name in names])
-    likely = [row for row in np.argsort(-hits, kind="stable").tolist() if hits[row] > shares[row] * len(rows) / 4]
+    fewest_hits = LEAST_HIT_SHARE * shares * len(rows)
+    likely = [row for row in np.argsort(-hits, kind="stable").tolist() if hits[row] > fewest_hits[row]]
     if not likely:
         return []
     counts = _count_unusual(pool, [names[row] for row in likely], rows)

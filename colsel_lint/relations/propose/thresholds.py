@@ -31,6 +31,7 @@ NEAR_CUT = 0.15  # of the rows, at most, count as near the cuts
 MOST_EXCESS_NEAR_CUT = 0.25  # of the exceptions, beyond those that fall near the cuts by chance
 ROUNDED_OVER_CUT = 0.01  # the same, of all rows
 FEWEST_EXCLUDED = 8  # rows that each of two conditions alone keeps out
+MOST_RUNS = 6  # a stretch with a sixth of its value's rows is no typo, however short it is
 
 
 def thresholds(scope: Scope) -> Iterator[Attempt]:
@@ -107,7 +108,7 @@ def _runs(ordered: Floats) -> tuple[list[float], list[tuple[int, int]]]:
     starts = np.flatnonzero(np.diff(ordered, prepend=np.nan) != 0)
     lengths = np.diff(starts, append=len(ordered))
     _, codes, counts = np.unique(ordered, return_inverse=True, return_counts=True)
-    long = lengths >= np.clip(counts[codes[starts]] / 6, 1, WINDOW)
+    long = lengths >= np.clip(counts[codes[starts]] / MOST_RUNS, 1, WINDOW)
     starts, lengths = starts[long], lengths[long]
     changes = np.flatnonzero(np.diff(ordered[starts]))
     ends = [(int(starts[run] + lengths[run] - 1), int(starts[run + 1])) for run in changes]

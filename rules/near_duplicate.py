@@ -2,7 +2,8 @@
 
 It fires on Pearson or Spearman correlation over all the rows that two numbers share, on a copy or relabelling that
 fails on a few rows, and on a monotone curve, whose equation it states. Correlation that comes from shared zeros is
-ignored, and one that comes from a few far rows goes to `outlier-correlation`. A chain of columns is one finding.
+ignored, and one that comes from a few far rows goes to `outlier-correlation`. A chain of columns is one finding,
+and so are the pairs within a correlated series of numbered columns, such as `sales_2019` to `sales_2024`.
 
 It is an error, except in these cases, where no column is advised away:
 
@@ -41,7 +42,7 @@ from typing import TYPE_CHECKING, Literal
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
 from colsel_lint.judging.advice import advise, drop_words, goes_anyway, kept_words, model_kind, reads_effects
-from colsel_lint.judging.groups import grouped, thinned
+from colsel_lint.judging.groups import grouped, numbered_series, thinned
 from colsel_lint.judging.redundancy import (
     as_doubtful,
     as_partial_copy,
@@ -53,6 +54,7 @@ from colsel_lint.judging.redundancy import (
     observe_redundancy,
 )
 from colsel_lint.judging.terms import where_modelled
+from colsel_lint.stats.graphs import connected
 from colsel_lint.words import count, fixed, listing
 
 if TYPE_CHECKING:
@@ -97,7 +99,7 @@ def _observations(audit: Audit, threshold: float) -> Iterator[Observation | Read
     for pair in news:
         if pair.is_strong:
             by_cause[_cause(audit, pair)].append(pair)
-    blocks = [block.columns for block in data.found.low_rank]
+    blocks = [*(block.columns for block in data.found.low_rank), *numbered_series(audit)]
     # One finding must not drop a column that another says to keep.
     series = {name for pair in by_cause["trend"] + by_cause["dates"] for name in pair.columns}
     for cause in sorted(by_cause):
@@ -177,8 +179,13 @@ def _group(
         )
     drops = thinned(audit, pairs, staying={*audit.roles.keep, *audit.roles.force, *series})
     gone = [name for name in columns if name in audit.drops]
-    otherwise = f"Drop {listing(gone)}." if gone else "Keep one of them, or merge them."
+    which = "each group" if _count_chains(pairs) > 1 else "them"
+    otherwise = f"Drop {listing(gone)}." if gone else f"Keep one of {which}, or merge them."
     return replace(seen, fix=drop_words(drops, otherwise), drops=tuple(drops))
+
+
+def _count_chains(pairs: Sequence[Pair]) -> int:
+    return len(connected(pair.columns for pair in pairs))
 
 
 def _described(audit: Audit, columns: Sequence[str], pairs: Sequence[Pair]) -> Observation:
@@ -187,7 +194,9 @@ def _described(audit: Audit, columns: Sequence[str], pairs: Sequence[Pair]) -> O
     if len(pairs) > 1:
         links = [f"{' and '.join(pair.columns)} ({pair.words()})" for pair in pairs[:2]]
         more = f", and {count(len(pairs) - 2, 'further pair')}" if len(pairs) > len(links) else ""
-        message = f"{len(columns)} columns are nearly the same: {', '.join(links)}{more}"
+        chains = _count_chains(pairs)
+        within = f" within {chains} groups" if chains > 1 else ""
+        message = f"{len(columns)} columns are nearly the same{within}: {', '.join(links)}{more}"
     listed = [{"columns": pair.columns, **pair.evidence()} for pair in pairs[:MOST_LISTED]]
     return Observation(
         message=message,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
@@ -15,6 +16,8 @@ from colsel_lint.stats.graphs import connected
 if TYPE_CHECKING:
     from colsel_lint.relations.pairs import Pair
 
+NUMBER = re.compile(r"\d+")
+
 
 def grouped(pairs: Sequence[Pair], blocks: Sequence[Sequence[str]] = ()) -> list[tuple[tuple[str, ...], list[Pair]]]:
     """Each group of linked columns with its pairs, closest first. Groups within one of the `blocks` are one."""
@@ -27,6 +30,18 @@ def grouped(pairs: Sequence[Pair], blocks: Sequence[Sequence[str]] = ()) -> list
     for pair in sorted(pairs, key=lambda pair: (-round(pair.size, 9), pair.columns)):
         members[pair.columns[0]].append(pair)
     return list(groups.items())
+
+
+def numbered_series(audit: Audit) -> list[tuple[str, ...]]:
+    """Correlated columns whose names differ only in their numbers: one measure by year, lag or wavelength.
+
+    Names alone are no evidence, since x1 to x50 may be anything.
+    """
+    correlated = audit.data.pool.correlated
+    stems = {name: NUMBER.sub("0", name) for name in correlated}
+    return connected(
+        (name, other) for name, others in correlated.items() for other in others if stems[name] == stems[other]
+    )
 
 
 def thinned(audit: Audit, pairs: Sequence[Pair], staying: Collection[str]) -> list[Drop]:

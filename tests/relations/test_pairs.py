@@ -76,3 +76,28 @@ def test_a_placeholder_on_many_rows_is_no_near_duplicate(rng):
     frame = pd.DataFrame(rng.normal(size=(500, 2)), columns=["a", "b"])
     frame.loc[::8] = 4321
     assert only(frame).rule == "outlier-correlation"
+
+
+def three_pairs(rng, names, link):
+    """Three pairs of near-duplicates, of which each correlates with the next at `link`."""
+    level, columns = rng.normal(size=500), []
+    for _ in range(3):
+        columns += [level, level + rng.normal(0, 0.12, 500)]
+        level = link * level + rng.normal(0, (1 - link**2) ** 0.5, 500)
+    return pd.DataFrame(dict(zip(names, columns, strict=True)))
+
+
+@pytest.mark.parametrize("pattern", ["{}", "sales_{}", "Y{} (t)"])
+def test_neighbouring_years_are_one_error_that_keeps_a_column_of_each_pair(rng, pattern):
+    years = [pattern.format(year) for year in range(1997, 2003)]
+    result = colsel_lint.check(three_pairs(rng, years, 0.85), only=["near-duplicate"])
+    (finding,) = result.findings
+    assert (finding.severity, sorted(finding.columns)) == ("error", years)
+    assert finding.message.startswith("6 columns are nearly the same within 3 groups")
+    cited = sorted(sorted([drop.column, *drop.kept]) for drop in result.tables[0].drops)
+    assert cited == [years[:2], years[2:4], years[4:]]
+
+
+@pytest.mark.parametrize(("names", "link"), [([f"x{place}" for place in range(6)], 0.5), ("abcdef", 0.85)])
+def test_pairs_stay_apart_unless_both_names_and_values_make_a_series(rng, names, link):
+    assert len(found(three_pairs(rng, names, link), only=["near-duplicate"])) == 3

@@ -218,8 +218,13 @@ def _comes_after(place: Location, other: Location) -> bool:
 
 
 def _traced_step(fit: Fit) -> WrittenStep:
-    step = by_short_name(fit.name, Entry(fit.role, fit.saw_target, fit.method), is_model=False)
+    # A plan's correlation steps rank by the target. Correlations among the features only show which repeat others.
+    is_among_features = fit.method in ("correlation", "spearman") and not fit.saw_target
+    method = "drop_redundant" if is_among_features else fit.method
+    step = by_short_name(fit.name, Entry(fit.role, fit.saw_target, method), is_model=False)
     remarks = [f"{step.remarks[0]} The code does it by hand, at {fit.location}."]
+    if is_among_features:
+        remarks.append("Its cut-off was not seen. Give it as `threshold`, or delete this step if it drops no column.")
     if step.method == "target_encode":
         remarks.append("If the column that it groups by holds numbers, list that under `categorical` above.")
     return WrittenStep(step.method, remarks=remarks)

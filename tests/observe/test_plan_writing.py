@@ -106,3 +106,23 @@ def test_a_choice_by_hand_keeps_its_place_among_the_steps(tables):
     )
     scaler, choice = tomllib.loads(audit(tables, body)[1].plan_text(tables / "colsel.toml"))["steps"]
     assert (choice["method"], choice["k"]) == ("correlation", 7) and "standard" in scaler["method"].lower()
+
+
+@pytest.mark.parametrize(
+    ("choice", "method"),
+    [
+        ("r = X.corr().abs()\nbest = [name for name in X if (r[name] > 0.3).sum() == 1]", "drop_redundant"),
+        ("best = frame.corr()['y'].drop('y').abs().nlargest(7).index", "correlation"),
+    ],
+)
+def test_correlations_are_a_supervised_step_only_if_they_saw_the_target(choice, method, tables):
+    body = (
+        f"frame = pd.read_csv('noise.csv')\nX, y = frame.drop(columns='y'), frame['y']\n{choice}\n"
+        "print(cross_val_score(LogisticRegression(), X[best], y).mean())"
+    )
+    result, run = audit(tables, body)
+    plan = tables / "colsel.toml"
+    plan.write_text(run.plan_text(plan), encoding="utf-8")
+    assert [step["method"] for step in tomllib.loads(plan.read_text(encoding="utf-8"))["steps"]] == [method]
+    seen, planned = ([(one.rule, one.severity) for one in each.findings] for each in (result, colsel_lint.check(plan)))
+    assert summary(planned) == summary(seen)

@@ -50,9 +50,11 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
             raise gap
         return
 
-    from colsel_lint.judging.target_findings import table_leaks
+    from colsel_lint.judging.target_findings import join_by_line, table_leaks
 
     in_table, reading = table_leaks(audit, settings)
+    joined, in_table, in_code = join_by_line(audit, in_table, in_code)
+    yield from joined
     for seen in in_table:
         # One finding: the table's if it proves the leak, at the line to change, and else the code's.
         twin = next((one for one in in_code if one.columns and set(one.columns) <= set(seen.columns)), None)

@@ -19,6 +19,7 @@ from colsel_lint.words import listing
 
 MOST_MEASURED = 5  # warnings and notes; each takes a replay of its own
 MOST_SEPARATE = 2  # columns that each restate the target; more are one finding with a list
+MOST_FORMULAS = 3  # in one message; the evidence holds them all
 
 
 def table_leaks(audit: Audit, settings: Settings) -> tuple[list[Observation], Reading | None]:
@@ -37,6 +38,55 @@ def table_leaks(audit: Audit, settings: Settings) -> tuple[list[Observation], Re
     if best is None or (best.value < threshold and leaks.named):
         return observations, None
     return observations, Reading(f"best {best.measure} of one column", best.value, threshold)
+
+
+def join_by_line(
+    audit: Audit, in_table: Sequence[Observation], in_code: Sequence[Observation]
+) -> tuple[list[Observation], list[Observation], list[Observation]]:
+    """One finding for a line that makes several columns, where the table proves them one by one.
+
+    Returns those findings, then what is left of the table's and of the code's.
+    """
+    joined, table_left, code_left = [], list(in_table), []
+    for line in in_code:
+        parts = [seen for seen in table_left if _is_part_of(seen, line, audit.roles.target)]
+        if proofs := [seen for seen in parts if seen.at_most == "error"]:
+            joined.append(_with_proofs(audit, line, proofs))
+            table_left = [seen for seen in table_left if not any(seen is part for part in parts)]
+        else:
+            code_left.append(line)
+    return joined, table_left, code_left
+
+
+def _is_part_of(seen: Observation, line: Observation, target: str | None) -> bool:
+    features = set(seen.columns) - {target}
+    return bool(features) and features < set(line.columns)
+
+
+def _with_proofs(audit: Audit, line: Observation, proofs: Sequence[Observation]) -> Observation:
+    """It keeps the place and the fingerprint of the code's finding."""
+    formulas = [proof.message for proof in proofs[:MOST_FORMULAS]]
+    if len(proofs) > MOST_FORMULAS:
+        formulas.append(f"and {len(proofs) - MOST_FORMULAS:,} more")
+    drops = tuple(drop for proof in proofs for drop in proof.drops)
+    unsettled = set(audit.data.features) - {drop.column for drop in drops}
+    first = proofs[0]  # all errors are measured together, so its score is that of each
+    shared = {
+        key: value for key, value in first.evidence.items() if all(one.evidence.get(key) == value for one in proofs)
+    }
+    each = [{"columns": list(proof.columns), "message": proof.message, **proof.evidence} for proof in proofs]
+    return replace(
+        line,
+        message=f"{line.message}: {'; '.join(formulas)}",
+        basis="measured",
+        at_most="error",
+        measured=first.measured,
+        evidence={**shared, **line.evidence, "proofs": each},
+        private={"proofs": [{**shown, **proof.private} for shown, proof in zip(each, proofs, strict=True)]},
+        figures=first.figures,
+        drops=drops,
+        undecided=tuple(name for name in line.columns if name in unsettled),
+    )
 
 
 def _leave_out_shared_unit(audit: Audit, target: Target, leaks: Leaks) -> None:

@@ -13,6 +13,7 @@ from colsel_lint.plots.style import BLUE, INK, LINE_HEIGHT, MUTED, RED, WIDTH
 from colsel_lint.words import listing, number
 
 MOST_ROWS = 20
+_NEGLIGIBLE = 1e-6  # of the longest bar
 
 
 def intervals(sheet: Sheet, figure: Intervals) -> str:
@@ -61,7 +62,13 @@ def bars(sheet: Sheet, figure: Bars) -> str:
     names = figure.names[:MOST_ROWS]
     marks = _marks(sheet, figure.series, trusted="s", other="s")
     values = [value for one in figure.series for value in one.values[: len(names)] if drawable(value, figure.log)]
-    value_room = max((width_of(number(value)) for value in values), default=0) + GAP
+    largest = max(map(abs, values), default=0)
+
+    def label(value: float) -> str:
+        is_rounding_error = not figure.log and abs(value) < _NEGLIGIBLE * largest
+        return "0" if is_rounding_error else number(value)
+
+    value_room = max((width_of(label(value)) for value in values), default=0) + GAP
     axes = sheet.rows(names, pitch=3 + (LINE_HEIGHT + 2) * len(marks), right=WIDTH - EDGE - value_room)
     # On a log scale the shortest bar needs some length too.
     start = min(values, default=1) / 2 if figure.log else 0
@@ -82,7 +89,7 @@ def bars(sheet: Sheet, figure: Bars) -> str:
         for row in rows:
             value = series.values[row]
             end = sheet.x_of(axes, scale.share(max(value, start)))
-            sheet.text(end + 4, sheet.y_of(axes, (row + offset + 0.5) / len(names)), number(value), colour=MUTED)
+            sheet.text(end + 4, sheet.y_of(axes, (row + offset + 0.5) / len(names)), label(value), colour=MUTED)
     return _describe("Bar chart", figure)
 
 

@@ -25,6 +25,10 @@ class Row:
     anchor: str
     sections: list[Section]  # that name the column
 
+    @property
+    def is_notable(self) -> bool:
+        return bool(self.sections or self.variable.column.selected) or self.variable.advice in ("drop", "decide")
+
 
 @dataclass(frozen=True)
 class ColumnTable:
@@ -45,10 +49,10 @@ def column_tables(record: Record, sections: Sequence[Section], gallery: Gallery)
         for place, variable in enumerate(variables_of(table, record), 1):
             naming = {section_of[id(one)].number: section_of[id(one)] for one in variable.findings}
             rows.append(Row(variable, f"column-{number}-{place}", [naming[key] for key in sorted(naming)]))
-        rows.sort(key=lambda row: (_ORDER[row.variable.advice], not row.sections))
+        rows.sort(key=lambda row: (_ORDER[row.variable.advice], not row.is_notable))
         in_view = len(rows)
         if in_view > ALL_IN_VIEW:
-            in_view = min(sum(bool(row.sections or row.variable.advice == "drop") for row in rows), ALL_IN_VIEW)
+            in_view = min(sum(row.is_notable for row in rows), ALL_IN_VIEW)
         listed = rows[: in_view + MOST_ROWS]
         made.append(
             ColumnTable(

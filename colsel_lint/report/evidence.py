@@ -35,7 +35,7 @@ _TOLD_ELSEWHERE = re.compile(
     "expression|share|rows|failing|fit|recall|lowest|highest|threshold|df|columns|partners|set_aside|unstable|folds"
     "|steps?|method|fitted_on|score|split|metric|waived_rule|shuffles?|rows_replayed|false_positive_rate"
     "|variance_proportions|columns_kept_on_shuffles|score_with_this_fault_alone|(declared|honest|shuffled)_sd"
-    "|honest_interval|(declared|honest|shuffled|claimed)_score|metric_name|repeats|simplifications|corrections|declared"
+    "|honest_interval|(declared|honest|shuffled|claimed)_score|metric_name|repeats|simplifications|corrections|terms|splits|declared"
 )
 _IN_COEFFICIENTS = {"coefficients", "intercept", "effect", "methods", "not_selected", "half_samples", "tests"}
 _SHARES = {"share", "rate"}

@@ -13,7 +13,7 @@ test: $(VENV)/.installed-dev
 
 # What fits and scores models, where the libraries differ most from version to version.
 MODELLING = $(wildcard tests/experiments tests/measures tests/models tests/observe tests/plan)
-TEST_TOOLS = hypothesis jsonschema lightgbm polars pytest pytest-xdist
+TEST_TOOLS = hypothesis jsonschema lightgbm openpyxl polars pytest pytest-xdist
 
 # PYTHON should be the newest Python. A deprecation warning fails a test.
 test-newest:

@@ -1,5 +1,6 @@
 """Helpers for every test folder."""
 
+import inspect
 import os
 import re
 import shutil
@@ -39,7 +40,9 @@ def need_pango():
 
 def run_cli(*arguments):
     """Run the command line in this process. The result has `exit_code`, `stdout` and `stderr`."""
-    return CliRunner().invoke(cli, [str(argument) for argument in arguments], catch_exceptions=False)
+    # Before click 8.2, the two streams are mixed unless asked otherwise.
+    apart = {"mix_stderr": False} if "mix_stderr" in inspect.signature(CliRunner).parameters else {}
+    return CliRunner(**apart).invoke(cli, [str(argument) for argument in arguments], catch_exceptions=False)
 
 
 def fenced(page, language):

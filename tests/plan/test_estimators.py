@@ -1,8 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import make_pipeline as with_sampling
 from plan.plans import of, outcome, severities
 from scipy.stats import loguniform
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor, make_column_selector
@@ -54,7 +52,10 @@ def by_column(*branches, remainder="passthrough"):
 
 def test_the_steps_inside_a_search_are_read_in_order():
     columns = by_column((make_pipeline(SimpleImputer(), StandardScaler()), ["a"]), (OneHotEncoder(), ["b"]))
-    pipeline = with_sampling(columns, SMOTE(), SelectKBest(k=3), LogisticRegression(C=0.5))
+    imblearn = pytest.importorskip("imblearn")
+    pipeline = imblearn.pipeline.make_pipeline(
+        columns, imblearn.over_sampling.SMOTE(), SelectKBest(k=3), LogisticRegression(C=0.5)
+    )
     grids = [{"selectkbest__k": [1, 2], "logisticregression__C": [1, 2, 3]}, {"selectkbest__k": [4]}]
     procedure = read_estimator(GridSearchCV(pipeline, grids, scoring="roc_auc"), StratifiedGroupKFold(4))
     assert [step.method for step in procedure.steps] == ["impute", "standardize", "other", "oversample", "anova"]

@@ -41,7 +41,15 @@ from typing import TYPE_CHECKING, Literal
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
-from colsel_lint.judging.advice import advise, drop_words, goes_anyway, kept_words, model_kind, reads_effects
+from colsel_lint.judging.advice import (
+    advise,
+    drop_words,
+    goes_anyway,
+    keep_words,
+    kept_words,
+    model_kind,
+    reads_effects,
+)
 from colsel_lint.judging.groups import grouped, numbered_series, thinned
 from colsel_lint.judging.redundancy import (
     as_doubtful,
@@ -69,6 +77,7 @@ BENT = 0.02  # by which Spearman exceeds Pearson for a curve
 LEAST_SHARED = 0.5  # of the fuller column's rows, that the other must have to be its duplicate
 FEWEST_DOUBTFUL_ROWS = 5
 MOST_LISTED = 50
+CHANGES = "give the model their changes from one time to the next in place of their levels"
 DIFFERENCE = "If their difference matters, put it in place of one of them."
 
 
@@ -102,7 +111,7 @@ def _observations(audit: Audit, threshold: float) -> Iterator[Observation | Read
     blocks = [*(block.columns for block in data.found.low_rank), *numbered_series(audit)]
     # One finding must not drop a column that another says to keep.
     series = {name for pair in by_cause["trend"] + by_cause["dates"] for name in pair.columns}
-    for cause in sorted(by_cause):
+    for cause in sorted(by_cause):  # "alike" is first, so that the others know what it drops
         yield from (_group(audit, columns, links, cause, series) for columns, links in grouped(by_cause[cause], blocks))
     doubtful = [pair for pair in news if not pair.is_strong and pair.rows >= FEWEST_DOUBTFUL_ROWS]
     yield from as_doubtful([_described(audit, pair.columns, [pair]) for pair in doubtful[:MOST_LISTED]])
@@ -113,7 +122,8 @@ def _near_copies(audit: Audit, copies: Sequence[Relation], threshold: float) -> 
     if is_partial_copy(audit, first):
         return as_partial_copy(audit, first)
     if data.table.columns[first.left].kind == "date":
-        return replace(observe_redundancy(audit, copies, (), f"Keep both. {DIFFERENCE}"), at_most="warning")
+        fix = keep_words(audit, (first.left, *first.sources), "both", f". {DIFFERENCE}")
+        return replace(observe_redundancy(audit, copies, (), fix), at_most="warning")
     drops = [drop for copy in copies for drop in advise(audit, copy, reversible=len(copies) == 1 and copy.is_linear)]
     fix = drop_words(drops, kept_words(audit, first, "Keep one."))
     seen = observe_redundancy(audit, copies, drops, f"{fix} Look at the rows that differ first.")
@@ -157,7 +167,7 @@ def _group(
             seen,
             message=f"{listing(columns)} share a trend: {one} and {other} have {pairs[0].words()}, but their changes "
             f"correlate at {fixed(changes or 0)}",
-            fix="Keep them, but give the model their changes from one time to the next in place of their levels.",
+            fix=keep_words(audit, columns, "them", f", but {CHANGES}."),
             evidence={**seen.evidence, "correlation_of_changes": changes},
             at_most="warning",
         )
@@ -165,14 +175,14 @@ def _group(
         fix = f"Keep one date, and replace the other by the difference in days, such as {other} − {one}."
         return replace(seen, fix=fix, at_most="warning")
     if cause == "curve":
-        return replace(
-            seen, fix="Keep them: to a linear model, a curve of a column is a term of its own.", at_most="note"
-        )
+        fix = keep_words(audit, columns, "them", ": to a linear model, a curve of a column is a term of its own.")
+        return replace(seen, fix=fix, at_most="note")
     if cause == "leak":
         leaks = listing([name for name in columns if goes_anyway(audit, name)])
         return replace(seen, fix=f"Dropping {leaks}, as another finding advises, ends this too.", at_most="note")
     if cause == "few rows":
-        return replace(seen, fix="Keep both: one of them is missing on most of the other's rows.", at_most="note")
+        fix = keep_words(audit, columns, "both", ": one of them is missing on most of the other's rows.")
+        return replace(seen, fix=fix, at_most="note")
     if reads_effects(audit):
         return replace(
             seen, fix=f"Their effects cannot be told apart, but dropping one may confound the other. {DIFFERENCE}"

@@ -122,6 +122,24 @@ def kept_words(audit: Audit, relation: Relation, otherwise: str) -> str:
         return f"Dropping {listing(gone)}, as another finding advises, ends this too."
     if doubtful := [name for name in columns if name in audit.undecided]:
         return f"Decide first whether {listing(doubtful)} may be used."
-    if not model_rebuilds(audit, relation):
-        return f"Keep {relation.left}: the declared model cannot form it from {listing(relation.sources)} by itself."
-    return otherwise
+    if model_rebuilds(audit, relation):
+        return otherwise
+    left, sources = relation.left, listing(relation.sources)
+    if may_go_as_duplicate(audit, relation):
+        return f"This is no reason to drop {left}: the declared model cannot form it from {sources} by itself."
+    return f"Keep {left}: the declared model cannot form it from {sources} by itself."
+
+
+def may_go_as_duplicate(audit: Audit, relation: Relation) -> bool:
+    """Whether another finding drops the left side, or a later one may. Then no fix may say to keep it."""
+    return relation.left in audit.drops or not set(audit.data.pool.closest(relation.left)) <= set(relation.sources)
+
+
+def keep_words(audit: Audit, columns: Sequence[str], which: str, rest: str) -> str:
+    """Says to keep `which` of the columns and then the `rest`, but never to keep one that is already dropped."""
+    gone = [name for name in columns if name in audit.drops]
+    if not gone:
+        return f"Keep {which}{rest}"
+    advised = f"Another finding advises dropping {listing(gone)}"
+    kept = [name for name in columns if name not in audit.drops]
+    return f"{advised}. Keep {listing(kept)}{rest}" if len(kept) > 1 else f"{advised}, which ends this too."

@@ -1,10 +1,13 @@
 """Correlations against SciPy, and the guards on them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from relation_samples import found, only
 from scipy import stats
+from sklearn.datasets import load_breast_cancer
 
 import colsel_lint
 
@@ -101,3 +104,18 @@ def test_neighbouring_years_are_one_error_that_keeps_a_column_of_each_pair(rng, 
 @pytest.mark.parametrize(("names", "link"), [([f"x{place}" for place in range(6)], 0.5), ("abcdef", 0.85)])
 def test_pairs_stay_apart_unless_both_names_and_values_make_a_series(rng, names, link):
     assert len(found(three_pairs(rng, names, link), only=["near-duplicate"])) == 3
+
+
+def test_no_fix_says_to_keep_a_column_that_is_dropped(tmp_path):
+    frame = load_breast_cancer(as_frame=True).frame.filter(regex="(mean|worst) (radius|area|perimeter)|target")
+    frame.rename(columns=lambda name: name.replace(" ", "_")).to_csv(tmp_path / "cells.csv", index=False)
+    plan = tmp_path / "colsel.toml"
+    plan.write_text('data = "cells.csv"\ntarget = "target"\npurpose = "interpret"\n[model]\nmethod = "logistic"\n')
+    result = colsel_lint.check(plan, only=["near-duplicate"])
+    dropped = {drop.column for drop in result.tables[0].drops}
+    assert dropped and len(result.findings) > 1
+    for finding in result.findings:
+        for words in re.findall(r"Keep ([^:.]*)", finding.fix):
+            assert dropped.isdisjoint(
+                finding.columns if words.startswith(("them", "both")) else re.findall(r"\w+", words)
+            )

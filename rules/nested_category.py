@@ -35,7 +35,7 @@ from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
-from colsel_lint.judging.advice import advise, computed_words, kept_words
+from colsel_lint.judging.advice import advise, computed_words, kept_words, may_go_as_duplicate
 from colsel_lint.judging.redundancy import comparable, observe_redundancy
 from colsel_lint.judging.terms import where_modelled
 from colsel_lint.stats.graphs import connected
@@ -66,9 +66,11 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
 
 def _attributes(audit: Audit, relations: Sequence[Relation]) -> Observation:
     key, lefts = listing(relations[0].sources), listing([one.left for one in relations])
-    fix = f"Keep {lefts}, since {key} says nothing about a new unit. If it marks units, make it the plan's group."
+    may_go = any(may_go_as_duplicate(audit, one) for one in relations)
+    keep = f"This is no reason to drop {lefts}" if may_go else f"Keep {lefts}"
+    fix = f"{keep}, since {key} says nothing about a new unit. If it marks units, make it the plan's group."
     if audit.data.pool.is_date(relations[0].sources[0]):
-        fix = f"Keep {lefts}, since no {key} recurs in new rows. Make {key} the plan's time, not a feature."
+        fix = f"{keep}, since no {key} recurs in new rows. Make {key} the plan's time, not a feature."
     return observe_redundancy(audit, relations, (), fix)
 
 

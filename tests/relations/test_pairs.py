@@ -119,3 +119,12 @@ def test_no_fix_says_to_keep_a_column_that_is_dropped(tmp_path):
             assert dropped.isdisjoint(
                 finding.columns if words.startswith(("them", "both")) else re.findall(r"\w+", words)
             )
+
+
+def test_an_attribute_that_goes_as_a_near_duplicate_is_not_said_to_stay(rng):
+    firms = pd.DataFrame({"firm": [f"f{place}" for place in range(60)], "a": rng.normal(size=60)})
+    firms["b"] = firms.a + rng.normal(0, 0.12, 60)
+    frame = pd.concat([firms] * 15, ignore_index=True).assign(x=rng.normal(size=900))
+    fixes = {one.rule: one.fix for one in found(frame)}
+    assert fixes["near-duplicate"] == "Drop b."
+    assert fixes["nested-category"].startswith("This is no reason to drop a and b")

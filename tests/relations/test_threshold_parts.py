@@ -60,7 +60,10 @@ def test_repeated_rows_must_be_many_times_what_chance_gives(copied, by_chance):
 @pytest.mark.parametrize(("nearly", "by_chance"), [(6, False), (16, True)])
 def test_repeated_rows_are_chance_where_many_more_differ_in_one_column(nearly, by_chance):
     values = np.random.default_rng(0).integers(100, size=(300, 4))
-    assert are_repeats_by_chance(np.vstack([values, values[:20], values[20 : 20 + nearly] + [0, 0, 0, 1]])) == by_chance
+    assert (
+        are_repeats_by_chance(np.vstack([values, values[:20], values[20 : 20 + nearly] + np.array([0, 0, 0, 1])]))
+        == by_chance
+    )
 
 
 @pytest.mark.parametrize(("first", "is_identifier"), [(7, True), (14, False)])

@@ -144,7 +144,7 @@ def feature(name: str, program: Program, usual: Input, against: Program, detail:
 FEATURES = [
     *feature("csv", check_target, replace(SMALL, rows=20_000), skrub, "CSV"),
     *feature("excel", check_target, replace(SMALL, suffix=".xlsx"), skrub, "Excel"),
-    *feature("gaps", check_target, replace(SMALL, kind="gaps"), skrub, "many gaps"),
+    *feature("gaps", check_target, replace(SMALL, kind="gaps"), skrub, "many missing values"),
     *feature("levels", check_target, Input("levels", 20_000, 40, ".csv"), skrub, "many-level categories"),
     *feature("text", check_target, replace(SMALL, kind="text"), skrub, "free text"),
     *feature("redundant", check_target, Input("redundant", 5_000, 450, ".parquet"), plain_read, "2 in 3 redundant"),

@@ -39,7 +39,7 @@ reason = "The regulator's template asks for both"
 
 ## Fix
 
-Delete the waiver. If it has expired, look at the finding again, and either mend it or set a new date.
+Delete the waiver. If it has expired, look at the finding again, and either fix it or set a new date.
 """
 
 from collections.abc import Collection, Iterator

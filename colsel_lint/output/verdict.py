@@ -91,7 +91,7 @@ def _gaps(record: Record) -> str:
         alike = [subject.path for subject in unchecked if subject.unchecked == reason]
         gaps.append(f"{listing(alike, _MOST_NAMED_INPUTS)}: {reason}")
         if others := len(unchecked) - len(alike):
-            gaps.append(f"{count(others, 'other input')} had gaps too")
+            gaps.append(f"{count(others, 'other input')} could not be fully checked either")
     return ". ".join(gaps)
 
 

@@ -4,6 +4,7 @@ It fires on Pearson or Spearman correlation over all the rows that two numbers s
 fails on a few rows, and on a monotone curve, whose equation it states. Correlation that comes from shared zeros is
 ignored, and one that comes from a few far rows goes to `outlier-correlation`. A chain of columns is one finding,
 and so are the pairs within a correlated series of numbered columns, such as `sales_2019` to `sales_2024`.
+Where one column would stand in for more than ten, as in a spectrum, the advice is to combine them, not to drop them.
 
 It is an error, except in these cases, where no column is advised away:
 
@@ -34,7 +35,7 @@ changes from one time to the next.
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
@@ -76,6 +77,7 @@ ALIKE_CHANGES = 0.9  # the correlation of two series' changes from which they ar
 BENT = 0.02  # by which Spearman exceeds Pearson for a curve
 LEAST_SHARED = 0.5  # of the fuller column's rows, that the other must have to be its duplicate
 FEWEST_DOUBTFUL_ROWS = 5
+MOST_DROPS_FOR_ONE = 10  # more columns around one are the points of a curve, whose shape one of them cannot hold
 MOST_LISTED = 50
 CHANGES = "give the model their changes from one time to the next in place of their levels"
 DIFFERENCE = "If their difference matters, put it in place of one of them."
@@ -188,6 +190,10 @@ def _group(
             seen, fix=f"Their effects cannot be told apart, but dropping one may confound the other. {DIFFERENCE}"
         )
     drops = thinned(audit, pairs, staying={*audit.roles.keep, *audit.roles.force, *series})
+    stands_for = Counter(name for drop in drops for name in drop.kept)
+    if max(stands_for.values(), default=0) > MOST_DROPS_FOR_ONE:
+        fix = "Combine them, as with PCA, or subtract each row's mean first: the signal may lie in their differences."
+        return replace(seen, fix=fix)
     gone = [name for name in columns if name in audit.drops]
     which = "each group" if _count_chains(pairs) > 1 else "them"
     otherwise = f"Drop {listing(gone)}." if gone else f"Keep one of {which}, or merge them."

@@ -39,10 +39,14 @@ def main() -> None:
         outputs, advice = ["audit.html"], f"No PDF was written: {error}"
     for name in arguments.names or EXAMPLES:
         folder = arguments.into / name
-        if folder.resolve() != HERE / name:
-            shutil.copytree(HERE / name, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("audit.*"))
-        with chdir(folder):
-            write(name, outputs)
+        # Away from the checkout, where the trace would take this script for the stage that writes the table.
+        with TemporaryDirectory() as scratch:
+            shutil.copytree(HERE / name, scratch, dirs_exist_ok=True, ignore=shutil.ignore_patterns("audit.*"))
+            with chdir(scratch):
+                write(name, outputs)
+            folder.mkdir(parents=True, exist_ok=True)
+            for file in filter(Path.is_file, Path(scratch).iterdir()):
+                shutil.copyfile(file, folder / file.name)
         print(*(f"Wrote {folder / output}" for output in outputs), sep="\n")
     if advice:
         print(advice)

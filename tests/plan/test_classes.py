@@ -147,7 +147,7 @@ def test_a_class_has_a_penalty_unless_it_is_turned_off(name, params, fires):
 def test_what_only_the_library_can_tell_is_refused_before_measuring(plan, words):
     table().to_csv("data.csv", index=False)
     done = run_cli("check", write(plan, validation()), "--measure")
-    assert done.exit_code == 2 and words in done.output and "colsel.toml:4" in done.output
+    assert done.exit_code == 2 and words in done.stderr and "colsel.toml:4" in done.stderr
 
 
 def test_a_fit_that_would_never_end_is_not_started():

@@ -31,12 +31,13 @@ from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
-from colsel_lint.judging.advice import drop_words, may_drop_correlated, relied_on
-from colsel_lint.judging.groups import grouped, thinned
-from colsel_lint.judging.redundancy import REDUNDANCY_RULES, accounted_for, already_said, comparable
-from colsel_lint.judging.terms import where_modelled
 from colsel_lint.result import Drop
 from colsel_lint.words import count, fixed, listing
+
+from ._shared.correlated_groups import grouped, thinned
+from ._shared.drop_advice import drop_words, may_drop_correlated, relied_on
+from ._shared.model_terms import where_modelled
+from ._shared.relation_findings import REDUNDANCY_RULES, accounted_for, already_said, comparable
 
 if TYPE_CHECKING:
     from colsel_lint.relations.pairs import Pair

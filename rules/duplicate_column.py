@@ -30,8 +30,12 @@ from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
-from colsel_lint.judging.advice import advise, drop_words, kept_words
-from colsel_lint.judging.redundancy import (
+from colsel_lint.result import Drop
+from colsel_lint.stats.graphs import connected
+
+from ._shared.drop_advice import advise, drop_words, kept_words
+from ._shared.model_terms import where_modelled
+from ._shared.relation_findings import (
     as_doubtful,
     as_partial_copy,
     at_most,
@@ -39,9 +43,6 @@ from colsel_lint.judging.redundancy import (
     is_partial_copy,
     observe_redundancy,
 )
-from colsel_lint.judging.terms import where_modelled
-from colsel_lint.result import Drop
-from colsel_lint.stats.graphs import connected
 
 if TYPE_CHECKING:
     from colsel_lint.relations.relation import Relation

@@ -27,7 +27,8 @@ from collections.abc import Iterator
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
 from colsel_lint.figures import Bars, Series
-from colsel_lint.judging.redundancy import comparable, said
+
+from ._shared.relation_findings import comparable, said
 
 FEWEST = 4
 

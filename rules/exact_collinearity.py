@@ -37,7 +37,11 @@ from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.fitted import has_own_terms, is_judged_by_terms
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 from colsel_lint.figures import Figure
-from colsel_lint.judging.advice import (
+from colsel_lint.result import Drop
+from colsel_lint.stats.graphs import connected
+from colsel_lint.words import count, listing
+
+from ._shared.drop_advice import (
     advise,
     choose_drop,
     computed_words,
@@ -46,7 +50,8 @@ from colsel_lint.judging.advice import (
     model_kind,
     model_rebuilds,
 )
-from colsel_lint.judging.redundancy import (
+from ._shared.model_terms import where_modelled
+from ._shared.relation_findings import (
     MOST_STATED,
     already_said,
     as_doubtful,
@@ -54,11 +59,7 @@ from colsel_lint.judging.redundancy import (
     families,
     observe_redundancy,
 )
-from colsel_lint.judging.terms import where_modelled
-from colsel_lint.judging.terms_collinearity import inestimable_terms
-from colsel_lint.result import Drop
-from colsel_lint.stats.graphs import connected
-from colsel_lint.words import count, listing
+from ._shared.term_collinearity import inestimable_terms
 
 if TYPE_CHECKING:
     from colsel_lint.collinearity.aliasing import Dependency

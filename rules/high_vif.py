@@ -42,12 +42,13 @@ from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.fitted import is_judged_by_terms
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings, Skipped
 from colsel_lint.figures import Intervals, Series
-from colsel_lint.judging.advice import dispensable, may_drop_correlated, may_stand_in, reads_effects, relied_on
-from colsel_lint.judging.redundancy import accounted_for, already_said, comparable
-from colsel_lint.judging.terms_collinearity import inflated_terms
 from colsel_lint.result import Drop
 from colsel_lint.stats.graphs import connected
 from colsel_lint.words import count, listing, number
+
+from ._shared.drop_advice import dispensable, may_drop_correlated, may_stand_in, reads_effects, relied_on
+from ._shared.relation_findings import accounted_for, already_said, comparable
+from ._shared.term_collinearity import inflated_terms
 
 if TYPE_CHECKING:
     from colsel_lint.collinearity.vif import Inflated, Inflation, Vif

@@ -42,7 +42,11 @@ from typing import TYPE_CHECKING, Literal
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
-from colsel_lint.judging.advice import (
+from colsel_lint.stats.graphs import connected
+from colsel_lint.words import count, fixed, listing
+
+from ._shared.correlated_groups import grouped, numbered_series, thinned
+from ._shared.drop_advice import (
     advise,
     drop_words,
     goes_anyway,
@@ -51,8 +55,8 @@ from colsel_lint.judging.advice import (
     model_kind,
     reads_effects,
 )
-from colsel_lint.judging.groups import grouped, numbered_series, thinned
-from colsel_lint.judging.redundancy import (
+from ._shared.model_terms import where_modelled
+from ._shared.relation_findings import (
     as_doubtful,
     as_partial_copy,
     at_most,
@@ -62,9 +66,6 @@ from colsel_lint.judging.redundancy import (
     is_partial_copy,
     observe_redundancy,
 )
-from colsel_lint.judging.terms import where_modelled
-from colsel_lint.stats.graphs import connected
-from colsel_lint.words import count, fixed, listing
 
 if TYPE_CHECKING:
     from colsel_lint.relations.pairs import Pair

@@ -35,11 +35,12 @@ from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
-from colsel_lint.judging.advice import advise, computed_words, kept_words, may_go_as_duplicate
-from colsel_lint.judging.redundancy import comparable, observe_redundancy
-from colsel_lint.judging.terms import where_modelled
 from colsel_lint.stats.graphs import connected
 from colsel_lint.words import listing
+
+from ._shared.drop_advice import advise, computed_words, kept_words, may_go_as_duplicate
+from ._shared.model_terms import where_modelled
+from ._shared.relation_findings import comparable, observe_redundancy
 
 if TYPE_CHECKING:
     from colsel_lint.relations.relation import Relation

@@ -31,8 +31,9 @@ from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
-from colsel_lint.judging.redundancy import comparable, derived_term, families
-from colsel_lint.judging.terms import where_modelled
+
+from ._shared.model_terms import where_modelled
+from ._shared.relation_findings import comparable, derived_term, families
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:

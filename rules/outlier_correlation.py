@@ -27,10 +27,11 @@ from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
-from colsel_lint.judging.groups import grouped
-from colsel_lint.judging.redundancy import as_doubtful, comparable
-from colsel_lint.judging.terms import where_modelled
 from colsel_lint.words import count, listing, number
+
+from ._shared.correlated_groups import grouped
+from ._shared.model_terms import where_modelled
+from ._shared.relation_findings import as_doubtful, comparable
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:

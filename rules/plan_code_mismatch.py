@@ -76,10 +76,11 @@ from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings, Skipped
-from colsel_lint.judging.faults import places, searches
-from colsel_lint.judging.leaks import counterparts, kind_of, leaks
 from colsel_lint.plan.workflow import Evaluation, Fit, Workflow
 from colsel_lint.result import Finding, Location
+
+from ._shared.leaking_fits import counterparts, kind_of, leaks
+from ._shared.procedure_findings import places, searches
 
 if TYPE_CHECKING:
     from colsel_lint.plan.procedure import Procedure

@@ -51,9 +51,10 @@ from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
-from colsel_lint.judging.faults import Fault, named, observe, places, require_evaluation
 from colsel_lint.plan.workflow import Workflow
 from colsel_lint.words import listing
+
+from ._shared.procedure_findings import Fault, named, observe, places, require_evaluation
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:

@@ -69,7 +69,8 @@ from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
-from colsel_lint.judging.leaks import judge_leaks
+
+from ._shared.leaking_fits import judge_leaks
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:

@@ -53,8 +53,9 @@ from typing import TYPE_CHECKING
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.fitted import method_of, reshaping_step
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Reading, Rule, Settings
-from colsel_lint.judging.terms import columns_of, on_sample
 from colsel_lint.words import count, listing
+
+from ._shared.model_terms import columns_of, on_sample
 
 if TYPE_CHECKING:
     from colsel_lint.models.separation import Separation

@@ -50,8 +50,9 @@ from typing import TYPE_CHECKING
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByColumn, ByPurpose, Inapplicable, Observation, Rule, Settings, Skipped
 from colsel_lint.figures import Intervals, Series
-from colsel_lint.judging.terms import code_of, columns_of
 from colsel_lint.words import listing, number
+
+from ._shared.model_terms import code_of, columns_of
 
 if TYPE_CHECKING:
     from colsel_lint.models.signs import SignFlip

@@ -59,9 +59,10 @@ from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
-from colsel_lint.judging.faults import named, places
-from colsel_lint.judging.splits import across_files, in_test_file, judge_code_splits, judge_splits
 from colsel_lint.plan.workflow import Evaluation
+
+from ._shared.procedure_findings import named, places
+from ._shared.split_findings import across_files, in_test_file, judge_code_splits, judge_splits
 
 _OVER_TIME = "Nothing, if the model will meet these groups again. Otherwise hold out new groups."
 

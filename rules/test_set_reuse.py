@@ -42,7 +42,8 @@ from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
-from colsel_lint.judging.faults import Fault, absent, observe, places, searches, workflows
+
+from ._shared.procedure_findings import Fault, absent, observe, places, searches, workflows
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:

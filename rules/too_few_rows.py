@@ -26,9 +26,10 @@ from collections.abc import Iterator
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.fitted import has_own_terms, is_judged_by_terms
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
-from colsel_lint.judging.redundancy import comparable
-from colsel_lint.judging.terms import columns_of
 from colsel_lint.words import count, listing
+
+from ._shared.model_terms import columns_of
+from ._shared.relation_findings import comparable
 
 MOST_SET_ASIDE = 0.25  # of the features; with fewer, the VIFs still describe most of the model
 

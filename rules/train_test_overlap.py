@@ -62,12 +62,13 @@ from typing import TYPE_CHECKING
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Reading, Rule, Settings, Skipped
 from colsel_lint.figures import Bars, Series
-from colsel_lint.judging.code_leaks import code_gap, fitted_on_scored_rows
-from colsel_lint.judging.faults import named, with_measurement, workflows
-from colsel_lint.judging.target_units import random_split, shared_unit, test_data_place
 from colsel_lint.plan.workflow import Evaluation
 from colsel_lint.result import Severity
 from colsel_lint.words import count
+
+from ._shared.code_leaks import code_gap, fitted_on_scored_rows
+from ._shared.procedure_findings import named, with_measurement, workflows
+from ._shared.unit_overlap import random_split, shared_unit, test_data_place
 
 if TYPE_CHECKING:
     from colsel_lint.table.table import Table

@@ -47,8 +47,9 @@ from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings
-from colsel_lint.judging.faults import with_measurement
 from colsel_lint.words import listing
+
+from ._shared.procedure_findings import with_measurement
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:

@@ -46,7 +46,8 @@ from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
-from colsel_lint.judging.faults import Fault, named, observe, places, require_evaluation, searches
+
+from ._shared.procedure_findings import Fault, named, observe, places, require_evaluation, searches
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:

@@ -60,8 +60,9 @@ from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByColumn, ByPurpose, Inapplicable, Observation, Reading, Rule, Settings, Skipped
-from colsel_lint.judging.faults import with_measurement
 from colsel_lint.words import listing
+
+from ._shared.procedure_findings import with_measurement
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading | ByColumn]:

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Observation
-from colsel_lint.judging.faults import named, workflows
 from colsel_lint.plan.workflow import Evaluation
 from colsel_lint.result import Location
 from colsel_lint.words import count, fixed
+
+from .procedure_findings import named, workflows
 
 if TYPE_CHECKING:
     from colsel_lint.table.table import Table

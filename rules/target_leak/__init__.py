@@ -39,7 +39,8 @@ from dataclasses import replace
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Reading, Rule, Settings, Skipped
-from colsel_lint.judging.code_leaks import code_gap, target_features
+
+from .._shared.code_leaks import code_gap, target_features
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
@@ -50,7 +51,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
             raise gap
         return
 
-    from colsel_lint.judging.target_findings import join_by_line, table_leaks
+    from .table_findings import join_by_line, table_leaks
 
     in_table, reading = table_leaks(audit, settings)
     joined, in_table, in_code = join_by_line(audit, in_table, in_code)

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Inapplicable, Observation, Skipped
-from colsel_lint.judging.faults import Fault, absent, in_code, measured_in_run, named, places, route, where_lost
 from colsel_lint.plan.workflow import Evaluation, TargetFeature, Workflow
 from colsel_lint.words import listing
+
+from .procedure_findings import Fault, absent, in_code, measured_in_run, named, places, route, where_lost
 
 _WHOSE = {"own": "the row's own target", "later": "the targets of later rows"}
 

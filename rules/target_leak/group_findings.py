@@ -7,8 +7,6 @@ import numpy as np
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Observation
 from colsel_lint.figures import Scatter
-from colsel_lint.judging.target_advice import agreement_evidence, agreement_words, exclude
-from colsel_lint.judging.target_windows import STATISTICS
 from colsel_lint.leaks.by_group.group_claims import is_mean_over_both
 from colsel_lint.leaks.by_group.group_search import CloseFit, GroupLeak
 from colsel_lint.leaks.by_group.group_statistics import RANKS
@@ -16,6 +14,9 @@ from colsel_lint.leaks.keys import Key
 from colsel_lint.leaks.target import Target
 from colsel_lint.result import Severity
 from colsel_lint.words import count, listing, number
+
+from .leak_advice import agreement_evidence, agreement_words, exclude
+from .window_findings import STATISTICS
 
 _ENCODE = "Compute it inside the pipeline, from other folds' rows only, as scikit-learn's TargetEncoder does."
 # A capacity, a list price or a first measurement can equal these without having been computed from the target.

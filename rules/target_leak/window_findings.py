@@ -6,12 +6,13 @@ import math
 from colsel_lint import figures
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Observation
-from colsel_lint.judging.target_advice import agreement_evidence, agreement_words, exclude
 from colsel_lint.leaks.along_time.series import DAY
 from colsel_lint.leaks.along_time.window_search import WindowLeak
 from colsel_lint.leaks.along_time.windows import ALL_EARLIER, Decayed, FeatureChange, Running, Window
 from colsel_lint.leaks.keys import key_columns
 from colsel_lint.words import count, listing, number
+
+from .leak_advice import agreement_evidence, agreement_words, exclude
 
 STATISTICS = {
     "mean": "mean",

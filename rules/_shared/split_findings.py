@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Inapplicable, Observation, Skipped
-from colsel_lint.judging.faults import Fault, absent, in_code, observe, places, where_lost, workflows
 from colsel_lint.plan.workflow import Evaluation, Workflow
 from colsel_lint.result import Severity
 from colsel_lint.words import count
+
+from .procedure_findings import Fault, absent, in_code, observe, places, where_lost, workflows
 
 if TYPE_CHECKING:
     from colsel_lint.stats.arrays import Floats

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Observation
 from colsel_lint.figures import Bars, Series
-from colsel_lint.judging.target_advice import exclude, extent
 from colsel_lint.leaks.class_fills import ClassFill
 from colsel_lint.leaks.giveaways import Code, Giveaway, Outcome, State
 from colsel_lint.leaks.joint import Dominant, Perfect
@@ -16,6 +15,8 @@ from colsel_lint.leaks.target import Target
 from colsel_lint.leaks.within_row import AnyFlag, Comparison, Flag, PartialCopy
 from colsel_lint.table.privacy import MOST_NAMED_LEVELS
 from colsel_lint.words import count, listing, precise, score
+
+from .leak_advice import exclude, extent
 
 SAME_ROWS = 0.9  # two states that each cover this much of one class have one cause
 _SIGNS = {(0,): "<", (0, 1): "≤", (1,): "=", (0, 2): "≠", (1, 2): "≥", (2,): ">"}

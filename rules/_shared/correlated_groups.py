@@ -8,10 +8,11 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.judging.advice import LEAST_COVER, dispensable, may_stand_in, relied_on
 from colsel_lint.relations.keep import carriers, thin_out
 from colsel_lint.result import Drop
 from colsel_lint.stats.graphs import connected
+
+from .drop_advice import LEAST_COVER, dispensable, may_stand_in, relied_on
 
 if TYPE_CHECKING:
     from colsel_lint.relations.pairs import Pair

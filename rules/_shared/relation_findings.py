@@ -8,7 +8,11 @@ from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Inapplicable, Observation
-from colsel_lint.judging.advice import (
+from colsel_lint.result import WEIGHT, Drop, Finding, Severity
+from colsel_lint.stats.graphs import connected
+from colsel_lint.words import count, listing
+
+from .drop_advice import (
     LEAST_COVER,
     advise,
     computed_words,
@@ -17,9 +21,6 @@ from colsel_lint.judging.advice import (
     model_kind,
     model_rebuilds,
 )
-from colsel_lint.result import WEIGHT, Drop, Finding, Severity
-from colsel_lint.stats.graphs import connected
-from colsel_lint.words import count, listing
 
 if TYPE_CHECKING:
     from colsel_lint.relations.measurements import Measurements

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Literal
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Observation
 from colsel_lint.figures import Part, RowsSeen
-from colsel_lint.judging.faults import Fault, absent, named, observe, require_evaluation, route, workflows
 from colsel_lint.plan.workflow import Fit, Workflow
+
+from .procedure_findings import Fault, absent, named, observe, require_evaluation, route, workflows
 
 if TYPE_CHECKING:
     from colsel_lint.experiments.results import Measured

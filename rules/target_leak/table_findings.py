@@ -5,17 +5,18 @@ from dataclasses import replace
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Observation, Reading, Settings
-from colsel_lint.judging import target_rows
-from colsel_lint.judging.faults import with_measurement
-from colsel_lint.judging.redundancy import as_doubtful, observe
-from colsel_lint.judging.target_advice import exclude, with_advice
-from colsel_lint.judging.target_groups import word_group
-from colsel_lint.judging.target_units import shared_unit
-from colsel_lint.judging.target_windows import word_window
 from colsel_lint.leaks.target import Target
 from colsel_lint.leaks.target_search import Leaks, features_of, find_leaks, target_of
 from colsel_lint.relations.relation import Relation
 from colsel_lint.words import listing
+
+from .._shared.procedure_findings import with_measurement
+from .._shared.relation_findings import as_doubtful, observe
+from .._shared.unit_overlap import shared_unit
+from . import row_findings
+from .group_findings import word_group
+from .leak_advice import exclude, with_advice
+from .window_findings import word_window
 
 MOST_MEASURED = 5  # warnings and notes; each takes a replay of its own
 MOST_SEPARATE = 2  # columns that each restate the target; more are one finding with a list
@@ -122,23 +123,23 @@ def _relations(audit: Audit, target: Target, relations: Sequence[Relation]) -> I
 
 
 def _within_rows(audit: Audit, target: Target, leaks: Leaks, threshold: float) -> Iterator[Observation]:
-    yield from (target_rows.word_rule(audit, target, rule) for rule in leaks.rules)
+    yield from (row_findings.word_rule(audit, target, rule) for rule in leaks.rules)
     for seen, _ in _relations(audit, target, leaks.loose):
         yield replace(seen, at_most="warning")
-    yield from target_rows.word_giveaways(audit, target, leaks.giveaways)
-    yield from (target_rows.word_code(audit, target, code) for code in leaks.codes)
+    yield from row_findings.word_giveaways(audit, target, leaks.giveaways)
+    yield from (row_findings.word_code(audit, target, code) for code in leaks.codes)
 
     strong = [one for one in leaks.strengths if one.value >= threshold]
     certain = [one for one in strong if one.is_beyond_chance]
     for same in [certain] if len(certain) > MOST_SEPARATE else [[one] for one in certain]:
-        yield target_rows.word_strengths(audit, target, same, threshold)
+        yield row_findings.word_strengths(audit, target, same, threshold)
     doubtful = [one for one in strong if not one.is_beyond_chance]
-    yield from as_doubtful([target_rows.word_strengths(audit, target, [one], threshold) for one in doubtful])
+    yield from as_doubtful([row_findings.word_strengths(audit, target, [one], threshold) for one in doubtful])
 
     if leaks.perfect:
-        yield target_rows.word_perfect(target, leaks.perfect)
+        yield row_findings.word_perfect(target, leaks.perfect)
     if leaks.dominant:
-        yield target_rows.word_dominant(target, leaks.dominant)
+        yield row_findings.word_dominant(target, leaks.dominant)
 
 
 def _word_relation(audit: Audit, target: Target, relation: Relation) -> Observation:

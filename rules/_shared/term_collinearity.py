@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Inapplicable, Observation, Reading, Skipped
 from colsel_lint.figures import Intervals, Series
-from colsel_lint.judging.advice import may_stand_in, reads_effects, relied_on
-from colsel_lint.judging.redundancy import MOST_APART, REDUNDANCY_RULES, accounted_for, already_said
-from colsel_lint.judging.terms import can_go, code_of, columns_of, on_sample
 from colsel_lint.result import WEIGHT, Drop, Severity
 from colsel_lint.words import count, listing, number
+
+from .drop_advice import may_stand_in, reads_effects, relied_on
+from .model_terms import can_go, code_of, columns_of, on_sample
+from .relation_findings import MOST_APART, REDUNDANCY_RULES, accounted_for, already_said
 
 if TYPE_CHECKING:
     from colsel_lint.collinearity.vif import Inflated, Vif

@@ -1,1 +1,0 @@
-"""What several rules share: one finding for a fault, and the advice on redundant columns."""

@@ -1,0 +1,1 @@
+"""What several rules say alike: findings on relations and procedures, and the advice on what to drop."""

@@ -35,6 +35,7 @@ class TargetFeature:
     location: Location
     key: str
     basis: Basis
+    across_rows: bool = False  # a shift, window or running total, as opposed to a formula within one row
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,3 +85,7 @@ class Workflow:
     lost: tuple[str, ...] = ()
     waivers: tuple[InlineWaiver, ...] = ()
     files: tuple[str, ...] = ()  # the modules, settings files and earlier stages that were read with the script
+
+    @property
+    def held_out_scores(self) -> list[Evaluation]:
+        return [evaluation for evaluation in self.evaluations if evaluation.kind in ("cv", "test")]

@@ -54,6 +54,17 @@ def absent(audit: Audit, reason: str) -> Skipped:
     return Skipped(where_lost(audit) or reason) if unread else Inapplicable(reason)
 
 
+def why_code_unjudged(audit: Audit) -> Skipped | None:
+    """Why it proves nothing that the code has no finding. None if its scores were traced all the way."""
+    if not audit.code:
+        return Inapplicable("no code was given")
+    if place := where_lost(audit):
+        return Skipped(place)
+    if not any(workflow.held_out_scores for workflow in audit.code):
+        return absent(audit, "no score on held-out rows is traced")
+    return None
+
+
 def observe(
     audit: Audit,
     find: Finder,

@@ -154,6 +154,7 @@ class Facts:
                     location=self.places.location(step.site),
                     key=self.places.key(step),
                     basis="inferred" if step.inferred else "code",
+                    across_rows=step.reads == "later" or step.name.endswith("()"),
                 )
                 features.setdefault((column or feature.key, feature.reads), feature)
         return tuple(features.values())

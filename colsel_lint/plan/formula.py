@@ -86,6 +86,15 @@ class Formula:
         return replace(self, terms=tuple(terms))
 
 
+def parents_of(terms: Sequence[Term]) -> dict[int, frozenset[int]]:
+    """For the position of each interaction, the positions of the terms that it contains."""
+    return {
+        position: frozenset(other for other, parent in enumerate(terms) if term.contains(parent))
+        for position, term in enumerate(terms)
+        if len(term.factors) > 1
+    }
+
+
 def main_effects(target: str, features: Iterable[str]) -> Formula:
     """The formula of a model that takes each column as it stands."""
     terms = tuple(Term((_plain(name),)) for name in features)

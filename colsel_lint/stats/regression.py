@@ -8,13 +8,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from colsel_lint.stats.arrays import Floats, Indices
+from colsel_lint.stats.arrays import Floats
+from colsel_lint.stats.least_squares import DEPENDENT, independent_columns, least_squares, solve, standardize
 from colsel_lint.stats.regression_families import Expansion, Family, Outcome
 
-__all__ = ["Family", "Fit", "Outcome", "fit", "independent_columns", "least_squares", "solve", "standardize"]
+__all__ = [
+    "DEPENDENT",
+    "Family",
+    "Fit",
+    "Outcome",
+    "fit",
+    "independent_columns",
+    "least_squares",
+    "solve",
+    "standardize",
+]
 
-JITTER = 1e-12  # relative to the diagonal: lets exact relations and separated classes through a solve
-DEPENDENT = 1e-8  # a column is redundant if the earlier ones leave less than this share of its sum of squares
 MOST_ITERATIONS = 50
 MOST_HALVINGS = 30
 CONVERGED = 1e-4  # the fall in deviance from the last Newton step; the next one would gain about its square
@@ -31,41 +40,6 @@ class Fit:
     def deviance(self) -> float:
         """-2 log-likelihood up to a constant; for least squares, the residual sum of squares."""
         return self.expansion.deviance
-
-
-def solve(gram: Floats, right: Floats) -> Floats:
-    """Solves a symmetric, possibly singular, system, or a stack of them."""
-    steadied = gram.copy()
-    diagonal = np.einsum("...ii->...i", steadied)
-    diagonal[:] = np.where(diagonal > 0, diagonal * (1 + JITTER), 1.0)
-    return np.linalg.solve(steadied, right).astype(np.float64, copy=False)
-
-
-def standardize(x: Floats) -> Floats:
-    """Columns with mean 0 and variance 1. A constant column becomes exactly 0."""
-    centred = x - x[:1]
-    centred -= centred.mean(axis=0)
-    scale = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(x))
-    centred /= np.where(scale > 0, scale, 1.0)
-    return centred
-
-
-def independent_columns(x: Floats) -> Indices:
-    """The columns that are not zero, and are no linear combination of the columns before them."""
-    gram = x.T @ x
-    lengths = np.sqrt(gram.diagonal())
-    lengths = np.where(lengths > 0, lengths, 1.0)
-    cosines = gram / lengths / lengths[:, None]
-    np.einsum("ii->i", cosines)[:] += JITTER
-    return np.flatnonzero(np.linalg.cholesky(cosines).diagonal() ** 2 > DEPENDENT)
-
-
-def least_squares(x: Floats, y: Floats, weights: Floats | None = None, ridge: Floats | float = 0.0) -> Floats:
-    """Coefficients for `y`, or for each of its columns. `ridge` is one L2 penalty, or one for each column."""
-    weighted = x if weights is None else x * weights[:, None]
-    gram = weighted.T @ x
-    np.einsum("ii->i", gram)[:] += ridge
-    return solve(gram, weighted.T @ y)
 
 
 def fit(x: Floats, outcome: Outcome, start: Floats | None = None) -> Fit:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from colsel_lint.experiments.stepwise_models import Terms
+from colsel_lint.plan.formula import parents_of
 from colsel_lint.stats.arrays import Floats, Indices
 
 if TYPE_CHECKING:
@@ -130,11 +131,7 @@ def terms_of_formula(coding: Coding, matrix: Floats, force: Sequence[str] = ()) 
         for position, term in enumerate(formula_terms)
         if term.name.replace(" ", "") in wanted or (len(term.factors) == 1 and set(term.columns) <= set(force))
     )
-    parents = {
-        position: frozenset(other for other, parent in enumerate(formula_terms) if term.contains(parent))
-        for position, term in enumerate(formula_terms)
-        if len(term.factors) > 1
-    }
+    parents = parents_of(formula_terms)
     sizes = [len(coding.terms[term.name]) for term in formula_terms]
     owners = np.repeat(np.arange(len(names)), sizes)
     x = matrix[:, int(coding.intercept) :]

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from colsel_lint.experiments.analyses.score_comparison import ScoreComparison
 from colsel_lint.experiments.results import guarded
-from colsel_lint.experiments.scores import Comparison
 
 _HELPERS = runpy.run_path(str(Path(__file__).resolve().parent.parent / "tests" / "experiments" / "replays.py"))
 inside, noise, replay = _HELPERS["inside"], _HELPERS["noise"], _HELPERS["replay"]
@@ -26,7 +26,7 @@ AUC = STRATIFIED | {"metric": "roc_auc"}
 
 def scores_of(frame: pd.DataFrame, steps: list[Any], keys: dict[str, Any]) -> dict[str, Any]:
     study = replay(frame, *steps, **keys).study
-    return guarded(lambda: Comparison(study, shuffle=False).measured()).evidence
+    return guarded(lambda: ScoreComparison(study, shuffle=False).measured()).evidence
 
 
 NOISE = {  # rows, columns, classes, the step, the other keys

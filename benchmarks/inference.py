@@ -21,9 +21,9 @@ from numpy.random import Generator
 from colsel_lint.experiments.inference.adjustment import SelectedModel
 from colsel_lint.experiments.inference.named_terms import Key
 from colsel_lint.experiments.inputs import Inputs
-from colsel_lint.experiments.plan_setup import PlanSetup
 from colsel_lint.experiments.results import CannotMeasure
-from colsel_lint.plan.load import load_plan
+from colsel_lint.experiments.studies.from_plan import study_of_plan
+from colsel_lint.plan.file.load import load_plan
 from colsel_lint.table.open import open_table
 from colsel_lint.table.privacy import Labels
 from colsel_lint.words import Words
@@ -58,7 +58,7 @@ def selected_model(frame: pd.DataFrame, steps: Sequence[Keys], model: str, **key
     table = open_table(frame, shown="data")
     features = [name for name in table.columns if name.startswith("x")]
     inputs = Inputs(labels=Labels(table, Words()), roles=plan.roles, procedure=plan.procedure, features=features)
-    return SelectedModel(PlanSetup(inputs).study())
+    return SelectedModel(study_of_plan(inputs))
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,8 @@ from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings, Skipped
+from colsel_lint.plan.procedure_description import describe_procedure
+from colsel_lint.plan.procedure_facts import workflow_of
 from colsel_lint.plan.workflow import Evaluation, Fit, Workflow
 from colsel_lint.result import Finding, Location
 
@@ -90,7 +92,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     plan = audit.procedure
     if plan is None or not audit.code:
         raise Inapplicable("needs a plan that names its code")
-    if not plan.describe() and "reporting.p_values" not in plan.places:
+    if not describe_procedure(plan) and "reporting.p_values" not in plan.places:
         raise Inapplicable("the plan declares no procedure")
     if not any(code.fits or code.evaluations for code in audit.code):
         raise Skipped("nothing was traced in the code")
@@ -110,7 +112,7 @@ def _mismatch(says: str, said_at: Location, does: str, fact: Fit | Evaluation, t
 
 
 def _steps(plan: Procedure, code: Workflow, waived: Sequence[Finding]) -> Iterator[Observation]:
-    declared = plan.workflow().fits
+    declared = workflow_of(plan).fits
     fit_on = {step.key: plan.rows_of(step) for step in plan.steps}
     for leak in leaks(code):
         fit = leak.fits[0]

@@ -105,7 +105,7 @@ def _spreads(audit: Audit, procedure: "Procedure", step: "Step") -> dict[str, fl
     names = [c.name for c in columns if c.kind == "numeric" and not (c.whole and (c.low, c.high) == (0, 1))]
     scaled: dict[str, bool | None] = dict.fromkeys(names, False)
     if procedure.live:
-        from colsel_lint.plan.scaling import scaled_columns
+        from colsel_lint.plan.live.scaling import scaled_columns
 
         scaled = scaled_columns(procedure.live.estimator, data.features, step.key)
     if any(scaled.get(name, False) is None for name in names):

@@ -20,7 +20,7 @@ from support import ROOT, need_pango, need_program
 
 import colsel_lint
 from colsel_lint.cli.main import cli
-from colsel_lint.plan.load import load_plan, load_policy
+from colsel_lint.plan.file.load import load_plan, load_policy
 
 EXAMPLES = ROOT / "example_reports"
 PAGES = [*sorted(ROOT.glob("*.md")), EXAMPLES / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -12,7 +12,7 @@ from colsel_lint.cli import terminal
 from colsel_lint.cli.options import audit_options, make_request
 from colsel_lint.engine.paths import Paths, absolute
 from colsel_lint.errors import InputError
-from colsel_lint.plan.starter import starter_plan, way_to
+from colsel_lint.plan.file.starter import starter_plan, way_to
 
 # The shared options that say nothing about the table, and what they are when left out.
 _LEFT_OUT: dict[str, Any] = {"paths": (), "only": (), "skip": (), "fail_on": "error", "seed": 0}
@@ -67,8 +67,8 @@ init.params = [parameter for parameter in init.params if parameter.name not in _
 def schema(markdown: bool) -> None:
     """Print the plan's JSON Schema, for editors."""
     from colsel_lint.engine.catalogue import catalogue
-    from colsel_lint.plan.reference import reference_page
-    from colsel_lint.plan.schema import plan_schema
+    from colsel_lint.plan.file.reference import reference_page
+    from colsel_lint.plan.file.schema import plan_schema
 
     rules = {name: entry.rule.settings for name, entry in catalogue().items()}
     text = reference_page() if markdown else json.dumps(plan_schema(rules), indent=1, ensure_ascii=False)

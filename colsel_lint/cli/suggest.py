@@ -66,10 +66,10 @@ def _script(session: Session, record: Record) -> str:
     if procedure and (procedure.steps or procedure.model) and audit.roles.target:
         from colsel_lint.cli.suggestion.scoring_code import ScoringWriter
         from colsel_lint.engine.measuring import inputs_of
-        from colsel_lint.experiments.plan_setup import PlanSetup
+        from colsel_lint.experiments.studies.from_plan import study_of_plan
 
         try:
-            study = PlanSetup(inputs_of(audit, session.request), to_fit=False).study()
+            study = study_of_plan(inputs_of(audit, session.request), to_fit=False)
             ScoringWriter(scored := deepcopy(script), study.with_leaking(audit.leaking)).write(has_drops)
             return scored.text()
         except CannotMeasure as problem:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from colsel_lint.plan.procedure_facts import workflow_of
 from colsel_lint.result import Experiment
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def _is_wanted(audit: Audit) -> bool:
     reporting, model = procedure.reporting, procedure.model
     if model and (model.spec.kind != "linear" or model.penalty == "l2"):
         return False
-    evaluations = procedure.workflow().evaluations
+    evaluations = workflow_of(procedure).evaluations
     if any(
         fit.saw_target and fit.role != "model" for one in evaluations if one.kind == "p-values" for fit in one.exposed
     ):

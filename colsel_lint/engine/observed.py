@@ -17,7 +17,7 @@ from colsel_lint.engine.session import Session
 from colsel_lint.engine.sources import Source
 from colsel_lint.engine.subjects import Gathered, Gatherer, hash_file
 from colsel_lint.errors import InputError
-from colsel_lint.plan.methods import MODELS
+from colsel_lint.plan.methods.short_names import MODELS
 from colsel_lint.plan.roles import Roles
 from colsel_lint.plan.workflow import Fit, Workflow
 from colsel_lint.result import Input, Location, Record, Subject

@@ -19,8 +19,8 @@ from colsel_lint.result import Experiment
 from colsel_lint.words import listing
 
 if TYPE_CHECKING:
-    from colsel_lint.experiments.scores import Comparison
-    from colsel_lint.experiments.study import Study
+    from colsel_lint.experiments.analyses.score_comparison import ScoreComparison
+    from colsel_lint.experiments.studies.study import Study
     from colsel_lint.observe.analysis import Analysis
     from colsel_lint.observe.facts.exposures import Judged
     from colsel_lint.observe.recording.events import FitCall
@@ -39,7 +39,7 @@ class Corrections:
         self._audit = audit
         self._analysis, self._request, self._traced = analysis, request, traced
         self._held_out = [one for one in analysis.facts.judged if one.evaluation.kind != "train"]
-        self._replays: dict[tuple[int, tuple[str, ...]], tuple[Comparison, Mapping[FitCall, str]]] = {}
+        self._replays: dict[tuple[int, tuple[str, ...]], tuple[ScoreComparison, Mapping[FitCall, str]]] = {}
         self._faulty: list[Judged] = []
 
     def of_fault(self, evaluation: Evaluation | None, fits: Sequence[Fit]) -> Measured | None:
@@ -106,9 +106,9 @@ class Corrections:
             result = guarded(lambda: compare(alone=False))
         return _not_corrected(judged, result.reason) if result.reason else result
 
-    def _replay(self, judged: Judged, leaking: tuple[str, ...]) -> tuple[Comparison, Mapping[FitCall, str]]:
-        from colsel_lint.experiments.live import study_of_estimator
-        from colsel_lint.experiments.scores import Comparison
+    def _replay(self, judged: Judged, leaking: tuple[str, ...]) -> tuple[ScoreComparison, Mapping[FitCall, str]]:
+        from colsel_lint.experiments.analyses.score_comparison import ScoreComparison
+        from colsel_lint.experiments.studies.from_estimator import study_of_estimator
         from colsel_lint.observe.refitting.replaying import prepare_replay
 
         key, request = (id(judged), leaking), self._request
@@ -123,7 +123,7 @@ class Corrections:
             self._correct_split(replay)
             options = {**replay.options, "leaking": leaking, "seed": request.seed, "progress": request.progress}
             study = study_of_estimator(replay.estimator, replay.X, replay.y, **options)
-            self._replays[key] = Comparison(_with_own_names(study, replay.step_of)), replay.step_of
+            self._replays[key] = ScoreComparison(_with_own_names(study, replay.step_of)), replay.step_of
         return self._replays[key]
 
     def _correct_split(self, replay: Replay) -> None:

@@ -61,7 +61,7 @@ class Projects:
         # Most of these files say nothing about us, and are not ours to parse or to fault.
         if not file.is_file() or b"colsel" not in file.read_bytes():
             return None
-        from colsel_lint.plan.load import load_policy
+        from colsel_lint.plan.file.load import load_policy
 
         shown = self._paths.show(file)
         policy = validated(load_policy(file, shown))

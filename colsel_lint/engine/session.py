@@ -146,7 +146,7 @@ class Session:
             self._plain_modules.add(source.shown)
 
     def _load_plan(self, source: Source, changed: Sequence[Path] | None) -> Plan | None:
-        from colsel_lint.plan.load import load_plan
+        from colsel_lint.plan.file.load import load_plan
 
         with self._guard(source.shown):
             try:

@@ -20,6 +20,7 @@ from colsel_lint.engine.sources import Source, code_of, file_source, is_foreign,
 from colsel_lint.errors import InputError, MissingFile
 from colsel_lint.figures import shareable
 from colsel_lint.plan.formula import roles_from_formula
+from colsel_lint.plan.procedure_description import describe_procedure
 from colsel_lint.plan.roles import Roles
 from colsel_lint.plan.workflow import Workflow
 from colsel_lint.result import Experiment, Input, Location, Subject, SubjectKind
@@ -72,7 +73,7 @@ class Gathered:
             purpose=audit.purpose,
             target=audit.roles.target,
             model=procedure.model.name if procedure and procedure.model else fitted_model,
-            declared=(*describe_model(audit), *(procedure.describe() if procedure else ())),
+            declared=(*describe_model(audit), *(describe_procedure(procedure) if procedure else ())),
             traced=tuple(line for workflow in audit.code for line in _traced(workflow)),
             not_checked=tuple(not_checked),
             experiments=tuple(self._experiments()),
@@ -156,7 +157,7 @@ class Gatherer:
         request = self._request
         procedure = plan.procedure if plan else None
         if request.estimator is not None:
-            from colsel_lint.plan.estimator import read_estimator
+            from colsel_lint.plan.live.estimator import read_estimator
 
             procedure = read_estimator(request.estimator, request.cv, request.groups, metric=request.scoring)
         roles = plan.roles if plan else Roles()

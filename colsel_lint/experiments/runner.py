@@ -15,8 +15,8 @@ from colsel_lint.experiments.results import CannotMeasure, Measured, Stability, 
 from colsel_lint.result import Drop, Experiment
 
 if TYPE_CHECKING:
-    from colsel_lint.experiments.scores import Comparison
-    from colsel_lint.experiments.study import Study
+    from colsel_lint.experiments.analyses.score_comparison import ScoreComparison
+    from colsel_lint.experiments.studies.study import Study
 
 M = TypeVar("M", bound=Measured)
 _NO_SCORES = dict.fromkeys(("metric", "declared_score", "honest_score", "honest_interval", "shuffled_score"))
@@ -34,18 +34,18 @@ class Experiments:
         self._inputs, self._groups, self._leaking = inputs, cache(groups), leaking
         self._done: dict[Hashable, Measured] = {}
         self._studies: dict[tuple[str, ...], Study] = {}
-        self._comparisons: dict[tuple[str, ...], Comparison] = {}
+        self._comparisons: dict[tuple[str, ...], ScoreComparison] = {}
 
     @cached_property
     def study(self) -> Study:
         """The rows, pipeline and folds of the replay. Raises CannotMeasure if there can be none."""
         if self._inputs.procedure.live:
-            from colsel_lint.experiments.live import study_of_live
+            from colsel_lint.experiments.studies.from_estimator import study_of_live
 
             return study_of_live(self._inputs)
-        from colsel_lint.experiments.plan_setup import PlanSetup
+        from colsel_lint.experiments.studies.from_plan import study_of_plan
 
-        return PlanSetup(self._inputs).study()
+        return study_of_plan(self._inputs)
 
     def scores(self, blame: int | str | None = None) -> Measured:
         """Declared, corrected and shuffled scores.
@@ -60,9 +60,9 @@ class Experiments:
         leaking = self._left_out(columns)
 
         def measure() -> Measured:
-            from colsel_lint.experiments.scores import Comparison
+            from colsel_lint.experiments.analyses.score_comparison import ScoreComparison
 
-            return Comparison(self._study_without(leaking), shuffle=False).measured("columns")
+            return ScoreComparison(self._study_without(leaking), shuffle=False).measured("columns")
 
         return self._run(("without", leaking), measure, _NO_SCORES)
 
@@ -78,7 +78,7 @@ class Experiments:
 
     def stability(self) -> Stability:
         """How often each column and correlated group is kept across folds."""
-        from colsel_lint.experiments.stability import stability
+        from colsel_lint.experiments.analyses.selection_stability import stability
 
         def measure() -> Stability:
             return stability(self._study_without(self._left_out()), self._groups())
@@ -87,7 +87,7 @@ class Experiments:
 
     def importance(self) -> Measured:
         """Permutation importance by column and by correlated group."""
-        from colsel_lint.experiments.importance import importance
+        from colsel_lint.experiments.analyses.permutation_importance import importance
 
         return self._run("importance", lambda: importance(self._study_without(self._left_out()), self._groups()))
 
@@ -114,7 +114,7 @@ class Experiments:
             yield "scores", title, scores
         doubtful = self._left_out(undecided)
         if dropped := frozenset(drops).intersection(self._inputs.features).difference(doubtful):
-            from colsel_lint.experiments.subsets import subsets
+            from colsel_lint.experiments.analyses.drop_cost import subsets
 
             result = self._run(dropped, lambda: subsets(self._study_without(doubtful), dropped))
             yield "subsets", "What the advised drops cost", result
@@ -125,7 +125,7 @@ class Experiments:
         if is_plain and (
             not procedure.model or (procedure.model.method in ("ols", "logistic") and not procedure.model.penalty)
         ):
-            from colsel_lint.experiments.bootstrap import trade_off
+            from colsel_lint.experiments.analyses.coefficient_bootstrap import trade_off
 
             result = self._run("swing", lambda: trade_off(self._study_without(self._left_out()), self._groups()))
             if not result.reason:
@@ -142,8 +142,8 @@ class Experiments:
             self._studies[leaking] = self.study.with_leaking(leaking)
         return self._studies[leaking]
 
-    def _comparison(self, leaking: tuple[str, ...]) -> Comparison:
-        from colsel_lint.experiments.scores import Comparison
+    def _comparison(self, leaking: tuple[str, ...]) -> ScoreComparison:
+        from colsel_lint.experiments.analyses.score_comparison import ScoreComparison
 
         procedure = self._inputs.procedure
         if not procedure.reporting.has_score:
@@ -153,7 +153,7 @@ class Experiments:
         if not procedure.live and not procedure.can_replay_model:
             raise CannotMeasure('the model is "other"; give the full name of its class to have it replayed')
         if leaking not in self._comparisons:
-            self._comparisons[leaking] = Comparison(self._study_without(leaking))
+            self._comparisons[leaking] = ScoreComparison(self._study_without(leaking))
         return self._comparisons[leaking]
 
     def _run(

@@ -10,14 +10,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.metaestimators import available_if
 
 from colsel_lint.errors import unknown
-from colsel_lint.experiments.pipeline import filters, preparation
-from colsel_lint.experiments.pipeline.coded import Coded
-from colsel_lint.experiments.pipeline.formula_terms import term_of
-from colsel_lint.experiments.pipeline.importances import ModelSelection
-from colsel_lint.experiments.pipeline.weight_of_evidence import WeightOfEvidence
+from colsel_lint.experiments.estimators import filter_selection, preprocessing
+from colsel_lint.experiments.estimators.coded_frame import Coded
+from colsel_lint.experiments.estimators.formula_terms import term_of
+from colsel_lint.experiments.estimators.model_based_selection import ModelSelection
+from colsel_lint.experiments.estimators.weight_of_evidence import WeightOfEvidence
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.stepwise_selector import TermSelector
-from colsel_lint.plan.methods import STEPS
+from colsel_lint.plan.methods.short_names import STEPS
 from colsel_lint.stats.arrays import Floats, Mask
 
 SMOTE_NEIGHBOURS = 5  # imbalanced-learn's default
@@ -115,17 +115,17 @@ class PlanStep(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 raise CannotMeasure("weight of evidence needs a target with classes")
             return WeightOfEvidence(**parameters)
         if self.method == "target_encode":
-            encoder = preparation.target_encoder(self.classes, self.seed, smooth=parameters["smoothing"])
-            return preparation.on_categories(encoder)
+            encoder = preprocessing.target_encoder(self.classes, self.seed, smooth=parameters["smoothing"])
+            return preprocessing.on_categories(encoder)
         if self.method == "pca":
-            return make_pipeline(Encode(), preparation.pca(parameters, min(Encode().fit_transform(frame).shape)))
-        return preparation.on_numbers(preparation.numeric_step(self.method, parameters))
+            return make_pipeline(Encode(), preprocessing.pca(parameters, min(Encode().fit_transform(frame).shape)))
+        return preprocessing.on_numbers(preprocessing.numeric_step(self.method, parameters))
 
     def _select(self, frame: pd.DataFrame, y: Any, parameters: dict[str, Any], extras: dict[str, Any]) -> Mask:
         method, force = self.method, set(self.force)
         forced = np.array([name in force or term_of(name) in force for name in frame.columns], dtype=bool)
         if method == "variance":
-            return filters.by_variance(Coded.of(frame), forced, parameters)
+            return filter_selection.by_variance(Coded.of(frame), forced, parameters)
         if len(pd.unique(y)) == 1:  # nothing can be related to such a target
             return forced
         if method in (*_UNIVARIABLE, "forward", "backward", "stepwise", "exhaustive"):
@@ -133,13 +133,15 @@ class PlanStep(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if self.family == "cox":
             raise CannotMeasure(f"the {method} step does not allow for censored times")
         if method == "chi2":
-            return filters.by_chi2(Coded.of(frame), y, self.classes, forced, parameters)
+            return filter_selection.by_chi2(Coded.of(frame), y, self.classes, forced, parameters)
         if method == "mutual_info":
-            return filters.by_mutual_information(Coded.of(frame), y, self.classes, forced, parameters, self.seed)
+            return filter_selection.by_mutual_information(
+                Coded.of(frame), y, self.classes, forced, parameters, self.seed
+            )
         if method == "information_value":
-            return filters.by_information_value(Coded.of(frame), y, self.classes, forced, parameters)
+            return filter_selection.by_information_value(Coded.of(frame), y, self.classes, forced, parameters)
         if method == "mrmr":
-            return filters.by_mrmr(frame, y, self.classes, forced, parameters["k"])
+            return filter_selection.by_mrmr(frame, y, self.classes, forced, parameters["k"])
         encoder = Encode().fit(frame)
         classes = len(pd.unique(y)) if self.classes else 0
         selection = ModelSelection(encoder.transform(frame), encoder.owners_, y, classes, forced, self.seed)
@@ -171,7 +173,7 @@ class Encode(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         categorical = Coded.of(frame).categorical
         self.numbers_, self.categories_ = frame.columns[~categorical], frame.columns[categorical]
         self.medians_ = frame[self.numbers_].median().fillna(0.0).to_numpy(dtype=float)
-        self.one_hot_ = preparation.one_hot().fit(frame[self.categories_]) if categorical.any() else None
+        self.one_hot_ = preprocessing.one_hot().fit(frame[self.categories_]) if categorical.any() else None
         levels = [len(each) for each in self.one_hot_.categories_] if self.one_hot_ else []
         self.owners_ = np.append(np.flatnonzero(~categorical), np.repeat(np.flatnonzero(categorical), levels))
         return self

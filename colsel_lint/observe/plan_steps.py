@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from colsel_lint.libraries import Entry
-from colsel_lint.plan.class_params import SCORE_FUNCTIONS, read_params
-from colsel_lint.plan.classes import class_path, model_spec, step_spec
-from colsel_lint.plan.methods import MODELS, STEPS
+from colsel_lint.plan.methods.class_params import SCORE_FUNCTIONS, read_params
+from colsel_lint.plan.methods.classes import class_path, model_spec, step_spec
+from colsel_lint.plan.methods.short_names import MODELS, STEPS
 
 
 @dataclass

@@ -19,9 +19,9 @@ from colsel_lint.observe.plan_steps import WrittenStep, by_class, by_short_name
 from colsel_lint.observe.recording.events import FitCall, Transformed
 from colsel_lint.observe.recording.handlers import introspection
 from colsel_lint.observe.scoring.scorers import metric_of, signed_values
+from colsel_lint.plan.file.procedure_keys import VALIDATION
 from colsel_lint.plan.formula import Formula, parse_formula
-from colsel_lint.plan.methods import STEPS
-from colsel_lint.plan.procedure_keys import VALIDATION
+from colsel_lint.plan.methods.short_names import STEPS
 from colsel_lint.plan.roles import Roles
 from colsel_lint.plan.workflow import Fit
 from colsel_lint.result import Location

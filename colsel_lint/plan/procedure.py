@@ -6,10 +6,8 @@ from math import prod
 from pathlib import Path
 from typing import Any, Literal
 
-from colsel_lint.plan.facts import description_of, workflow_of
-from colsel_lint.plan.methods import Method
-from colsel_lint.plan.penalties import Penalty
-from colsel_lint.plan.workflow import Workflow
+from colsel_lint.plan.methods.penalties import Penalty
+from colsel_lint.plan.methods.short_names import Method
 from colsel_lint.result import Location
 
 FitOn = Literal["all", "non-test", "train", "external"]
@@ -151,10 +149,3 @@ class Procedure:
     def place(self, *keys: str) -> Location:
         """Where the first of these keys that the plan has is written."""
         return next((self.places[key] for key in keys if key in self.places), self.location)
-
-    def workflow(self) -> Workflow:
-        return workflow_of(self)
-
-    def describe(self) -> tuple[str, ...]:
-        """A line for each step, the model, the validation and what is reported."""
-        return description_of(self)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Observation
 from colsel_lint.figures import Part, RowsSeen
+from colsel_lint.plan.procedure_facts import workflow_of
 from colsel_lint.plan.workflow import Fit, Workflow
 
 from .procedure_findings import Fault, absent, named, observe, require_evaluation, route, workflows
@@ -61,7 +62,7 @@ def judge_leaks(audit: Audit, kind: Kind, did: Callable[[Fit], str]) -> Iterator
     require_evaluation(audit, tuple(_HELD_OUT), "score on held-out rows is")
     if not any(kind_of(fit) == kind for workflow in workflows(audit) for fit in workflow.fits):
         raise absent(audit, f"no {_STEPS[kind]} is declared or traced")
-    steps = audit.procedure.workflow().fits if audit.procedure else ()
+    steps = workflow_of(audit.procedure).fits if audit.procedure else ()
     reported = audit.procedure.reporting.score if audit.procedure else None
 
     def word(fault: Fault) -> Observation:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Inapplicable, Observation, Skipped
+from colsel_lint.plan.procedure_facts import workflow_of
 from colsel_lint.plan.workflow import IN_FILE, Evaluation, Fit, Workflow
 from colsel_lint.result import Basis, Location
 
@@ -36,7 +37,7 @@ Finder = Callable[[Workflow], Iterable[Fault]]
 
 
 def workflows(audit: Audit) -> tuple[Workflow, ...]:
-    return (audit.procedure.workflow(), *audit.code) if audit.procedure else audit.code
+    return (workflow_of(audit.procedure), *audit.code) if audit.procedure else audit.code
 
 
 def require_evaluation(audit: Audit, kinds: Sequence[str], what: str) -> None:
@@ -75,7 +76,7 @@ def observe(
 ) -> Iterator[Observation]:
     """A finding for each declared fault, which absorbs the same fault in each script; then one for each other."""
     traced = _once_each([list(find(workflow)) for workflow in audit.code])
-    in_plan = list(find(audit.procedure.workflow())) if audit.procedure else []
+    in_plan = list(find(workflow_of(audit.procedure))) if audit.procedure else []
     if needs_whole_trace and not in_plan and not any(traced) and (lost := where_lost(audit)):
         raise Skipped(lost)
     for declared in in_plan:

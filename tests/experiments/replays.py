@@ -9,7 +9,7 @@ import pandas as pd
 
 from colsel_lint.experiments.inputs import Inputs
 from colsel_lint.experiments.runner import Experiments
-from colsel_lint.plan.load import load_plan
+from colsel_lint.plan.file.load import load_plan
 from colsel_lint.plan.procedure import Procedure
 from colsel_lint.table.open import open_table
 from colsel_lint.table.privacy import Labels

@@ -8,7 +8,7 @@ from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold, RepeatedKFold, cross_val_score
 
-from colsel_lint.experiments.stability import stability_index
+from colsel_lint.experiments.analyses.selection_stability import stability_index
 
 OLS, FOLDS = {"method": "ols"}, KFold(5, shuffle=True, random_state=0)
 TWINS = [("x0", "twin")]

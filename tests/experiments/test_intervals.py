@@ -5,11 +5,11 @@ import pytest
 from experiments.replays import ONCE, inside, noise, replay, signal
 from scipy import stats
 
-from colsel_lint.experiments.scores import Comparison
+from colsel_lint.experiments.analyses.score_comparison import ScoreComparison
 
 
 def evidence(frame, *steps, **keys):
-    return Comparison(replay(frame, *steps, **keys).study, shuffle=False).measured().evidence
+    return ScoreComparison(replay(frame, *steps, **keys).study, shuffle=False).measured().evidence
 
 
 def test_one_set_of_small_folds_has_nadeau_and_bengios_interval():

@@ -19,12 +19,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
-from colsel_lint.experiments import budget
+from colsel_lint.experiments.analyses.score_comparison import ScoreComparison
 from colsel_lint.experiments.inputs import Inputs
-from colsel_lint.experiments.live import study_of_estimator
 from colsel_lint.experiments.runner import Experiments
-from colsel_lint.experiments.scores import Comparison
-from colsel_lint.plan.estimator import read_estimator
+from colsel_lint.experiments.studies import budget
+from colsel_lint.experiments.studies.from_estimator import study_of_estimator
+from colsel_lint.plan.live.estimator import read_estimator
+from colsel_lint.plan.procedure_facts import workflow_of
 from colsel_lint.plan.roles import Roles
 from colsel_lint.table.open import open_table
 from colsel_lint.table.privacy import Labels
@@ -111,7 +112,7 @@ def test_steps_ahead_of_a_search_leak_into_its_score_unless_they_learn_nothing()
     evidence = live(NOISE, pipeline).scores(1).evidence
     assert evidence["honest_score"] == pytest.approx(cross_val_score(pipeline, X, Y, cv=3).mean())
     assert evidence["declared_score"] == pytest.approx(pipeline.fit(X, Y)[-1].best_score_)
-    assert [fit.name for fit in read_estimator(pipeline).workflow().evaluations[0].exposed] == ["SelectKBest"]
+    assert [fit.name for fit in workflow_of(read_estimator(pipeline)).evaluations[0].exposed] == ["SelectKBest"]
 
 
 def test_corrected_folds_follow_the_given_groups():
@@ -191,7 +192,7 @@ def test_a_matrix_with_a_step_that_saw_all_rows(kind):
     pipeline, matrix = make_pipeline(SelectKBest(f_regression, k=3), Ridge()), kind(X.to_numpy())
     study = study_of_estimator(pipeline, matrix, Y, cv=3, exposed={"selectkbest": None})
     leaky = cross_val_score(Ridge(), pipeline[0].fit_transform(matrix, Y), Y, cv=3).mean()
-    evidence = Comparison(study).measured("selectkbest").evidence
+    evidence = ScoreComparison(study).measured("selectkbest").evidence
     assert evidence["declared_score"] == pytest.approx(leaky)
     assert evidence["honest_score"] == pytest.approx(cross_val_score(pipeline, matrix, Y, cv=3).mean())
 
@@ -203,5 +204,5 @@ def test_a_programs_own_score_is_kept_and_its_random_split_is_drawn_again(monkey
     study = study_of_estimator(
         KNeighborsRegressor(1), thrice.drop(columns="y"), thrice.y, cv=splits, shuffled=True, declared=[0.93]
     )
-    result = Comparison(study).measured("copies")
+    result = ScoreComparison(study).measured("copies")
     assert result.measured.startswith("R² 0.93 as run, −") and result.evidence["repeats"] == 20

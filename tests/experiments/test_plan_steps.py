@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from colsel_lint.experiments.sklearn_steps import Encode, Oversample, PlanStep
-from colsel_lint.plan.methods import STEPS
+from colsel_lint.plan.methods.short_names import STEPS
 
 
 def kept(frame, method, **parameters):

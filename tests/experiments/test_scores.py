@@ -22,8 +22,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from colsel_lint.experiments import budget
-from colsel_lint.plan.methods import MODELS, STEPS
+from colsel_lint.experiments.studies import budget
+from colsel_lint.plan.methods.short_names import MODELS, STEPS
 
 FOLDS = KFold(5, shuffle=True, random_state=0)
 TOP, NEAREST = {"method": "correlation", "k": 3}, {"method": "knn", "k": 1}

@@ -13,7 +13,7 @@ from sklearn.utils import all_estimators, get_tags
 
 from colsel_lint import DropRedundant
 from colsel_lint.libraries import look_up, look_up_object, table
-from colsel_lint.plan.methods import MODELS, STEPS
+from colsel_lint.plan.methods.short_names import MODELS, STEPS
 
 
 @pytest.mark.parametrize(("name", "cls"), [pair for pair in all_estimators() if issubclass(pair[1], SelectorMixin)])

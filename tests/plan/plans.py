@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import colsel_lint
-from colsel_lint.plan.load import load_plan
+from colsel_lint.plan.file.load import load_plan
 
 HEAD = 'data = "data.csv"\ntarget = "y"\n'
 

@@ -23,8 +23,9 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 
 import colsel_lint
 from colsel_lint.errors import InputError
-from colsel_lint.plan.estimator import read_estimator
-from colsel_lint.plan.scaling import scaled_columns
+from colsel_lint.plan.live.estimator import read_estimator
+from colsel_lint.plan.live.scaling import scaled_columns
+from colsel_lint.plan.procedure_description import describe_procedure
 
 GRID = {"alpha": [0.1, 1, 10]}
 
@@ -61,7 +62,7 @@ def test_the_steps_inside_a_search_are_read_in_order():
     assert [step.method for step in procedure.steps] == ["impute", "standardize", "other", "oversample", "anova"]
     assert (procedure.model.method, procedure.model_family) == ("logistic", "linear")
     assert procedure.live.candidates == len(ParameterGrid(grids))
-    assert procedure.describe()[-4:] == (
+    assert describe_procedure(procedure)[-4:] == (
         "SelectKBest (k = 3), fitted on the training rows",
         "model: LogisticRegression (C = 0.5)",
         "search: 7 candidates, inside an outer loop",

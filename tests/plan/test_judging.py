@@ -3,7 +3,7 @@
 import pytest
 from plan.plans import judge, model, of, outcome, reporting, severities, step, validation
 
-from colsel_lint.plan.methods import STEPS
+from colsel_lint.plan.methods.short_names import STEPS
 
 pytestmark = pytest.mark.usefixtures("folder")
 

@@ -11,9 +11,11 @@ from plan.plans import HEAD, load, model, reporting, step, validation, write
 from sklearn.metrics import get_scorer_names
 
 from colsel_lint.errors import InputError
-from colsel_lint.plan.lines import key_lines
-from colsel_lint.plan.load import load_plan, load_policy
-from colsel_lint.plan.methods import METRICS
+from colsel_lint.plan.file.lines import key_lines
+from colsel_lint.plan.file.load import load_plan, load_policy
+from colsel_lint.plan.methods.short_names import METRICS
+from colsel_lint.plan.procedure_description import describe_procedure
+from colsel_lint.plan.procedure_facts import workflow_of
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -79,7 +81,7 @@ def test_every_section_is_read():
         "duplicate-rows": ("off", {}),
     }
     assert (plan.policy.waivers[0].expires, plan.policy.waivers[0].location.line) == (date(2030, 6, 30), 38)
-    assert plan.procedure.describe() == (
+    assert describe_procedure(plan.procedure) == (
         "standardize, fitted on the training rows",
         "correlation (k = [5, 10]), fitted on all rows",
         "model: ridge (alpha = [0.1, 1, 10], solver = svd)",
@@ -107,7 +109,7 @@ def test_a_plan_reads_the_same_however_it_was_saved(saved):
         lines = [step.location.line for step in plan.procedure.steps]
         rules = {name: rule.severity for name, rule in plan.policy.rules.items()}
         paths = [source.target for source in (plan.data, *plan.code)]
-        return paths, plan.roles, plan.procedure.describe(), lines, rules, plan.policy.waivers[0].expires
+        return paths, plan.roles, describe_procedure(plan.procedure), lines, rules, plan.policy.waivers[0].expires
 
     assert meaning(read(saved)) == meaning(read(FULL))
 
@@ -244,7 +246,7 @@ def test_a_damaged_plan_loads_or_is_refused_but_never_crashes(start, length, ins
     except InputError as error:
         assert error.line is not None
     else:
-        assert plan.procedure.workflow().evaluations or plan.procedure.validation is None
+        assert workflow_of(plan.procedure).evaluations or plan.procedure.validation is None
 
 
 def test_test_data_is_relative_to_the_plan():

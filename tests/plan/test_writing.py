@@ -13,7 +13,7 @@ from plan.test_loading import FULL
 from support import ROOT, run_cli
 
 from colsel_lint.errors import InputError
-from colsel_lint.plan.load import load_plan
+from colsel_lint.plan.file.load import load_plan
 
 pytestmark = pytest.mark.usefixtures("folder")
 

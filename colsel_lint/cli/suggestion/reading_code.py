@@ -13,7 +13,7 @@ import pandas as pd
 
 from colsel_lint.cli.suggestion.script import Brackets, Code, Script
 from colsel_lint.engine.audit import Audit
-from colsel_lint.plan.starter import way_to
+from colsel_lint.plan.file.starter import way_to
 from colsel_lint.table.options import ReadOptions
 from colsel_lint.table.table import Table
 

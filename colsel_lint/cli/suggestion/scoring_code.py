@@ -5,10 +5,10 @@ from typing import Any
 
 from colsel_lint.cli.suggestion.pipeline_code import write_pipeline
 from colsel_lint.cli.suggestion.script import Brackets, Code, Script, literal
-from colsel_lint.experiments.evaluation.splitting import Splitter
+from colsel_lint.experiments.evaluation.splitter import Splitter
 from colsel_lint.experiments.pipeline.model_parts import takes_categories
-from colsel_lint.experiments.plan_study import PlanStudy
 from colsel_lint.experiments.results import CannotMeasure
+from colsel_lint.experiments.studies.from_plan import PlanStudy
 from colsel_lint.stats.arrays import Indices
 
 _DATE_SPLIT = '''\
@@ -42,7 +42,7 @@ class ScoringWriter:
 
     def __init__(self, script: Script, study: PlanStudy) -> None:
         self._script, self._study, self._roles = script, study, study.roles
-        self._table, self._target, self._data = study.setup.inputs.table, study.setup.target, study.data
+        self._table, self._target, self._data = study.plan.inputs.table, study.plan.target, study.data
         self._splitter = study.scheme.splitter_for(study.data, study.faults)
         if self._roles.formula or self._roles.offset or self._roles.event:
             raise CannotMeasure("scikit-learn has no place for a formula, an offset or censored times")
@@ -53,12 +53,12 @@ class ScoringWriter:
         self._write_rows()
         advice = "  # as planned; use KEEP to follow the advice" if has_drops else ""
         script.add(f"X = table[features]{advice}", f"y = {self._target_code()}")
-        if takes_categories(study.setup.model):
+        if takes_categories(study.plan.model):
             script.add('X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))')
         if groups := self._groups_code():
             script.add(f"groups = {groups}")
         features = [name for name in self._data.names if name not in study.leaking]
-        searches = write_pipeline(script, study.setup.pipeline_on(features), study.procedure)
+        searches = write_pipeline(script, study.plan.pipeline_on(features), study.procedure)
         script.add("")
         self._write_score(searches, bool(groups))
 
@@ -67,7 +67,7 @@ class ScoringWriter:
         has_test_table = self._data.is_test.any()
         needed = [name for name in (roles.target, roles.weights, roles.group, roles.time) if name]
         if has_test_table:
-            needed = [name for name in needed if name in self._study.setup.inputs.test_table.columns]  # type: ignore[union-attr]
+            needed = [name for name in needed if name in self._study.plan.inputs.test_table.columns]  # type: ignore[union-attr]
         if has_test_table or any(columns[name].missing for name in needed):
             script.assign("table", script.call("table.dropna", subset=needed))
         if self._splitter.kind == "time" and roles.time and columns[roles.time].kind != "text":
@@ -96,11 +96,11 @@ class ScoringWriter:
             return values
         codes = f'{values}.astype("category").cat.remove_unused_categories().cat.codes'
         if target.classes > 2:
-            return codes if self._study.setup.model.is_class else values
+            return codes if self._study.plan.model.is_class else values
         # Scorers such as f1 take 1 for the class of interest.
         if column.kind != "categorical":
             return f"({values} == {values}.{'max' if target.values[1] > target.values[0] else 'min'}()).astype(int)"
-        if self._study.setup.inputs.labels.may_show(target.name) and not column.level_numbers:
+        if self._study.plan.inputs.labels.may_show(target.name) and not column.level_numbers:
             return f"({values} == {literal(target.spellings[1])}).astype(int)"
         return codes if target.values[1] > target.values[0] else f"1 - {codes}"
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from colsel_lint.experiments.evaluation.fitting import Fitted, parts_of
 from colsel_lint.libraries import look_up_object
-from colsel_lint.plan.penalties import penalty_of_object
+from colsel_lint.plan.methods.penalties import penalty_of_object
 
 
 def kept_columns(fitted: Fitted) -> tuple[str, ...] | None:

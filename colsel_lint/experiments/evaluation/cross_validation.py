@@ -8,8 +8,8 @@ import numpy as np
 
 from colsel_lint.experiments.evaluation.fitting import Fitted, Fitter, Steps
 from colsel_lint.experiments.evaluation.parallel import Worker
-from colsel_lint.experiments.evaluation.scoring import Scorer
-from colsel_lint.experiments.evaluation.splitting import Folds, Split
+from colsel_lint.experiments.evaluation.scorer import Scorer
+from colsel_lint.experiments.evaluation.splitter import Folds, Split
 from colsel_lint.stats.arrays import Indices
 
 MOST_FITS_KEPT = 10  # for stability and importance; a fitted forest can take hundreds of megabytes

@@ -15,9 +15,9 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import has_fit_parameter
 
-from colsel_lint.experiments.dataset import Dataset, take_rows
-from colsel_lint.experiments.evaluation.scoring import Scorer
+from colsel_lint.experiments.evaluation.scorer import Scorer
 from colsel_lint.experiments.results import CannotMeasure
+from colsel_lint.experiments.rows.dataset import Dataset, take_rows
 from colsel_lint.stats.arrays import Indices
 
 Steps = Sequence[tuple[str, Any]]  # as in `Pipeline.steps`

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import PredefinedSplit, check_cv
 
-from colsel_lint.experiments.dataset import Dataset
 from colsel_lint.experiments.evaluation.holdout_scheme import HoldoutScheme, stable_repeats
-from colsel_lint.experiments.evaluation.splitting import Split, Splitter
+from colsel_lint.experiments.evaluation.splitter import Split, Splitter
+from colsel_lint.experiments.rows.dataset import Dataset
 from colsel_lint.stats.arrays import Indices
 
 MOST_SPLITS = 100

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from math import ceil
 from typing import Literal
 
-from colsel_lint.experiments.dataset import Dataset
-from colsel_lint.experiments.evaluation.splitting import Folds, Split, Splitter, without_copies
+from colsel_lint.experiments.evaluation.splitter import Folds, Split, Splitter, without_copies
+from colsel_lint.experiments.rows.dataset import Dataset
 from colsel_lint.stats.arrays import Indices
 
 # Folds are drawn again until this many rows have been scored. Luck in the folds then moves an AUC by about 0.01.

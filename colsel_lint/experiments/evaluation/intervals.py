@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import fdtri, stdtrit
 
 from colsel_lint.experiments import metrics
-from colsel_lint.experiments.dataset import take_rows
 from colsel_lint.experiments.evaluation.cross_validation import Scores
-from colsel_lint.experiments.evaluation.scoring import Scorer
-from colsel_lint.experiments.permutation import resampling_units
+from colsel_lint.experiments.evaluation.scorer import Scorer
+from colsel_lint.experiments.rows.dataset import take_rows
+from colsel_lint.experiments.rows.permutation import resampling_units
 from colsel_lint.stats.arrays import Indices
 
 LEVEL = 0.95

@@ -17,9 +17,9 @@ from colsel_lint.experiments.inference.sample_splitting import Dependence, Halve
 from colsel_lint.experiments.inference.selectors import LassoSelection, TermSelection, from_first_supervised
 from colsel_lint.experiments.inference.tested_rows import prepare
 from colsel_lint.experiments.inference.wald import KernelFit, Tests
-from colsel_lint.experiments.permutation import permuted_rows
-from colsel_lint.experiments.plan_study import PlanStudy
 from colsel_lint.experiments.results import CannotMeasure
+from colsel_lint.experiments.rows.permutation import permuted_rows
+from colsel_lint.experiments.studies.from_plan import PlanStudy
 from colsel_lint.stats.selective import LEVEL, AdjustedTest
 from colsel_lint.stats.selective_splits import combine, either, no_bolder
 
@@ -77,8 +77,8 @@ class SelectedModel:
         steps = (step for step in study.procedure.steps if step.spec.sees_target)
         self.supervised_steps = [step for step in steps if step.replayable or step.fit_on != "external"]
         self._not_replayed = [step for step in self.supervised_steps if not step.replayable]
-        if study.setup.model.penalty == "l1":
-            self.supervised_steps.append(study.setup.model)
+        if study.plan.model.penalty == "l1":
+            self.supervised_steps.append(study.plan.model)
 
     @cached_property
     def adjusted(self) -> Adjusted:

@@ -10,10 +10,10 @@ import numpy as np
 from colsel_lint.experiments.inference import methods_section
 from colsel_lint.experiments.inference.adjustment import SelectedModel
 from colsel_lint.experiments.inference.coefficient_table import RATIOS, CoefficientTable, summary_of
-from colsel_lint.experiments.permutation import describe_permutation
-from colsel_lint.experiments.plan_study import PlanStudy
 from colsel_lint.experiments.results import CannotMeasure, Measured, plain, with_notes
-from colsel_lint.experiments.study import Study
+from colsel_lint.experiments.rows.permutation import describe_permutation
+from colsel_lint.experiments.studies.from_plan import PlanStudy
+from colsel_lint.experiments.studies.study import Study
 from colsel_lint.figures import Figure, Intervals, Series
 from colsel_lint.plan.formula import parse_formula
 from colsel_lint.stats.selective import LEVEL
@@ -37,7 +37,7 @@ def p_values(study: Study) -> Measured:
         design=model.design,
         ordinary=model.ordinary,
         adjusted=model.adjusted.tests,
-        labels=study.setup.inputs.labels,
+        labels=study.plan.inputs.labels,
         ratio=RATIOS.get(family),
         bounded_scale=family != "gaussian",
         classes=study.data.labels if family == "multinomial" else (),

@@ -9,9 +9,9 @@ from itertools import count
 
 import numpy as np
 
-from colsel_lint.experiments.dataset import Dataset
-from colsel_lint.experiments.permutation import time_blocks
 from colsel_lint.experiments.results import CannotMeasure
+from colsel_lint.experiments.rows.dataset import Dataset
+from colsel_lint.experiments.rows.permutation import time_blocks
 from colsel_lint.stats.arrays import Indices
 
 FEWEST_CLUSTERS = 4  # in the rows that are tested

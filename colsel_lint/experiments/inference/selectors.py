@@ -10,14 +10,13 @@ from itertools import dropwhile
 import numpy as np
 import pandas as pd
 
+from colsel_lint.experiments.estimators.formula_terms import term_of
 from colsel_lint.experiments.inference.named_terms import NamedTerms, terms_of_formula, terms_of_frame
 from colsel_lint.experiments.inference.sample_splitting import Halves
-from colsel_lint.experiments.pipeline.formula_terms import term_of
-from colsel_lint.experiments.plan_study import PlanStudy
-from colsel_lint.experiments.plan_study import Selection as FittedSteps
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.stepwise import Selection, subset_count
 from colsel_lint.experiments.stepwise_models import Submodels
+from colsel_lint.experiments.studies.from_plan import FittedSteps, PlanStudy
 from colsel_lint.models.declared import FAMILIES, MOST_CELLS
 from colsel_lint.models.design import learn_coding, response
 from colsel_lint.models.variables import Data, read_variables
@@ -134,11 +133,11 @@ class PipelineSelection:
 
     def _every_column(self, fitted: FittedSteps) -> FittedSteps:
         """A sparse model's choice among a formula's columns is applied to the terms, later."""
-        return replace(fitted, nonzero=False) if self.study.setup.formula else fitted
+        return replace(fitted, nonzero=False) if self.study.plan.formula else fitted
 
     def _terms_of(self, fitted: FittedSteps, frame: pd.DataFrame) -> NamedTerms:
         design = _terms_after_steps(self.study, frame)
-        return design.within(fitted.kept) if fitted.nonzero and self.study.setup.formula else design
+        return design.within(fitted.kept) if fitted.nonzero and self.study.plan.formula else design
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,9 +182,9 @@ def selection_of(study: PlanStudy) -> TermSelection | PipelineSelection:
 
 def _is_plain_lasso(study: PlanStudy, outcome: Outcome) -> bool:
     """Ranks, trees and searches change their choice too erratically for a line search to follow."""
-    if outcome.family != "gaussian" or outcome.offset is not None or study.setup.formula or len(study.candidates) > 1:
+    if outcome.family != "gaussian" or outcome.offset is not None or study.plan.formula or len(study.candidates) > 1:
         return False
-    model = study.setup.model
+    model = study.plan.model
     choosing = [*from_first_supervised(study), *([model] if model.penalty == "l1" else [])]
     return all(step.method in ("lasso", "elastic_net", *_SCREENS) and not step.is_class for step in choosing)
 
@@ -196,7 +195,7 @@ def from_first_supervised(study: PlanStudy) -> list[Step]:
 
 def selects_by_terms(study: PlanStudy) -> bool:
     steps = study.steps.values()
-    if study.setup.model.penalty == "l1" or any(step.search or step.spec.kind == "resample" for step in steps):
+    if study.plan.model.penalty == "l1" or any(step.search or step.spec.kind == "resample" for step in steps):
         return False
     return all(step.method in (*_SCREENS, *_SEARCHES) and not step.is_class for step in from_first_supervised(study))
 
@@ -212,11 +211,11 @@ def _term_step(step: Step) -> Selection:
 def outcome_of(study: PlanStudy) -> Outcome:
     """A model without a likelihood of its own, such as ridge or a forest, is tested as least squares or logistic."""
     data, y = study.data, np.asarray(study.data.y, dtype=float)
-    family, _ = FAMILIES.get(study.setup.model.method, FAMILIES["ols"])
+    family, _ = FAMILIES.get(study.plan.model.method, FAMILIES["ols"])
     if data.classes:
         family = "binomial" if data.classes == 2 else "multinomial"
-    elif formula := study.setup.formula:
-        y = response(formula, read_variables(study.setup.inputs.table, [formula.target], data.numbers))
+    elif formula := study.plan.formula:
+        y = response(formula, read_variables(study.plan.inputs.table, [formula.target], data.numbers))
     event = None
     if family == "cox":
         event = np.ones(len(y)) if data.event is None else data.event
@@ -224,17 +223,17 @@ def outcome_of(study: PlanStudy) -> Outcome:
 
 
 def _candidates(study: PlanStudy, unsupervised: int) -> NamedTerms:
-    data, formula = study.data, study.setup.formula
+    data, formula = study.data, study.plan.formula
     if unsupervised:
         return _terms_after_steps(study, study.select(data.all_rows, steps=unsupervised).transform(data.all_rows))
     if formula:
-        return _coded(formula, read_variables(study.setup.inputs.table, formula.columns, data.numbers), study)
+        return _coded(formula, read_variables(study.plan.inputs.table, formula.columns, data.numbers), study)
     return terms_of_frame(data.X, study.roles.force)
 
 
 def _terms_after_steps(study: PlanStudy, frame: pd.DataFrame) -> NamedTerms:
     """Under a formula the steps leave the table's columns, or columns of its design matrix, or else components."""
-    formula = study.setup.formula
+    formula = study.plan.formula
     if formula and set(frame.columns) <= set(formula.columns):
         terms = (term for term in formula.terms if set(term.columns) <= set(frame.columns))
         return _coded(formula.with_terms(terms), frame, study)

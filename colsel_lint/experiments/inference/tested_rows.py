@@ -13,9 +13,9 @@ from colsel_lint.experiments.inference.selectors import (
     selection_of,
     selects_by_terms,
 )
-from colsel_lint.experiments.plan_study import PlanStudy
 from colsel_lint.experiments.results import CannotMeasure
-from colsel_lint.experiments.sampling import Sampler
+from colsel_lint.experiments.rows.row_sample import RowSampler
+from colsel_lint.experiments.studies.from_plan import PlanStudy
 from colsel_lint.stats.arrays import Mask
 from colsel_lint.stats.regression import Outcome
 from colsel_lint.words import count
@@ -51,13 +51,13 @@ def prepare(study: PlanStudy) -> tuple[PlanStudy, TermSelection | PipelineSelect
 
 
 def _with_more_rows(study: PlanStudy) -> PlanStudy:
-    inputs = study.setup.inputs
-    table, roles, width = inputs.table, inputs.roles, study.setup.size.width + study.setup.size.dummies
+    inputs = study.plan.inputs
+    table, roles, width = inputs.table, inputs.roles, study.plan.size.width + study.plan.size.dummies
     most = min(MOST_ROWS, MOST_CELLS // width)
-    if study.setup.size.rows >= min(table.rows, most):
+    if study.plan.size.rows >= min(table.rows, most):
         return study
     groups = table.column(roles.group) if roles.group else None
-    sampler = Sampler(table=table, roles=roles, features=study.data.names, target=study.setup.target, groups=groups)
+    sampler = RowSampler(table=table, roles=roles, features=study.data.names, target=study.plan.target, groups=groups)
     data, notes = sampler.draw(most)
     others = [note for note in study.notes if not _ABOUT_ROWS.match(note) and note not in notes]
     return replace(study, data=data, notes=[*notes, *others])

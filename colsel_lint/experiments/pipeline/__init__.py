@@ -1,1 +1,1 @@
-"""Turns a plan into a scikit-learn pipeline. Only what no library offers is written here."""
+"""Turns a plan's steps and model into a scikit-learn pipeline. Start at `plan_pipeline.py`."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from sklearn.utils import get_tags
 
 from colsel_lint.experiments.pipeline.column_state import ColumnState, Part
-from colsel_lint.experiments.pipeline.context import Context, on_categories, on_numbers
+from colsel_lint.experiments.pipeline.pipeline_context import Context, on_categories, on_numbers
 from colsel_lint.experiments.results import CannotMeasure
 
 if TYPE_CHECKING:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from colsel_lint.experiments.pipeline import estimators
+from colsel_lint.experiments.estimators import library_models
+from colsel_lint.experiments.estimators.likelihood_models import BinaryRegression, Regression
 from colsel_lint.experiments.pipeline.column_state import ColumnState, Part, Values
-from colsel_lint.experiments.pipeline.context import Context
-from colsel_lint.experiments.pipeline.regression_models import BinaryRegression, Regression
+from colsel_lint.experiments.pipeline.pipeline_context import Context
 from colsel_lint.experiments.results import CannotMeasure
-from colsel_lint.plan.classes import BOOSTERS
+from colsel_lint.plan.methods.classes import BOOSTERS
 
 if TYPE_CHECKING:
     from colsel_lint.plan.procedure import Step
@@ -60,7 +60,7 @@ def _model(context: Context, width: int, values: Values) -> Any:
     elif step.path:
         return context.build_class(step.path, values)
     else:
-        model = estimators.model_of(step.method, values, classes, width, context.seed)
+        model = library_models.model_of(step.method, values, classes, width, context.seed)
     if context.formula and not context.formula.intercept and "fit_intercept" in model.get_params():
         model.set_params(fit_intercept=False)
     return model

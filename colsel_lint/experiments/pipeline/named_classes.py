@@ -10,11 +10,11 @@ from typing import Any
 from sklearn.base import BaseEstimator, is_classifier
 
 from colsel_lint.errors import unknown
-from colsel_lint.experiments.pipeline.preparation import target_encoder
+from colsel_lint.experiments.estimators.preprocessing import target_encoder
 from colsel_lint.experiments.results import CannotMeasure
-from colsel_lint.experiments.target import Target
-from colsel_lint.plan.class_params import Inner
-from colsel_lint.plan.classes import BOOSTERS, class_path
+from colsel_lint.experiments.rows.target_coding import Target
+from colsel_lint.plan.methods.class_params import Inner
+from colsel_lint.plan.methods.classes import BOOSTERS, class_path
 
 _DISTRIBUTIONS = {"imblearn": "imbalanced-learn", "feature_engine": "feature-engine"}
 # One thread, so that results repeat; nothing printed; and no log folder, which CatBoost writes by default.

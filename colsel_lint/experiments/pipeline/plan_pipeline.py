@@ -12,10 +12,10 @@ import numpy as np
 
 from colsel_lint.experiments.evaluation.fitting import Steps
 from colsel_lint.experiments.pipeline.column_state import ColumnState, Part
-from colsel_lint.experiments.pipeline.context import Context
 from colsel_lint.experiments.pipeline.model_parts import model_parts
+from colsel_lint.experiments.pipeline.pipeline_context import Context
 from colsel_lint.experiments.pipeline.step_parts import step_parts
-from colsel_lint.experiments.study import ExposedStep, Fault, Pipelines
+from colsel_lint.experiments.studies.study import ExposedStep, Fault, Pipelines
 
 if TYPE_CHECKING:
     from colsel_lint.plan.procedure import Step

@@ -13,17 +13,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn import feature_selection
 
-from colsel_lint.experiments.budget import MOST_ELIMINATION_ROUNDS, MOST_NEIGHBOUR_INFORMATION
-from colsel_lint.experiments.pipeline import estimators, preparation
+from colsel_lint.experiments.estimators import library_models, preprocessing
+from colsel_lint.experiments.estimators.formula_terms import FormulaSelector
+from colsel_lint.experiments.estimators.model_based_selection import elimination_step
 from colsel_lint.experiments.pipeline.class_parts import class_step_parts
 from colsel_lint.experiments.pipeline.column_state import ColumnState, Part, Values
-from colsel_lint.experiments.pipeline.context import Context, on_categories, on_numbers
-from colsel_lint.experiments.pipeline.formula_terms import FormulaSelector
-from colsel_lint.experiments.pipeline.importances import elimination_step
 from colsel_lint.experiments.pipeline.named_classes import import_library
+from colsel_lint.experiments.pipeline.pipeline_context import Context, on_categories, on_numbers
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.sklearn_steps import SMOTE_NEIGHBOURS, Oversample, PlanStep
 from colsel_lint.experiments.stepwise import Selection
+from colsel_lint.experiments.studies.budget import MOST_ELIMINATION_ROUNDS, MOST_NEIGHBOUR_INFORMATION
 
 if TYPE_CHECKING:
     from colsel_lint.plan.procedure import Step
@@ -55,17 +55,17 @@ def _preparation(context: Context, step: Step, before: ColumnState) -> list[Part
         after = replace(before.coded(), missing=False)
         return [Part(partial(_plan_step, context, step, before), after, needs_frame=True)]
     if step.method == "target_encode":
-        encoder = partial(preparation.target_encoder, context.target.classes, context.seed)
+        encoder = partial(preprocessing.target_encoder, context.target.classes, context.seed)
         return [on_categories(lambda values: encoder(smooth=values["smoothing"]), before.coded())]
     if step.method == "pca":
         width, added = before.width + before.dummies, context.as_numbers(before, fill=True)
         after = ColumnState(width=width, terms=before.terms).selected(step.parameters.get("k"))
         if before.exact:
-            return [*added, Part(partial(preparation.pca, most_components=width), after)]
+            return [*added, Part(partial(preprocessing.pca, most_components=width), after)]
         # It may be asked for more components than a selection leaves columns.
         return [*added, Part(partial(_plan_step, context, step, before), after, needs_frame=True)]
     after = replace(before, missing=False) if step.method == "impute" else replace(before, scaled=True)
-    return [on_numbers(partial(preparation.numeric_step, step.method), before, after)]
+    return [on_numbers(partial(preprocessing.numeric_step, step.method), before, after)]
 
 
 def _selector(context: Context, step: Step, before: ColumnState) -> Part:
@@ -100,7 +100,7 @@ def _library_selector(context: Context, step: Step, before: ColumnState) -> Call
         estimate = feature_selection.mutual_info_classif if classes else feature_selection.mutual_info_regression
         return lambda values: feature_selection.SelectKBest(partial(estimate, random_state=seed), k=values["k"])
     if method == "rfe" and before.scaled and before.width <= MOST_ELIMINATION_ROUNDS:
-        ridge = partial(estimators.linear, 1.0, 0, classes, before.width, seed)
+        ridge = partial(library_models.linear, 1.0, 0, classes, before.width, seed)
         return lambda values: feature_selection.RFE(ridge(), n_features_to_select=values["k"])
     most_wanted = max(step.search.get("k", [step.parameters.get("k") or 0]))
     if most_wanted > (before.width if before.exact else 0):  # SelectFromModel refuses to keep more than it gets
@@ -113,11 +113,11 @@ def _library_selector(context: Context, step: Step, before: ColumnState) -> Call
 def _select_from_model(context: Context, method: str, width: int, values: Values) -> Any:
     classes, seed, k = context.target.classes, context.seed, values["k"]
     if method == "tree_importance":
-        model, threshold = estimators.forest(values["trees"], classes, seed), -np.inf if k else None
+        model, threshold = library_models.forest(values["trees"], classes, seed), -np.inf if k else None
     elif method == "lasso_cv":
-        model, threshold = estimators.cross_validated_lasso(classes, seed), NONZERO
+        model, threshold = library_models.cross_validated_lasso(classes, seed), NONZERO
     else:
-        model, threshold = estimators.linear(values["alpha"], 1, classes, width, seed), NONZERO
+        model, threshold = library_models.linear(values["alpha"], 1, classes, width, seed), NONZERO
     return feature_selection.SelectFromModel(model, threshold=threshold, max_features=k)
 
 

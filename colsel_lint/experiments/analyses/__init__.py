@@ -1,0 +1,1 @@
+"""The experiments themselves. Each takes a `Study` and returns a sentence, evidence and figures."""

@@ -1,0 +1,155 @@
+"""Draws a bounded, seeded sample of a table's rows for the experiments."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from colsel_lint.experiments.results import CannotMeasure
+from colsel_lint.experiments.rows.dataset import Dataset
+from colsel_lint.experiments.rows.target_coding import Target
+from colsel_lint.leaks.copies import copy_groups
+from colsel_lint.models.events import event_indicator
+from colsel_lint.models.variables import column_values
+from colsel_lint.stats.arrays import Floats, Indices
+from colsel_lint.words import count, listing
+
+if TYPE_CHECKING:
+    from colsel_lint.plan.roles import Roles
+    from colsel_lint.table.table import Table
+
+FEWEST_ROWS = 10
+FEWEST_WHOLE_GROUPS = 50  # if fewer fit into the sample, it takes some rows of every group
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowSampler:
+    table: Table
+    test_table: Table | None = None
+    roles: Roles
+    features: Sequence[str]
+    target: Target
+    groups: Floats | None = None  # a label for each row of the table, if rows belong together
+    seed: int = 0
+
+    def draw(self, most_rows: int) -> tuple[Dataset, list[str]]:
+        """The rows, with those of the test table last, and notes on what was left out."""
+        notes: list[str] = []
+        usable = self._usable_rows(notes)
+        positions = self._some(self.table, usable, self.groups, most_rows)
+        if len(positions) < len(usable):
+            notes.append(f"on {len(positions):,} of {len(usable):,} rows")
+        if len(positions) < FEWEST_ROWS:
+            raise CannotMeasure(f"there are only {count(len(positions), 'row')} with a target")
+
+        names = list(dict.fromkeys([*self.features, *self._required]))
+        batches = [self.table.take(self.table.row_numbers()[positions], names)]
+        if self.test_table is not None:
+            batches.append(self.test_table.take(self._test_rows(self.test_table, most_rows, notes), names))
+
+        def column(name: str | None) -> Floats | None:
+            return np.concatenate([batch[name] for batch in batches]) if name else None
+
+        values = np.vstack([batch.matrix([*self.features, self.target.name]) for batch in batches])
+        copies = copy_groups(values)
+        data = Dataset(
+            X=self._frame(values[:, :-1]),
+            y=self.target.encode(values[:, -1]),
+            names=tuple(self.features),
+            classes=self.target.classes,
+            labels=self.target.labels,
+            numbers=np.concatenate([batch.rows for batch in batches]),
+            is_test=np.arange(len(values)) >= len(positions),
+            copies=None if copies is None else pd.factorize(copies)[0],
+            weights=column(self.roles.weights),
+            offset=column(self.roles.offset),
+            event=self._events(column(self.roles.event)),
+        )
+        return self._with_groups_and_time(data, positions, notes), notes
+
+    @property
+    def _required(self) -> list[str]:
+        """The columns without which a row can be neither fitted nor scored."""
+        roles = self.roles
+        return [name for name in (self.target.name, roles.weights, roles.offset, roles.event) if name]
+
+    @property
+    def _time_column(self) -> str | None:
+        name = self.roles.time
+        return name if name and self.table.columns[name].kind != "text" else None
+
+    def _usable_rows(self, notes: list[str]) -> Indices:
+        needed = [*self._required, self._time_column] if self._time_column else self._required
+        missing = {name: np.isnan(self.table.column(name)) for name in needed if self.table.columns[name].missing}
+        if self.groups is not None and np.isnan(self.groups).any():
+            missing["group"] = np.isnan(self.groups)
+        if not missing:
+            return np.arange(self.table.rows)
+        incomplete = np.logical_or.reduce(list(missing.values()))
+        notes.append(f"without the {count(int(incomplete.sum()), 'row')} with no {listing(list(missing), last='or')}")
+        return np.flatnonzero(~incomplete)
+
+    def _some(self, table: Table, positions: Indices, groups: Floats | None, most: int) -> Indices:
+        """Whole groups where they are small, since what a group gives away depends on its size."""
+        if len(positions) <= most:
+            return positions
+        rng = np.random.default_rng(self.seed)
+        if groups is not None:
+            _, codes, sizes = np.unique(groups[positions], return_inverse=True, return_counts=True)
+            order = rng.permutation(len(sizes))
+            fitting = order[np.cumsum(sizes[order]) <= most]
+            if len(fitting) >= FEWEST_WHOLE_GROUPS:
+                return positions[np.isin(codes, fitting)]
+        if table.streamed:  # the table's own sample saves reading the file again
+            sampled = np.searchsorted(table.row_numbers(), table.sample.rows)
+            sampled = sampled[np.isin(sampled, positions)]
+            if len(sampled) >= most:
+                return np.sort(sampled[:most])
+        return np.sort(rng.choice(positions, most, replace=False))
+
+    def _test_rows(self, table: Table, most: int, notes: list[str]) -> Indices:
+        if absent := [name for name in (*self._required, *self.features) if name not in table.columns]:
+            raise CannotMeasure(f"{table.path} has no column {absent[0]}")
+        usable = self.target.is_known(table.column(self.target.name))
+        for name in self._required:
+            usable &= ~np.isnan(table.column(name))
+        positions = self._some(table, np.flatnonzero(usable), None, most)
+        if len(positions) < 2:
+            raise CannotMeasure(f"{table.path} has no rows with a known target")
+        if len(positions) < table.rows:
+            notes.append(f"on {len(positions):,} of {table.rows:,} test rows")
+        return table.row_numbers()[positions]
+
+    def _events(self, values: Floats | None) -> Floats | None:
+        if values is None or self.roles.event is None:
+            return None
+        column = self.table.columns[self.roles.event]
+        return event_indicator(column_values(column, values), column.name, self.roles.positive)
+
+    def _frame(self, values: Floats) -> pd.DataFrame:
+        frame = pd.DataFrame(values, columns=pd.Index(list(self.features), dtype=object))
+        for name in self.features:
+            if self.table.columns[name].kind == "categorical":
+                # A test table is read like the table, so its levels begin with the table's.
+                levels = (self.test_table or self.table).columns[name].levels
+                codes = frame[name].fillna(-1).to_numpy(dtype=np.intp)
+                frame[name] = pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object))
+        return frame
+
+    def _with_groups_and_time(self, data: Dataset, positions: Indices, notes: list[str]) -> Dataset:
+        """Test rows come after the others in time, each in a group of its own."""
+        later = np.arange(1, data.is_test.sum() + 1)
+        if self.groups is not None:
+            codes = np.unique(self.groups[positions], return_inverse=True)[1]
+            data = replace(data, groups=np.append(codes, codes.max() + later))
+        if self._time_column:
+            time = self.table.column(self._time_column)[positions]
+            return replace(data, time=np.append(time, time.max() + later))
+        if self.roles.time:
+            notes.append(f"with the file's order for time, since {self.roles.time} is text")
+            return replace(data, time=data.all_rows.astype(float))
+        return data

@@ -1,7 +1,7 @@
 """A profiled table, which serves its rows the same way from memory, from disk and from a cluster."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from operator import iadd
 from typing import TYPE_CHECKING, TypeVar
@@ -58,6 +58,18 @@ class Table:
     def rare(self) -> Batch:
         """Further rows that the sample misses: of rare levels, and of columns that are mostly empty or one value."""
         return self.take(rare_rows(self), self.columns)
+
+    @cached_property
+    def unsampled(self) -> "Table":
+        """The table with the rows that `max_rows` left out. Its columns, sample and rare rows are this table's.
+
+        A label that occurs only in the rows left out is read as a missing value.
+        """
+        if self.rows == self.total_rows:
+            return self
+        whole = replace(self, rows=self.total_rows, passes=replace(self.passes, chosen=None))
+        whole.sample, whole.rare = self.sample, self.rare
+        return whole
 
     def fold(self, function: Callable[[Batch], T], merge: Callable[[T, T], T], columns: Iterable[str]) -> T:
         """Calls `function` on every batch, perhaps on other threads or machines, and merges in row order."""

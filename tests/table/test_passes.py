@@ -118,6 +118,15 @@ def test_max_rows_keeps_the_numbers_of_the_file():
         table.take(range(1, 200), ["units"])
 
 
+def test_a_sampled_table_still_reaches_every_row():
+    table = opened(FRAME, max_rows=100)
+    whole = table.unsampled
+    np.testing.assert_array_equal(whole.column("units"), FRAME.units)
+    np.testing.assert_array_equal(whole.take([7, 3], ["units"])["units"], FRAME.units[[6, 2]])
+    assert whole.sample is table.sample
+    assert whole.unsampled is whole
+
+
 def test_frames_have_labels_and_dates_again():
     frame = opened(FRAME).frame(["city", "day", "price"], max_rows=500)
     expected = FRAME.iloc[frame.index - 1]

@@ -10,9 +10,8 @@ from colsel_lint.engine.request import Progress, Request
 from colsel_lint.engine.session import Session
 from colsel_lint.errors import InputError, unknown
 from colsel_lint.output.files import refuse_inputs, write_whole
-from colsel_lint.output.formats import FORMATS, render
 from colsel_lint.output.json import load_record, to_dict
-from colsel_lint.output.variables import VARIABLE_HEADS, variables
+from colsel_lint.output.rendering import FORMATS, render
 from colsel_lint.result import FailOn, Purpose, Record
 
 if TYPE_CHECKING:
@@ -53,6 +52,8 @@ class Result(Record):
         """One row for each column of each table: its measurements, and whether to keep it."""
         import pandas as pd
 
+        from colsel_lint.output.variable_list import VARIABLE_HEADS, variables
+
         return pd.DataFrame([variable.cells() for variable in variables(self)], columns=list(VARIABLE_HEADS))
 
     @property
@@ -63,10 +64,11 @@ class Result(Record):
         measured = [finding.evidence for finding in self.findings]
         measured += [experiment.evidence for subject in self.subjects for experiment in subject.experiments]
         evidence = next((one for one in measured if "methods" in one), {})
-        terms = filter(None, (evidence.get("intercept"), *evidence.get("coefficients", ())))
-        rows = [
-            {"term": term["term"], "level": None} | row for term in terms for row in (term, *term.get("levels", ()))
-        ]
+        terms = [term for term in (evidence.get("intercept"), *evidence.get("coefficients", ())) if term]
+        rows = []
+        for term in terms:
+            for row in (term, *term.get("levels", ())):
+                rows.append({"term": term["term"], "level": None} | row)
         return pd.DataFrame(rows).drop(columns="levels", errors="ignore")
 
     @property
@@ -89,7 +91,7 @@ class Result(Record):
     def to_html(self, path: FilePath | None = None, **style: Any) -> str:
         """The report as one self-contained page. `style` takes `title`, `logo`, `templates` and `paper`."""
         from colsel_lint.report.html import render_html
-        from colsel_lint.report.style import Style
+        from colsel_lint.report.report_style import Style
 
         page = render_html(self, Style(**style))
         self._write(path, page)
@@ -97,7 +99,7 @@ class Result(Record):
 
     def to_pdf(self, path: FilePath | None = None, **style: Any) -> bytes:
         from colsel_lint.report.pdf import render_pdf
-        from colsel_lint.report.style import Style
+        from colsel_lint.report.report_style import Style
 
         document = render_pdf(self, Style(**style))
         self._write(path, document)
@@ -166,11 +168,11 @@ def check(
     Args:
         source: A pandas, Polars, Arrow or Dask frame, a fitted statsmodels result, a path or an address.
             None: the plans below the current folder.
-        target: The column to predict. This and the arguments down to `positive` go before, or add to, what a plan says.
+        target: The column to predict. This and the arguments down to `positive` replace, or add to, what a plan says.
         purpose: "predict", or "interpret" if coefficients will be read.
         exclude: Columns that are not features.
         categorical: Columns whose numbers are codes.
-        keep: Columns never to advise away.
+        keep: Columns never to advise dropping.
         group: The column that says which rows belong together.
         time: The column that orders the rows, if the model will be used on later ones.
         formula: The model's terms, such as "y ~ age + C(race) * smoke". It gives the target and the features.
@@ -192,7 +194,7 @@ def check(
         scheduler: The Dask scheduler that makes the passes over the rows.
         only: Run these rules alone.
         skip: Leave these rules out.
-        fail_on: The lightest severity that fails: "error", "warning" or "never".
+        fail_on: The lowest severity that fails: "error", "warning" or "never".
         baseline: A stored JSON result, whose findings do not fail again.
         redact: Withhold labels, row numbers, per-row plots and source excerpts.
         seed: For the experiments.
@@ -242,9 +244,7 @@ def check(
         seed=seed,
         progress=progress,
     )
-    if isinstance(source, list | tuple) and not source:
-        raise InputError("the list of inputs is empty")
-    result = run([] if source is None else source if isinstance(source, list | tuple) else [source], request)
+    result = run(_as_list(source), request)
     if not result.subjects and result.problems:
         raise result.problems[0].cause
     return result
@@ -262,6 +262,16 @@ def open_session(request: Request) -> Session:
 def run(targets: Sequence[Any], request: Request) -> Result:
     old = load_record(Path(request.baseline)) if request.baseline else None
     return Result._of(open_session(request).run(targets, old))
+
+
+def _as_list(source: Any) -> Sequence[Any]:
+    if source is None:
+        return []
+    if not isinstance(source, list | tuple):
+        return [source]
+    if not source:
+        raise InputError("the list of inputs is empty")
+    return source
 
 
 def _drop_redundant(**parameters: Any) -> Any:

@@ -114,7 +114,7 @@ class Series:
 
 @dataclass(frozen=True, kw_only=True)
 class Intervals(Figure):
-    """Dots with intervals, a line for each name: VIFs, slopes alone and together, naive and selective intervals."""
+    """Dots with intervals, a line for each name: VIFs, or coefficients with their confidence intervals."""
 
     names: Sequence[str]
     series: Sequence[Series]

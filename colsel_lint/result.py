@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from colsel_lint.figures import Figure
 from colsel_lint.words import count
@@ -23,7 +23,7 @@ FailOn = Literal["error", "warning", "never"]
 Verdict = Literal["pass", "fail", "incomplete", "unchecked"]
 
 REVIEWS_WAIVERS = "unused-waiver"  # the one rule that is bookkeeping, and no check of the model
-# These rules find what makes a reported number wrong, the gravest first. They are shown before redundancy.
+# These rules find what makes a reported number wrong, the most serious first. They are shown before redundancy.
 LEAK_RULES = (
     "target-leak",
     "selection-leak",
@@ -36,6 +36,10 @@ LEAK_RULES = (
     "post-selection-pvalues",
     "preprocessing-leak",
 )
+# How the reason for a skipped rule begins, where the user chose to skip it. An option or a file's name follows.
+LEFT_OUT_BY = "left out by"
+TURNED_OFF_IN = "turned off in"
+
 WEIGHT: dict[Severity, int] = {"note": 0, "warning": 1, "error": 2}
 
 
@@ -70,7 +74,7 @@ class Finding:
     figures: tuple[Figure, ...] = field(default=(), compare=False, repr=False)
 
     def fails(self, fail_on: FailOn) -> bool:
-        """Whether this finding closes the gate."""
+        """Whether this finding makes the check fail."""
         return fail_on != "never" and self.status != "known" and WEIGHT[self.severity] >= WEIGHT[fail_on]
 
     @property
@@ -125,7 +129,7 @@ class RuleOutcome:
     @property
     def left_out(self) -> bool:
         """Whether an option or a setting of the user's kept the rule from running."""
-        return self.outcome == "skipped" and (self.reason or "").startswith(("left out by ", "turned off in "))
+        return self.outcome == "skipped" and (self.reason or "").startswith((LEFT_OUT_BY, TURNED_OFF_IN))
 
 
 @dataclass(frozen=True)
@@ -146,7 +150,7 @@ class Search:
 
 @dataclass(frozen=True)
 class Drop:
-    """A column advised away, and the kept columns that carry its information."""
+    """A column that a finding advises dropping, and the kept columns that carry its information."""
 
     column: str
     kept: tuple[str, ...]
@@ -205,6 +209,10 @@ class TableSummary:
     limits: tuple[str, ...] = ()  # what the search for relations left out, and why
     figures: tuple[Figure, ...] = field(default=(), compare=False, repr=False)  # of the table as a whole
 
+    @property
+    def is_sampled(self) -> bool:
+        return self.rows < self.total_rows
+
 
 @dataclass(frozen=True, kw_only=True)
 class Experiment:
@@ -215,6 +223,13 @@ class Experiment:
     summary: str  # in plain words; for one that did not run, the reason
     evidence: dict[str, Any] = field(default_factory=dict)
     figures: tuple[Figure, ...] = field(default=(), compare=False, repr=False)
+
+
+class Unchecked(NamedTuple):
+    """Why the rules that matter could not judge an input, and what the user can do about it."""
+
+    reason: str
+    remedy: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -229,7 +244,8 @@ class Subject:
     declared: tuple[str, ...] = ()  # the procedure as the plan or estimator gives it, a line for each step
     traced: tuple[str, ...] = ()  # what was followed in the code
     not_checked: tuple[str, ...] = ()  # cells that do not parse, what a live estimator cannot show, …
-    unchecked: str | None = None  # why the rules that matter could not judge it, and what to do
+    unchecked: str | None = None  # why the rules that matter could not judge it
+    remedy: str | None = None  # what the user can do about that
     experiments: tuple[Experiment, ...] = ()
 
 
@@ -250,7 +266,7 @@ class Record:
     subjects: tuple[Subject, ...] = ()
     inputs: tuple[Input, ...] = ()
     searches: tuple[Search, ...] = ()
-    findings: tuple[Finding, ...] = ()  # heaviest first
+    findings: tuple[Finding, ...] = ()  # the most severe first
     waived: tuple[Waived, ...] = ()
     resolved: tuple[Finding, ...] = ()  # in the baseline, and now gone
     rules: tuple[RuleOutcome, ...] = ()

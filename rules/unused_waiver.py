@@ -77,7 +77,10 @@ def _fault(tracked: Tracked, known_rules: Collection[str]) -> tuple[str, str]:
     if waiver.rule not in known_rules:
         return f"names an {unknown('rule', waiver.rule, known_rules)}", "Correct the rule's name."
     if tracked.expired:
-        return f"expired on {waiver.expires}", "Look at the finding again; then delete the waiver or set a new date."
+        return (
+            f"expired on {waiver.expires}",
+            "TextOptions at the finding again; then delete the waiver or set a new date.",
+        )
     if tracked.near_miss:
         return (
             f"matches nothing: the nearest finding also names {listing(tracked.near_miss)}",

@@ -26,7 +26,7 @@ def deleted_files() -> list[str]:
 def printed_already(record: Record, paths: Sequence[str]) -> frozenset[str]:
     """The fingerprints that an earlier call printed, when pre-commit splits a large commit over several calls.
 
-    Those findings are not printed again. They still fail this call, so a stale note can never open the gate.
+    Those findings are not printed again. They still fail this call, so a stale note can never let a commit through.
     """
     git_folder = _git("rev-parse", "--git-dir").strip() if os.environ.get("PRE_COMMIT") else ""
     if not git_folder:

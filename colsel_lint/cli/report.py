@@ -7,7 +7,7 @@ import click
 
 from colsel_lint.cli import terminal
 from colsel_lint.cli.options import audit_options, run_check
-from colsel_lint.report.style import Paper, Style
+from colsel_lint.report.report_style import Paper, Style
 from colsel_lint.words import count
 
 _SUFFIXES = (".html", ".htm", ".pdf", ".json", ".csv")
@@ -72,12 +72,13 @@ def report(
     Does what `check` does, and runs the experiments. Exits with 0 once the audit is written, whatever it found, and
     with 2 if something could not be checked or written.
     """
-    from colsel_lint.output import verdict, wording
+    from colsel_lint.output import not_checked, verdict
     from colsel_lint.output.files import refuse_inputs
+    from colsel_lint.output.plain_text import escape_controls
     from colsel_lint.report.writing import write_figures, write_report
 
     result, style = run_check(options, measure=measure), Style(title, logo, templates, paper)
-    troubles = wording.troubles(result)
+    troubles = not_checked.failures(result)
     for _, message in troubles:
         terminal.complain(message)
     if not result.subjects:
@@ -91,5 +92,5 @@ def report(
         write_report(result, path, style)
         terminal.remark(f"Wrote {path}")
     if not options["quiet"] or result.verdict == "unchecked":
-        terminal.show(wording.harmless(verdict.last_line(result)))
+        terminal.show(escape_controls(verdict.last_line(result)))
     raise SystemExit(2 if troubles else 0)

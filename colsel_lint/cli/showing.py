@@ -9,7 +9,7 @@ import click
 
 from colsel_lint.cli import terminal
 from colsel_lint.cli.options import Command, Options
-from colsel_lint.output.formats import FORMATS, render
+from colsel_lint.output.rendering import FORMATS, render
 
 if TYPE_CHECKING:
     from colsel_lint.result import Record
@@ -37,20 +37,20 @@ def wants_provenance(options: Options) -> bool:
 
 def show_result(result: Record, options: Options, printed: frozenset[str] = frozenset()) -> None:
     """Write the files, and print the rest. `printed` are the fingerprints that an earlier call has shown."""
-    from colsel_lint.output import verdict, wording
+    from colsel_lint.output import not_checked, verdict
     from colsel_lint.output.files import refuse_inputs, write_whole
-    from colsel_lint.output.text import Look, render_text
+    from colsel_lint.output.text import TextOptions, render_text
 
     format_name, verbose = options["format_name"], options["verbose"]
     output = None if options["output"] == "-" else options["output"]
     files = [*options["also"], *([(format_name, output)] if output else [])]
 
-    for _, message in wording.troubles(result):
+    for _, message in not_checked.failures(result):
         terminal.complain(message)
     for _, path in files:
         refuse_inputs(path, result)
     for name, path in files:
-        write_whole(path, render_text(result, Look(verbose=verbose)) if name == "text" else render(result, name))
+        write_whole(path, render_text(result, TextOptions(verbose=verbose)) if name == "text" else render(result, name))
 
     if output:
         terminal.remark(verdict.last_line(result), despite_quiet=result.verdict == "unchecked")
@@ -58,5 +58,5 @@ def show_result(result: Record, options: Options, printed: frozenset[str] = froz
         terminal.show(render(result, format_name), utf8=True)
     elif result.subjects:
         colour = terminal.wants_colour(sys.stdout)
-        look = Look(colour=colour, quiet=options["quiet"], verbose=verbose, problems=False, printed=printed)
+        look = TextOptions(colour=colour, quiet=options["quiet"], verbose=verbose, problems=False, printed=printed)
         terminal.show(render_text(result, look))

@@ -1,11 +1,13 @@
 """`colsel-lint sign` and `verify`: a reviewer's decision, and the check that it still holds."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
 from colsel_lint.cli import terminal
-from colsel_lint.output.wording import harmless
+from colsel_lint.output.plain_text import escape_controls
 from colsel_lint.words import count, listing
 
 _FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
@@ -42,7 +44,9 @@ def sign(
 
     output = output or result.with_suffix(".signoff.json")
     subjects = sign(result, Decision(reviewer, decision, reason, conditions), key, output, reports, root)
-    terminal.show(harmless(f"Wrote {output} and its .sig, which cover {listing([one['name'] for one in subjects])}."))
+    terminal.show(
+        escape_controls(f"Wrote {output} and its .sig, which cover {listing([one['name'] for one in subjects])}.")
+    )
 
 
 @click.command()
@@ -56,20 +60,30 @@ def verify(signoff: Path, allowed_signers: Path) -> None:
     from colsel_lint.report.signoff.verify import verify
 
     checked = verify(signoff, allowed_signers)
-    signed = checked.predicate
     if checked.problems:
-        lines = ["Not approved:", *(f"  {problem}" for problem in checked.problems)]
+        headline, details = "Not approved:", checked.problems
     else:
-        lines = [f"Approved by {signed['reviewer']} on {signed['date'][:10]}."]
-        lines.append(f"  {count(len(checked.covered), 'file')} unchanged: {listing(checked.covered)}")
-        if signed["open"]["errors"]:
-            lines.append(f"  approved over {count(signed['open']['errors'], 'open error')}")
-        if signed["waived"]:
-            lines.append(f"  {count(signed['waived'], 'finding was', 'findings were')} waived")
-        if signed["verdict"] in ("incomplete", "unchecked"):
-            lines.append("  approved although part of the input was not checked")
-    lines += [f"  narrowed: {line}" for line in signed.get("narrowing", ())]
-    lines += [f"  reason given: {signed['reason']}"] if signed.get("reason") else []
-    lines += [f"  condition: {condition}" for condition in signed.get("conditions", ())]
-    terminal.show("\n".join(map(harmless, lines)))
+        headline = f"Approved by {checked.predicate['reviewer']} on {checked.predicate['date'][:10]}."
+        details = list(_scope_of_approval(checked.predicate, checked.covered))
+    lines = [headline, *(f"  {line}" for line in (*details, *_reviewers_remarks(checked.predicate)))]
+    terminal.show("\n".join(map(escape_controls, lines)))
     raise SystemExit(1 if checked.problems else 0)
+
+
+def _scope_of_approval(signed: Mapping[str, Any], files: Sequence[str]) -> Iterator[str]:
+    yield f"{count(len(files), 'file')} unchanged: {listing(files)}"
+    if signed["open"]["errors"]:
+        yield f"approved over {count(signed['open']['errors'], 'open error')}"
+    if signed["waived"]:
+        yield f"{count(signed['waived'], 'finding was', 'findings were')} waived"
+    if signed["verdict"] in ("incomplete", "unchecked"):
+        yield "approved although part of the input was not checked"
+
+
+def _reviewers_remarks(signed: Mapping[str, Any]) -> Iterator[str]:
+    for line in signed.get("narrowing", ()):
+        yield f"narrowed: {line}"
+    if signed.get("reason"):
+        yield f"reason given: {signed['reason']}"
+    for condition in signed.get("conditions", ()):
+        yield f"condition: {condition}"

@@ -15,7 +15,7 @@ from typing import TextIO
 import click
 
 from colsel_lint.engine.request import Progress
-from colsel_lint.output.wording import harmless
+from colsel_lint.output.plain_text import escape_controls
 
 QUIET = "colsel_lint.quiet"  # key in the click context's meta
 
@@ -69,12 +69,12 @@ def show(text: str, *, utf8: bool = False) -> None:
 def remark(text: str, *, despite_quiet: bool = False) -> None:
     context = click.get_current_context(silent=True)
     if despite_quiet or not (context and context.meta.get(QUIET)):
-        _to_stderr("\n".join(map(harmless, text.split("\n"))) + "\n")
+        _to_stderr("\n".join(map(escape_controls, text.split("\n"))) + "\n")
 
 
 def complain(text: str) -> None:
     label = "\x1b[1;31merror\x1b[0m" if wants_colour(sys.stderr) else "error"
-    _to_stderr(f"{label}: " + "\n".join(map(harmless, text.split("\n"))) + "\n")
+    _to_stderr(f"{label}: " + "\n".join(map(escape_controls, text.split("\n"))) + "\n")
 
 
 def _to_stderr(text: str) -> None:
@@ -100,7 +100,7 @@ def progress_line(quiet: bool) -> Iterator[Progress | None]:
     def draw() -> None:
         pause = 1.0 if live else 30.0
         while not finished.wait(pause):
-            line = f"{time.monotonic() - started:.0f} s: {harmless(doing)}"
+            line = f"{time.monotonic() - started:.0f} s: {escape_controls(doing)}"
             _to_stderr(f"\r\x1b[K{line[: shutil.get_terminal_size().columns - 1]}" if live else line + "\n")
             pause = 0.2 if live else pause
         if pause < 1:

@@ -85,6 +85,7 @@ class Audit:
     @property
     def leaking(self) -> tuple[str, ...]:
         """The columns that a `target-leak` error names so far."""
-        errors = [finding for finding in self.findings if (finding.rule, finding.severity) == ("target-leak", "error")]
+        leaks = [finding for finding in self.findings if finding.rule == "target-leak"]
+        errors = [finding for finding in leaks if finding.severity == "error"]
         named = dict.fromkeys(name for finding in errors for name in finding.columns)
         return tuple(name for name in named if name in self.drops or name in self.undecided)

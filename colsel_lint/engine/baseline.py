@@ -1,4 +1,4 @@
-"""Compares a run with a stored one, so that old findings do not close the gate."""
+"""Compares a run with a stored one, so that old findings do not fail it."""
 
 from dataclasses import replace
 
@@ -20,19 +20,22 @@ def compare(record: Record, baseline: Record) -> Record:
     # A finding that nobody looked for is not resolved.
     judged = {(rule.rule, rule.subject) for rule in record.rules if rule.conclusive}
     partly_read = {subject.path for subject in record.subjects if subject.unchecked}
-    resolved = tuple(
-        _withhold(finding) if record.redacted and not baseline.redacted else replace(finding, status=None)
+    resolved = [
+        replace(finding, status=None)
         for finding in gone
         if (finding.rule, finding.subject) in judged and finding.subject not in partly_read
-    )
-    return replace(record, findings=findings, resolved=resolved)
+    ]
+    if record.redacted and not baseline.redacted:
+        resolved = [_withhold(finding) for finding in resolved]
+    return replace(record, findings=findings, resolved=tuple(resolved))
 
 
 def _moved_from(finding: Finding, gone: list[Finding]) -> Finding | None:
     """The old finding that this one is, if its code was moved into another function or file."""
     for old in gone:
-        in_code = {old.basis, finding.basis} <= {"code", "inferred"}
-        if not in_code or (old.rule, old.columns, _steps(old)) != (finding.rule, finding.columns, _steps(finding)):
+        both_in_code = {old.basis, finding.basis} <= {"code", "inferred"}
+        same_fault = (old.rule, old.columns, _steps(old)) == (finding.rule, finding.columns, _steps(finding))
+        if not (both_in_code and same_fault):
             continue
         line = finding.locations[0].excerpt
         if old.subject == finding.subject or (line and line == old.locations[0].excerpt):
@@ -59,5 +62,4 @@ def _withhold(finding: Finding) -> Finding:
         measured=None,
         evidence={},
         locations=tuple(replace(location, excerpt=None) for location in finding.locations),
-        status=None,
     )

@@ -2,13 +2,15 @@
 
 import os
 import re
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from itertools import chain, takewhile
+from itertools import takewhile
 from pathlib import Path
 
 from colsel_lint.result import Search
 from colsel_lint.table.addresses import is_address, public_address
 
+# The folders of an absolute path: anywhere in a message, and in a quoted file name in code.
 _FOLDERS = re.compile(r"""(?<![^\s'"(\[=])(?:[A-Za-z]:)?[/\\]+(?:[^\s'"/\\]+[/\\]+)+""")
 _QUOTED_FOLDERS = re.compile(r"""(?<=['"])(?:[A-Za-z]:)?[/\\]+(?:[^'"/\\]+[/\\]+)+(?=[^'"/\\]*\.\w+['"])""")
 
@@ -70,12 +72,22 @@ class Paths:
             return public_address(str(source))
         path = absolute(source)
         if path not in self._names:
-            endings = ("/".join(path.parts[-depth:]) for depth in range(1, len(path.parts)))
-            from_here, *from_others = (_relative(path, base) for base in self._bases)
-            names = chain([from_here, written], from_others, endings)
-            name = next((name for name in names if name and name not in self.files), path.name)
-            self._names[path], self.files[name] = name, path
+            name = next(
+                (name for name in self._candidates(path, written) if name and name not in self.files), path.name
+            )
+            self._names[path] = name
+            self.files[name] = path
         return self._names[path]
+
+    def _candidates(self, path: Path, written: str | None) -> Iterator[str | None]:
+        """Names for a file, the best first. The last ones are the ends of its path, ever longer."""
+        current_folder, *named_folders = self._bases
+        yield _relative(path, current_folder)
+        yield written
+        for folder in named_folders:
+            yield _relative(path, folder)
+        for depth in range(1, len(path.parts)):
+            yield "/".join(path.parts[-depth:])
 
     def anchored(self, shown: str) -> str:
         """The path from the project's top, so that fingerprints do not depend on the current folder."""
@@ -87,6 +99,7 @@ class Paths:
 def _relative(path: Path, base: Path) -> str | None:
     """None where the way there leads over the root or above the home folder, and so would give the whole path away."""
     shared = next((folder for folder in (base, *base.parents) if path.is_relative_to(folder)), None)
-    if shared is None or shared == shared.parent or shared in Path(os.path.expanduser("~")).parents:  # noqa: PTH111 (Path.home raises without one)
+    home = Path(os.path.expanduser("~"))  # noqa: PTH111 (Path.home raises without one)
+    if shared is None or shared == shared.parent or shared in home.parents:
         return None
     return Path(os.path.relpath(path, base)).as_posix()

@@ -14,7 +14,7 @@ Progress = Callable[[str, int, int], None]  # what is being done, steps done, st
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """`colsel_lint.check` documents the fields. Where one is set, it goes before the plan."""
+    """`colsel_lint.check` documents the fields. Where one is set, it overrides the plan."""
 
     target: str | None = None
     purpose: Purpose | None = None

@@ -17,10 +17,21 @@ from colsel_lint.engine.settings import Configured, configure
 from colsel_lint.errors import InputError
 from colsel_lint.figures import shareable
 from colsel_lint.plan.policy import Policy
-from colsel_lint.result import WEIGHT, Finding, Location, Outcome, RuleOutcome, Severity, Undecided, Waived
+from colsel_lint.result import (
+    LEFT_OUT_BY,
+    TURNED_OFF_IN,
+    WEIGHT,
+    Finding,
+    Location,
+    RuleOutcome,
+    Severity,
+    Undecided,
+    Waived,
+)
 from colsel_lint.words import count
 
 NOT_FOR_THIS_PURPOSE = "off for this purpose"
+_LONGEST_CRASH_MESSAGE = 300  # characters
 
 
 @dataclass
@@ -31,7 +42,7 @@ class Judgement:
 
 
 class Fingerprints:
-    """Names findings so that the name survives edits elsewhere, and no two faults in a run share one."""
+    """Names each finding so that the name survives edits elsewhere, and no two faults in a run share one."""
 
     def __init__(self, anchored: Callable[[str], str] = str) -> None:
         self._seen: Counter[tuple[str, str | None]] = Counter()
@@ -40,12 +51,14 @@ class Fingerprints:
     def make(self, rule: str, subject: str, observation: Observation) -> str:
         path = self._anchored(observation.origin) if observation.origin else subject
         identity = json.dumps([rule, path, sorted(observation.columns), observation.key])
-        counted = identity, observation.origin and subject
-        self._seen[counted] += 1
-        return hashlib.sha256(f"{identity}{self._seen[counted]}".encode()).hexdigest()[:16]
+        # Equal identities are numbered. Each script that reaches a shared module counts anew, so that all of
+        # them give a fault in that module the same fingerprint.
+        counter = (identity, subject if observation.origin else None)
+        self._seen[counter] += 1
+        return hashlib.sha256(f"{identity}{self._seen[counter]}".encode()).hexdigest()[:16]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Context:
     """What the engine knows about a subject, and rules need not."""
 
@@ -54,7 +67,7 @@ class Context:
     anchor: str | None = None  # the path in fingerprints, if not the audit's
     home: Location | None = None  # where a finding with no location of its own is shown
     fingerprints: Fingerprints = field(default_factory=Fingerprints)
-    unjudged: str | None = None  # why no rule has anything to go on
+    skip_reason: str | None = None  # if no rule has anything to go on
 
 
 def run_rules(audit: Audit, context: Context | None = None, rules: Sequence[Rule] | None = None) -> Judgement:
@@ -63,122 +76,142 @@ def run_rules(audit: Audit, context: Context | None = None, rules: Sequence[Rule
     judgement = Judgement()
     for rule in [entry.rule for entry in catalogue().values()] if rules is None else rules:
         configured = configure(rule, audit.stance, context.policies)
-        reason = _why_not(rule, configured, context)
-        if reason is None:
-            _run(rule, configured, audit, context, judgement)
-        else:
+        if reason := _skip_reason(rule, configured, context):
             skipped = RuleOutcome(rule=rule.name, subject=audit.path, outcome="skipped", reason=reason)
             judgement.outcomes.append(replace(skipped, inapplicable=reason == NOT_FOR_THIS_PURPOSE))
+            continue
+        if context.request.progress:
+            context.request.progress(f"{audit.path}: {rule.name}", 0, 0)
+        run = _RuleRun(rule, configured, audit, context)
+        judgement.outcomes.append(run.execute())
+        judgement.findings += run.findings
+        judgement.waived += run.waived
     return judgement
 
 
 def describe_crash(error: Exception, redact: bool) -> str:
-    """Words for a fault of ours. COLSEL_LINT_TRACEBACK lets it through instead, for whoever is to mend it."""
+    """One line about a bug of ours. With COLSEL_LINT_TRACEBACK set, the error is raised instead."""
     if os.environ.get("COLSEL_LINT_TRACEBACK"):
         raise error
     if isinstance(error, MemoryError):
         return "ran out of memory; try --max-rows, or exclude columns"
     # Another library's message may quote a cell.
-    detail = "" if redact else without_folders(" ".join(str(error).split()))[:300]
+    detail = "" if redact else without_folders(" ".join(str(error).split()))[:_LONGEST_CRASH_MESSAGE]
     return f"{type(error).__name__}: {detail}".removesuffix(": ")
 
 
-def _why_not(rule: Rule, configured: Configured, context: Context) -> str | None:
+def _skip_reason(rule: Rule, configured: Configured, context: Context) -> str | None:
     request = context.request
     if rule.name in request.skip:
-        return "left out by --skip"
+        return f"{LEFT_OUT_BY} --skip"
     if request.only and rule.name not in request.only:
-        return "left out by --only"
+        return f"{LEFT_OUT_BY} --only"
     if configured.severity == "off":
-        return f"turned off in {configured.set_in}" if configured.set_in else NOT_FOR_THIS_PURPOSE
-    return context.unjudged
+        return f"{TURNED_OFF_IN} {configured.set_in}" if configured.set_in else NOT_FOR_THIS_PURPOSE
+    return context.skip_reason
 
 
-def _run(rule: Rule, configured: Configured, audit: Audit, context: Context, judgement: Judgement) -> None:
-    if context.request.progress:
-        context.request.progress(f"{audit.path}: {rule.name}", 0, 0)
-    findings: list[Finding] = []
-    waived: list[Waived] = []
-    reading: Reading | None = None
-    outcome: Outcome = "passed"
-    reason: str | None = None
-    inapplicable = False
-    try:
-        for item in rule.check(audit, configured.settings):
-            if isinstance(item, Reading):
-                reading = item
-                continue
-            if isinstance(item, ByColumn):
-                audit.by_column.append(item)
-                continue
-            finding = _finding(rule, item, configured, audit, context)
-            if waiver := audit.waivers.apply(finding):
-                waived.append(replace(waiver, location=_shareable(waiver.location, context.request.redact)))
-                audit.waived.append(finding)
-                continue
-            findings.append(finding)
-            audit.findings.append(finding)
-            for drop in item.drops:
-                audit.drops.setdefault(drop.column, replace(drop, rule=rule.name))
-            for name in item.undecided:
-                audit.undecided.setdefault(name, Undecided(name, item.message, rule.name))
-    except Skipped as skipped:
-        outcome, reason, inapplicable = "skipped", str(skipped), isinstance(skipped, Inapplicable)
-        if context.request.no_data and audit.measurements is None and reason == Audit.NO_TABLE:
-            reason = "left out by --no-data"
-    except InputError:
-        raise
-    except Exception as error:
-        outcome, reason = "crashed", describe_crash(error, context.request.redact)
+class _RuleRun:
+    """One rule on one audit. Each finding goes into the audit at once, so that the rule can build on it."""
 
-    if outcome == "passed" or inapplicable:
-        audit.waivers.note_judged(rule.name)
-    if outcome != "crashed" and any(finding.severity != "note" for finding in findings):
-        outcome = "failed"
-    elif outcome == "passed" and (findings or waived):
-        found = [count(len(findings), "note")] * bool(findings) + [count(len(waived), "waived finding")] * bool(waived)
-        reason = f"with {' and '.join(found)}"
+    def __init__(self, rule: Rule, configured: Configured, audit: Audit, context: Context) -> None:
+        self._rule = rule
+        self._configured = configured
+        self._audit = audit
+        self._context = context
+        self._redact = context.request.redact
+        self._reading: Reading | None = None
+        self.findings: list[Finding] = []
+        self.waived: list[Waived] = []
 
-    judgement.findings += findings
-    judgement.waived += waived
-    judgement.outcomes.append(
-        RuleOutcome(
+    def execute(self) -> RuleOutcome:
+        outcome = self._check()
+        if outcome.conclusive:
+            self._audit.waivers.note_judged(self._rule.name)
+        if outcome.outcome != "crashed" and any(finding.severity != "note" for finding in self.findings):
+            outcome = replace(outcome, outcome="failed")
+        elif outcome.outcome == "passed":
+            outcome = replace(outcome, reason=self._found_all_the_same())
+        if self._reading:
+            value, threshold = strict(self._reading.value), strict(self._reading.threshold)
+            outcome = replace(outcome, quantity=self._reading.quantity, value=value, threshold=threshold)
+        return replace(outcome, findings=len(self.findings), waived=len(self.waived))
+
+    def _check(self) -> RuleOutcome:
+        """Run the rule. The outcome says only how it ended: "passed" if it came to its end."""
+        audit = self._audit
+        outcome = RuleOutcome(rule=self._rule.name, subject=audit.path, outcome="passed")
+        try:
+            for item in self._rule.check(audit, self._configured.settings):
+                if isinstance(item, Reading):
+                    self._reading = item
+                elif isinstance(item, ByColumn):
+                    audit.by_column.append(item)
+                else:
+                    self._add(item)
+        except Skipped as skipped:
+            reason = str(skipped)
+            if self._context.request.no_data and reason == Audit.NO_TABLE:
+                reason = f"{LEFT_OUT_BY} --no-data"
+            return replace(outcome, outcome="skipped", reason=reason, inapplicable=isinstance(skipped, Inapplicable))
+        except InputError:
+            raise
+        except Exception as error:
+            return replace(outcome, outcome="crashed", reason=describe_crash(error, self._redact))
+        return outcome
+
+    def _add(self, observation: Observation) -> None:
+        audit, rule_name = self._audit, self._rule.name
+        finding = self._finding(observation)
+        if waived := audit.waivers.apply(finding):
+            self.waived.append(replace(waived, location=self._shareable(waived.location)))
+            audit.waived.append(finding)
+            return
+        self.findings.append(finding)
+        audit.findings.append(finding)
+        for drop in observation.drops:
+            audit.drops.setdefault(drop.column, replace(drop, rule=rule_name))
+        for name in observation.undecided:
+            audit.undecided.setdefault(name, Undecided(name, observation.message, rule_name))
+
+    def _finding(self, observation: Observation) -> Finding:
+        rule, audit, context = self._rule, self._audit, self._context
+        locations = observation.locations or (context.home or Location(audit.path),)
+        evidence = observation.evidence if self._redact else observation.evidence | observation.private
+        return Finding(
             rule=rule.name,
+            severity=self._severity(observation),
+            basis=observation.basis,
+            message=observation.message,
+            fix=observation.fix,
+            why=rule.why.pick(audit.stance),
+            measured=observation.measured,
             subject=audit.path,
-            outcome=outcome,
-            reason=reason,
-            inapplicable=inapplicable,
-            findings=len(findings),
-            waived=len(waived),
-            quantity=reading.quantity if reading else None,
-            value=strict(reading.value) if reading else None,
-            threshold=strict(reading.threshold) if reading else None,
+            columns=tuple(observation.columns),
+            locations=tuple(self._shareable(location) for location in locations),
+            fingerprint=context.fingerprints.make(rule.name, context.anchor or audit.path, observation),
+            evidence=strict(evidence),
+            size=strict(observation.size),
+            figures=shareable(observation.figures, self._redact),
         )
-    )
 
+    def _severity(self, observation: Observation) -> Severity:
+        assert self._configured.severity != "off"
+        limits: list[Severity] = [self._configured.severity, observation.at_most]
+        if observation.basis == "inferred":
+            limits.append("warning")
+        return min(limits, key=lambda severity: WEIGHT[severity])
 
-def _finding(rule: Rule, seen: Observation, configured: Configured, audit: Audit, context: Context) -> Finding:
-    assert configured.severity != "off"
-    caps: list[Severity] = [configured.severity, seen.at_most, "warning" if seen.basis == "inferred" else "error"]
-    locations = seen.locations or (context.home or Location(audit.path),)
-    redact = context.request.redact
-    return Finding(
-        rule=rule.name,
-        severity=min(caps, key=WEIGHT.__getitem__),
-        basis=seen.basis,
-        message=seen.message,
-        fix=seen.fix,
-        why=rule.why.pick(audit.stance),
-        measured=seen.measured,
-        subject=audit.path,
-        columns=tuple(seen.columns),
-        locations=tuple(_shareable(place, redact) for place in locations),
-        fingerprint=context.fingerprints.make(rule.name, context.anchor or audit.path, seen),
-        evidence=strict(seen.evidence if redact else {**seen.evidence, **seen.private}),
-        size=strict(seen.size),
-        figures=shareable(seen.figures, redact),
-    )
+    def _shareable(self, location: Location) -> Location:
+        if self._redact or not location.excerpt:
+            return replace(location, excerpt=None)
+        return replace(location, excerpt=without_quoted_folders(location.excerpt))
 
-
-def _shareable(place: Location, redact: bool) -> Location:
-    return replace(place, excerpt=without_quoted_folders(place.excerpt) if place.excerpt and not redact else None)
+    def _found_all_the_same(self) -> str | None:
+        """What a rule that passed has found, such as "with 2 notes"."""
+        found = []
+        if self.findings:
+            found.append(count(len(self.findings), "note"))
+        if self.waived:
+            found.append(count(len(self.waived), "waived finding"))
+        return f"with {' and '.join(found)}" if found else None

@@ -1,43 +1,31 @@
-"""One run: every input is checked on its own, so that a broken one hides nothing, and all goes into one record."""
+"""One run of the linter. Each input is checked on its own, so that a broken one hides nothing about the others."""
 
-import platform
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from colsel_lint import __version__
-from colsel_lint.engine import baseline, coverage, sources
+from colsel_lint.engine import coverage, sources
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.catalogue import catalogue, require_rules
-from colsel_lint.engine.paths import Paths, absolute, without_folders
+from colsel_lint.engine.paths import Paths, absolute
 from colsel_lint.engine.projects import Project, Projects
+from colsel_lint.engine.record_builder import RecordBuilder
 from colsel_lint.engine.request import Request
 from colsel_lint.engine.rule import Rule
-from colsel_lint.engine.run import Context, Fingerprints, Judgement, describe_crash, run_rules
+from colsel_lint.engine.run import Context, Fingerprints, Judgement, run_rules
 from colsel_lint.engine.settings import validated
 from colsel_lint.engine.sources import Source
 from colsel_lint.engine.subjects import Gathered, Gatherer, hash_file
 from colsel_lint.engine.table_summary import summarise_table
 from colsel_lint.engine.waivers import Tracked, Waivers
 from colsel_lint.errors import InputError
-from colsel_lint.plan.plan import Plan
-from colsel_lint.result import (
-    REVIEWS_WAIVERS,
-    WEIGHT,
-    Finding,
-    Input,
-    Location,
-    Problem,
-    Record,
-    Subject,
-    TableSummary,
-    Verdict,
-)
+from colsel_lint.result import REVIEWS_WAIVERS, Record, Subject, Unchecked
 
-_LIBRARIES = {"sklearn": "scikit-learn"} | {name: name for name in ("numpy", "pandas", "pyarrow", "scipy")}
+if TYPE_CHECKING:
+    from colsel_lint.plan.plan import Plan
 
 
 class Session:
@@ -46,57 +34,44 @@ class Session:
         self.request = request
         self.paths = Paths()
         self.last: Gathered | None = None  # the latest subject, with its measurements and advised drops
-        self._searched: list[Path] = []  # folders that this run covers whole
+        self._searched: list[Path] = []  # the folders that this run covers whole
         self._gatherer = Gatherer(request, self.paths, self._searched)
         self._projects = Projects(self.paths)
         self._fingerprints = Fingerprints(self.paths.anchored)
-        self._judgement = Judgement()
-        self._subjects: list[Subject] = []
-        self._plain_modules: set[str] = set()  # that a folder or the hook brought along
-        self._traced_through: set[str] = set()  # the modules and stages behind the scores of other scripts
-        self._tables: list[TableSummary] = []
-        self._inputs: dict[Input, None] = {}
-        self._problems: dict[Problem, None] = {}
+        self._results = RecordBuilder(request, self.paths)
 
     def run(self, targets: Sequence[Any], old: Record | None = None) -> Record:
         """Check `targets`, or with none the plans below the current folder, and compare with the baseline `old`."""
-        found = self._find(targets)
-        if self.request.data is not None and found and not any(source.kind == "plan" for source in found):
+        found = self._find_changed(targets) if self.request.changed else self._find(targets)
+        plans = [source for source in found if source.kind == "plan"]
+        if self.request.data is not None and found and not plans:
             raise InputError("--data stands in for a plan's table, and no plan was given")
-
         scripts = [source.target for source in found if source.kind == "code"]
         if scripts:
             self._gatherer.tracer.expect(scripts)
-        with_plan = self._check_plans([source for source in found if source.kind == "plan"], targets, scripts)
+
+        changed = [*map(absolute, targets), *scripts] if self.request.changed else None
+        checked_with_plan = self._check_plans(plans, changed)
         for source in found:
-            with self._guard(source.shown):
+            with self._results.catching(source.shown):
                 if source.kind == "table":
-                    self._judge(self._gatherer.table(source))
-                elif source.kind == "code" and source.shown not in with_plan:
+                    self._check(self._gatherer.table(source))
+                elif source.shown in checked_with_plan:
+                    continue  # checking it alone too would report everything twice
+                elif source.kind == "code":
                     self._check_script(source)
-                elif source.kind == "foreign" and source.shown not in with_plan:
-                    self._list_foreign(source)
+                elif source.kind == "foreign":
+                    self._list_foreign_code(source)
         return self._finish(old)
 
     def judge(self, subjects: Iterable[Callable[[], Gathered]], shown: str, old: Record | None = None) -> Record:
-        """Check subjects that the caller gathers, such as those of the watched program `shown`."""
+        """Check subjects that the caller loads, such as those of the watched program `shown`."""
         for gather in subjects:
-            with self._guard(shown):
-                self._judge(gather())
+            with self._results.catching(shown):
+                self._check(gather())
         return self._finish(old)
 
-    def _finish(self, old: Record | None) -> Record:
-        for project in self._projects.used():
-            with self._guard(project.shown):
-                self._review(project)
-        return self._record(old)
-
     def _find(self, targets: Sequence[Any]) -> list[Source]:
-        if self.request.changed:
-            scripts = [path for path in map(absolute, targets) if sources.is_foreign(path) and path.is_file()]
-            scripts += self._gatherer.tracer.affected_by([absolute(target) for target in targets])
-            plans = sources.plans_below(Path.cwd(), self.paths)
-            return [*plans, *(sources.file_source(path, self.paths) for path in scripts)]
         if not targets:
             self._searched.append(Path.cwd())
             if plans := sources.plans_below(Path.cwd(), self.paths):
@@ -107,206 +82,159 @@ class Session:
             )
         found: dict[object, Source] = {}
         for target in targets:
-            with self._guard(None):
+            with self._results.catching(None):
                 for source in sources.expand(target, self.paths):
-                    found.setdefault(id(target) if source.shown == sources.FRAME else source.shown, source)
+                    identity = id(target) if source.shown == sources.FRAME else source.shown
+                    found.setdefault(identity, source)
                 if sources.is_path(target) and Path(target).is_dir():
                     self._searched.append(absolute(target))
         return list(found.values())
 
-    def _check_plans(self, found: Sequence[Source], targets: Sequence[Any], scripts: Sequence[Path]) -> set[str]:
-        """Returns the scripts that were checked with a plan. Checking them alone too would say everything twice."""
-        changed = [*map(absolute, targets), *scripts] if self.request.changed else None
-        plans = [plan for source in found if (plan := self._load_plan(source, changed))]
+    def _find_changed(self, targets: Sequence[Any]) -> list[Source]:
+        """Every plan, to be sorted out once it is loaded, and the scripts that the changed files affect."""
+        changed = [absolute(target) for target in targets]
+        scripts = [path for path in changed if sources.is_foreign(path) and path.is_file()]
+        scripts += self._gatherer.tracer.affected_by(changed)
+        plans = sources.plans_below(Path.cwd(), self.paths)
+        return [*plans, *(sources.file_source(path, self.paths) for path in scripts)]
+
+    def _check_plans(self, found: Sequence[Source], changed: Sequence[Path] | None) -> set[str]:
+        """Check the plans, or those that the `changed` files touch. Returns the scripts that they name."""
+        plans = []
+        for source in found:
+            with self._results.catching(source.shown):
+                if plan := _load_plan(source, changed):
+                    plans.append(plan)
+        # Plans that share a table follow each other, so that it is read once.
         plans.sort(key=lambda plan: (str(plan.data and absolute(plan.data.target)), sorted(plan.roles.categorical)))
-        with_plan: set[str] = set()
+
+        scripts: set[str] = set()
         for plan in plans:
-            with self._guard(plan.shown):
+            with self._results.catching(plan.shown):
                 gathered = self._gatherer.plan(plan)
-                self._judge(gathered)
-                with_plan.update(workflow.path for workflow in gathered.audit.code)
+                self._check(gathered)
+                scripts.update(workflow.path for workflow in gathered.audit.code)
                 for source in gathered.foreign:
-                    with_plan.add(source.shown)
-                    self._list_foreign(source)
-        return with_plan
+                    scripts.add(source.shown)
+                    self._list_foreign_code(source)
+        return scripts
 
     def _check_script(self, source: Source) -> None:
         gathered = self._gatherer.script(source)
-        self._judge(gathered)
-        self._traced_through.update(file for code in gathered.audit.code if code.evaluations for file in code.files)
+        self._check(gathered)
+        for workflow in gathered.audit.code:
+            if workflow.evaluations:
+                self._results.traced_modules.update(workflow.files)
         if not source.named and coverage.is_plain_module(gathered):
-            self._plain_modules.add(source.shown)
+            self._results.plain_modules.add(source.shown)
 
-    def _list_foreign(self, source: Source) -> None:
+    def _list_foreign_code(self, source: Source) -> None:
         language = sources.LANGUAGES[source.target.suffix.lower()]
-        self._inputs[hash_file(source.target, source.shown, "code")] = None
-        reason = f"{language} code is not read; declare its steps in a plan, and check the table that it makes"
-        self._subjects.append(Subject(path=source.shown, kind="code", unchecked=reason))
+        subject = Subject(
+            path=source.shown,
+            kind="code",
+            unchecked=f"{language} code is not read",
+            remedy="declare its steps in a plan, and check the table that it makes",
+        )
+        self._results.add_inputs([hash_file(source.target, source.shown, "code")])
+        self._results.subjects.append(subject)
         if language == "SQL" and not source.named:  # most projects hold some that has nothing to do with a model
-            self._plain_modules.add(source.shown)
+            self._results.plain_modules.add(source.shown)
 
-    def _load_plan(self, source: Source, changed: Sequence[Path] | None) -> Plan | None:
-        from colsel_lint.plan.file.load import load_plan
-
-        with self._guard(source.shown):
-            try:
-                plan = load_plan(source.target, source.shown)
-            except InputError:
-                # A plan that is broken, but no part of this commit, must not block it.
-                if changed is None or source.target in changed:
-                    raise
-                return None
-            if changed is None or sources.touches(plan, changed):
-                validated(plan.policy)
-                return plan
-        return None
-
-    def _judge(self, gathered: Gathered) -> None:
+    def _check(self, gathered: Gathered) -> None:
+        project = self._projects.over(self.paths.files.get(gathered.audit.path))
+        gathered.audit.waivers = self._waivers(gathered, project)
+        rules = [entry.rule for entry in catalogue().values()]
+        if gathered.kind == "code":
+            rules = [rule for rule in rules if rule.judges_code]
         with gathered.algebra_threads():
-            judgement = self._apply_rules(gathered)
+            judgement = self._run_rules(gathered, project, rules)
+            if project:
+                self._note_tried_waivers(project, gathered.audit, judgement)
             self._summarise(gathered, coverage.why_unchecked(gathered, judgement.outcomes))
         self.last = gathered
 
-    def _apply_rules(self, gathered: Gathered) -> Judgement:
-        audit, plan, files = gathered.audit, gathered.plan, self.paths.files
-        project = self._projects.over(files.get(audit.path))
-        table = audit.measurements.table if audit.measurements else None
-        audit.waivers = Waivers(
-            own=[
-                *(Tracked(waiver, files) for waiver in (plan.policy.waivers if plan else ())),
-                *(Tracked.from_comment(comment, files) for workflow in audit.code for comment in workflow.waivers),
-            ],
+    def _waivers(self, gathered: Gathered, project: Project | None) -> Waivers:
+        audit, files = gathered.audit, self.paths.files
+        in_plan = [Tracked(waiver, files) for waiver in gathered.plan.policy.waivers] if gathered.plan else []
+        in_code = [Tracked.from_comment(comment, files) for workflow in audit.code for comment in workflow.waivers]
+        return Waivers(
+            own=[*in_plan, *in_code],
             project=project.waivers if project else (),
-            data_path=table.path if table else None,
+            data_path=audit.measurements.table.path if audit.measurements else None,
             known_rules=catalogue(),
         )
-        rules = [entry.rule for entry in catalogue().values() if gathered.kind != "code" or entry.rule.judges_code]
-        judgement = self._run_rules(gathered, project, rules)
-        if project:
-            shown = [audit.path, *([table.path] if table else []), *(workflow.path for workflow in audit.code)]
-            whole = any(project.file.is_relative_to(folder) for folder in self._searched)
-            for outcome in judgement.outcomes:
-                if outcome.conclusive:
-                    project.note_judged(outcome.rule, shown, table.columns if table else (), whole)
-        return judgement
-
-    def _summarise(self, gathered: Gathered, unchecked: str | None) -> None:
-        audit = gathered.audit
-        for error in gathered.unread:
-            self._note_problem(error)
-        subject = Subject(path=audit.path, kind=gathered.kind)
-        with self._guard(audit.path):  # the findings stand even if what follows them fails
-            if audit.measurements:
-                self._tables.append(summarise_table(audit, in_depth=self.request.provenance))
-            subject = gathered.subject()
-            if self.request.provenance:
-                self._inputs.update((item, None) for inputs in gathered.inputs for item in inputs())
-        self._subjects.append(replace(subject, unchecked=unchecked))
 
     def _run_rules(self, gathered: Gathered, project: Project | None, rules: Sequence[Rule]) -> Judgement:
         audit = gathered.audit
-        traced = any(workflow.fits or workflow.evaluations for workflow in audit.code)
+        is_traced = any(workflow.fits or workflow.evaluations for workflow in audit.code)
         context = Context(
             request=self.request,
             policies=[holder.policy for holder in (project, gathered.plan) if holder],
             anchor=self.paths.anchored(audit.path),
             home=gathered.home,
             fingerprints=self._fingerprints,
-            unjudged=coverage.NOTHING_TRACED if gathered.kind == "code" and not traced else None,
+            skip_reason=coverage.NOTHING_TRACED if gathered.kind == "code" and not is_traced else None,
         )
         judgement = run_rules(audit, context, rules)
-        self._judgement.findings += judgement.findings
-        self._judgement.waived += judgement.waived
-        self._judgement.outcomes += judgement.outcomes
+        self._results.add_judgement(judgement)
         return judgement
 
-    def _review(self, project: Project) -> None:
+    def _note_tried_waivers(self, project: Project, audit: Audit, judgement: Judgement) -> None:
+        checked_paths = [audit.path, *(workflow.path for workflow in audit.code)]
+        columns: list[str] = []
+        if audit.measurements:
+            checked_paths.append(audit.measurements.table.path)
+            columns += audit.measurements.table.columns
+        covers_project = any(project.file.is_relative_to(folder) for folder in self._searched)
+        for outcome in judgement.outcomes:
+            if outcome.conclusive:
+                project.note_judged(outcome.rule, checked_paths, columns, covers_project)
+
+    def _summarise(self, gathered: Gathered, unchecked: Unchecked | None) -> None:
+        audit, results = gathered.audit, self._results
+        for error in gathered.unread:
+            results.add_problem(error)
+        subject = Subject(path=audit.path, kind=gathered.kind)
+        with results.catching(audit.path):  # the findings stand even if this fails
+            if audit.measurements:
+                results.tables.append(summarise_table(audit, in_depth=self.request.provenance))
+            subject = gathered.subject()
+            if self.request.provenance:
+                for hashed_inputs in gathered.inputs:
+                    results.add_inputs(hashed_inputs())
+        if unchecked:
+            subject = replace(subject, unchecked=unchecked.reason, remedy=unchecked.remedy)
+        results.subjects.append(subject)
+
+    def _finish(self, old: Record | None) -> Record:
+        for project in self._projects.used():
+            with self._results.catching(project.shown):
+                self._review_waivers(project)
+        return self._results.build(old)
+
+    def _review_waivers(self, project: Project) -> None:
         """Project-wide waivers are judged last, when every subject has had its chance to use them."""
         if self.request.provenance:
-            self._inputs[hash_file(project.file, project.shown, "plan")] = None
+            self._results.add_inputs([hash_file(project.file, project.shown, "plan")])
         project.note_missing_paths()
-        audit = Audit(path=project.shown, waivers=Waivers(own=project.waivers, known_rules=catalogue()))
-        if project.waivers and self._subjects:
+        if project.waivers and self._results.subjects:
+            audit = Audit(path=project.shown, waivers=Waivers(own=project.waivers, known_rules=catalogue()))
             self._run_rules(Gathered("project", audit), project, [catalogue()[REVIEWS_WAIVERS].rule])
-            self._subjects.append(Subject(path=project.shown, kind="project"))
-
-    @contextmanager
-    def _guard(self, shown: str | None) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            self._note_problem(error)
-        except OSError as error:
-            name = self.paths.show(error.filename) if isinstance(error.filename, str) else shown
-            self._note_problem(InputError(f"cannot be read: {error.strerror or without_folders(str(error))}", name))
-        except Exception as error:
-            self._note_problem(InputError(f"could not be checked: {describe_crash(error, self.request.redact)}", shown))
-
-    def _note_problem(self, error: InputError) -> None:
-        if self.request.redact and error.quoted:
-            error = InputError(error.problem.replace(error.quoted, "‹withheld›", 1), error.path, error.line)
-        location = Location(error.path, error.line or 1) if error.path else None
-        self._problems[Problem(without_folders(str(error)), location, error)] = None
-
-    def _record(self, old: Record | None) -> Record:
-        request, judgement = self.request, self._judgement
-        shown_baseline = self.paths.show(request.baseline) if request.baseline else None
-        if shown_baseline and request.provenance:
-            self._inputs[hash_file(self.paths.files[shown_baseline], shown_baseline, "baseline")] = None
-        record = Record(
-            version=__version__,
-            verdict="incomplete",
-            fail_on=request.fail_on,
-            subjects=self._final_subjects(),
-            inputs=tuple(self._inputs),
-            searches=tuple(dict.fromkeys(self.paths.searches)),
-            findings=tuple(_ranked(judgement.findings)),
-            waived=tuple({waived.finding.fingerprint: waived for waived in judgement.waived}.values()),
-            rules=tuple(judgement.outcomes),
-            tables=tuple(self._tables),
-            problems=tuple(self._problems),
-            baseline=shown_baseline,
-            redacted=request.redact,
-            measured=request.measure,
-            seed=request.seed,
-            libraries=_library_versions() if request.provenance else {},
-            files=dict(self.paths.files),
-        )
-        if old:
-            record = baseline.compare(record, old)
-        return replace(record, verdict=_verdict(record))
-
-    def _final_subjects(self) -> tuple[Subject, ...]:
-        """A module with nothing to judge is no gap in a project whose other files were judged."""
-        if not any(outcome.is_check for outcome in self._judgement.outcomes):
-            return tuple(self._subjects)
-        subjects = []
-        for subject in self._subjects:
-            if subject.path in self._plain_modules and subject.unchecked:
-                remarks = () if subject.path in self._traced_through else (subject.unchecked.partition(";")[0],)
-                subject = replace(subject, unchecked=None, not_checked=remarks)
-            subjects.append(subject)
-        return tuple(subjects)
+            self._results.subjects.append(Subject(path=project.shown, kind="project"))
 
 
-def _ranked(findings: Sequence[Finding]) -> Iterable[Finding]:
-    """The heaviest first. A fault that several scripts reach is given once."""
-    distinct: dict[str, Finding] = {}
-    for finding in sorted(findings, key=lambda one: (-WEIGHT[one.severity], one.leak_rank)):
-        distinct.setdefault(finding.fingerprint, finding)
-    return distinct.values()
+def _load_plan(source: Source, changed: Sequence[Path] | None) -> Plan | None:
+    """None for a plan that the `changed` files do not touch."""
+    from colsel_lint.plan.load import load_plan
 
-
-def _verdict(record: Record) -> Verdict:
-    if record.problems or any(outcome.outcome == "crashed" for outcome in record.rules):
-        return "incomplete"
-    if any(finding.fails(record.fail_on) for finding in record.findings):
-        return "fail"
-    if not record.subjects or any(subject.unchecked for subject in record.subjects):
-        return "unchecked"
-    return "pass"
-
-
-def _library_versions() -> dict[str, str]:
-    loaded = {name: sys.modules[module].__version__ for module, name in _LIBRARIES.items() if module in sys.modules}
-    return {"python": platform.python_version(), **loaded}
+    try:
+        plan = load_plan(source.target, source.shown)
+    except InputError:
+        if changed is None or source.target in changed:
+            raise
+        return None  # a broken plan that is no part of this commit must not block it
+    if changed is not None and not sources.touches(plan, changed):
+        return None
+    validated(plan.policy)
+    return plan

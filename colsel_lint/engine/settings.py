@@ -1,8 +1,7 @@
 """A rule's severity and thresholds for one subject: the rule's own, then the project's, then the plan's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from colsel_lint.engine.catalogue import catalogue, require_rules
 from colsel_lint.engine.rule import Rule, Settings, Stance
@@ -12,8 +11,7 @@ from colsel_lint.plan.values import Parameter
 from colsel_lint.result import Severity
 
 
-@dataclass(frozen=True)
-class Configured:
+class Configured(NamedTuple):
     severity: Severity | Literal["off"]
     settings: Settings
     set_in: str | None = None  # the file that set the severity
@@ -52,5 +50,10 @@ def validated(policy: Policy) -> Policy:
 def _read(rule: Rule, name: str, value: Any) -> Any:
     """A setting must be of the kind of its default."""
     default = rule.settings[name].default
-    kind = "text" if isinstance(default, str) else "names" if isinstance(default, tuple | list) else "number"
+    if isinstance(default, str):
+        kind = "text"
+    elif isinstance(default, tuple | list):
+        kind = "names"
+    else:
+        kind = "number"
     return Parameter("A setting of the rule", kind).read(name, value)

@@ -1,16 +1,20 @@
 """Sorts what users named into plans, code and tables."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from colsel_lint.engine.paths import Paths, absolute, is_url, takes_in
 from colsel_lint.errors import InputError
-from colsel_lint.plan.plan import Plan
 from colsel_lint.result import Search
 from colsel_lint.table.addresses import format_of
+
+if TYPE_CHECKING:
+    from colsel_lint.plan.plan import Plan
 
 PLAN_NAMES = ("colsel.toml", "*.colsel.toml")
 CODE_NAMES = ("*.py", "*.ipynb", "*.qmd", "*.md")  # Markdown only if Jupytext wrote it
@@ -86,7 +90,11 @@ def code_of(plan: Plan, paths: Paths) -> list[Path]:
     files: list[Path] = []
     for named in plan.code:
         path = absolute(named.target)
-        found = _find(path, (*CODE_NAMES, *FOREIGN_NAMES), paths) if path.is_dir() else [path] * path.exists()
+        found = []
+        if path.is_dir():
+            found = _find(path, (*CODE_NAMES, *FOREIGN_NAMES), paths)
+        elif path.exists():
+            found = [path]
         if not found:
             raise InputError(f"no script or notebook at {named.shown}", named.location.path, named.location.line)
         files += found
@@ -104,11 +112,11 @@ def named_by(plan: Plan) -> list[Path]:
 def touches(plan: Plan, changed: Sequence[Path]) -> bool:
     """Whether one of the changed files is the plan, something that it names, or settings that it is under."""
     places = [plan.path, *named_by(plan)]
-    return any(
-        (file.name == "pyproject.toml" and plan.path.is_relative_to(file.parent))
-        or any(takes_in(place, file) for place in places)
-        for file in changed
-    )
+    for file in changed:
+        holds_settings = file.name == "pyproject.toml" and plan.path.is_relative_to(file.parent)
+        if holds_settings or any(takes_in(place, file) for place in places):
+            return True
+    return False
 
 
 def is_foreign(path: Path) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,9 +19,7 @@ from colsel_lint.engine.request import Request
 from colsel_lint.engine.sources import Source, code_of, file_source, is_foreign, named_by, table_source
 from colsel_lint.errors import InputError, MissingFile
 from colsel_lint.figures import shareable
-from colsel_lint.plan.formula import roles_from_formula
-from colsel_lint.plan.procedure_description import describe_procedure
-from colsel_lint.plan.roles import Roles
+from colsel_lint.plan.roles import SINGLE_COLUMN_ROLES, Roles
 from colsel_lint.plan.workflow import Workflow
 from colsel_lint.result import Experiment, Input, Location, Subject, SubjectKind
 from colsel_lint.words import Words
@@ -31,7 +29,7 @@ if TYPE_CHECKING:
     from colsel_lint.engine.tables import Tables
     from colsel_lint.plan.plan import Plan
 
-WIDE = 500  # columns
+_FEWEST_COLUMNS_FOR_BLAS_THREADS = 500
 
 
 @dataclass
@@ -50,22 +48,29 @@ class Gathered:
         return self.plan.data.location if self.plan and self.plan.data else Location(self.audit.path)
 
     def algebra_threads(self) -> AbstractContextManager[object]:
-        """Batches of rows already run on threads. Below a few hundred columns, BLAS's own only wait for each other,
-        which on a busy machine tripled the time of a check."""
-        if self.audit.measurements is None or len(self.audit.measurements.table.columns) >= WIDE:
+        """Limits BLAS to one thread on a narrow table.
+
+        Batches of rows already run on threads. With small matrices BLAS's own threads only wait for each other,
+        which can triple the time of a check on a busy machine.
+        """
+        measurements = self.audit.measurements
+        if measurements is None or len(measurements.table.columns) >= _FEWEST_COLUMNS_FOR_BLAS_THREADS:
             return nullcontext()
         from threadpoolctl import threadpool_limits
 
         limit: AbstractContextManager[object] = threadpool_limits(1, user_api="blas")
         return limit
 
+    def untraced(self) -> list[str]:
+        """The parts of the code that could not be followed."""
+        if self.kind == "code":
+            return [reason for workflow in self.audit.code for reason in workflow.not_checked]
+        return [f"{workflow.path}: {reason}" for workflow in self.audit.code for reason in workflow.not_checked]
+
     def subject(self) -> Subject:
-        """To be asked after the rules, since the experiments build on the drops that they advise."""
+        """The entry for the result. Ask after the rules, since the experiments build on the drops that they advise."""
         audit, procedure = self.audit, self.audit.procedure
-        not_checked = [*(procedure.not_checked if procedure else ())]
-        for workflow in audit.code:
-            prefix = "" if self.kind == "code" else f"{workflow.path}: "
-            not_checked += [prefix + reason for reason in workflow.not_checked]
+        not_checked = [*(procedure.not_checked if procedure else ()), *self.untraced()]
         fitted_model = audit.fit.model.name if audit.fit else None
         return Subject(
             path=audit.path,
@@ -73,7 +78,7 @@ class Gathered:
             purpose=audit.purpose,
             target=audit.roles.target,
             model=procedure.model.name if procedure and procedure.model else fitted_model,
-            declared=(*describe_model(audit), *(describe_procedure(procedure) if procedure else ())),
+            declared=(*describe_model(audit), *(procedure.describe() if procedure else ())),
             traced=tuple(line for workflow in audit.code for line in _traced(workflow)),
             not_checked=tuple(not_checked),
             experiments=tuple(self._experiments()),
@@ -133,7 +138,9 @@ class Gatherer:
         named = named_by(plan)
         for path in named:
             self._paths.show(path)  # read or not, it is an input that no output may overwrite
-        data = self._request.data if self._request.data is not None else plan.data and plan.data.target
+        data = self._request.data
+        if data is None and plan.data:
+            data = plan.data.target
         if data is not None and not self._request.no_data:
             try:
                 self._add_data(gathered, table_source(data, self._paths))
@@ -144,7 +151,8 @@ class Gatherer:
         if code:
             self.tracer.expect(path for path in code if not is_foreign(path))
         for path in code:
-            if (script := file_source(path, self._paths)).kind == "foreign":
+            script = file_source(path, self._paths)
+            if script.kind == "foreign":
                 gathered.foreign.append(replace(script, named=path in named))
                 continue
             try:
@@ -157,36 +165,17 @@ class Gatherer:
         request = self._request
         procedure = plan.procedure if plan else None
         if request.estimator is not None:
-            from colsel_lint.plan.live.estimator import read_estimator
+            from colsel_lint.plan.estimator import read_estimator
 
             procedure = read_estimator(request.estimator, request.cv, request.groups, metric=request.scoring)
-        roles = plan.roles if plan else Roles()
-        if request.formula:
-            roles = replace(roles, target=None, features=None)
-        audit = Audit(
+        return Audit(
             path=shown,
             purpose=request.purpose or (plan.purpose if plan else "predict"),
             model_family=procedure.model_family if procedure else None,
-            roles=replace(
-                roles,
-                target=roles.target if request.target is None else request.target,
-                group=roles.group if request.group is None else request.group,
-                time=roles.time if request.time is None else request.time,
-                formula=request.formula or roles.formula,
-                weights=request.weights or roles.weights,
-                offset=request.offset or roles.offset,
-                event=request.event or roles.event,
-                positive=roles.positive if request.positive is None else request.positive,
-                force=(*roles.force, *request.force),
-                exclude=(*roles.exclude, *request.exclude),
-                categorical=(*roles.categorical, *request.categorical),
-                keep=(*roles.keep, *request.keep),
-            ),
+            roles=_with_formula(_requested_roles(plan.roles if plan else Roles(), request)),
             words=Words(request.redact),
             procedure=procedure,
         )
-        audit.roles = roles_from_formula(audit.roles)
-        return audit
 
     def _add_code(self, gathered: Gathered, path: Path, named: bool) -> None:
         workflow = self.tracer.workflow(path, named=named)
@@ -201,14 +190,16 @@ class Gatherer:
         from colsel_lint.table.options import ReadOptions
 
         request, audit, plan = self._request, gathered.audit, gathered.plan
-        tables = self._tables = self._tables or Tables(request)
+        if self._tables is None:
+            self._tables = Tables(request)
+        tables = self._tables
         options = read_options(plan.read if plan else ReadOptions(), request.read, self._paths)
         opened = tables.open(source, options, audit.roles.categorical)
         gathered.inputs.append(opened.inputs)
         require_columns(request, opened.table)
         if plan:
             plan.check_columns(opened.table.columns)
-        audit.roles = roles_from_formula(audit.roles, opened.table.columns)
+        audit.roles = _with_formula(audit.roles, opened.table.columns)
         require_usable_target(opened.table, audit.roles.target)
         audit.measurements = opened.measurements(audit.roles)
 
@@ -228,6 +219,30 @@ class Gatherer:
             from colsel_lint.engine.measuring import experiments_on
 
             audit.lab = experiments_on(audit, request, source.target)
+
+
+def _requested_roles(planned: Roles, request: Request) -> Roles:
+    """The plan's roles. An option replaces a single column, and adds to a list."""
+    if request.formula:
+        planned = replace(planned, target=None, features=None)
+    single = {name: getattr(request, name) for name in (*SINGLE_COLUMN_ROLES, "formula", "positive")}
+    return replace(
+        planned,
+        **{name: value for name, value in single.items() if value is not None},
+        force=(*planned.force, *request.force),
+        exclude=(*planned.exclude, *request.exclude),
+        categorical=(*planned.categorical, *request.categorical),
+        keep=(*planned.keep, *request.keep),
+    )
+
+
+def _with_formula(roles: Roles, columns: Collection[str] | None = None) -> Roles:
+    """The roles, with the target and the features that their formula gives."""
+    if not roles.formula:
+        return roles
+    from colsel_lint.plan.formula import roles_from_formula
+
+    return roles_from_formula(roles, columns)
 
 
 def hash_file(path: Path, shown: str, role: Literal["data", "plan", "code", "baseline"]) -> Input:

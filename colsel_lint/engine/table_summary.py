@@ -27,12 +27,11 @@ def summarise_table(audit: Audit, in_depth: bool) -> TableSummary:
             sign = one.sign and one.sign * direction
             measured[name] |= {"strength": strict(one.value), "strength_measure": one.measure, "sign": sign}
     overview = audit.data.correlation_overview() if in_depth else None
-    is_sampled = summary.rows < summary.total_rows
     dropped = {drop.column for drop in summary.drops}
     return replace(
         summary,
         columns=tuple(replace(one, **measured[one.name]) if one.name in measured else one for one in summary.columns),
         undecided=tuple(one for one in audit.undecided.values() if one.column not in dropped),
-        limits=(*summary.limits, _SAMPLED) if is_sampled and audit.roles.target else summary.limits,
+        limits=(*summary.limits, _SAMPLED) if summary.is_sampled and audit.roles.target else summary.limits,
         figures=(overview,) if overview else (),
     )

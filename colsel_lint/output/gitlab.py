@@ -4,8 +4,9 @@ import hashlib
 import json
 from typing import Any
 
-from colsel_lint.output.anchors import anchor, details
-from colsel_lint.output.wording import harmless, troubles, unchecked
+from colsel_lint.output import not_checked
+from colsel_lint.output.annotations import anchor, details
+from colsel_lint.output.plain_text import escape_controls
 from colsel_lint.result import Location, Record
 
 _SEVERITIES = {"error": "major", "warning": "minor", "note": "info"}
@@ -13,9 +14,12 @@ _SEVERITIES = {"error": "major", "warning": "minor", "note": "info"}
 
 def render_gitlab(record: Record) -> str:
     issues = []
-    for severity, gaps in (("blocker", troubles(record)), ("minor", unchecked(record))):
-        for location, text in gaps:
-            message = harmless(text)
+    for severity, notices in (
+        ("blocker", not_checked.failures(record)),
+        ("minor", not_checked.unchecked_inputs(record)),
+    ):
+        for location, text in notices:
+            message = escape_controls(text)
             fingerprint = hashlib.sha256(message.encode()).hexdigest()[:16]
             issues.append(_issue(record, "not-checked", severity, message, fingerprint, location or Location(".")))
     for finding in record.findings:

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from colsel_lint.output.anchors import details
-from colsel_lint.output.wording import harmless, place, unchecked
+from colsel_lint.output import not_checked
+from colsel_lint.output.annotations import details
+from colsel_lint.output.plain_text import escape_controls, place
 from colsel_lint.result import Finding, Record, RuleOutcome
 
 
@@ -19,29 +20,33 @@ def render_junit(record: Record) -> str:
         suites[outcome.subject].append(_case(record, outcome, findings[outcome.subject, outcome.rule]))
     for problem in record.problems:
         path = problem.location.path if problem.location else "colsel-lint"
-        case = Element("testcase", classname=harmless(path), name=f"not checked: {harmless(problem.message)}")
-        SubElement(case, "error", message=harmless(problem.message)).text = harmless(problem.message)
+        case = Element(
+            "testcase", classname=escape_controls(path), name=f"not checked: {escape_controls(problem.message)}"
+        )
+        SubElement(case, "error", message=escape_controls(problem.message)).text = escape_controls(problem.message)
         suites[path].append(case)
-    for location, message in unchecked(record):
-        case = Element("testcase", classname=harmless(location.path), name="not checked")
-        SubElement(case, "skipped", message=harmless(message))
+    for location, message in not_checked.unchecked_inputs(record):
+        case = Element("testcase", classname=escape_controls(location.path), name="not checked")
+        SubElement(case, "skipped", message=escape_controls(message))
         suites[location.path].append(case)
 
     root = Element("testsuites", _counts([case for cases in suites.values() for case in cases]), name="colsel-lint")
     for path, cases in suites.items():
-        SubElement(root, "testsuite", _counts(cases), name=harmless(path)).extend(cases)
+        SubElement(root, "testsuite", _counts(cases), name=escape_controls(path)).extend(cases)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
 def _case(record: Record, outcome: RuleOutcome, findings: Sequence[Finding]) -> Element:
-    """A case fails exactly when it closes the gate. Lighter and known findings go into its output."""
-    case = Element("testcase", classname=harmless(outcome.subject), name=outcome.rule, file=harmless(outcome.subject))
-    reason = harmless(outcome.reason or "")
+    """A case fails exactly when it fails the check. Less severe and known findings go into its output."""
+    case = Element(
+        "testcase", classname=escape_controls(outcome.subject), name=outcome.rule, file=escape_controls(outcome.subject)
+    )
+    reason = escape_controls(outcome.reason or "")
     failing = [finding for finding in findings if finding.fails(record.fail_on)]
     if failing:
         first = failing[0]
-        SubElement(case, "failure", message=harmless(first.message), type=first.severity).text = _listed(failing)
+        SubElement(case, "failure", message=escape_controls(first.message), type=first.severity).text = _listed(failing)
     if outcome.outcome == "crashed":
         SubElement(case, "error", message=reason).text = reason
     elif outcome.outcome == "skipped":
@@ -53,7 +58,7 @@ def _case(record: Record, outcome: RuleOutcome, findings: Sequence[Finding]) -> 
 
 def _listed(findings: Sequence[Finding]) -> str:
     return "\n\n".join(
-        "\n".join([f"{finding.severity}: {harmless(place(finding.locations[0]))}", *details(finding)])
+        "\n".join([f"{finding.severity}: {escape_controls(place(finding.locations[0]))}", *details(finding)])
         for finding in findings
     )
 

@@ -23,13 +23,15 @@ pandas and a seeded `rng`; a TOML block is the plan; a block marked `script` is 
 
 
 def render_manual(entries: Sequence[Entry]) -> str:
-    rows = (
-        "| "
-        + " | ".join([f"[{entry.rule.name}](#{entry.rule.name})", entry.summary.replace("|", r"\|"), entry.severities])
-        for entry in entries
-    )
-    pages = (_one_level_down(entry.manual()) for entry in entries)
-    return _INTRODUCTION + "".join(f"{row} |\n" for row in rows) + "".join(f"\n{page}" for page in pages)
+    contents = "".join(map(_table_row, entries))
+    pages = "".join(f"\n{_one_level_down(entry.manual())}" for entry in entries)
+    return _INTRODUCTION + contents + pages
+
+
+def _table_row(entry: Entry) -> str:
+    name = entry.rule.name
+    summary = entry.summary.replace("|", r"\|")
+    return f"| [{name}](#{name}) | {summary} | {entry.severities} |\n"
 
 
 def _one_level_down(page: str) -> str:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from colsel_lint.output import verdict, wording
+from colsel_lint.output import not_checked, verdict
 from colsel_lint.output.order import by_kind
+from colsel_lint.output.plain_text import describe_waived, escape_controls, place
 from colsel_lint.result import Finding, Record
 
 # Characters for the findings, and for each further list. GitHub refuses a comment of more than 65,536.
@@ -19,13 +20,13 @@ def render_markdown(record: Record) -> str:
     fresh = [finding for kind in by_kind(record.findings) for finding in kind if finding.status != "known"]
     known = [finding for finding in record.findings if finding.status == "known"]
     blocks = [f"## colsel-lint: {verdict.headline(record).lower()}", _text(verdict.last_line(record))]
-    blocks += _section("Could not be checked", (_item("error", text) for _, text in wording.troubles(record)))
+    blocks += _section("Could not be checked", (_item("error", text) for _, text in not_checked.failures(record)))
     blocks += _section("Findings", map(_finding, fresh), FINDINGS_BUDGET)
     blocks += _section("Resolved", (_item(finding.rule, finding.message) for finding in record.resolved))
     blocks += _section("In the baseline", (_item(finding.rule, finding.message) for finding in known))
-    blocks += _section("Waived", (_item(waived.finding.rule, wording.waiver(waived)) for waived in record.waived))
-    gaps = [_item("in part", line) for line in wording.gaps(record)]
-    blocks += _section("Not checked", [*gaps, *(_item("skipped", line) for line in wording.skipped(record))])
+    blocks += _section("Waived", (_item(waived.finding.rule, describe_waived(waived)) for waived in record.waived))
+    lines = [_item("in part", line) for line in not_checked.unchecked_parts(record)]
+    blocks += _section("Not checked", [*lines, *(_item("skipped", line) for line in not_checked.skipped_rules(record))])
     return "\n\n".join(blocks) + "\n"
 
 
@@ -45,9 +46,10 @@ def _section(title: str, items: Iterable[str], budget: int = LIST_BUDGET) -> Ite
 
 def _finding(finding: Finding) -> str:
     first, *others = finding.locations
-    lines = [("found", finding.message), *((other.label or "also", wording.place(other)) for other in others)]
-    lines += [("measured", finding.measured)] if finding.measured else []
-    head = f"- **{finding.severity}** `{finding.rule}` in {_code(wording.harmless(wording.place(first)))}"
+    lines = [("found", finding.message), *((other.label or "also", place(other)) for other in others)]
+    if finding.measured:
+        lines.append(("measured", finding.measured))
+    head = f"- **{finding.severity}** `{finding.rule}` in {_code(escape_controls(place(first)))}"
     return "\n".join([head, *(f"  {_item(label, text)}" for label, text in [*lines, ("fix", finding.fix)])])
 
 
@@ -57,12 +59,12 @@ def _item(label: str, text: str) -> str:
 
 
 def _text(text: str) -> str:
-    words = wording.harmless(text).split(" ")
+    words = escape_controls(text).split(" ")
     return " ".join(_code(word) if word != "<" and _ACTIVE.search(word) else word for word in words)
 
 
 def _code(text: str) -> str:
-    """A code span is the one place where forges leave text alone; backslashes do not stop mentions."""
+    """A code span is the one place where GitHub and GitLab leave text alone; backslashes do not stop mentions."""
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    padding = " " * (len(fence) > 1)
+    padding = " " if len(fence) > 1 else ""
     return f"{fence}{padding}{text}{padding}{fence}"

@@ -24,5 +24,10 @@ def _within_kind(finding: Finding) -> tuple[bool, float]:
 
 
 def _between_kinds(finding: Finding) -> tuple[int, ...]:
-    is_lesser = finding.severity == "note", finding.status == "known", not finding.is_leak
-    return *is_lesser, -WEIGHT[finding.severity], finding.leak_rank
+    return (
+        finding.severity == "note",
+        finding.status == "known",
+        not finding.is_leak,
+        -WEIGHT[finding.severity],
+        finding.leak_rank,
+    )

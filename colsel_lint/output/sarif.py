@@ -6,9 +6,10 @@ from typing import Any
 from urllib.parse import quote
 
 from colsel_lint.engine.catalogue import catalogue
-from colsel_lint.output.anchors import anchor, details
+from colsel_lint.output import not_checked
+from colsel_lint.output.annotations import anchor, details
+from colsel_lint.output.plain_text import escape_controls
 from colsel_lint.output.verdict import last_line
-from colsel_lint.output.wording import gaps, harmless, skipped, troubles
 from colsel_lint.result import Finding, Location, Record
 
 SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
@@ -23,10 +24,13 @@ def render_sarif(record: Record) -> str:
     # Waived findings are left out: GitHub takes no notice of `suppressions`.
     findings = record.findings[:MOST_RESULTS]
     names = sorted({outcome.rule for outcome in record.rules} | {finding.rule for finding in findings})
-    notifications = [_notification("error", message) for _, message in troubles(record)]
+    notifications = [_notification("error", message) for _, message in not_checked.failures(record)]
     if record.verdict == "unchecked":
         notifications.append(_notification("warning", last_line(record)))
-    notifications += [_notification("note", f"not checked: {line}") for line in (*gaps(record), *skipped(record))]
+    notifications += [
+        _notification("note", f"not checked: {line}")
+        for line in (*not_checked.unchecked_parts(record), *not_checked.skipped_rules(record))
+    ]
     if len(record.findings) > MOST_RESULTS:
         notifications.append(_notification("warning", f"only the first {MOST_RESULTS:,} findings are listed"))
     run = {
@@ -78,11 +82,13 @@ def _location(record: Record, location: Location) -> dict[str, Any]:
     path, line = anchor(record, location)
     uri = quote(path, errors="surrogateescape")
     physical = {"artifactLocation": {"uri": uri}, "region": {"startLine": line, "startColumn": 1, "endLine": line}}
-    return {"physicalLocation": physical} | ({"message": _message(harmless(location.label))} if location.label else {})
+    return {"physicalLocation": physical} | (
+        {"message": _message(escape_controls(location.label))} if location.label else {}
+    )
 
 
 def _notification(level: str, text: str) -> dict[str, Any]:
-    return {"level": level, "message": _message(harmless(text))}
+    return {"level": level, "message": _message(escape_controls(text))}
 
 
 def _message(text: str) -> dict[str, str]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
-from cycler import cycler
+from matplotlib.rcsetup import cycler
 
 # Shown 320 px wide, on the narrowest phone, text of this size on a plot of this width is 11 px high.
 WIDTH = 288.0

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from colsel_lint.output.order import by_kind
-from colsel_lint.output.variables import variables
+from colsel_lint.output.plain_text import place
+from colsel_lint.output.variable_list import variables
 from colsel_lint.output.verdict import is_judged
-from colsel_lint.output.wording import place
 from colsel_lint.report.scoreboard import Scoreboard
-from colsel_lint.report.text import sentence
+from colsel_lint.report.typography import sentence
 from colsel_lint.result import Finding, Record
 from colsel_lint.words import count, listing, score
 

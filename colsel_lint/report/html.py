@@ -12,10 +12,19 @@ from markupsafe import escape
 from colsel_lint import words
 from colsel_lint.errors import InputError
 from colsel_lint.output.json import to_dict
-from colsel_lint.output.verdict import narrowing
-from colsel_lint.report import appendix, columns, conclusion, findings, scoreboard, stamp, summary, text
-from colsel_lint.report.gallery import Gallery
-from colsel_lint.report.style import HOUSE_STYLE, Style
+from colsel_lint.output.not_checked import narrowing
+from colsel_lint.report import (
+    appendix,
+    conclusion,
+    finding_sections,
+    front_page,
+    scoreboard,
+    stamp,
+    typography,
+    variable_tables,
+)
+from colsel_lint.report.figure_list import FigureList
+from colsel_lint.report.report_style import HOUSE_STYLE, Style
 from colsel_lint.result import Record
 
 _LOGO_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".svg": "image/svg+xml"}
@@ -46,9 +55,11 @@ def render_notebook(record: Record) -> str:
 
 
 def _context(record: Record, style: Style) -> dict[str, Any]:
-    """The names that templates may use. Figures are numbered in the order in which they are hung here."""
-    gallery, subjects = Gallery(), summary.audited(record)
-    sections, boards = findings.sections(record.findings, gallery), scoreboard.scoreboards(record)
+    """The names that templates may use. Figures are numbered in the order in which they are added here."""
+    figure_list = FigureList()
+    subjects = front_page.audited(record)
+    sections = finding_sections.sections(record.findings, figure_list)
+    boards = scoreboard.scoreboards(record)
     return {
         "record": record,
         "subjects": subjects,
@@ -58,16 +69,16 @@ def _context(record: Record, style: Style) -> dict[str, Any]:
         "paper": style.paper,
         "date": stamp.now(),
         "digest": stamp.result_digest(to_dict(record)),
-        "verdict": summary.verdict(record),
+        "verdict": front_page.verdict(record),
         "narrowing": narrowing(record),
-        "facts": summary.facts(record),
+        "facts": front_page.facts(record),
         "scoreboards": boards,
         "conclusion": conclusion.conclusion(record, boards),
-        "gaps": summary.gaps(record),
+        "limits": front_page.limits(record),
         "sections": sections,
-        "experiments": appendix.experiments(record, gallery),
-        "advice": columns.column_tables(record, sections, gallery),
-        "variables_csv": columns.download(record),
+        "experiments": appendix.experiments(record, figure_list),
+        "advice": variable_tables.column_tables(record, sections, figure_list),
+        "variables_csv": variable_tables.download(record),
         "rule_lines": appendix.rule_lines(record),
     }
 
@@ -91,14 +102,14 @@ def _environment(style: Style) -> SandboxedEnvironment:
         number=words.number,
         listing=words.listing,
         precise=words.precise,
-        percent=text.percent,
+        percent=typography.percent,
         fixed=words.fixed,
-        in_order=text.in_order,
-        opening=text.opening,
-        sentence=text.sentence,
+        in_order=typography.in_order,
+        opening=typography.opening,
+        sentence=typography.sentence,
         score=words.score,
-        unnamed_columns=findings.unnamed_columns,
-        purpose=summary.purpose,
+        unnamed_columns=finding_sections.unnamed_columns,
+        purpose=front_page.purpose,
         thousands="{:,}".format,
     )
     return environment

@@ -7,10 +7,10 @@ from types import ModuleType
 
 from colsel_lint.errors import InputError
 from colsel_lint.output.json import render_json, to_dict
-from colsel_lint.output.variables import render_variables
+from colsel_lint.output.variable_list import render_variables
 from colsel_lint.report import stamp
 from colsel_lint.report.html import render_html
-from colsel_lint.report.style import HOUSE_STYLE, Style
+from colsel_lint.report.report_style import HOUSE_STYLE, Style
 from colsel_lint.result import Record
 
 _INSTALL_PANGO = {

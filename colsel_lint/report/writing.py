@@ -8,11 +8,11 @@ from colsel_lint.figures import Figure
 from colsel_lint.output.files import refuse_inputs, write_whole
 from colsel_lint.output.json import render_json
 from colsel_lint.output.order import by_kind
-from colsel_lint.output.variables import render_variables
-from colsel_lint.report.columns import overview
+from colsel_lint.output.variable_list import render_variables
 from colsel_lint.report.html import render_html
 from colsel_lint.report.pdf import render_pdf
-from colsel_lint.report.style import HOUSE_STYLE, Style
+from colsel_lint.report.report_style import HOUSE_STYLE, Style
+from colsel_lint.report.variable_tables import overview
 from colsel_lint.result import Record
 
 _LONGEST_NAME = 60  # letters of a plot's file name, well within every file system's limit

@@ -10,7 +10,7 @@ from support import run_cli
 
 from colsel_lint.engine.catalogue import catalogue
 from colsel_lint.engine.paths import Paths
-from colsel_lint.output.formats import FORMATS
+from colsel_lint.output.rendering import FORMATS
 
 pytestmark = pytest.mark.usefixtures("folder")
 

@@ -14,9 +14,9 @@ from markdown_it import MarkdownIt
 from support import run_cli
 
 from colsel_lint import Result
-from colsel_lint.output.formats import FORMATS
-from colsel_lint.output.text import Look, render_text
-from colsel_lint.output.wording import harmless
+from colsel_lint.output.plain_text import escape_controls
+from colsel_lint.output.rendering import FORMATS
+from colsel_lint.output.text import TextOptions, render_text
 from colsel_lint.result import Finding, Location, Problem, RuleOutcome, Subject, Waived
 
 ODD = (
@@ -65,7 +65,7 @@ def test_text_folds_long_lists_but_counts_them():
     many = result(*[finding(severity="warning")] * 50)
     assert many.render().count("\n  - ") == 10
     assert "… and 40 more" in many.render() and "50 warnings" in many.render()
-    assert render_text(many, Look(verbose=True)).count("warning[") == 50
+    assert render_text(many, TextOptions(verbose=True)).count("warning[") == 50
 
 
 def test_sarif_has_what_github_demands():
@@ -90,7 +90,7 @@ def test_github_commands_are_one_line_each_and_decode_to_the_message():
     command, _ = result(finding(severity="note"), finding(status="known")).render("github").splitlines()
     properties, message = re.fullmatch(r"::notice (.*?)::(.*)", command).groups()
     assert [unquote(pair) for pair in properties.split(",")] == [f"file={PATH}", "line=3", "title=unused-waiver"]
-    assert unquote(message) == f"{harmless(ODD)}\nfix: Mend it."
+    assert unquote(message) == f"{escape_controls(ODD)}\nfix: Mend it."
 
 
 def test_gitlab_has_the_required_keys():
@@ -110,7 +110,7 @@ def test_a_junit_case_fails_when_it_closes_the_gate(severity, failures):
     root = ElementTree.fromstring(result(finding(severity=severity), **BROKEN).render("junit"))
     assert [root.get(key) for key in ("tests", "failures", "errors", "skipped")] == ["3", failures, "1", "1"]
     assert len({(case.get("classname"), case.get("name")) for case in root.iter("testcase")}) == 3
-    assert harmless(ODD) in "".join(root.itertext())
+    assert escape_controls(ODD) in "".join(root.itertext())
 
 
 @given(st.just(ODD) | st.text(st.sampled_from("ab_*`<>[]()!\\&#;~|@$:. -1\n")) | st.text())
@@ -122,7 +122,7 @@ def test_any_text_stays_text(text):
     tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(record.render("markdown"))
     (parts,) = [token.children for token in tokens if token.content.startswith("found: ")]
     assert {part.type for part in parts} <= {"text", "code_inline"}
-    assert "".join(part.content for part in parts).split() == harmless(f"found: A {text} Z").split()
+    assert "".join(part.content for part in parts).split() == escape_controls(f"found: A {text} Z").split()
     assert not any(set(part.content) & set("@#$") for part in parts if part.type == "text")
 
 

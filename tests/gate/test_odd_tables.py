@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import colsel_lint
-from colsel_lint.output.formats import FORMATS
+from colsel_lint.output.rendering import FORMATS
 
 NAMES = [
     "a b",

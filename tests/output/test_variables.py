@@ -15,7 +15,7 @@ from support import run_cli
 import colsel_lint
 from colsel_lint.output.json import load_record, render_json
 from colsel_lint.output.text import render_text
-from colsel_lint.output.variables import render_variables
+from colsel_lint.output.variable_list import render_variables
 from colsel_lint.plots.drawing import draw
 
 pytestmark = pytest.mark.usefixtures("folder")

@@ -9,10 +9,10 @@ from report_samples import PLAIN, every_figure, finding, full_record, record
 
 from colsel_lint.errors import InputError
 from colsel_lint.figures import Intervals, Series
-from colsel_lint.report.evidence import arrange
+from colsel_lint.report.evidence_tables import arrange
 from colsel_lint.report.html import render_html
-from colsel_lint.report.style import Style
-from colsel_lint.report.text import in_order
+from colsel_lint.report.report_style import Style
+from colsel_lint.report.typography import in_order
 from colsel_lint.result import ColumnSummary, Drop, Location, Problem, RuleOutcome, Subject, TableSummary
 from colsel_lint.words import score
 

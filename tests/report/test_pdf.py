@@ -11,7 +11,7 @@ from support import need_pango
 from colsel_lint.errors import InputError
 from colsel_lint.output.json import to_dict
 from colsel_lint.report.pdf import render_pdf
-from colsel_lint.report.style import Style
+from colsel_lint.report.report_style import Style
 
 
 def read(document):

@@ -13,8 +13,8 @@ from pypdf import PdfReader
 from support import need_pango
 
 import colsel_lint
-from colsel_lint.output.formats import FORMATS
-from colsel_lint.output.variables import render_variables
+from colsel_lint.output.rendering import FORMATS
+from colsel_lint.output.variable_list import render_variables
 
 ROWS, FAILING_ROW = 3000, 2717
 NEVER = ["MARKID", "MARKNOTE", "987650", "MARKHOME"]

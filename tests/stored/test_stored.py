@@ -7,7 +7,7 @@ import pytest
 from support import need_program, run_cli
 
 import colsel_lint
-from colsel_lint.output.formats import FORMATS
+from colsel_lint.output.rendering import FORMATS
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/audit.json"))
 

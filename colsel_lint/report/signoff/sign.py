@@ -12,10 +12,11 @@ from colsel_lint.engine.paths import absolute, is_url
 from colsel_lint.errors import InputError
 from colsel_lint.output.files import write_whole
 from colsel_lint.output.json import TOOL, load_record
-from colsel_lint.output.verdict import has_passed, narrowing
+from colsel_lint.output.not_checked import narrowing
+from colsel_lint.output.verdict import has_passed
 from colsel_lint.report import stamp
 from colsel_lint.report.signoff import ssh, statement
-from colsel_lint.report.signoff.statement import Subject, name_from, subject
+from colsel_lint.report.signoff.statement import Resource, name_from, subject
 from colsel_lint.result import Record
 from colsel_lint.words import count, listing
 
@@ -30,7 +31,7 @@ class Decision:
 
 def sign(
     result: Path, decision: Decision, key: Path, output: Path, reports: Sequence[Path] = (), root: Path | None = None
-) -> list[Subject]:
+) -> list[Resource]:
     """Writes the statement and its signature, and returns what they cover."""
     record, folder = load_record(result), output.parent
     _require_grounds(record, decision, result.name)
@@ -97,7 +98,7 @@ def _find_root(record: Record, result: Path) -> Path:
     return max(folders, key=lambda folder: sum((folder / item.path).is_file() for item in record.inputs))
 
 
-def _inputs(record: Record, root: Path, folder: Path, shown: str) -> list[Subject]:
+def _inputs(record: Record, root: Path, folder: Path, shown: str) -> list[Resource]:
     subjects = {}
     for item in record.inputs:
         if item.role == "matrix":  # its hash is in the result, which is signed

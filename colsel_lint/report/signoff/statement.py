@@ -11,11 +11,12 @@ from colsel_lint.errors import InputError
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 PREDICATE_TYPE = "urn:colsel-lint:signoff:v1"
+_LARGEST_TEXT_FILE = 2**26  # bytes. Only up to this size is a changed file tried with other line endings
 
-Subject = Mapping[str, Any]  # in-toto's resource descriptor
+Resource = Mapping[str, Any]  # in-toto's resource descriptor
 
 
-def subject(name: str, sha256: str, role: str) -> Subject:
+def subject(name: str, sha256: str, role: str) -> Resource:
     return {"name": name, "digest": {"sha256": sha256}, "annotations": {"role": role}}
 
 
@@ -33,11 +34,12 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def changes(folder: Path, subjects: Sequence[Subject], tables: Sequence[str]) -> Iterator[str]:
+def changes(folder: Path, subjects: Sequence[Resource], tables: Sequence[str]) -> Iterator[str]:
     """A line for each file that is not as the statement has it. `tables` are folders and globs, which can grow."""
     for one in subjects:
         name, expected = one["name"], one["digest"]["sha256"]
-        if problem := _change_in_store(name, expected) if is_url(name) else _change(folder, name, expected):
+        problem = _change_in_store(name, expected) if is_url(name) else _change(folder, name, expected)
+        if problem:
             yield f"{name} ({one['annotations']['role']}) {problem}"
     covered = {one["name"] for one in subjects}
     for table in tables:
@@ -87,7 +89,7 @@ def _change(folder: Path, name: str, expected: str) -> str | None:
     try:
         if sha256(path) == expected:
             return None
-        converted = path.stat().st_size < 2**26 and _had_other_line_endings(path.read_bytes(), expected)
+        converted = path.stat().st_size < _LARGEST_TEXT_FILE and _had_other_line_endings(path.read_bytes(), expected)
     except OSError as error:
         return f"cannot be read: {error.strerror}"
     return "has other line endings; mark it -text in .gitattributes" if converted else "has changed"

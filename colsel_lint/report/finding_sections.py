@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from colsel_lint.figures import Figure, Intervals, Scatter
 from colsel_lint.output.order import by_kind
-from colsel_lint.report.evidence import MOST_ROWS, Evidence, arrange
-from colsel_lint.report.gallery import Gallery, Plate
-from colsel_lint.report.text import title_of
+from colsel_lint.report.evidence_tables import MOST_ROWS, Evidence, arrange
+from colsel_lint.report.figure_list import FigureList, NumberedFigure
+from colsel_lint.report.typography import title_of
 from colsel_lint.result import Finding, Severity
 
 ALL_IN_FULL: dict[Severity, int] = {"error": 3, "warning": 2, "note": 1}  # up to so many findings of one kind
@@ -16,7 +16,7 @@ ALL_IN_FULL: dict[Severity, int] = {"error": 3, "warning": 2, "note": 1}  # up t
 @dataclass(frozen=True)
 class Case:
     finding: Finding
-    plates: tuple[Plate, ...]
+    figures: tuple[NumberedFigure, ...]
     evidence: Evidence
 
 
@@ -46,11 +46,12 @@ class Section:
         return all(finding.fix == self.cases[-1].finding.fix for finding in self.rest)
 
 
-def sections(findings: Sequence[Finding], gallery: Gallery) -> list[Section]:
+def sections(findings: Sequence[Finding], figure_list: FigureList) -> list[Section]:
     made = []
     for number, group in enumerate(by_kind(findings, lambda finding: finding.why), 1):
         first = group[0]
         full = group if len(group) <= ALL_IN_FULL[first.severity] else _in_full(group)
+        shown = {finding.fingerprint for finding in full}
         made.append(
             Section(
                 number=number,
@@ -59,8 +60,8 @@ def sections(findings: Sequence[Finding], gallery: Gallery) -> list[Section]:
                 title=title_of(first.rule),
                 why=first.why,
                 findings=group,
-                cases=_cases(full, group, gallery),
-                rest=[one for one in group if all(one is not other for other in full)][:MOST_ROWS],
+                cases=_cases(full, group, figure_list),
+                rest=[finding for finding in group if finding.fingerprint not in shown][:MOST_ROWS],
             )
         )
     return made
@@ -68,8 +69,8 @@ def sections(findings: Sequence[Finding], gallery: Gallery) -> list[Section]:
 
 def unnamed_columns(finding: Finding) -> list[str]:
     """The columns for which a message had no room."""
-    said = f"{finding.message} {finding.fix}"
-    return [name for name in finding.columns if name not in said][:MOST_ROWS]
+    text = f"{finding.message} {finding.fix}"
+    return [name for name in finding.columns if name not in text][:MOST_ROWS]
 
 
 def _in_full(group: list[Finding]) -> list[Finding]:
@@ -80,17 +81,23 @@ def _in_full(group: list[Finding]) -> list[Finding]:
     return [first, *different[:1]]
 
 
-def _cases(full: list[Finding], group: list[Finding], gallery: Gallery) -> tuple[Case, ...]:
-    cases, captions = [], set()
+def _cases(full: list[Finding], group: list[Finding], figure_list: FigureList) -> tuple[Case, ...]:
+    cases = []
+    captions: set[tuple[str, str]] = set()
     for finding in full:
         # A caption says what to see. A second plot with the same thing to see is left out, unless it marks rows.
-        figures = [one for one in finding.figures if (finding.subject, one.caption) not in captions or _marks_rows(one)]
-        captions |= {(finding.subject, one.caption) for one in figures}
+        figures = [
+            figure
+            for figure in finding.figures
+            if (finding.subject, figure.caption) not in captions or _marks_rows(figure)
+        ]
+        captions |= {(finding.subject, figure.caption) for figure in figures}
         if finding.rule == "high-vif":
-            others = [figure for one in group if one.subject == finding.subject for figure in one.figures]
+            others = [figure for other in group if other.subject == finding.subject for figure in other.figures]
             figures = [_pooled(figure, others) for figure in figures]
-        said = f"{finding.message} {finding.measured or ''}"
-        cases.append(Case(finding, gallery.hang(figures), arrange(finding.evidence, said, bool(finding.figures))))
+        message = f"{finding.message} {finding.measured or ''}"
+        evidence = arrange(finding.evidence, message, has_plot=bool(finding.figures))
+        cases.append(Case(finding, figure_list.add(figures), evidence))
     return tuple(cases)
 
 

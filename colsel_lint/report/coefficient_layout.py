@@ -1,4 +1,4 @@
-"""Sets a table of coefficients as a journal would: each term and level, with intervals and p-values."""
+"""Lays out a table of coefficients as a journal would: each term and level, with intervals and p-values."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from colsel_lint.words import fixed, listing, number
 
 Row = Mapping[str, Any]
 
-MOST_DECIMALS = 5  # beyond this, numbers are set with an exponent
-LARGEST_LOG_RATIO = 20  # a larger ratio is set as infinity
+MOST_DECIMALS = 5  # beyond this, numbers are written with an exponent
+LARGEST_LOG_RATIO = 20  # a larger ratio is shown as infinity
 MOST_NOT_SELECTED = 20
 
 
@@ -34,10 +34,12 @@ class Coefficients:
 def p_value(value: float | None) -> str:
     if value is None:
         return ""
-    return "< 0.001" if value < 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
+    if value < 0.001:
+        return "< 0.001"
+    return f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
 
 
-def set_coefficients(evidence: Mapping[str, Any], most_lines: int) -> Coefficients | None:
+def coefficient_table(evidence: Mapping[str, Any], most_lines: int) -> Coefficients | None:
     terms = evidence.get("coefficients")
     if not isinstance(terms, list) or not terms or not all(isinstance(row, dict) and "naive_p" in row for row in terms):
         return None
@@ -81,8 +83,7 @@ class _Layout:
         if self.adjusted:
             cells += [adjusted, p_value(row.get("selective_p"))]
         if self.selected:
-            share = row.get("selected")
-            cells.append("forced" if row.get("forced") else "" if share is None else f"{share:.0%}")
+            cells.append(_selection_frequency(row))
         return cells
 
     def _estimates(self, row: Row) -> tuple[str, str, str]:
@@ -110,6 +111,12 @@ class _Layout:
         if not self.as_ratio:
             return value
         return exp(value) if value < LARGEST_LOG_RATIO else float("inf")
+
+
+def _selection_frequency(row: Row) -> str:
+    if row.get("forced"):
+        return "forced"
+    return "" if row.get("selected") is None else f"{row['selected']:.0%}"
 
 
 def _footnotes(evidence: Mapping[str, Any], layout: _Layout) -> Iterator[str]:

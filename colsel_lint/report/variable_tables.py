@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from colsel_lint.figures import Derivations, Figure, Intervals, Series
-from colsel_lint.output.variables import Variable, render_variables, variables_of
-from colsel_lint.report.evidence import MOST_ROWS
-from colsel_lint.report.findings import Section
-from colsel_lint.report.gallery import Gallery, Plate
+from colsel_lint.output.variable_list import Variable, render_variables, variables_of
+from colsel_lint.report.evidence_tables import MOST_ROWS
+from colsel_lint.report.figure_list import FigureList, NumberedFigure
+from colsel_lint.report.finding_sections import Section
 from colsel_lint.result import Record, TableSummary
 
 MOST_TABLES = 20
@@ -38,10 +38,10 @@ class ColumnTable:
     rows: list[Row]
     folded: list[Row]
     beyond: int  # in the CSV file only
-    plates: tuple[Plate, ...]
+    figures: tuple[NumberedFigure, ...]
 
 
-def column_tables(record: Record, sections: Sequence[Section], gallery: Gallery) -> list[ColumnTable]:
+def column_tables(record: Record, sections: Sequence[Section], figure_list: FigureList) -> list[ColumnTable]:
     section_of = {id(finding): section for section in sections for finding in section.findings}
     made = []
     for number, table in enumerate(record.tables[:MOST_TABLES], 1):
@@ -62,7 +62,7 @@ def column_tables(record: Record, sections: Sequence[Section], gallery: Gallery)
                 rows=listed[:in_view],
                 folded=listed[in_view:],
                 beyond=len(rows) - len(listed),
-                plates=gallery.hang(overview(table, record)),
+                figures=figure_list.add(overview(table, record)),
             )
         )
     return made
@@ -87,7 +87,7 @@ def _derivations(table: TableSummary) -> list[Derivations]:
     derived = sorted((drop for drop in table.drops if drop.kept), key=lambda drop: sorted(drop.kept))
     if len(derived) < 2:
         return []
-    caption = "Each column on the right is advised away, because the kept columns that point to it hold its information"
+    caption = "Each column on the right can be dropped, because the kept columns that point to it hold its information"
     return [Derivations(caption=caption, names=[one.column for one in derived], sources=[one.kept for one in derived])]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from colsel_lint.output.wording import harmless
+from colsel_lint.output.plain_text import escape_controls
 from colsel_lint.result import ColumnSummary, Drop, Finding, Record, TableSummary
 from colsel_lint.words import listing
 
@@ -102,5 +102,5 @@ def _why_kept(stands_in_for: list[str]) -> str:
 
 
 def _inert(text: str) -> str:
-    text = harmless(text)
+    text = escape_controls(text)
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

@@ -1,6 +1,6 @@
 """A waiver matches nothing or has expired.
 
-A stale waiver lies in wait: it would hide the next finding that happens to match it. This rule reads the waivers
+A stale waiver would hide the next finding that happens to match it. This rule reads the waivers
 of plans, of `pyproject.toml` and of `# colsel-lint: ignore[rule] reason` comments. An expired waiver waives nothing.
 
 A waiver is left alone when its rule did not run, as under `--no-data` or `--skip`. A project-wide one is also left
@@ -79,7 +79,7 @@ def _fault(tracked: Tracked, known_rules: Collection[str]) -> tuple[str, str]:
     if tracked.expired:
         return (
             f"expired on {waiver.expires}",
-            "TextOptions at the finding again; then delete the waiver or set a new date.",
+            "Look at the finding again; then delete the waiver or set a new date.",
         )
     if tracked.near_miss:
         return (

@@ -1,6 +1,6 @@
 """The README and docs/ as a reader uses them: links lead somewhere, and commands and snippets run.
 
-The examples of the rules' page, the YAML files and the team's rule have tests of their own, in tests/gate/.
+The examples of the rules' page, the YAML files and the team's rule have tests of their own.
 """
 
 import os

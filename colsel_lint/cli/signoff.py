@@ -44,9 +44,8 @@ def sign(
 
     output = output or result.with_suffix(".signoff.json")
     subjects = sign(result, Decision(reviewer, decision, reason, conditions), key, output, reports, root)
-    terminal.show(
-        escape_controls(f"Wrote {output} and its .sig, which cover {listing([one['name'] for one in subjects])}.")
-    )
+    covered = listing([subject["name"] for subject in subjects])
+    terminal.show(escape_controls(f"Wrote {output} and its .sig, which cover {covered}."))
 
 
 @click.command()

@@ -72,9 +72,8 @@ class Paths:
             return public_address(str(source))
         path = absolute(source)
         if path not in self._names:
-            name = next(
-                (name for name in self._candidates(path, written) if name and name not in self.files), path.name
-            )
+            free = (name for name in self._candidates(path, written) if name and name not in self.files)
+            name = next(free, path.name)
             self._names[path] = name
             self.files[name] = path
         return self._names[path]

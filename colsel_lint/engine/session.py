@@ -226,7 +226,7 @@ class Session:
 
 def _load_plan(source: Source, changed: Sequence[Path] | None) -> Plan | None:
     """None for a plan that the `changed` files do not touch."""
-    from colsel_lint.plan.load import load_plan
+    from colsel_lint.plan.file.load import load_plan
 
     try:
         plan = load_plan(source.target, source.shown)

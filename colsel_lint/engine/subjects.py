@@ -19,6 +19,7 @@ from colsel_lint.engine.request import Request
 from colsel_lint.engine.sources import Source, code_of, file_source, is_foreign, named_by, table_source
 from colsel_lint.errors import InputError, MissingFile
 from colsel_lint.figures import shareable
+from colsel_lint.plan.procedure_description import describe_procedure
 from colsel_lint.plan.roles import SINGLE_COLUMN_ROLES, Roles
 from colsel_lint.plan.workflow import Workflow
 from colsel_lint.result import Experiment, Input, Location, Subject, SubjectKind
@@ -78,7 +79,7 @@ class Gathered:
             purpose=audit.purpose,
             target=audit.roles.target,
             model=procedure.model.name if procedure and procedure.model else fitted_model,
-            declared=(*describe_model(audit), *(procedure.describe() if procedure else ())),
+            declared=(*describe_model(audit), *(describe_procedure(procedure) if procedure else ())),
             traced=tuple(line for workflow in audit.code for line in _traced(workflow)),
             not_checked=tuple(not_checked),
             experiments=tuple(self._experiments()),
@@ -165,7 +166,7 @@ class Gatherer:
         request = self._request
         procedure = plan.procedure if plan else None
         if request.estimator is not None:
-            from colsel_lint.plan.estimator import read_estimator
+            from colsel_lint.plan.live.estimator import read_estimator
 
             procedure = read_estimator(request.estimator, request.cv, request.groups, metric=request.scoring)
         return Audit(

@@ -14,10 +14,8 @@ _SEVERITIES = {"error": "major", "warning": "minor", "note": "info"}
 
 def render_gitlab(record: Record) -> str:
     issues = []
-    for severity, notices in (
-        ("blocker", not_checked.failures(record)),
-        ("minor", not_checked.unchecked_inputs(record)),
-    ):
+    by_severity = {"blocker": not_checked.failures(record), "minor": not_checked.unchecked_inputs(record)}
+    for severity, notices in by_severity.items():
         for location, text in notices:
             message = escape_controls(text)
             fingerprint = hashlib.sha256(message.encode()).hexdigest()[:16]

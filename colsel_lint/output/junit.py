@@ -20,15 +20,16 @@ def render_junit(record: Record) -> str:
         suites[outcome.subject].append(_case(record, outcome, findings[outcome.subject, outcome.rule]))
     for problem in record.problems:
         path = problem.location.path if problem.location else "colsel-lint"
-        case = Element(
-            "testcase", classname=escape_controls(path), name=f"not checked: {escape_controls(problem.message)}"
-        )
-        SubElement(case, "error", message=escape_controls(problem.message)).text = escape_controls(problem.message)
+        message = escape_controls(problem.message)
+        case = Element("testcase", classname=escape_controls(path), name=f"not checked: {message}")
+        SubElement(case, "error", message=message).text = message
         suites[path].append(case)
-    for location, message in not_checked.unchecked_inputs(record):
-        case = Element("testcase", classname=escape_controls(location.path), name="not checked")
-        SubElement(case, "skipped", message=escape_controls(message))
-        suites[location.path].append(case)
+    for subject in record.subjects:
+        if not subject.unchecked:
+            continue
+        case = Element("testcase", classname=escape_controls(subject.path), name="not checked")
+        SubElement(case, "skipped", message=escape_controls(not_checked.reason_and_remedy(subject)))
+        suites[subject.path].append(case)
 
     root = Element("testsuites", _counts([case for cases in suites.values() for case in cases]), name="colsel-lint")
     for path, cases in suites.items():
@@ -38,10 +39,9 @@ def render_junit(record: Record) -> str:
 
 
 def _case(record: Record, outcome: RuleOutcome, findings: Sequence[Finding]) -> Element:
-    """A case fails exactly when it fails the check. Less severe and known findings go into its output."""
-    case = Element(
-        "testcase", classname=escape_controls(outcome.subject), name=outcome.rule, file=escape_controls(outcome.subject)
-    )
+    """A case fails exactly when one of its findings fails the check. Other findings go into its output."""
+    subject = escape_controls(outcome.subject)
+    case = Element("testcase", classname=subject, name=outcome.rule, file=subject)
     reason = escape_controls(outcome.reason or "")
     failing = [finding for finding in findings if finding.fails(record.fail_on)]
     if failing:

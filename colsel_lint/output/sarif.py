@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
@@ -24,25 +25,28 @@ def render_sarif(record: Record) -> str:
     # Waived findings are left out: GitHub takes no notice of `suppressions`.
     findings = record.findings[:MOST_RESULTS]
     names = sorted({outcome.rule for outcome in record.rules} | {finding.rule for finding in findings})
-    notifications = [_notification("error", message) for _, message in not_checked.failures(record)]
-    if record.verdict == "unchecked":
-        notifications.append(_notification("warning", last_line(record)))
-    notifications += [
-        _notification("note", f"not checked: {line}")
-        for line in (*not_checked.unchecked_parts(record), *not_checked.skipped_rules(record))
-    ]
-    if len(record.findings) > MOST_RESULTS:
-        notifications.append(_notification("warning", f"only the first {MOST_RESULTS:,} findings are listed"))
+    driver = {"name": "colsel-lint", "semanticVersion": record.version, "rules": [_rule(name) for name in names]}
+    invocation = {
+        "executionSuccessful": record.verdict != "incomplete",
+        "toolExecutionNotifications": list(_notifications(record)),
+    }
     run = {
-        "tool": {
-            "driver": {"name": "colsel-lint", "semanticVersion": record.version, "rules": list(map(_rule, names))}
-        },
-        "invocations": [
-            {"executionSuccessful": record.verdict != "incomplete", "toolExecutionNotifications": notifications}
-        ],
+        "tool": {"driver": driver},
+        "invocations": [invocation],
         "results": [_result(record, finding, names.index(finding.rule)) for finding in findings],
     }
     return json.dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2, ensure_ascii=False) + "\n"
+
+
+def _notifications(record: Record) -> Iterator[dict[str, Any]]:
+    for failure in not_checked.failures(record):
+        yield _notification("error", failure.message)
+    if record.verdict == "unchecked":
+        yield _notification("warning", last_line(record))
+    for line in (*not_checked.unchecked_parts(record), *not_checked.skipped_rules(record)):
+        yield _notification("note", f"not checked: {line}")
+    if len(record.findings) > MOST_RESULTS:
+        yield _notification("warning", f"only the first {MOST_RESULTS:,} findings are listed")
 
 
 def _rule(name: str) -> dict[str, Any]:
@@ -82,9 +86,10 @@ def _location(record: Record, location: Location) -> dict[str, Any]:
     path, line = anchor(record, location)
     uri = quote(path, errors="surrogateescape")
     physical = {"artifactLocation": {"uri": uri}, "region": {"startLine": line, "startColumn": 1, "endLine": line}}
-    return {"physicalLocation": physical} | (
-        {"message": _message(escape_controls(location.label))} if location.label else {}
-    )
+    described: dict[str, Any] = {"physicalLocation": physical}
+    if location.label:
+        described["message"] = _message(escape_controls(location.label))
+    return described
 
 
 def _notification(level: str, text: str) -> dict[str, Any]:

@@ -58,8 +58,7 @@ def _findings(record: Record, options: TextOptions) -> Iterator[list[str]]:
     shown = [finding for finding in record.findings if _is_shown(finding, record, options)]
     repeats = [[finding] for finding in shown] if options.verbose else _group_repeats(shown, record)
     other_subjects = {
-        first.fingerprint: [other.subject for other in others if other.subject != first.subject]
-        for first, *others in repeats
+        id(first): [other.subject for other in others if other.subject != first.subject] for first, *others in repeats
     }
     for kind in by_kind([first for first, *_ in repeats], lambda finding: finding.subject):
         if len(kind) > MOST_IN_FULL and not options.verbose:
@@ -67,7 +66,7 @@ def _findings(record: Record, options: TextOptions) -> Iterator[list[str]]:
             continue
         for finding in kind:
             block = list(_in_full(finding, options))
-            if others := other_subjects[finding.fingerprint]:
+            if others := other_subjects[id(finding)]:
                 block.append(options.labelled("also in", listing(others, not_checked.MOST_NAMED)))
             yield block
 
@@ -85,7 +84,7 @@ def _group_repeats(findings: Sequence[Finding], record: Record) -> list[list[Fin
     table_of = {table.subject: table.path for table in record.tables}
     groups: dict[Hashable, list[Finding]] = {}
     for finding in findings:
-        identity: Hashable = finding.fingerprint
+        identity: Hashable = id(finding)
         if finding.basis == "measured" and finding.subject in table_of:
             text = (finding.message, finding.fix, finding.measured)
             identity = (table_of[finding.subject], finding.rule, finding.severity, finding.status, text)

@@ -2,7 +2,6 @@
 
 import json
 import re
-from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
@@ -11,7 +10,7 @@ from gate_samples import LEAKY_SCRIPT, write
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from support import run_cli
+from support import ROOT, run_cli
 
 from colsel_lint import Result
 from colsel_lint.output.plain_text import escape_controls
@@ -26,7 +25,7 @@ PATH = "my plans/a,b:ü.toml"
 
 
 def finding(**changes):
-    fields = {"rule": "unused-waiver", "severity": "error", "basis": "measured", "message": ODD, "fix": "Mend it."}
+    fields = {"rule": "unused-waiver", "severity": "error", "basis": "measured", "message": ODD, "fix": "Fix it."}
     fields |= {"why": "", "subject": PATH, "locations": (Location(PATH, 3),), "fingerprint": "f1"}
     return Finding(**fields | changes)
 
@@ -52,10 +51,10 @@ def test_text_reads_as_documented():
         "  It leaks\n"
         "    train.py:31 | fit(X, y)  ← fitted here\n"
         "  measured: R² 0.21\n"
-        "  fix: Mend it.\n\n"
+        "  fix: Fix it.\n\n"
         "warning[unused-waiver] data.csv\n"
         "  m = 1000 × km\n"
-        "  fix: Mend it.\n\n"
+        "  fix: Fix it.\n\n"
         "skipped: team-rule: no table was given\n\n"
         "Failed: 1 error and 1 warning from 2 of 2 rules.\n"
     )
@@ -90,13 +89,13 @@ def test_github_commands_are_one_line_each_and_decode_to_the_message():
     command, _ = result(finding(severity="note"), finding(status="known")).render("github").splitlines()
     properties, message = re.fullmatch(r"::notice (.*?)::(.*)", command).groups()
     assert [unquote(pair) for pair in properties.split(",")] == [f"file={PATH}", "line=3", "title=unused-waiver"]
-    assert unquote(message) == f"{escape_controls(ODD)}\nfix: Mend it."
+    assert unquote(message) == f"{escape_controls(ODD)}\nfix: Fix it."
 
 
 def test_gitlab_has_the_required_keys():
     assert json.loads(result(finding(message="m")).render("gitlab")) == [
         {
-            "description": "m; fix: Mend it.",
+            "description": "m; fix: Fix it.",
             "check_name": "unused-waiver",
             "fingerprint": "f1",
             "severity": "major",
@@ -156,7 +155,7 @@ def test_json_comes_back_as_it_went(folder):
 
 
 def test_a_result_of_format_1_still_opens():
-    stored = Result.load(Path(__file__).with_name("format-1.json"))
+    stored = Result.load(ROOT / "tests" / "stored" / "format-1.json")
     assert (stored.verdict, stored.drop) == ("fail", ["metres"])
     assert [item.rule for item in stored.findings] == ["duplicate-column", "selection-leak"]
     assert all("selection-leak" in stored.render(name) for name in FORMATS)

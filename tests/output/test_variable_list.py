@@ -80,7 +80,7 @@ def test_every_plot_is_written_with_a_safe_name():
 
 def test_in_a_terminal_a_leak_comes_first_and_sixty_copies_are_one_entry():
     copies = [finding(index, size=index) for index in range(60)]
-    lines = render_text(record(*copies, finding(rule="target-leak", severity="warning"))).splitlines()
+    lines = render_text(record(*copies, finding(60, rule="target-leak", severity="warning"))).splitlines()
     assert lines[0].startswith("warning[target-leak]")
     assert lines[4:6] == [
         "error[duplicate-column] colsel.toml: 60 findings",

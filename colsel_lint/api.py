@@ -12,6 +12,7 @@ from colsel_lint.errors import InputError, unknown
 from colsel_lint.output.files import refuse_inputs, write_whole
 from colsel_lint.output.json import load_record, to_dict
 from colsel_lint.output.rendering import FORMATS, render
+from colsel_lint.plan.roles import SINGLE_COLUMN_ROLES
 from colsel_lint.result import FailOn, Purpose, Record
 
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 FilePath = str | os.PathLike[str]
 Names = str | Iterable[str]
+
+_LISTS_OF_NAMES = ("exclude", "categorical", "keep", "force", "only", "skip")
 
 
 class CheckFailed(AssertionError):
@@ -203,51 +206,31 @@ def check(
     Raises:
         InputError: If nothing could be checked. If only some inputs could not, they are in `Result.problems`.
     """
-    require_choice("purpose", purpose or "predict", get_args(Purpose))
-    require_choice("fail_on", fail_on, get_args(FailOn))
-    if isinstance(groups, str):
-        if group not in (None, groups):
-            raise InputError(f"group={group!r} and groups={groups!r} name different columns")
-        group, groups = groups, None
-    if estimator is None and not (cv is None and groups is None and scoring is None):
-        raise InputError("cv, groups and scoring describe an estimator, and none was given")
-    request = Request(
-        target=_name(target),
-        purpose=purpose,
-        exclude=as_names(exclude),
-        categorical=as_names(categorical),
-        keep=as_names(keep),
-        group=_name(group),
-        time=_name(time),
-        formula=formula,
-        weights=_name(weights),
-        offset=_name(offset),
-        event=_name(event),
-        force=as_names(force),
-        positive=positive,
-        estimator=estimator,
-        cv=cv,
-        groups=groups,
-        scoring=scoring,
-        measure=measure,
-        data=data,
-        serving_data=serving_data,
-        no_data=no_data,
-        read=read or {},
-        max_rows=max_rows,
-        scheduler=scheduler,
-        only=as_names(only),
-        skip=as_names(skip),
-        fail_on=fail_on,
-        baseline=None if baseline is None else os.fspath(baseline),
-        redact=redact,
-        seed=seed,
-        progress=progress,
-    )
+    request = request_from(locals())
     result = run(_as_list(source), request)
     if not result.subjects and result.problems:
         raise result.problems[0].cause
     return result
+
+
+def request_from(arguments: Mapping[str, Any]) -> Request:
+    """The request that the arguments of `check` or `watch` make."""
+    given = {name: value for name, value in arguments.items() if name != "source" and value is not None}
+    require_choice("purpose", given.get("purpose", "predict"), get_args(Purpose))
+    require_choice("fail_on", arguments["fail_on"], get_args(FailOn))
+    if isinstance(given.get("groups"), str):
+        column = given.pop("groups")
+        if given.setdefault("group", column) != column:
+            raise InputError(f"group={given['group']!r} and groups={column!r} name different columns")
+    if "estimator" not in given and given.keys() & {"cv", "groups", "scoring"}:
+        raise InputError("cv, groups and scoring describe an estimator, and none was given")
+    for name in given.keys() & SINGLE_COLUMN_ROLES:
+        given[name] = _name(given[name])
+    for name in given.keys() & _LISTS_OF_NAMES:
+        given[name] = as_names(given[name])
+    if "baseline" in given:
+        given["baseline"] = os.fspath(given["baseline"])
+    return Request(**given)
 
 
 def open_session(request: Request) -> Session:
@@ -280,11 +263,11 @@ def _drop_redundant(**parameters: Any) -> Any:
     return DropRedundant(**parameters)
 
 
-def _name(name: object) -> str | None:
+def _name(name: object) -> str:
     """A frame's columns may be numbered; inside, every name is text."""
-    if name is not None and not isinstance(name, str) and isinstance(name, Iterable):
+    if not isinstance(name, str) and isinstance(name, Iterable):
         raise InputError(f"expected a column's name, not a {type(name).__name__}; add the values to the table first")
-    return None if name is None else str(name)
+    return str(name)
 
 
 def as_names(names: Names) -> tuple[str, ...]:

@@ -61,7 +61,7 @@ def test_text_reads_as_documented():
 
 
 def test_text_folds_long_lists_but_counts_them():
-    many = result(*[finding(severity="warning")] * 50)
+    many = result(*(finding(severity="warning", fingerprint=f"f{index}") for index in range(50)))
     assert many.render().count("\n  - ") == 10
     assert "… and 40 more" in many.render() and "50 warnings" in many.render()
     assert render_text(many, TextOptions(verbose=True)).count("warning[") == 50

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from colsel_lint.engine.fitted import model_of
-from colsel_lint.engine.rule import ByColumn, Skipped, Stance
+from colsel_lint.engine.observation import ByColumn, Skipped
 from colsel_lint.engine.waivers import Waivers
 from colsel_lint.plan.roles import Roles
 from colsel_lint.plan.workflow import Evaluation, Fit, Workflow
@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from colsel_lint.plan.procedure import Procedure
     from colsel_lint.relations.measurements import Measurements
     from colsel_lint.table.table import Table
+
+# What a rule's severity and settings may depend on: whether coefficients will be read, or a tree model predicts.
+Stance = Literal["default", "interpret", "tree"]
 
 
 @dataclass(kw_only=True)

@@ -1,21 +1,31 @@
-"""What a rule is. A module in `colsel_lint.rules` opens with its manual page and defines one `RULE`."""
-
-from __future__ import annotations
+"""The interface for rules. A rule is a module that opens with its manual page and defines one `RULE`."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, get_args
+from typing import Any, Generic, Literal, TypeVar, get_args
 
-from colsel_lint.figures import Figure
-from colsel_lint.result import Basis, Drop, Location, Severity
+from colsel_lint.engine.audit import Audit, Stance
+from colsel_lint.engine.observation import ByColumn, Inapplicable, Observation, Reading, Skipped
+from colsel_lint.result import Severity
 
-if TYPE_CHECKING:
-    from colsel_lint.engine.audit import Audit
+__all__ = [
+    "EVERY_RULE",
+    "Audit",
+    "ByColumn",
+    "ByPurpose",
+    "Inapplicable",
+    "Observation",
+    "Reading",
+    "Rule",
+    "Setting",
+    "Settings",
+    "Skipped",
+    "Stance",
+]
 
 EVERY_RULE = "*"  # in `Rule.after`, for a rule that runs last
 
 T = TypeVar("T")
-Stance = Literal["default", "interpret", "tree"]
 Setting = float | str | tuple[str, ...] | list[str]
 Settings = Mapping[str, Any]  # each has the kind of the rule's default: a number, a text, or a list of texts
 
@@ -34,56 +44,6 @@ class ByPurpose(Generic[T]):
 
     def by_stance(self) -> dict[Stance, T]:
         return {stance: self.pick(stance) for stance in get_args(Stance)}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Observation:
-    """What a rule saw. The engine adds severity, fingerprint and waivers, and makes it a Finding."""
-
-    message: str
-    fix: str
-    basis: Basis = "measured"
-    measured: str | None = None
-    columns: tuple[str, ...] = ()
-    key: str = ""  # with the rule, the path and the sorted columns, makes the fingerprint
-    origin: str | None = None  # the file of code that holds the fault; subjects that reach it share one finding
-    locations: tuple[Location, ...] = ()  # empty: the plan, else the table
-    evidence: dict[str, Any] = field(default_factory=dict)
-    private: dict[str, Any] = field(default_factory=dict)  # evidence that `--redact` withholds
-    figures: tuple[Figure, ...] = ()
-    size: float | None = None  # how large the fault is, in the rule's own measure: the VIF, |ρ|, a share of rows
-    at_most: Severity = "error"  # weak evidence caps the severity, also one that users have set
-    # Recorded before the rule resumes, unless the finding is waived. Later findings build on them.
-    drops: tuple[Drop, ...] = ()
-    undecided: tuple[str, ...] = ()  # columns that can neither be advised away nor called safe to keep
-
-
-@dataclass(frozen=True)
-class Reading:
-    """The value that a rule held against its threshold, shown whether it passed or failed."""
-
-    quantity: str
-    value: float | None
-    threshold: float | None = None
-
-
-@dataclass(frozen=True)
-class ByColumn:
-    """A value for each of some columns, for the table of variables. `name` is a field of `ColumnSummary`."""
-
-    name: Literal["model_sign", "shift", "selected"]
-    values: Mapping[str, float]
-
-
-class Skipped(Exception):
-    """Raised by a rule that cannot judge this input. The argument is the reason."""
-
-
-class Inapplicable(Skipped):
-    """The rule has looked, and what it judges is not there: no resampling step, no declared group.
-
-    Unlike after other skips, its old findings count as resolved, and its waivers as unused.
-    """
 
 
 @dataclass(frozen=True, kw_only=True)

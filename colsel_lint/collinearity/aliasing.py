@@ -1,113 +1,129 @@
-"""Exact linear dependencies that are left in the design, most often among the dummies of factors."""
+"""Exact linear dependencies among the columns of a design, most often among the dummies of factors."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from colsel_lint.collinearity.design import Design, Solved
+from colsel_lint.collinearity.design import Design
+from colsel_lint.collinearity.rank import LEAST_COEFFICIENT
+from colsel_lint.stats.arrays import Floats, among
 from colsel_lint.stats.chance import FEWEST_ROWS
 from colsel_lint.stats.graphs import connected
 
-MOST_APART, MOST_APART_OF_LEVEL = 0.04, 0.15  # rows that may set two shared levels apart: of all, and of the level's
-FEWEST_IF_APART = 3 * FEWEST_ROWS  # rows at a level; levels that only nearly match need more evidence than equal ones
-RANK_TOLERANCE = 1e-6  # smaller weights in a dependency are the errors of floats
+# Two levels are nearly the same if the rows at only one of them are at most this share:
+MISMATCH_OF_ALL = 0.04  # of all rows,
+MISMATCH_OF_LEVEL = 0.15  # and of the rows at both, or at neither if those are fewer.
+FEWEST_NEARLY_SHARED = 3 * FEWEST_ROWS  # levels that only nearly match need more evidence than equal ones
 
 
-@dataclass(frozen=True)
-class Dependency:
+class Dependency(NamedTuple):
     columns: tuple[str, ...]
-    rows: int  # complete rows, on all of which it holds
-    informative: int  # rows at the levels that are tied
+    rows: int  # the complete rows, on all of which it holds
+    informative: int  # the rows at the levels that take part
     determined: tuple[str, ...]  # the columns that follow wholly from the others
-    # Where the same rows are picked out in each factor: its levels, with the last code for a missing value.
+    # If levels of each factor mark the same rows: their codes, where the last code stands for a missing value.
     shared: tuple[tuple[int, ...], ...] = ()
-    failing: int = 0  # rows at only one of two shared levels
+    failing: int = 0  # the rows at only one of two shared levels
 
     @property
     def is_strong(self) -> bool:
         return self.informative >= FEWEST_ROWS
 
 
+class _LevelSet(NamedTuple):
+    factor: str
+    codes: tuple[int, ...]
+    rows: int
+
+
 def find_dependencies(design: Design, names: Collection[str]) -> list[Dependency]:
-    solved = design.solve(names)
-    sides: dict[str, tuple[str, tuple[int, ...], int]] = {}
-    links: list[list[str]] = []
-    tangles: dict[tuple[str, ...], int] = {}
-    for members in solved.basis.dependencies:
-        terms = tuple(sorted({solved.owners[member] for member in members}))
-        informative = min(design.count(solved.columns[members[0]]), design.rows - len(solved.basis.kept) - 1)
-        tangles[terms] = max(informative, tangles.get(terms, 0))
+    """One for each set of these terms that is exactly collinear. Those that rest on the most rows come first."""
+    factorised = design.factorise(names)
+    basis = factorised.basis
+    terms_of = [frozenset(factorised.owners[member] for member in members) for members in basis.dependencies]
+    residual_df = design.rows - len(basis.kept) - 1
+    informative: dict[frozenset[str], int] = {}
+    for terms, aliased in zip(terms_of, basis.aliased, strict=True):
+        rows = min(design.informative_rows(factorised.columns[aliased]), residual_df)
+        informative[terms] = max(rows, informative.get(terms, 0))
+
+    places: dict[str, list[int]] = {}
+    for place, name in enumerate(factorised.owners):
+        places.setdefault(name, []).append(place)
     found = []
-    for terms, informative in tangles.items():
-        determined = _determined(solved, terms)
-        if determined or len(terms) != 2 or not all(map(design.is_factor, terms)):
-            found.append(Dependency(terms, design.rows, informative, determined))
-            continue
-        for block in _blocks(design, *terms):
-            sides |= {repr(side): side for side in block}
-            links.append([repr(side) for side in block])
-    for group in connected(links):
-        columns, levels, counts_ = zip(*sorted(sides[side] for side in group), strict=True)
-        found.append(Dependency(columns, design.rows, counts_[0], (), levels))
+    matching_levels = []
+    for terms, rows in informative.items():
+        columns = tuple(sorted(terms))
+        null_space = basis.null_space[:, [index for index, own in enumerate(terms_of) if own <= terms]]
+        determined = tuple(name for name in columns if _spans(null_space[places[name]]))
+        if not determined and len(columns) == 2 and all(map(design.is_factor, columns)):
+            matching_levels += _matching_levels(design, *columns)
+        else:
+            found.append(Dependency(columns, design.rows, rows, determined))
+    found += _shared_levels(design, matching_levels)
     largest = {one.columns: one for one in sorted(found, key=lambda one: one.informative)}
     return sorted(largest.values(), key=lambda one: (-one.informative, one.columns))
 
 
-def find_nearly_shared(design: Design, names: Collection[str]) -> list[Dependency]:
-    """A level of each of two factors that pick out the same rows but for a few, which hide it from QR."""
-    factors = [name for name in design.terms if name in names and design.is_factor(name)]
-    levels = [(name, code, place) for name in factors for code, place in enumerate(design.levels(name)[:-1])]
-    places = [place for _, _, place in levels]
-    both = design.products[np.ix_(places, places)]
-    sizes = np.diag(both)
-    unequal = sizes + sizes[:, None] - 2 * both
-    # A missing value in the other factor neither bears the match out nor breaks it.
-    gaps = [design.levels(name)[-1] for name, _, _ in levels]
-    beside_gap, both_empty = design.products[np.ix_(places, gaps)], design.products[np.ix_(gaps, gaps)]
-    rows = design.rows - np.diag(both_empty) - np.diag(both_empty)[:, None] + both_empty
-    apart = unequal - beside_gap - beside_gap.T
-    smaller = np.minimum(both, rows - both - apart)
-    close = (
-        (unequal > 0)
-        & (apart <= MOST_APART * rows)
-        & (apart <= MOST_APART_OF_LEVEL * smaller)
-        & (smaller >= FEWEST_IF_APART)
-    )
-    found: dict[tuple[str, ...], list[Dependency]] = {}
-    for one, other in zip(*np.nonzero(np.triu(close)), strict=True):
-        columns, codes = (levels[one][0], levels[other][0]), ((levels[one][1],), (levels[other][1],))
-        dependency = Dependency(columns, design.rows, round(both[one, other]), (), codes, round(apart[one, other]))
-        found.setdefault(columns, []).append(dependency)
-    # Where several levels nearly match, the factors are strongly associated as wholes, which VIF measures.
-    return [one for (one, *more) in found.values() if not more]
+def _spans(weights: Floats) -> bool:
+    """Whether a term follows from the others. `weights` are those of its columns (rows) in each dependency."""
+    columns, dependencies = weights.shape
+    return columns <= dependencies and bool(np.linalg.matrix_rank(weights, tol=LEAST_COEFFICIENT) == columns)
 
 
-def _blocks(design: Design, one: str, other: str) -> list[list[tuple[str, tuple[int, ...], int]]]:
-    """Sets of levels that occur only with each other, but for the largest, which is just the rest."""
+def _matching_levels(design: Design, one: str, other: str) -> list[tuple[_LevelSet, _LevelSet]]:
+    """Levels of two factors that occur only with each other. The largest such set is merely the rest."""
     counts = design.products[np.ix_(design.levels(one), design.levels(other))]
-    blocks = []
+    matches = []
     for group in connected((f"a{row}", f"b{column}") for row, column in zip(*np.nonzero(counts), strict=True)):
-        rows, columns = (tuple(sorted(int(level[1:]) for level in group if level[0] == side)) for side in "ab")
-        size = round(counts[list(rows)].sum())
-        blocks.append([(one, rows, size), (other, columns, size)])
-    return sorted(blocks, key=lambda block: (len(block[0][1]) + len(block[1][1]), block[0][2]))[:-1]
+        own_codes = sorted(int(level[1:]) for level in group if level[0] == "a")
+        other_codes = sorted(int(level[1:]) for level in group if level[0] == "b")
+        rows = round(counts[own_codes].sum())
+        matches.append((_LevelSet(one, tuple(own_codes), rows), _LevelSet(other, tuple(other_codes), rows)))
+    matches.sort(key=lambda match: (len(match[0].codes) + len(match[1].codes), match[0].rows))
+    return matches[:-1]
 
 
-def _determined(solved: Solved, terms: tuple[str, ...]) -> tuple[str, ...]:
-    """A term follows from the others if the dependencies among these terms span all of its columns."""
-    basis = solved.basis
-    within = [
-        index
-        for index, members in enumerate(basis.dependencies)
-        if {solved.owners[one] for one in members} <= set(terms)
-    ]
-    null = np.zeros((len(solved.owners), len(within)))
-    null[basis.kept] = -basis.slopes[:, within]
-    null[basis.aliased[within], np.arange(len(within))] = 1
-    owners = np.array(solved.owners)
-    return tuple(
-        name
-        for name in terms
-        if np.linalg.matrix_rank(null[owners == name], tol=RANK_TOLERANCE) == np.count_nonzero(owners == name)
-    )
+def _shared_levels(design: Design, matches: list[tuple[_LevelSet, _LevelSet]]) -> list[Dependency]:
+    """One dependency for each set of rows, however many factors have a level for it."""
+    by_name = {repr(levels): levels for match in matches for levels in match}
+    found = []
+    for group in connected((repr(one), repr(other)) for one, other in matches):
+        factors, codes, rows = zip(*sorted(by_name[name] for name in group), strict=True)
+        found.append(Dependency(factors, design.rows, rows[0], (), codes))
+    return found
+
+
+def find_nearly_shared(design: Design, names: Collection[str]) -> list[Dependency]:
+    """Levels of two factors that mark the same rows but for a few, which give the design its full rank."""
+    factors = [name for name in design.terms if name in names and design.is_factor(name)]
+    if len(factors) < 2:
+        return []
+    levels = [(name, code) for name in factors for code in range(len(design.levels(name)) - 1)]
+    places = np.concatenate([design.levels(name)[:-1] for name in factors])
+    sizes = design.products[0, places]
+    most_missing = max(design.products[0, design.levels(name)[-1]] for name in factors)
+    least_overlap = np.maximum((sizes - most_missing) / (1 + MISMATCH_OF_LEVEL) - 1, FEWEST_NEARLY_SHARED)
+    ones, others = np.nonzero(among(design.products, places) >= least_overlap)
+    ones, others = ones[ones < others], others[ones < others]
+
+    # A missing value in the other factor neither supports the match nor breaks it.
+    missing = np.array([design.levels(name)[-1] for name, _ in levels])
+    products, one_missing, other_missing = design.products, missing[ones], missing[others]
+    both = products[places[ones], places[others]]
+    unequal = sizes[ones] + sizes[others] - 2 * both
+    mismatches = unequal - products[places[ones], other_missing] - products[places[others], one_missing]
+    rows = design.rows - products[0, one_missing] - products[0, other_missing] + products[one_missing, other_missing]
+    smaller = np.minimum(both, rows - both - mismatches)
+    most_mismatches = np.minimum(MISMATCH_OF_ALL * rows, MISMATCH_OF_LEVEL * smaller)
+    is_close = (unequal > 0) & (mismatches <= most_mismatches) & (smaller >= FEWEST_NEARLY_SHARED)
+
+    found: dict[tuple[str, str], list[Dependency]] = {}
+    for pair in np.flatnonzero(is_close):
+        (one, one_code), (other, other_code) = levels[ones[pair]], levels[others[pair]]
+        shared = (one_code,), (other_code,)
+        dependency = Dependency((one, other), design.rows, round(both[pair]), (), shared, round(mismatches[pair]))
+        found.setdefault((one, other), []).append(dependency)
+    # Where several levels nearly match, the factors are strongly associated as wholes, which their VIFs show.
+    return [of_pair[0] for of_pair in found.values() if len(of_pair) == 1]

@@ -1,7 +1,6 @@
-"""The evidence behind a high VIF: Belsley's diagnostics, and how far the VIF may lie from the population's."""
+"""The evidence behind a high VIF: the diagnostics of Belsley, Kuh and Welsch (1980), and a confidence interval."""
 
 import math
-from statistics import NormalDist
 
 import numpy as np
 
@@ -18,7 +17,7 @@ def condition_indices(gram: Floats) -> tuple[Floats, Floats]:
     to 1. The design's columns are scaled to unit length here; centring and an intercept are the caller's choice.
     Cross-products square the condition number, so an exact relation reads as an index of 10⁷ or so, not infinity.
     """
-    lengths = np.sqrt(np.diag(gram))
+    lengths = np.sqrt(gram.diagonal())
     lengths = np.where(lengths > 0, lengths, 1.0)
     values, vectors = np.linalg.eigh(gram / lengths / lengths[:, None])
     values, vectors = values[::-1], vectors[:, ::-1]
@@ -34,6 +33,8 @@ def vif_interval(vif: float, rows: int, others: int, level: float = 0.95) -> tup
     end discounts what the number of columns alone explains. The upper end is raised to `vif` where that discount
     would leave the measured value outside. With no residual degree of freedom nothing is known: (1, inf).
     """
+    from statistics import NormalDist
+
     if others == 0:
         return 1.0, 1.0
     if rows - others - 1 < 1 or not math.isfinite(vif):

@@ -1,94 +1,62 @@
-"""The design matrix behind VIF: which columns and rows enter it, and its correlations over all of those rows."""
+"""The design matrix of a table's features: its correlations over all complete rows, and its factorisations."""
 
-import sys
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 from operator import iadd
 
 import numpy as np
 
-from colsel_lint.collinearity.cross_products import SMALL_COUNT, Layout, merge_factors
-from colsel_lint.collinearity.rank import Basis, basis_from_factor, basis_from_gram, contrast_vifs
-from colsel_lint.stats.arrays import Floats, Indices, among, order_statistic
+from colsel_lint.collinearity.cross_products import DesignLayout, merge_factors
+from colsel_lint.collinearity.design_columns import dummy_count, too_incomplete, too_many_levels
+from colsel_lint.collinearity.factorised import FactorisedTerms
+from colsel_lint.collinearity.rank import UNSTABLE_VIF, Basis, basis_from_factor, basis_from_gram
+from colsel_lint.stats.arrays import Floats, Indices
 from colsel_lint.table.table import Table
 
-COMPLETE_SHARE = 0.8
-MOST_LEVELS = 200
-FEW_LEVELS = 10  # such a factor is never set aside
-ROWS_PER_DUMMY = 10
-MOST_DUMMIES = 2_000
-MOST_WIDTH = 6_000
-CENTRING_ROWS = 128  # enough for a rough median
-SHAKY_VIF = 1e5  # beyond this, cross-products give fewer than ten digits
+MOST_WIDTH = 6_000  # the time grows with its cube
 QR_CELLS = 5_000_000  # up to this size a second pass is cheap, and worth it for the last digits
-LEAST_VARIATION = 1e-12  # of a sum of squares; if centring leaves less, that is the error of floats
-
-
-@dataclass(frozen=True)
-class Solved:
-    """Some of the design's terms, factorised."""
-
-    columns: Indices  # their columns in the design; the basis counts within these
-    owners: Sequence[str]  # the term of each
-    basis: Basis
-    correlations: Floats  # among the basis' kept columns
-
-    @cached_property
-    def terms(self) -> dict[str, list[int]]:
-        """Each term's places among the kept columns."""
-        terms: dict[str, list[int]] = {}
-        for place, column in enumerate(self.basis.kept):
-            terms.setdefault(self.owners[column], []).append(place)
-        return terms
-
-    def gvif(self, name: str) -> float:
-        with np.errstate(over="ignore"):  # the product over hundreds of contrasts can pass the largest float
-            product = contrast_vifs(self.correlations, self.basis.inverse, self.terms[name]).prod()
-        return min(float(product), sys.float_info.max)
+LEAST_VARIATION = 1e-12  # if centring leaves less of a column's sum of squares, what is left is rounding error
+EXACT_RESIDUAL = 1e-20  # a dependency is exact if it leaves less than this share of a column's variance
 
 
 class Design:
-    def __init__(self, table: Table, names: Sequence[str], required: Collection[str] = ()) -> None:
+    """A number is a term of one column. A factor has a dummy for each level but its commonest.
+
+    Numbers come before dummies, so that a number which is aliased is so among numbers.
+    """
+
+    def __init__(self, table: Table, names: Sequence[str]) -> None:
         self._table = table
-        self.set_aside: dict[str, str] = {}  # with the reason
-        factors = [name for name in names if table.columns[name].levels]
-        numbers = self._enough_complete([name for name in names if not table.columns[name].levels], required)
-        factors = self._few_enough_levels(factors, len(numbers))
-        self.width = len(numbers) + sum(self._dummies(name) for name in factors)
-        self.rows = 0
-        self.terms: dict[str, list[int]] = {}
-        self._solved: dict[tuple[str, ...], Solved] = {}
+        self.set_aside: dict[str, str] = {}  # the reason for each column that is not in the design
+        self.terms: dict[str, list[int]] = {}  # each term's columns of `correlations`
+        self.rows = 0  # that have every number
+        self._factorised: dict[tuple[str, ...], FactorisedTerms] = {}
+
+        numbers, factors = self._choose_columns(names)
+        self.width = len(numbers) + sum(dummy_count(table.columns[name]) for name in factors)
         if not 0 < self.width < min(table.rows, MOST_WIDTH):
             return
-        ends = np.array([(table.columns[name].low, table.columns[name].high) for name in numbers]).reshape(-1, 2)
-        centres = np.array([_typical_value(table, name) for name in numbers])
-        scales = np.ldexp(1.0, np.frexp(ends[:, 1] / 2 - ends[:, 0] / 2)[1])  # a power of two loses no digit
-        sizes = tuple(len(table.columns[name].levels) + 1 for name in factors)
-        are_small = all(table.columns[name].whole for name in numbers) and bool(
-            (np.ptp(ends, axis=1) <= SMALL_COUNT).all()
-        )
-        self._layout = Layout(tuple(numbers), centres, scales, tuple(factors), sizes, are_small)
-        self.products: Floats = table.fold(self._layout.cross_products, iadd, [*numbers, *factors])
+        self._layout = DesignLayout(table, numbers, factors)
+        self._names = [*numbers, *factors]
+        self.products = self._layout.cross_products(table)
         self.rows = round(self.products[0, 0])
         if self.rows > 1:
             self._standardise()
 
     @property
     def is_solvable(self) -> bool:
-        """With no more rows than columns every VIF is infinite by arithmetic."""
+        """With no more rows than columns, every VIF is infinite whatever the data."""
         return bool(self.terms) and self.rows > self.width + 1
 
     def levels(self, name: str) -> Indices:
-        """Where a factor's levels are in `products`; the last is its missing values."""
-        index, starts = self._layout.factors.index(name), self._layout.starts + len(self._layout.numbers) + 1
-        return np.arange(starts[index], starts[index + 1])
+        """The places of a factor's levels in `products`. The last is that of its missing values."""
+        return self._layout.levels[name]
 
     def is_factor(self, name: str) -> bool:
         return bool(self._table.columns[name].levels)
 
-    def count(self, column: int) -> int:
-        """The rows at a dummy's level; for a number, the sampled rows away from its commonest value."""
+    def informative_rows(self, column: int) -> int:
+        """The rows at a dummy's level. For a number, the sampled rows that differ from its commonest value."""
         place = int(self._places[column])
         if place > len(self._layout.numbers):
             return round(float(self.products[0, place]))
@@ -96,97 +64,92 @@ class Design:
         counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
         return int(counts.sum() - counts.max(initial=0))
 
-    def solve(self, names: Collection[str]) -> Solved:
-        """Numbers come before dummies, so that a number which is aliased is so among numbers."""
+    def factorise(self, names: Collection[str]) -> FactorisedTerms:
+        """Ask for the most terms first, since a subset of them then costs almost nothing."""
         wanted = set(names)
-        key = tuple(name for name in self.terms if name in wanted)
-        if key not in self._solved:
-            columns = np.array([column for name in key for column in self.terms[name]], np.intp)
-            owners = [name for name in key for _ in self.terms[name]]
-            basis = self._basis(columns, owners)
-            self._solved[key] = Solved(columns, owners, basis, among(self.correlations, columns[basis.kept]))
-        return self._solved[key]
+        terms = tuple(name for name in self.terms if name in wanted)
+        if terms not in self._factorised:
+            columns = np.array([column for name in terms for column in self.terms[name]], np.intp)
+            owners = [name for name in terms for _ in self.terms[name]]
+            basis = self._basis_from_superset(columns) or self._new_basis(columns, owners)
+            self._factorised[terms] = FactorisedTerms(self.correlations, columns, owners, basis)
+        return self._factorised[terms]
 
-    def _basis(self, columns: Indices, owners: Sequence[str]) -> Basis:
-        for wider in self._solved.values():
-            staying = np.isin(wider.columns, columns)
-            if staying.sum() == len(columns) and not len(wider.basis.aliased) and wider.basis.highest_vif < SHAKY_VIF:
-                return wider.basis.among(staying)
-        basis = basis_from_gram(among(self.correlations, columns))
-        lost = any(not self.is_factor(owners[column]) for column in basis.aliased)
-        shaky = basis.highest_vif > SHAKY_VIF and self.rows * self.width < QR_CELLS
-        return basis_from_factor(self._factor[:, columns]) if lost or shaky else basis
+    def _choose_columns(self, names: Sequence[str]) -> tuple[list[str], list[str]]:
+        """The numbers and the factors that are not set aside."""
+        numbers = [name for name in names if not self.is_factor(name)]
+        for name in too_incomplete(self._table, numbers):
+            self.set_aside[name] = "its missing values would leave too few complete rows"
+        numbers = [name for name in numbers if name not in self.set_aside]
+
+        factors = [name for name in names if self.is_factor(name)]
+        for name in too_many_levels(self._table, factors, len(numbers)):
+            self.set_aside[name] = "it has too many levels"
+        return numbers, [name for name in factors if name not in self.set_aside]
 
     def _standardise(self) -> None:
-        """Keeps the columns that vary, less each factor's commonest level."""
-        layout, sums = self._layout, self.products[0]
-        squares = np.diag(self.products) - sums**2 / self.rows
-        varies = squares > LEAST_VARIATION * np.diag(self.products)
-        places = {name: [index] if varies[index] else [] for index, name in enumerate(layout.numbers, 1)}
-        for name in layout.factors:
-            levels = self.levels(name)
-            places[name] = [level for level in np.delete(levels, sums[levels].argmax()).tolist() if varies[level]]
-        self.width = 0
-        for name, own in places.items():
-            if own:
-                self.terms[name] = list(range(self.width, self.width + len(own)))
-                self.width += len(own)
+        """Turns the cross-products of the columns that vary into correlations."""
+        sums = self.products[0]
+        squares = self.products.diagonal() - sums**2 / self.rows
+        varies = squares > LEAST_VARIATION * self.products.diagonal()
+        place_of = {name: place for place, name in enumerate(self._layout.numbers, 1)}
+        places: list[int] = []
+        for name in self._names:
+            if name in place_of:
+                candidates = [place_of[name]]
+            else:
+                candidates = np.delete(self.levels(name), sums[self.levels(name)].argmax()).tolist()
+            if own := [place for place in candidates if varies[place]]:
+                self.terms[name] = list(range(len(places), len(places) + len(own)))
+                places += own
             else:
                 self.set_aside[name] = "it does not vary on the complete rows"
-        self._places = np.array([place for own in places.values() for place in own], np.intp)
-        sums, lengths = sums[self._places], np.sqrt(squares[self._places])
-        self.correlations = among(self.products, self._places)
-        for row, own_sum, length in zip(self.correlations, sums, lengths, strict=True):  # spares three large copies
-            row[:] = (row - own_sum * sums / self.rows) / lengths / length
-        units = np.concatenate([[1], layout.scales, np.ones(layout.starts[-1])])[self._places]
-        self.deviations: Floats = lengths * units / np.sqrt(self.rows - 1)
+        self.width = len(places)
+        self._places = np.array(places, np.intp)  # of each column in `products`
+        self._means = sums[self._places] / self.rows
+        self._lengths = np.sqrt(squares[self._places])
+
+        self.correlations = np.empty((self.width, self.width))
+        for row, place, length in zip(self.correlations, places, self._lengths, strict=True):  # with no large copy
+            centred = self.products[place].take(self._places) - sums[place] * self._means
+            np.divide(centred, length * self._lengths, out=row)
+        scales = [self._layout.scales.get(name, 1.0) for name, columns in self.terms.items() for _ in columns]
+        self.deviations: Floats = self._lengths * np.array(scales) / np.sqrt(self.rows - 1)
+
+    def _basis_from_superset(self, columns: Indices) -> Basis | None:
+        for wider in self._factorised.values():
+            stays = np.isin(wider.columns, columns)
+            is_accurate = wider.basis.highest_vif < UNSTABLE_VIF or self._is_large
+            if stays.sum() == len(columns) and is_accurate and (basis := wider.basis.subset(stays)):
+                return basis
+        return None
+
+    def _new_basis(self, columns: Indices, owners: Sequence[str]) -> Basis:
+        """From the correlations if they keep enough digits, or else from a QR decomposition of the rows."""
+        basis = basis_from_gram(self.correlations, columns)
+        if basis.highest_vif < UNSTABLE_VIF or self._is_large:
+            aliased_numbers = [index for index, one in enumerate(basis.aliased) if not self.is_factor(owners[one])]
+            if not aliased_numbers or self._are_zero(columns, basis.null_space[:, aliased_numbers]):
+                return basis
+        return basis_from_factor(self._triangular_factor[:, columns])
+
+    @property
+    def _is_large(self) -> bool:
+        return self.rows * self.width >= QR_CELLS
+
+    def _are_zero(self, columns: Indices, null_space: Floats) -> bool:
+        """Whether these combinations are zero on every row. Correlations cannot tell that from a VIF of 10¹⁰."""
+        weights = null_space.T / self._lengths[columns]
+        combinations = np.zeros((len(weights), self._layout.width))
+        combinations[:, self._places[columns]] = weights
+        combinations[:, 0] = -weights @ self._means[columns]
+        squares = self._table.fold(partial(self._layout.sums_of_squares, combinations), iadd, self._names)
+        return bool((squares < EXACT_RESIDUAL).all())
 
     @cached_property
-    def _factor(self) -> Floats:
-        """Cross-products square the condition number, which leaves an ill-conditioned design no correct digit."""
-        function = partial(self._layout.factor, np.append(0, self._places))
-        names = [*self._layout.numbers, *self._layout.factors]
-        factor = self._table.fold(function, merge_factors, names)[1:, 1:]
-        unit: Floats = factor / np.linalg.norm(factor, axis=0)
-        return unit
-
-    def _dummies(self, name: str) -> int:
-        column = self._table.columns[name]
-        return sum(map(bool, column.counts)) - (not column.missing)
-
-    def _enough_complete(self, numbers: list[str], required: Collection[str]) -> list[str]:
-        columns, sample = self._table.columns, self._table.sample
-        incomplete = sorted(
-            (name for name in numbers if columns[name].missing),
-            key=lambda name: (name not in required, columns[name].missing, name),
-        )
-        complete, needed = np.ones(len(sample), bool), COMPLETE_SHARE * len(sample)
-        for place, name in enumerate(incomplete):
-            complete &= ~np.isnan(sample[name])
-            if name in required:
-                needed = COMPLETE_SHARE * complete.sum()
-            elif complete.sum() < needed:
-                self.set_aside = dict.fromkeys(
-                    incomplete[place:], "its missing values would leave too few complete rows"
-                )
-                break
-        return [name for name in numbers if name not in self.set_aside]
-
-    def _few_enough_levels(self, factors: list[str], numbers: int) -> list[str]:
-        dummies = sum(map(self._dummies, factors))
-        for name in sorted(factors, key=lambda name: (-self._dummies(name), name)):
-            own = self._dummies(name)
-            crowds = (
-                own > max(FEW_LEVELS, self._table.rows / ROWS_PER_DUMMY) and 2 * (numbers + dummies) > self._table.rows
-            )
-            if own > MOST_LEVELS or (dummies > MOST_DUMMIES and own > FEW_LEVELS) or crowds:
-                self.set_aside[name] = "it has too many levels"
-                dummies -= own
-        return [name for name in factors if name not in self.set_aside]
-
-
-def _typical_value(table: Table, name: str) -> float:
-    """A value near the column's middle. Subtracting it keeps the cross-products from losing digits."""
-    values = table.sample[name][:CENTRING_ROWS]
-    values = values[~np.isnan(values)]
-    return order_statistic(values, 0.5) if len(values) else table.columns[name].low
+    def _triangular_factor(self) -> Floats:
+        """Of the centred columns, with length 1. With the intercept first, QR does the centring."""
+        factor_of_batch = partial(self._layout.triangular_factor, np.append(0, self._places))
+        factor = self._table.fold(factor_of_batch, merge_factors, self._names)[1:, 1:]
+        normalised: Floats = factor / np.linalg.norm(factor, axis=0)
+        return normalised

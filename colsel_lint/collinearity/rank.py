@@ -1,128 +1,207 @@
-"""Every VIF, and every exact dependency, from one triangular factor of the centred design."""
+"""The rank of a design, its exact dependencies and its VIFs, all from one triangular factor.
+
+Columns have length 1 throughout. Unlike LAPACK's pivoting, these factorisations keep the columns in their order, so
+that of some collinear columns it is always the last that is aliased, as in R's lm().
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from colsel_lint.stats.arrays import Floats, Indices, Mask, among
+from colsel_lint.stats.arrays import Floats, Indices, Mask
 
-# The share of a column's variance below which the columns before it leave nothing: from cross-products, from QR.
-GRAM_FLOOR = 1e-9
-QR_FLOOR = 1e-25
-LEAST_COEFFICIENT = 1e-6  # of a unit column that takes part in a dependency
-BLOCK = 64
-PANEL = 256  # rows of a triangle that are multiplied at once
+# A column is aliased if the earlier columns leave less than this share of its variance unexplained.
+GRAM_FLOOR = 1e-9  # judged from cross-products
+QR_FLOOR = 1e-25  # judged from the columns themselves
+UNSTABLE_VIF = 1e5  # beyond this, cross-products give fewer than ten correct digits
+LEAST_COEFFICIENT = 1e-6  # of a column that takes part in a dependency; smaller ones are rounding errors
+COEFFICIENT_ERROR = 1e-11  # the most that rounding puts into a coefficient of a column with VIF 1
+BLOCK = 128  # columns that are eliminated with one matrix product
+CANCELLED = 0.01  # a residual that keeps less of its sum of squares has lost its orthogonality to earlier blocks
+LAPACK_WIDTH = 1_300  # from this width, SciPy's triangular inverse saves more time than its import takes
 
 
-@dataclass(frozen=True)
+class InverseCorrelations:
+    """The inverse of a correlation matrix, whose diagonal holds the VIFs.
+
+    It is kept as `root @ root.T`, since only its diagonal and a few blocks are ever needed. To remove a column from
+    the design is to make the other rows of `root` orthogonal to that column's row, which is done as they are read.
+    """
+
+    def __init__(self, root: Floats, rows: Indices | None = None, removed: Floats | None = None) -> None:
+        """`rows` are those of `root` that count, and `removed` is an orthonormal basis of the removed ones."""
+        self._root = root
+        self._rows = np.arange(len(root)) if rows is None else rows
+        self._removed = np.empty((len(root), 0)) if removed is None else removed
+
+    def __array__(self, dtype: None = None, copy: bool | None = None) -> Floats:
+        return self.block(range(len(self._rows)))
+
+    def diagonal(self) -> Floats:
+        return self._diagonal
+
+    def block(self, places: Sequence[int]) -> Floats:
+        """These rows and columns."""
+        rows = self._projected(self._rows[places])
+        return rows @ rows.T
+
+    def take(self, places: Indices) -> "InverseCorrelations":
+        """These rows and columns, numbered from 0."""
+        return InverseCorrelations(self._root, self._rows[places], self._removed)
+
+    def renumbered(self, places: Indices, size: int) -> "InverseCorrelations":
+        """With its columns moved to these places of a larger matrix. The other places must not be read."""
+        rows = np.zeros(size if len(places) else 0, np.intp)
+        rows[places] = np.arange(len(places))
+        return self.take(rows)
+
+    def without(self, places: Sequence[int]) -> "InverseCorrelations":
+        """The inverse once these columns have left the design. Their own rows and columns become zero."""
+        spanning = np.hstack([self._removed, self._root[self._rows[places]].T])
+        return InverseCorrelations(self._root, self._rows, np.asarray(np.linalg.qr(spanning)[0], np.float64))
+
+    @cached_property
+    def _diagonal(self) -> Floats:
+        diagonal = np.empty(len(self._rows))
+        for first in range(0, len(diagonal), BLOCK):
+            rows = self._projected(self._rows[first : first + BLOCK])
+            diagonal[first : first + BLOCK] = np.einsum("ij,ij->i", rows, rows)
+        return diagonal
+
+    def _projected(self, numbers: Indices) -> Floats:
+        rows: Floats = self._root[numbers]
+        if self._removed.size:
+            rows -= rows @ self._removed @ self._removed.T
+        return rows
+
+
 class Basis:
-    """A design's independent columns, and how each of the others follows from them. Columns have length 1."""
+    """The linearly independent columns of a design, and how each of the others follows from them."""
 
-    kept: Indices
-    inverse: Floats  # of the kept columns' correlation matrix; its diagonal holds their VIFs
-    aliased: Indices
-    slopes: Floats  # a column for each aliased one: its regression on the kept columns
+    def __init__(self, kept: Indices, inverse: InverseCorrelations, aliased: Indices, coefficients: Floats) -> None:
+        self.kept = kept
+        self.inverse = inverse  # among the kept columns
+        self.aliased = aliased
+        self.coefficients = coefficients  # kept × aliased: the regression of each aliased column on the kept ones
 
     @cached_property
     def dependencies(self) -> list[Indices]:
-        """For each aliased column: itself, then the kept columns that make it up."""
-        used = np.abs(self.slopes) > LEAST_COEFFICIENT
-        return [np.append(alias, self.kept[used[:, index]]) for index, alias in enumerate(self.aliased)]
+        """For each aliased column: that column, then the kept columns of which it is a combination."""
+        members = (self.kept[takes_part] for takes_part in self._takes_part.T)
+        return list(map(np.append, self.aliased, members))
+
+    @cached_property
+    def _takes_part(self) -> Mask:
+        """Kept × aliased. Rounding errors in a coefficient grow with the root of its column's VIF."""
+        errors = COEFFICIENT_ERROR * np.sqrt(self.inverse.diagonal())
+        return np.abs(self.coefficients) > np.maximum(errors, LEAST_COEFFICIENT)[:, None]
+
+    @cached_property
+    def null_space(self) -> Floats:
+        """Columns × aliased: for each aliased column, the combination of columns that is zero on every row."""
+        combinations = np.zeros((len(self.kept) + len(self.aliased), len(self.aliased)))
+        combinations[self.kept] = -self.coefficients
+        combinations[self.aliased, np.arange(len(self.aliased))] = 1
+        return combinations
 
     @property
     def highest_vif(self) -> float:
-        return float(np.diag(self.inverse).max(initial=1))
+        return float(self.inverse.diagonal().max(initial=1))
 
-    def among(self, staying: Mask) -> "Basis":
-        """For some columns of a design without aliased ones, at far less cost than starting again."""
-        inverse = among(without(self.inverse, np.flatnonzero(~staying).tolist()), np.flatnonzero(staying))
-        return Basis(np.arange(len(inverse)), inverse, self.aliased, self.slopes[staying])
+    def subset(self, stays: Mask) -> "Basis | None":
+        """The basis of some columns, without a new factorisation. None if an aliased one would cease to be so."""
+        kept_stays, aliased_stays = stays[self.kept], stays[self.aliased]
+        if self._takes_part[np.ix_(~kept_stays, aliased_stays)].any():
+            return None
+        inverse = self.inverse.without(np.flatnonzero(~kept_stays).tolist()).take(np.flatnonzero(kept_stays))
+        new_place = np.cumsum(stays) - 1
+        kept, aliased = new_place[self.kept[kept_stays]], new_place[self.aliased[aliased_stays]]
+        return Basis(kept, inverse, aliased, self.coefficients[np.ix_(kept_stays, aliased_stays)])
 
 
-def basis_from_gram(correlations: Floats) -> Basis:
-    """Cholesky that skips each column which those before it explain. Blocks keep the loop short."""
-    size = len(correlations)
-    rows = np.zeros((size, size))
-    kept: list[int] = []
-    for first in range(0, size, BLOCK):
-        done, last = len(kept), min(first + BLOCK, size)
-        rest = correlations[first:last, first:] - rows[:done, first:last].T @ rows[:done, first:]
-        for index in range(first, last):
-            row = rest[index - first, index - first :] - rows[done : len(kept), index] @ rows[done : len(kept), index:]
-            if row[0] > GRAM_FLOOR:
-                rows[len(kept), index:] = row / np.sqrt(row[0])
-                kept.append(index)
-    return _basis(rows, kept)
+def basis_from_gram(correlations: Floats, columns: Indices | None = None) -> Basis:
+    """By a blocked Cholesky factorisation of these columns' correlations. By default, of all columns."""
+    if columns is None:
+        columns = np.arange(len(correlations))
+    upper = np.zeros((len(columns), len(columns)))
+    for first in range(0, len(columns), BLOCK):
+        block = slice(first, first + BLOCK)
+        unexplained = correlations[columns[block]].take(columns[first:], axis=1)
+        unexplained -= upper[:first, block].T @ upper[:first, first:]
+        triangle = _cholesky(unexplained[:, :BLOCK])
+        upper[block, block] = triangle
+        if block.stop < len(columns):
+            kept = np.flatnonzero(triangle.diagonal())
+            lower = triangle[np.ix_(kept, kept)].T
+            upper[first + kept, block.stop :] = np.linalg.solve(lower, unexplained[kept, BLOCK:])
+    return _basis(upper)
+
+
+def _cholesky(gram: Floats) -> Floats:
+    """The upper triangular factor, with a row of zeros for each aliased column."""
+    upper = np.zeros(gram.shape)
+    for column in range(len(gram)):
+        row = gram[column, column:] - upper[:column, column] @ upper[:column, column:]
+        if row[0] > GRAM_FLOOR:
+            upper[column, column:] = row / np.sqrt(row[0])
+    return upper
 
 
 def basis_from_factor(factor: Floats, floor: float = QR_FLOOR) -> Basis:
-    """The same from any matrix with the design's cross-products, without squaring its condition number."""
-    size = factor.shape[1]
-    rows, directions = np.zeros((size, size)), np.zeros((size, len(factor)))
-    kept: list[int] = []
-    for index in range(size):
-        rest, known = factor[:, index].copy(), directions[: len(kept)]
-        for _ in range(2):  # once leaves too much behind in an ill-conditioned design
-            along = known @ rest
-            rest -= along @ known
-            rows[: len(kept), index] += along
-        if rest @ rest > floor:
-            rows[len(kept), index] = np.sqrt(rest @ rest)
-            directions[len(kept)] = rest / rows[len(kept), index]
-            kept.append(index)
-    return _basis(rows, kept)
+    """From any matrix with the design's cross-products, without squaring its condition number.
+
+    This is blocked Gram-Schmidt with reorthogonalisation.
+    """
+    width = factor.shape[1]
+    upper = np.zeros((width, width))
+    directions = np.zeros((width, len(factor)))  # orthonormal rows, and zeros for the aliased columns
+    for first in range(0, width, BLOCK):
+        residuals = factor[:, first : first + BLOCK].T.copy()
+        upper[:first, first : first + BLOCK] = _orthogonalise(residuals, directions[:first]).T
+        for column, residual in enumerate(residuals, first):
+            before = residual @ residual
+            upper[first:column, column] = _orthogonalise(residual, directions[first:column])
+            if first and floor < residual @ residual < CANCELLED * before:
+                upper[:column, column] += _orthogonalise(residual, directions[:column])
+            if residual @ residual > floor:
+                upper[column, column] = np.sqrt(residual @ residual)
+                directions[column] = residual / upper[column, column]
+    return _basis(upper)
 
 
-def contrast_vifs(correlations: Floats, inverse: Floats, term: Sequence[int]) -> Floats:
-    """The VIFs of a term's contrasts, rising. Their product is Fox and Monette's GVIF."""
+def _orthogonalise(vectors: Floats, directions: Floats) -> Floats:
+    """Subtracts the vectors' components along the directions, in place, and returns those components."""
+    components: Floats = vectors @ directions.T
+    vectors -= components @ directions
+    correction = vectors @ directions.T  # one round leaves too much behind in an ill-conditioned design
+    vectors -= correction @ directions
+    components += correction
+    return components
+
+
+def _basis(upper: Floats) -> Basis:
+    """`upper` has a row of zeros for each aliased column, and is overwritten."""
+    kept, aliased = np.flatnonzero(upper.diagonal()), np.flatnonzero(upper.diagonal() == 0)
+    components = upper[np.ix_(kept, aliased)]
+    root = _inverse_of_triangle(upper[kept].take(kept, axis=1) if len(aliased) else upper)
+    return Basis(kept, InverseCorrelations(root), aliased, root @ components)
+
+
+def _inverse_of_triangle(upper: Floats) -> Floats:
+    if len(upper) < LAPACK_WIDTH:
+        return np.asarray(np.linalg.inv(upper), np.float64)
+    from scipy.linalg.lapack import dtrtri
+
+    # The transpose is in Fortran's order, so LAPACK needs no copy.
+    inverse: Floats = dtrtri(upper.T, lower=True, overwrite_c=True)[0].T
+    return inverse
+
+
+def contrast_vifs(correlations: Floats, inverse: InverseCorrelations, term: Sequence[int]) -> Floats:
+    """The VIFs of a term's contrasts, in rising order. Their product is the GVIF of Fox and Monette (1992)."""
     if len(term) == 1:
-        return np.array([max(inverse[term[0], term[0]], 1.0)])
-    block = np.ix_(term, term)
-    values, vectors = np.linalg.eigh(correlations[block])
+        return np.array([max(inverse.diagonal()[term[0]], 1.0)])
+    values, vectors = np.linalg.eigh(correlations[np.ix_(term, term)])
     root = vectors * np.sqrt(np.maximum(values, 0))
-    return np.maximum(np.linalg.eigvalsh(root.T @ inverse[block] @ root), 1.0)
-
-
-def without(inverse: Floats, term: Sequence[int]) -> Floats:
-    """The inverse once a term has left the design. Its own rows and columns become zero."""
-    columns = inverse[:, term]
-    lost: Floats = columns @ np.linalg.solve(columns[term], columns.T)
-    return np.subtract(inverse, lost, out=lost)
-
-
-def _basis(rows: Floats, kept: list[int]) -> Basis:
-    independent = np.array(kept, np.intp)
-    aliased = np.setdiff1d(np.arange(len(rows)), independent, assume_unique=True)
-    root = rows[: len(kept)].take(independent, axis=1)
-    _invert_triangle(root)
-    return Basis(independent, _times_transpose(root), aliased, root @ rows[: len(kept), aliased])
-
-
-def _invert_triangle(upper: Floats) -> None:
-    """In place. numpy has no triangular solver, and a general one takes six times the work."""
-    half = len(upper) // 2
-    if half < BLOCK:
-        upper[:] = np.linalg.inv(upper)
-        return
-    top, corner, bottom = upper[:half, :half], upper[:half, half:], upper[half:, half:]
-    _invert_triangle(top)
-    _invert_triangle(bottom)
-    for first in range(0, half, PANEL):
-        corner[first : first + PANEL] = top[first : first + PANEL, first:] @ corner[first:]
-    for first in reversed(range(0, len(bottom), PANEL)):
-        end = first + PANEL
-        corner[:, first:end] = -(corner[:, :end] @ bottom[:end, first:end])
-
-
-def _times_transpose(upper: Floats) -> Floats:
-    """`upper @ upper.T` in a third of the work, by leaving out the zeros."""
-    product = np.empty_like(upper)
-    for first in range(0, len(upper), PANEL):
-        panel = slice(first, first + PANEL)
-        own = upper[panel, first:]
-        product[panel, panel] = own @ own.T
-        product[panel, :first] = own @ upper[:first, first:].T
-        product[:first, panel] = product[panel, :first].T
-    return product
+    return np.maximum(np.linalg.eigvalsh(root.T @ inverse.block(term) @ root), 1.0)

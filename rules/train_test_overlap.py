@@ -66,8 +66,16 @@ from colsel_lint.plan.workflow import Evaluation
 from colsel_lint.result import Severity
 from colsel_lint.words import count
 
-from ._shared.code_leaks import code_gap, fitted_on_scored_rows
-from ._shared.procedure_findings import named, with_measurement, workflows
+from ._shared.procedure_findings import (
+    Fault,
+    in_code,
+    measured_in_run,
+    named,
+    route,
+    why_code_unjudged,
+    with_measurement,
+    workflows,
+)
 from ._shared.unit_overlap import random_split, shared_unit, test_data_place
 
 if TYPE_CHECKING:
@@ -75,16 +83,16 @@ if TYPE_CHECKING:
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
-    in_code = list(fitted_on_scored_rows(audit))
-    yield from in_code
+    refitted = list(_fitted_on_scored_rows(audit))
+    yield from refitted
     at_random = random_split(audit)
     if audit.measurements is None or not (audit.test or at_random):
-        if not in_code and (reason := _why_nothing_was_judged(audit)):
+        if not refitted and (reason := _why_nothing_was_judged(audit)):
             raise reason
         return
     # Copies that an oversampler made are the business of resampling-leak.
     exposed = [fit for workflow in workflows(audit) for one in workflow.evaluations for fit in one.exposed]
-    if in_code or any(fit.role == "resample" for fit in exposed):
+    if refitted or any(fit.role == "resample" for fit in exposed):
         return
     if audit.test:
         copies = list(_copies_in_test(audit, audit.test, settings["share"]))
@@ -96,9 +104,34 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
         yield from filter(None, [shared_unit(audit)])
 
 
+def _fitted_on_scored_rows(audit: Audit) -> Iterator[Observation]:
+    """One finding for each line that fits a model on the rows that then score it."""
+    found: dict[str, Observation] = {}
+    for workflow in audit.code:
+        for evaluation in workflow.evaluations:
+            for fit in evaluation.exposed:
+                if fit.role == "model":
+                    fault = Fault(workflow, evaluation, (fit,))
+                    observation = measured_in_run(audit, fault, in_code(audit, workflow, _word_model(fault)))
+                    found.setdefault(str(fit.location), observation)
+    yield from found.values()
+
+
+def _word_model(fault: Fault) -> Observation:
+    fit, evaluation = fault.fits[0], fault.evaluation
+    return Observation(
+        message=f"{fit.name} was fitted on {fit.rows}; {named(evaluation)} then scores some of those rows as new",
+        fix="Fit the model on the training rows only. Refit it on all rows after it has been scored.",
+        basis=fault.basis,
+        key=fit.key,
+        locations=route(fit, evaluation),
+        evidence={"step": fit.name, "fitted_on": fit.rows, "score": evaluation.kind},
+    )
+
+
 def _why_nothing_was_judged(audit: Audit) -> Skipped | None:
     if audit.code:
-        return code_gap(audit)
+        return why_code_unjudged(audit)
     if audit.measurements is None:
         return Skipped(Audit.NO_TABLE)
     return Inapplicable("no test_data or random split is declared")
@@ -113,12 +146,12 @@ def _compared_columns(audit: Audit, other: Table) -> list[str]:
 
 
 def _copies_in_test(audit: Audit, test: Table, threshold: float) -> Iterator[Observation | Reading]:
-    from colsel_lint.leaks.copies import find_overlap
+    from colsel_lint.leaks.repeated_rows import find_overlap
 
     names = _compared_columns(audit, test)
     if not names:
         raise Skipped(f"{test.path} has none of the features")
-    rows = find_overlap(audit.train or audit.data.table, test, names).tolist()
+    rows = find_overlap(audit.train or audit.data.table, test, names, audit.roles.target).tolist()
     yield Reading("share of test rows that are copies of training rows", len(rows) / test.rows, threshold)
     if rows:
         message = f"{len(rows):,} of the {count(test.rows, 'test row')} in {test.path} are also training rows"
@@ -129,11 +162,11 @@ def _copies_in_test(audit: Audit, test: Table, threshold: float) -> Iterator[Obs
 
 
 def _copies_across_folds(audit: Audit, split: Evaluation, threshold: float) -> Iterator[Observation | Reading]:
-    from colsel_lint.leaks.copies import find_repeated
+    from colsel_lint.leaks.repeated_rows import find_repeated
 
     table = audit.data.table
     names = _compared_columns(audit, table)
-    rows = find_repeated(table, names).tolist() if names else []
+    rows = find_repeated(table, names, audit.roles.target).tolist() if names else []
     yield Reading("share of rows that are copies of an earlier row", len(rows) / table.rows, threshold)
     if rows and len(rows) >= threshold * table.rows:
         message = (

@@ -61,7 +61,7 @@ class DesignLayout:
         """R of the QR decomposition of these columns."""
         factor = np.empty((0, len(places)))
         for chunk in self._chunks(batch):
-            factor = merge_factors(factor, np.vstack(chunk)[places].T)
+            factor = merge_factors(factor, np.vstack(chunk, dtype=np.float64)[places].T)
         return factor
 
     def sums_of_squares(self, combinations: Floats, batch: Batch) -> Floats:

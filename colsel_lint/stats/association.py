@@ -1,11 +1,10 @@
-"""Correlation, one-way ANOVA and the contingency table's measures, for two columns without gaps.
+"""Correlation, one-way ANOVA and the contingency table's measures, for two columns without missing values.
 
 Categories come as codes: integers from 0, some of which may be unused. A measure that the data leave undefined is NaN.
 """
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,8 +38,13 @@ def varies(values: NDArray[Any]) -> bool:
     return len(values) > 1 and bool(values.min() < values.max())
 
 
-@dataclass(frozen=True)
-class Correlation:
+def collision_rate(values: Floats) -> float:
+    """The chance that two rows have the same value, and never quite 0. Missing values count as equal."""
+    counts = np.unique(values, return_counts=True)[1]
+    return max(int(counts @ (counts - 1)), 1) / max(len(values) * (len(values) - 1), 1)
+
+
+class Correlation(NamedTuple):
     r: float
     rows: int
 
@@ -67,8 +71,7 @@ def spearman(x: Floats, y: Floats) -> Correlation:
     return pearson(ranks_of(codes_of(x)), ranks_of(codes_of(y)))
 
 
-@dataclass(frozen=True)
-class Anova:
+class Anova(NamedTuple):
     between: float  # sums of squares, of the standardized values
     within: float
     df_between: int
@@ -114,8 +117,7 @@ def anova(values: Floats, groups: Codes) -> Anova:
     return Anova(float(counts @ (anchors + shifts) ** 2), float(residuals @ residuals), used - 1, len(values) - used)
 
 
-@dataclass(frozen=True)
-class Crosstab:
+class Crosstab(NamedTuple):
     """A contingency table as its filled cells, so that two many-level categories take no more room than the rows."""
 
     observed: Floats  # of each filled cell
@@ -148,8 +150,8 @@ class Crosstab:
         """With the continuity correction, which applies to a 2 × 2 table only."""
         if self.df != 1:
             return self.chi2
-        gap = max(abs(self.observed[0] - self.expected[0]) - 0.5, 0)  # the same in all four cells
-        return float(gap**2 * self.rows * (1 / self.first).sum() * (1 / self.second).sum())
+        deviation = max(abs(self.observed[0] - self.expected[0]) - 0.5, 0)  # the same in all four cells
+        return float(deviation**2 * self.rows * (1 / self.first).sum() * (1 / self.second).sum())
 
     def p_value(self, *, yates: bool = False) -> float:
         from scipy.special import chdtrc

@@ -40,14 +40,15 @@ from dataclasses import replace
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Reading, Rule, Settings, Skipped
 
-from .._shared.code_leaks import code_gap, target_features
+from .._shared.procedure_findings import why_code_unjudged
+from .code_findings import target_features
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     in_code = list(target_features(audit))
     if reason := _why_not_the_table(audit):
         yield from in_code
-        if not in_code and (gap := code_gap(audit) if audit.code and audit.measurements is None else reason):
+        if not in_code and (gap := why_code_unjudged(audit) if audit.code and audit.measurements is None else reason):
             raise gap
         return
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from colsel_lint.leaks.agreement import correlations
 from colsel_lint.leaks.along_time.series import Series
-from colsel_lint.leaks.copies import collision_rate
 from colsel_lint.leaks.keys import (
     EVEN_COUNTS,
     Key,
@@ -22,6 +21,7 @@ from colsel_lint.leaks.keys import (
 )
 from colsel_lint.leaks.target import Target, join_batches
 from colsel_lint.stats.arrays import Floats, Indices, Integers, rank_rows
+from colsel_lint.stats.association import collision_rate
 from colsel_lint.table.columns import Batch
 
 FEWEST_GROUP_ROWS = 3  # on average; shorter groups hold no window

@@ -8,8 +8,8 @@ import numpy as np
 from colsel_lint.leaks.agreement import FEWEST_RUNS
 from colsel_lint.leaks.along_time.orderings import Ordering, Stretch
 from colsel_lint.leaks.along_time.series import Series
-from colsel_lint.leaks.copies import collision_rate
 from colsel_lint.stats.arrays import Floats
+from colsel_lint.stats.association import collision_rate
 
 # Neighbouring rows share most of a window. They must differ by less than this, relative to rows that are far apart.
 SMOOTH = 0.93

@@ -10,7 +10,8 @@ import numpy as np
 
 from colsel_lint.collinearity.design import Design
 from colsel_lint.relations.blocks import Dummies
-from colsel_lint.relations.pool import FEWEST_ROUNDED_VALUES, LEAST_CORRELATION, PARTNERS_KEPT, Pool
+from colsel_lint.relations.pool import FEWEST_ROUNDED_VALUES, LEAST_CORRELATION, Pool
+from colsel_lint.relations.pool_correlations import FEWEST_PARTNERS
 from colsel_lint.relations.relation import FIRST_ROWS
 from colsel_lint.stats import chance
 from colsel_lint.stats.arrays import Floats
@@ -195,7 +196,11 @@ class Pairs:
         return set(filter(self._has_far_rows, self._pool.correlated))
 
     def _nominated(self, least: float, copies: bool = False) -> list[tuple[str, str]]:
-        scores = self._pool.correlated if least >= LEAST_CORRELATION else self._pool.correlated_beyond(least)
+        scores = (
+            self._pool.correlated
+            if least >= LEAST_CORRELATION
+            else self._pool.screen(self._pool.features, least).strong
+        )
         pairs = {
             (one, other)
             for one, hits in scores.items()
@@ -215,7 +220,7 @@ class Pairs:
         if len(numbers) < 2 or self._pool.screened == self._table.rows:
             return {}
         high = np.abs(np.triu(design.correlations[: len(numbers), : len(numbers)], 1)) >= LEAST_CORRELATION
-        high &= high.cumsum(axis=1) <= PARTNERS_KEPT[0]
+        high &= high.cumsum(axis=1) <= FEWEST_PARTNERS
         coded = [place for place, name in enumerate(numbers) if name in self._coded]
         high[coded] = high[:, coded] = False
         return {

@@ -9,36 +9,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from colsel_lint.relations.expression import Expr, apply
-from colsel_lint.stats import screens
+from colsel_lint.relations.pool_correlations import Correlated, ScreenedCorrelations, screen_correlations
 from colsel_lint.stats.arrays import Floats, Indices, Mask, Singles, rank_rows, spread_of, unit_rows
 from colsel_lint.stats.association import spearman
+from colsel_lint.stats.chance import FEWEST_ROWS
 from colsel_lint.stats.coding import ColumnCode
 from colsel_lint.stats.precision import Precision, precision_of
+from colsel_lint.stats.tally import tally_rows
 from colsel_lint.table.columns import Batch
 from colsel_lint.table.hashing import mix
 from colsel_lint.table.privacy import is_identifier_name
 from colsel_lint.table.table import Table
 
-SCREEN_CELLS = 600_000  # screens that take all pairs of columns see this many cells,
+SCREEN_CELLS = 600_000  # the screens that take all pairs of columns see this many cells,
 SCREEN_ROWS = (512, 2_048)  # within these bounds on the rows,
 ENOUGH_UNUSUAL = 24  # and more rows until each column has this many away from its commonest value
-SPARSE_SHARE = 0.5  # of the rows at one value, beyond which a column is sparse
-RARELY_REPEATS = 0.02  # with fewer repeats than this share, a column has no commonest value worth finding
-MOST_DISCRETE_VALUES = 32
-ROWS_PER_VALUE = 3  # from which values recur enough for a look-up table
+SPREAD_ROWS = 1_024  # give a spread to within about 4%
+SPARSE_SHARE = 0.5  # with more of its rows at one value, a robust fit would take all the others for outliers
+MOST_DISCRETE_VALUES = 32  # the days of a month are still codes
+ROWS_PER_VALUE = 3  # one row sets an entry of a look-up table, and two more can confirm it
 FEWEST_ROUNDED_VALUES = 7  # fewer distinct values are codes or flags, not rounded measurements
 CODE_SPACING = 20  # whole numbers that lie further apart on average are measurements, not codes
-SAFE_SIZES = (1e-100, 1e100)  # whose squares a float holds
+SAFE_SIZES = (1e-100, 1e100)  # a float holds the squares and cubes of these
 FEW_CODES = 3  # times the bits that number the rows: columns that hold less than this leave rows alike by chance,
 MANY_CODES = 100  # unless there are so many of them
-LEAST_CORRELATION = 0.7  # that the screen of all pairs reports
-PARTNERS_KEPT = (8, 40)  # for each column: enough to link it to its group,
-MOST_PAIRS = 16_000  # and the fewer the more columns there are
-NEAR_DUPLICATE = 0.98
-SPREAD_ROWS = 1_024
+LEAST_CORRELATION = 0.7  # the screen reports pairs from here up, well below the 0.8 of correlated-group
+NEAR_DUPLICATE = 0.98  # the default threshold of near-duplicate
 
 T = TypeVar("T", bound=np.generic)
-Correlated = dict[str, dict[str, float]]
 
 
 class Pool:
@@ -53,17 +51,23 @@ class Pool:
         self.names = sorted({*features, *others})
         self.index = {name: position for position, name in enumerate(self.names)}
         parts = [table.sample, table.rare] if len(table.rare) else [table.sample]
-        matrix = np.hstack([part.matrix(self.names).T for part in parts])
-        self._present, self._distinct, self._medians, self._modes, self._mode_counts = _tally(matrix)
-        first = self._rows_to_screen(matrix)
-        self.screened = int(first.sum())
-        order = np.argsort(~first, kind="stable")
-        self.matrix: Floats = matrix if first[: self.screened].all() else matrix[:, order]
-        rows = np.concatenate([part.rows for part in parts])[order]
+        rows = np.concatenate([part.rows for part in parts])
+        self.matrix: Floats = np.empty((len(self.names), len(rows)))  # a row for each name
+        for values, name in zip(self.matrix, self.names, strict=True):
+            np.concatenate([part[name] for part in parts], out=values)
+        self._tallies = dict(zip(self.names, tally_rows(self.matrix), strict=True))
+
+        is_screened = self._rows_to_screen()
+        self.screened = int(is_screened.sum())
+        if not is_screened[: self.screened].all():
+            order = np.argsort(~is_screened, kind="stable")
+            self.matrix, rows = self.matrix.take(order, axis=1), rows[order]
         self.rows = Batch(rows, dict(zip(self.names, self.matrix, strict=True)))
+
         self._precisions: dict[str, Precision] = {}
         self._spreads: dict[str, float] = {}
         self._codes: dict[str, ColumnCode] = {}
+        self._travels: dict[tuple[str, frozenset[str]], float] = {}
 
     def __getitem__(self, name: str) -> Floats:
         return self.rows[name]
@@ -83,24 +87,35 @@ class Pool:
     def take(self, names: Sequence[str], rows: Indices) -> dict[str, Floats]:
         return {name: self[name][rows] for name in names}
 
+    def has_missing(self, name: str) -> bool:
+        return self._tallies[name].present < len(self.rows.rows)
+
     def are_complete(self, names: Sequence[str]) -> Mask:
-        complete = np.ones(len(self.rows), bool)
-        for name in names:
-            if self.present(name) < len(self.rows):
-                complete &= ~np.isnan(self[name])
+        complete = np.ones(self.matrix.shape[1], bool)
+        for name in filter(self.has_missing, names):
+            complete &= ~np.isnan(self[name])
         return complete
 
     def complete(self, names: Sequence[str], most: int) -> Indices:
-        """At most `most` rows that have all these columns. The first column is at its mode in at most half."""
-        rows = np.flatnonzero(self.are_complete(names))
-        if self.is_sparse(names[0]):
-            usual = self[names[0]][rows] == self.mode(names[0])
-            turns = np.where(usual, np.cumsum(usual), np.cumsum(~usual))
-            enough = max(2 * np.count_nonzero(~usual), ENOUGH_UNUSUAL * (len(names) - 2), 8)
-            rows = rows[np.argsort(turns, kind="stable")][:enough]
+        """At most `most` rows that have all these columns.
+
+        If the first column is sparse, rows at its commonest value and other rows take turns. Otherwise a robust fit
+        would give that value alone.
+        """
+        if not self.is_sparse(names[0]):
+            if any(map(self.has_missing, names)):
+                return self.are_complete(names).nonzero()[0][:most]
+            return np.arange(min(most, self.matrix.shape[1]))
+        complete, is_usual = self.are_complete(names), self[names[0]] == self.mode(names[0])
+        usual, unusual = (complete & is_usual).nonzero()[0], (complete & ~is_usual).nonzero()[0]
+        most = min(most, max(2 * len(unusual), ENOUGH_UNUSUAL * (len(names) - 2), FEWEST_ROWS))
+        turns = min(len(usual), len(unusual), most)
+        rows = np.concatenate([np.empty(2 * turns, np.intp), usual[turns:most], unusual[turns:most]])
+        rows[0 : 2 * turns : 2] = np.minimum(usual[:turns], unusual[:turns])
+        rows[1 : 2 * turns : 2] = np.maximum(usual[:turns], unusual[:turns])
         return rows[:most]
 
-    # What kind of column it is.
+    # What kind each column is.
 
     def term(self, name: str) -> Expr:
         """The column as a number in a formula."""
@@ -123,7 +138,7 @@ class Pool:
         return self.table.columns[name].whole and self.precision(name).step <= 1
 
     def enters_formulas(self, name: str) -> bool:
-        """Not a number stored with an offset, which would get a wrong constant, nor one whose square overflows."""
+        """Whether it is a number that is safe in a formula. One stored with an offset would get a wrong constant."""
         column = self.table.columns[name]
         size = max(-column.low, column.high)
         return not self.is_label(name) and not column.offset and SAFE_SIZES[0] < size < SAFE_SIZES[1]
@@ -136,7 +151,7 @@ class Pool:
         return self.is_label(name) or (self.levels(name) <= MOST_DISCRETE_VALUES and self.repeats(name))
 
     def is_key(self, name: str) -> bool:
-        """A category, a date that recurs, or numbers that look like codes. A measurement with few values is none."""
+        """Whether it is a category, a date that recurs, or numbers that look like codes and not measurements."""
         column = self.table.columns[name]
         if column.levels or not self.repeats(name):
             return bool(column.levels)
@@ -147,22 +162,22 @@ class Pool:
     def is_sparse(self, name: str) -> bool:
         return self.mode_share(name) > SPARSE_SHARE
 
-    # Its statistics in the pool.
+    # Each column's statistics in the pool.
 
     def present(self, name: str) -> int:
-        return int(self._present[self.index[name]])
+        return self._tallies[name].present
 
     def levels(self, name: str) -> int:
-        return len(self.table.columns[name].levels) or int(self._distinct[self.index[name]])
+        return len(self.table.columns[name].levels) or self._tallies[name].distinct
 
     def median(self, name: str) -> float:
-        return float(self._medians[self.index[name]])
+        return self._tallies[name].median
 
     def mode(self, name: str) -> float:
-        return float(self._modes[self.index[name]])
+        return self._tallies[name].mode
 
     def mode_share(self, name: str) -> float:
-        return int(self._mode_counts[self.index[name]]) / max(self.present(name), 1)
+        return self._tallies[name].mode_share
 
     def spread(self, name: str) -> float:
         if name not in self._spreads:
@@ -199,7 +214,7 @@ class Pool:
 
     @cached_property
     def distinct_share(self) -> float:
-        """Of the rows, those that do not repeat another. Rows of a few codes repeat by nature, and all count."""
+        """The share of the rows that do not repeat another. Rows of a few codes repeat by nature, so all count."""
         columns = self.table.columns
         if max(map(self.levels, self.features), default=0) in (0, len(self.rows)):
             return 1.0
@@ -213,36 +228,20 @@ class Pool:
         return len(np.unique(hashes)) / len(hashes)
 
     @cached_property
+    def correlations(self) -> ScreenedCorrelations:
+        """Among the numeric features."""
+        return self.screen(self.features, LEAST_CORRELATION)
+
+    @property
     def correlated(self) -> Correlated:
-        return self.correlated_beyond(LEAST_CORRELATION)
+        return self.correlations.strong
 
-    def correlated_beyond(self, least: float) -> Correlated:
-        """For each numeric feature, the others with a high Pearson or Spearman correlation, strongest first."""
-        names = [name for name in self.features if not self.is_label(name)]
-        rows = self.positions(names)
-        present = ~np.isnan(self.ranks[rows])
-        kept = int(np.clip(MOST_PAIRS // max(len(names), 1), *PARTNERS_KEPT))
-        sizes: Correlated = {name: {} for name in names}
-        for units in (self.value_units[rows], self.rank_units[rows]) if names else ():
-            pairs = screens.strong_pairs(units, None if present.all() else present, len(names), least, kept)
-            for (first, second), size in pairs.items():
-                one, other = names[first], names[second]
-                sizes[one][other] = sizes[other][one] = max(size, sizes[one].get(other, 0))
-        return {name: dict(sorted(hits.items(), key=lambda hit: -round(hit[1], 4))) for name, hits in sizes.items()}
-
-    def correlated_with(self, name: str, others: Sequence[str]) -> dict[str, float]:
-        """The same for one column, which need not be a feature."""
-        names = [name, *(other for other in others if not self.is_label(other))]
-        rows = self.positions(names)
-        present = ~np.isnan(self.ranks[rows])
-        sizes: dict[str, float] = {}
-        for units in () if self.is_label(name) else (self.value_units[rows], self.rank_units[rows]):
-            pairs = screens.strong_pairs(
-                units, None if present.all() else present, 1, LEAST_CORRELATION, PARTNERS_KEPT[1]
-            )
-            for (_, other), size in pairs.items():
-                sizes[names[other]] = max(size, sizes.get(names[other], 0))
-        return dict(sorted(sizes.items(), key=lambda hit: -round(hit[1], 4)))
+    def screen(self, names: Sequence[str], least: float, only_first: bool = False) -> ScreenedCorrelations:
+        """The correlations among the numbers of these columns, or only those with the first."""
+        numbers = [name for name in names if not self.is_label(name)]
+        rows = self.positions(numbers)
+        present = ~np.isnan(self.ranks)[rows]
+        return screen_correlations(numbers, self.value_units[rows], self.rank_units[rows], present, least, only_first)
 
     def closest(self, name: str) -> list[str]:
         """The features that are nearly the same as this one, closest first."""
@@ -253,40 +252,38 @@ class Pool:
         return spearman(self[one][rows], self[other][rows]).r
 
     def travel(self, left: str, sources: Sequence[str]) -> float:
-        """How many spreads a column moves in all from row to row of the file, or its liveliest source if less.
+        """About how many independent points these columns have. Series that drift are all some curve of each other.
 
-        Series that drift are some curve of each other. This is about how many independent points they have.
+        It is the number of spreads that a column moves in all, from row to row of the file. That is taken for `left`,
+        or for the source that moves most if that is less.
         """
-        names = [left, *sources]
-        rows = self._file_order[self.are_complete(names)[self._file_order]]
-        steps = (np.abs(np.diff(self[name][rows])) / (self.spread(name) or 1.0) for name in names)
-        own, *others = (float(np.minimum(step, 1).sum()) for step in steps)
-        return min(own, max(others))
+        incomplete = frozenset(filter(self.has_missing, [left, *sources]))
+        return min(self._travel(left, incomplete), max(self._travel(name, incomplete) for name in sources))
+
+    def _travel(self, name: str, needed: frozenset[str]) -> float:
+        """Over the rows that have the `needed` columns."""
+        if (name, needed) not in self._travels:
+            rows = self._file_order[self.are_complete(list(needed))[self._file_order]]
+            steps = np.abs(np.diff(self[name][rows])) / (self.spread(name) or 1.0)
+            self._travels[name, needed] = float(np.minimum(steps, 1).sum())
+        return self._travels[name, needed]
 
     @cached_property
     def _file_order(self) -> Indices:
         return np.argsort(self.rows.rows)
 
-    def _rows_to_screen(self, matrix: Floats) -> Mask:
-        least = int(np.clip(SCREEN_CELLS // max(len(self.features), 1), *SCREEN_ROWS))
-        chosen = np.arange(matrix.shape[1]) < least
-        for column in self.positions(self.features):
-            expected = (self._present[column] - self._mode_counts[column]) * least / len(chosen)
-            if expected < 2 * ENOUGH_UNUSUAL and chosen.sum() < 2 * least:
-                values = matrix[column]
-                chosen[np.flatnonzero(~np.isnan(values) & (values != self._modes[column]))[:ENOUGH_UNUSUAL]] = True
+    def _rows_to_screen(self) -> Mask:
+        """The first rows, and for each sparse feature some unusual ones, until there are twice as many."""
+        rows = self.matrix.shape[1]
+        first = int(np.clip(SCREEN_CELLS // max(len(self.features), 1), *SCREEN_ROWS))
+        chosen = np.arange(rows) < first
+        if first >= rows:
+            return chosen
+        for name in self.features:
+            expected_unusual = self.present(name) * (1 - self.mode_share(name)) * first / rows
+            if expected_unusual < 2 * ENOUGH_UNUSUAL:
+                values = self.matrix[self.index[name]]
+                chosen[np.flatnonzero(~np.isnan(values) & (values != self.mode(name)))[:ENOUGH_UNUSUAL]] = True
+                if np.count_nonzero(chosen) >= 2 * first:
+                    break
         return chosen
-
-
-def _tally(matrix: Floats) -> tuple[Indices, Indices, Floats, Floats, Indices]:
-    """For each row of the matrix: its values, distinct values, median, commonest value, and how often that occurs."""
-    ordered = np.sort(matrix, axis=1)
-    repeated = ordered[:, 1:] == ordered[:, :-1]
-    present, repeats = matrix.shape[1] - np.isnan(ordered).sum(axis=1), repeated.sum(axis=1)
-    medians = ordered[np.arange(len(matrix)), np.maximum(present - 1, 0) // 2]
-    modes, counts = medians.copy(), np.minimum(present, 1)
-    for row in np.flatnonzero(repeats > RARELY_REPEATS * present):
-        starts = np.flatnonzero(np.append(True, ~repeated[row]))
-        lengths = np.diff(starts, append=matrix.shape[1])
-        modes[row], counts[row] = ordered[row, starts[lengths.argmax()]], lengths.max()
-    return present, present - repeats, medians, modes, counts

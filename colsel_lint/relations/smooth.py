@@ -18,6 +18,7 @@ from colsel_lint.table.columns import Batch
 FIT_ROWS = 500
 FEWEST_POINTS = 40
 LEAST_R2 = {1: 0.99, 2: 0.99, 3: 0.999}  # by the number of sources: three related columns often reach 0.99
+MOST_SMOOTH_SOURCES = max(LEAST_R2)
 MARGIN = 0.3  # of the left side's spread: three times the error that R² 0.99 leaves
 FINEST = 0.05  # of the margin. A closer fit earns nothing, so that it takes no further sources
 TRAVEL_PER_TERM = 2  # the columns must move so many spreads for each term that is fitted,

@@ -1,17 +1,17 @@
 """The distinct rows of a few columns, counted. Batches merge, so this is the contingency table of any table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from colsel_lint.stats.arrays import Floats, Indices, Integers, Mask
 
-SMALL_RANGE = 1_024  # whole numbers within it are their own codes
+SMALL_RANGE = 1_024  # whole numbers within it are their own codes, which saves a sort
+CODES_PER_ROW = 4  # with more possible codes, numbering the used ones afresh is quicker than counting them all
 
 
-@dataclass(frozen=True)
-class Cells:
+class Cells(NamedTuple):
     values: Floats  # a row for each column; cells are sorted by the first column, then the second, …
     counts: Integers
     first_rows: Integers
@@ -25,7 +25,9 @@ def count_cells(columns: Sequence[Floats], rows: Integers) -> Cells:
     """Rows with a missing value are left out."""
     values = np.vstack(columns)
     complete = ~np.isnan(values).any(axis=0)
-    return _combined(values, rows, None) if complete.all() else _combined(values[:, complete], rows[complete], None)
+    if not complete.all():
+        values, rows = values.compress(complete, axis=1), rows[complete]
+    return _combined(values, rows, None)
 
 
 def joint_codes(values: Floats) -> tuple[Indices, int]:
@@ -34,14 +36,14 @@ def joint_codes(values: Floats) -> tuple[Indices, int]:
     for column in values:
         own, levels = _codes(column)
         codes, size = codes * levels + own, size * levels
-        if size > 4 * len(codes) + 64:
+        if size > max(CODES_PER_ROW * len(codes), SMALL_RANGE):
             distinct, codes = np.unique(codes, return_inverse=True)
             size = len(distinct)
     return codes, size
 
 
 def commonest(keys: Indices, counts: Integers) -> Mask:
-    """For each key, its cell with the most rows; the first of equals."""
+    """Marks, for each key, its cell with the most rows. Of equal cells it takes the first."""
     order = np.lexsort((-counts, keys))
     chosen = np.zeros(len(keys), bool)
     chosen[order[np.diff(keys[order], prepend=-1) != 0]] = True
@@ -49,10 +51,13 @@ def commonest(keys: Indices, counts: Integers) -> Mask:
 
 
 def _codes(column: Floats) -> tuple[Indices, int]:
-    if len(column) and column.max() - (low := column.min()) < SMALL_RANGE:
+    if not len(column):
+        return np.empty(0, np.intp), 0
+    low, high = column.min(), column.max()
+    if high - low < SMALL_RANGE:
         whole = (column - low).astype(np.intp)
-        if (whole + low == column).all():  # the usual case needs no sort
-            return whole, int(whole.max()) + 1
+        if (whole + low == column).all():
+            return whole, int(high - low) + 1
     distinct, codes = np.unique(column, return_inverse=True)
     return codes, len(distinct)
 

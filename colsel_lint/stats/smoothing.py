@@ -1,60 +1,64 @@
 """Flexible least squares with no formula: a cubic spline of one column, or a polynomial of a few."""
 
 import math
-from dataclasses import dataclass
 from functools import cache
 from itertools import product
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from colsel_lint.stats.arrays import Floats, Indices, Mask, order_statistic, spread_of
+from colsel_lint.stats.arrays import TINY, Floats, Indices, Mask, order_statistic, spread_of
+from colsel_lint.stats.robust_fit import FITTED_SHARE
 
 Scale = Literal["plain", "log", "squashed", "squashed hard"]
 
-ROWS_PER_TERM = 5
-MOST_KNOTS = 14
+ROWS_PER_TERM = 5  # with fewer, the errors of left-out rows show the fit's variance more than the data's noise
+MOST_KNOTS = 14  # enough for two or three waves of a sine
 MOST_TERMS = 56  # a quintic in three columns
-HIGHEST_DEGREE = 8
-TRIMMINGS = 3
-OUTLYING = 6  # errors beyond so many times their upper quartile are taken for typos
+HIGHEST_DEGREE = 8  # beyond it, a polynomial swings wildly between rows
+SPLINE_DEGREE = 3
+TRIMMINGS = 3  # refits without the rows that look like typos
+OUTLIER_ERRORS = 6  # times the typical error. It is wide, since a smooth fit errs most where rows are sparse
 FLATTENING = {"squashed": 2.0, "squashed hard": 0.7}  # spreads from the median at which these scales begin to flatten
-RIDGE = 1e-11
+RIDGE = 1e-11  # truncated powers are nearly collinear, and this keeps their cross-products positive definite
 
 
-@dataclass(frozen=True, eq=False)
-class Basis:
+class SmoothBasis(NamedTuple):
     scale: Scale
     centres: Floats
     spreads: Floats
-    knots: Floats  # for one column
-    powers: Indices  # for several: a row for each term
+    powers: Indices  # a row for each term of the polynomial, with the power of each column
+    knots: Floats  # of the spline, if there is one column
+
+    def scaled(self, columns: Floats) -> Floats:
+        values = np.log(columns) if self.scale == "log" else columns
+        x: Floats = (values - self.centres[:, None]) / self.spreads[:, None]
+        return np.arctan(x / FLATTENING[self.scale]) if self.scale in FLATTENING else x
 
     def expand(self, columns: Floats) -> Floats:
         """A row for each term, from a row for each column."""
-        x = ((np.log(columns) if self.scale == "log" else columns) - self.centres[:, None]) / self.spreads[:, None]
-        if self.scale in FLATTENING:
-            x = np.arctan(x / FLATTENING[self.scale])
+        x = self.scaled(columns)
         raised = np.ones((int(self.powers.max()) + 1, *x.shape))
         for power in range(1, len(raised)):
             raised[power] = raised[power - 1] * x
         terms: Floats = raised[self.powers[:, 0], 0]
         for column in range(1, len(x)):
             terms *= raised[self.powers[:, column], column]
+        if not len(self.knots):
+            return terms
         past_knots = np.maximum(x[0] - self.knots[:, None], 0)
-        return np.vstack([terms, past_knots * past_knots * past_knots])
+        return np.concatenate([terms, past_knots * past_knots * past_knots])
 
 
-@dataclass(frozen=True, eq=False)
-class Smoother:
-    basis: Basis
+class Smoother(NamedTuple):
+    basis: SmoothBasis
     weights: Floats
     errors: Floats  # of each fitted row, when it is left out of the fit
     inliers: Mask
 
     @property
     def typical_error(self) -> float:
-        return order_statistic(self.errors, 0.75)
+        return order_statistic(self.errors, FITTED_SHARE)
 
     def predict(self, columns: Floats) -> Floats:
         with np.errstate(all="ignore"):
@@ -63,30 +67,35 @@ class Smoother:
 
 def fit_smoother(columns: Floats, y: Floats) -> Smoother | None:
     """The fit on the scale that predicts left-out rows best. None if the rows are too few for a curved one."""
-    scales: list[Scale] = ["plain", "squashed", "squashed hard"]
-    if (columns > 0).all():
-        scales.append("log")
-    bases = filter(None, (_basis(columns, scale) for scale in scales))
-    return min((_fit(basis, columns, y) for basis in bases), key=lambda fit: fit.typical_error, default=None)
-
-
-def _basis(columns: Floats, scale: Scale) -> Basis | None:
     count, rows = columns.shape
-    values = np.log(columns) if scale == "log" else columns
+    most_terms = min(MOST_TERMS, rows // ROWS_PER_TERM)
+    highest = SPLINE_DEGREE if count == 1 else HIGHEST_DEGREE
+    degrees = [degree for degree in range(2, highest + 1) if math.comb(count + degree, degree) <= most_terms]
+    if not degrees:
+        return None
+    plain = _polynomial("plain", columns, degrees[-1])
+    bases = [plain, plain._replace(scale="squashed"), plain._replace(scale="squashed hard")]
+    if (columns > 0).all():
+        bases.append(_polynomial("log", np.log(columns), degrees[-1]))
+    if count == 1:
+        knots = _knots(columns[0], degrees[-1])
+        bases = [basis._replace(knots=basis.scaled(knots[None])[0]) for basis in bases]
+    fits = filter(None, (_fit(basis, columns, y) for basis in bases))
+    return min(fits, key=lambda fit: fit.typical_error, default=None)
+
+
+def _polynomial(scale: Scale, values: Floats, degree: int) -> SmoothBasis:
     centres = np.array([order_statistic(column, 0.5) for column in values])
     spreads = np.array([spread_of(column) or 1.0 for column in values])
-    most_terms = min(MOST_TERMS, rows // ROWS_PER_TERM)
-    degrees = range(2, 4 if count == 1 else HIGHEST_DEGREE + 1)
-    degree = max((one for one in degrees if math.comb(count + one, one) <= most_terms), default=None)
-    if degree is None:
-        return None
-    basis = Basis(scale, centres, spreads, np.empty(0), _powers(count, degree))
-    if count > 1:
-        return basis
-    distinct = np.unique(basis.expand(columns)[1])
-    knots = max(min(MOST_KNOTS, len(distinct) // ROWS_PER_TERM - degree), 0)
-    places = np.linspace(0, len(distinct) - 1, knots + 2)[1:-1].astype(int)
-    return Basis(scale, centres, spreads, distinct[places], basis.powers)
+    return SmoothBasis(scale, centres, spreads, _powers(len(values), degree), knots=np.empty(0))
+
+
+def _knots(column: Floats, degree: int) -> Floats:
+    """Equally many distinct values lie between each two."""
+    distinct = np.unique(column)
+    count = max(min(MOST_KNOTS, len(distinct) // ROWS_PER_TERM - degree), 0)
+    knots: Floats = distinct[np.linspace(0, len(distinct) - 1, count + 2)[1:-1].astype(int)]
+    return knots
 
 
 @cache
@@ -94,19 +103,25 @@ def _powers(columns: int, degree: int) -> Indices:
     return np.array([powers for powers in product(range(degree + 1), repeat=columns) if sum(powers) <= degree])
 
 
-def _fit(basis: Basis, columns: Floats, y: Floats) -> Smoother:
+def _fit(basis: SmoothBasis, columns: Floats, y: Floats) -> Smoother | None:
+    """None if the terms overflow on this scale."""
     terms = basis.expand(columns)
-    sizes = np.sqrt((terms**2).sum(axis=1)) + 1e-300
+    sizes = np.sqrt(np.einsum("ij,ij->i", terms, terms)) + TINY
+    if not np.isfinite(sizes).all():
+        return None
     terms /= sizes[:, None]
-    inliers = np.ones(len(y), bool)
+    ridge = RIDGE * np.eye(len(terms))
+    kept, inliers = terms, np.ones(len(y), bool)
     for trimming in range(TRIMMINGS + 1):
-        kept = terms * inliers
-        solved = np.linalg.solve(kept @ kept.T + RIDGE * np.eye(len(terms)), kept)
-        weights, leverages = solved @ y, np.einsum("ij,ij->j", solved, kept)
+        # The inverse of the Cholesky factor makes the terms orthonormal, which gives the leverages too.
+        whitening = np.linalg.inv(np.linalg.cholesky(kept @ kept.T + ridge))
+        orthonormal = whitening @ kept
+        weights, leverages = orthonormal @ y @ whitening, np.einsum("ij,ij->j", orthonormal, orthonormal)
         errors = np.abs(y - weights @ terms) / np.maximum(1 - leverages, RIDGE)
         # Typos bend the first fit, so it is trimmed hardest.
-        agreeing = errors <= (OUTLYING if trimming else OUTLYING / 2) * order_statistic(errors, 0.75)
+        reach = OUTLIER_ERRORS if trimming else OUTLIER_ERRORS / 2
+        agreeing = errors <= reach * order_statistic(errors, FITTED_SHARE)
         if (agreeing == inliers).all():
             break
-        inliers = agreeing
+        kept, inliers = terms * agreeing, agreeing
     return Smoother(basis, weights / sizes, errors, inliers)

@@ -11,7 +11,7 @@ from colsel_lint.relations.mapping import RARE, Bins, Lookup, look_up
 from colsel_lint.relations.pool import ROWS_PER_VALUE, Pool
 from colsel_lint.relations.propose.thresholds import fit_bins
 from colsel_lint.relations.scope import Attempt, Scope
-from colsel_lint.stats import screens
+from colsel_lint.stats import neighbour_screen
 from colsel_lint.stats.cells import commonest, joint_codes
 from colsel_lint.stats.chance import FLOOR_BITS
 from colsel_lint.stats.coding import entropy_bits
@@ -45,7 +45,7 @@ def fixed_by_two(scope: Scope) -> Iterator[Attempt]:
     if not lefts or not 2 <= len(keys) <= MOST_KEYS:
         return
     tries = Counter[str]()
-    for _, row, *pair in sorted(screens.fixed_by_two(scope.whole_ranks(keys), scope.whole_ranks(lefts))):
+    for _, row, *pair in neighbour_screen.fixed_by_two(scope.whole_ranks(keys), scope.whole_ranks(lefts)):
         left, names = lefts[row], [keys[one] for one in pair]
         if left not in names and tries[left] < TRIES:
             tries[left] += 1

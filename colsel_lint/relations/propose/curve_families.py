@@ -1,128 +1,188 @@
-"""Curves with one constant that does not enter linearly, such as a power, a rate of growth or a corner."""
+"""Curves with one constant that does not enter linearly, such as a power, a rate of growth or a corner.
+
+The constant is found on ever finer grids, with the linear coefficients fitted afresh for each value.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from colsel_lint.relations.equation_fit import term_values
+from colsel_lint.relations.equation_fit import LOOSEST_FIT, term_values
 from colsel_lint.relations.expression import Expr, apply, constant
 from colsel_lint.relations.pool import Pool
-from colsel_lint.stats.arrays import Floats, order_statistic
+from colsel_lint.relations.propose.term_search import TRIAL_ROWS
+from colsel_lint.stats.arrays import Floats, centred_rows, order_statistic
+from colsel_lint.stats.estimate import estimate_coefficients
 from colsel_lint.stats.prediction import running_median
-from colsel_lint.stats.robust_fit import least_squares, trimmed_fit
+from colsel_lint.stats.robust_fit import FITTED_SHARE, trimmed_fit
 from colsel_lint.stats.snapping import choices, snap
 
-ROWS = 256
-FEWEST_VALUES = 12
-FARTHEST = 30  # spreads from the median; rows beyond would decide the constant alone
-UNSATURATED = 0.02  # how far from 0 and 1 a probability must be for its logit to be precise
-ONE = constant(1)
-PARAMETER = Expr("column", name="")  # no column has an empty name
+FEWEST_VALUES = 12  # four for each constant of such a curve
+FARTHEST = 30  # spreads from the median. A row beyond would decide the constant alone
 # A row is a typo if it is further from its neighbours than this share of rows, and by this much of the spread.
 SMOOTH_SHARE, LEAST_JUMP = 0.9, 0.1
 # A row disagrees with the curve if its error is this many times what this share of rows stay within.
 FAR_ERROR, AGREEING = 3, 0.8
-SIMPLER_SLACK = 12  # rows' worth of squared error that a simpler constant may add: about 3.5 standard errors
-FLOAT_VARIANCE = 1e-24  # of the column's; two exact fits differ by this much through floats alone
-GRID_POINTS = 13  # odd, so that the best value so far is in the middle
-MIDDLE = GRID_POINTS // 2
+UNSATURATED = 0.02  # how far from 0 and 1 a probability must be for its logit to be precise
+STANDARD_ERRORS = 3.5  # by which a constant may move to a simpler value
+RIVAL_ERROR = 4  # times the best family's squared error. A second family that leaves more cannot score better
+FLOAT_VARIANCE = 1e-24  # of the column's: two exact fits differ by this much through floats alone
+GRID_POINTS = 13  # odd, so that the best value so far is in the middle. Each round gains a factor of 6
+RANKING_ROUNDS, RANKING_GAIN = 3, 0.1  # families are compared after so many, or once one gains under this share
+FINAL_ROUNDS = 15  # bring the constant of an exact curve to 12 digits
+
+ONE = constant(1)
+PARAMETER = Expr("column", name="")  # no column has an empty name
+_UNIT_GRID = np.linspace(0, 1, GRID_POINTS)
+# The first grids. Powers avoid 0, where the term is constant. The others are in units of the source's deviation.
+_POWERS, _RATES, _FREQUENCIES = np.linspace(-4.1, 8.1, 30), np.linspace(-4, 4, 30), np.linspace(0.2, 16, 80)
+_SHIFTS, _STEEPNESSES = np.geomspace(1e-3, 30, 24), np.geomspace(0.05, 10, 16)
 
 
-@dataclass(frozen=True)
-class Family:
-    """The terms for a value of the constant, and the values at which to start looking for it."""
-
-    terms: Callable[[Expr], Sequence[Expr]]
-    grid: Floats
+class CurveFamily(NamedTuple):
+    terms: Callable[[Expr], Sequence[Expr]]  # for a value of the constant
+    grid: Floats  # the values at which to start looking for it
 
 
 def shaped_terms(pool: Pool, left: str, source: str) -> Iterator[Sequence[Expr]]:
-    """The terms of the two families that fit best, of a logistic curve, and of a cubic."""
+    """The terms of the one or two families that fit best, of a logistic curve, and of a cubic."""
     if min(pool.levels(source), pool.levels(left)) < FEWEST_VALUES:
         return
     term = pool.term(source)
-    (x,), y, _ = term_values(pool, left, [term], ROWS)
-    order = np.argsort(x, kind="stable")
-    jumps = np.abs(y[order] - running_median(y[order]))
-    near = np.abs(x[order] - order_statistic(x, 0.5)) < FARTHEST * pool.spread(source)
-    clean = order[(jumps <= max(order_statistic(jumps, SMOOTH_SHARE), LEAST_JUMP * pool.spread(left))) & near]
-    x, y = x[clean], y[clean]
+    x, y = _rows_without_typos(pool, left, source)
     if len(y) < FEWEST_VALUES or not x.std() or not y.std():
         return
-    tried = [(_narrow(family, source, x, y, family.grid, 3), family) for family in _families(term, x)]
-    for (_, grid), family in sorted(tried, key=lambda attempt: attempt[0][0])[:2]:
-        yield family.terms(constant(_settle(family, source, x, y, grid)))
-    if y.min() >= 0 and y.max() <= 1 and (middle := np.minimum(y, 1 - y) > UNSATURATED).sum() >= FEWEST_VALUES:
-        logits = np.log(y[middle] / (1 - y[middle]))
-        inliers = trimmed_fit(x[middle][None], logits).inliers
-        if estimate := least_squares(x[middle][inliers][None], logits[inliers]):
-            (slope,), intercept = snap(estimate, 3)
-            yield [ONE / (ONE + apply("exp", _times(constant(-slope), term) - intercept))]
+    searches = [_ConstantSearch(family, source, x, y) for family in _families(term, x)]
+    for search in searches:
+        search.narrow(RANKING_ROUNDS, RANKING_GAIN)
+    best, second = sorted(searches, key=lambda search: search.error)[:2]
+    for search in [best, second] if second.error < RIVAL_ERROR * best.error else [best]:
+        if order_statistic(search.error_sizes(), FITTED_SHARE) < 2 * LOOSEST_FIT * pool.spread(left):
+            yield search.family.terms(constant(search.simplest_constant()))
+    if logistic := _logistic(term, x, y):
+        yield [logistic]
     yield [term, term**2, term**3]
 
 
-def _families(x: Expr, values: Floats) -> list[Family]:
-    spread, low = float(values.std()), float(values.min())
-    shifts, inside = spread * np.geomspace(1e-3, 30, 24) - low, np.linspace(low, values.max(), 26)[1:-1]
+def _rows_without_typos(pool: Pool, left: str, source: str) -> tuple[Floats, Floats]:
+    (x,), y, _ = term_values(pool, left, [pool.term(source)], TRIAL_ROWS)
+    order = np.argsort(x, kind="stable")
+    x, y = x[order], y[order]
+    jumps = np.abs(y - running_median(y))
+    is_smooth = jumps <= max(order_statistic(jumps, SMOOTH_SHARE), LEAST_JUMP * pool.spread(left))
+    is_near = np.abs(x - order_statistic(x, 0.5)) < FARTHEST * pool.spread(source)
+    return x[is_smooth & is_near], y[is_smooth & is_near]
 
-    def plus(shift: Expr, sign: float = 1) -> Expr:
-        return x + sign * shift.value if shift.op == "constant" else apply("+" if sign > 0 else "-", x, shift)
+
+def _logistic(term: Expr, x: Floats, y: Floats) -> Expr | None:
+    """From a line through the logits, if `y` can be a probability."""
+    is_precise = np.minimum(y, 1 - y) > UNSATURATED
+    if y.min() < 0 or y.max() > 1 or is_precise.sum() < FEWEST_VALUES:
+        return None
+    x, logits = x[is_precise], np.log(y[is_precise] / (1 - y[is_precise]))
+    inliers = trimmed_fit(x[None], logits).inliers
+    estimate = estimate_coefficients(x[None, inliers], logits[inliers])
+    if estimate is None:
+        return None
+    (coefficient,), intercept = snap(estimate, STANDARD_ERRORS)
+    return ONE / (ONE + apply("exp", _times(constant(-coefficient), term) - intercept))
+
+
+def _families(x: Expr, values: Floats) -> list[CurveFamily]:
+    deviation, low = float(values.std()), float(values.min())
+    shifts, corners = deviation * _SHIFTS - low, np.linspace(low, values.max(), 26)[1:-1]
+
+    def plus(shift: Expr) -> Expr:
+        return x + (shift if shift == PARAMETER else shift.value)
+
+    def minus(shift: Expr) -> Expr:
+        return x - (shift if shift == PARAMETER else shift.value)
 
     return [
-        Family(lambda power: [apply("^", x, power)], np.linspace(-4.1, 8.1, 30)),
-        Family(lambda rate: [apply("exp", _times(rate, x))], np.linspace(-4, 4, 30) / spread),
-        Family(lambda shift: [apply("log", plus(shift))], shifts),
-        Family(lambda shift: [ONE / plus(shift)], shifts),
-        Family(lambda shift: [plus(shift) ** 0.5], shifts),
-        Family(lambda corner: [apply("abs", plus(corner, -1))], inside),
-        Family(lambda corner: [apply("max", x, corner)], inside),
-        Family(lambda corner: [apply("min", x, corner)], inside),
-        Family(lambda rate: [apply("tanh", _times(rate, x))], np.geomspace(0.05, 10, 16) / spread),
-        Family(
-            lambda rate: [apply(wave, _times(rate, x)) for wave in ("sin", "cos")], np.linspace(0.2, 16, 80) / spread
-        ),
+        CurveFamily(lambda power: [apply("^", x, power)], _POWERS),
+        CurveFamily(lambda rate: [apply("exp", _times(rate, x))], _RATES / deviation),
+        CurveFamily(lambda shift: [apply("log", plus(shift))], shifts),
+        CurveFamily(lambda shift: [ONE / plus(shift)], shifts),
+        CurveFamily(lambda shift: [plus(shift) ** 0.5], shifts),
+        CurveFamily(lambda corner: [apply("abs", minus(corner))], corners),
+        CurveFamily(lambda corner: [apply("max", x, corner)], corners),
+        CurveFamily(lambda corner: [apply("min", x, corner)], corners),
+        CurveFamily(lambda rate: [apply("tanh", _times(rate, x))], _STEEPNESSES / deviation),
+        CurveFamily(lambda rate: [apply(wave, _times(rate, x)) for wave in ("sin", "cos")], _FREQUENCIES / deviation),
     ]
 
 
 def _times(factor: Expr, x: Expr) -> Expr:
-    return x if factor == ONE else apply("negative", x) if factor == constant(-1) else factor * x
+    if factor == ONE:
+        return x
+    return apply("negative", x) if factor == constant(-1) else factor * x
 
 
-def _residuals(family: Family, source: str, x: Floats, y: Floats, grid: Floats) -> Floats:
-    """A row for each value of the constant, after fitting the linear ones."""
-    residuals = np.tile(y - y.mean(), (len(grid), 1))
-    earlier: list[Floats] = []
-    with np.errstate(all="ignore"):
-        for term in family.terms(PARAMETER):
-            values = term.compute({source: x, PARAMETER.name: grid[:, None]})
-            values = values - values.mean(axis=1, keepdims=True)
+class _ConstantSearch:
+    """The search for one family's constant. `error` is the residual sum of squares at the best `value` so far."""
+
+    value: float
+    error: float
+    _grid: Floats  # the values to try next
+    _possible_gain: float  # how much more error the best value's neighbours left
+
+    def __init__(self, family: CurveFamily, source: str, x: Floats, y: Floats) -> None:
+        self.family, self._source, self._terms = family, source, family.terms(PARAMETER)
+        self._start(x, y)
+
+    def narrow(self, rounds: int, least_gain: float) -> None:
+        """Stops early where the neighbouring values fit within the share `least_gain` of the best."""
+        for _ in range(rounds):
+            if self._possible_gain <= least_gain * self.error:
+                return
+            errors = self._errors(self._grid)
+            best = int(errors.argmin())
+            before, after = max(best - 1, 0), min(best + 1, len(errors) - 1)
+            self.value, self.error = self._grid.item(best), errors.item(best)
+            self._possible_gain = max(errors[before], errors[after]) - self.error
+            self._grid = self._grid[before] + (self._grid[after] - self._grid[before]) * _UNIT_GRID
+
+    def error_sizes(self) -> Floats:
+        sizes: Floats = np.abs(self._residuals(np.array([self.value]))[0])
+        return sizes
+
+    def simplest_constant(self) -> float:
+        """The simplest value that fits about as well as the best, on the rows that agree with the curve."""
+        for _ in range(2):
+            sizes = self.error_sizes()
+            agreeing = sizes <= FAR_ERROR * order_statistic(sizes, AGREEING)
+            if not agreeing.all():
+                self._start(self._x[agreeing], self._y[agreeing])
+            self.narrow(RANKING_ROUNDS + 1, 1 / len(self._y))
+        self.narrow(FINAL_ROUNDS, 1 / len(self._y))  # a gain of one row's share is one standard error
+        simple = np.array(list(choices(self.value)))
+        allowed = self.error * (1 + STANDARD_ERRORS**2 / len(self._y)) + FLOAT_VARIANCE * (self._y @ self._y)
+        return float(simple[np.argmax(self._errors(simple) <= allowed)]) or self.value
+
+    def _start(self, x: Floats, y: Floats) -> None:
+        self._x, self._y, self._grid = x, centred_rows(y), self.family.grid
+        self.value, self.error, self._possible_gain = 0.0, 0.0, np.inf
+
+    def _errors(self, values: Floats) -> Floats:
+        residuals = self._residuals(values)
+        errors: Floats = np.fmin(_row_products(residuals, residuals)[:, 0], self._y @ self._y)
+        return errors
+
+    def _residuals(self, values: Floats) -> Floats:
+        """A row for each value of the constant. It is NaN where the curve is undefined on some row."""
+        residuals = self._y[None]
+        earlier: list[Floats] = []
+        for term in self._terms:
+            direction = centred_rows(term.compute({self._source: self._x, PARAMETER.name: values[:, None]}))
             for other in earlier:
-                values -= other * (values * other).sum(axis=1, keepdims=True)
-            values /= np.sqrt((values**2).sum(axis=1, keepdims=True))
-            residuals -= values * (residuals * values).sum(axis=1, keepdims=True)
-            earlier.append(values)
-    return np.where(np.isnan(residuals), y - y.mean(), residuals)
+                direction -= other * _row_products(direction, other)
+            direction /= np.sqrt(_row_products(direction, direction))
+            residuals = residuals - direction * _row_products(direction, residuals)
+            earlier.append(direction)
+        return residuals
 
 
-def _narrow(family: Family, source: str, x: Floats, y: Floats, grid: Floats, rounds: int) -> tuple[float, Floats]:
-    """The least error on ever finer grids, and the next grid."""
-    for _ in range(rounds):
-        errors = (_residuals(family, source, x, y, grid) ** 2).sum(axis=1)
-        best = int(errors.argmin())
-        grid = np.linspace(grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)], GRID_POINTS)
-    return float(errors[best]), grid
-
-
-def _settle(family: Family, source: str, x: Floats, y: Floats, grid: Floats) -> float:
-    """The simplest value of the constant that fits about as well as the best, on the rows that agree."""
-    for _ in range(2):
-        residuals = np.abs(_residuals(family, source, x, y, grid[MIDDLE : MIDDLE + 1])[0])
-        agreeing = residuals <= FAR_ERROR * order_statistic(residuals, AGREEING)
-        x, y = x[agreeing], y[agreeing]
-        _, grid = _narrow(family, source, x, y, family.grid, 4)
-    least, grid = _narrow(family, source, x, y, grid, 11)
-    simple = np.array(list(choices(float(grid[MIDDLE]))))
-    errors = (_residuals(family, source, x, y, simple) ** 2).sum(axis=1)
-    allowed = least * (1 + SIMPLER_SLACK / len(y)) + FLOAT_VARIANCE * len(y) * y.var()
-    return float(simple[np.argmax(errors <= allowed)]) or float(grid[MIDDLE])
+def _row_products(these: Floats, those: Floats) -> Floats:
+    products: Floats = (these[:, None, :] @ those[:, :, None])[:, 0]
+    return products

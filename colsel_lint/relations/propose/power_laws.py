@@ -8,55 +8,64 @@ from operator import mul
 import numpy as np
 
 from colsel_lint.relations.equation import Equation
-from colsel_lint.relations.equation_fit import LOOSEST_FIT, fit_equation
+from colsel_lint.relations.equation_fit import LOOSEST_FIT, NEGLIGIBLE_TERM, fit_equation
 from colsel_lint.relations.expression import Expr, apply, constant
 from colsel_lint.relations.pool import Pool
-from colsel_lint.relations.propose.terms import best_pairs
+from colsel_lint.relations.propose.term_search import TRIAL_ROWS, best_pairs
 from colsel_lint.relations.relation import Fit, columns_of
 from colsel_lint.relations.scope import Attempt, Scope
-from colsel_lint.stats.arrays import Floats, Singles, order_statistic, spread_of, unit_rows
-from colsel_lint.stats.robust_fit import Estimate, fewest_predictors, least_squares, trimmed_fit
+from colsel_lint.stats.arrays import TINY, Floats, Singles, order_statistic, spread_of, unit_rows
+from colsel_lint.stats.chance import FEWEST_ROWS
+from colsel_lint.stats.estimate import Estimate, estimate_coefficients
+from colsel_lint.stats.robust_fit import trimmed_fit
 from colsel_lint.stats.snapping import snap
+from colsel_lint.stats.subsets import fewest_predictors
 
-ROWS = 512
-MOST_FACTORS = 5
-MOST_POWER_ERROR = 0.2  # between a fitted exponent and the simpler one that is tried for it
-SIGNED_SHARE = 0.1  # of negative values, from which a root is taken of a column's size
-SAME_LOGARITHM = 0.999999  # the correlation between the logarithms of a column and its power
-CLOSE_FIT = 0.01  # of the logarithm's spread; fitted exponents can bend to anything looser
-FEWEST_COLUMNS = 3  # a product and two factors
-SPARE_ROWS = 8  # beyond one for each exponent; with fewer, some exponents always fit
-LEAST_EFFECT = 1e-9  # on the logarithm; a factor that moves it less is the error of floats
+MOST_FACTORS = 5  # a longer product is a regression on logarithms
+MOST_POWER_ERROR = 0.2  # between a fitted exponent and the simpler one that is tried; 0.25 would always reach a half
+CLOSE_FIT = 0.01  # of the logarithm's spread. Fitted exponents can bend to anything looser
+SNAP_ERRORS = (20, 3)  # standard errors by which exponents are rounded. Rounded values bias them, so the first is bold
+NOISE_SHARE = 0.9  # a factor must move the logarithm by more than the error that this share of the rows stay within
+SIGNED_SHARE = 0.1  # of negative values, beyond typos, from which a root is taken of a column's absolute value
+SAME_LOGARITHM = 0.999999  # the correlation between the logarithms of a column and its power, in 32 bits
+
+Fitted = dict[tuple[str, frozenset[str]], list[Equation]]  # for a left side and its factors
 
 
 def power_laws(scope: Scope) -> Iterator[Attempt]:
     pool = scope.pool
     names = [name for name in scope.numbers if not pool.is_date(name) and pool.levels(name) > 2]
-    if len(names) < FEWEST_COLUMNS:
+    if len(names) < 3:  # a product and two factors
         return
     units = unit_rows(_logs(pool.matrix[pool.positions(names), : pool.screened]))
     names, units = _without_powers(pool, names, units)
-    seen: set[frozenset[str]] = set()
+    explained: set[frozenset[str]] = set()
+    fitted: Fitted = {}
     for left, partners in scope.linear_partners(names, units, 2 * MOST_FACTORS):
-        if any(left in columns and columns <= {left, *partners} for columns in seen):
+        if any(left in columns and columns <= {left, *partners} for columns in explained):
             continue
-        equations = _fit_products(pool, left, partners)
+        equations = _fit_products(pool, left, partners, fitted)
         if any(len(equation.sources) > 2 for equation in equations):
             for pair in best_pairs(pool, left, scope.usable(left, names), _logs):
-                equations += _fit_products(pool, left, pair)
-        # Fitted exponents are round numbers only for the column that was computed.
-        for fitted in [one for one in equations if one.terms[0].constants][:1]:
-            for name in fitted.sources:
-                equations += _fit_products(pool, name, [other for other in columns_of(fitted) if other != name])
-        seen.update(frozenset(columns_of(one)) for one in equations if _is_final(one))
+                equations += _fit_products(pool, left, pair, fitted)
+        # Fitted exponents are round numbers only for the column that was computed, so each column gets a try.
+        if with_exponents := next((one for one in equations if one.terms[0].constants), None):
+            for name in with_exponents.sources:
+                others = [other for other in columns_of(with_exponents) if other != name]
+                equations += _fit_products(pool, name, others, fitted)
+        explained.update(frozenset(columns_of(one)) for one in equations if _is_final(one))
         yield equations
 
 
 def _without_powers(pool: Pool, names: list[str], units: Singles) -> tuple[list[str], Singles]:
     """A column's square would stand in for it, and give sqrt(x²) for x. The one with the fewest digits stays."""
+
+    def steps_per_spread(row: int) -> float:
+        return pool.spread(names[row]) / (pool.precision(names[row]).step or TINY)
+
     kept = np.ones(len(names), bool)
     for pair in np.argwhere(np.triu(np.abs(units @ units.T) > SAME_LOGARITHM, 1)).tolist():
-        kept[max(pair, key=lambda row: pool.spread(names[row]) / (pool.precision(names[row]).step or 1e-300))] = False
+        kept[max(pair, key=steps_per_spread)] = False
     return list(compress(names, kept)), units[kept]
 
 
@@ -64,30 +73,41 @@ def _logs(values: Floats) -> Floats:
     return np.log(np.abs(values))
 
 
-def _fit_products(pool: Pool, left: str, partners: Sequence[str]) -> list[Equation]:
-    """With whole and half powers, and failing that with fitted ones."""
-    rows = pool.complete([left, *partners], ROWS)
+def _fit_products(pool: Pool, left: str, partners: Sequence[str], fitted: Fitted) -> list[Equation]:
+    """Products of some of the partners. Several nominees may lead to the same factors, so `fitted` keeps each fit."""
+    rows = pool.complete([left, *partners], 2 * TRIAL_ROWS)
     logs = _logs(np.array([pool[name][rows] for name in (*partners, left)]))
-    logs = logs[:, np.isfinite(logs).all(axis=0)]
-    if len(partners) < 2 or logs.shape[1] < len(partners) + SPARE_ROWS:
+    logs = logs.compress(np.isfinite(logs).all(axis=0), axis=1)
+    if len(partners) < 2 or logs.shape[1] < len(partners) + FEWEST_ROWS:
         return []
     fit, spread = trimmed_fit(logs[:-1], logs[-1]), spread_of(logs[-1])
     if fit.typical > LOOSEST_FIT * spread:
         return []
-    chosen, estimate = _real_factors(logs[:, fit.inliers], order_statistic(np.abs(fit.residuals), 0.9))
-    if estimate is None or len(chosen) > MOST_FACTORS:
+    chosen, estimate = _real_factors(logs[:, fit.inliers], order_statistic(np.abs(fit.residuals), NOISE_SHARE))
+    factors = [partners[index] for index in chosen]
+    if estimate is None or len(factors) > MOST_FACTORS:
         return []
-    fitted = estimate.values[:-1]
-    guesses = [tuple(np.round(2 * fitted) / 2)]
-    rounding = np.median(pool.rounding(left).half_step(pool[left][rows]) / np.abs(pool[left][rows]))
-    if fit.typical < max(CLOSE_FIT * spread, rounding):
-        guesses += [snap(estimate, 20)[0], snap(estimate, 3)[0]]
+    key = left, frozenset(factors)
+    if key not in fitted:
+        y = pool[left][rows]
+        is_close = fit.typical < max(CLOSE_FIT * spread, np.median(pool.rounding(left).half_step(y) / np.abs(y)))
+        fitted[key] = _fit_powers(pool, left, factors, estimate, is_close)
+    return list(fitted[key])
+
+
+def _fit_powers(pool: Pool, left: str, factors: Sequence[str], estimate: Estimate, is_close: bool) -> list[Equation]:
+    """With whole and half powers. Failing that, if the logarithms fit closely, with the estimated ones."""
+    exponents = estimate.values[:-1]
+    guesses = [tuple((np.round(2 * exponents) / 2).tolist())]
+    if is_close:
+        guesses += [snap(estimate, errors)[0] for errors in SNAP_ERRORS]
     equations: list[Equation] = []
     for powers in dict.fromkeys(guesses):
-        if all(powers) and np.abs(fitted - powers).max() < MOST_POWER_ERROR:
-            term = _product(pool, {partners[index]: float(power) for index, power in zip(chosen, powers, strict=True)})
-            equations += filter(None, [fit_equation(pool, left, [term])])
-            if equations and _is_final(equations[-1]):
+        if not all(powers) or np.abs(exponents - powers).max() >= MOST_POWER_ERROR:
+            continue
+        if equation := fit_equation(pool, left, [_product(pool, dict(zip(factors, powers, strict=True)))]):
+            equations.append(equation)
+            if _is_final(equation):
                 break
     return equations
 
@@ -99,11 +119,14 @@ def _is_final(equation: Equation) -> bool:
 
 
 def _real_factors(logs: Floats, noise: float) -> tuple[list[int], Estimate | None]:
-    """Rounding makes small values noisy in the logarithm, so trifling exponents can seem real."""
+    """Rounding makes small values noisy in the logarithm, so tiny exponents can seem real."""
     chosen = fewest_predictors(logs[:-1], logs[-1])
-    while len(chosen) >= 2 and (estimate := least_squares(logs[chosen], logs[-1])):
+    while len(chosen) >= 2:
+        estimate = estimate_coefficients(logs[chosen], logs[-1])
+        if estimate is None:
+            break
         effects = np.abs(estimate.values[:-1]) * logs[chosen].std(axis=1)
-        if effects.min() > max(noise, LEAST_EFFECT):
+        if effects.min() > max(noise, NEGLIGIBLE_TERM):
             return chosen, estimate
         del chosen[int(effects.argmin())]
     return [], None
@@ -111,8 +134,8 @@ def _real_factors(logs: Floats, noise: float) -> tuple[list[int], Estimate | Non
 
 def _product(pool: Pool, powers: Mapping[str, float]) -> Expr:
     def raised(name: str, power: float) -> Expr:
-        is_signed = power % 1 and np.mean(pool[name] < 0) > SIGNED_SHARE
-        return (apply("abs", pool.term(name)) if is_signed else pool.term(name)) ** power
+        is_root_of_signed = not power.is_integer() and np.mean(pool[name] < 0) > SIGNED_SHARE
+        return (apply("abs", pool.term(name)) if is_root_of_signed else pool.term(name)) ** power
 
     above = [raised(name, power) for name, power in sorted(powers.items()) if power > 0]
     below = [raised(name, -power) for name, power in sorted(powers.items()) if power < 0]

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from colsel_lint.stats import screens
+from colsel_lint.stats import correlation_screen
 from colsel_lint.stats.arrays import unit_rows
 
 
 @pytest.mark.parametrize("gaps", [0.002, 0.03, 0.1, 0.6])
 @pytest.mark.parametrize("least", [0.5, 0.7, 0.95])
 def test_gaps_hide_no_correlated_pair(monkeypatch, gaps, least):
-    monkeypatch.setattr(screens, "BLOCK_CELLS", 4_000)
+    monkeypatch.setattr(correlation_screen, "BLOCK_CELLS", 4_000)
     rng = np.random.default_rng(1)
     values = rng.normal(size=(400, 120))
     values[rng.random(values.shape) < gaps] = np.nan
@@ -24,7 +24,7 @@ def test_gaps_hide_no_correlated_pair(monkeypatch, gaps, least):
         values[one, :2], values[other, :2] = one / 5, np.nan
         values[one, 2:4], values[other, 2:4] = np.nan, one / 5
 
-    found = screens.strong_pairs(unit_rows(values), ~np.isnan(values), len(values), least, len(values))
+    found, _ = correlation_screen.strong_pairs(unit_rows(values), ~np.isnan(values), len(values), least, len(values))
 
     expected = np.triu(pd.DataFrame(values.T).corr(min_periods=10).abs().fillna(0), 1)
     clear = list(zip(*np.nonzero(expected > least + 0.001), strict=True))

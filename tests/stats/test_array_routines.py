@@ -10,9 +10,11 @@ from scipy import stats
 from colsel_lint.stats import chance
 from colsel_lint.stats.arrays import rank_rows
 from colsel_lint.stats.cells import count_cells
+from colsel_lint.stats.estimate import estimate_coefficients
 from colsel_lint.stats.precision import precision_of
-from colsel_lint.stats.robust_fit import fewest_predictors, least_squares, trimmed_fit
+from colsel_lint.stats.robust_fit import trimmed_fit
 from colsel_lint.stats.snapping import simplest, snap
+from colsel_lint.stats.subsets import fewest_predictors
 
 
 @pytest.fixture(params=range(3))
@@ -54,7 +56,7 @@ def test_a_trimmed_fit_finds_the_rows_that_were_spoilt(rng):
 
 def test_constants_snap_only_as_far_as_the_noise_allows(rng):
     x = rng.normal(10, 3, (2, 500))
-    slopes, intercept = snap(least_squares(x, [1 / 3, 2.7183] @ x + rng.normal(0, 1e-4, 500)), 4)
+    slopes, intercept = snap(estimate_coefficients(x, [1 / 3, 2.7183] @ x + rng.normal(0, 1e-4, 500)), 4)
     assert (slopes, intercept) == ((1 / 3, 2.7183), 0)
     assert (simplest(999.7, 0.5), simplest(0.62137, 1e-6)) == (1000, 0.62137)
 

@@ -1,7 +1,6 @@
 """The code does something that the plan denies.
 
-A plan is only worth signing if it is true. This rule holds the scripts and notebooks in `code` against it, and fires
-when the code
+The rule compares the scripts and notebooks in `code` with the plan. It fires when the code
 
 - fits a step on held-out rows, and the plan says that the step does not see them, or leaves the step out;
 - tests chosen columns on the same rows, and the plan says `none`, `held-out` or `selective` for `p_values`;
@@ -9,10 +8,9 @@ when the code
 - compares choices on the test rows, and the plan says that they are used once;
 - splits at random, and the plan splits by group or by time.
 
-The leak itself is reported by its own rule. Code that is more careful than its plan is left alone, and so is whatever
-a plan does not speak of. An unsupervised step that is left out of the plan gets a warning,
-unless its leak is waived. Otherwise a waiver of the leak leaves this finding, since the plan is still untrue: make
-`fit_on` say what the code does, and the waiver covers both.
+The leak itself is reported by its own rule. Code that is more careful than its plan is left alone. An unsupervised step
+that the plan leaves out gets a warning, unless its leak is waived. Any other waiver of a leak leaves this finding,
+since the plan is still untrue: make `fit_on` say what the code does, and the waiver covers both.
 
 ## Fails
 
@@ -78,11 +76,12 @@ from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings, Skipped
 from colsel_lint.plan.procedure_description import describe_procedure
 from colsel_lint.plan.procedure_facts import workflow_of
-from colsel_lint.plan.workflow import Evaluation, Fit, Workflow
+from colsel_lint.plan.workflow import ALL_ROWS, Evaluation, Fit, Workflow
 from colsel_lint.result import Finding, Location
 
-from ._shared.leaking_fits import counterparts, kind_of, leaks
-from ._shared.procedure_findings import places, searches
+from ._shared.leaking_fits import counterparts, leak_kind, leaks
+from ._shared.procedure_findings import places
+from ._shared.procedure_searches import searches
 
 if TYPE_CHECKING:
     from colsel_lint.plan.procedure import Procedure
@@ -101,13 +100,13 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
             yield replace(observation, key=f"{code.path.rpartition('/')[2]} {observation.key}")
 
 
-def _mismatch(says: str, said_at: Location, does: str, fact: Fit | Evaluation, topic: str) -> Observation:
+def _mismatch(says: str, declared_at: Location, does: str, fact: Fit | Evaluation, topic: str) -> Observation:
     return Observation(
         message=f"the plan {says}, but {fact.name} ({fact.location}) {does}",
         fix="Change the code to match the plan, or correct the plan.",
         basis=fact.basis,
         key=f"{topic} {fact.key}",
-        locations=places((said_at, "declared here"), (fact.location, "done here")),
+        locations=places((declared_at, "declared here"), (fact.location, "done here")),
     )
 
 
@@ -115,21 +114,32 @@ def _steps(plan: Procedure, code: Workflow, waived: Sequence[Finding]) -> Iterat
     declared = workflow_of(plan).fits
     fit_on = {step.key: plan.rows_of(step) for step in plan.steps}
     for leak in leaks(code):
-        fit = leak.fits[0]
+        fit, is_test = leak.fits[0], leak.evaluation.kind == "test"
+        if fit.undersamples:
+            continue  # it leaks nothing
         does = f"is fitted on {fit.rows}, and {leak.evaluation.location} scores some of them as new"
-        # Folds inside the non-test rows are no news to a plan that fits the step on those rows.
-        admitting = {"all"} if leak.evaluation.kind == "test" else {"all", "non-test"}
         steps = counterparts(fit, declared)
-        rule = f"{kind_of(fit)}-leak"
-        accepted = any(one.rule == rule and str(one.locations[0]) == str(fit.location) for one in waived)
-        if steps and not any(fit_on[step.key] in admitting for step in steps):
+        # A plan that fits the step on the non-test rows admits that it sees the folds within them.
+        admitting = {"all"} if is_test else {"all", "non-test"}
+        if any(fit_on[step.key] in admitting for step in steps):
+            continue
+        if steps:
             denial = _mismatch(f"fits {steps[0].name} on {steps[0].rows}", steps[0].location, does, fit, "step")
-            truth = "all" if leak.evaluation.kind == "test" or fit.rows == "all rows" else "non-test"
-            fix = f'The leak is waived, but the plan denies it. Say fit_on = "{truth}".'
-            yield replace(denial, fix=fix) if accepted else denial
-        elif not steps and (plan.steps or plan.model) and not (accepted and kind_of(fit) == "preprocessing"):
+            if _is_waived(fit, waived):
+                true_rows = "all" if is_test or fit.rows == ALL_ROWS else "non-test"
+                denial = replace(denial, fix=f'The leak is waived, but the plan denies it. Say fit_on = "{true_rows}".')
+            yield denial
+        elif plan.steps or plan.model:
             omission = _mismatch("has no such step", plan.place("code"), does, fit, "step")
-            yield replace(omission, at_most="warning" if kind_of(fit) == "preprocessing" else "error")
+            if leak_kind(fit) != "preprocessing":
+                yield omission
+            elif not _is_waived(fit, waived):
+                yield replace(omission, at_most="warning")
+
+
+def _is_waived(fit: Fit, waived: Sequence[Finding]) -> bool:
+    rule = f"{leak_kind(fit)}-leak"
+    return any(finding.rule == rule and str(finding.locations[0]) == str(fit.location) for finding in waived)
 
 
 def _p_values(plan: Procedure, code: Workflow) -> Iterator[Observation]:
@@ -150,12 +160,14 @@ def _validation(plan: Procedure, code: Workflow) -> Iterator[Observation]:
     validation = plan.validation
     if validation is None:
         return
-    for search in searches(code, "cv") if validation.nested else ():
-        does = "reports the best score of a search with no outer loop"
-        yield _mismatch("nests its search", plan.place("validation.nested"), does, search.evaluation, "search")
-    for reuse in searches(code, "test") if validation.has_test_rows and validation.test_uses == 1 else ():
-        said_at = plan.place("validation.test_uses", "validation.test_size", "validation.test_data")
-        yield _mismatch("uses the test rows once", said_at, "compares choices on them", reuse.evaluation, "test")
+    if validation.nested:
+        for search in searches(code, "cv"):
+            does = "reports the best score of a search with no outer loop"
+            yield _mismatch("nests its search", plan.place("validation.nested"), does, search.evaluation, "search")
+    if validation.has_test_rows and validation.test_uses == 1:
+        for reuse in searches(code, "test"):
+            place = plan.place("validation.test_uses", "validation.test_size", "validation.test_data")
+            yield _mismatch("uses the test rows once", place, "compares choices on them", reuse.evaluation, "test")
     random = next((evaluation for evaluation in code.evaluations if evaluation.split == "random"), None)
     if random and validation.method in ("group", "time"):
         yield _mismatch(f"splits by {validation.method}", validation.location, "scores a random split", random, "split")

@@ -1,8 +1,8 @@
 """An unsupervised step, such as scaling, used the validation or test rows.
 
-Imputers, scalers, principal components and variance filters learn from the columns alone. Fitted on held-out rows,
-they give the model a knowledge of those rows that it will not have in use. The effect on the score is often small,
-which is why this is a warning. It grows with few rows, outliers, or rows that drift over time.
+Imputers, scalers, principal components and variance filters learn from the features alone. Fitted on held-out rows,
+they give the model information that it will not have in use. The effect on the score is often small, so this is a
+warning. It grows with few rows, outliers, or drift over time.
 
 Steps that learn nothing from other rows, such as a logarithm or a one-hot encoding, are left alone.
 
@@ -70,10 +70,16 @@ from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 
 from ._shared.leaking_fits import judge_leaks
+from ._shared.procedure_findings import Fault, named
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
-    return judge_leaks(audit, "preprocessing", lambda fit: f"{fit.name} was fitted on {fit.rows}")
+    return judge_leaks(audit, "preprocessing", _message)
+
+
+def _message(fault: Fault) -> str:
+    fit = fault.fits[0]
+    return f"{fit.name} was fitted on {fit.rows}; {named(fault.evaluation)} then scores those rows"
 
 
 RULE = Rule(

@@ -1,14 +1,11 @@
 """Feature selection or target encoding used the validation or test rows.
 
-Selectors, target encoders and weight-of-evidence encoders learn from the target. If one of them has seen the
-validation or test rows, it has already picked whatever happens to fit them, and the score rewards that luck. With
-many columns and few rows, pure noise can look like a good model.
+Selectors, target encoders and weight-of-evidence encoders learn from the target. One that has seen the validation or
+test rows has picked whatever happens to fit them. With many columns and few rows, pure noise can then score well.
 
-Only the reported score counts: choosing on all non-test rows is fine when the result is the test score. A step that
-was fitted on other data is fine too, and so is a final refit after scoring.
-
-In code, a class or function that colsel-lint does not know gets a warning if it is given the target and returns
-features.
+Only the reported score counts: choosing on all non-test rows is fine when the result is the test score. So is a step
+that was fitted on other data, and a final refit after scoring. In code, an unknown class or function gets a warning if
+it is given the target and returns features.
 
 ## Fails
 
@@ -76,10 +73,16 @@ from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 
 from ._shared.leaking_fits import judge_leaks
+from ._shared.procedure_findings import Fault, named
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
-    return judge_leaks(audit, "selection", lambda fit: f"{fit.name} saw the targets of {fit.rows}")
+    return judge_leaks(audit, "selection", _message)
+
+
+def _message(fault: Fault) -> str:
+    fit = fault.fits[0]
+    return f"{fit.name} saw the targets of {fit.rows}; {named(fault.evaluation)} then scores those rows"
 
 
 RULE = Rule(

@@ -1,14 +1,13 @@
 """The split cuts through rows that belong together.
 
-Rows of one patient, customer or device resemble each other. When some are used to train and others to score, the
-model is rewarded for recognising the group, which it cannot do for a new one. `kfold`, `stratified` and `holdout`
-split at random.
+Rows of one patient, customer or device resemble each other. If some of them train the model and others score it, the
+model is rewarded for recognising the group. `kfold`, `stratified` and `holdout` split at random.
 
-Under a split by time this is a note, since predicting the later rows of known groups may be the very task. Folds
-whose score is not the reported one get a warning. If every group has one row, nothing is cut. With `test_data`,
-it counts the test rows whose group is also in the table: a note, if the plan has a `time`.
+Under a split by time this is a note, since predicting later rows of known groups may be the task. Folds whose score is
+not the reported one get a warning. If every group has one row, the rule passes. With `test_data`, it counts the test
+rows whose group is also in the table; that is a note if the plan has a `time`.
 
-In code that declares nothing, it fires where `groups=` is passed to folds that ignore it, such as `cv=5` or `KFold`.
+In code that declares no group, it fires where `groups=` is passed to folds that ignore it, such as `cv=5` or `KFold`.
 
 ## Fails
 
@@ -62,46 +61,58 @@ from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 from colsel_lint.plan.workflow import Evaluation
 
 from ._shared.procedure_findings import named, places
-from ._shared.split_findings import across_files, in_test_file, judge_code_splits, judge_splits
+from ._shared.split_findings import BothTables, in_both_tables, judge_declared, judge_undeclared, test_table_finding
 
-_OVER_TIME = "Nothing, if the model will meet these groups again. Otherwise hold out new groups."
+_FIX_OVER_TIME = "Nothing, if the model will meet these groups again. Otherwise hold out new groups."
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
-    column, live = audit.roles.group, audit.procedure and audit.procedure.live
-    if column is None and not (live and live.groups is not None):
-        yield from judge_code_splits(audit, _has_groups, _ignored_in_code, "no group is declared")
+    column = audit.roles.group
+    live = audit.procedure.live if audit.procedure else None
+    if column is None and (live is None or live.groups is None):
+        yield from judge_undeclared(audit, _has_groups, _describe_ignored_groups, "no group is declared")
         return
-    same = f"the same {column}" if column else "the same group"
 
-    def word(evaluation: Evaluation) -> Observation:
-        in_plan = evaluation.basis == "declared" and not live
-        by_time = evaluation.split == "time"
-        fix = 'Split by group: method = "group".' if in_plan else "Split with GroupKFold or GroupShuffleSplit."
+    def is_wrong(evaluation: Evaluation) -> bool:
+        return evaluation.split != "group" and _groups_repeat(audit)
+
+    def describe(evaluation: Evaluation) -> Observation:
+        if evaluation.split == "time":
+            fix = _FIX_OVER_TIME
+        elif evaluation.basis == "declared" and not live:
+            fix = 'Split by group: method = "group".'
+        else:
+            fix = "Split with GroupKFold or GroupShuffleSplit."
         return Observation(
-            message=f"{evaluation.name} puts rows with {same} on both sides of a split",
-            fix=_OVER_TIME if by_time else fix,
+            message=f"{evaluation.name} puts rows with the same {column or 'group'} on both sides of a split",
+            fix=fix,
             columns=(column,) if column else (),
             evidence={"split": evaluation.split},
-            at_most="note" if by_time else "error",
+            at_most="note" if evaluation.split == "time" else "error",
         )
 
-    groups = across_files(audit, column)
-    yield from judge_splits(audit, "group", lambda each: each.split != "group" and _repeats(audit), word, bool(groups))
+    groups = in_both_tables(audit, column)
+    yield from judge_declared(audit, "group", is_wrong, describe, tables_compared=groups is not None)
     if column and groups:
-        import numpy as np
+        yield from _groups_in_both_tables(audit, column, groups)
 
-        if known := int(np.isin(groups[1], groups[0]).sum()):
-            have = f"share their {column} with rows of {audit.data.table.path}"
-            fix = _OVER_TIME if audit.roles.time else f"Keep all rows of one {column} in the same table."
-            yield in_test_file(audit, column, known, have, fix, "note" if audit.roles.time else "error")
+
+def _groups_in_both_tables(audit: Audit, column: str, groups: BothTables) -> Iterator[Observation]:
+    import numpy as np
+
+    rows = int(np.isin(groups.test, groups.train).sum())
+    problem = f"share their {column} with rows of {audit.data.table.path}"
+    if rows and audit.roles.time:
+        yield test_table_finding(audit, column, rows, problem, _FIX_OVER_TIME, "note")
+    elif rows:
+        yield test_table_finding(audit, column, rows, problem, f"Keep all rows of one {column} in the same table.")
 
 
 def _has_groups(evaluation: Evaluation) -> bool:
     return evaluation.split == "group" or evaluation.ignored_groups is not None
 
 
-def _ignored_in_code(evaluation: Evaluation) -> Observation | None:
+def _describe_ignored_groups(evaluation: Evaluation) -> Observation | None:
     if evaluation.ignored_groups is None:
         return None
     return Observation(
@@ -114,7 +125,8 @@ def _ignored_in_code(evaluation: Evaluation) -> Observation | None:
     )
 
 
-def _repeats(audit: Audit) -> bool:
+def _groups_repeat(audit: Audit) -> bool:
+    """False only where the table shows that every group has one row."""
     if audit.measurements is None or audit.roles.group is None:
         return True
     table = audit.measurements.table

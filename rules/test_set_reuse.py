@@ -43,20 +43,21 @@ from collections.abc import Iterator
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 
-from ._shared.procedure_findings import Fault, absent, observe, places, searches, workflows
+from ._shared.procedure_findings import Fault, absent, observe, places, workflows
+from ._shared.procedure_searches import candidate_count, searches
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     if not any(evaluation.kind == "test" for workflow in workflows(audit) for evaluation in workflow.evaluations):
         raise absent(audit, "no test rows are declared or traced")
-    yield from observe(audit, lambda workflow: searches(workflow, "test"), _word)
+    yield from observe(audit, lambda workflow: searches(workflow, "test"), _describe)
 
 
-def _word(fault: Fault) -> Observation:
+def _describe(fault: Fault) -> Observation:
     evaluation = fault.evaluation
-    many = "several" if evaluation.candidates is None else f"{evaluation.candidates:,}"
     return Observation(
-        message=f"{many} choices were compared on the test rows, so these no longer stand for new rows",
+        message=f"{candidate_count(evaluation)} choices were compared on the test rows, "
+        "so these no longer stand for new rows",
         fix="Compare the choices by cross-validation on the other rows, and score the winner once on fresh test rows.",
         basis=fault.basis,
         key=evaluation.key,

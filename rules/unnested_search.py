@@ -1,11 +1,10 @@
 """The reported score is the best of several candidates, compared on the same folds.
 
-Each candidate's score is part skill and part luck, and the winner is more often a lucky one. The more candidates and
-the fewer rows, the more its score overstates what new rows will give. In a plan, a list for any parameter declares a
-search.
+Each candidate's score is partly chance, and the winner is more often a lucky one. The more candidates and the fewer
+rows, the more its score overstates what new rows will give. In a plan, a list for any parameter declares a search.
 
-The rule is quiet when an outer loop repeats the whole search, or when the reported score comes from test rows. Test
-rows that are set aside but not reported do not help.
+The rule passes when an outer loop repeats the whole search, or when the reported score comes from test rows. In code,
+it passes when the winner is scored on rows that the search did not see.
 
 ## Fails
 
@@ -47,33 +46,42 @@ from collections.abc import Iterator
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 
-from ._shared.procedure_findings import Fault, named, observe, places, require_evaluation, searches
+from ._shared.procedure_findings import Fault, named, observe, places, require_evaluation
+from ._shared.procedure_searches import candidate_count, searches
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     require_evaluation(audit, ["cv", "test"], "score on held-out rows is")
-    procedure = audit.procedure
 
-    def word(fault: Fault) -> Observation:
+    def describe(fault: Fault) -> Observation:
         evaluation = fault.evaluation
-        many = "several" if evaluation.candidates is None else f"{evaluation.candidates:,}"
-        fix = "Cross-validate the whole search, or score its winner once on test rows."
-        if procedure and procedure.live and fault.workflow not in audit.code:
-            fix = "Cross-validate the whole search, and pass those folds as cv."
-        elif procedure and evaluation.basis == "declared":
-            fix = "Run the search inside an outer loop (nested = true), or report a score on test rows."
-            if procedure.validation and procedure.validation.has_test_rows:
-                fix = 'Report the score on the test rows (score = "test"), or nest the search.'
         return Observation(
-            message=f"{named(evaluation)} gives the best score of {many} candidates, on the rows that picked it",
-            fix=fix,
+            message=f"{named(evaluation)} gives the best score of {candidate_count(evaluation)} candidates, "
+            "on the rows that picked it",
+            fix=_fix(audit, fault),
             basis=fault.basis,
             key=evaluation.key,
             locations=places((evaluation.chosen_at, "searched here"), (evaluation.location, "scored here")),
             evidence={"candidates": evaluation.candidates},
         )
 
-    yield from observe(audit, lambda workflow: searches(workflow, "cv"), word, lambda lab, _: lab.scores("search"))
+    yield from observe(
+        audit,
+        lambda workflow: searches(workflow, "cv"),
+        describe,
+        measure=lambda experiments, _: experiments.scores("search"),
+    )
+
+
+def _fix(audit: Audit, fault: Fault) -> str:
+    procedure = audit.procedure
+    if procedure and procedure.live and fault.workflow not in audit.code:
+        return "Cross-validate the whole search, and pass those folds as cv."
+    if procedure is None or fault.evaluation.basis != "declared":
+        return "Cross-validate the whole search, or score its winner once on test rows."
+    if procedure.validation and procedure.validation.has_test_rows:
+        return 'Report the score on the test rows (score = "test"), or nest the search.'
+    return "Run the search inside an outer loop (nested = true), or report a score on test rows."
 
 
 RULE = Rule(

@@ -6,7 +6,7 @@ import os
 import sys
 import tempfile
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -64,8 +64,9 @@ class Source:
 class Project:
     """Every file is read through here, once, and none that lies outside the root."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, texts: Mapping[Path, str]) -> None:
         self.root = root
+        self._texts = texts
         self._real_root = root.resolve()
         self.unparsed: set[Path] = set()  # settings files
         self.source = cache(self._source)
@@ -90,7 +91,7 @@ class Project:
 
     def _source(self, file: Path) -> Source:
         try:
-            return Source(*read_cells(file))
+            return Source(*read_cells(file, self._texts.get(file)))
         except (Unreadable, OSError) as failure:
             return Source(failure=failure)
 

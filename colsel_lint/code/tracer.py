@@ -1,7 +1,7 @@
 """From files to the facts that the leak rules judge. Files that are checked together are traced together."""
 
 import gc
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
@@ -37,11 +37,13 @@ def _without_collector() -> Iterator[None]:
 
 
 class Tracer:
-    def __init__(self, show: Callable[[Path], str], named_folders: Sequence[Path] = ()) -> None:
-        """`show` gives the name of a file in the output. Every path is absolute."""
+    def __init__(
+        self, show: Callable[[Path], str], named_folders: Sequence[Path] = (), texts: Mapping[Path, str] | None = None
+    ) -> None:
+        """`show` gives the name of a file in the output. `texts` stand in for files. Every path is absolute."""
         self._show = cache(show)
         self._root_of = cache(lambda folder: find_root(folder, named_folders))
-        self._stages = cache(lambda root: Stages(Project(root)))
+        self._stages = cache(lambda root: Stages(Project(root, texts or {})))
         self._neighbours = cache(lambda stages: Neighbours(stages.project))
         self._pending: list[Path] = []
 

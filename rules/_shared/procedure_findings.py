@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Inapplicable, Observation, Skipped
-from colsel_lint.plan.procedure_facts import workflow_of
 from colsel_lint.plan.workflow import IN_FILE, Evaluation, Fit, Workflow
 from colsel_lint.result import Basis, Location
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Fault:
-    """A reported number, and the fits that spoil it. Without fits, the fault is in the evaluation itself."""
+    """A reported number, and the fits that bias it. Without fits, the fault is in the evaluation itself."""
 
     workflow: Workflow
     evaluation: Evaluation
@@ -33,11 +33,18 @@ class Fault:
         return self.evaluation.basis
 
 
-Finder = Callable[[Workflow], Iterable[Fault]]
+def declared_workflow(audit: Audit) -> Workflow | None:
+    """The facts of the plan or the live estimator, if there is one."""
+    if audit.procedure is None:
+        return None
+    from colsel_lint.plan.procedure_facts import workflow_of
+
+    return workflow_of(audit.procedure)
 
 
 def workflows(audit: Audit) -> tuple[Workflow, ...]:
-    return (workflow_of(audit.procedure), *audit.code) if audit.procedure else audit.code
+    declared = declared_workflow(audit)
+    return (declared, *audit.code) if declared else audit.code
 
 
 def require_evaluation(audit: Audit, kinds: Sequence[str], what: str) -> None:
@@ -50,9 +57,11 @@ def require_evaluation(audit: Audit, kinds: Sequence[str], what: str) -> None:
 
 
 def absent(audit: Audit, reason: str) -> Skipped:
-    """What a rule judges is surely not there only if all of the code could be followed."""
-    unread = any(code.not_checked or not (code.fits or code.evaluations) for code in audit.code)
-    return Skipped(where_lost(audit) or reason) if unread else Inapplicable(reason)
+    """Why a rule has nothing to judge. It is inapplicable only if all of the code could be followed."""
+    for workflow in audit.code:
+        if workflow.not_checked or not (workflow.fits or workflow.evaluations):
+            return Skipped(where_lost(audit) or reason)
+    return Inapplicable(reason)
 
 
 def why_code_unjudged(audit: Audit) -> Skipped | None:
@@ -68,26 +77,35 @@ def why_code_unjudged(audit: Audit) -> Skipped | None:
 
 def observe(
     audit: Audit,
-    find: Finder,
-    word: Callable[[Fault], Observation],
+    find: Callable[[Workflow], Iterable[Fault]],
+    describe: Callable[[Fault], Observation],
     measure: Callable[[Experiments, Fault], Measured] | None = None,
     same: Callable[[Fault, Fault], bool] = lambda declared, traced: True,
     needs_whole_trace: bool = True,
 ) -> Iterator[Observation]:
-    """A finding for each declared fault, which absorbs the same fault in each script; then one for each other."""
-    traced = _once_each([list(find(workflow)) for workflow in audit.code])
-    in_plan = list(find(workflow_of(audit.procedure))) if audit.procedure else []
-    if needs_whole_trace and not in_plan and not any(traced) and (lost := where_lost(audit)):
-        raise Skipped(lost)
-    for declared in in_plan:
-        observation = word(declared)
-        for faults in traced:
-            if twin := next((fault for fault in faults if same(declared, fault)), None):
-                faults.remove(twin)
-                observation = _confirmed(observation, word(twin))
-        yield with_measurement(observation, measure(audit.lab, declared)) if audit.lab and measure else observation
-    for fault in (fault for faults in traced for fault in faults):
-        observation = in_code(audit, fault.workflow, word(fault))
+    """One finding for each fault in the plan, and then one for each further fault in the code.
+
+    A fault in a script that is the `same` as a declared one joins its finding.
+    """
+    plan = declared_workflow(audit)
+    declared_faults = list(find(plan)) if plan else []
+    faults_by_script = _without_repeats([list(find(workflow)) for workflow in audit.code])
+    found_nothing = not declared_faults and not any(faults_by_script)
+    if found_nothing and needs_whole_trace and (place := where_lost(audit)):
+        raise Skipped(place)
+
+    for declared in declared_faults:
+        observation = describe(declared)
+        for faults in faults_by_script:
+            if traced := next((fault for fault in faults if same(declared, fault)), None):
+                faults.remove(traced)
+                observation = _confirmed(observation, describe(traced))
+        if audit.lab and measure:
+            observation = with_measurement(observation, measure(audit.lab, declared))
+        yield observation
+
+    for fault in chain(*faults_by_script):
+        observation = in_code(audit, fault.workflow, describe(fault))
         yield measured_in_run(audit, fault, observation) if measure else observation
 
 
@@ -96,17 +114,19 @@ def where_lost(audit: Audit) -> str | None:
     return next((place for workflow in audit.code for place in workflow.lost), None)
 
 
-def _once_each(by_script: list[list[Fault]]) -> list[list[Fault]]:
-    """A fault in a module that several scripts use stays with one of them: the first that is sure of it."""
+def _without_repeats(faults_by_script: list[list[Fault]]) -> list[list[Fault]]:
+    """A fault in a module that several scripts use is kept for only one of them: the first that is sure of it."""
 
     def place(fault: Fault) -> tuple[str, str]:
         fact = fault.fits[0] if fault.fits else fault.evaluation
         return str(fact.location), fact.name
 
-    scripts: dict[tuple[str, str], str] = {}
-    for fault in sorted((fault for faults in by_script for fault in faults), key=lambda one: one.basis == "inferred"):
-        scripts.setdefault(place(fault), fault.workflow.path)
-    return [[fault for fault in faults if scripts[place(fault)] == fault.workflow.path] for faults in by_script]
+    script_of: dict[tuple[str, str], str] = {}
+    for fault in sorted(chain(*faults_by_script), key=lambda fault: fault.basis == "inferred"):
+        script_of.setdefault(place(fault), fault.workflow.path)
+    return [
+        [fault for fault in faults if script_of[place(fault)] == fault.workflow.path] for faults in faults_by_script
+    ]
 
 
 def measured_in_run(audit: Audit, fault: Fault, observation: Observation) -> Observation:
@@ -158,25 +178,9 @@ def route(fit: Fit, evaluation: Evaluation) -> tuple[Location, ...]:
 
 
 def named(evaluation: Evaluation) -> str:
-    """A call in code is found by its place. A plan has only one evaluation of each kind, and its key says which."""
-    if evaluation.key == evaluation.kind:
+    """The evaluation as the subject of a sentence, with its place if it is a call in code."""
+    if evaluation.key == evaluation.kind:  # a plan has only one evaluation of each kind
         return evaluation.name
-    plain_word = evaluation.name.isalpha() and evaluation.name.islower()  # "score", "summary"
-    return f"{'the call to ' if plain_word else ''}{evaluation.name} ({evaluation.location})"
-
-
-def searches(workflow: Workflow, kind: str) -> Iterator[Fault]:
-    """Scores of this kind that are the best of several, once for each place where candidates were compared.
-
-    Test rows are spent only once, so all the comparisons on the same ones are one fault.
-    """
-    first: dict[Location, Evaluation] = {}
-    for evaluation in workflow.evaluations:
-        if evaluation.kind == kind and evaluation.candidates != 1:
-            first.setdefault(evaluation.chosen_at or evaluation.location, evaluation)
-    alike: dict[Hashable, list[Evaluation]] = {}
-    for place, evaluation in first.items():
-        alike.setdefault((kind == "test" and evaluation.rows) or place, []).append(evaluation)
-    for evaluations in alike.values():
-        surest, *others = sorted(evaluations, key=lambda evaluation: evaluation.basis == "inferred")
-        yield Fault(workflow, surest, repeats=tuple(others))
+    if evaluation.name.isalpha() and evaluation.name.islower():  # "score" alone would read as an ordinary word
+        return f"the call to {evaluation.name} ({evaluation.location})"
+    return f"{evaluation.name} ({evaluation.location})"

@@ -1,10 +1,10 @@
-"""Splits that ignore how rows belong together or follow each other."""
+"""What split-ignores-groups and split-ignores-time share: judging the splits of a plan, of code and of two tables."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Inapplicable, Observation, Skipped
@@ -18,84 +18,100 @@ if TYPE_CHECKING:
     from colsel_lint.stats.arrays import Floats
 
 
-def across_files(audit: Audit, name: str | None) -> tuple[Floats, Floats] | None:
-    """A column's values in the table and in the plan's `test_data`, if both hold some."""
-    if audit.test is None or name is None or name not in audit.test.columns:
-        return None
-    tables = (audit.data.table, audit.test)
-    if any(table.columns[name].missing >= table.rows for table in tables):
-        return None
-    return tables[0].column(name), tables[1].column(name)
+class BothTables(NamedTuple):
+    """One column's values in a plan's table and in its `test_data`."""
+
+    train: Floats
+    test: Floats
 
 
-def in_test_file(audit: Audit, name: str, rows: int, have: str, fix: str, at_most: Severity = "error") -> Observation:
-    """The finding that so many rows of the plan's `test_data` `have` what they should not."""
+def in_both_tables(audit: Audit, column: str | None) -> BothTables | None:
+    """None unless a plan names two tables, and both hold values of the column."""
+    is_run = audit.train is not None  # a run's table holds both sides of its split
+    if is_run or audit.test is None or column is None or column not in audit.test.columns:
+        return None
+    train, test = audit.data.table, audit.test
+    if any(table.columns[column].missing >= table.rows for table in (train, test)):
+        return None
+    return BothTables(train.column(column), test.column(column))
+
+
+def test_table_finding(
+    audit: Audit, column: str, rows: int, problem: str, fix: str, at_most: Severity = "error"
+) -> Observation:
+    """The finding that some rows of the plan's `test_data` have a `problem`, such as "have an earlier date"."""
     plan, test = audit.procedure, audit.test
     assert plan and test
     return Observation(
-        message=f"{rows:,} of the {count(test.rows, 'test row')} in {test.path} {have}",
+        message=f"{rows:,} of the {count(test.rows, 'test row')} in {test.path} {problem}",
         fix=fix,
-        columns=(name,),
+        columns=(column,),
         key="test_data",
         locations=(plan.place("validation.test_data"),),
         evidence={"rows": rows, "share": rows / test.rows},
-        at_most=at_most if plan.reporting.score == "test" or at_most == "note" else "warning",
+        at_most=_severity(at_most, is_reported=plan.reporting.score == "test"),
     )
 
 
-def judge_code_splits(
+def judge_undeclared(
     audit: Audit,
     applies: Callable[[Evaluation], bool],
-    word: Callable[[Evaluation], Observation | None],
-    undeclared: str,
+    describe: Callable[[Evaluation], Observation | None],
+    reason: str,
 ) -> Iterator[Observation]:
-    """Where no group or time is declared, the code may show that there is one. `applies` picks the scores that do."""
-    scores = [
-        (code, each)
-        for code in audit.code
-        for each in code.evaluations
-        if each.kind in ("cv", "test") and applies(each)
-    ]
+    """Judge the scores for which the code itself shows a group or a time. Without any, skip the rule for `reason`."""
+    scores = [(workflow, score) for workflow in audit.code for score in workflow.held_out_scores if applies(score)]
     if not scores:
-        raise absent(audit, undeclared) if where_lost(audit) else Inapplicable(undeclared)
-    found: dict[str, Observation] = {}
-    for workflow, evaluation in scores:
-        if observation := word(evaluation):
-            found.setdefault(str(observation.locations[0]), in_code(audit, workflow, observation))
-    yield from found.values()
+        raise absent(audit, reason) if where_lost(audit) else Inapplicable(reason)
+    by_place: dict[str, Observation] = {}
+    for workflow, score in scores:
+        if observation := describe(score):
+            by_place.setdefault(str(observation.locations[0]), in_code(audit, workflow, observation))
+    yield from by_place.values()
 
 
-def judge_splits(
+def judge_declared(
     audit: Audit,
-    role: str,
-    wrong: Callable[[Evaluation], bool],
-    word: Callable[[Evaluation], Observation],
-    files_compared: bool,
+    role: Literal["group", "time"],
+    is_wrong: Callable[[Evaluation], bool],
+    describe: Callable[[Evaluation], Observation],
+    tables_compared: bool,
 ) -> Iterator[Observation]:
-    """One finding for the splits that are `wrong` for the plan's `role`, group or time."""
+    """One finding for the splits that are wrong for the declared group or time."""
     evaluations = [evaluation for workflow in workflows(audit) for evaluation in workflow.evaluations]
     if not evaluations:
         raise absent(audit, "no split is declared or traced")
-    if not files_compared and not any(evaluation.split for evaluation in evaluations):
+    if not tables_compared and not any(evaluation.split for evaluation in evaluations):
         raise Skipped("nothing shows how the rows are split")
     declared_at = audit.procedure.places.get(role) if audit.procedure else None
 
-    def find(workflow: Workflow) -> list[Fault]:
-        faulty = [evaluation for evaluation in workflow.evaluations if evaluation.split and wrong(evaluation)]
-        # The worst first: a random split, and one whose score is reported.
-        faulty.sort(key=lambda evaluation: (evaluation.split != "random", not evaluation.reported))
-        return [Fault(workflow, evaluation) for evaluation in faulty[:1]]
+    def find_worst(workflow: Workflow) -> list[Fault]:
+        wrong = [evaluation for evaluation in workflow.evaluations if evaluation.split and is_wrong(evaluation)]
+        # A random split is the worst, and then one whose score is reported.
+        wrong.sort(key=lambda evaluation: (evaluation.split != "random", not evaluation.reported))
+        return [Fault(workflow, evaluation) for evaluation in wrong[:1]]
 
-    def locate(fault: Fault) -> Observation:
+    def describe_with_places(fault: Fault) -> Observation:
         evaluation = fault.evaluation
-        observation = word(evaluation)
+        observation = describe(evaluation)
         in_plan = evaluation.basis == "declared"
         return replace(
             observation,
-            basis=evaluation.basis,
+            basis="inferred" if observation.basis == "inferred" else evaluation.basis,
             key=role,
             locations=places((evaluation.location, "split here"), (declared_at if in_plan else None, "declared here")),
-            at_most=observation.at_most if evaluation.reported or observation.at_most == "note" else "warning",
+            at_most=_severity(observation.at_most, evaluation.reported),
         )
 
-    yield from observe(audit, find, locate, lambda lab, _: lab.scores("split"), needs_whole_trace=False)
+    yield from observe(
+        audit,
+        find_worst,
+        describe_with_places,
+        measure=lambda experiments, _: experiments.scores("split"),
+        needs_whole_trace=False,
+    )
+
+
+def _severity(at_most: Severity, is_reported: bool) -> Severity:
+    """A score that is not the reported one misleads nobody yet, so its fault is no error."""
+    return "warning" if at_most == "error" and not is_reported else at_most

@@ -47,14 +47,15 @@ class Cell:
         return str(self.path)
 
 
-def read_cells(path: Path) -> tuple[list[Cell], list[str]]:
+def read_cells(path: Path, text: str | None = None) -> tuple[list[Cell], list[str]]:
     """The cells, and a sentence for each part that was left out."""
     suffix = path.suffix.lower()
     is_notebook = suffix == ".ipynb"
     limit = MAX_NOTEBOOK_BYTES if is_notebook else MAX_CODE_BYTES
-    if path.stat().st_size > limit:
+    if text is None and path.stat().st_size > limit:
         raise Unreadable(f"the file is larger than the limit of {limit // 10**6} MB")
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if text is None:
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
     left_out: list[str] = []
     if suffix in DOCUMENTS:
         text, left_out = _python_blocks(text)

@@ -7,65 +7,68 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from colsel_lint.relations.pool import Pool
-from colsel_lint.stats.arrays import Singles
+from colsel_lint.stats.arrays import Floats, Indices, Singles
 from colsel_lint.stats.chance import FLOOR_BITS
 
-MOST_FRUITLESS_SEEDS = 30  # flags that exclude no other, commonest first, before the rarer ones are left alone
-FEWEST_IN_BLOCK = 30  # columns; a smaller block may be a handful of totals and means, each worth naming
-COLUMNS_PER_SOURCE = 3  # at least, in a low-rank block
-MOST_SOURCES = 64
-MOST_UNEXPLAINED = 1e-4  # of each column's variance
+MOST_LONE_FLAGS = 30  # that exclude no other, commonest first, before the rarer flags are left alone
+FEWEST_IN_BLOCK = 30  # columns. A smaller block may be a handful of totals and means, each worth naming
+COLUMNS_PER_SOURCE = 3  # at least, in a low-rank block. With fewer, the relations can still be told apart
+MOST_SOURCES = 64  # the time to find a block grows with this
+MOST_UNEXPLAINED = 1e-4  # of a column's variance, for it to be in a block: rounding to two or three digits leaves less
 CORE_UNEXPLAINED = MOST_UNEXPLAINED / 10  # sources are counted until this is left, so that weak ones count too
-RIM_UNEXPLAINED = 10 * MOST_UNEXPLAINED  # a block's rim, such as the weak end of a spectrum, has more noise
+RIM_UNEXPLAINED = 10 * MOST_UNEXPLAINED  # the edge of a block, such as the weak end of a spectrum, has more noise
 
 
-@dataclass(frozen=True)
-class Dummies:
+class Dummies(NamedTuple):
     """Flags of which no row has more than one."""
 
     columns: tuple[str, ...]  # the commonest first
     is_full: bool  # every row has one, so there is no baseline level
 
 
-@dataclass(frozen=True)
-class LowRank:
+class LowRank(NamedTuple):
     columns: tuple[str, ...]
     rank: int
 
 
 def find_dummies(pool: Pool, names: Sequence[str]) -> list[Dummies]:
-    columns = pool.table.columns
-    flags = [name for name in names if (columns[name].low, columns[name].high) == (0, 1) and pool.levels(name) == 2]
-    flags = [name for name in flags if not pool.is_label(name)]
+    flags = [name for name in names if _is_flag(pool, name)]
     if len(flags) < 2:
         return []
     ones = np.array([np.packbits(pool[name] == 1) for name in flags])
     counts = np.array([np.count_nonzero(pool[name] == 1) for name in flags])
-    free = np.ones(len(flags), bool)
+    is_free = np.ones(len(flags), bool)
     found = []
     # Rare levels of different factors exclude each other by chance, so flags with one prefix are tried together first.
     for candidates in [*_by_prefix(flags), list(range(len(flags)))]:
-        queue = np.array(sorted(candidates, key=lambda row: -counts[row]))
-        fruitless = 0
-        while len(queue := queue[free[queue]]) > 1 and fruitless < MOST_FRUITLESS_SEEDS:
+        queue = np.array(sorted(filter(is_free.item, candidates), key=lambda row: -counts[row]), np.intp)
+        lone_flags = 0
+        while len(queue) > 1 and lone_flags < MOST_LONE_FLAGS:
             members = _exclusive(ones, queue)
             dummies = _beyond_chance(pool, [flags[row] for row in members], counts[members].tolist(), len(flags))
             if dummies:
                 found.append(dummies)
-                free[[row for row in members if flags[row] in dummies.columns]] = False
+                is_free[[row for row in members if flags[row] in dummies.columns]] = False
+                queue = queue[is_free[queue]]
             else:
-                fruitless += 1
+                lone_flags += 1
                 queue = queue[1:]
     return found
 
 
+def _is_flag(pool: Pool, name: str) -> bool:
+    column = pool.table.columns[name]
+    return (column.low, column.high) == (0, 1) and pool.levels(name) == 2 and not pool.is_label(name)
+
+
 def _by_prefix(flags: Sequence[str]) -> list[list[int]]:
+    """The places of the flags whose names are alike up to the last separator, as in `colour_red` and `colour_blue`."""
     groups = defaultdict(list)
     for row, name in enumerate(flags):
         if match := re.match(r"(.+)[_=:.\[ ]", name):
@@ -73,16 +76,20 @@ def _by_prefix(flags: Sequence[str]) -> list[list[int]]:
     return list(groups.values())
 
 
-def _exclusive(ones: NDArray[np.uint8], queue: NDArray[np.intp]) -> list[int]:
+def _exclusive(ones: NDArray[np.uint8], queue: Indices) -> list[int]:
     """The first flag, and then each time the commonest one that shares no row with those taken."""
     members = []
     while len(queue):
-        members.append(int(queue[0]))
-        queue = queue[1:][~(ones[queue[1:]] & ones[queue[0]]).any(axis=1)]
+        taken, rest = queue[0], queue[1:]
+        members.append(int(taken))
+        # Only the bytes in which the taken flag is set can overlap.
+        used = ones[taken].nonzero()[0]
+        queue = rest[~(ones[rest[:, None], used] & ones[taken, used]).any(axis=1)]
     return members
 
 
 def _beyond_chance(pool: Pool, names: list[str], counts: list[int], flags: int) -> Dummies | None:
+    """Those of some exclusive flags that chance would not keep apart, among so many `flags` in all."""
     complete = pool.are_complete(names)
     rows = int(complete.sum())
     if rows < len(pool.rows):
@@ -90,12 +97,12 @@ def _beyond_chance(pool: Pool, names: list[str], counts: list[int], flags: int) 
     total = sum(counts)
     if len(names) < 2 or not all(counts):
         return None
-    # The bits by which each flag's avoiding all the others is beyond chance.
+    # How unlikely it is, in bits, that each flag avoids the rows of all the others.
     bits = [-count * math.log2(1 - (total - count) / rows) for count in counts]
     if total == rows:
-        return Dummies(tuple(names), True) if sum(bits) / 2 > FLOOR_BITS + math.log2(flags) else None
-    kept = [place for place, own in enumerate(bits) if own > FLOOR_BITS + 2 * math.log2(flags)]
-    return Dummies(tuple(names[place] for place in kept), False) if len(kept) > 1 else None
+        return Dummies(tuple(names), is_full=True) if sum(bits) / 2 > FLOOR_BITS + math.log2(flags) else None
+    kept = [name for name, own in zip(names, bits, strict=True) if own > FLOOR_BITS + 2 * math.log2(flags)]
+    return Dummies(tuple(kept), is_full=False) if len(kept) > 1 else None
 
 
 def find_low_rank(pool: Pool, names: Sequence[str]) -> Iterator[LowRank]:
@@ -110,24 +117,32 @@ def find_low_rank(pool: Pool, names: Sequence[str]) -> Iterator[LowRank]:
 
 
 def _low_rank_rows(units: Singles) -> tuple[list[int], int]:
-    """Some of the best connected columns span any block. The columns that they explain then define it."""
-    columns, rows = units.shape
-    tried = min(MOST_SOURCES, columns // 2, rows // 4)
-    squares = (units @ units.T) ** 2 if columns <= rows else (units @ (units.T @ units)) * units
-    connected = np.argsort(-squares.sum(axis=1).round(2), kind="stable")[: max(2 * tried, columns // 2)]
-    # Spread out, since the very best connected are neighbours in a spectrum, and span little.
-    spanning = connected[np.linspace(0, len(connected) - 1, tried).astype(int)]
-    explained = _unexplained(units, np.linalg.qr(units[spanning].T.astype(np.float64))[0].T) < MOST_UNEXPLAINED
-    explained[spanning] = False
-    if explained.sum() < FEWEST_IN_BLOCK / 2:
+    """The members of a block and its rank. A few columns span any block, and those that they explain then define it."""
+    spanning = _spanning_rows(units)
+    basis = np.linalg.qr(units[spanning].T.astype(np.float64))[0].T
+    is_explained = _unexplained(units, basis) < MOST_UNEXPLAINED
+    is_explained[spanning] = False
+    if is_explained.sum() < FEWEST_IN_BLOCK / 2:
         return [], 0
-    core = units[explained][:: explained.sum() // (4 * MOST_SOURCES) + 1].astype(np.float64)
+    # A few columns for each possible source are enough to count the sources.
+    core = units[is_explained][:: is_explained.sum() // (4 * MOST_SOURCES) + 1].astype(np.float64)
     _, singular, directions = np.linalg.svd(core, full_matrices=False)
-    left_after = np.cumsum(singular[::-1] ** 2)[::-1] / len(core)
-    rank = int(np.count_nonzero(left_after > CORE_UNEXPLAINED))
+    unexplained_by_rank = np.cumsum(singular[::-1] ** 2)[::-1] / len(core)
+    rank = int(np.count_nonzero(unexplained_by_rank > CORE_UNEXPLAINED))
     return np.flatnonzero(_unexplained(units, directions[:rank]) < RIM_UNEXPLAINED).tolist(), rank
 
 
-def _unexplained(units: Singles, directions: NDArray[np.float64]) -> Singles:
+def _spanning_rows(units: Singles) -> Indices:
+    """Some of the columns with the largest sums of squared correlations."""
+    columns, rows = units.shape
+    count = min(MOST_SOURCES, columns // 2, rows // 4)
+    # Both give the same sums, each through the smaller square matrix.
+    squares = (units @ units.T) ** 2 if columns <= rows else (units @ (units.T @ units)) * units
+    connected = np.argsort(-squares.sum(axis=1).round(2), kind="stable")[: max(2 * count, columns // 2)]
+    # They are spread out, since the very best connected are neighbours in a spectrum, and span little.
+    return connected[np.linspace(0, len(connected) - 1, count).astype(int)]
+
+
+def _unexplained(units: Singles, directions: Floats) -> Singles:
     shares: Singles = 1 - ((units @ directions.T.astype(np.float32)) ** 2).sum(axis=1)
     return shares

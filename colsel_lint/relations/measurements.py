@@ -18,9 +18,9 @@ from colsel_lint.relations.equation import Equation
 from colsel_lint.relations.keep import settle
 from colsel_lint.relations.mapping import Bins, Lookup
 from colsel_lint.relations.missing_codes import Coded, find_missing_codes, without_codes
-from colsel_lint.relations.pairs import Pairs
+from colsel_lint.relations.pair_search import PairSearch
 from colsel_lint.relations.pool import NEAR_DUPLICATE, Pool
-from colsel_lint.relations.propose.copies import identical_labels
+from colsel_lint.relations.propose.column_copies import identical_labels
 from colsel_lint.relations.propose.sums import fit_sum
 from colsel_lint.relations.relation import Relation, Support, columns_of
 from colsel_lint.relations.repeats import Repeats, find_repeats
@@ -152,9 +152,9 @@ class Measurements:
     # Correlations, and repeated rows.
 
     @cached_property
-    def pairs(self) -> Pairs:
+    def pairs(self) -> PairSearch:
         copies = [relation.left for relation in self.relations("copy")]
-        return Pairs(self.pool, self.design, copies, self.found.dummies, self.coded)
+        return PairSearch(self.pool, self.design, copies, self.found.dummies, self.coded)
 
     def centring_helps(self, relation: Relation) -> bool:
         """Whether a product or a power is inflated by its sources only because they lie far from zero."""

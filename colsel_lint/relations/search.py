@@ -18,7 +18,7 @@ from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.propose import (
     categories,
     choices,
-    copies,
+    column_copies,
     curves,
     formulas,
     power_laws,
@@ -38,11 +38,11 @@ SETTLED_SHARE = 0.995  # with more exceptions a better equation may exist: |a âˆ
 TARGET_NEIGHBOURS = 8  # features that are tried as formulas of the target; a formula has four columns at most
 
 # Each budget is what takes its detector a few hundredths of a second. Copies are cheap, and are all reported.
-IDENTICAL = Budget(copies.identical, "identical columns", MAX_COLUMNS, finds=MAX_COLUMNS)
+IDENTICAL = Budget(column_copies.identical, "identical columns", MAX_COLUMNS, finds=MAX_COLUMNS)
 CONVERTED = (
-    Budget(copies.relabelled, "relabelled categories", 1_000, finds=MAX_COLUMNS),
-    Budget(copies.rescaled, "copies in other units", 200, finds=MAX_COLUMNS),
-    Budget(copies.date_parts, "parts of dates", 50),
+    Budget(column_copies.relabelled, "relabelled categories", 1_000, finds=MAX_COLUMNS),
+    Budget(column_copies.rescaled, "copies in other units", 200, finds=MAX_COLUMNS),
+    Budget(column_copies.date_parts, "parts of dates", 50),
 )
 OF_ONE_COLUMN = (Budget(curves.curves, "curves", 80), Budget(categories.nested, "nested categories", 300))
 SCREENED = (
@@ -117,7 +117,7 @@ def _choose_beside_dummies(candidates: Sequence[Scored], dummies: Sequence[Dummi
     """A full set of dummies gets one equation, in place of the many ways to say the same."""
     factors = {name: place for place, block in enumerate(dummies) for name in block.columns}
     others = [one for one in candidates if not _restates_dummies(one.relation, factors, pool)]
-    full_sets = [copies.sum_of_dummies(pool, block) for block in dummies if block.is_full]
+    full_sets = [column_copies.sum_of_dummies(pool, block) for block in dummies if block.is_full]
     return choose(others, first=[one for one in full_sets if one and len(one.sources) > 1]).relations
 
 

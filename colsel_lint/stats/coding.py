@@ -4,25 +4,27 @@ import math
 
 import numpy as np
 
-from colsel_lint.stats.arrays import Floats, Indices
+from colsel_lint.stats.arrays import TINY, Floats, Indices
 
-FEWEST_NEIGHBOURS = 3  # on each side of a value, for its density
+FEWEST_NEIGHBOURS = 3  # on each side of a value. Fewer would give a density that scatters by more than a bit
 
 
 class ColumnCode:
     """A value is written in full the first time, and after that as a pointer to an earlier row."""
 
     def __init__(self, values: Floats, step: float) -> None:
-        present = ~np.isnan(values)
-        ordered = np.sort(values[present])
-        distinct, starts, counts = np.unique(ordered, return_index=True, return_counts=True)
+        filled = np.where(np.isnan(values), np.inf, values)  # NaN would slow the sort
+        distinct, places, counts = np.unique(filled, return_inverse=True, return_counts=True)
+        if np.isinf(distinct[-1]):
+            distinct, counts = distinct[:-1], counts[:-1]
+            places = np.minimum(places, len(distinct) - 1)
+        ordered, starts = np.repeat(distinct, counts), np.cumsum(counts) - counts
         rows = len(ordered)
         # The density comes from the spacing of the nearest values, so it needs no bins and no units.
         reach = max(FEWEST_NEIGHBOURS, round(math.sqrt(rows) / 2))
         low, high = np.maximum(starts - reach, 0), np.minimum(starts + counts - 1 + reach, rows - 1)
         with np.errstate(divide="ignore", invalid="ignore"):
             densities = (high - low) / rows / (ordered[high] - ordered[low] + step)
-        places = np.minimum(distinct.searchsorted(values), len(distinct) - 1)
         self._rows = rows
         self._densities: Floats = densities[places]
         self._counts: Indices = counts[places]
@@ -33,10 +35,13 @@ class ColumnCode:
 
     def full_bits(self, rows: Indices, widths: Floats) -> Floats:
         """The bits that narrow each row's value down to an interval of this width."""
-        return -np.log2(np.clip(self._densities[rows] * widths, 1e-300, 1))
+        return -np.log2(np.clip(self._densities[rows] * widths, TINY, 1))
 
     def bits(self, rows: Indices, widths: Floats) -> Floats:
-        """The same, with the cost of a value's first time shared among its repeats. One repeat may be a stray copy."""
+        """The same, but a value that recurs is written in full only once, and its repeats share that cost.
+
+        A value that occurs twice still counts in full both times, as the second row may be a stray copy of the first.
+        """
         full, counts = self.full_bits(rows, widths), self._counts[rows]
         repeated = np.minimum(full, self.pointer_bits(rows))
         shared: Floats = repeated + (full - repeated) / np.maximum(counts - 1, 1)

@@ -105,13 +105,18 @@ def fixed_by_two(keys: Ranks, columns: Ranks) -> list[KeyPair]:
         differ = first_values != second_values
         differing[index] = agree @ (differ & both if has_missing else differ).astype(np.float32)
         compared[index] = agree @ both.astype(np.float32)
-    differing, compared = differing + differing.transpose(1, 0, 2), compared + compared.transpose(1, 0, 2)
 
-    rates = differing / np.maximum(compared, 1)
-    alone = rates[np.arange(len(keys)), np.arange(len(keys))]
-    better_alone = np.minimum(alone[:, None], alone[None, :])
-    expected = better_alone * compared
-    hits = (rates <= np.minimum(MOST_OF_ONE_KEY * better_alone, MOST_DIFFERING)) & (expected >= FEWEST_DIFFERING)
-    scores = (differing[hits] + 1) / expected[hits]
-    found = zip(scores.tolist(), np.argwhere(hits).tolist(), strict=True)
-    return sorted(KeyPair(score, column, one, other) for score, (one, other, column) in found if one < other)
+    each = np.arange(len(keys))
+    alone = differing[each, each] / np.maximum(compared[each, each], 1)
+    found = []
+    for one in range(1, len(keys)):
+        # Each of the two keys has its own neighbouring rows, and both count.
+        differ, pairs = differing[one, :one] + differing[:one, one], compared[one, :one] + compared[:one, one]
+        better_alone = np.minimum(alone[one], alone[:one])
+        expected = better_alone * pairs
+        most_rate = np.minimum(MOST_OF_ONE_KEY * better_alone, MOST_DIFFERING)
+        hits = (differ <= most_rate * pairs) & (expected >= FEWEST_DIFFERING)
+        scores = ((differ[hits] + 1) / expected[hits]).tolist()
+        for score, (other, column) in zip(scores, np.argwhere(hits).tolist(), strict=True):
+            found.append(KeyPair(score, column, other, one))
+    return sorted(found)

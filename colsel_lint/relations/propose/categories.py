@@ -9,7 +9,7 @@ import numpy as np
 from colsel_lint.relations.expression import DATE_PARTS, Expr
 from colsel_lint.relations.mapping import RARE, Bins, Lookup, look_up
 from colsel_lint.relations.pool import ROWS_PER_VALUE, Pool
-from colsel_lint.relations.propose.thresholds import fit_bins
+from colsel_lint.relations.propose.bins import fit_bins
 from colsel_lint.relations.scope import Attempt, Scope
 from colsel_lint.stats import neighbour_screen
 from colsel_lint.stats.cells import commonest, joint_codes
@@ -17,20 +17,19 @@ from colsel_lint.stats.chance import FLOOR_BITS
 from colsel_lint.stats.coding import entropy_bits
 from colsel_lint.table.privacy import is_identifier_name
 
-TRIES = 6  # keys, or pairs of keys, for each column
-MOST_KEYS = 150  # for pairs of keys, whose cost grows with the cube
-LEAST_COVER = 0.6  # of a column's values, that two keys must give
-MOST_UNEVEN = 5  # a value with so many times the usual rows, such as a zero, is no unit
-LEAST_GAIN = 4  # two keys must leave so many times fewer exceptions than either alone
+TRIES = 6  # keys, or pairs of keys, for each column: the levels of a deep hierarchy all fix its top
+MOST_KEYS = 150  # for pairs of keys, whose screen grows with the cube and takes a tenth of a second for so many
+LEAST_COVER = 0.6  # of a column's values, that two keys must give. With fewer, the column holds more than they do
+LEAST_GAIN = 4  # two keys must leave so many times fewer exceptions than either alone, or the second only fits typos
+MOST_UNEVEN = 5  # a column is no unit if one value, such as a zero, has so many times the usual rows
 
 
 def nested(scope: Scope) -> Iterator[Attempt]:
     """Every column's best key gets its turn before any column's second best."""
     pool = scope.pool
     keys = {
-        left: [key for key in found if _may_give(pool, key, left)][:TRIES]
-        for left, found in scope.determined.items()
-        if pool.repeats(left)
+        left: [key for key in scope.determined[left] if _is_key(pool, key) or _is_finer(pool, key, left)]
+        for left in filter(pool.repeats, scope.lefts)
     }
     for turn in range(TRIES):
         for left, own in keys.items():
@@ -45,26 +44,28 @@ def fixed_by_two(scope: Scope) -> Iterator[Attempt]:
     if not lefts or not 2 <= len(keys) <= MOST_KEYS:
         return
     tries = Counter[str]()
-    for _, row, *pair in neighbour_screen.fixed_by_two(scope.whole_ranks(keys), scope.whole_ranks(lefts)):
-        left, names = lefts[row], [keys[one] for one in pair]
+    for hit in neighbour_screen.fixed_by_two(scope.whole_ranks(keys), scope.whole_ranks(lefts)):
+        left, names = lefts[hit.column], [keys[hit.first_key], keys[hit.second_key]]
         if left not in names and tries[left] < TRIES:
             tries[left] += 1
             lookup = look_up(pool.rows, left, [pool.term(name) for name in names])
             yield [lookup] if lookup and _needs_both(pool, lookup) and not _is_chance(scope, lookup) else []
 
 
-def _may_give(pool: Pool, key: Expr, left: str) -> bool:
-    name = key.columns[0]
-    return (
-        key.op in DATE_PARTS or pool.is_key(name) or (pool.is_discrete(left) and pool.levels(name) > pool.levels(left))
-    )
+def _is_key(pool: Pool, key: Expr) -> bool:
+    return key.op in DATE_PARTS or pool.is_key(key.columns[0])
+
+
+def _is_finer(pool: Pool, key: Expr, left: str) -> bool:
+    """Whether `left` could be bins of the key."""
+    return pool.is_discrete(left) and pool.levels(key.columns[0]) > pool.levels(left)
 
 
 def _mappings(pool: Pool, left: str, key: Expr) -> Iterator[Lookup | Bins | None]:
     name = key.columns[0]
-    if not pool.is_label(name) and pool.is_discrete(left) and pool.levels(name) > pool.levels(left):
+    if _is_finer(pool, key, left) and not pool.is_label(name):
         yield fit_bins(pool, left, key)
-    if key.op in DATE_PARTS or pool.is_key(name):
+    if _is_key(pool, key):
         lookup = look_up(pool.rows, left, [key])
         # Many whole numbers may be a measurement after all, which only an almost perfect match outweighs.
         is_surely_key = pool.is_discrete(name) or key.op in DATE_PARTS
@@ -75,44 +76,51 @@ def _mappings(pool: Pool, left: str, key: Expr) -> Iterator[Lookup | Bins | None
 def _needs_both(pool: Pool, lookup: Lookup) -> bool:
     if lookup.support.rows < max(LEAST_COVER * pool.present(lookup.left), ROWS_PER_VALUE * lookup.entries.shape[1]):
         return False
-    return all(LEAST_GAIN * lookup.support.failing < _failing(pool, lookup.left, key) for key in lookup.keys)
+    return all(LEAST_GAIN * lookup.support.failing < _exceptions(pool, lookup.left, key) for key in lookup.keys)
 
 
-def _failing(pool: Pool, left: str, key: Expr) -> int:
+def _exceptions(pool: Pool, left: str, key: Expr) -> int:
     """The rows that one key alone gets wrong, however many they are."""
     cells = Lookup(left=left, keys=(key,)).summarise(pool.rows)
     return int(cells.counts[~commonest(joint_codes(cells.values[:1])[0], cells.counts)].sum())
 
 
 def _is_chance(scope: Scope, mapping: Lookup | Bins) -> bool:
-    """Where its columns are measured once for each patient or year, those are the evidence, and not the rows."""
-    pool, sources = scope.pool, mapping.sources
+    """If its columns are measured once for each patient or year, the evidence is in those units, and not in rows."""
+    pool = scope.pool
+    least_bits = FLOOR_BITS + len(mapping.sources) * math.log2(len(scope.names))
     for unit in _possible_units(scope, mapping):
-        firsts = np.unique(pool[unit], return_index=True)[1]
-        bits = entropy_bits(np.unique(pool[mapping.left][firsts], return_counts=True)[1]) - mapping.length.table
-        if bits < FLOOR_BITS + len(sources) * math.log2(len(scope.names)) and all(
-            name == unit or _is_constant_within(pool, name, unit) for name in sources
-        ):
+        first_rows = np.unique(pool[unit], return_index=True)[1]
+        counts = np.unique(pool[mapping.left][first_rows], return_counts=True)[1]
+        is_weak = entropy_bits(counts) - mapping.length.table < least_bits
+        if is_weak and all(name == unit or _is_constant_within(pool, name, unit) for name in mapping.sources):
             return True
     return False
 
 
-def _possible_units(scope: Scope, mapping: Lookup | Bins) -> Iterator[str]:
-    pool, finest = scope.pool, max(map(scope.pool.levels, mapping.sources))
+def _possible_units(scope: Scope, mapping: Lookup | Bins) -> list[str]:
+    """Columns with a few rows for each value, within which the left side is constant, and the group and the time."""
+    pool = scope.pool
     names = [key.columns[0] for key in scope.determined[mapping.left][:TRIES] if key.op not in DATE_PARTS]
     names += [name for name in (scope.roles.group, scope.roles.time) if name and name in pool.index]
-    # A number with few values may be an age that happens to differ for each patient. A label, or a long code, is none.
-    may_be_attribute = all(not pool.is_label(name) and pool.is_discrete(name) for name in mapping.sources)
-    for name in filter(pool.repeats, names):
-        if pool.mode_share(name) * pool.levels(name) > MOST_UNEVEN:
-            continue
-        is_named_unit = is_identifier_name(name) or name not in scope.sources
-        may_tie = is_named_unit or (may_be_attribute and not pool.is_key(name))
-        if name in mapping.sources:
-            if not pool.is_key(name):
-                yield name
-        elif pool.levels(name) >= finest + (not may_tie) and not any(map(is_identifier_name, mapping.sources)):
-            yield name
+    even = [name for name in names if pool.repeats(name) and pool.mode_share(name) * pool.levels(name) <= MOST_UNEVEN]
+    return [name for name in even if _may_be_unit(scope, mapping, name)]
+
+
+def _may_be_unit(scope: Scope, mapping: Lookup | Bins, name: str) -> bool:
+    pool = scope.pool
+    if name in mapping.sources:
+        return not pool.is_key(name)  # a measurement that repeats was taken once for each unit
+    if any(map(is_identifier_name, mapping.sources)):
+        return False  # the source is the unit itself
+    source_levels = max(map(pool.levels, mapping.sources))
+    if pool.levels(name) != source_levels:
+        return pool.levels(name) > source_levels
+    # With equally many values, either could be the unit. A number with few values may be an age that happens to differ
+    # for each patient, but a label or a long code is no such attribute.
+    is_named_unit = is_identifier_name(name) or name not in scope.sources
+    are_attributes = all(not pool.is_label(source) and pool.is_discrete(source) for source in mapping.sources)
+    return is_named_unit or (are_attributes and not pool.is_key(name))
 
 
 def _is_constant_within(pool: Pool, name: str, unit: str) -> bool:

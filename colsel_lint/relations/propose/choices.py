@@ -2,99 +2,117 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial, reduce
+from typing import NamedTuple
 
 import numpy as np
 
+from colsel_lint.relations.equation import Equation
 from colsel_lint.relations.equation_fit import LOOSEST_FIT, fit_equation
 from colsel_lint.relations.expression import Expr, apply, constant
 from colsel_lint.relations.mapping import best_split, roundest_cut
-from colsel_lint.relations.pool import Pool
+from colsel_lint.relations.pool import FEWEST_ROUNDED_VALUES, Pool
+from colsel_lint.relations.propose.term_search import TRIAL_ROWS
 from colsel_lint.relations.relation import LEAST_SHARE
 from colsel_lint.relations.scope import Attempt, Scope
 from colsel_lint.stats.arrays import Floats, Indices, Mask, unit_rows
 
-ROWS = 1_024
-COMPARED_ROWS = 256
-ALL_COMPARED = 200  # among more columns, only a column's likeliest partners are
-MOST_NOMINEES = 150
-MOST_OPTIONS = 8
-MOST_CATEGORIES = 40  # tried as conditions
-MOST_CONDITIONAL_OPTIONS = 4
-FEWEST_VALUES = 8  # columns with fewer are often equal by chance
-NEARLY_EQUAL = 0.02  # of the spread
+ROWS = 1_024  # place a condition's cut closely enough that the whole table agrees with it
+MOST_NOMINEES, ALL_COMPARED = (
+    150,
+    200,
+)  # so many are compared with so many columns; among more, only with their partners
+MOST_OPTIONS = 8  # of a minimum or maximum: the days of a week, and a floor
+MOST_CONDITIONAL_OPTIONS = 4  # a longer chain of conditions cannot be read
+MOST_CATEGORIES = 40  # that are tried as conditions
+NEARLY_EQUAL = 0.02  # of the spread: unrelated values come so close on about one row in a hundred
+CHANCE_ERRORS = 2  # standard errors by which the matches must exceed those of unrelated rows
 FEWEST_ROWS, LEAST_OPTION_SHARE = 3, 0.02  # on which each option must be the one taken
 MOST_WRONG, MOST_WRONG_OF_OPTION = 0.03, 0.2  # rows that a condition may misplace: of all, and of its option's
-CHANCE_ERRORS = 2  # standard errors by which the matches must exceed those of unrelated rows
+FLOAT_SLACK = 1.01  # on half a step
+
+
+class Condition(NamedTuple):
+    wrong: int  # the rows that it misplaces
+    test: Expr
 
 
 def choices(scope: Scope) -> Iterator[Attempt]:
     pool = scope.pool
-    names = [name for name in scope.numbers if pool.levels(name) >= FEWEST_VALUES]
+    # Columns with fewer values are often equal by chance.
+    names = dict.fromkeys(name for name in scope.numbers if pool.levels(name) > FEWEST_ROUNDED_VALUES)
     for left, partners in scope.loose_partners[:MOST_NOMINEES]:
         if left not in names:
             continue
         likely = _often_equal(pool, left, scope.usable(left, names if len(names) <= ALL_COMPARED else partners))
         if options := _covering(pool, left, likely):
-            equations = (fit_equation(pool, left, [term]) for term in _explanations(scope, left, options))
-            plain = (one for one in equations if one and one.coefficients == (1.0,) and not one.intercept)
-            yield [next(plain, None)]
+            yield [_fit_choice(scope, left, options)]
 
 
 def _often_equal(pool: Pool, left: str, names: Sequence[str]) -> list[str]:
-    y = pool[left][:COMPARED_ROWS]
-    others, reach = (
-        pool.matrix[pool.positions(names), :COMPARED_ROWS],
-        max(NEARLY_EQUAL * pool.spread(left), 0 if pool.is_count(left) else pool.rounding(left).step / 2),
-    )
+    """The columns that equal `left`, away from its commonest value, more often than chance has it."""
+    y, others = pool[left][:TRIAL_ROWS], pool.matrix[pool.positions(names), :TRIAL_ROWS]
     y = np.where(y == pool.mode(left), np.nan, y)
+    reach = NEARLY_EQUAL * pool.spread(left)
+    if not pool.is_count(left):
+        reach = max(reach, pool.rounding(left).step / 2)
+    matches = (np.abs(others - y) <= reach).sum(axis=1)
     # Columns on one coarse scale are often equal by chance, so other rows' values give the baseline.
-    matches, by_chance = ((np.abs(others - values) <= reach).sum(axis=1) for values in (y, np.roll(y, 1)))
-    best = np.argsort(by_chance - matches, kind="stable")[: 2 * MOST_OPTIONS]
-    return [
-        names[row]
-        for row in best
-        if matches[row] - by_chance[row] > FEWEST_ROWS + CHANCE_ERRORS * np.sqrt(by_chance[row])
-    ]
-
-
-def _reach(pool: Pool, name: str, values: Floats) -> Floats:
-    """Values this close count as equal, since either may have been rounded. Coarse ones must match exactly."""
-    reach = 1.01 * pool.rounding(name).half_step(values) + np.zeros_like(values)
-    return np.where(reach < (NEARLY_EQUAL if pool.is_count(name) else LOOSEST_FIT) * pool.spread(name), reach, 0)
-
-
-def _equal(pool: Pool, left: str, options: Sequence[Expr], rows: Indices) -> Mask:
-    y, equal = pool[left][rows], []
-    for option in options:
-        values = option.compute(pool.take(option.columns, rows))
-        own = sum(_reach(pool, name, values) for name in option.columns)
-        equal.append(np.abs(y - values) <= _reach(pool, left, y) + own)
-    return np.array(equal)
+    by_chance = (np.abs(others - np.append(y[-1], y[:-1])) <= reach).sum(axis=1)
+    excess = matches - by_chance
+    is_beyond_chance = excess > FEWEST_ROWS + CHANCE_ERRORS * np.sqrt(by_chance)
+    best = np.argsort(-excess, kind="stable")[: 2 * MOST_OPTIONS]
+    return [names[row] for row in best[is_beyond_chance[best]]]
 
 
 def _covering(pool: Pool, left: str, candidates: Sequence[str]) -> list[Expr]:
-    """The fewest columns, and perhaps one constant, among which each row finds its value."""
+    """The fewest columns, and perhaps one constant, among which nearly each row finds its value."""
     if not candidates:
         return []
     rows = pool.complete([left], ROWS)
     options = [pool.term(name) for name in candidates] + [constant(pool.mode(left))]
-    equal = _equal(pool, left, options, rows)
+    is_equal = _equal_rows(pool, left, options, rows)
     chosen: list[Expr] = []
-    open_rows = np.ones(len(rows), bool)
+    uncovered = np.ones(len(rows), bool)
     while len(chosen) < MOST_OPTIONS:
-        gains = np.count_nonzero(equal & open_rows, axis=1)
-        if gains.max() < max(FEWEST_ROWS, LEAST_OPTION_SHARE * len(rows)):
+        gains = (is_equal & uncovered).sum(axis=1)
+        best = int(gains.argmax())
+        if gains[best] < max(FEWEST_ROWS, LEAST_OPTION_SHARE * len(rows)):
             break
-        chosen.append(options[int(gains.argmax())])
-        open_rows &= ~equal[gains.argmax()]
-    for name in (name for option in chosen for name in option.columns):
-        open_rows &= ~np.isnan(pool[name][rows])
-    if len(chosen) < 2 or open_rows.mean() > 1 - LEAST_SHARE:
+        chosen.append(options[best])
+        uncovered &= ~is_equal[best]
+    uncovered &= pool.are_complete([name for option in chosen for name in option.columns])[rows]
+    if len(chosen) < 2 or uncovered.mean() > 1 - LEAST_SHARE:
         return []
-    return sorted(chosen, key=lambda one: (not one.name, one.name))
+    return sorted(chosen, key=lambda option: (not option.name, option.name))  # the constant goes last
 
 
-def _explanations(scope: Scope, left: str, options: list[Expr]) -> Iterator[Expr]:
+def _equal_rows(pool: Pool, left: str, options: Sequence[Expr], rows: Indices) -> Mask:
+    """For each option, the rows on which it equals `left`. Either of them may have been rounded."""
+    y = pool[left][rows]
+    own_reach, is_equal = _rounding_reach(pool, left, y), []
+    for option in options:
+        values = option.compute(pool.take(option.columns, rows))
+        reach = own_reach + sum(_rounding_reach(pool, name, values) for name in option.columns)
+        is_equal.append(np.abs(y - values) <= reach)
+    return np.array(is_equal)
+
+
+def _rounding_reach(pool: Pool, name: str, values: Floats) -> Floats | float:
+    """How far rounding may have moved each value. Values that are coarse against their spread must match exactly."""
+    reach = FLOAT_SLACK * pool.rounding(name).half_step(values)
+    most = (NEARLY_EQUAL if pool.is_count(name) else LOOSEST_FIT) * pool.spread(name)
+    return np.where(reach < most, reach, 0.0)
+
+
+def _fit_choice(scope: Scope, left: str, options: list[Expr]) -> Equation | None:
+    for term in _ways_to_choose(scope, left, options):
+        equation = fit_equation(scope.pool, left, [term])
+        if equation and equation.coefficients == (1.0,) and not equation.intercept:
+            return equation
+    return None
+
+
+def _ways_to_choose(scope: Scope, left: str, options: list[Expr]) -> Iterator[Expr]:
     for extreme in ("max", "min"):
         yield reduce(partial(apply, extreme), options)
     if len(options) == 2:
@@ -102,58 +120,56 @@ def _explanations(scope: Scope, left: str, options: list[Expr]) -> Iterator[Expr
             if first.columns and scope.pool.table.columns[first.columns[0]].missing:
                 yield apply("fill", first, second)
     if len(options) <= MOST_CONDITIONAL_OPTIONS:
-        yield from filter(None, [_by_condition(scope, left, options, scope.pool.complete([left], ROWS))])
+        conditional = _by_condition(scope, left, options, scope.pool.complete([left], ROWS))
+        if conditional:
+            yield conditional
 
 
 def _by_condition(scope: Scope, left: str, options: list[Expr], rows: Indices) -> Expr | None:
-    """The first option where some test holds, and else the rest in the same way."""
+    """One option where some test holds, and elsewhere the other options in the same way."""
     pool = scope.pool
     if len(options) == 1:
         return options[0]
-    equal = _equal(pool, left, options, rows)
-    decided = equal.sum(axis=0) == 1
-    rows, equal = rows[decided], equal[:, decided]
+    is_equal = _equal_rows(pool, left, options, rows)
+    is_decided = is_equal.sum(axis=0) == 1
+    rows, is_equal = rows[is_decided], is_equal[:, is_decided]
     candidates = scope.usable(left, scope.sources)
-    for index, option in enumerate(options):
-        tests = [
-            test
-            for name in _likeliest(pool, candidates, rows, equal[index])
-            for test in _tests(pool, name, rows, equal[index])
-        ]
-        wrong, test = min(tests, key=lambda scored: (scored[0], scored[1].op != "=="), default=(len(rows), option))
-        if wrong <= min(MOST_WRONG * len(rows), MOST_WRONG_OF_OPTION * equal[index].sum()):
-            rest = _by_condition(scope, left, options[:index] + options[index + 1 :], rows[~equal[index]])
-            return rest and apply("if", test, option, rest)
+    for index, (option, is_taken) in enumerate(zip(options, is_equal, strict=True)):
+        names = _likeliest_deciders(pool, candidates, rows, is_taken)
+        conditions = [condition for name in names for condition in _conditions(pool, name, rows, is_taken)]
+        best = min(conditions, key=lambda one: (one.wrong, one.test.op != "=="), default=None)
+        if best and best.wrong <= min(MOST_WRONG * len(rows), MOST_WRONG_OF_OPTION * is_taken.sum()):
+            rest = _by_condition(scope, left, options[:index] + options[index + 1 :], rows[~is_taken])
+            return apply("if", best.test, option, rest) if rest else None
     return None
 
 
-def _likeliest(pool: Pool, names: Sequence[str], rows: Indices, wanted: Mask) -> list[str]:
+def _likeliest_deciders(pool: Pool, names: Sequence[str], rows: Indices, wanted: Mask) -> list[str]:
     """The columns whose ranks differ most between the wanted rows and the rest, and the categories."""
-    screened = rows < pool.screened
-    if not screened.any():
+    ranked = np.flatnonzero(rows < pool.screened)[:TRIAL_ROWS]
+    if not len(ranked):
         return []
-    ranks = unit_rows(pool.grid(pool.ranks, names, rows[screened][:COMPARED_ROWS]))
-    sizes = np.abs(ranks @ wanted[screened][:COMPARED_ROWS].astype(np.float32))
+    sizes = np.abs(unit_rows(pool.grid(pool.ranks, names, rows[ranked])) @ wanted[ranked].astype(np.float32))
     best = [names[row] for row in np.argsort(-sizes, kind="stable")[:MOST_OPTIONS]]
     categories = [name for name in names if pool.levels(name) > 2 and pool.is_discrete(name) and pool.is_key(name)]
     return list(dict.fromkeys(best + categories[:MOST_CATEGORIES]))
 
 
-def _tests(pool: Pool, name: str, rows: Indices, wanted: Mask) -> Iterator[tuple[int, Expr]]:
-    """Tests on this column that pick out the wanted rows, each with the rows that it gets wrong."""
-    column, term = pool.table.columns[name], pool.term(name)
-    present = ~np.isnan(pool[name][rows])
-    values, wanted = pool[name][rows][present], wanted[present]
-    if wanted.sum() < FEWEST_ROWS or 2 * present.sum() < len(rows) or column.kind == "date":
+def _conditions(pool: Pool, name: str, rows: Indices, wanted: Mask) -> Iterator[Condition]:
+    """The level of this column, and the cut through it, that best pick out the wanted rows."""
+    term, is_present = pool.term(name), ~np.isnan(pool[name][rows])
+    values, wanted = pool[name][rows][is_present], wanted[is_present]
+    if wanted.sum() < FEWEST_ROWS or 2 * len(values) < len(rows) or pool.is_date(name):
         return
-    if pool.is_discrete(name):
+    if pool.is_discrete(name) and not pool.table.columns[name].level_numbers:
         levels, counts = np.unique(values[wanted], return_counts=True)
         level = float(levels[counts.argmax()])
-        if column.level_numbers:
-            return
-        yield int(np.count_nonzero((values == level) != wanted)), apply("==", term, pool.level(name, level))
+        yield Condition(int(np.count_nonzero((values == level) != wanted)), apply("==", term, pool.level(name, level)))
+    if pool.is_label(name):
+        return
     order = np.argsort(values, kind="stable")
-    if not pool.is_label(name) and (split := best_split(values[order], wanted[order], np.ones(len(order), np.intp))):
+    if split := best_split(values[order], wanted[order], np.ones(len(order), np.intp)):
         below, above = split
         cut = roundest_cut(below, above)
-        yield int(np.count_nonzero((values > below) != wanted)), apply(">" if cut < above else ">=", term, cut)
+        test = apply(">" if cut < above else ">=", term, cut)
+        yield Condition(int(np.count_nonzero((values > below) != wanted)), test)

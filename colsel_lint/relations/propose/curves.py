@@ -7,7 +7,7 @@ import numpy as np
 from colsel_lint.relations.equation_fit import LOOSEST_FIT, NEGLIGIBLE_TERM, term_values
 from colsel_lint.relations.expression import DATE_PARTS, apply, constant
 from colsel_lint.relations.pool import Pool
-from colsel_lint.relations.propose.copies import fit_line
+from colsel_lint.relations.propose.column_copies import fit_line
 from colsel_lint.relations.propose.curve_families import shaped_terms
 from colsel_lint.relations.propose.term_library import A, TermForm, TermLibrary
 from colsel_lint.relations.propose.term_search import TRIAL_ROWS, fit_terms, search_terms

@@ -8,7 +8,7 @@ import numpy as np
 from colsel_lint.relations.equation import Equation
 from colsel_lint.relations.equation_fit import LOOSEST_FIT, fit_equation
 from colsel_lint.relations.pool import Pool
-from colsel_lint.relations.propose.copies import fit_line
+from colsel_lint.relations.propose.column_copies import fit_line
 from colsel_lint.relations.propose.term_search import TRIAL_ROWS, best_pairs
 from colsel_lint.relations.relation import columns_of
 from colsel_lint.relations.scope import Attempt, Scope

@@ -20,6 +20,7 @@ class Roles:
     weights: str | None = None
     offset: str | None = None
     event: str | None = None  # with a Cox model; the target is then the time
+    strata: tuple[str, ...] = ()  # of a Cox model, from strata() in the formula
     force: tuple[str, ...] = ()  # no selection step may remove these
     positive: str | float | bool | None = None  # the class that F1 and the like score, as the user wrote it
     costs: Mapping[str, float] = field(default_factory=dict)
@@ -28,6 +29,8 @@ class Roles:
         for role in SINGLE_COLUMN_ROLES:
             if name == getattr(self, role):
                 return role
+        if name in self.strata and name not in (self.features or ()):
+            return "strata"
         return "feature" if (name in self._listed) == (self.features is not None) else "excluded"
 
     @cached_property

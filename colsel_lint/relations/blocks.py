@@ -140,7 +140,8 @@ def _spanning_rows(units: Singles) -> Indices:
     squares = (units @ units.T) ** 2 if columns <= rows else (units @ (units.T @ units)) * units
     connected = np.argsort(-squares.sum(axis=1).round(2), kind="stable")[: max(2 * count, columns // 2)]
     # They are spread out, since the very best connected are neighbours in a spectrum, and span little.
-    return connected[np.linspace(0, len(connected) - 1, count).astype(int)]
+    spanning: Indices = connected[np.linspace(0, len(connected) - 1, count).astype(int)]
+    return spanning
 
 
 def _unexplained(units: Singles, directions: Floats) -> Singles:

@@ -41,13 +41,17 @@ def power_laws(scope: Scope) -> Iterator[Attempt]:
     names, units = _without_powers(pool, names, units)
     explained: set[frozenset[str]] = set()
     fitted: Fitted = {}
+    paired: set[str] = set()
     for left, partners in scope.linear_partners(names, units, 2 * MOST_FACTORS):
         if any(left in columns and columns <= {left, *partners} for columns in explained):
             continue
         equations = _fit_products(pool, left, partners, fitted)
-        if any(len(equation.sources) > 2 for equation in equations):
-            for pair in best_pairs(pool, left, scope.usable(left, names), _logs):
-                equations += _fit_products(pool, left, pair, fitted)
+        # Where ratios share a column, such as a / n and b / n, a long product can stand in for two short ones.
+        in_long_products = {name for one in equations if len(one.sources) > 2 for name in columns_of(one)}
+        for name in filter(scope.is_left, sorted(in_long_products - paired)):
+            for pair in best_pairs(pool, name, scope.usable(name, names), _logs):
+                equations += _fit_products(pool, name, pair, fitted)
+        paired |= in_long_products
         # Fitted exponents are round numbers only for the column that was computed, so each column gets a try.
         if with_exponents := next((one for one in equations if one.terms[0].constants), None):
             for name in with_exponents.sources:

@@ -60,7 +60,9 @@ def _fit_thresholds(pool: Pool, left: str, numbers: Sequence[str]) -> Attempt:
     tried = [fit_bins(pool, left, term) for term in best if len(term.columns) > 1]
     if fitted := list(filter(None, tried)):
         # If one formula leaves a wide gap, the classes are simply distinct, and many formulas divide them.
-        return [] if any(_has_wide_gap(pool, bins) for bins in fitted) else list(filter(_is_definition, fitted))
+        if any(_has_wide_gap(pool, bins) for bins in fitted):
+            return []
+        return [bins for bins in fitted if _is_definition(bins)]
     return list(_two_conditions(pool, left, numbers, library)) if pool.levels(left) == 2 else tried
 
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from colsel_lint.relations.equation import Equation
 from colsel_lint.relations.equation_fit import LOOSEST_FIT, fit_equation
+from colsel_lint.relations.expression import Expr, apply
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.propose.column_copies import fit_line
 from colsel_lint.relations.propose.term_search import TRIAL_ROWS, best_pairs
-from colsel_lint.relations.relation import columns_of
+from colsel_lint.relations.relation import Fit, columns_of
 from colsel_lint.relations.scope import Attempt, Scope
 from colsel_lint.stats.arrays import Indices, Mask, Singles, unit_rows
 from colsel_lint.stats.robust_fit import TrimmedFit, trimmed_fit
@@ -33,12 +34,15 @@ LEAST_HIT_SHARE = 0.25  # and on this share of the unusual rows that it is expec
 
 
 def sums(scope: Scope) -> Iterator[Attempt]:
-    pool, names = scope.pool, scope.numbers
-    if len(names) < 3:  # a total and two parts
+    pool = scope.pool
+    names = [name for name in scope.names if _can_be_part(pool, name)]
+    lefts = list(filter(scope.is_left, scope.numbers))
+    if len(names) < 3 or not lefts:  # a total and two parts
         return
-    search = _SumSearch(scope)
-    nominees = dict(scope.linear_partners(names, search.units, MOST_TERMS))
-    incomplete = [name for name in names if scope.is_left(name) and pool.present(name) < MANY_MISSING * len(pool.rows)]
+    search = _SumSearch(scope, names)
+    nominated = scope.linear_partners(names, search.units, MOST_TERMS)
+    nominees = {left: partners for left, partners in nominated if not pool.is_label(left)}
+    incomplete = [name for name in lefts if pool.present(name) < MANY_MISSING * len(pool.rows)]
     seen: set[frozenset[str]] = set()
     for left in dict.fromkeys([*nominees, *incomplete]):
         # Series that rise together hide each other from the screen, so the most correlated columns get a try too.
@@ -46,7 +50,7 @@ def sums(scope: Scope) -> Iterator[Attempt]:
         parts, is_close = search.fewest_parts(left, _with_enough_rows(pool, left, partners))
         options = [parts] if parts else []
         if (is_close and len(parts) != 2) or left in incomplete:
-            options += best_pairs(pool, left, scope.usable(left, names))
+            options += best_pairs(pool, left, scope.usable(left, scope.numbers))
         new = [option for option in options if frozenset([left, *option]) not in seen]
         if options and not new:
             continue
@@ -57,8 +61,26 @@ def sums(scope: Scope) -> Iterator[Attempt]:
 
 def fit_sum(pool: Pool, left: str, sources: Sequence[str]) -> Equation | None:
     if len(sources) == 1:
-        return fit_line(pool, left, sources[0])
-    return fit_equation(pool, left, [pool.term(name) for name in sorted(sources)])
+        return None if pool.is_label(sources[0]) else fit_line(pool, left, sources[0])
+    equation = fit_equation(pool, left, [_part(pool, name) for name in sorted(sources)])
+    # With weights, a few answers can add up to any code or price list, which is a look-up and no sum.
+    if equation and any(map(pool.is_label, equation.sources)) and not _counts_answers(equation):
+        return None
+    return equation
+
+
+def _can_be_part(pool: Pool, name: str) -> bool:
+    """A number, or an answer such as yes or no, which a total may count."""
+    return pool.enters_formulas(name) or (pool.is_label(name) and pool.levels(name) == 2)
+
+
+def _part(pool: Pool, name: str) -> Expr:
+    return apply("==", pool.term(name), pool.level(name, 1.0)) if pool.is_label(name) else pool.term(name)
+
+
+def _counts_answers(equation: Equation) -> bool:
+    is_plain = equation.fit == Fit.EXACT and set(map(abs, equation.coefficients)) == {1.0}
+    return is_plain and len(equation.sources) > 2
 
 
 def _is_overlap(pool: Pool, equation: Equation) -> bool:
@@ -70,7 +92,9 @@ def _is_overlap(pool: Pool, equation: Equation) -> bool:
 def _with_enough_rows(pool: Pool, left: str, partners: Sequence[str]) -> list[str]:
     """The partners, in turn, as long as their missing values leave enough rows."""
     complete, kept = pool.are_complete([left]), []
-    for name in filter(pool.enters_formulas, dict.fromkeys(partners)):
+    for name in dict.fromkeys(partners):
+        if not _can_be_part(pool, name):
+            continue
         if pool.has_missing(name):
             with_it = complete & pool.are_complete([name])
             if np.count_nonzero(with_it) < LEAST_COMPLETE * pool.present(left):
@@ -81,12 +105,12 @@ def _with_enough_rows(pool: Pool, left: str, partners: Sequence[str]) -> list[st
 
 
 class _SumSearch:
-    """Completes and prunes the parts of a sum, among the numbers of a scope."""
+    """Completes and prunes the parts of a sum, among some columns of a scope."""
 
-    def __init__(self, scope: Scope) -> None:
-        self._scope, self._pool = scope, scope.pool
-        self.units = _clipped_units(scope.pool, scope.numbers)
-        self._sparse = list(filter(scope.pool.is_sparse, scope.numbers))
+    def __init__(self, scope: Scope, names: Sequence[str]) -> None:
+        self._scope, self._pool, self._names = scope, scope.pool, names
+        self.units = _clipped_units(scope.pool, names)
+        self._sparse = list(filter(scope.pool.is_sparse, names))
         self._unusual_shares = np.array([1 - scope.pool.mode_share(name) for name in self._sparse])
 
     def fewest_parts(self, left: str, partners: list[str]) -> tuple[list[str], bool]:
@@ -132,7 +156,7 @@ class _SumSearch:
         residuals = np.zeros(rows[is_used].max(initial=0) + 1, np.float32)
         residuals[rows[is_used]] = fit.residuals[is_used] / fit.typical
         z = np.abs(self.units[:, : len(residuals)] @ residuals) * np.sqrt(screened / (residuals @ residuals))
-        return [self._scope.numbers[row] for row in np.argsort(-z)[:ADDED_AT_ONCE] if z[row] > RESIDUAL_Z]
+        return [self._names[row] for row in np.argsort(-z)[:ADDED_AT_ONCE] if z[row] > RESIDUAL_Z]
 
     def _unusual_where(self, rows: Indices, failing: Mask) -> list[str]:
         """The sparse columns that leave their commonest value hardly anywhere but on the failing rows."""

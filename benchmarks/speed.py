@@ -60,7 +60,7 @@ def run_once(arguments: list[str], *, cpu: bool) -> Usage:
 
 
 @dataclass(frozen=True)
-class Bench:
+class Benchmark:
     cache: Path
     repeats: int
     quick: bool
@@ -120,7 +120,8 @@ class Bench:
         except CommandFailed as failure:
             print(f"| {self.title(row)} | | | | | | | FAILED with {failure} |", flush=True)
             return False
-        ratio, met, goal = ours.seconds / theirs.seconds, True, ""
+        ratio = ours.seconds / theirs.seconds
+        met, goal = True, ""
         if row.most_ratio and not self.quick:
             met = ratio <= row.most_ratio and ours.gb <= (row.most_gb or ours.gb)
             memory = f" in {row.most_gb:g} GB" if row.most_gb else ""
@@ -156,23 +157,28 @@ def main() -> int:
     cache = Path(tempfile.gettempdir()) / "colsel-lint-benchmarks"
     parser.add_argument("--cache", type=Path, default=cache, help=f"for inputs and peers (default: {cache})")
     options = parser.parse_args()
-    bench = Bench(options.cache.resolve(), options.repeats or (1 if options.quick else 5), options.quick, options.cpu)
+    benchmark = Benchmark(
+        options.cache.resolve(), options.repeats or (1 if options.quick else 5), options.quick, options.cpu
+    )
     known = GOALS + FEATURES
     if options.list:
-        print(*(f"{row.name:20}{bench.title(row)}" for row in known), sep="\n")
+        print(*(f"{row.name:20}{benchmark.title(row)}" for row in known), sep="\n")
         return 0
     rows: list[Row] = []
     for pattern in options.rows or ([] if options.tables else ["goals"]):
         found = {"goals": GOALS, "features": FEATURES}.get(pattern) or [r for r in known if fnmatch(r.name, pattern)]
-        rows += found or parser.error(f"no row matches {pattern!r}; see --list")
-    rows += real_tables(options.tables) if options.tables else []
+        if not found:
+            parser.error(f"no row matches {pattern!r}; see --list")
+        rows += found
+    if options.tables:
+        rows += real_tables(options.tables)
     for row in rows:
-        bench.arguments(row.program, row.input)  # write every input before any timing
+        benchmark.arguments(row.program, row.input)  # write every input before any timing
     if options.prepare:
         return 0
-    print(bench.describe(rows), end="\n\n")
+    print(benchmark.describe(rows), end="\n\n")
     print("| Work | Seconds | Peak GB | Against | Seconds | Peak GB | Ratio | Goal |\n" + "|---" * 8 + "|")
-    outcomes = [bench.report(row) for row in rows]
+    outcomes = [benchmark.report(row) for row in rows]
     return 0 if all(outcomes) else 1
 
 

@@ -36,6 +36,34 @@ TRANSFORMER = """
 from colsel_lint import DropRedundant
 DropRedundant().fit_transform(frame.drop(columns="y"))
 """
+FIT = """
+import colsel_lint, statsmodels.formula.api as smf
+fit = smf.ols("y ~ " + " + ".join(frame.select_dtypes("number").columns[10:-1]), frame).fit()
+"""
+CHECK_FIT = """
+colsel_lint.check(fit)
+"""
+PIPELINE = """
+import colsel_lint
+from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+frame = frame.select_dtypes("number")
+pipeline = make_pipeline(SelectKBest(f_regression, k=5), Ridge())
+"""
+CROSS_VALIDATION = """
+cross_val_score(pipeline, frame.drop(columns="y"), frame["y"], cv=5)
+"""
+CHECK_ESTIMATOR = """
+colsel_lint.check(frame, target="y", estimator=pipeline, cv=5, measure=True)
+"""
+PLOTS = """
+import colsel_lint
+for finding in colsel_lint.check(frame, target="y").findings:
+    if finding.figures:
+        finding.plot().savefig("plot.png")
+"""
 MEASURES = """
 from colsel_lint import measures
 measures.pairs(frame)
@@ -90,6 +118,7 @@ html_target = command("`report --target` to HTML", "report", "--target", "y", "-
 pdf = command("`report` to PDF", "report", "-o", "audit.pdf")
 no_data = command("`check --no-data`, plan", "check", "--fail-on", "never", "--no-data")
 measure = command("`check --measure`, plan", "check", "--fail-on", "never", "--measure")
+check_estimator = script("`check(estimator=…, measure=True)`", READ + PIPELINE + CHECK_ESTIMATOR)
 skrub = script("skrub", READ + SKRUB, peer=True)
 plain_read = script("plain read", READ)
 streamed_read = script("streamed read by pyarrow", STREAMED_READ)
@@ -144,7 +173,7 @@ def feature(name: str, program: Program, usual: Input, against: Program, detail:
 FEATURES = [
     *feature("csv", check_target, replace(SMALL, rows=20_000), skrub, "CSV"),
     *feature("excel", check_target, replace(SMALL, suffix=".xlsx"), skrub, "Excel"),
-    *feature("gaps", check_target, replace(SMALL, kind="gaps"), skrub, "many missing values"),
+    *feature("missing", check_target, replace(SMALL, kind="gaps"), skrub, "many missing values"),
     *feature("levels", check_target, Input("levels", 20_000, 40, ".csv"), skrub, "many-level categories"),
     *feature("text", check_target, replace(SMALL, kind="text"), skrub, "free text"),
     *feature("redundant", check_target, Input("redundant", 5_000, 450, ".parquet"), plain_read, "2 in 3 redundant"),
@@ -154,6 +183,9 @@ FEATURES = [
     *feature("experiments", measure, PLAN, replace(check, label="`check` alone")),
     *feature("report-target", html_target, SMALL, skrub),
     *feature("formula", replace(check, arguments=(*check.arguments, "--formula", FORMULA)), SMALL, skrub, "formula"),
+    *feature("fit", script("`check(fit)`", READ + FIT + CHECK_FIT), SMALL, script("the fit alone", READ + FIT)),
+    *feature("estimator", check_estimator, SMALL, script("`cross_val_score`", READ + PIPELINE + CROSS_VALIDATION)),
+    *feature("plots", script("`finding.plot()`", READ + PLOTS), SMALL, skrub),
     *feature("figures", command("`report --figures`", "report", "--figures", "plots"), SMALL, skrub),
     *feature("pdf", pdf, SMALL, skrub),
     *feature("code", check, replace(SCRIPT, rows=1_000), import_pandas, "script"),

@@ -90,7 +90,7 @@ def test_installed_elsewhere_it_writes_both_reports(origin, clone, wheel, folder
 
 
 def test_the_hook_with_real_pre_commit(clone, folder, tmp_path_factory):
-    config = yaml.safe_load(next(block for block in fenced("gates.md", "yaml") if "repos:" in block))
+    config = yaml.safe_load(next(block for block in fenced("ci.md", "yaml") if "repos:" in block))
     (repo,) = config["repos"]
     repo.update(repo=str(clone[0]), rev=clone[1])
     repo["hooks"].append({**repo["hooks"][0], "alias": "without-data", "args": ["--no-data"], "stages": ["manual"]})
@@ -139,7 +139,7 @@ def test_the_hook_with_real_pre_commit(clone, folder, tmp_path_factory):
 
 
 def test_the_workflow_in_the_manual_passes_actionlint(folder):
-    workflow = next(block for block in fenced("gates.md", "yaml") if "jobs:" in block)
+    workflow = next(block for block in fenced("ci.md", "yaml") if "jobs:" in block)
     # As a local action, its inputs are held against action.yml.
     write(".github/workflows/columns.yml", workflow.replace("OWNER/colsel-lint@COMMIT", "./"))
     shutil.copy(ROOT / "action.yml", folder)

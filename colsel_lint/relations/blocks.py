@@ -41,8 +41,11 @@ def find_dummies(pool: Pool, names: Sequence[str]) -> list[Dummies]:
     flags = [name for name in names if _is_flag(pool, name)]
     if len(flags) < 2:
         return []
-    ones = np.array([np.packbits(pool[name] == 1) for name in flags])
-    counts = np.array([np.count_nonzero(pool[name] == 1) for name in flags])
+    is_set = np.zeros((len(flags), math.ceil(len(pool.rows) / 64) * 64), bool)
+    for own, name in zip(is_set, flags, strict=True):
+        own[: len(pool.rows)] = pool[name] == 1
+    ones = np.packbits(is_set, axis=1).view(np.uint64)  # 64 rows are then compared at once
+    counts = np.array([np.count_nonzero(own) for own in is_set])
     is_free = np.ones(len(flags), bool)
     found = []
     # Rare levels of different factors exclude each other by chance, so flags with one prefix are tried together first.
@@ -76,15 +79,13 @@ def _by_prefix(flags: Sequence[str]) -> list[list[int]]:
     return list(groups.values())
 
 
-def _exclusive(ones: NDArray[np.uint8], queue: Indices) -> list[int]:
+def _exclusive(ones: NDArray[np.uint64], queue: Indices) -> list[int]:
     """The first flag, and then each time the commonest one that shares no row with those taken."""
     members = []
     while len(queue):
         taken, rest = queue[0], queue[1:]
         members.append(int(taken))
-        # Only the bytes in which the taken flag is set can overlap.
-        used = ones[taken].nonzero()[0]
-        queue = rest[~(ones[rest[:, None], used] & ones[taken, used]).any(axis=1)]
+        queue = rest[~(ones.take(rest, axis=0) & ones[taken]).any(axis=1)]
     return members
 
 

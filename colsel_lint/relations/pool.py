@@ -15,7 +15,7 @@ from colsel_lint.stats.association import spearman
 from colsel_lint.stats.chance import FEWEST_ROWS
 from colsel_lint.stats.coding import ColumnCode
 from colsel_lint.stats.precision import Precision, precision_of
-from colsel_lint.stats.tally import tally_rows
+from colsel_lint.stats.tally import tally
 from colsel_lint.table.columns import Batch
 from colsel_lint.table.hashing import mix
 from colsel_lint.table.privacy import is_identifier_name
@@ -50,19 +50,17 @@ class Pool:
         self.table, self.features = table, sorted(features)
         self.names = sorted({*features, *others})
         self.index = {name: position for position, name in enumerate(self.names)}
-        parts = [table.sample, table.rare] if len(table.rare) else [table.sample]
-        rows = np.concatenate([part.rows for part in parts])
-        self.matrix: Floats = np.empty((len(self.names), len(rows)))  # a row for each name
-        for values, name in zip(self.matrix, self.names, strict=True):
-            np.concatenate([part[name] for part in parts], out=values)
-        self._tallies = dict(zip(self.names, tally_rows(self.matrix), strict=True))
+        self.rows = Batch(table.sample.rows, {name: table.sample[name] for name in self.names})
+        if len(table.rare):
+            joined = {name: np.concatenate([table.sample[name], table.rare[name]]) for name in self.names}
+            self.rows = Batch(np.concatenate([table.sample.rows, table.rare.rows]), joined)
+        self._tallies = {name: tally(self[name]) for name in self.names}
 
         is_screened = self._rows_to_screen()
         self.screened = int(is_screened.sum())
         if not is_screened[: self.screened].all():
             order = np.argsort(~is_screened, kind="stable")
-            self.matrix, rows = self.matrix.take(order, axis=1), rows[order]
-        self.rows = Batch(rows, dict(zip(self.names, self.matrix, strict=True)))
+            self.rows = Batch(self.rows.rows[order], self.take(self.names, order))
 
         self._precisions: dict[str, Precision] = {}
         self._spreads: dict[str, float] = {}
@@ -70,7 +68,7 @@ class Pool:
         self._travels: dict[tuple[str, frozenset[str]], float] = {}
 
     def __getitem__(self, name: str) -> Floats:
-        return self.rows[name]
+        return self.rows.values[name]
 
     @property
     def is_whole_table(self) -> bool:
@@ -80,9 +78,18 @@ class Pool:
         return [self.index[name] for name in names]
 
     def grid(self, matrix: NDArray[T], names: Sequence[str], rows: Indices) -> NDArray[T]:
-        """Some columns and rows of `matrix` or `ranks`."""
+        """Some columns and rows of `ranks`."""
         part: NDArray[T] = matrix[np.array(self.positions(names))[:, None], rows]
         return part
+
+    @cached_property
+    def matrix(self) -> Floats:
+        return self.stack(self.names, slice(None))
+
+    def stack(self, names: Sequence[str], rows: Indices | slice) -> Floats:
+        """A fresh matrix with a row for each name."""
+        values = self.rows.values
+        return np.array([values[name][rows] for name in names])
 
     def take(self, names: Sequence[str], rows: Indices) -> dict[str, Floats]:
         return {name: self[name][rows] for name in names}
@@ -91,7 +98,7 @@ class Pool:
         return self._tallies[name].present < len(self.rows.rows)
 
     def are_complete(self, names: Sequence[str]) -> Mask:
-        complete = np.ones(self.matrix.shape[1], bool)
+        complete = np.ones(len(self.rows), bool)
         for name in filter(self.has_missing, names):
             complete &= ~np.isnan(self[name])
         return complete
@@ -105,7 +112,7 @@ class Pool:
         if not self.is_sparse(names[0]):
             if any(map(self.has_missing, names)):
                 return self.are_complete(names).nonzero()[0][:most]
-            return np.arange(min(most, self.matrix.shape[1]))
+            return np.arange(min(most, len(self.rows)))
         complete, is_usual = self.are_complete(names), self[names[0]] == self.mode(names[0])
         usual, unusual = (complete & is_usual).nonzero()[0], (complete & ~is_usual).nonzero()[0]
         most = min(most, max(2 * len(unusual), ENOUGH_UNUSUAL * (len(names) - 2), FEWEST_ROWS))
@@ -201,8 +208,13 @@ class Pool:
     # Between columns.
 
     @cached_property
+    def screened_values(self) -> Floats:
+        """A row for each of `names`, as in the next three."""
+        return self.stack(self.names, slice(self.screened))
+
+    @cached_property
     def ranks(self) -> Singles:
-        return rank_rows(self.matrix[:, : self.screened])
+        return rank_rows(self.screened_values)
 
     @cached_property
     def rank_units(self) -> Singles:
@@ -210,7 +222,7 @@ class Pool:
 
     @cached_property
     def value_units(self) -> Singles:
-        return unit_rows(self.matrix[:, : self.screened])
+        return unit_rows(self.screened_values)
 
     @cached_property
     def distinct_share(self) -> float:
@@ -274,7 +286,7 @@ class Pool:
 
     def _rows_to_screen(self) -> Mask:
         """The first rows, and for each sparse feature some unusual ones, until there are twice as many."""
-        rows = self.matrix.shape[1]
+        rows = len(self.rows)
         first = int(np.clip(SCREEN_CELLS // max(len(self.features), 1), *SCREEN_ROWS))
         chosen = np.arange(rows) < first
         if first >= rows:
@@ -282,7 +294,7 @@ class Pool:
         for name in self.features:
             expected_unusual = self.present(name) * (1 - self.mode_share(name)) * first / rows
             if expected_unusual < 2 * ENOUGH_UNUSUAL:
-                values = self.matrix[self.index[name]]
+                values = self[name]
                 chosen[np.flatnonzero(~np.isnan(values) & (values != self.mode(name)))[:ENOUGH_UNUSUAL]] = True
                 if np.count_nonzero(chosen) >= 2 * first:
                     break

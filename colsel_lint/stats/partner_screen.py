@@ -14,6 +14,7 @@ Z_MARGIN = 0.5  # standard errors above the best that so many unrelated candidat
 NOTHING_LEFT = 1e-5  # of a unit vector's squared length: what 32-bit arithmetic leaves of an exact fit
 LEAST_FREE = 1e-4  # of a candidate's squared length. If the chosen ones leave less, its gain is mostly float error
 TARGET_CELLS = 100_000  # targets times candidates that are worked on at once, to stay in the processor's cache
+WHOLE_PRODUCT = 0.1  # once this share of the candidates is needed, one product of all is quicker than many small ones
 
 
 class ForwardSelection:
@@ -48,7 +49,7 @@ class ForwardSelection:
 
     def _correlations_of(self, rows: Indices) -> Singles:
         new = np.unique(rows[~self._is_known[rows]])
-        if len(new) > len(self._candidates) / 2:  # the whole symmetric product takes only half the work
+        if len(new) and len(new) + np.count_nonzero(self._is_known) > WHOLE_PRODUCT * len(self._candidates):
             self._correlations, self._is_known[:] = self._candidates @ self._candidates.T, True
         elif len(new):
             self._correlations[new], self._is_known[new] = self._candidates[new] @ self._candidates.T, True

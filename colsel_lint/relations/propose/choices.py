@@ -50,7 +50,7 @@ def choices(scope: Scope) -> Iterator[Attempt]:
 
 def _often_equal(pool: Pool, left: str, names: Sequence[str]) -> list[str]:
     """The columns that equal `left`, away from its commonest value, more often than chance has it."""
-    y, others = pool[left][:TRIAL_ROWS], pool.matrix[pool.positions(names), :TRIAL_ROWS]
+    y, others = pool[left][:TRIAL_ROWS], pool.screened_values[pool.positions(names), :TRIAL_ROWS]
     y = np.where(y == pool.mode(left), np.nan, y)
     reach = NEARLY_EQUAL * pool.spread(left)
     if not pool.is_count(left):

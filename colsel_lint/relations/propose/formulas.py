@@ -86,7 +86,7 @@ def _search(pool: Pool, left: str, partners: Sequence[str]) -> list[Equation | N
 def _small_factor(scope: Scope, left: str, partners: Sequence[str]) -> str | None:
     """A column that explains what a product of the partners leaves. The screen misses one as small as a tax rate."""
     pool = scope.pool
-    logs = np.log(np.abs(pool.matrix[pool.positions([*partners, left]), : pool.screened]))
+    logs = np.log(np.abs(pool.stack([*partners, left], slice(pool.screened))))
     rows = np.flatnonzero(np.isfinite(logs).all(axis=0))[:TRIAL_ROWS]
     others = [name for name in scope.usable(left, scope.numbers) if name not in partners and not pool.is_date(name)]
     if len(rows) < DRAW_ROWS or not others:
@@ -111,7 +111,7 @@ def _is_curved(pool: Pool, left: str, partners: Sequence[str]) -> bool:
     quadratic_terms = (len(partners) + 1) * (len(partners) + 2) // 2
     if len(rows) < max(DRAW_ROWS, 2 * quadratic_terms):
         return False
-    for values in _scales(pool.grid(pool.matrix, [*partners, left], rows)):
+    for values in _scales(pool.stack([*partners, left], rows)):
         x, y = values[:-1], values[-1]
         spread, plane = spread_of(y), trimmed_fit(x, y)
         if plane.typical <= NEGLIGIBLE_TERM * spread:

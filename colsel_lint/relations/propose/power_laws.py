@@ -37,7 +37,7 @@ def power_laws(scope: Scope) -> Iterator[Attempt]:
     names = [name for name in scope.numbers if not pool.is_date(name) and pool.levels(name) > 2]
     if len(names) < 3:  # a product and two factors
         return
-    units = unit_rows(_logs(pool.matrix[pool.positions(names), : pool.screened]))
+    units = unit_rows(_logs(pool.screened_values[pool.positions(names)]))
     names, units = _without_powers(pool, names, units)
     explained: set[frozenset[str]] = set()
     fitted: Fitted = {}
@@ -80,7 +80,7 @@ def _logs(values: Floats) -> Floats:
 def _fit_products(pool: Pool, left: str, partners: Sequence[str], fitted: Fitted) -> list[Equation]:
     """Products of some of the partners. Several nominees may lead to the same factors, so `fitted` keeps each fit."""
     rows = pool.complete([left, *partners], 2 * TRIAL_ROWS)
-    logs = _logs(np.array([pool[name][rows] for name in (*partners, left)]))
+    logs = _logs(pool.stack([*partners, left], rows))
     logs = logs.compress(np.isfinite(logs).all(axis=0), axis=1)
     if len(partners) < 2 or logs.shape[1] < len(partners) + FEWEST_ROWS:
         return []

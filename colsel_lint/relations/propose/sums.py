@@ -120,7 +120,7 @@ class _SumSearch:
             rows = pool.complete([left, *partners], TRIAL_ROWS + ROWS_PER_PART * len(partners))
             if not partners or len(rows) < len(partners) + EXTRA_ROWS:
                 break
-            matrix, y = np.array([pool[name][rows] for name in partners]), pool[left][rows]
+            matrix, y = pool.stack(partners, rows), pool[left][rows]
             fit = trimmed_fit(matrix, y)
             if fit.typical > PROMISING_FIT * spread:
                 break
@@ -177,7 +177,7 @@ class _SumSearch:
 
 def _clipped_units(pool: Pool, names: Sequence[str]) -> Singles:
     """The screened values with their tails cut off, as unit rows. Sparse columns keep their tails."""
-    values = pool.matrix[pool.positions(names), : pool.screened]
+    values = pool.screened_values[pool.positions(names)]
     dense = [row for row, name in enumerate(names) if not pool.is_sparse(name)]
     ordered, each = np.sort(values[dense], axis=1), np.arange(len(dense))
     present = np.count_nonzero(~np.isnan(ordered), axis=1)

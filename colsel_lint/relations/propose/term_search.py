@@ -70,7 +70,7 @@ def search_terms(pool: Pool, left: str, library: TermLibrary) -> list[Equation |
 def _trial_rows(pool: Pool, left: str, sources: Sequence[str]) -> Indices:
     """Without the rows on which a zero may have been written for a rate or a logarithm that has no value."""
     rows = pool.complete([left, *sources], 2 * TRIAL_ROWS)
-    is_filled_in = (pool[left][rows] == 0) & (pool.grid(pool.matrix, sources, rows) == 0).any(axis=0)
+    is_filled_in = (pool[left][rows] == 0) & (pool.stack(sources, rows) == 0).any(axis=0)
     if np.count_nonzero(~is_filled_in) >= DRAW_ROWS:
         rows = rows[~is_filled_in]
     return rows[:TRIAL_ROWS]
@@ -90,7 +90,7 @@ def best_pairs(
     """Pairs of these columns that give `left` almost exactly. Where relations overlap, a screen can miss them."""
     if not 2 <= len(names) <= MOST_PAIRED:
         return []
-    values = transform(pool.grid(pool.matrix, [*names, left], pool.complete([left], TRIAL_ROWS)))
+    values = transform(pool.stack([*names, left], pool.complete([left], TRIAL_ROWS)))
     values = np.where(np.isfinite(values), values, np.nan)[:, np.isfinite(values[-1])]
     if values.shape[1] < FEWEST_ROWS:
         return []

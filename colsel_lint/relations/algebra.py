@@ -53,7 +53,10 @@ def factored(equation: Equation) -> list[Expr] | None:
 
 
 def solved_for(equation: Equation, name: str, left: Expr) -> list[Expr] | None:
-    """`left` is the equation's left side as a term. None unless the column occurs once, in steps that can be undone."""
+    """The terms that give the column `name`. `left` is the equation's left side as a term.
+
+    None unless the column occurs once, under operations that can be inverted.
+    """
     side, result = equation.right, left
     while side.op not in ("column", "flag", "days"):
         places = [place for place, arg in enumerate(side.args) if name in arg.columns]
@@ -66,7 +69,7 @@ def solved_for(equation: Equation, name: str, left: Expr) -> list[Expr] | None:
 
 
 def _summands(expression: Expr) -> list[tuple[float, Expr]]:
-    """Coefficients and tidied terms. A constant is a multiple of the term 1."""
+    """The coefficient and the simplified term of each summand. A constant is a multiple of the term 1."""
     if expression.op in ("+", "-"):
         first, second = map(_summands, expression.args)
         sign = 1 if expression.op == "+" else -1
@@ -79,12 +82,12 @@ def _summands(expression: Expr) -> list[tuple[float, Expr]]:
 
 
 def _factors(expression: Expr) -> tuple[float, Powers]:
-    """The constant factor, and the others."""
+    """An expression as a constant times a product of powers."""
     op, args = expression.op, expression.args
     if op == "constant":
         return expression.value, {}
     if op in ("+", "-"):
-        return _over_one_line(_summands(expression))
+        return _over_common_denominator(_summands(expression))
     if op not in ("negative", "*", "/", "^", *_POWERS):
         return 1.0, {expression: 1}
     size, powers = _factors(args[0])
@@ -100,12 +103,14 @@ def _factors(expression: Expr) -> tuple[float, Powers]:
     return size**power, _multiplied({}, powers, power)
 
 
-def _over_one_line(summands: list[tuple[float, Expr]]) -> tuple[float, Powers]:
+def _over_common_denominator(summands: list[tuple[float, Expr]]) -> tuple[float, Powers]:
     """A sum as a factor: b / a + 1 becomes (a + b) / a."""
     parts = [(coefficient, _factors(term)[1]) for coefficient, term in summands]
-    below = {base: power for _, own in parts for base, power in own.items() if power < 0 and not base.args}
-    size, total = _sum([(coefficient, _product(_multiplied(own, below, -1))) for coefficient, own in parts])
-    return size, {total: 1, **below}
+    denominator: Powers = {}
+    for _, powers in parts:
+        denominator |= {base: power for base, power in powers.items() if power < 0 and not base.args}
+    size, total = _sum([(coefficient, _product(_multiplied(powers, denominator, -1))) for coefficient, powers in parts])
+    return size, {total: 1, **denominator}
 
 
 def _multiplied(powers: Powers, others: Powers, power: float) -> Powers:
@@ -123,7 +128,7 @@ def _product(powers: Powers) -> Expr:
 
 
 def _sum(summands: list[tuple[float, Expr]]) -> tuple[float, Expr]:
-    """As a factor times a sum whose first term has the coefficient 1."""
+    """The summands as a factor times a sum whose first term has the coefficient 1."""
     ordered = sorted(summands, key=lambda part: (part[0] < 0, part[1] == ONE, _reading_order(part[1])))
     factor = ordered[0][0]
     signed = []

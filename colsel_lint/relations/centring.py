@@ -7,8 +7,8 @@ from colsel_lint.relations.expression import OPERATIONS
 from colsel_lint.relations.pool import Pool
 from colsel_lint.stats.arrays import Floats
 
-ROWS = 2_048
-INFLATED = 5  # the VIF from which high-vif speaks when coefficients are read
+ROWS = 2_048  # enough to tell on which side of the threshold a VIF lies
+INFLATED = 5  # the default threshold of high-vif when coefficients are read
 _POLYNOMIAL = ("*", "square", "cube", "+", "-")
 
 
@@ -19,7 +19,9 @@ def centring_helps(pool: Pool, equation: Equation) -> bool:
     values = pool.take(equation.sources, pool.complete(equation.sources, ROWS))
     centred = {name: column - column.mean() for name, column in values.items()}
     sources = np.vstack(list(centred.values()))
-    return _vif(equation.right.compute(centred), sources) < INFLATED < _vif(equation.right.compute(values), sources)
+    vif_as_stored = _vif(equation.right.compute(values), sources)
+    vif_if_centred = _vif(equation.right.compute(centred), sources)
+    return vif_if_centred < INFLATED < vif_as_stored
 
 
 def _vif(term: Floats, sources: Floats) -> float:

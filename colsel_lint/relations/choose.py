@@ -1,17 +1,17 @@
-"""Of all that the detectors propose, the best first, so that nothing is said twice and nothing rests on itself."""
+"""Chooses among the scored relations, best first, so that no column is explained twice or by itself."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from colsel_lint.relations.relation import Fit, Relation, columns_of
 from colsel_lint.relations.score import Score
 
 
-@dataclass(frozen=True)
-class Scored:
+class Scored(NamedTuple):
     relation: Relation
     score: Score
+    implausibility: tuple[object, ...] = ()  # of an equation, against its other forms: see forms.py
 
     @property
     def rank(self) -> tuple[float, list[str]]:
@@ -20,43 +20,46 @@ class Scored:
 
 
 class Choice:
-    """The relations taken so far, as a graph without cycles from each column to the columns that it rests on."""
+    """The relations taken so far, as a graph without cycles from each column to its sources."""
 
     def __init__(self) -> None:
         self.relations: list[Relation] = []
-        self._rests_on: defaultdict[str, set[str]] = defaultdict(set)  # directly or not
-        self._supports: defaultdict[str, set[str]] = defaultdict(set)  # the reverse
-        self._sets: defaultdict[str, list[set[str]]] = defaultdict(list)  # the columns of each relation that holds it
+        self._ancestors: defaultdict[str, set[str]] = defaultdict(set)  # a column's sources, their sources, and so on
+        self._descendants: defaultdict[str, set[str]] = defaultdict(set)
+        self._column_sets: defaultdict[str, list[set[str]]] = defaultdict(list)  # of the relations that hold a column
 
     def derived_from(self, name: str) -> set[str]:
-        return self._supports[name]
+        return self._descendants[name]
 
     def is_explained(self, name: str) -> bool:
-        return bool(self._rests_on[name])
+        return bool(self._ancestors[name])
 
-    def take(self, relation: Relation, fixing: Sequence[str]) -> None:
-        """Adds it as the account of the first of these columns that has none, and that the others do not need."""
+    def take(self, relation: Relation, explaining: Sequence[str]) -> None:
+        """Adds the relation for the first of these columns that is not yet explained, and that makes no cycle."""
         columns = set(columns_of(relation))
-        if columns in self._sets[relation.left]:
+        taken = self._column_sets[relation.left]
+        if columns in taken:
             return
         # Beside an exact relation, near-duplicates of its columns give the same one again, approximately.
-        if relation.fit == Fit.APPROXIMATE and any(len(columns & other) > 1 for other in self._sets[relation.left]):
+        if relation.fit == Fit.APPROXIMATE and any(len(columns & other) > 1 for other in taken):
             return
-        for name in fixing:
-            below = (columns - {name}).union(*(self._rests_on[other] for other in columns - {name}))
-            if not self.is_explained(name) and name not in below:
-                self._add(relation, name, below)
+        for name in explaining:
+            sources = columns - {name}
+            ancestors = sources.union(*(self._ancestors[source] for source in sources))
+            if not self.is_explained(name) and name not in ancestors:
+                self._add(relation, name, ancestors)
                 return
 
-    def _add(self, relation: Relation, explained: str, below: set[str]) -> None:
+    def _add(self, relation: Relation, explained: str, ancestors: set[str]) -> None:
         self.relations.append(relation)
-        above = {explained, *self._supports[explained]}
-        for name in above:
-            self._rests_on[name] |= below
-        for name in below:
-            self._supports[name] |= above
-        for name in columns_of(relation):
-            self._sets[name].append(set(columns_of(relation)))
+        descendants = {explained, *self._descendants[explained]}
+        for name in descendants:
+            self._ancestors[name] |= ancestors
+        for name in ancestors:
+            self._descendants[name] |= descendants
+        columns = set(columns_of(relation))
+        for name in columns:
+            self._column_sets[name].append(columns)
 
 
 def choose(candidates: Iterable[Scored], first: Iterable[Relation] = ()) -> Choice:
@@ -64,19 +67,36 @@ def choose(candidates: Iterable[Scored], first: Iterable[Relation] = ()) -> Choi
     choice = Choice()
     for relation in first:
         choice.take(relation, [relation.left])
-    splits: dict[frozenset[str], Relation] = {}
-    for candidate in sorted(candidates, key=lambda one: one.rank):
+    # A total may be split in two ways, by region and by product. The second split then explains one of its parts.
+    second_splits: dict[frozenset[str], Relation] = {}
+    for candidate in sorted(_most_plausible(candidates), key=lambda one: one.rank):
         relation = candidate.relation
         columns = frozenset(columns_of(relation))
         if relation.shape == "sum" and choice.is_explained(relation.left):
-            splits.setdefault(columns, relation)
-        if columns not in splits:
+            second_splits.setdefault(columns, relation)
+        if columns not in second_splits:
             choice.take(relation, [relation.left])
-    # A total may be split in two ways, by region and by product. The second split then fixes one of its parts.
-    for split in sorted(splits.values(), key=lambda one: len(one.sources)):
-        if not any(set(split.sources) < set(one.sources) for one in choice.relations if one.left == split.left):
+    for split in sorted(second_splits.values(), key=lambda one: len(one.sources)):
+        of_same_total = [one for one in choice.relations if one.left == split.left]
+        if not any(set(split.sources) < set(one.sources) for one in of_same_total):
             choice.take(split, split.sources)
     return choice
+
+
+def _most_plausible(candidates: Iterable[Scored]) -> list[Scored]:
+    """Detectors may find one equation in different forms. Only the most plausible form stays, but for a copy."""
+    plausible = []
+    rivals = defaultdict(list)
+    for candidate in candidates:
+        relation = candidate.relation
+        if candidate.implausibility and relation.shape != "copy" and relation.fit != Fit.APPROXIMATE:
+            rivals[relation.shape, frozenset(columns_of(relation))].append(candidate)
+        else:
+            plausible.append(candidate)
+    for forms in rivals.values():
+        best = min(form.implausibility for form in forms)
+        plausible += [form for form in forms if form.implausibility == best]
+    return plausible
 
 
 def choose_for_target(candidates: Iterable[Scored], target: str) -> list[Relation]:

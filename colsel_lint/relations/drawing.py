@@ -1,7 +1,6 @@
 """The numbers behind the plots of findings on a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,22 +13,23 @@ from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.relation import Relation, columns_of
 from colsel_lint.relations.smooth import Smooth
 from colsel_lint.relations.wording import Wording
-from colsel_lint.stats.arrays import Floats
+from colsel_lint.stats.arrays import Floats, Indices, Integers, Mask
 from colsel_lint.stats.cells import count_cells, joint_codes
 from colsel_lint.table.columns import Batch
 from colsel_lint.table.table import Table
 from colsel_lint.words import listing, number
 
+# A plot with more than these cannot be read.
 POINTS = 400
 MOST_LEVELS = 12
 FEWEST_COLUMNS, MOST_COLUMNS = 3, 30  # of a heatmap
+BOX_QUANTILES = (0.01, 0.25, 0.5, 0.75, 0.99)
 Figures = tuple[Figure, ...]
 
 
-@dataclass(frozen=True)
 class Drawing:
-    pool: Pool
-    wording: Wording
+    def __init__(self, pool: Pool, wording: Wording) -> None:
+        self.pool, self.wording = pool, wording
 
     def relation(self, relation: Relation, elsewhere: tuple[Table, Sequence[int]] | None = None) -> Figures:
         """On the pool, or on another table with the rows that fail there. Row labels and text are never drawn."""
@@ -47,23 +47,7 @@ class Drawing:
             return self._equation(relation, self._rows(table, names, failing))
         if isinstance(relation, Smooth):
             return self._smooth(relation, self._rows(self.pool.table, names, ()))
-        rows = elsewhere[0].sample if elsewhere else self.pool.rows
-        if isinstance(relation, Bins):
-            return self._boxes(
-                relation.number,
-                self.pool.term(relation.left),
-                rows,
-                "The boxes do not overlap: the number determines the level.",
-            )
-        keys = relation.keys if isinstance(relation, Lookup) else (self.pool.term(relation.sources[0]),)
-        if len(keys) == 1 and not self.pool.is_discrete(relation.left):
-            return self._boxes(
-                self.pool.term(relation.left),
-                keys[0],
-                rows,
-                "Each box is a line: the number does not vary within a level.",
-            )
-        return self._mosaic(keys, relation.left, rows, f"Each bar has one shade: its level determines {relation.left}.")
+        return self._mapping(relation, elsewhere[0].sample if elsewhere else self.pool.rows)
 
     def pair(self, x: str, y: str, caption: str, marked: Sequence[int] = (), marked_label: str = "") -> Figures:
         """Two columns against each other, in the form that suits their kinds."""
@@ -114,6 +98,16 @@ class Drawing:
         extra = table.take(more, names)
         return Batch(np.append(some.rows, more), {name: np.append(some[name], extra[name]) for name in names})
 
+    def _mapping(self, relation: Relation, rows: Batch) -> Figures:
+        left = self.pool.term(relation.left)
+        if isinstance(relation, Bins):
+            caption = "The boxes do not overlap: the number determines the level."
+            return self._boxes(relation.number, left, rows, caption)
+        keys = relation.keys if isinstance(relation, Lookup) else (self.pool.term(relation.sources[0]),)
+        if len(keys) == 1 and not self.pool.is_discrete(relation.left):
+            return self._boxes(left, keys[0], rows, "Each box is a line: the number does not vary within a level.")
+        return self._mosaic(keys, relation.left, rows, f"Each bar has one shade: its level determines {relation.left}.")
+
     def _equation(self, equation: Equation, rows: Batch) -> Figures:
         _, failing = equation.judge(rows)
         left = equation.left, rows[equation.left]
@@ -146,66 +140,61 @@ class Drawing:
         counts = np.zeros((len(bars), len(shades)), int)
         shown = np.isin(across, bars) & np.isin(down, shades)
         counts[bars.searchsorted(across[shown]), shades.searchsorted(down[shown])] = cells.counts[shown]
-        examples = [cells.values[:-1, np.argmax(across == bar)] for bar in bars]
-        x_levels = [
-            ", ".join(self._level(key, value, place) for key, value in zip(keys, values, strict=True))
-            for place, values in enumerate(examples)
-        ]
-        y_levels = [
-            self._level(self.pool.term(left), cells.values[-1, np.argmax(down == shade)], place)
-            for place, shade in enumerate(shades)
-        ]
-        x_label = ", ".join(key.text() for key in keys)
-        return (
-            Mosaic(
-                caption=caption,
-                x_label=x_label,
-                y_label=left,
-                x_levels=x_levels,
-                y_levels=y_levels,
-                counts=counts.tolist(),
-            ),
+        x_levels = []
+        for place, bar in enumerate(bars):
+            values = cells.values[:-1, np.argmax(across == bar)]
+            x_levels.append(", ".join(self._level(key, value, place) for key, value in zip(keys, values, strict=True)))
+        y_levels = []
+        for place, shade in enumerate(shades):
+            y_levels.append(self._level(self.pool.term(left), cells.values[-1, np.argmax(down == shade)], place))
+        mosaic = Mosaic(
+            caption=caption,
+            x_label=", ".join(key.text() for key in keys),
+            y_label=left,
+            x_levels=x_levels,
+            y_levels=y_levels,
+            counts=counts.tolist(),
         )
+        return (mosaic,)
 
     def _boxes(self, quantity: Expr, category: Expr, rows: Batch, caption: str) -> Figures:
         if self._identifies(quantity.columns):
             return ()
-        values, codes = quantity.compute(rows.values), category.compute(rows.values)
-        complete = np.isfinite(values + codes)
-        levels, inverse = np.unique(codes[complete], return_inverse=True)
-        sizes = np.bincount(inverse)
-        chosen = _commonest(inverse, np.ones(len(inverse), np.int64))
-        quantiles = [
-            np.quantile(values[complete][inverse == level], [0.01, 0.25, 0.5, 0.75, 0.99]).tolist() for level in chosen
-        ]
-        order = sorted(range(len(chosen)), key=lambda place: quantiles[place][2])
-        labels = [self._level(category, levels[chosen[place]], place) for place in order]
+        values, categories = quantity.compute(rows.values), category.compute(rows.values)
+        complete = np.isfinite(values + categories)
+        values = values[complete]
+        levels, codes = np.unique(categories[complete], return_inverse=True)
+        chosen = _commonest(codes, np.ones(len(codes), np.int64))
+        samples = [values[codes == code] for code in chosen]
+        by_median = sorted(range(len(chosen)), key=lambda place: float(np.median(samples[place])))
         boxes = Boxes(
             caption=caption,
             number_label=self._axis(quantity),
             category_label=category.text(),
-            levels=labels,
-            quantiles=[quantiles[place] for place in order],
-            sizes=[int(sizes[chosen[place]]) for place in order],
+            levels=[self._level(category, levels[chosen[place]], place) for place in by_median],
+            quantiles=[np.quantile(samples[place], BOX_QUANTILES).tolist() for place in by_median],
+            sizes=[len(samples[place]) for place in by_median],
         )
-        return (boxes,) if labels else ()
+        return (boxes,) if samples else ()
 
     def _axis(self, quantity: Expr) -> str:
-        return quantity.text() + " (days since 1970)" * (quantity.op == "days")
+        return f"{quantity.text()} (days since 1970)" if quantity.op == "days" else quantity.text()
 
     def _level(self, key: Expr, value: float, place: int) -> str:
-        if key.args and key.op != "days":
+        if not key.is_column:
             return number(value, 6)
         return self.wording.labels.label(key.columns[0], value) or f"level {place + 1}"
 
 
-def _commonest(codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _commonest(codes: Indices, weights: Integers) -> Indices:
+    """The codes with the most weight, in their own order."""
     totals = np.bincount(codes, weights)
-    return np.sort([code for code in np.argsort(-totals, kind="stable")[:MOST_LEVELS] if totals[code]]).astype(np.intp)
+    heaviest = np.argsort(-totals, kind="stable")[:MOST_LEVELS]
+    return np.sort(heaviest[totals[heaviest] > 0])
 
 
 def _scatter(
-    caption: str, x: tuple[str, Floats], y: tuple[str, Floats], marked: np.ndarray, label: str, diagonal: bool = False
+    caption: str, x: tuple[str, Floats], y: tuple[str, Floats], marked: Mask, label: str, diagonal: bool = False
 ) -> Figures:
     finite = np.isfinite(x[1] + y[1])
     scatter = Scatter(

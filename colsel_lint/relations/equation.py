@@ -15,8 +15,9 @@ from colsel_lint.stats.snapping import constant_bits, digits_of, is_simple
 from colsel_lint.table.columns import Batch
 
 FLOAT_ERROR = 1e-12  # relative: what 64-bit arithmetic and a print to 13 digits may leave
-ROUNDING_SLACK = 1.2  # fitted constants are a little off
+ROUNDING_SLACK = 1.2  # times the rounding error, since fitted constants are a little off
 LONG_CONSTANT = 4  # digits that dividing by a fraction must save, to read better than multiplying
+EPOCH_BITS = 6  # for counting days from 1970, so that day(date) is shorter than date − 12417
 LAPLACE_WIDTH = 2 * math.e  # errors of mean size 1 take as many bits as a uniform error of this width
 WRITTEN_AS_DIVISION = (0.5, 0.1, 0.01, 0.001)  # people write x / 100, and not 0.01 × x
 
@@ -31,6 +32,7 @@ class Equation:
     intercept: float = 0.0
     fit: Fit = Fit.EXACT
     rounded: Mapping[str, Precision] = field(default_factory=dict)  # the columns whose rounding explains the errors
+    truncated: tuple[str, ...] = ()  # those of them whose further digits were cut off
     float_error: float = FLOAT_ERROR  # 0 for sums of whole numbers
     margin: float = 0.0  # the error allowed besides
     mean_error: float = 0.0  # on the rows that hold
@@ -43,7 +45,7 @@ class Equation:
 
     @cached_property
     def is_linear(self) -> bool:
-        return all(term.op in ("column", "flag", "days") for term in self.terms)
+        return all(term.is_column for term in self.terms)
 
     @property
     def shape(self) -> Shape:
@@ -55,6 +57,13 @@ class Equation:
     def has_simple_coefficients(self) -> bool:
         return all(map(is_simple, self.coefficients))
 
+    @property
+    def counts_from_epoch(self) -> bool:
+        """Whether a date enters as a number, and not only in a difference of dates."""
+        return bool(
+            sum(weight for weight, term in zip(self.coefficients, self.terms, strict=True) if term.op == "days")
+        )
+
     @cached_property
     def length(self) -> Length:
         signs = sum(OPERATIONS["+" if coefficient > 0 else "-"].bits for coefficient in self.coefficients)
@@ -62,6 +71,8 @@ class Equation:
         # Coefficients of one size are written once, as in a mean.
         bits = [constant_bits(value) for value in (*set(map(abs, self.coefficients)), self.intercept, *inner)]
         shape = signs + sum(term.shape_bits for term in self.terms)
+        if self.counts_from_epoch and len(self.terms) == 1:
+            shape += EPOCH_BITS
         return Length(shape=shape, constants=sum(bits), free=sum(map(bool, bits)))
 
     @cached_property
@@ -73,8 +84,9 @@ class Equation:
         parts = sorted(zip(self.coefficients, self.terms, strict=True), key=lambda part: part[0] < 0)
         signed = [(coefficient > 0, scaled(abs(coefficient) / factor, term)) for coefficient, term in parts]
         if factor != 1:
-            flip = not signed[0][0]
-            signed = [(not flip, scaled(factor, added([(positive != flip, term) for positive, term in signed])))]
+            first_is_positive = signed[0][0]
+            inside = added([(is_positive == first_is_positive, term) for is_positive, term in signed])
+            signed = [(first_is_positive, scaled(factor, inside))]
         if self.intercept:
             place = 0 if self.intercept > 0 and not signed[0][0] else len(signed)
             signed.insert(place, (self.intercept > 0, constant(abs(self.intercept))))
@@ -82,7 +94,10 @@ class Equation:
 
     def errors(self, values: Values) -> tuple[Floats, Floats]:
         """Each row's error, and the part of it that floats alone may cause."""
-        errors, sizes = self.intercept - values[self.left], np.abs(values[self.left]) + abs(self.intercept)
+        if self.truncated:
+            values = {**values, **{name: self._before_truncation(name, values[name]) for name in self.truncated}}
+        errors = self.intercept - values[self.left]
+        sizes = np.abs(values[self.left]) + abs(self.intercept)
         with np.errstate(all="ignore"):
             for coefficient, term in zip(self.coefficients, self.terms, strict=True):
                 part = coefficient * term.compute(values)
@@ -94,13 +109,9 @@ class Equation:
         """How far moving each of some columns by so much changes each row's error. A row for each column."""
         effects = np.zeros((len(moves), len(values[self.left])))
         for effect, (name, move) in zip(effects, moves.items(), strict=True):
-            if name == self.left:
-                effect[:] = move
-                continue
-            with np.errstate(all="ignore"):
-                here, up, down = (self._part(name, values, step) for step in (0.0, move, -move))
-                effect[:] = np.fmax(np.abs(up - here), np.abs(down - here))
-        return np.nan_to_num(effects, posinf=np.inf)
+            effect[:] = self._effect(name, values, move)
+        effects[np.isnan(effects)] = 0
+        return effects
 
     def rounding(self, values: Values) -> Floats:
         """How far the rounding of each rounded column can change each row's error."""
@@ -128,6 +139,19 @@ class Equation:
     def conclude(self, summary: Support) -> "Equation | None":
         return replace(self, support=summary) if summary.is_enough else None
 
+    def _before_truncation(self, name: str, values: Floats) -> Floats:
+        """The middle of the interval from which each value was cut down."""
+        return values + np.sign(values) * self.rounded[name].half_step(values)
+
+    def _effect(self, name: str, values: Values, move: Floats | float) -> Floats | float:
+        if name == self.left:
+            return move
+        if self.is_linear and len(self.terms) == len(self.sources):
+            return abs(self.coefficients[self.sources.index(name)]) * move
+        with np.errstate(all="ignore"):
+            here, up, down = (self._part(name, values, step) for step in (0.0, move, -move))
+            return np.fmax(np.abs(up - here), np.abs(down - here))
+
     def _part(self, name: str, values: Values, step: Floats | float) -> Floats | float:
         """The terms that hold this column, once it has moved by `step`."""
         total: Floats | float = 0.0
@@ -139,6 +163,7 @@ class Equation:
 
 
 def scaled(factor: float, term: Expr) -> Expr:
+    """The term times the factor, written as a division where that is shorter or more usual."""
     if factor == 1:
         return term
     if term.op == "/" and term.args[0] == constant(1):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,18 +13,17 @@ from colsel_lint.stats.snapping import constant_bits, digits_of
 Values = Mapping[str, Floats]
 LevelText = Callable[[str, float], str]  # one of a column's values in words
 LARGEST_INTEGER = 1e9  # larger constants stay floats in code, so that no product overflows
-TEST, SUM, PRODUCT, POWER, ATOM = range(5)  # how tightly each binds
+TEST, SUM, PRODUCT, POWER, ATOM = range(5)  # precedences, lowest first
 AS_DATE = "{0}.astype('datetime64[s]')"  # also where pandas has read dates as text
 
 
-@dataclass(frozen=True)
-class Operation:
+class Operation(NamedTuple):
     compute: Callable[..., Any]
-    text: str
-    code: str
-    binds: int = ATOM
-    needs: tuple[int, ...] = (TEST, TEST, TEST)  # an argument that binds more loosely gets brackets
-    bits: float = 3  # to write it down: the more often people use an operation, the fewer
+    text: str  # a format string over the arguments, for a sentence
+    code: str  # the same for `DataFrame.eval`
+    precedence: int = ATOM
+    needs: tuple[int, ...] = (TEST, TEST, TEST)  # an argument of lower precedence gets brackets
+    bits: float = 3  # its description length: the more often people use an operation, the shorter
 
 
 def _function(name: str, bits: float) -> Operation:
@@ -59,7 +58,7 @@ def _weekday(days: Any) -> Any:
 
 
 def _thursday(days: Any) -> Any:
-    """Of the same week, which belongs to that day's year."""
+    """The Thursday of the same week, whose year the ISO week belongs to."""
     return days + (3 - _weekday(days)).astype("timedelta64[D]")
 
 
@@ -112,8 +111,8 @@ OPERATIONS = DATE_PARTS | {
 }
 
 
-_JUMPING = {"table", *DATE_PARTS, *(op for op, operation in OPERATIONS.items() if operation.binds == TEST)} - {"if"}
-FITTED_POWER_BITS = 6  # unlike a coefficient, an odd power cannot be put down to units
+_DISCONTINUOUS = {"table", *DATE_PARTS, "missing", ">", ">=", "<", "<=", "=="}
+FITTED_POWER_BITS = 6  # extra for a fitted exponent, which unlike a coefficient cannot come from a change of units
 COLUMN_BITS = 4  # for each mention of a column; the cost of finding it among the others is counted apart
 
 
@@ -148,8 +147,10 @@ class Expr:
         return apply("/", self, other)
 
     def __pow__(self, power: float) -> "Expr":
+        if power == 1:
+            return self
         named = {2.0: "square", 3.0: "cube", 0.5: "sqrt"}.get(power)
-        return self if power == 1 else apply(named, self) if named else apply("^", self, power)
+        return apply(named, self) if named else apply("^", self, power)
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -157,9 +158,14 @@ class Expr:
             return (self.name,)
         return tuple(dict.fromkeys(name for arg in self.args for name in arg.columns))
 
+    @property
+    def is_column(self) -> bool:
+        """Whether it is a column as it stands. A date is one, though it is computed in days."""
+        return self.op in ("column", "flag", "days")
+
     @cached_property
     def shape_bits(self) -> float:
-        """To write it down, but for its constants."""
+        """Its description length, without that of its constants."""
         if not self.args:
             return COLUMN_BITS if self.columns else 0
         own = OPERATIONS[self.op].bits if self.op in OPERATIONS else 0
@@ -169,7 +175,7 @@ class Expr:
 
     @cached_property
     def constants(self) -> tuple[float, ...]:
-        """Those that were fitted. Whole and half powers, 0 and 1 are part of a formula's shape."""
+        """The constants that were fitted. Whole and half powers, 0 and 1 are part of a formula's shape."""
         if self.op == "^" and not 2 * self.args[1].value % 1:
             return self.args[0].constants
         if self.op == "constant":
@@ -178,29 +184,35 @@ class Expr:
 
     @property
     def entries(self) -> list[tuple["Expr", "Expr"]]:
-        """Of a table: each level with its constant."""
+        """Each level of a table, with its constant."""
         return list(zip(self.args[1::2], self.args[2::2], strict=True))
 
     def parts(self, *ops: str) -> list["Expr"]:
-        """Wherever one of these operations is used."""
+        """The parts of the tree that apply one of these operations."""
         inner = [part for arg in self.args for part in arg.parts(*ops)]
         return [self, *inner] if self.op in ops else inner
 
     def compute(self, values: Values, unmoved: Values | None = None) -> Any:
         """An array, or a float for a constant. Not finite where a value is missing or the formula has none.
 
-        When `values` have been moved a little to see the effect, whatever jumps is computed from the `unmoved` ones.
+        To measure how rounding propagates, `values` are moved a little. Discontinuous operations, such as a test or a
+        part of a date, then read the `unmoved` values.
         """
-        if unmoved and self.op in _JUMPING:
+        if self.op in ("column", "flag"):
+            return values[self.name]
+        with np.errstate(all="ignore"):
+            return self._compute(values, unmoved)
+
+    def _compute(self, values: Values, unmoved: Values | None) -> Any:
+        if unmoved and self.op in _DISCONTINUOUS:
             values = unmoved
         if not self.args:
             return values[self.name] if self.columns else self.value
         if self.op == "table":
-            key = self.args[0].compute(values)
-            levels, constants = zip(*((key == level.value, entry.value) for level, entry in self.entries), strict=True)
-            return np.select(levels, constants, np.nan)
-        with np.errstate(all="ignore"):
-            return OPERATIONS[self.op].compute(*(arg.compute(values, unmoved) for arg in self.args))
+            key = self.args[0]._compute(values, None)
+            levels = [key == level.value for level, _ in self.entries]
+            return np.select(levels, [entry.value for _, entry in self.entries], np.nan)
+        return OPERATIONS[self.op].compute(*[arg._compute(values, unmoved) for arg in self.args])
 
     def text(self, level_text: LevelText | None = None) -> str:
         if self.op == "constant":
@@ -212,8 +224,10 @@ class Expr:
         if not self.args:
             return self.name
         parts = self._bracketed([arg.text(level_text) for arg in self.args])
-        if self.op == "^" and (thirds := 3 * self.args[1].value).is_integer() and thirds % 3:
-            return f"{parts[0]}^({in_full(thirds)}/3)"
+        if self.op == "^":
+            thirds = 3 * self.args[1].value
+            if thirds.is_integer() and thirds % 3:
+                return f"{parts[0]}^({in_full(thirds)}/3)"
         return OPERATIONS[self.op].text.format(*parts)
 
     def code(self) -> str:
@@ -231,19 +245,18 @@ class Expr:
 
     def _bracketed(self, parts: list[str]) -> list[str]:
         needs = OPERATIONS[self.op].needs
-        return [
-            f"({part})" if arg._binds < need else part for part, arg, need in zip(parts, self.args, needs, strict=False)
-        ]
+        arguments = zip(parts, self.args, needs, strict=False)
+        return [f"({part})" if arg._precedence < need else part for part, arg, need in arguments]
 
     @property
-    def _binds(self) -> int:
+    def _precedence(self) -> int:
         if self.op in OPERATIONS:
-            return OPERATIONS[self.op].binds
+            return OPERATIONS[self.op].precedence
         return PRODUCT if self.op == "constant" and self.value < 0 else ATOM
 
 
 def in_full(value: float) -> str:
-    """With every digit that it has, so that an equation is true as printed."""
+    """A number with every digit that it has, so that an equation is true as printed."""
     digits = digits_of(value) if abs(value) >= LARGEST_INTEGER else 15
     return f"{value:z.{digits}g}".replace("-", "−")
 

@@ -7,21 +7,22 @@ from functools import cached_property
 import numpy as np
 
 from colsel_lint.relations.expression import DATE_PARTS, Expr
-from colsel_lint.relations.relation import FIRST_ROWS, USUAL_SHARE, Fit, Length, Shape, Support
+from colsel_lint.relations.relation import FIRST_ROWS, Fit, Length, Shape, Support
+from colsel_lint.relations.typos import crowd_into_entries
 from colsel_lint.stats.arrays import Floats, Indices, Mask
 from colsel_lint.stats.cells import Cells, commonest, count_cells, joint_codes
-from colsel_lint.stats.coding import entropy_bits, flag_bits
+from colsel_lint.stats.coding import entropy_bits
 from colsel_lint.stats.snapping import simplest
 from colsel_lint.table.columns import Batch
 
 LOOKUP_BITS, BINS_BITS = 5, 4  # as operations: a little more than a short formula that gives the same
 CUT_BITS = 8  # to say between which rows a cut lies
-FEWEST_WITH_EXCEPTIONS = 80  # rows; among fewer, typos cannot be told from a strong association
-ROWS_TO_SHOW_TYPOS = 10  # for each entry
+RECURRING_BITS = 2  # for each level that returns in a later bin, since cuts then read worse than a list
 RARE = 0.005  # so few exceptions are taken for typos wherever they are
-TYPOS = 1 - USUAL_SHARE  # the most that typos would spoil of any one entry
-MOST_MIXED_BITS = 0.2  # of the bits that say where the exceptions are, that their entries may give away
-MOST_MIXED_ENTRIES = 0.2  # for a look-up that is worth a note: exact but for so few of its entries
+FEWEST_WITH_EXCEPTIONS = 80  # rows; among fewer, typos cannot be told from a strong association
+MOST_UNCHECKED_TYPOS = 0.01  # a larger share of exceptions must be shown to be scattered,
+ROWS_TO_SHOW_TYPOS = 10  # which takes so many rows for each entry. With fewer, a player's new team looks like a typo
+MOST_MIXED_ENTRIES = 0.25  # the share of entries that may be ambiguous, in an association that is still worth a note
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -40,7 +41,7 @@ class Lookup:
 
     @property
     def shape(self) -> Shape:
-        return "formula" if any(key.args and key.op != "days" for key in self.keys) else "nested"
+        return "nested" if all(key.is_column for key in self.keys) else "formula"
 
     @cached_property
     def length(self) -> Length:
@@ -58,11 +59,12 @@ class Lookup:
     def judge(self, batch: Batch) -> tuple[Mask, Mask]:
         values = np.vstack([*(key.compute(batch.values) for key in self.keys), batch[self.left]])
         complete = ~np.isnan(values).any(axis=0)
-        known = self.entries.shape[1]
         codes, size = joint_codes(np.hstack([self.entries[:-1], values[:-1, complete]]))
-        by_code, expected = np.full(size, np.nan), np.full(len(batch), np.nan)
-        by_code[codes[:known]] = self.entries[-1]
-        expected[complete] = by_code[codes[known:]]
+        entry_codes, row_codes = np.split(codes, [self.entries.shape[1]])
+        by_code = np.full(size, np.nan)
+        by_code[entry_codes] = self.entries[-1]
+        expected = np.full(len(batch), np.nan)
+        expected[complete] = by_code[row_codes]
         judged = ~np.isnan(expected)
         return judged, judged & (expected != values[-1])
 
@@ -75,9 +77,14 @@ class Lookup:
         support = _support(summary, holds, keys)
         if support is None:
             return None
-        mixed = len(np.unique(keys[~holds])) if _exceptions_crowd(summary, holds, keys) else 0
-        if mixed > MOST_MIXED_ENTRIES * holds.sum() or (mixed and len(self.keys) > 1):
+        # Two keys with few rows to each combination can absorb most of what one key leaves open.
+        if len(self.keys) > 1 and support.failing and support.rows < ROWS_TO_SHOW_TYPOS * holds.sum():
             return None
+        mixed = 0
+        if _is_association(support, summary, holds, keys):
+            mixed = len(np.unique(keys[~holds]))
+            if len(self.keys) > 1 or mixed > MOST_MIXED_ENTRIES * holds.sum():
+                return None
         holds_in_reverse = commonest(joint_codes(summary.values[-1:])[0], summary.counts)
         return replace(
             self,
@@ -110,8 +117,9 @@ class Bins:
 
     @property
     def length(self) -> Length:
-        recurring = len(self.values) - len(set(self.values))  # cuts read worse than a list if a level recurs
-        return Length(shape=BINS_BITS + 2 * recurring + self.number.shape_bits, table=CUT_BITS * len(self.cuts))
+        recurring = len(self.values) - len(set(self.values))
+        shape = BINS_BITS + RECURRING_BITS * recurring + self.number.shape_bits
+        return Length(shape=shape, table=CUT_BITS * len(self.cuts))
 
     def uncertainty(self, batch: Batch) -> None:
         return None
@@ -153,7 +161,11 @@ class Bins:
         entries = bins._bins(number)
         holds = np.take(self.values, entries) == left
         support = _support(summary, holds, entries)
-        return replace(bins, support=support) if support and not _exceptions_crowd(summary, holds, entries) else None
+        return (
+            replace(bins, support=support)
+            if support and not _is_association(support, summary, holds, entries)
+            else None
+        )
 
     def _bins(self, number: Floats) -> Indices:
         edges = np.where(self.upper_included, np.nextafter(self.cuts, np.inf), self.cuts)
@@ -184,9 +196,9 @@ def roundest_cut(below: float, above: float) -> float:
 
 
 def _support(cells: Cells, holds: Mask, entries: Indices) -> Support | None:
-    """`entries` gives each cell's entry. One row set each entry, so only the other rows count for it.
+    """The support of a mapping, or None if it is too weak. `entries` gives each cell's entry.
 
-    Thus a nearly unique key predicts nothing.
+    One row sets each entry, so only the other rows count for it. Thus a nearly unique key predicts nothing.
     """
     levels = joint_codes(cells.values[-1:])[0]
     unusual = levels != np.bincount(levels, cells.counts).argmax()
@@ -197,27 +209,14 @@ def _support(cells: Cells, holds: Mask, entries: Indices) -> Support | None:
         informative=int(cells.counts[unusual].sum()) - len(np.unique(entries[unusual & holds])),
         informative_failing=int(cells.counts[unusual & ~holds].sum()),
     )
-    held_out = replace(support, rows=support.rows - len(np.unique(entries)))
+    used_entries = len(np.unique(entries))
+    held_out = replace(support, rows=support.rows - used_entries)
     if not held_out.is_enough or (support.failing and support.rows < FEWEST_WITH_EXCEPTIONS):
         return None
-    # With few rows to an entry, typos cannot be told from an attribute that changes now and then, as a player's team.
-    if (
-        support.rows < ROWS_TO_SHOW_TYPOS * (support.rows - held_out.rows)
-        and support.failing > 2 * RARE * held_out.rows
-    ):
+    if support.rows < ROWS_TO_SHOW_TYPOS * used_entries and support.failing > MOST_UNCHECKED_TYPOS * held_out.rows:
         return None
     return support
 
 
-def _exceptions_crowd(cells: Cells, holds: Mask, entries: Indices) -> bool:
-    """Typos scatter. Exceptions that crowd into some entries show a strong association, and no rule."""
-    rows, failing = np.bincount(entries, cells.counts), np.bincount(entries, cells.counts * ~holds)
-    if failing.sum() <= RARE * rows.sum():
-        return False
-    anywhere = flag_bits(int(failing.sum()), int(rows.sum()))
-    # An entry may have a rate of its own, for the bits that say which entry it is and what its rate is.
-    spoilt = np.flatnonzero(failing > TYPOS * rows)
-    own = sum(flag_bits(int(failing[entry]), int(rows[entry])) for entry in spoilt)
-    own += len(spoilt) * np.log2(np.count_nonzero(rows)) + np.log2(rows[spoilt]).sum() / 2
-    rest = flag_bits(int(failing.sum() - failing[spoilt].sum()), int(rows.sum() - rows[spoilt].sum()))
-    return bool(own + rest < (1 - MOST_MIXED_BITS) * anywhere)
+def _is_association(support: Support, cells: Cells, holds: Mask, entries: Indices) -> bool:
+    return support.failing > MOST_UNCHECKED_TYPOS * support.informative and crowd_into_entries(cells, holds, entries)

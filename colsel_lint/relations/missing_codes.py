@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,16 +23,15 @@ MOST_CODES = 4  # at each end of a column: refused, not known, not asked, …
 # How far a code must lie from the other values, in multiples of their range.
 FAR = 3  # a top code, or the largest value of a long tail, lies closer
 FAR_BELOW_ZERO = 0.25  # where no other value is negative
-FAR_IF_RARE = 8
+FAR_IF_RARE = 8  # for a code on very few rows
 FEWEST_ROWS = 3  # a value on fewer is rare, and may be a typo or a real extreme
 FEWEST_SINGLE_DIGIT_ROWS = 5  # for a 9 beside 0 and 1
-FEWEST_OTHER_ROWS = 10
+FEWEST_OTHER_ROWS = 10  # fewer do not show the range of the real values
 SINGLE_DIGIT = 9
-PRICE_LIST = 0.5  # of the other values ending in 9: then 999 is a price like them
+PRICE_LIST = 0.5  # if a larger share of the other values end in 9, then 999 is a price like them
 
 
-@dataclass(frozen=True)
-class Coded:
+class Coded(NamedTuple):
     """A column's codes, and the range of its other values."""
 
     codes: tuple[float, ...]
@@ -56,6 +55,7 @@ def find_missing_codes(table: Table, names: Sequence[str], earlier: Mapping[str,
 
 
 def _suspects(table: Table, name: str, known: Iterable[float]) -> tuple[float, ...]:
+    """The values that look like codes in the sample. `known` are the codes of other columns."""
     column = table.columns[name]
     if not (_looks_like_code(column.low) or _looks_like_code(column.high)):
         return ()
@@ -63,14 +63,16 @@ def _suspects(table: Table, name: str, known: Iterable[float]) -> tuple[float, .
     values, counts = np.unique(np.append(sampled[~np.isnan(sampled)], (column.low, column.high)), return_counts=True)
     lows = _run_of_codes(values[:MOST_CODES])
     highs = _run_of_codes(values[::-1][:MOST_CODES])
-    # As many as lie far from all the rest. Their rows are counted later.
+    # The most values at the two ends that lie far from all the rest. Their rows are counted later.
     for below, above in sorted(np.ndindex(lows + 1, highs + 1), key=sum, reverse=True):
-        rest = slice(below, len(values) - above)
-        if below + above and len(values[rest]) > 1 and counts[rest].sum() >= FEWEST_OTHER_ROWS:
-            codes = (*values[:below].tolist(), *values[len(values) - above :].tolist())
-            coded = Coded(codes, (table.rows,) * len(codes), values[rest][0], values[rest][-1])
-            if _are_far(coded, known) and not (above and _are_prices(values[rest])):
-                return codes
+        end = len(values) - above
+        codes, others = (*values[:below].tolist(), *values[end:].tolist()), values[below:end]
+        if not codes or len(others) < 2 or counts[below:end].sum() < FEWEST_OTHER_ROWS:
+            continue
+        if above and _are_prices(others):
+            continue
+        if _are_far(Coded(codes, (table.rows,) * len(codes), others[0], others[-1]), known):
+            return codes
     return ()
 
 
@@ -80,6 +82,7 @@ def _are_prices(values: Floats) -> bool:
 
 
 def _run_of_codes(values: Floats) -> int:
+    """How many of the first values look like codes."""
     return next((place for place, value in enumerate(values.tolist()) if not _looks_like_code(value)), len(values))
 
 
@@ -89,22 +92,22 @@ def _looks_like_code(value: float) -> bool:
 
 
 def _are_far(coded: Coded, known: Iterable[float]) -> bool:
-    span, total = coded.high - coded.low, sum(coded.counts)
-    for code in coded.codes:
-        gap = max(coded.low - code, code - coded.high)
-        is_long = abs(code) > SINGLE_DIGIT and _CODE_DIGITS.fullmatch(f"{abs(code):.15g}")
-        if code in known and gap > 0 and gap >= -code / 2:
-            continue
-        if total < (FEWEST_ROWS if abs(code) > SINGLE_DIGIT else FEWEST_SINGLE_DIGIT_ROWS):
-            least = FAR_IF_RARE if is_long else np.inf
-        elif code < 0 <= coded.low:
-            # −1 just below 0 or 1 is a step on the scale. −999 beside incomes is a code, however large they are.
-            least = 0 if is_long else FAR_BELOW_ZERO if gap > 2 else np.inf
-        else:
-            least = FAR
-        if not gap > least * span:
-            return False
-    return True
+    return all(_is_far(code, coded, code in known) for code in coded.codes)
+
+
+def _is_far(code: float, coded: Coded, is_known: bool) -> bool:
+    distance = max(coded.low - code, code - coded.high)
+    if is_known and distance >= -code / 2:
+        return True
+    span = coded.high - coded.low
+    has_several_digits = abs(code) > SINGLE_DIGIT
+    is_typical = has_several_digits and bool(_CODE_DIGITS.fullmatch(f"{abs(code):.15g}"))
+    if sum(coded.counts) < (FEWEST_ROWS if has_several_digits else FEWEST_SINGLE_DIGIT_ROWS):
+        return is_typical and distance > FAR_IF_RARE * span
+    if code < 0 <= coded.low:
+        # −999 beside incomes is a code, however large they are. −1 just below 0 or 1 is a step on the scale.
+        return is_typical or (distance > 2 and distance > FAR_BELOW_ZERO * span)
+    return distance > FAR * span
 
 
 def _confirmed(table: Table, suspects: Codes, known: Iterable[float]) -> dict[str, Coded]:

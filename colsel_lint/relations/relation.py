@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,24 +10,28 @@ from colsel_lint.relations.expression import COLUMN_BITS
 from colsel_lint.stats.arrays import Floats, Mask
 from colsel_lint.table.columns import Batch
 
-FIRST_ROWS = 10
-USUAL_SHARE = 0.93  # of the rows, on which a relation must hold: 5% of typos, and some room
-LEAST_SHARE = 0.88  # in a small table, where a few more typos weigh heavily
-SHARE_SLACK = 0.5  # over √rows: about two standard errors of the share that holds, which scatters in a small table
+FIRST_ROWS = 10  # failing rows whose numbers are kept for the evidence
+# The share of the rows on which a relation must hold allows 5% of typos, and some room.
+USUAL_SHARE = 0.93
+SHARE_SLACK = 0.5  # divided by √rows, this is about two standard errors of that share, which are allowed too
+LEAST_SHARE = 0.88  # however small the table is
 LEAST_INFORMATIVE_SHARE = 0.8  # of the rows away from the commonest value, or "0" would fit any sparse column
 
 Shape = Literal["copy", "sum", "curve", "formula", "nested"]
 
 
 class Fit(IntEnum):
+    """How closely a relation holds, closest first."""
+
     EXACT = 0
     ROUNDED = 1  # the left side was rounded
     ALL_ROUNDED = 2  # and so were its sources, afterwards
     APPROXIMATE = 3
 
 
-ROWS_WEIGHED = 20  # whose savings are set against a relation's own bits: a term of 10 bits must halve the variance
 FIT_BITS = {Fit.EXACT: 0, Fit.ROUNDED: 2, Fit.ALL_ROUNDED: 10, Fit.APPROXIMATE: 20}  # each assumes more than the last
+# A relation's own length is set against its savings on so many rows. Thus a term of 10 bits must halve the variance.
+ROWS_WEIGHED = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +39,7 @@ class Support:
     rows: int = 0  # on which the relation can be judged
     failing: int = 0
     first_failing: tuple[int, ...] = ()
-    informative: int = 0  # of the rows, those away from the left side's commonest value
+    informative: int = 0  # the rows away from the left side's commonest value
     informative_failing: int = 0
 
     @property
@@ -59,9 +63,8 @@ class Support:
         )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Length:
-    """What it takes to write a relation down, in bits."""
+class Length(NamedTuple):
+    """The description length of a relation, in bits."""
 
     shape: float  # its operations, and the mentions of its columns
     constants: float = 0.0
@@ -112,7 +115,7 @@ def columns_of(relation: Relation) -> tuple[str, ...]:
 
 
 def formula_bits(relation: Relation) -> float:
-    """Its length beyond naming each source once, which any account from these columns must do."""
+    """Its length beyond naming each source once, which any model of the same columns must do too."""
     return relation.length.shape - COLUMN_BITS * len(relation.sources) + relation.length.constants
 
 

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from colsel_lint.table.columns import Column
 from colsel_lint.table.privacy import MOST_NAMED_LEVELS, is_identifier_name
 from colsel_lint.table.table import Table
 
-# Names of row numbers. An index or a number is a label only alone: a price index is not.
+# Names of row numbers. The whole name must match, since a price index is no label.
 ROW_NAME = re.compile(r"(?i)index|idx|row([\W_]?(no|nr|num|number|names?))?|obs|unnamed: 0")
 # order_id, OrderID, CLIENTNUM, "account no": these say that the numbers are codes, even if they repeat.
 CODE_NAME = re.compile(
@@ -23,24 +22,33 @@ ENDS_IN_CODE = re.compile(r"(?i)[\W_]code$")
 # A capital X is not a time: R gives that name to its row numbers.
 TIME_NAME = re.compile(r"(?i:time|year|date|day|week|month|quarter|period|epoch|^(t|ts|age)$)|^x$")
 INTERCEPT_NAME = re.compile(r"(?i)\(?(const|constant|intercept|_?cons|bias|ones|1)\)?")
-YEARS = (1500, 2200)
-FEWEST_ROWS = 10
-NEARLY_ALL = 0.9
-FEWEST_MISSING_REPEATS = 12  # that random numbers in so tight a range would show
-LOWEST_SERIAL = 1_000  # distinct whole numbers with no such name that start lower may be the steps of an experiment
+YEARS = (1500, 2200)  # whole numbers in this range are years, even if none repeats
 FLOAT_NOISE = 1e-13  # relative; a column that varies by no more is constant
-HIGHEST_START = 10  # serial numbers that start below this and pass LOWEST_SERIAL are a count from 1 with some left out
+FEWEST_ROWS = 10  # among fewer, values are often distinct by chance
+NEARLY_ALL = 0.9  # a label with a larger share of distinct values has about one row for each
+# Distinct whole numbers without a telling name are serial numbers if random ones in the same range would repeat at
+# least this often,
+FEWEST_EXPECTED_REPEATS = 12
+LOWEST_SERIAL = 1_000  # and if they start above this, since the steps of an experiment start lower,
+HIGHEST_START = 10  # or run from below this to above that, as a count from 1 with some left out
+
+# A "flag" has one value or else none.
+UnfitKind = Literal["empty", "constant", "intercept", "flag", "row number", "label", "nearly a label", "text"]
 
 
-@dataclass(frozen=True)
-class Unfit:
-    kind: Literal["empty", "constant", "intercept", "flag", "row number", "label", "nearly a label", "text"]
-    present: int
+class Unfit(NamedTuple):
+    kind: UnfitKind
+    present: int  # rows with a value
 
 
 def find_unfit(table: Table, names: Sequence[str]) -> dict[str, Unfit]:
-    found = (_unfit(table, table.columns[name]) for name in names)
-    return {name: unfit for name, unfit in zip(names, found, strict=True) if unfit}
+    found = {}
+    for name in names:
+        column = table.columns[name]
+        present = table.rows - column.missing
+        if kind := _constant_kind(column, present) or _label_kind(table, column, present):
+            found[name] = Unfit(kind, present)
+    return found
 
 
 def find_unit_numbers(table: Table, names: Sequence[str]) -> dict[str, int]:
@@ -51,29 +59,31 @@ def find_unit_numbers(table: Table, names: Sequence[str]) -> dict[str, int]:
     return {name: distinct for name, distinct in counts.items() if distinct > MOST_NAMED_LEVELS}
 
 
-def _unfit(table: Table, column: Column) -> Unfit | None:
-    present = table.rows - column.missing
+def _constant_kind(column: Column, present: int) -> UnfitKind | None:
     if not present:
-        return Unfit("empty", present)
-    noise = FLOAT_NOISE * abs(column.high) if column.kind == "numeric" and not column.whole else 0
-    if column.high - column.low <= noise:
-        if column.missing:
-            return Unfit("flag", present)
-        is_intercept = column.low == 1 and INTERCEPT_NAME.fullmatch(column.name)
-        return Unfit("intercept" if is_intercept else "constant", present)
+        return "empty"
+    is_float = column.kind == "numeric" and not column.whole
+    if column.high - column.low > (FLOAT_NOISE * abs(column.high) if is_float else 0):
+        return None
+    if column.missing:
+        return "flag"
+    return "intercept" if column.low == 1 and INTERCEPT_NAME.fullmatch(column.name) else "constant"
+
+
+def _label_kind(table: Table, column: Column, present: int) -> UnfitKind | None:
     if column.kind == "text" or (column.kind == "categorical" and not column.level_numbers):
         distinct = _distinct(table, column)
         if distinct == present >= FEWEST_ROWS // 2:
-            return Unfit("label", present)
+            return "label"
         if distinct >= NEARLY_ALL * present and present >= FEWEST_ROWS:
-            return Unfit("nearly a label", present)
-        return Unfit("text", present) if column.kind == "text" else None
+            return "nearly a label"
+        return "text" if column.kind == "text" else None
     if not column.whole:
         return None
     if _is_numbering(table, column):
-        return Unfit("row number" if column.high - column.low == present - 1 else "label", present)
+        return "row number" if column.high - column.low == present - 1 else "label"
     if _is_named_label(table, column) and _distinct(table, column) >= NEARLY_ALL * present:
-        return Unfit("nearly a label", present)
+        return "nearly a label"
     return None
 
 
@@ -86,24 +96,35 @@ def _distinct(table: Table, column: Column) -> int:
 
 def _is_named_label(table: Table, column: Column) -> bool:
     name = column.name
-    is_named = bool(ROW_NAME.fullmatch(name) or CODE_NAME.search(name) or ENDS_IN_CODE.search(name))
-    # A name that ends in the word for a unit, as price_per_unit does, is no sign.
-    is_named |= name.isalpha() and is_identifier_name(name) and (name.islower() or name.isupper() or name.istitle())
-    return column.unnamed or (is_named and table.rows - column.missing >= FEWEST_ROWS)
+    if column.unnamed:
+        return True
+    if table.rows - column.missing < FEWEST_ROWS:
+        return False
+    if ROW_NAME.fullmatch(name) or CODE_NAME.search(name) or ENDS_IN_CODE.search(name):
+        return True
+    # "patient" is a label. A longer name that ends in the word for a unit, such as price_per_unit, is none.
+    is_one_word = name.isalpha() and (name.islower() or name.isupper() or name.istitle())
+    return is_one_word and is_identifier_name(name)
 
 
 def _is_numbering(table: Table, column: Column) -> bool:
-    """Whole numbers that never repeat. A measurement can do that too, but only if its range leaves room."""
+    """Whole numbers that never repeat, and whose name or range shows that they are no measurement."""
     span = column.high - column.low + 1
     are_years = YEARS[0] <= column.low and column.high <= YEARS[1] and not column.unnamed
     if column.missing or span < table.rows or are_years:
         return False
-    if not _is_named_label(table, column):
-        counts_from_start = span == table.rows >= FEWEST_ROWS and column.low in (0, 1)
-        is_tight = table.rows**2 / 2 / span > FEWEST_MISSING_REPEATS
-        is_long = column.low >= LOWEST_SERIAL or (column.low < HIGHEST_START and column.high >= LOWEST_SERIAL)
-        is_serial = is_tight and (is_long or bool(MAY_BE_CODE.search(column.name)))
-        if TIME_NAME.search(column.name) or not (counts_from_start or is_serial):
-            return False
+    if not (_is_named_label(table, column) or _has_serial_range(column, table.rows)):
+        return False
     sampled = table.sample[column.name]
     return len(np.unique(sampled)) == len(sampled) and _distinct(table, column) == table.rows
+
+
+def _has_serial_range(column: Column, rows: int) -> bool:
+    if TIME_NAME.search(column.name):
+        return False
+    span = column.high - column.low + 1
+    if span == rows >= FEWEST_ROWS and column.low in (0, 1):
+        return True
+    expected_repeats = rows**2 / 2 / span
+    is_long = column.low >= LOWEST_SERIAL or (column.low < HIGHEST_START and column.high >= LOWEST_SERIAL)
+    return expected_repeats > FEWEST_EXPECTED_REPEATS and (is_long or bool(MAY_BE_CODE.search(column.name)))

@@ -164,8 +164,8 @@ SIDES = {
     "a surface over series that drift": ("predicted", slow_surface(36), slow_surface(16)),
     "exceptions that crowd into one level": (
         "^warning z (?:is|follows)",
-        crowded_exceptions(25),
-        crowded_exceptions(55),
+        crowded_exceptions(8),
+        crowded_exceptions(16),
     ),
     "typos in a look-up": (LOOKUP, hierarchy(0.07), hierarchy(0.16)),
     "rows for a look-up with typos": (LOOKUP, hierarchy(0.03, 120), hierarchy(0.04, 60, 5)),

@@ -4,8 +4,9 @@ import numpy as np
 
 from colsel_lint.relations.equation_fit import term_values
 from colsel_lint.relations.expression import Expr
-from colsel_lint.relations.mapping import RARE, Bins
+from colsel_lint.relations.mapping import Bins
 from colsel_lint.relations.pool import Pool
+from colsel_lint.relations.rivals import beats_noisy_threshold
 from colsel_lint.stats.arrays import Floats
 
 WINDOW = 8  # sampled rows on each side of a cut, within which all rows then place it. A run so long is never typos
@@ -13,10 +14,6 @@ MOST_RUNS = 6  # nor is a shorter run that holds a sixth of its level's rows
 ROWS_PER_BIN = 10  # with fewer, some cuts always fit
 RECURRING_LEVELS = 2  # bins beyond one for each level, as when both tails are "abnormal"
 ON_THE_CUT = 0.1  # of the informative rows: float error, or rounding afterwards, puts some on the wrong side of a cut
-ROUNDED_OVER_CUT = 0.01  # the same, of all rows,
-ROUNDED_OVER_FORMULA_CUT = 0.002  # and for a cut through a formula, which was chosen to fit
-ROWS_PER_EXCEPTION, NEAR_CUT = 2.5, 0.15  # so many rows count as near the cuts, up to this share of all
-MOST_EXCESS_NEAR_CUT = 0.25  # of the exceptions, beyond those that fall near the cuts by chance
 
 
 def fit_bins(pool: Pool, left: str, number: Expr) -> Bins | None:
@@ -29,9 +26,7 @@ def fit_bins(pool: Pool, left: str, number: Expr) -> Bins | None:
     windows = [(x.item(max(end - WINDOW, 0)), x.item(min(start + WINDOW, len(x) - 1))) for end, start in boundaries]
     guess = Bins(left=left, number=number, values=tuple(values), windows=tuple(windows))
     bins = guess.conclude(guess.summarise(pool.rows))
-    if bins is None or _has_few_exceptions(bins) or not _exceptions_gather_at_cuts(pool, bins, x):
-        return bins
-    return None
+    return bins if bins and beats_noisy_threshold(bins, pool) else None
 
 
 def _runs(ordered: Floats) -> tuple[list[float], list[tuple[int, int]]]:
@@ -44,22 +39,3 @@ def _runs(ordered: Floats) -> tuple[list[float], list[tuple[int, int]]]:
     changes = np.flatnonzero(np.diff(ordered[starts]))
     boundaries = [(int(starts[run] + lengths[run] - 1), int(starts[run + 1])) for run in changes]
     return ordered[np.append(starts[:1], starts[changes + 1])].tolist(), boundaries
-
-
-def _has_few_exceptions(bins: Bins) -> bool:
-    """Whether they can be typos, or rows that rounding took over a cut, wherever they are."""
-    support = bins.support
-    share = ROUNDED_OVER_CUT if len(bins.sources) == 1 else ROUNDED_OVER_FORMULA_CUT
-    by_rounding = min(share * support.rows, ON_THE_CUT * support.informative)
-    return support.failing <= max(RARE * support.informative, by_rounding)
-
-
-def _exceptions_gather_at_cuts(pool: Pool, bins: Bins, ordered: Floats) -> bool:
-    """If they do, the levels come from a noisy measure of the number, and are not its bins with typos."""
-    _, failing = bins.judge(pool.rows)
-    places = ordered.searchsorted(bins.number.compute(pool.rows.values)[failing])
-    cuts = ordered.searchsorted(bins.cuts)
-    reach = min(ROWS_PER_EXCEPTION * bins.support.failing, NEAR_CUT * len(ordered)) / len(cuts)
-    share_near = (np.abs(places[:, None] - cuts).min(axis=1) <= reach).mean()
-    by_chance = 2 * reach * len(cuts) / len(ordered)
-    return bool(share_near > by_chance + MOST_EXCESS_NEAR_CUT)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from colsel_lint.relations.equation_fit import LOOSEST_FIT, NEGLIGIBLE_TERM, term_values
+from colsel_lint.relations.equation_fit import LOOSEST_FIT, term_values
 from colsel_lint.relations.expression import DATE_PARTS, apply, constant
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.propose.column_copies import fit_line
@@ -14,6 +14,7 @@ from colsel_lint.relations.propose.term_search import TRIAL_ROWS, fit_terms, sea
 from colsel_lint.relations.relation import Fit, Relation
 from colsel_lint.relations.scope import Attempt, Scope
 from colsel_lint.relations.smooth import FEWEST_POINTS, fit_smooth
+from colsel_lint.relations.tolerances import NEGLIGIBLE_TERM
 from colsel_lint.stats.arrays import TINY, Floats, centred_rows, order_statistic
 from colsel_lint.stats.prediction import running_median
 from colsel_lint.stats.robust_fit import FITTED_SHARE, TrimmedFit, trimmed_fit

@@ -6,7 +6,6 @@ from itertools import combinations
 import numpy as np
 
 from colsel_lint.relations.equation import Equation
-from colsel_lint.relations.equation_fit import NEGLIGIBLE_TERM
 from colsel_lint.relations.expression import apply
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.propose.term_library import A, B, C, D, TermForm, TermLibrary
@@ -15,6 +14,7 @@ from colsel_lint.relations.relation import Fit, Relation, columns_of
 from colsel_lint.relations.rivals import SMOOTH_BITS
 from colsel_lint.relations.scope import Attempt, Scope
 from colsel_lint.relations.smooth import MOST_SMOOTH_SOURCES, fit_smooth
+from colsel_lint.relations.tolerances import NEGLIGIBLE_TERM
 from colsel_lint.stats.arrays import TINY, Floats, centred_rows, rank_rows, spread_of, unit_rows
 from colsel_lint.stats.robust_fit import trimmed_fit
 from colsel_lint.stats.subsets import DRAW_ROWS

@@ -8,12 +8,13 @@ from operator import mul
 import numpy as np
 
 from colsel_lint.relations.equation import Equation
-from colsel_lint.relations.equation_fit import LOOSEST_FIT, NEGLIGIBLE_TERM, fit_equation
+from colsel_lint.relations.equation_fit import LOOSEST_FIT, fit_equation
 from colsel_lint.relations.expression import Expr, apply, constant
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.propose.term_search import TRIAL_ROWS, best_pairs
 from colsel_lint.relations.relation import Fit, columns_of
 from colsel_lint.relations.scope import Attempt, Scope
+from colsel_lint.relations.tolerances import NEGLIGIBLE_TERM
 from colsel_lint.stats.arrays import TINY, Floats, Singles, order_statistic, spread_of, unit_rows
 from colsel_lint.stats.chance import FEWEST_ROWS
 from colsel_lint.stats.estimate import Estimate, estimate_coefficients

@@ -10,7 +10,6 @@ from colsel_lint.relations.equation import Equation
 from colsel_lint.relations.equation_fit import (
     LARGEST_TERM,
     LOOSEST_FIT,
-    NEGLIGIBLE_TERM,
     fit_equation,
     is_defined_enough,
 )
@@ -18,6 +17,7 @@ from colsel_lint.relations.expression import Expr
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.propose.term_library import TermLibrary
 from colsel_lint.relations.relation import ROWS_WEIGHED
+from colsel_lint.relations.tolerances import NEGLIGIBLE_TERM
 from colsel_lint.stats.arrays import Floats, Indices
 from colsel_lint.stats.chance import FEWEST_ROWS
 from colsel_lint.stats.subsets import DRAW_ROWS, Draws, Subset

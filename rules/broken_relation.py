@@ -36,39 +36,57 @@ Find where the two pipelines differ: a unit, a default or a definition. Dropping
 risk.
 """
 
+from __future__ import annotations
+
+import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings
 from colsel_lint.words import count
+
+if TYPE_CHECKING:
+    from colsel_lint.relations.relation import Support
+
+# Where the training rows had exceptions, the serving rows must have this many times as many,
+EXCESS_RATIO = 2
+EXCESS_DEVIATIONS = 3  # and this many standard deviations of a Poisson count more
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     data, serving = audit.data, audit.serving
     if serving is None:
         raise Inapplicable("no serving_data was given")
-    wording = data.wording(audit.words)
-    for relation, there in data.in_serving(serving):
-        here = relation.support
-        expected = there.rows * here.failing / here.rows
-        if there.failing <= (2 * expected + 3 * expected**0.5 + 1 if here.failing else 0):
+    wording, drawing = data.wording(audit.words), data.drawing(audit.words)
+    for relation, in_serving in data.in_serving(serving):
+        if not _fails_more_often(in_serving, relation.support):
             continue
-        rows = "" if audit.words.redact else f" ({audit.words.rows(there.first_failing, there.failing)})"
+        message = (
+            f"{wording.statement(relation)} in {data.table.path}, "
+            f"but not on {in_serving.failing:,} of {count(in_serving.rows, 'row')} of {serving.path}"
+        )
+        if not audit.words.redact:
+            message += f" ({audit.words.rows(in_serving.first_failing, in_serving.failing)})"
         evidence, _ = wording.evidence(relation)
-        figures = data.drawing(audit.words).relation(relation, (serving, there.first_failing))
-        statement = wording.statement(relation).removesuffix(",")
+        figures = drawing.relation(relation, (serving, in_serving.first_failing))
+        caption = "The serving rows. Those that stray break the relation."
         yield Observation(
-            message=f"{statement} in {data.table.path}, but not on {there.failing:,} of "
-            f"{count(there.rows, 'row')} of {serving.path}{rows}",
+            message=message,
             fix=f"Find out why {relation.left} is made differently in serving, or drop it.",
             columns=(relation.left, *relation.sources),
-            evidence={**evidence, "serving_rows": there.rows, "serving_failing": there.failing},
-            private={"failing_rows": list(there.first_failing)},
-            figures=tuple(
-                replace(one, caption="The serving rows. Those that stray break the relation.") for one in figures
-            ),
+            evidence={**evidence, "serving_rows": in_serving.rows, "serving_failing": in_serving.failing},
+            private={"failing_rows": list(in_serving.first_failing)},
+            figures=tuple(replace(figure, caption=caption) for figure in figures),
         )
+
+
+def _fails_more_often(serving: Support, training: Support) -> bool:
+    if not training.failing:
+        return serving.failing > 0
+    expected = serving.rows * training.failing / training.rows
+    return serving.failing > EXCESS_RATIO * expected + EXCESS_DEVIATIONS * math.sqrt(expected) + 1
 
 
 RULE = Rule(

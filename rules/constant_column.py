@@ -31,23 +31,31 @@ from colsel_lint.words import count, listing
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
-    data = audit.data
-    rows = count(data.table.rows, "row")
+    rows = count(audit.data.table.rows, "row")
     for kind, state in (("empty", "no value on any of the"), ("constant", "one value on all")):
-        if names := [name for name, unfit in data.unfit.items() if unfit.kind == kind]:
+        if names := _of_kind(audit, kind):
+            dropped = [name for name in names if not is_wanted(audit.roles, name)]
             yield Observation(
-                message=f"{listing(names)} {'has' if len(names) == 1 else 'each have'} {state} {rows}",
-                fix=f"Drop {listing(names)}.",
-                columns=tuple(names),
-                drops=tuple(Drop(name, (), f"it is {kind}") for name in names if not is_wanted(audit.roles, name)),
+                message=f"{_subject(names)} {state} {rows}",
+                fix=f"Drop {listing(dropped)}." if dropped else "Check that no filter or failed join has caused this.",
+                columns=names,
+                drops=tuple(Drop(name, (), f"it is {kind}") for name in dropped),
             )
-    if names := [name for name, unfit in data.unfit.items() if unfit.kind == "flag"]:
+    if names := _of_kind(audit, "flag"):
         yield Observation(
-            message=f"{listing(names)} {'has' if len(names) == 1 else 'each have'} one value, or else none",
+            message=f"{_subject(names)} one value, or else none",
             fix="If a missing value means something, fill in a value that says so. If not, drop the column.",
-            columns=tuple(names),
+            columns=names,
             at_most="note",
         )
+
+
+def _of_kind(audit: Audit, kind: str) -> tuple[str, ...]:
+    return tuple(name for name, unfit in audit.data.unfit.items() if unfit.kind == kind)
+
+
+def _subject(names: tuple[str, ...]) -> str:
+    return f"{names[0]} has" if len(names) == 1 else f"{listing(names)} each have"
 
 
 RULE = Rule(

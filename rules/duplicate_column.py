@@ -1,9 +1,8 @@
 """One column is a copy of another.
 
-It fires when a straight line turns one number into the other on every row that they share, to the precision at which
-they are stored, or when the levels of two categories pair off one to one. A group of copies is one finding. A copy
-that fails on even one row is a `near-duplicate`. A match on a handful of rows is only a note, and so is a mostly empty
-column that repeats a full one: which of its rows are filled in is information of its own.
+It fires when a straight line turns one number into the other on every row, to the precision at which they are stored,
+or when the levels of two categories pair off one to one. A group of copies is one finding. A copy that fails on even
+one row is a `near-duplicate`. It is only a note if the match is on a handful of rows, or if one column is mostly empty.
 
 ## Fails
 
@@ -30,17 +29,17 @@ from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
-from colsel_lint.result import Drop
-from colsel_lint.stats.graphs import connected
 
-from ._shared.drop_advice import advise, drop_words, kept_words
+from ._shared.drop_advice import advise
 from ._shared.model_terms import where_modelled
 from ._shared.relation_findings import (
     as_doubtful,
-    as_partial_copy,
     at_most,
     comparable,
-    is_partial_copy,
+    holds_on_few_rows,
+    linked,
+    observe,
+    observe_partial_copy,
     observe_redundancy,
 )
 
@@ -50,28 +49,26 @@ if TYPE_CHECKING:
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     data = comparable(audit)
-    copies = {one.left: one for one in data.relations("copy") if not is_partial_copy(audit, one)}
-    for group in connected((one.left, *one.sources) for one in copies.values()):
-        yield _copies(audit, [copies[name] for name in group if name in copies])
-    yield from (as_partial_copy(audit, one) for one in data.relations("copy") if is_partial_copy(audit, one))
-    yield from as_doubtful([observe_redundancy(audit, [copy], (), "") for copy in data.found.doubtful])
-
-
-def _copies(audit: Audit, copies: Sequence[Relation]) -> Observation:
-    columns = audit.data.table.columns
-    # Two sets of whole numbers that pair off may be a client number and an age, or two counts taken once a year.
-    pair_off = [
-        one
-        for one in copies
-        if one.shape != "copy" and not (columns[one.left].levels or columns[one.sources[0]].levels)
-    ]
-    drops: list[Drop] = []
+    copies = sorted(data.relations("copy"), key=lambda copy: copy.left)
+    for group in linked([copy for copy in copies if not holds_on_few_rows(audit, copy)]):
+        yield _observe_copies(audit, group)
     for copy in copies:
-        if copy not in pair_off:
-            drops += advise(audit, copy)
-    fix = drop_words(drops, kept_words(audit, copies[0], "If they are two codes for one thing, keep only one."))
-    seen = observe_redundancy(audit, copies, drops, fix)
-    return at_most(seen, "warning") if len(pair_off) == len(copies) else seen
+        if holds_on_few_rows(audit, copy):
+            yield observe_partial_copy(audit, copy)
+    yield from as_doubtful([observe(audit, [copy]) for copy in data.found.doubtful])
+
+
+def _observe_copies(audit: Audit, copies: Sequence[Relation]) -> Observation:
+    certain = [copy for copy in copies if _is_certain(audit, copy)]
+    drops = [drop for copy in certain for drop in advise(audit, copy)]
+    seen = observe_redundancy(audit, copies, drops, "If they are two codes for one thing, the model needs only one.")
+    return seen if certain else at_most(seen, "warning")
+
+
+def _is_certain(audit: Audit, copy: Relation) -> bool:
+    """Two sets of whole numbers that pair off may be a client number and an age, or two counts taken once a year."""
+    columns = audit.data.table.columns
+    return copy.shape == "copy" or bool(columns[copy.left].levels or columns[copy.sources[0]].levels)
 
 
 RULE = Rule(

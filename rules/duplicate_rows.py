@@ -28,42 +28,57 @@ from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
 from colsel_lint.figures import Bars, Series
 
-from ._shared.relation_findings import comparable, said
+from ._shared.relation_findings import comparable, findings_of
 
-FEWEST = 4
+FEWEST_REPEATS = 4  # fewer cannot move a score or a standard error, however small the table is
+LISTED_ROWS = 10
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
-    data = comparable(audit)
-    rows = data.table.rows
-    repeats = data.repeats(least=max(FEWEST, settings["share"] * rows), redundant=audit.drops)
-    # The same copies, as a random split sees them, are one cause.
-    is_said = any("rows" in one.evidence and not one.columns for one in said(audit, ["train-test-overlap"]))
-    is_news = repeats is not None and not repeats.by_chance and not is_said
-    share = repeats.count / rows if repeats else None
-    is_judged = is_news or (share is not None and share < settings["share"])
-    yield Reading("share of rows that repeat", share if is_judged else None, settings["share"])
-    if repeats and is_news:
-        where = "" if audit.words.redact else f" ({audit.words.rows(repeats.first_rows, repeats.count)})"
-        figure = Bars(
-            caption="Each repeat may land in the test rows while its twin is trained on.",
-            names=["distinct", "repeats"],
-            series=[Series(label="", values=[rows - repeats.count, repeats.count])],
-            axis_label="rows",
-        )
-        yield Observation(
-            message=f"{repeats.count:,} of {rows:,} rows repeat an earlier row{where}, far more than chance explains",
-            fix="Remove the repeats before splitting, or keep them together with a group.",
-            evidence={"repeats": repeats.count, "share": repeats.count / rows},
-            private={"repeat_rows": list(repeats.first_rows)},
-            figures=(figure,),
-        )
+    rows = comparable(audit).table.rows
+    repeats = [] if _is_reported_as_overlap(audit) else _repeated_rows(audit, settings["share"] * rows)
+    yield Reading("share of rows that repeat", len(repeats) / rows if repeats else None, settings["share"])
+    if not repeats:
+        return
+    first_rows = repeats[:LISTED_ROWS]
+    where = "" if audit.words.redact else f" ({audit.words.rows(first_rows, len(repeats))})"
+    figure = Bars(
+        caption="A repeat may land in the test rows while its copy is trained on.",
+        names=["distinct", "repeats"],
+        series=[Series(label="", values=[rows - len(repeats), len(repeats)])],
+        axis_label="rows",
+    )
+    yield Observation(
+        message=f"{len(repeats):,} of {rows:,} rows repeat an earlier row{where}, far more than chance explains",
+        fix="Remove the repeats before splitting, or keep them together with a group.",
+        evidence={"repeats": len(repeats), "share": len(repeats) / rows},
+        private={"repeat_rows": first_rows},
+        figures=(figure,),
+    )
+
+
+def _repeated_rows(audit: Audit, least: float) -> list[int]:
+    """Row labels are left out of the comparison, since they would hide every repeat."""
+    from colsel_lint.leaks.repeated_rows import find_repeated
+
+    data, roles = audit.data, audit.roles
+    texts = [name for name, unfit in data.unfit.items() if unfit.kind == "text"]
+    names = sorted(data.usable + texts) + [name for name in (roles.target, roles.group, roles.time) if name]
+    derived = {*audit.drops, *(relation.left for relation in data.found.relations)}
+    numbers: list[int] = find_repeated(data.table, names, roles.target, max(FEWEST_REPEATS, least), derived).tolist()
+    return numbers
+
+
+def _is_reported_as_overlap(audit: Audit) -> bool:
+    """The same copies, as a random split sees them, are one cause."""
+    overlaps = findings_of(audit, ["train-test-overlap"])
+    return any("rows" in finding.evidence and not finding.columns for finding in overlaps)
 
 
 RULE = Rule(
     name="duplicate-rows",
     check=check,
-    after=("correlated-group",),  # it builds on the drops advised so far
+    after=("correlated-group", "train-test-overlap"),  # it reads the drops so far, and the overlap
     severity=ByPurpose("warning"),
     settings={"share": ByPurpose(0.005)},
     why=ByPurpose(

@@ -34,22 +34,15 @@ from colsel_lint.words import count
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
+    leaking = audit.leaking
     for name, unfit in audit.data.unfit.items():
-        if name in audit.leaking:
+        if name in leaking:
             continue
         rows = count(unfit.present, "row")
-        if unfit.kind in ("row number", "label"):
-            what = (
-                f"is a row number: it counts the {rows}"
-                if unfit.kind == "row number"
-                else f"has a different value on each of its {rows}"
-            )
-            yield Observation(
-                message=f"{name} {what}",
-                fix=f"Exclude {name} from the features.",
-                columns=(name,),
-                drops=() if is_wanted(audit.roles, name) else (Drop(name, (), "it labels the rows"),),
-            )
+        if unfit.kind == "row number":
+            yield _observe_label(audit, name, f"{name} is a row number: it counts the {rows}")
+        elif unfit.kind == "label":
+            yield _observe_label(audit, name, f"{name} has a different value on each of its {rows}")
         elif unfit.kind in ("nearly a label", "text"):
             yield Observation(
                 message=f"{name} has too many different labels on its {rows} to be checked as a category",
@@ -63,6 +56,16 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
             fix=f"Make {name} the plan's group, or else list it under categorical or exclude.",
             columns=(name,),
         )
+
+
+def _observe_label(audit: Audit, name: str, message: str) -> Observation:
+    is_number = audit.data.table.columns[name].whole
+    return Observation(
+        message=message,
+        fix=f"Exclude {name} from the features." if is_number else f"Exclude {name}, or derive features from it.",
+        columns=(name,),
+        drops=() if is_wanted(audit.roles, name) else (Drop(name, (), "it labels the rows"),),
+    )
 
 
 RULE = Rule(

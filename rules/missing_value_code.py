@@ -29,7 +29,7 @@ Turn the code into a missing value before fitting, and declare it under `[read]`
 code carries a meaning, such as "never contacted", add a flag for it first.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
@@ -40,48 +40,50 @@ MOST_DRAWN = 20
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
-    data = audit.data
-    rows = {name: sum(coded.counts) for name, coded in data.coded.items()}
-    names = sorted(rows, key=lambda name: (-rows[name], name))
-    if not names:
+    coded = audit.data.coded
+    if not coded:
         return
-    codes = sorted({code for name in names if audit.labels.may_show(name) for code in data.coded[name].codes})
-    written = [f"{code:.15g}" for code in codes]
-    subject = listing([code.replace("-", "−") for code in written]) if codes else "A value"
+    rows = {name: sum(found.counts) for name, found in coded.items()}
+    names = sorted(rows, key=lambda name: (-rows[name], name))
+    shown = {name: list(coded[name].codes) for name in names if audit.labels.may_show(name)}
+    codes = sorted({code for own in shown.values() for code in own})
+    subject = listing([f"{code:.15g}".replace("-", "−") for code in codes]) or "A value"
     verb = "lie" if len(codes) > 1 else "lies"
     where = listing([f"{name} ({count(rows[name], 'row')})" for name in names])
-    figure = Bars(
-        caption="The rows that hold a code in place of a value.",
-        names=names[:MOST_DRAWN],
-        series=[Series(label="", values=[100 * rows[name] / data.table.rows for name in names[:MOST_DRAWN]])],
-        axis_label="% of rows",
-    )
     yield Observation(
         message=f"{subject} {verb} far outside the other values of {where}, and may stand for missing",
-        fix=_fix(audit, codes, written),
+        fix=_fix(audit, codes),
         columns=tuple(names),
         evidence={"rows": rows},
-        private={"codes": {name: list(data.coded[name].codes) for name in names if audit.labels.may_show(name)}},
-        figures=(figure,),
+        private={"codes": shown},
+        figures=(_figure(names[:MOST_DRAWN], rows, audit.data.table.rows),),
     )
 
 
-def _fix(audit: Audit, codes: list[float], written: list[str]) -> str:
+def _fix(audit: Audit, codes: Sequence[float]) -> str:
     """The plan's key applies to every column, so it is no fix where the same number may be a real value."""
-    data = audit.data
-    others = [
-        column for name, column in data.table.columns.items() if column.kind == "numeric" and name not in data.coded
-    ]
-    is_real_elsewhere = any(code in data.table.sample[column.name] for column in others for code in codes)
+    table, coded = audit.data.table, audit.data.coded
+    others = [name for name, column in table.columns.items() if column.kind == "numeric" and name not in coded]
+    is_real_elsewhere = any(code in table.sample[name] for name in others for code in codes)
     if is_real_elsewhere or not codes:
         return "Make those cells missing values in these columns before fitting."
-    return f"Make those cells missing values before fitting, and declare them: [read] missing = [{', '.join(written)}]"
+    written = ", ".join(f"{code:.15g}" for code in codes)
+    return f"Make those cells missing values before fitting, and declare them: [read] missing = [{written}]"
+
+
+def _figure(names: list[str], coded_rows: Mapping[str, int], all_rows: int) -> Bars:
+    return Bars(
+        caption="The rows that hold a code in place of a value.",
+        names=names,
+        series=[Series(label="", values=[100 * coded_rows[name] / all_rows for name in names])],
+        axis_label="% of rows",
+    )
 
 
 RULE = Rule(
     name="missing-value-code",
     check=check,
-    after=("constant-column",),
+    after=("constant-column",),  # only for the order of the findings
     severity=ByPurpose("warning"),
     why=ByPurpose(
         "A model takes the code for a real and extreme value. It then steers means, correlations and coefficients.",

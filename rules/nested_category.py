@@ -1,8 +1,8 @@
 """A column follows from a finer category, or is a number cut into bins.
 
-It fires when one category, or a pair of them, determines another column on about 93% of the rows that did not set the
-entry for their level, and the exceptions are scattered as typos are. Whole numbers count as categories when they look
-like codes; a measurement with few values does not. If a few levels are ambiguous and the rest exact, it is a note.
+It fires when one category, or a pair of them, determines another column on about 93% of the rows or more, and the
+exceptions are scattered as typos are. Whole numbers count as categories when they look like codes. It is only a note
+if a few levels are ambiguous and the rest exact, or if one of the columns is mostly empty.
 
 The finer column is the one to keep, unless it identifies people, units or days. Their attributes all stay, since only
 those carry over to a new unit. Bins stay too if the declared model cannot form them by itself.
@@ -35,12 +35,18 @@ from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
-from colsel_lint.stats.graphs import connected
 from colsel_lint.words import listing
 
-from ._shared.drop_advice import advise, computed_words, kept_words, may_go_as_duplicate
+from ._shared.drop_advice import advise
 from ._shared.model_terms import where_modelled
-from ._shared.relation_findings import comparable, observe_redundancy
+from ._shared.relation_findings import (
+    comparable,
+    ends_with_other_drops,
+    holds_on_few_rows,
+    linked,
+    observe,
+    observe_redundancy,
+)
 
 if TYPE_CHECKING:
     from colsel_lint.relations.relation import Relation
@@ -48,40 +54,51 @@ if TYPE_CHECKING:
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     data = comparable(audit)
-    # The finest first, so that a drop can name the column that stays in the end.
-    relations = sorted(
-        data.relations("nested"), key=lambda one: (-max(map(data.pool.levels, one.sources)), one.sources)
-    )
-    attributes = [one for one in relations if data.is_attribute_of_unit(one)]
-    for group in connected((one.left, *one.sources) for one in attributes):
-        yield _attributes(audit, [one for one in attributes if one.left in group])
+
+    def finest_first(relation: Relation) -> tuple[int, tuple[str, ...]]:
+        return -max(map(data.pool.levels, relation.sources)), relation.sources
+
+    attributes = []
     by_sources = defaultdict(list)
-    for relation in relations:
-        if not data.is_attribute_of_unit(relation):
+    for relation in sorted(data.relations("nested"), key=finest_first):
+        if data.is_attribute_of_unit(relation):
+            attributes.append(relation)
+        else:
             by_sources[relation.sources].append(relation)
-    yield from (_nested(audit, nested) for nested in by_sources.values())
-    for relation in data.relations("partly nested"):
-        fix = f"Keep both, but do not interpret the effect of {relation.left} apart from that of {relation.sources[0]}."
-        yield replace(observe_redundancy(audit, [relation], (), fix), at_most="note")
+    for relations in linked(attributes):
+        yield _note_if_partial(audit, relations, _observe_attributes(audit, relations))
+    for relations in by_sources.values():
+        yield _note_if_partial(audit, relations, _observe_nested(audit, relations))
+    for relations in linked(data.relations("partly nested")):
+        seen = observe(audit, relations, fix="Their effects cannot be interpreted separately.")
+        yield replace(seen, keeps=seen.columns, at_most="note")
 
 
-def _attributes(audit: Audit, relations: Sequence[Relation]) -> Observation:
-    key, lefts = listing(relations[0].sources), listing([one.left for one in relations])
-    may_go = any(may_go_as_duplicate(audit, one) for one in relations)
-    keep = f"This is no reason to drop {lefts}" if may_go else f"Keep {lefts}"
-    fix = f"{keep}, since {key} says nothing about a new unit. If it marks units, make it the plan's group."
-    if audit.data.pool.is_date(relations[0].sources[0]):
-        fix = f"{keep}, since no {key} recurs in new rows. Make {key} the plan's time, not a feature."
-    return observe_redundancy(audit, relations, (), fix)
+def _observe_attributes(audit: Audit, relations: Sequence[Relation]) -> Observation:
+    """The attributes of a patient, a shop or a day carry over to a new one. Its label does not."""
+    if ends_with_other_drops(audit, relations):
+        return observe_redundancy(audit, relations, (), "")
+    sources = relations[0].sources
+    key = listing(sources)
+    if audit.data.pool.is_date(sources[0]):
+        fix = f"No {key} recurs in new rows, so make it the plan's time, not a feature."
+    else:
+        fix = f"A model learns nothing about a new unit from {key}. If it marks units, make it the plan's group."
+    return replace(observe(audit, relations, fix=fix), keeps=tuple(relation.left for relation in relations))
 
 
-def _nested(audit: Audit, relations: Sequence[Relation]) -> Observation:
-    first, lefts = relations[0], listing([one.left for one in relations])
+def _observe_nested(audit: Audit, relations: Sequence[Relation]) -> Observation:
     drops = [drop for relation in relations for drop in advise(audit, relation)]
-    otherwise = f"Do not interpret the effect of {lefts} apart from that of {listing(first.sources)}."
-    return observe_redundancy(
-        audit, relations, drops, computed_words(audit, drops) if drops else kept_words(audit, first, otherwise)
-    )
+    columns = listing([*(relation.left for relation in relations), *relations[0].sources])
+    return observe_redundancy(audit, relations, drops, f"The effects of {columns} cannot be interpreted separately.")
+
+
+def _note_if_partial(audit: Audit, relations: Sequence[Relation], seen: Observation) -> Observation:
+    """A mostly empty column also says which rows are filled in, and that does not follow from the others."""
+    if not all(holds_on_few_rows(audit, relation) for relation in relations):
+        return seen
+    fix = "Nothing: one of these columns is missing on most rows, and which rows those are may matter."
+    return replace(seen, fix=fix, drops=(), keeps=(), at_most="note")
 
 
 RULE = Rule(

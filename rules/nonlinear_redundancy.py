@@ -1,12 +1,11 @@
 """A column is a formula of other columns.
 
-It names curves of one column, products, ratios, power laws, shares, minima and maxima, choices between columns, rates
-and fees that depend on a category, parts of dates, thresholds on a formula, and sums of up to three such terms. A
-formula that is true only approximately is written with ≈, and must do far better than a straight fit. Where no formula
-fits but a few columns predict another with a held-out R² of 0.99, it says that. A monotone curve is a `near-duplicate`.
+It names products, ratios, power laws, shares, minima and maxima, choices between columns, rates and fees by category,
+parts of dates, thresholds on a formula, and curves that are not monotone. A formula that is only approximately true is
+written with ≈. Where no formula fits but a few columns predict another with a held-out R² of 0.99, it says that.
 
-A declared model cannot form such a term by itself, so then nothing is advised away, and the finding is a note unless
-the term disturbs coefficients that will be read.
+A declared model cannot form such a term by itself. Then no drop is advised, and the finding is a note unless the term
+disturbs coefficients that will be read.
 
 ## Fails
 
@@ -33,12 +32,12 @@ from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 
 from ._shared.model_terms import where_modelled
-from ._shared.relation_findings import comparable, derived_term, families
+from ._shared.relation_findings import comparable, families, observe_derived_term
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     for relations in families(comparable(audit).relations("formula")):
-        yield derived_term(audit, relations)
+        yield observe_derived_term(audit, relations)
 
 
 RULE = Rule(

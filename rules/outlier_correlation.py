@@ -23,47 +23,60 @@ Look at the rows named. Turn placeholders into missing values, and correct typos
 the columns or use a robust model.
 """
 
-from collections.abc import Iterator
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 from colsel_lint.words import count, listing, number
 
-from ._shared.correlated_groups import grouped
+from ._shared.correlated_groups import group_pairs
 from ._shared.model_terms import where_modelled
 from ._shared.relation_findings import as_doubtful, comparable
 
+if TYPE_CHECKING:
+    from colsel_lint.relations.pairs import Outliers
+
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
-    data = comparable(audit)
-    found = {one.pair.columns: one for one in data.pairs.with_outliers(settings["threshold"])}
+    found = comparable(audit).pairs.with_outliers(settings["threshold"])
+    by_columns = {outliers.pair.columns: outliers for outliers in found}
     doubtful = []
-    for columns, pairs in grouped([one.pair for one in found.values()]):
-        pair, worst = pairs[0], found[pairs[0].columns]
-        rows = audit.words.rows(worst.first_rows, worst.count)
-        others = [name for name in columns if name not in pair.columns]
-        caption = "The marked rows alone make the correlation; the others show little of it."
-        seen = Observation(
-            message=f"{listing(pair.columns)} correlate at {pair.pearson_words()}, "
-            f"but at {number(worst.without, 2)} without {rows}" + (f"; likewise {listing(others)}" if others else ""),
-            fix=f"Look at {'that row' if worst.count == 1 else 'those ' + count(worst.count, 'row')} for a placeholder "
-            "or a typo. Keep the columns.",
-            columns=columns,
-            evidence={**pair.evidence(), "pearson_without": worst.without, "outliers": worst.count},
-            private={"outlier_rows": list(worst.first_rows)},
-            figures=data.drawing(audit.words).pair(*pair.columns, caption, worst.first_rows, "far out in both"),
-        )
-        if any(found[one.columns].is_strong for one in pairs):
+    for columns, pairs in group_pairs([outliers.pair for outliers in found]):
+        seen = _describe(audit, columns, by_columns[pairs[0].columns])
+        if any(by_columns[pair.columns].is_strong for pair in pairs):
             yield seen
         else:
             doubtful.append(seen)
     yield from as_doubtful(doubtful)
 
 
+def _describe(audit: Audit, columns: Sequence[str], outliers: Outliers) -> Observation:
+    pair = outliers.pair
+    message = (
+        f"{listing(pair.columns)} correlate at {pair.pearson_words()}, "
+        f"but at {number(outliers.without, 2)} without {audit.words.rows(outliers.first_rows, outliers.count)}"
+    )
+    if others := [name for name in columns if name not in pair.columns]:
+        message += f"; likewise {listing(others)}"
+    rows = "that row" if outliers.count == 1 else f"those {count(outliers.count, 'row')}"
+    caption = "The marked rows alone make the correlation; the others show little of it."
+    return Observation(
+        message=message,
+        fix=f"Look at {rows} for a placeholder or a typo.",
+        columns=tuple(columns),
+        evidence={**pair.evidence(), "pearson_without": outliers.without, "outliers": outliers.count},
+        private={"outlier_rows": list(outliers.first_rows)},
+        figures=audit.data.drawing(audit.words).pair(*pair.columns, caption, outliers.first_rows, "far out in both"),
+    )
+
+
 RULE = Rule(
     name="outlier-correlation",
     check=where_modelled(check),
-    after=("near-duplicate",),
+    after=("near-duplicate",),  # only for the order of the findings
     severity=ByPurpose("warning"),
     settings={"threshold": ByPurpose(0.8)},
     why=ByPurpose("A few rows steer every correlation, VIF and least-squares coefficient of these columns."),

@@ -27,6 +27,7 @@ class Observation:
     at_most: Severity = "error"  # weak evidence caps the severity, also one that users have set
     # Recorded before the rule resumes, unless the finding is waived. Later findings build on them.
     drops: tuple[Drop, ...] = ()
+    keeps: tuple[str, ...] = ()  # the engine opens the fix with what to drop and keep: see relations/keep.py
     undecided: tuple[str, ...] = ()  # columns that are neither safe to drop nor safe to keep
 
 

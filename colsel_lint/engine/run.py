@@ -17,6 +17,7 @@ from colsel_lint.engine.settings import Configured, configure
 from colsel_lint.errors import InputError
 from colsel_lint.figures import shareable
 from colsel_lint.plan.policy import Policy
+from colsel_lint.relations.keep import advice_text, record
 from colsel_lint.result import (
     LEFT_OUT_BY,
     TURNED_OFF_IN,
@@ -74,6 +75,7 @@ def run_rules(audit: Audit, context: Context | None = None, rules: Sequence[Rule
     """Run `rules`, by default all of them, in the order given."""
     context = context or Context()
     judgement = Judgement()
+    runs = []
     for rule in [entry.rule for entry in catalogue().values()] if rules is None else rules:
         configured = configure(rule, audit.stance, context.policies)
         if reason := _skip_reason(rule, configured, context):
@@ -84,7 +86,9 @@ def run_rules(audit: Audit, context: Context | None = None, rules: Sequence[Rule
             context.request.progress(f"{audit.path}: {rule.name}", 0, 0)
         run = _RuleRun(rule, configured, audit, context)
         judgement.outcomes.append(run.execute())
-        judgement.findings += run.findings
+        runs.append(run)
+    for run in runs:
+        judgement.findings += run.findings_with_advice()
         judgement.waived += run.waived
     return judgement
 
@@ -121,6 +125,7 @@ class _RuleRun:
         self._context = context
         self._redact = context.request.redact
         self._reading: Reading | None = None
+        self._observations: list[Observation] = []  # one for each finding
         self.findings: list[Finding] = []
         self.waived: list[Waived] = []
 
@@ -136,6 +141,14 @@ class _RuleRun:
             value, threshold = strict(self._reading.value), strict(self._reading.threshold)
             outcome = replace(outcome, quantity=self._reading.quantity, value=value, threshold=threshold)
         return replace(outcome, findings=len(self.findings), waived=len(self.waived))
+
+    def findings_with_advice(self) -> list[Finding]:
+        """What to drop and keep is worded last, when the drops of all rules are known."""
+        findings = []
+        for finding, observation in zip(self.findings, self._observations, strict=True):
+            advice = advice_text(observation.drops, observation.keeps, self._audit.drops)
+            findings.append(replace(finding, fix=f"{advice} {finding.fix}".strip()))
+        return findings
 
     def _check(self) -> RuleOutcome:
         """Run the rule. The outcome says only how it ended: "passed" if it came to its end."""
@@ -163,14 +176,15 @@ class _RuleRun:
     def _add(self, observation: Observation) -> None:
         audit, rule_name = self._audit, self._rule.name
         finding = self._finding(observation)
-        if waived := audit.waivers.apply(finding):
+        if waived := audit.waivers.apply(replace(finding, fix=finding.fix or "Nothing: it is waived.")):
             self.waived.append(replace(waived, location=self._shareable(waived.location)))
             audit.waived.append(finding)
             return
+        self._observations.append(observation)
         self.findings.append(finding)
         audit.findings.append(finding)
         for drop in observation.drops:
-            audit.drops.setdefault(drop.column, replace(drop, rule=rule_name))
+            record(audit.drops, replace(drop, rule=rule_name))
         for name in observation.undecided:
             audit.undecided.setdefault(name, Undecided(name, observation.message, rule_name))
 

@@ -1,8 +1,15 @@
-"""Which of several redundant columns to keep. Nothing here looks at the target, or the advice would be a leak."""
+"""Which of several redundant columns to keep, and the sentences that say so.
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+Nothing here looks at the target, or the advice would be a selection leak.
+
+Rules only list the columns that they would drop or keep. The engine passes each drop through `record`, and calls
+`advice_text` once all rules have run. So no finding says to keep a column that another drops, and no drop cites a
+dropped column.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 from colsel_lint.plan.roles import Roles
 from colsel_lint.result import Drop
@@ -13,28 +20,44 @@ if TYPE_CHECKING:
 
 Drops = Mapping[str, Drop]
 
+# The columns that these rules drop cannot be computed exactly from the ones that stay.
+CORRELATION_RULES = ("near-duplicate", "high-vif", "correlated-group")
+
+
+class Preference(NamedTuple):
+    """Sorts the column most worth keeping first."""
+
+    is_optional: bool  # the plan does not list it under `keep` or `force`
+    cost: float  # a column without a listed cost is free
+    is_derived: bool
+    missing: int
+
 
 def is_wanted(roles: Roles, name: str) -> bool:
     return name in roles.keep or name in roles.force
 
 
-def preference(roles: Roles, column: "Column", derived: bool = False) -> tuple[bool, float, bool, int]:
-    """Sorts the column most worth keeping first. A column without a listed cost is free."""
-    return not is_wanted(roles, column.name), roles.costs.get(column.name, 0.0), derived, column.missing
+def preference(roles: Roles, column: "Column", derived: bool = False) -> Preference:
+    return Preference(not is_wanted(roles, column.name), roles.costs.get(column.name, 0.0), derived, column.missing)
 
 
 def carriers(names: Iterable[str], drops: Drops) -> tuple[str, ...]:
     """These columns, with each dropped one replaced by the kept ones that carry its information."""
-    kept: dict[str, None] = {}
-    seen, pending = set[str](), list(names)[::-1]
-    while pending:
-        if (name := pending.pop()) not in seen:
-            seen.add(name)
-            if name in drops:
-                pending += drops[name].kept[::-1]
-            else:
-                kept[name] = None
-    return tuple(kept)
+    return tuple(name for name in _with_stand_ins(names, drops) if name not in drops)
+
+
+def record(drops: dict[str, Drop], drop: Drop) -> None:
+    """Adds a drop, unless its column is already dropped or its information would be left in no column."""
+    if drop.column in drops:
+        return
+    stand_ins = _with_stand_ins(drop.kept, drops)
+    if drop.column in stand_ins or any(name in drops and not drops[name].kept for name in stand_ins):
+        return
+    if not drop.kept:
+        # Columns for which this one stood in must stay after all.
+        for earlier in [one for one in drops.values() if drop.column in one.kept]:
+            del drops[earlier.column]
+    drops[drop.column] = drop
 
 
 def settle(drops: Drops) -> tuple[Drop, ...]:
@@ -47,16 +70,43 @@ def settle(drops: Drops) -> tuple[Drop, ...]:
     return tuple(settled)
 
 
-def thin_out(
-    links: Mapping[str, Sequence[str]], order: Callable[[str], Any], stays: Callable[[str], bool]
-) -> dict[str, str]:
-    """Among linked columns, those to drop, each with a partner that is kept. A chain keeps its hub or both ends."""
-    kept: set[str] = set()
-    dropped: dict[str, str] = {}
-    for name in sorted(links, key=lambda one: (not stays(one), order(one), -len(links[one]), one)):
-        partner = next((other for other in links[name] if other in kept), None)
-        if partner is None or stays(name):
-            kept.add(name)
-        else:
-            dropped[name] = partner
-    return dropped
+def advice_text(advised: Sequence[Drop], keeps: Sequence[str], drops: Drops) -> str:
+    """What one finding says to drop and to keep, given the `drops` of all findings.
+
+    A drop with nothing in its place, such as that of a leak, cites no column, and its rule words it.
+    """
+    redundant = [drop.column for drop in advised if drop.kept and drop.column in drops]
+    staying = [name for name in keeps if name not in drops]
+    dropped_elsewhere = [name for name in keeps if name in drops]
+    sentences = []
+    if redundant:
+        sentences.append(_drop_sentence(redundant, drops))
+    if staying:
+        sentences.append(f"Keep {listing(staying)}.")
+    if dropped_elsewhere:
+        sentences.append(f"Another finding drops {listing(dropped_elsewhere)}.")
+    return " ".join(sentences)
+
+
+def _drop_sentence(names: Sequence[str], drops: Drops) -> str:
+    chain = _with_stand_ins(names, drops)
+    kept = listing([name for name in chain if name not in drops])
+    if not kept:
+        return f"Drop {listing(names)}."
+    pronoun, possessive = ("it", "its") if len(names) == 1 else ("they", "their")
+    if any(drops[name].rule in CORRELATION_RULES for name in chain if name in drops):
+        return f"Drop {listing(names)}: most of {possessive} information is in {kept}."
+    return f"Drop {listing(names)}: {pronoun} can be computed from {kept}."
+
+
+def _with_stand_ins(names: Iterable[str], drops: Drops) -> dict[str, None]:
+    """These columns and all that stand in for them, directly or not, as an ordered set."""
+    reached: dict[str, None] = {}
+    pending = list(names)[::-1]
+    while pending:
+        name = pending.pop()
+        if name not in reached:
+            reached[name] = None
+            if name in drops:
+                pending += drops[name].kept[::-1]
+    return reached

@@ -23,7 +23,6 @@ from colsel_lint.relations.pool import NEAR_DUPLICATE, Pool
 from colsel_lint.relations.propose.column_copies import identical_labels
 from colsel_lint.relations.propose.sums import fit_sum
 from colsel_lint.relations.relation import Relation, Support, columns_of
-from colsel_lint.relations.repeats import Repeats, find_repeats
 from colsel_lint.relations.search import Found, find_relations, find_target_relations
 from colsel_lint.relations.smooth import Smooth
 from colsel_lint.relations.stored_design import StoredDesign
@@ -149,7 +148,7 @@ class Measurements:
         """Whether a relation gives one of the two from the other, among whatever else."""
         return (one, other) in self._explained_pairs or (other, one) in self._explained_pairs
 
-    # Correlations, and repeated rows.
+    # Correlations.
 
     @cached_property
     def pairs(self) -> PairSearch:
@@ -174,18 +173,6 @@ class Measurements:
         names = [name for group in groups for name in group if name in self.pool.correlated][:OVERVIEW_COLUMNS]
         caption = "Spearman correlations among the columns that are most related to others."
         return self.drawing(Words()).heatmap(names, self.pairs.sampled, caption) if names else None
-
-    def repeats(self, least: float, redundant: Collection[str]) -> Repeats | None:
-        """Among the features and the target. A row label would hide every repeat, so it does not count."""
-        names = sorted(self.usable + [name for name, unfit in self.unfit.items() if unfit.kind == "text"])
-        names += [name for name in (self.roles.target, self.roles.group, self.roles.time) if name]
-        derived = {*redundant, *(relation.left for relation in self.found.relations)}
-
-        def values(name: str) -> int:
-            return self.pool.levels(name) if name in self.pool.index else self.table.rows
-
-        independent = sorted(set(names) - derived, key=lambda name: (-values(name), name))
-        return find_repeats(self.table, names, independent, least)
 
     # Rank and VIF, on the stored values.
 

@@ -10,49 +10,81 @@ from colsel_lint.stats.association import pearson
 from colsel_lint.table.table import Table
 
 MOST_CHANGE = 0.25  # the variance of a drifting series' changes, against its own. Independent rows give 2
-MOST_FALLS = 0.03  # of its steps, in a series that only rises: totals are corrected now and then
-FEWEST_STEPS = 10
+MOST_FALLS = 0.03  # the share of steps that fall, in a series that only rises: totals are corrected now and then
+FEWEST_STEPS = 10  # fewer say nothing about a trend
+# The autocorrelation of a series' changes. A random walk has 0, and a rolling mean more. Noise around a level, which
+# is what sorting the rows by a related column leaves, has −0.5.
+LEAST_PERSISTENCE = -0.25
 
 
 class Trends:
-    """In the sample, in the order of the declared time within each group, or else in the order of the file."""
-
     def __init__(self, table: Table, roles: Roles) -> None:
-        self._table, self._sample, self._time, self._group = table, table.sample, roles.time, roles.group
+        self._table, self._time, self._group = table, roles.time, roles.group
         self._drifts: dict[str, bool] = {}
 
     def correlation_of_changes(self, one: str, other: str) -> float | None:
-        """None unless both columns drift."""
+        """In the sample. None unless both columns drift."""
         if not (self.drifts(one) and self.drifts(other)):
             return None
-        changes = self._changes(one), self._changes(other)
-        shared = ~np.isnan(changes[0] + changes[1])
-        r = pearson(changes[0][shared], changes[1][shared]).r if shared.sum() >= FEWEST_STEPS else np.nan
-        return float(np.nan_to_num(r))
+        return _correlation(self._sampled_changes(one), self._sampled_changes(other))
 
     def drifts(self, name: str) -> bool:
+        """Whether the column moves slowly over the declared time or, with none, only rises or falls in the file."""
         if name not in self._drifts:
-            changes = self._changes(name)
-            changes = changes[~np.isnan(changes)]
-            drifts = len(changes) >= FEWEST_STEPS and changes.var() < MOST_CHANGE * np.nanvar(self._levels(name))
-            if drifts and self._time is None:
-                # A file may be sorted by anything, so drifting is not enough.
-                drifts = min(np.mean(changes < 0), np.mean(changes > 0)) <= MOST_FALLS
-            self._drifts[name] = bool(drifts)
+            changes = self._sampled_changes(name)
+            is_slow = _moves_slowly(self._scaled(name, self._table.sample[name]), changes)
+            # A file may be sorted by anything, so there it is not enough to move slowly.
+            self._drifts[name] = is_slow and (self._time is not None or _is_monotone(changes))
         return self._drifts[name]
 
-    def _levels(self, name: str) -> Floats:
-        """Scaled so that no square overflows."""
-        column = self._table.columns[name]
-        return self._sample[name] / max(-column.low, column.high)
+    def correlation_of_changes_by_row(self, one: str, other: str) -> float | None:
+        """From each row of the file to the next. None unless both columns move slowly, and one as a series does."""
+        columns = [self._scaled(name, self._table.column(name)) for name in (one, other)]
+        changes = [np.diff(values) for values in columns]
+        if all(map(_moves_slowly, columns, changes)) and any(map(_are_persistent, changes)):
+            return _correlation(*changes)
+        return None
 
-    def _changes(self, name: str) -> Floats:
-        order, same_group = self._steps
-        return np.diff(self._levels(name)[order])[same_group]
+    def _scaled(self, name: str, values: Floats) -> Floats:
+        """At most 1 in size, so that no square overflows."""
+        column = self._table.columns[name]
+        return values / max(-column.low, column.high)
+
+    def _sampled_changes(self, name: str) -> Floats:
+        order, in_same_group = self._steps
+        return np.diff(self._scaled(name, self._table.sample[name])[order])[in_same_group]
 
     @cached_property
     def _steps(self) -> tuple[Indices, Mask]:
-        keys = [self._sample[name] for name in (self._time, self._group) if name]
-        order = np.lexsort([self._sample.rows, *keys])
-        groups = self._sample[self._group][order] if self._group else np.zeros(len(order))
+        """The order of the sampled rows by group, time and place in the file; and the steps that stay in a group."""
+        sample = self._table.sample
+        keys = [sample[name] for name in (self._time, self._group) if name]
+        order = np.lexsort([sample.rows, *keys])
+        groups = sample[self._group][order] if self._group else np.zeros(len(order))
         return order, np.diff(groups) == 0
+
+
+def _moves_slowly(values: Floats, changes: Floats) -> bool:
+    changes = changes[~np.isnan(changes)]
+    return len(changes) >= FEWEST_STEPS and bool(changes.var() < MOST_CHANGE * np.nanvar(values))
+
+
+def _is_monotone(changes: Floats) -> bool:
+    falls, rises = np.count_nonzero(changes < 0), np.count_nonzero(changes > 0)
+    return bool(min(falls, rises) <= MOST_FALLS * np.count_nonzero(~np.isnan(changes)))
+
+
+def _are_persistent(changes: Floats) -> bool:
+    """A monotone column shows nothing, since the rows may be sorted by it. Signs ignore jumps between groups."""
+    signs = np.sign(changes)
+    # For normal changes, the correlation is the sine of π/2 times that of their signs.
+    autocorrelation = np.sin(np.pi / 2 * _correlation(signs[:-1], signs[1:]))
+    return not _is_monotone(changes) and bool(autocorrelation > LEAST_PERSISTENCE)
+
+
+def _correlation(one: Floats, other: Floats) -> float:
+    """0 where it is undefined."""
+    shared = ~np.isnan(one + other)
+    if np.count_nonzero(shared) < FEWEST_STEPS:
+        return 0.0
+    return float(np.nan_to_num(pearson(one[shared], other[shared]).r))

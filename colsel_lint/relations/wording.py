@@ -1,8 +1,6 @@
 """Relations as sentences and as evidence."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import singledispatchmethod
 from typing import Any
 
 import numpy as np
@@ -14,34 +12,46 @@ from colsel_lint.relations.relation import Fit, Relation, Support
 from colsel_lint.relations.smooth import Smooth
 from colsel_lint.stats.arrays import Floats
 from colsel_lint.table.privacy import Labels, date_text
-from colsel_lint.words import HIDDEN, count, listing, number
+from colsel_lint.words import count, listing, number
 
 MOST_WRITTEN_TERMS = 8
 MOST_LISTED_LEVELS = 5
 FIT_WORDS = {Fit.EXACT: "exact", Fit.APPROXIMATE: "approximate"}
-TESTS = ("<", "<=", ">", ">=")
+COMPARISONS = ("<", "<=", ">", ">=")
 
 
-@dataclass(frozen=True)
 class Wording:
-    labels: Labels
+    def __init__(self, labels: Labels) -> None:
+        self.labels = labels
 
     def sentence(self, relation: Relation) -> str:
-        statement, extent = self.statement(relation), self.extent(relation.support)
-        if not isinstance(relation, Equation) or relation.fit == Fit.EXACT:
+        """The statement, and the rows on which it holds."""
+        statement, extent = self.statement(relation), self._extent(relation.support)
+        if isinstance(relation, Lookup) and relation.mixed_entries:
+            return f"{statement}, {extent}"
+        if not isinstance(relation, Equation):
             return f"{statement} {extent}"
+        if relation.fit in (Fit.ROUNDED, Fit.ALL_ROUNDED):
+            return f"{statement}, to rounding, {extent}"
+        comma = "," if relation.right.parts("table") else ""
         if relation.fit == Fit.APPROXIMATE:
-            return f"{statement} {extent}, typically within {number(relation.mean_error, 2)}"
-        return f"{statement.removesuffix(',')}, to rounding, {extent}"
+            return f"{statement}{comma} {extent}, typically within {number(relation.mean_error, 2)}"
+        return f"{statement}{comma} {extent}"
 
-    def extent(self, support: Support) -> str:
-        words, rows = self.labels.words, count(support.rows, "row")
-        if support.rows != self.labels.table.rows:
-            rows += " that have the values"
-        if not support.failing:
-            return f"on all {rows}"
-        exceptions = "" if words.redact else f" (not on {words.rows(support.first_failing, support.failing)})"
-        return f"on {support.rows - support.failing:,} of {rows}{exceptions}"
+    def statement(self, relation: Relation) -> str:
+        if isinstance(relation, Equation):
+            return self._equation(relation)
+        if isinstance(relation, Bins):
+            return self._bins(relation)
+        if isinstance(relation, Lookup):
+            return self._lookup(relation)
+        assert isinstance(relation, Smooth)
+        r2 = np.floor(relation.r2 * 1e4) / 1e4  # never 1.0000
+        sources = listing(relation.sources)
+        return f"{relation.left} can be predicted from {sources}, by no simple formula (held-out R² {r2:.4f})"
+
+    def formula(self, expression: Expr) -> str:
+        return expression.text(self.labels.value)
 
     def evidence(self, relation: Relation) -> tuple[dict[str, Any], dict[str, Any]]:
         """What anyone may see, and what `--redact` withholds."""
@@ -56,107 +66,119 @@ class Wording:
                 public |= {"typical_error": relation.mean_error, "tolerance": relation.margin}
         elif isinstance(relation, Smooth):
             public |= {"held_out_r2": relation.r2, "tolerance": relation.margin}
-        elif isinstance(relation, Bins) and relation.number.op != "days" and not self._identifies(relation.sources):
+        elif isinstance(relation, Bins) and relation.number.op != "days" and not self._cuts_identify(relation):
             public["cuts"] = list(relation.cuts)
         return public, private
 
-    def formula(self, expression: Expr) -> str:
-        return expression.text(self.labels.value)
+    def _extent(self, support: Support) -> str:
+        words, rows = self.labels.words, count(support.rows, "row")
+        if support.rows != self.labels.table.rows:
+            rows += " that have the values"
+        if not support.failing:
+            return f"on all {rows}"
+        exceptions = "" if words.redact else f" (not on {words.rows(support.first_failing, support.failing)})"
+        return f"on {support.rows - support.failing:,} of {rows}{exceptions}"
 
-    @singledispatchmethod
-    def statement(self, relation: Relation) -> str:
-        raise NotImplementedError
+    # Equations.
 
-    @statement.register
-    def _(self, equation: Equation) -> str:
+    def _equation(self, equation: Equation) -> str:
         coefficients = set(equation.coefficients)
         if equation.shape == "sum" and coefficients == {-1.0} and equation.intercept > 0:
-            return f"{_folded(sorted([equation.left, *equation.sources]))} = {in_full(equation.intercept)}"
+            return f"{_sum_text(sorted([equation.left, *equation.sources]))} = {in_full(equation.intercept)}"
         if equation.is_linear and coefficients == {1.0} and not equation.intercept:
-            return f"{equation.left} = {_folded(equation.sources)}"
+            return f"{equation.left} = {_sum_text(equation.sources)}"
         sign = "≈" if equation.fit == Fit.APPROXIMATE else "="
-        tables = "".join(map(self._table, equation.right.parts("table")))
-        return f"{equation.left} {sign} {self.formula(equation.right)}{tables}"
+        statement = f"{equation.left} {sign} {self.formula(equation.right)}"
+        if equation.counts_from_epoch and self.labels.table.columns[equation.left].kind != "date":
+            statement += " (with dates as days since 1970)"
+        return ", ".join([statement, *map(self._constants_by_level, equation.right.parts("table"))])
 
-    @statement.register
-    def _(self, smooth: Smooth) -> str:
-        r2 = np.floor(smooth.r2 * 1e4) / 1e4  # never 1.0000
-        sources = listing(smooth.sources)
-        return f"{smooth.left} can be predicted from {sources}, by no simple formula (held-out R² {r2:.4f})"
+    def _constants_by_level(self, table: Expr) -> str:
+        if not self.labels.may_show(table.args[0].name):
+            return f"with a {table.name} for each of {len(table.entries)} levels"
+        entries = [f"{entry.text()} for {self.formula(level)}" for level, entry in table.entries]
+        return f"where the {table.name} is {listing(entries, MOST_LISTED_LEVELS)}"
 
-    @statement.register
-    def _(self, bins: Bins) -> str:
+    # Bins.
+
+    def _bins(self, bins: Bins) -> str:
         subject = bins.number.text()
-        if self._identifies(bins.sources):
+        if self._cuts_identify(bins):
             return f"{bins.left} is {subject} cut into {len(bins.values)} ranges"
         cuts = [date_text(cut) if bins.number.op == "days" else in_full(cut) for cut in bins.cuts]
-        if len(cuts) == 1:
-            test = f"{subject} {'>' if bins.upper_included[0] else '≥'} {cuts[0]}"
-            return f"{bins.left} is {self.labels.value(bins.left, bins.values[1])} {_when(bins)} {test}"
-        return f"{bins.left} is {subject} cut at {listing(cuts, 8)}"
+        if len(cuts) > 1:
+            return f"{bins.left} is {subject} cut at {listing(cuts, 8)}"
+        comparison = ">" if bins.upper_included[0] else "≥"
+        return self._definition(bins, bins.values[1], f"{subject} {comparison} {cuts[0]}")
 
-    @statement.register
-    def _(self, lookup: Lookup) -> str:
+    def _cuts_identify(self, bins: Bins) -> bool:
+        """A cut through client numbers would show one of them."""
+        return any(map(self.labels.identifies, bins.sources))
+
+    def _definition(self, relation: Relation, value: float, condition: str) -> str:
+        when = "when" if relation.support.failing else "exactly when"
+        return f"{relation.left} is {self.labels.value(relation.left, value)} {when} {condition}"
+
+    # Look-ups.
+
+    def _lookup(self, lookup: Lookup) -> str:
         keys, values = lookup.entries[:-1], lookup.entries[-1]
         names = listing([key.text() for key in lookup.keys])
         if lookup.is_one_to_one:
             return self._pairing(lookup, names)
-        levels, counts = np.unique(values, return_counts=True)
-        if len(levels) == 2 and not lookup.mixed_entries:
-            for level in levels[::-1][np.argsort(counts[::-1], kind="stable")]:
-                if condition := self._condition(lookup.keys, keys[:, values == level]):
-                    return f"{lookup.left} is {self.labels.value(lookup.left, level)} {_when(lookup)} {condition}"
         if lookup.mixed_entries:
-            return (
-                f"{lookup.left} follows from {names} at all but {lookup.mixed_entries} of its {len(values):,} levels,"
-            )
-        finer = " combinations" if len(keys) > 1 else ""
-        return f"{lookup.left} follows from {names} ({len(levels):,} values from {len(values):,}{finer})"
+            return f"{lookup.left} follows from {names} at all but {lookup.mixed_entries} of its {len(values):,} levels"
+        levels, counts = np.unique(values, return_counts=True)
+        if len(levels) == 2:
+            # The level with fewer entries has the shorter condition. Of equals, "yes" or 1 reads better.
+            for level in levels if counts[0] < counts[1] else levels[::-1]:
+                if condition := self._condition(lookup.keys, keys[:, values == level]):
+                    return self._definition(lookup, level, condition)
+        combinations = " combinations" if len(keys) > 1 else ""
+        return f"{lookup.left} follows from {names} ({len(levels):,} values from {len(values):,}{combinations})"
 
-    def _identifies(self, names: Sequence[str]) -> bool:
-        """A cut through client numbers is one of them."""
-        return any(map(self.labels.identifies, names))
-
-    def _table(self, table: Expr) -> str:
-        if not self.labels.may_show(table.args[0].name):
-            return f", with a {table.name} for each of {len(table.entries)} levels,"
-        entries = [f"{entry.text()} for {self.formula(level)}" for level, entry in table.entries]
-        return f", where the {table.name} is {listing(entries, MOST_LISTED_LEVELS)},"
-
-    def _pairing(self, lookup: Lookup, key: str) -> str:
-        ours, theirs = (self.labels.table.columns[name].levels for name in (lookup.left, lookup.sources[0]))
-        if ours and theirs and all(ours[int(b)] == theirs[int(a)] for a, b in lookup.entries.T):
-            return f"{lookup.left} = {key}"
-        pairs = [
-            f"{self.labels.value(lookup.left, b)} for {self._key(lookup.keys[0], a)}" for a, b in lookup.entries.T[:2]
+    def _pairing(self, lookup: Lookup, key_name: str) -> str:
+        left, key = self.labels.table.columns[lookup.left], self.labels.table.columns[lookup.sources[0]]
+        pairs = lookup.entries.T
+        if left.levels and key.levels and all(left.levels[int(value)] == key.levels[int(at)] for at, value in pairs):
+            return f"{left.name} = {key_name}"
+        # Numbers that lie far apart are a measurement that is taken once for each level, and no labels.
+        if not left.levels and not (left.whole and left.high - left.low < 2 * len(pairs)):
+            return f"{left.name} has its own value for each of the {len(pairs):,} values of {key_name}"
+        statement = f"{left.name} is {key_name} under other labels"
+        if not (self.labels.may_show(left.name) and self._may_show(lookup.keys[0])):
+            return statement
+        examples = [
+            f"{self.labels.value(left.name, value)} for {self._key(lookup.keys[0], at)}" for at, value in pairs[:2]
         ]
-        if lookup.entries.shape[1] > len(pairs):
-            pairs.append("…")
-        shown = "" if HIDDEN in "".join(pairs) else f" ({', '.join(pairs)})"
-        return f"{lookup.left} is {key} under other labels{shown}"
+        if len(pairs) > len(examples):
+            examples.append("…")
+        return f"{statement} ({', '.join(examples)})"
 
-    def _condition(self, keys: tuple[Expr, ...], chosen: Floats) -> str | None:
-        """Words for a few combinations of the keys, if they are all the combinations of some values of each."""
-        each = [np.unique(values) for values in chosen]
-        if np.prod([len(values) for values in each]) != chosen.shape[1] or max(map(len, each)) > MOST_LISTED_LEVELS:
+    def _condition(self, keys: tuple[Expr, ...], combinations: Floats) -> str | None:
+        """Words for some combinations of the keys, if they are all the combinations of a few values of each."""
+        values_of_each = [np.unique(values) for values in combinations]
+        sizes = [len(values) for values in values_of_each]
+        if np.prod(sizes) != combinations.shape[1] or max(sizes) > MOST_LISTED_LEVELS:
             return None
-        tests = []
-        for key, values in zip(keys, each, strict=True):
-            if key.op in TESTS:
-                tests.append(key.text() if values.tolist() == [1] else HIDDEN)
+        conditions = []
+        for key, values in zip(keys, values_of_each, strict=True):
+            if key.op in COMPARISONS and values.tolist() == [1]:
+                conditions.append(key.text())
+            elif key.op not in COMPARISONS and self._may_show(key):
+                conditions.append(f"{key.text()} is {listing([self._key(key, value) for value in values], last='or')}")
             else:
-                tests.append(f"{key.text()} is {listing([self._key(key, value) for value in values], last='or')}")
-        return None if HIDDEN in "".join(tests) else " and ".join(tests)
+                return None
+        return " and ".join(conditions)
+
+    def _may_show(self, key: Expr) -> bool:
+        return not key.is_column or self.labels.may_show(key.columns[0])
 
     def _key(self, key: Expr, value: float) -> str:
-        return in_full(value) if key.args and key.op != "days" else self.labels.value(key.columns[0], value)
+        return self.labels.value(key.columns[0], value) if key.is_column else in_full(value)
 
 
-def _when(relation: Relation) -> str:
-    return "when" if relation.support.failing else "exactly when"
-
-
-def _folded(names: Sequence[str]) -> str:
+def _sum_text(names: Sequence[str]) -> str:
     if len(names) > MOST_WRITTEN_TERMS:
         return f"{' + '.join(names[:3])} + … + {names[-1]} ({len(names)} columns)"
     return " + ".join(names)

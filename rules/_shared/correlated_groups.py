@@ -2,67 +2,71 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.relations.keep import carriers, thin_out
+from colsel_lint.relations.keep import carriers
 from colsel_lint.result import Drop
 from colsel_lint.stats.graphs import connected
 
-from .drop_advice import LEAST_COVER, dispensable, may_stand_in, relied_on
+from .drop_advice import covers, dispensable, may_stand_in, relied_on
 
 if TYPE_CHECKING:
     from colsel_lint.relations.pairs import Pair
 
-NUMBER = re.compile(r"\d+")
+COMPARED_DECIMALS = 9  # correlations that differ only by float error are sorted by name
 
 
-def grouped(pairs: Sequence[Pair], blocks: Sequence[Sequence[str]] = ()) -> list[tuple[tuple[str, ...], list[Pair]]]:
-    """Each group of linked columns with its pairs, closest first. Groups within one of the `blocks` are one."""
-    linked = {name for pair in pairs for name in pair.columns}
-    joined = [[name for name in block if name in linked] for block in blocks]
-    groups: dict[tuple[str, ...], list[Pair]] = {
-        columns: [] for columns in connected([*(pair.columns for pair in pairs), *joined])
-    }
-    members = {name: links for columns, links in groups.items() for name in columns}
-    for pair in sorted(pairs, key=lambda pair: (-round(pair.size, 9), pair.columns)):
-        members[pair.columns[0]].append(pair)
-    return list(groups.items())
+class PairGroup(NamedTuple):
+    columns: tuple[str, ...]
+    pairs: list[Pair]  # the closest first
 
 
-def numbered_series(audit: Audit) -> list[tuple[str, ...]]:
-    """Correlated columns whose names differ only in their numbers: one measure by year, lag or wavelength.
+def group_pairs(pairs: Sequence[Pair], blocks: Sequence[Sequence[str]] = ()) -> list[PairGroup]:
+    """Pairs that share a column are one group, and so are those with columns in one of the `blocks`."""
+    paired = {name for pair in pairs for name in pair.columns}
+    links: list[Sequence[str]] = [pair.columns for pair in pairs]
+    links += [[name for name in block if name in paired] for block in blocks]
+    groups = [PairGroup(columns, []) for columns in connected(links)]
+    group_of = {name: group for group in groups for name in group.columns}
+    for pair in sorted(pairs, key=lambda pair: (-round(pair.size, COMPARED_DECIMALS), pair.columns)):
+        group_of[pair.columns[0]].pairs.append(pair)
+    return groups
 
-    Names alone are no evidence, since x1 to x50 may be anything.
-    """
-    correlated = audit.data.pool.correlated
-    stems = {name: NUMBER.sub("0", name) for name in correlated}
-    return connected(
-        (name, other) for name, others in correlated.items() for other in others if stems[name] == stems[other]
-    )
+
+def drop_partners(audit: Audit, pairs: Sequence[Pair], staying: Collection[str]) -> list[Drop]:
+    """Goes from the column most worth keeping to the least, and drops each that is paired with one already kept."""
+    partners = _possible_stand_ins(audit, pairs)
+    needed = relied_on(audit)
+
+    def order(name: str) -> tuple[object, ...]:
+        return name not in staying, dispensable(audit, name, derived=name not in needed), -len(partners[name]), name
+
+    kept: set[str] = set()
+    drops = []
+    for name in sorted(partners, key=order):
+        partner = next((other for other in partners[name] if other in kept), None)
+        if partner is None or name in staying:
+            kept.add(name)
+        else:
+            drops.append(Drop(name, (partner,), f"{partners[name][partner].words()} with {partner}"))
+    return sorted(drops, key=lambda drop: drop.column)
 
 
-def thinned(audit: Audit, pairs: Sequence[Pair], staying: Collection[str]) -> list[Drop]:
-    """Drops that each cite a kept partner. A column that stands in for a dropped one is kept first."""
-    table, needed = audit.data.decoded, relied_on(audit)
-    # Columns that together give a dropped one, such as their small difference, must both stay.
-    jointly = [set(carriers(drop.kept, audit.drops)) for drop in audit.drops.values() if len(drop.kept) > 1]
-    links: dict[str, list[str]] = defaultdict(list)
-    closest: dict[tuple[str, str], Pair] = {}
+def _possible_stand_ins(audit: Audit, pairs: Sequence[Pair]) -> dict[str, dict[str, Pair]]:
+    """For each column, the partners that could replace it, closest first."""
+    # Two columns that together give a dropped one, such as their small difference, must both stay.
+    needed_together = [set(carriers(drop.kept, audit.drops)) for drop in audit.drops.values() if len(drop.kept) > 1]
+    partners: dict[str, dict[str, Pair]] = defaultdict(dict)
     for pair in pairs:
         if any(name in audit.drops or not may_stand_in(audit, name) for name in pair.columns):
             continue
-        if needed.issuperset(pair.columns) and any(together.issuperset(pair.columns) for together in jointly):
+        if any(together.issuperset(pair.columns) for together in needed_together):
             continue
         for name, other in (pair.columns, pair.columns[::-1]):
-            partners = links[name]
-            if pair.share * table.rows >= LEAST_COVER * (table.rows - table.columns[name].missing):
-                partners.append(other)
-                closest[name, other] = pair
-    dropped = thin_out(links, lambda name: dispensable(audit, name, name not in needed), staying.__contains__)
-    return [
-        Drop(name, (other,), f"{closest[name, other].words()} with {other}") for name, other in sorted(dropped.items())
-    ]
+            own = partners[name]
+            if covers(audit, pair.share * audit.data.table.rows, name):
+                own[other] = pair
+    return partners

@@ -34,7 +34,8 @@ def on_sample(model: Model, seen: Observation) -> Observation:
     if not model.is_sample:
         return seen
     message = f"{seen.message} (in a sample of {model.design.rows:,} rows)"
-    return replace(seen, message=message, drops=(), at_most="warning")
+    fix = seen.fix or "Check it on all rows before dropping anything."
+    return replace(seen, message=message, fix=fix, drops=(), at_most="warning")
 
 
 def can_go(model: Model, column: str) -> bool:
@@ -104,5 +105,7 @@ def _with_safe_drops(model: Model, seen: Observation) -> Observation:
     if not needed:
         return seen
     others = listing([name for name in seen.columns if name not in needed], last="or")
-    fix = f"Keep {listing(needed)}, which other terms are made from."
-    return replace(seen, drops=(), fix=f"{fix} Leave {others} out of the model." if others else fix)
+    fix = f"Other terms are made from {listing(needed)}."
+    if others:
+        fix += f" Leave {others} out of the model."
+    return replace(seen, drops=(), keeps=tuple(needed), fix=fix)

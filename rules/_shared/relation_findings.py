@@ -1,4 +1,4 @@
-"""What the rules on redundancy share: relations as findings, each said once."""
+"""What the rules on redundancy share: relations as findings, with one finding for each cause."""
 
 from __future__ import annotations
 
@@ -8,19 +8,12 @@ from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Inapplicable, Observation
+from colsel_lint.relations.keep import carriers
 from colsel_lint.result import WEIGHT, Drop, Finding, Severity
 from colsel_lint.stats.graphs import connected
 from colsel_lint.words import count, listing
 
-from .drop_advice import (
-    LEAST_COVER,
-    advise,
-    computed_words,
-    goes_anyway,
-    kept_words,
-    model_kind,
-    model_rebuilds,
-)
+from .drop_advice import advise, covers, is_dropped_outright, may_drop_correlated, model_kind, model_rebuilds
 
 if TYPE_CHECKING:
     from colsel_lint.relations.measurements import Measurements
@@ -33,9 +26,11 @@ REDUNDANCY_RULES = (
     "nonlinear-redundancy",
     "near-duplicate",
 )
-MOST_STATED = 3  # relations in one message
-MOST_DOUBTFUL = 5
+# These limits keep the output short enough to read.
+MOST_STATED = 3  # relations that one message states in full
 MOST_APART = 10  # relations that share columns and still get a finding each
+MOST_DOUBTFUL = 5  # chance matches that get a note each
+MOST_LISTED = 50  # entries of a list in the evidence
 
 
 def comparable(audit: Audit) -> Measurements:
@@ -45,118 +40,169 @@ def comparable(audit: Audit) -> Measurements:
     return audit.data
 
 
-def observe(audit: Audit, relations: Sequence[Relation], drops: Sequence[Drop], fix: str) -> Observation:
+# Relations as findings.
+
+
+def observe(audit: Audit, relations: Sequence[Relation], drops: Sequence[Drop] = (), fix: str = "") -> Observation:
     """One finding for relations with one cause. The first gives the evidence and the plot."""
-    data, first = audit.data, relations[0]
-    wording = data.wording(audit.words)
+    first, *others = relations
+    wording = audit.data.wording(audit.words)
     sentences = [wording.sentence(relation) for relation in relations[:MOST_STATED]]
-    if rest := [relation.left for relation in relations[MOST_STATED:]]:
-        sentences.append(f"likewise {listing(rest)}")
+    if unstated := relations[MOST_STATED:]:
+        sentences.append(f"likewise {listing([relation.left for relation in unstated])}")
     evidence, private = wording.evidence(first)
-    if len(relations) > 1:
-        evidence["others"] = [{"column": one.left, **wording.evidence(one)[0]} for one in relations[1:]]
+    if others:
+        evidence["others"] = [{"column": one.left, **wording.evidence(one)[0]} for one in others]
     return Observation(
         message="; ".join(sentences),
         fix=fix,
-        columns=tuple(dict.fromkeys(name for one in relations for name in (one.left, *one.sources))),
+        columns=_columns_in(relations),
         evidence=evidence,
         private=private,
-        figures=data.drawing(audit.words).relation(first),
+        figures=audit.data.drawing(audit.words).relation(first),
         drops=tuple(drops),
     )
 
 
-def families(relations: Sequence[Relation], most_apart: int = MOST_APART) -> list[list[Relation]]:
-    """Each relation alone, except that many which share columns, such as a set of rolling means, go together."""
-    groups = connected((one.left, *one.sources) for one in relations)
-    places = {name: place for place, group in enumerate(groups) for name in group}
-    members: list[list[Relation]] = [[] for _ in groups]
-    for relation in relations:
-        members[places[relation.left]].append(relation)
-    return [part for group in members for part in ([group] if len(group) > most_apart else ([one] for one in group))]
+def observe_redundancy(
+    audit: Audit, relations: Sequence[Relation], drops: Sequence[Drop], without_drop: str
+) -> Observation:
+    """A finding with its drops, or else with the reason why there are none. `without_drop` is the default fix."""
+    seen = observe(audit, relations, drops)
+    if drops:
+        return seen
+    if ends_with_other_drops(audit, relations):
+        return as_ended(seen, [name for name in seen.columns if is_dropped_outright(audit, name)])
+    if undecided := [name for name in seen.columns if name in audit.undecided]:
+        return replace(seen, fix=f"Decide first whether {listing(undecided)} may be used.")
+    if needed := [relation for relation in relations if not model_rebuilds(audit, relation)]:
+        lefts = tuple(relation.left for relation in needed)
+        fix = f"The declared model cannot form {lefts[0]} from {listing(needed[0].sources)} by itself."
+        return replace(seen, keeps=lefts, fix=fix)
+    return replace(seen, fix=without_drop)
 
 
-def observe_redundancy(audit: Audit, relations: Sequence[Relation], drops: Sequence[Drop], fix: str) -> Observation:
-    """The same, but only a note if each relation ends with a column that goes anyway."""
-    seen = observe(audit, relations, drops, fix)
-    if all(any(goes_anyway(audit, name) for name in (one.left, *one.sources)) for one in relations):
-        return replace(seen, fix=kept_words(audit, relations[0], fix), at_most="note")
-    return seen
+def ends_with_other_drops(audit: Audit, relations: Sequence[Relation]) -> bool:
+    """Whether each relation has a column that is dropped anyway, such as a leak."""
+    return all(any(is_dropped_outright(audit, name) for name in _columns_in([one])) for one in relations)
 
 
-def derived_term(audit: Audit, relations: Sequence[Relation]) -> Observation:
-    """Columns that are no straight line of their sources. A model that cannot form them has every right to them."""
+def as_ended(seen: Observation, dropped: Sequence[str]) -> Observation:
+    """A finding that needs no action of its own is a note."""
+    return replace(seen, fix=f"Dropping {listing(dropped)}, as another finding advises, ends this too.", at_most="note")
+
+
+def observe_derived_term(audit: Audit, relations: Sequence[Relation]) -> Observation:
+    """Columns that are nonlinear functions of others. They are no fault if the declared model needs them."""
     first = relations[0]
     drops = [drop for relation in relations for drop in advise(audit, relation)]
-    if drops:
-        fix = computed_words(audit, drops)
-        if model_kind(audit) is None:
-            fix += " Keep such a term if a linear model needs it."
-        return observe(audit, relations, drops, fix)
-    seen = observe_redundancy(
-        audit, relations, (), kept_words(audit, first, f"{first.left} adds no information to its sources.")
-    )
-    if model_rebuilds(audit, first) or seen.at_most == "note":
+    seen = observe_redundancy(audit, relations, drops, f"{first.left} adds no information to its sources.")
+    if drops and model_kind(audit) is None:
+        return replace(seen, fix="If a linear model needs such a term, declare the model.")
+    if drops or model_rebuilds(audit, first) or seen.at_most == "note":
         return seen
     if model_kind(audit, first) == "linear" and audit.data.centring_helps(first):
         fix = f"{seen.fix} Centre {listing(first.sources)} before computing it: that removes the inflation."
         return replace(seen, fix=fix, at_most="warning")
-    return replace(seen, at_most="warning" if audit.purpose == "interpret" and len(first.sources) > 1 else "note")
+    disturbs_coefficients = audit.purpose == "interpret" and len(first.sources) > 1
+    return replace(seen, at_most="warning" if disturbs_coefficients else "note")
 
 
-def is_partial_copy(audit: Audit, copy: Relation) -> bool:
-    """Whether one of the two columns is missing on most of the other's rows."""
-    table = audit.data.decoded
-    fullest = table.rows - min(table.columns[name].missing for name in (copy.left, *copy.sources))
-    return copy.support.rows < LEAST_COVER * fullest
+def holds_on_few_rows(audit: Audit, relation: Relation) -> bool:
+    """Whether one of its columns is missing on most of the rows of another."""
+    return not covers(audit, relation.support.rows, relation.left, *relation.sources)
 
 
-def as_partial_copy(audit: Audit, copy: Relation) -> Observation:
-    emptier = max((copy.left, *copy.sources), key=lambda name: audit.data.decoded.columns[name].missing)
+def observe_partial_copy(audit: Audit, copy: Relation) -> Observation:
+    emptier = max(_columns_in([copy]), key=lambda name: audit.data.decoded.columns[name].missing)
     fix = f"{emptier} adds only whether it is filled in. If that matters, replace it by a flag; if not, drop it."
-    return replace(observe(audit, [copy], (), fix), at_most="note")
-
-
-def said(audit: Audit, rules: Collection[str] = REDUNDANCY_RULES) -> list[Finding]:
-    """The findings of these rules so far. A waived one counts, so that it does not come back under another rule."""
-    return [finding for finding in (*audit.findings, *audit.waived) if finding.rule in rules]
-
-
-def already_said(audit: Audit, columns: Collection[str], rules: Collection[str] = REDUNDANCY_RULES) -> bool:
-    """Whether a more specific finding names all of these columns."""
-    return any(set(columns) <= set(finding.columns) for finding in said(audit, rules))
-
-
-def accounted_for(audit: Audit) -> set[str]:
-    """The columns that are dropped, and those that stay although a finding has said what they follow from."""
-    data, accounted = audit.data, set(audit.drops)
-    for relation in (*data.found.relations, *data.found.doubtful):
-        columns = (relation.left, *relation.sources)
-        if relation.shape != "curve" and accounted.isdisjoint(relation.sources) and already_said(audit, columns):
-            accounted.add(relation.left)
-    for finding in said(audit, ("near-duplicate", "outlier-correlation")):
-        # Of correlated columns that all stay, one speaks for the rest.
-        if "pearson" in finding.evidence and accounted.isdisjoint(finding.columns):
-            accounted.update(finding.columns[1:])
-    return accounted
-
-
-def at_most(seen: Observation, severity: Severity) -> Observation:
-    return replace(seen, at_most=min(seen.at_most, severity, key=WEIGHT.__getitem__))
+    return replace(observe(audit, [copy], fix=fix), at_most="note")
 
 
 def as_doubtful(observations: Sequence[Observation]) -> Iterator[Observation]:
     """Patterns that chance could produce are notes, and many of them are one note."""
-    doubt = "Chance could produce this among so few informative rows."
     if len(observations) <= MOST_DOUBTFUL:
-        for one in observations:
-            yield replace(one, fix=f"{doubt} Check it on more rows before dropping anything.", drops=(), at_most="note")
+        fix = "Chance could produce this among so few informative rows. Check it on more rows before dropping anything."
+        for seen in observations:
+            yield replace(seen, fix=fix, drops=(), keeps=(), at_most="note")
         return
     yield Observation(
         message=f"{count(len(observations), 'match', 'matches')} on too few informative rows to tell from chance, "
         f"such as: {observations[0].message}",
         fix="Nothing, unless you know that one of these columns was computed from another.",
         key="doubtful",
-        evidence={"matches": [list(one.columns) for one in observations[:50]]},
+        evidence={"matches": [list(seen.columns) for seen in observations[:MOST_LISTED]]},
         at_most="note",
     )
+
+
+def at_most(seen: Observation, severity: Severity) -> Observation:
+    return replace(seen, at_most=min(seen.at_most, severity, key=WEIGHT.__getitem__))
+
+
+def _columns_in(relations: Sequence[Relation]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for relation in relations for name in (relation.left, *relation.sources)))
+
+
+# One finding for each cause.
+
+
+def linked(relations: Sequence[Relation]) -> list[list[Relation]]:
+    """The relations in groups that share columns."""
+    groups = connected(_columns_in([relation]) for relation in relations)
+    place_of = {name: place for place, group in enumerate(groups) for name in group}
+    members: list[list[Relation]] = [[] for _ in groups]
+    for relation in relations:
+        members[place_of[relation.left]].append(relation)
+    return members
+
+
+def families(relations: Sequence[Relation]) -> Iterator[list[Relation]]:
+    """Each relation alone, except that many which share columns, such as a set of rolling means, go together."""
+    for group in linked(relations):
+        if len(group) > MOST_APART:
+            yield group
+        else:
+            yield from ([relation] for relation in group)
+
+
+def findings_of(audit: Audit, rules: Collection[str]) -> list[Finding]:
+    """The findings of these rules so far. A waived one counts, so that it does not come back under another rule."""
+    return [finding for finding in (*audit.findings, *audit.waived) if finding.rule in rules]
+
+
+def already_said(audit: Audit, columns: Collection[str], rules: Collection[str] = REDUNDANCY_RULES) -> bool:
+    """Whether a more specific finding names all of these columns."""
+    return any(set(columns).issubset(finding.columns) for finding in findings_of(audit, rules))
+
+
+def accounted_for(audit: Audit) -> set[str]:
+    """The columns whose redundancy an earlier finding explains, whether or not it drops them."""
+    found = audit.data.found
+    accounted = set(audit.drops)
+    for relation in (*found.relations, *found.doubtful):
+        if _explains_left_side(audit, relation):
+            accounted.add(relation.left)
+    for finding in findings_of(audit, ("near-duplicate", "outlier-correlation")):
+        for chain in _correlated_chains(finding):
+            staying = [name for name in chain if name not in accounted]
+            # Where later rules may drop columns too, they must see what the drops so far have left of a chain.
+            if len(staying) == len(chain) or not may_drop_correlated(audit):
+                accounted.update(staying[1:])
+    return accounted
+
+
+def _explains_left_side(audit: Audit, relation: Relation) -> bool:
+    if relation.shape == "curve":  # it is judged together with its source, as one term
+        return False
+    if any(is_dropped_outright(audit, name) for name in relation.sources):
+        return False
+    replaces_source = relation.left in carriers(relation.sources, audit.drops)
+    return not replaces_source and already_said(audit, _columns_in([relation]))
+
+
+def _correlated_chains(finding: Finding) -> list[tuple[str, ...]]:
+    """The sets of columns that a finding's correlations link. A finding on an equation has none."""
+    if "pearson" not in finding.evidence:
+        return []
+    return [tuple(chain) for chain in finding.evidence.get("groups", [finding.columns])]

@@ -148,17 +148,20 @@ def _one_cause(
         message += f". It also inflates {_with_values(cause.relieved, 4)}"
     together = listing([term.name for term in (*own, *partners)])
     fix = f"The coefficients of {together} cannot be interpreted separately. Test them together."
+    keeps: tuple[str, ...] = ()
     if is_due_to_origin:
         fix = "Add an intercept, unless the model must pass through zero or its columns are the shares of a mixture."
     elif audit.purpose != "interpret":
         fix = f"The coefficients of {together} are unstable. A penalty such as ridge steadies the fit."
     elif reads_effects(audit) or any(term.df > len(term.places) for term in partners):
-        fix = "Keep them all: without an adjuster the effect may be confounded. Report the wide interval."
+        fix = "Without an adjuster the effect may be confounded. Report the wide interval."
+        keeps = columns_of([*own, *partners])
     shown = [vif, *cause.relieved[: MOST_DRAWN - 1]]
     named = [*own, *partners, *inflation.members([one.name for one in shown])]
     return Observation(
         message=message,
         fix=fix,
+        keeps=keeps,
         columns=columns_of(named),
         key="" if own[0].column else vif.name,
         size=vif.value,

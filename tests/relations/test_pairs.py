@@ -1,13 +1,10 @@
 """Correlations against SciPy, and the guards on them."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
 from relation_samples import found, only
 from scipy import stats
-from sklearn.datasets import load_breast_cancer
 
 import colsel_lint
 
@@ -104,27 +101,3 @@ def test_neighbouring_years_are_one_error_that_keeps_a_column_of_each_pair(rng, 
 @pytest.mark.parametrize(("names", "link"), [([f"x{place}" for place in range(6)], 0.5), ("abcdef", 0.85)])
 def test_pairs_stay_apart_unless_both_names_and_values_make_a_series(rng, names, link):
     assert len(found(three_pairs(rng, names, link), only=["near-duplicate"])) == 3
-
-
-def test_no_fix_says_to_keep_a_column_that_is_dropped(tmp_path):
-    frame = load_breast_cancer(as_frame=True).frame.filter(regex="(mean|worst) (radius|area|perimeter)|target")
-    frame.rename(columns=lambda name: name.replace(" ", "_")).to_csv(tmp_path / "cells.csv", index=False)
-    plan = tmp_path / "colsel.toml"
-    plan.write_text('data = "cells.csv"\ntarget = "target"\npurpose = "interpret"\n[model]\nmethod = "logistic"\n')
-    result = colsel_lint.check(plan, only=["near-duplicate"])
-    dropped = {drop.column for drop in result.tables[0].drops}
-    assert dropped and len(result.findings) > 1
-    for finding in result.findings:
-        for words in re.findall(r"Keep ([^:.]*)", finding.fix):
-            assert dropped.isdisjoint(
-                finding.columns if words.startswith(("them", "both")) else re.findall(r"\w+", words)
-            )
-
-
-def test_an_attribute_that_goes_as_a_near_duplicate_is_not_said_to_stay(rng):
-    firms = pd.DataFrame({"firm": [f"f{place}" for place in range(60)], "a": rng.normal(size=60)})
-    firms["b"] = firms.a + rng.normal(0, 0.12, 60)
-    frame = pd.concat([firms] * 15, ignore_index=True).assign(x=rng.normal(size=900))
-    fixes = {one.rule: one.fix for one in found(frame)}
-    assert fixes["near-duplicate"] == "Drop b."
-    assert fixes["nested-category"].startswith("This is no reason to drop a and b")

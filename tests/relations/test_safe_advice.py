@@ -86,7 +86,7 @@ def test_the_advised_drops_do_not_lower_the_declared_models_score(planned, seed)
 
 def test_measurements_that_change_once_a_year_are_no_labels(rng):
     yearly = pd.DataFrame(rng.normal(3, 1, (11, 3)).round(2), columns=["rate", "growth", "index"])
-    result = colsel_lint.check(yearly.iloc[rng.integers(11, size=500)], purpose="interpret")
+    result = colsel_lint.check(yearly.iloc[rng.integers(11, size=500)], purpose="interpret", skip=["duplicate-rows"])
     assert not result.findings
 
 
@@ -164,7 +164,7 @@ def test_series_whose_changes_agree_too_are_near_duplicates(rng):
 def test_two_dates_a_few_days_apart_get_their_difference(rng):
     ordered = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(900, size=500), "D")
     frame = pd.DataFrame({"ordered": ordered, "sent": ordered + pd.to_timedelta(rng.integers(1, 9, 500), "D")})
-    finding = only(frame)
+    finding = only(frame, skip=["duplicate-rows"])
     assert finding.severity == "warning" and "difference" in finding.fix and not dropped(colsel_lint.check(frame))
 
 

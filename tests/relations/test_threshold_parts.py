@@ -10,7 +10,6 @@ from colsel_lint.collinearity.design import Design
 from colsel_lint.relations.equation import scaled
 from colsel_lint.relations.expression import Expr, constant
 from colsel_lint.relations.relation import Support
-from colsel_lint.relations.repeats import find_repeats
 from colsel_lint.relations.unfit import find_unfit
 from colsel_lint.table.open import open_table
 
@@ -45,27 +44,6 @@ def test_when_two_factors_nearly_share_a_level(rows, shared, apart, is_found):
     assert bool(find_nearly_shared(Design(open_table(frame, shown="t"), ["a", "b"]), ["a", "b"])) == is_found
 
 
-def are_repeats_by_chance(values):
-    names = list("abcd")
-    return find_repeats(open_table(pd.DataFrame(values, columns=names), shown="t"), names, names, 1).by_chance
-
-
-@pytest.mark.parametrize(("copied", "by_chance"), [(2, True), (4, False)])
-def test_repeated_rows_must_be_many_times_what_chance_gives(copied, by_chance):
-    steps = np.arange(200)
-    values = np.column_stack([steps % levels for levels in (15, 17, 19, 22)])  # chance would repeat about 0.14 rows
-    assert are_repeats_by_chance(np.vstack([values, values[:copied]])) == by_chance
-
-
-@pytest.mark.parametrize(("nearly", "by_chance"), [(6, False), (16, True)])
-def test_repeated_rows_are_chance_where_many_more_differ_in_one_column(nearly, by_chance):
-    values = np.random.default_rng(0).integers(100, size=(300, 4))
-    assert (
-        are_repeats_by_chance(np.vstack([values, values[:20], values[20 : 20 + nearly] + np.array([0, 0, 0, 1])]))
-        == by_chance
-    )
-
-
 @pytest.mark.parametrize(("first", "is_identifier"), [(7, True), (14, False)])
 def test_serial_numbers_with_some_left_out_must_start_near_one(first, is_identifier):
     frame = pd.DataFrame({"v": first + 6 * np.random.default_rng(0).permutation(200)})
@@ -84,7 +62,7 @@ def test_an_approximate_formula_allows_four_times_its_usual_error():
     assert only(frame).evidence["tolerance"] == pytest.approx(4 * np.quantile(np.abs(errors), 0.9), rel=0.2)
 
 
-@pytest.mark.parametrize(("exceptions", "is_found"), [(16, True), (28, False)])
+@pytest.mark.parametrize(("exceptions", "is_found"), [(24, True), (40, False)])
 def test_very_few_exceptions_are_typos_even_within_one_level(exceptions, is_found):
     fine = np.arange(4_000) % 40
     coarse = np.where((fine == 0) & (np.arange(4_000) < 40 * exceptions), 1, fine % 4)

@@ -1,0 +1,116 @@
+"""Two columns are nearly the same.
+
+It fires on a Pearson or Spearman correlation beyond the threshold, on a copy that fails on a few rows, and on a
+monotone curve, whose equation it states. Correlation that comes from shared zeros or a few far rows does not count. A
+chain of such columns is one finding, and so is a numbered series such as `sales_2019` to `sales_2024`. Where one column
+would stand in for more than ten, as in a spectrum, the advice is to combine them.
+
+It is an error, except in these cases, where no drop is advised:
+
+- A warning if the columns are dates, or [share a trend](methods.md#trends) while their changes differ.
+- A note if one is a curve of the other that the declared model needs, if one is mostly empty, if another finding's
+  drop ends the correlation, or if a step of the plan removes or combines such columns.
+
+## Fails
+
+```python frame
+frame = pd.DataFrame({"temp": rng.normal(15, 8, 300), "wind": rng.gamma(2, 3, 300)})
+frame["feels_like"] = frame.temp + rng.normal(0, 0.8, 300)
+```
+
+## Passes
+
+```python frame
+frame = pd.DataFrame({"temp": rng.normal(15, 8, 300), "wind": rng.gamma(2, 3, 300)})
+frame["feels_like"] = frame.temp + rng.normal(0, 4, 300)
+```
+
+## Fix
+
+Keep one. If their small difference matters, keep one of them and the difference. For series with a trend, use their
+changes from one time to the next.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
+
+from .._shared.drop_advice import advise
+from .._shared.model_terms import where_modelled
+from .._shared.relation_findings import (
+    at_most,
+    comparable,
+    families,
+    holds_on_few_rows,
+    linked,
+    observe_derived_term,
+    observe_partial_copy,
+    observe_redundancy,
+)
+from .correlated_pairs import USE_DIFFERENCE, observe_pairs
+
+if TYPE_CHECKING:
+    from colsel_lint.relations.relation import Relation
+
+REMOVING_STEPS = ("pca", "drop_redundant", "mrmr")
+
+
+def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
+    steps = audit.procedure.steps if audit.procedure else ()
+    removing = [step.name for step in steps if step.method in REMOVING_STEPS]
+    for item in _observations(audit, settings["threshold"]):
+        if removing and isinstance(item, Observation):
+            fix = f"Nothing: the plan's step {removing[0]} removes or combines such columns."
+            yield replace(item, fix=fix, drops=(), keeps=(), at_most="note")
+        else:
+            yield item
+
+
+def _observations(audit: Audit, threshold: float) -> Iterator[Observation | Reading]:
+    data = comparable(audit)
+    for copies in linked(data.relations("near copy")):
+        yield _observe_near_copies(audit, copies, threshold)
+    for curves in families(data.relations("monotone")):
+        yield observe_derived_term(audit, curves)
+    yield from observe_pairs(audit, threshold)
+
+
+def _observe_near_copies(audit: Audit, copies: Sequence[Relation], threshold: float) -> Observation:
+    """Copies that fail on a few rows."""
+    first = copies[0]
+    if holds_on_few_rows(audit, first):
+        return observe_partial_copy(audit, first)
+    if audit.data.pool.is_date(first.left):
+        return at_most(observe_redundancy(audit, copies, (), USE_DIFFERENCE), "warning")
+    reversible = len(copies) == 1 and first.is_linear
+    drops = [drop for copy in copies for drop in advise(audit, copy, reversible)]
+    seen = observe_redundancy(audit, copies, drops, "The model needs only one of them.")
+    seen = replace(seen, fix=f"{seen.fix} Look at the rows that differ first.".strip())
+    return seen if _closeness(audit, first) >= threshold else at_most(seen, "warning")
+
+
+def _closeness(audit: Audit, copy: Relation) -> float:
+    """The share of informative rows on which the copy holds or, for two numbers, their correlation if that is more."""
+    share = 1 - copy.support.failing / copy.support.informative
+    if not copy.is_linear:
+        return share
+    return max(share, abs(audit.data.pool.spearman(copy.left, copy.sources[0])))
+
+
+RULE = Rule(
+    name="near-duplicate",
+    check=where_modelled(check),
+    after=("exact-collinearity",),  # the more specific rule speaks first
+    severity=ByPurpose("error"),
+    settings={"threshold": ByPurpose(0.98)},
+    why=ByPurpose(
+        "The second column adds almost nothing, and lets a model lean on the small, noisy difference between the two.",
+        interpret="The two coefficients trade off against each other, so neither size nor sign can be trusted.",
+        tree="The two split one importance between them, so each looks weaker than it is.",
+    ),
+)

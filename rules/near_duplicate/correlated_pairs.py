@@ -1,0 +1,203 @@
+"""Findings on pairs of numbers whose correlation is beyond the threshold. The advice depends on its cause."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from enum import IntEnum
+from typing import TYPE_CHECKING
+
+from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.rule import Observation, Reading
+from colsel_lint.stats.graphs import connected
+from colsel_lint.words import count, fixed, listing
+
+from .._shared.correlated_groups import PairGroup, drop_partners, group_pairs
+from .._shared.drop_advice import covers, is_dropped_outright, model_kind, reads_effects
+from .._shared.relation_findings import MOST_LISTED, as_doubtful, as_ended
+
+if TYPE_CHECKING:
+    from colsel_lint.relations.pairs import Pair
+
+ALIKE_CHANGES = 0.9  # two series whose changes correlate this well measure one thing, trend or not
+LEAST_BEND = 0.02  # Spearman's correlation exceeds Pearson's by this much if one column is a curve of the other
+FEWEST_DOUBTFUL_ROWS = 5  # on fewer shared rows a high correlation is so common that it is not even a note
+MOST_DROPS_FOR_ONE = 10  # more columns around one are the points of a curve, whose shape one of them cannot hold
+USE_DIFFERENCE = "If their difference matters, put it in place of one of them."
+_NUMBER = re.compile(r"\d+")
+
+
+class Cause(IntEnum):
+    """Why two columns are correlated. Findings are made in this order."""
+
+    ALIKE = 0  # they measure one thing
+    CURVE = 1  # one is a curve of the other, which a linear model needs
+    DATES = 2
+    FEW_ROWS = 3  # one is missing on most of the other's rows
+    LEAK = 4  # one is dropped with nothing in its place
+    TREND = 5
+
+
+def observe_pairs(audit: Audit, threshold: float) -> Iterator[Observation | Reading]:
+    data = audit.data
+    all_pairs = data.pairs.near_duplicates(threshold)
+    pairs = [pair for pair in all_pairs if not _is_explained(audit, pair)]
+    # If other findings explain every pair, a value beyond the threshold would stand beside a rule that passed.
+    highest = None if all_pairs and not pairs else data.pairs.highest(pairs, threshold)
+    yield Reading("highest correlation", highest, threshold)
+
+    correlated = {frozenset(pair.columns) for pair in all_pairs}
+    by_cause: dict[Cause, list[Pair]] = defaultdict(list)
+    for pair in pairs:
+        if pair.is_strong:
+            by_cause[_cause(audit, pair)].append(pair)
+    series = {name for pair in by_cause[Cause.TREND] + by_cause[Cause.DATES] for name in pair.columns}
+    blocks = [block.columns for block in data.found.low_rank] + _numbered_series(audit) if pairs else []
+    for cause in Cause:
+        for group in group_pairs(by_cause[cause], blocks):
+            if cause == Cause.LEAK or all(_repeats_stand_in(audit, pair, correlated) for pair in group.pairs):
+                yield as_ended(_describe(audit, group), [name for name in group.columns if name in audit.drops])
+            elif cause == Cause.ALIKE:
+                yield _observe_alike(audit, group, series)
+            else:
+                yield _observe_excused(audit, group, cause)
+
+    doubtful = [pair for pair in pairs if not pair.is_strong and pair.rows >= FEWEST_DOUBTFUL_ROWS]
+    yield from as_doubtful([_describe(audit, PairGroup(pair.columns, [pair])) for pair in doubtful[:MOST_LISTED]])
+
+
+def _is_explained(audit: Audit, pair: Pair) -> bool:
+    """Whether a relation joins the two columns, both are curves of one source, or both are dropped."""
+    data, (one, other) = audit.data, pair.columns
+    if data.explains(one, other) or data.term_of.get(one, one) == data.term_of.get(other, other):
+        return True
+    return one in audit.drops and other in audit.drops
+
+
+def _cause(audit: Audit, pair: Pair) -> Cause:
+    data, (one, other) = audit.data, pair.columns
+    if is_dropped_outright(audit, one) or is_dropped_outright(audit, other):
+        return Cause.LEAK
+    if data.pool.is_date(one) and data.pool.is_date(other):
+        return Cause.DATES
+    changes = _correlation_of_changes(audit, pair)
+    if changes is not None and abs(changes) < ALIKE_CHANGES:
+        return Cause.TREND
+    if not covers(audit, pair.rows, one, other):
+        return Cause.FEW_ROWS
+    if abs(pair.spearman) - abs(pair.pearson) > LEAST_BEND and model_kind(audit) == "linear":
+        return Cause.CURVE
+    return Cause.ALIKE
+
+
+def _repeats_stand_in(audit: Audit, pair: Pair, correlated: Collection[frozenset[str]]) -> bool:
+    """Whether one column is dropped for a stand-in whose own correlation with the other column is reported."""
+    for name, other in (pair.columns, pair.columns[::-1]):
+        stand_ins = audit.drops[name].kept if name in audit.drops else ()
+        if any(frozenset((stand_in, other)) in correlated for stand_in in stand_ins):
+            return True
+    return False
+
+
+def _correlation_of_changes(audit: Audit, pair: Pair) -> float | None:
+    """None unless the columns share a trend.
+
+    Lags and rolling means are often fitted with no time declared. Dropping one would cost a declared model its signal,
+    so with such a model the order of the rows counts as their time if it shows a series.
+    """
+    trends = audit.data.trends
+    changes = trends.correlation_of_changes(*pair.columns)
+    if changes is None and audit.model_family and audit.roles.time is None:
+        return trends.correlation_of_changes_by_row(*pair.columns)
+    return changes
+
+
+def _numbered_series(audit: Audit) -> list[tuple[str, ...]]:
+    """Correlated columns whose names differ only in their numbers: one measure by year, lag or wavelength.
+
+    Names alone are no evidence, since x1 to x50 may be anything.
+    """
+    correlated = audit.data.pool.correlated
+    stems = {name: _NUMBER.sub("0", name) for name in correlated}
+    pairs = ((name, other) for name, others in correlated.items() for other in others)
+    return connected((name, other) for name, other in pairs if stems[name] == stems[other])
+
+
+def _observe_alike(audit: Audit, group: PairGroup, series: Collection[str]) -> Observation:
+    """`series` are the columns with a trend, and dates. They stay, since their differences may be the signal."""
+    seen = _describe(audit, group)
+    if reads_effects(audit):
+        fix = f"Their effects cannot be told apart, but dropping one may confound the other. {USE_DIFFERENCE}"
+        return replace(seen, fix=fix)
+    drops = drop_partners(audit, group.pairs, staying={*audit.roles.keep, *audit.roles.force, *series})
+    drops_for_each = Counter(drop.kept for drop in drops)
+    if max(drops_for_each.values(), default=0) > MOST_DROPS_FOR_ONE:
+        fix = "Combine them, as with PCA, or subtract each row's mean first: the signal may lie in their differences."
+        return replace(seen, fix=fix)
+    if drops:
+        return replace(seen, drops=tuple(drops))
+    if dropped := [name for name in group.columns if name in audit.drops]:
+        return replace(seen, fix=f"Leave {listing(dropped)} out, as another finding advises.")
+    return replace(seen, fix=f"Merge them. {USE_DIFFERENCE}")
+
+
+def _observe_excused(audit: Audit, group: PairGroup, cause: Cause) -> Observation:
+    """Columns that are correlated for another reason than that they measure one thing."""
+    seen = _describe(audit, group)
+    closest = group.pairs[0]
+    one, other = closest.columns
+    if cause == Cause.TREND:
+        changes = _correlation_of_changes(audit, closest) or 0.0
+        return replace(
+            seen,
+            message=f"{listing(group.columns)} share a trend: {one} and {other} have {closest.words()}, but their "
+            f"changes correlate at {fixed(changes)}",
+            fix="Give the model their changes over time, or their differences, in place of their levels.",
+            keeps=group.columns,
+            evidence={**seen.evidence, "correlation_of_changes": changes},
+            at_most="warning",
+        )
+    if cause == Cause.DATES:
+        fix = f"Replace one date by the difference in days, such as {other} − {one}."
+        return replace(seen, fix=fix, at_most="warning")
+    if cause == Cause.CURVE:
+        fix = "To a linear model, a curve of a column is a term of its own."
+    else:
+        fix = "One of them is missing on most of the other's rows."
+    return replace(seen, fix=fix, keeps=group.columns, at_most="note")
+
+
+def _describe(audit: Audit, group: PairGroup) -> Observation:
+    closest = group.pairs[0]
+    evidence: dict[str, object] = {
+        **closest.evidence(),
+        "pairs": [{"columns": pair.columns, **pair.evidence()} for pair in group.pairs[:MOST_LISTED]],
+    }
+    chains = connected(pair.columns for pair in group.pairs)
+    if len(chains) > 1:
+        evidence["groups"] = chains
+    caption = "The points lie close to one curve: either column nearly determines the other."
+    return Observation(
+        message=_message(group, len(chains)),
+        fix="",
+        columns=group.columns,
+        size=closest.size,
+        evidence=evidence,
+        figures=audit.data.drawing(audit.words).pair(*closest.columns, caption),
+    )
+
+
+def _message(group: PairGroup, chains: int) -> str:
+    first, *others = group.pairs
+    if not others:
+        return f"{listing(first.columns)} are nearly the same: {first.words()} on {count(first.rows, 'row')}"
+    second, *further = others
+    within = f" within {chains} groups" if chains > 1 else ""
+    message = f"{len(group.columns)} columns are nearly the same{within}: {_in_brief(first)}, {_in_brief(second)}"
+    return f"{message}, and {count(len(further), 'further pair')}" if further else message
+
+
+def _in_brief(pair: Pair) -> str:
+    return f"{listing(pair.columns)} ({pair.words()})"

@@ -45,7 +45,8 @@ class Equation:
 
     @cached_property
     def is_linear(self) -> bool:
-        return all(term.is_column for term in self.terms)
+        """A test for one level counts too, since it is a dummy of the design."""
+        return all(term.is_column or (term.op == "==" and term.args[1].op == "level") for term in self.terms)
 
     @property
     def shape(self) -> Shape:

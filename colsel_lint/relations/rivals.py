@@ -43,7 +43,7 @@ def beats_list_of_values(relation: Relation, pool: Pool, rows: Indices, widths: 
     length = relation.length
     if relation.is_linear and relation.fit == Fit.EXACT and length.free <= 2:
         return True  # it makes a design singular, whatever else is true
-    points, _ = joint_codes(pool.grid(pool.matrix, relation.sources, rows))
+    points, _ = joint_codes(pool.stack(relation.sources, rows))
     _, firsts = np.unique(points, return_index=True)
     bits = pool.code(relation.left).full_bits(rows[firsts], widths[firsts])
     degrees_of_freedom = len(firsts) - length.free

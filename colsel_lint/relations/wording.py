@@ -83,9 +83,10 @@ class Wording:
 
     def _equation(self, equation: Equation) -> str:
         coefficients = set(equation.coefficients)
-        if equation.shape == "sum" and coefficients == {-1.0} and equation.intercept > 0:
+        is_plain = all(term.is_column for term in equation.terms)
+        if is_plain and equation.shape == "sum" and coefficients == {-1.0} and equation.intercept > 0:
             return f"{_sum_text(sorted([equation.left, *equation.sources]))} = {in_full(equation.intercept)}"
-        if equation.is_linear and coefficients == {1.0} and not equation.intercept:
+        if is_plain and coefficients == {1.0} and not equation.intercept:
             return f"{equation.left} = {_sum_text(equation.sources)}"
         sign = "≈" if equation.fit == Fit.APPROXIMATE else "="
         statement = f"{equation.left} {sign} {self.formula(equation.right)}"

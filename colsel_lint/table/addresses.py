@@ -1,4 +1,4 @@
-"""What a source's name says. Imports nothing heavy."""
+"""The format and the public form of a table's path or address. This module imports no numerical library."""
 
 import re
 from pathlib import PurePosixPath
@@ -24,12 +24,16 @@ def is_address(text: str) -> bool:
 
 
 def public_address(text: str) -> str:
-    """Without credentials and query. A secret key may hold a slash that nobody escaped."""
-    return re.sub(r"(?s)(?<=://)(?:[^/]*:.*|[^/]*)@|\?.*=.*", "", text) if "://" in text else text
+    """The address without its credentials and its query."""
+    if "://" not in text:
+        return text
+    credentials = r"(?<=://)(?:[^/]*:.*|[^/]*)@"  # a secret key may hold a slash that nobody escaped
+    query = r"\?.*=.*"
+    return re.sub(f"(?s){credentials}|{query}", "", text)
 
 
 def suffix_of(name: str) -> str:
-    """In lower case, and looking past that of a compression: ".csv" for "Orders.CSV.gz"."""
+    """The suffix in lower case, ignoring that of a compression: ".csv" for "Orders.CSV.gz"."""
     path = PurePosixPath(name.lower())
     return (path.with_suffix("") if path.suffix in COMPRESSIONS else path).suffix
 

@@ -25,11 +25,12 @@ class Column:
     levels: tuple[str, ...] = ()  # categorical and boolean: the label of each code, sorted
     counts: tuple[int, ...] = ()  # rows at each level
     level_numbers: tuple[float, ...] = ()  # for numbers declared categorical: the number behind each level
+    declared_levels: tuple[str, ...] = ()  # the levels in the order that a frame or value labels give them, if any
     whole: bool = False  # numeric, and every value is an integer
-    offset: int = 0  # taken off integers too large for a float to tell apart
+    offset: int = 0  # subtracted from integers that are too large for floats to tell apart
     infinite: int = 0
     stray: int = 0  # cells of a numeric column that hold other text
-    stray_rows: tuple[int, ...] = ()  # the first few
+    stray_rows: tuple[int, ...] = ()  # the numbers of the first few rows with such cells
     stray_examples: tuple[str, ...] = ()
     unnamed: bool = False  # an index column saved without a header
 

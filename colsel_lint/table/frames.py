@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def to_pandas(batch: Batch, columns: Mapping[str, Column]) -> "pd.DataFrame":
-    """Labels become categoricals and dates datetimes. Truth values stay 0 and 1, and text stays its hash."""
+    """Categories and dates get pandas' types for them. Booleans stay 0 and 1, and text stays hashed."""
     import pandas as pd
 
     def series(column: Column, values: Floats) -> Any:

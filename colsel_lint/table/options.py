@@ -1,4 +1,4 @@
-"""How to read a table where its file does not say. Imports nothing heavy, so plans can be checked without data."""
+"""How to read a table where its file does not say. This module imports no numerical library."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +18,7 @@ class Join:
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """None means: find out from the file."""
+    """An option that is None is inferred from the file."""
 
     sheet: str | int | None = None  # a name, or a position counted from 1
     header: int | bool | None = None  # the line or row of the names, counted from 1; 0 or False for none

@@ -1,11 +1,9 @@
-"""Runs a function on every batch of a source and merges the results in row order, on threads or on Dask."""
+"""A pass runs a function on every batch of a table and merges the results in row order, on threads or on Dask."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import reduce
-from itertools import chain, groupby, islice
+from functools import partial, reduce
+from itertools import groupby
 from operator import itemgetter
 from typing import Any, TypeVar
 
@@ -13,102 +11,100 @@ import numpy as np
 import pyarrow as pa
 
 from colsel_lint.stats.arrays import Integers
-from colsel_lint.table import limits
-from colsel_lint.table.arrays import pick
-from colsel_lint.table.source import Part, Source
+from colsel_lint.table import arrow, limits
+from colsel_lint.table.raw_table import RawBatch, RawPart, RawTable
+from colsel_lint.table.threads import threaded_map
 
 T = TypeVar("T")
 Item = TypeVar("Item")
-Raw = tuple[Integers, list[pa.Array]]  # row numbers, and the columns that were asked for
-
-MAX_THREADS = 4  # each holds a batch, so more would cost memory
 
 
-@dataclass(frozen=True)
-class Span:
-    """Where a part lies in its table."""
+@dataclass
+class _PartRows:
+    """Which rows of the table a part holds."""
 
-    first: int
-    size: int
+    first: int  # the number of its first row
     batch_rows: int
-    chosen: Integers | None  # the rows that count, if not all do
+    chosen: Integers | None  # those of its rows that are read; None for all
 
-    def load(self, part: Part, positions: Sequence[int]) -> Iterator[Raw]:
+    def load(self, part: RawPart, positions: Sequence[int]) -> Iterator[RawBatch]:
         first = self.first
         for columns in part.load(positions, self.batch_rows):
             end = first + len(columns[0])
             if self.chosen is None:
-                rows = np.arange(first, end)
-            else:
-                rows = between(self.chosen, first, end)
-                columns = [pick(column, rows - first) for column in columns]
-            if len(rows):
-                yield rows, columns
+                yield RawBatch(np.arange(first, end), columns)
+            elif len(rows := rows_between(self.chosen, first, end)):
+                within_batch = arrow.from_numpy(rows - first)
+                yield RawBatch(rows, [column.take(within_batch) for column in columns])
             first = end
 
 
-def between(rows: Integers, first: int, end: int) -> Integers:
-    """Those of the sorted rows from `first` up to, but without, `end`."""
-    return rows[rows.searchsorted(first) : rows.searchsorted(end)]
-
-
-@dataclass(frozen=True)
+@dataclass
 class Passes:
-    source: Source
-    chosen: Integers | None = None  # sorted row numbers; None for all
+    """How the rows of a table are read: which of them, and on which machines."""
+
+    raw: RawTable
+    chosen: Integers | None = None  # the sorted numbers of the rows to read; None for all
     scheduler: Any = None  # a Dask scheduler's address, or a client
 
     @property
     def on_dask(self) -> bool:
-        return self.scheduler is not None or self.source.delayed
+        return self.scheduler is not None or self.raw.is_delayed
 
-    def run(self, function: Callable[[Raw], T], merge: Callable[[T, T], T], positions: Sequence[int]) -> T:
+    def run(self, function: Callable[[RawBatch], T], merge: Callable[[T, T], T], positions: Sequence[int]) -> T:
+        """One pass over the columns at these positions."""
         if self.on_dask:
-            from colsel_lint.table.cluster import run_on_dask
+            from colsel_lint.table.cluster import map_on_dask
 
-            return run_on_dask(self._spans(), function, merge, positions, self.scheduler)
-        batches = ((span.first, raw) for part, span in self._spans() for raw in span.load(part, positions))
-        return fold_parts(batches, function, merge)
+            fold_part = partial(_fold_part, function, merge, positions)
+            return reduce(merge, map_on_dask(fold_part, self._parts(), self.scheduler))
+        batches = ((rows.first, batch) for part, rows in self._parts() for batch in rows.load(part, positions))
+        result = fold_batches(batches, function, merge)
+        # Arrow keeps the memory of freed batches for itself, where numpy's large arrays cannot use it.
+        pa.default_memory_pool().release_unused()
+        return result
 
-    def _spans(self) -> Iterator[tuple[Part, Span]]:
-        batch_rows = min(limits.BATCH_ROWS, max(1, limits.BATCH_CELLS // len(self.source.names)))
+    def _parts(self) -> Iterator[tuple[RawPart, _PartRows]]:
+        """The parts that have rows to read."""
+        batch_rows = min(limits.BATCH_ROWS, max(1, limits.BATCH_CELLS // len(self.raw.names)))
         first = 1
-        for part, size in zip(self.source.parts, self.source.sizes, strict=True):
-            chosen = None if self.chosen is None else between(self.chosen, first, first + size)
-            if size and (chosen is None or len(chosen)):
-                yield part, Span(first, size, batch_rows, chosen)
-            first += size
+        for part, rows in zip(self.raw.parts, self.raw.part_rows, strict=True):
+            chosen = None if self.chosen is None else rows_between(self.chosen, first, first + rows)
+            if rows and (chosen is None or len(chosen)):
+                yield part, _PartRows(first, batch_rows, chosen)
+            first += rows
 
 
-def fold_parts(batches: Iterable[tuple[int, Item]], function: Callable[[Item], T], merge: Callable[[T, T], T]) -> T:
-    """Merges within each part and then across parts, as a cluster does, so that sums round alike in both."""
-    _keep_freed_memory()
-    results = in_order(lambda batch: (batch[0], function(batch[1])), batches)
+def _fold_part(
+    function: Callable[[RawBatch], T],
+    merge: Callable[[T, T], T],
+    positions: Sequence[int],
+    part: RawPart,
+    rows: _PartRows,
+) -> T:
+    """The task of a Dask worker."""
+    return reduce(merge, map(function, rows.load(part, positions)))
+
+
+def fold_batches(batches: Iterable[tuple[int, Item]], function: Callable[[Item], T], merge: Callable[[T, T], T]) -> T:
+    """Runs a function on threads. Each batch comes with a number that tells its part from the others.
+
+    Results are merged within each part and then across parts, as on a cluster, so that sums round alike in both.
+    """
+    _reuse_freed_memory()
+    results = threaded_map(lambda batch: (batch[0], function(batch[1])), batches)
     parts = groupby(results, key=itemgetter(0))
     return reduce(merge, (reduce(merge, (result for _, result in part)) for _, part in parts))
 
 
-def _keep_freed_memory() -> None:
-    """Once glibc has freed a large block, it reuses smaller ones and no longer returns each to the system.
+def _reuse_freed_memory() -> None:
+    """Raises glibc's dynamic mmap threshold by freeing a large block, so that smaller blocks are kept and reused.
 
-    Without that, page faults on temporary arrays can take longer than the arithmetic on them.
+    Otherwise, page faults on temporary arrays can take longer than the arithmetic on them.
     """
     np.empty(30 << 20, np.uint8)
 
 
-def in_order(function: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
-    """Like `map`, on threads, with only a few items loaded at a time."""
-    items = iter(items)
-    threads = min(pa.cpu_count(), MAX_THREADS)
-    start = deque(islice(items, 2 if threads > 1 else 0))
-    if len(start) < 2:
-        yield from map(function, chain(start, items))
-        return
-    with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[T]] = deque(pool.submit(function, start.popleft()) for _ in range(2))
-        for item in items:
-            running.append(pool.submit(function, item))
-            if len(running) > threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+def rows_between(rows: Integers, first: int, end: int) -> Integers:
+    """Those of the sorted row numbers that are at least `first` and below `end`."""
+    return rows[rows.searchsorted(first) : rows.searchsorted(end)]

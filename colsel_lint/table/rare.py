@@ -1,86 +1,107 @@
-"""Finds the rows that a random sample would miss."""
+"""Finds the rows that a random sample misses: those of rare levels, and the few filled or unusual cells of a column."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
-from colsel_lint.stats.arrays import Floats, Integers, Mask
+from colsel_lint.stats.arrays import Floats, Integers
 from colsel_lint.table import limits
 from colsel_lint.table.columns import Batch, Column
 from colsel_lint.table.hashing import mix
 
-if TYPE_CHECKING:
-    from colsel_lint.table.table import Table
-
-ENOUGH_VALUES = 128  # rows away from a column's commonest value
-ENOUGH_OF_LEVEL = 4
-
-# What a column lacks: for each level whether it is scarce, or else the value that nearly every row has.
-Lack = Mask | float
-Found = dict[str, tuple[Integers, Integers]]  # for each column: rows, and the level of each
+ENOUGH_UNUSUAL_ROWS = 128  # that differ from a column's commonest value; enough to fit a relation on
+ENOUGH_ROWS_OF_LEVEL = 4  # enough to see whether another column is constant within the level
+# Of a level's rows, about so many are drawn before any are sorted. Fewer than four come up once in 10**10 draws.
+_DRAWN_ROWS_OF_LEVEL = 32
 
 
-def rare_rows(table: "Table") -> Integers:
-    """Sorted. Columns and levels take turns until the bound is reached, so that none crowds out the others."""
-    sample = table.sample
-    if len(sample) == table.rows:
+class _Candidates(NamedTuple):
+    """The rows that could make up for what the sample lacks in one column."""
+
+    rows: Integers
+    levels: Integers  # of each row; all 0 if the column is not searched by level
+    most_per_level: int
+
+    def trimmed(self) -> "_Candidates":
+        """The rows that come first by their hash, with the levels taking turns. Batch sizes do not affect them."""
+        order = np.lexsort((mix(self.rows), self.levels))
+        rows, levels = self.rows[order], self.levels[order]
+        turns = np.arange(len(rows)) - levels.searchsorted(levels)
+        kept = np.flatnonzero(turns < self.most_per_level)
+        kept = kept[np.lexsort((mix(rows[kept]), turns[kept]))][: limits.RARE_ROWS]
+        return _Candidates(rows[kept], levels[kept], self.most_per_level)
+
+
+_Search = Callable[[Integers, Floats], _Candidates]  # takes rows, and a column's values in them
+_ByColumn = dict[str, _Candidates]
+_Fold = Callable[[Callable[[Batch], _ByColumn], Callable[[_ByColumn, _ByColumn], _ByColumn], Iterable[str]], _ByColumn]
+
+
+def rare_rows(columns: Mapping[str, Column], sample: Batch, fold: _Fold) -> Integers:
+    """The sorted numbers of the rows to add to the sample. `fold` is the table's method of that name.
+
+    Columns and levels take turns until the bound is reached, so that none crowds out the others.
+    """
+    searches = {name: search for name, column in columns.items() if (search := _search_for(column, sample[name]))}
+    if not searches:
         return np.empty(0, np.int64)
-    lacks = {name: lack for name, column in table.columns.items() if (lack := _lack(column, sample[name])) is not None}
-    if not lacks:
-        return np.empty(0, np.int64)
-    found = table.fold(partial(_find, lacks, np.sort(sample.rows)), _merge, lacks)
-    rows = np.concatenate([rows for rows, _ in found.values()])
-    turns = np.concatenate([np.arange(len(rows)) for rows, _ in found.values()])
+    found = fold(partial(_search_batch, searches, np.sort(sample.rows)), _merge, searches).values()
+    rows = np.concatenate([candidates.rows for candidates in found])
+    turns = np.concatenate([np.arange(len(candidates.rows)) for candidates in found])
     queue = rows[np.lexsort((mix(rows), turns))]
-    _, firsts = np.unique(queue, return_index=True)
-    return np.sort(queue[np.sort(firsts)[: min(limits.RARE_ROWS, len(sample))]])
+    _, first_positions = np.unique(queue, return_index=True)
+    most_rows = min(limits.RARE_ROWS, len(sample))
+    return np.sort(queue[np.sort(first_positions)[:most_rows]])
 
 
-def _lack(column: Column, sampled: Floats) -> Lack | None:
+def _search_for(column: Column, sampled: Floats) -> _Search | None:
+    """How to find the rows that the sample lacks in this column, or None if it lacks none."""
     present = sampled[~np.isnan(sampled)]
     if len(column.levels) > 2:
-        seen = np.bincount(present.astype(np.intp), minlength=len(column.levels))
-        scarce: Mask = seen < np.minimum(column.counts, ENOUGH_OF_LEVEL)
-        if scarce.any():
-            return scarce
-    if np.isnan(column.low) or (column.low == column.high and not column.missing):
+        rows_in_sample = np.bincount(present.astype(np.intp), minlength=len(column.levels))
+        is_rare = rows_in_sample < np.minimum(column.counts, ENOUGH_ROWS_OF_LEVEL)
+        if is_rare.any():
+            drawn_shares = _DRAWN_ROWS_OF_LEVEL / np.maximum(column.counts, 1)
+            return partial(_rows_of_levels, np.where(is_rare, drawn_shares, 0))
+    is_constant = column.low == column.high
+    if np.isnan(column.low) or (is_constant and not column.missing):
         return None
-    if len(present) < ENOUGH_VALUES:
-        return np.nan  # equal to nothing, so every filled row counts
+    if len(present) < ENOUGH_UNUSUAL_ROWS:
+        return partial(_rows_other_than, np.nan)  # every value differs from NaN
     # A value that nearly every row has is also the median of the first few.
-    usual = float(np.sort(present[: 2 * ENOUGH_VALUES + 1])[min(ENOUGH_VALUES, len(present) // 2)])
-    return usual if column.low < column.high and np.count_nonzero(present != usual) < ENOUGH_VALUES else None
+    first_few = np.sort(present[: 2 * ENOUGH_UNUSUAL_ROWS + 1])
+    commonest = float(first_few[len(first_few) // 2])
+    if is_constant or np.count_nonzero(present != commonest) >= ENOUGH_UNUSUAL_ROWS:
+        return None
+    return partial(_rows_other_than, commonest)
 
 
-def _find(lacks: Mapping[str, Lack], sampled: Integers, batch: Batch) -> Found:
-    unseen = ~np.isin(batch.rows, sampled)
+def _rows_of_levels(drawn_shares: Floats, rows: Integers, values: Floats) -> _Candidates:
+    levels = values.astype(np.int64)
+    is_drawn = mix(rows) / 2.0**64 < drawn_shares[levels]
+    return _Candidates(rows[is_drawn], levels[is_drawn], ENOUGH_ROWS_OF_LEVEL)
+
+
+def _rows_other_than(commonest: float, rows: Integers, values: Floats) -> _Candidates:
+    unusual = rows[values != commonest]
+    return _Candidates(unusual, np.zeros_like(unusual), ENOUGH_UNUSUAL_ROWS)
+
+
+def _search_batch(searches: Mapping[str, _Search], sampled_rows: Integers, batch: Batch) -> _ByColumn:
+    is_new = ~np.isin(batch.rows, sampled_rows)
     found = {}
-    for name, lack in lacks.items():
-        values = batch[name]
-        wanted = unseen & ~np.isnan(values)
-        if isinstance(lack, float):
-            rows = batch.rows[wanted & (values != lack)]
-            found[name] = _first(rows, np.full(len(rows), -1))
-        else:
-            levels = values[wanted].astype(np.int64)
-            found[name] = _first(batch.rows[wanted][lack[levels]], levels[lack[levels]])
+    for name, search in searches.items():
+        usable = is_new & ~np.isnan(batch[name])
+        found[name] = search(batch.rows[usable], batch[name][usable]).trimmed()
     return found
 
 
-def _merge(earlier: Found, later: Found) -> Found:
-    return {
-        name: _first(np.concatenate([rows, later[name][0]]), np.concatenate([levels, later[name][1]]))
-        for name, (rows, levels) in earlier.items()
-    }
-
-
-def _first(rows: Integers, levels: Integers) -> tuple[Integers, Integers]:
-    """The rows that come first by their hash, a few of each level in turn. Level -1 stands for a whole column."""
-    order = np.lexsort((mix(rows), levels))
-    rows, levels = rows[order], levels[order]
-    turns = np.arange(len(rows)) - levels.searchsorted(levels)
-    kept = np.flatnonzero(turns < np.where(levels < 0, ENOUGH_VALUES, ENOUGH_OF_LEVEL))
-    kept = kept[np.lexsort((mix(rows[kept]), turns[kept]))][: limits.RARE_ROWS]
-    return rows[kept], levels[kept]
+def _merge(earlier: _ByColumn, later: _ByColumn) -> _ByColumn:
+    merged = {}
+    for name, candidates in earlier.items():
+        rows = np.concatenate([candidates.rows, later[name].rows])
+        levels = np.concatenate([candidates.levels, later[name].levels])
+        merged[name] = _Candidates(rows, levels, candidates.most_per_level).trimmed()
+    return merged

@@ -14,8 +14,9 @@ from colsel_lint.stats.arrays import Floats, Integers
 from colsel_lint.table import limits
 from colsel_lint.table.columns import Batch, Column
 from colsel_lint.table.parsing.convert import Reading, convert
-from colsel_lint.table.passes import Passes, Raw, between, fold_parts
+from colsel_lint.table.passes import Passes, fold_batches, rows_between
 from colsel_lint.table.rare import rare_rows
+from colsel_lint.table.raw_table import RawBatch
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,16 +26,16 @@ T = TypeVar("T")
 
 @dataclass(eq=False, kw_only=True)
 class Table:
-    """Made by `open_table`."""
+    """A table's columns and profile, with passes over its rows. `open_table` makes it."""
 
     path: str  # as shown to users
-    rows: int  # that are checked
+    rows: int  # the number of rows that are checked
     total_rows: int
     columns: dict[str, Column] = field(repr=False)  # in the file's order
     assumptions: tuple[str, ...]
     readings: Mapping[str, Reading] = field(repr=False)
     passes: Passes = field(repr=False)
-    held: Sequence[Batch] = field(repr=False)  # every row if the table is small, or else the rows of the sample
+    held: Sequence[Batch] = field(repr=False)  # in memory: all rows, or those of the sample if it is streamed
 
     @property
     def streamed(self) -> bool:
@@ -57,7 +58,9 @@ class Table:
     @cached_property
     def rare(self) -> Batch:
         """Further rows that the sample misses: of rare levels, and of columns that are mostly empty or one value."""
-        return self.take(rare_rows(self), self.columns)
+        if len(self.sample) == self.rows:
+            return self.take([], self.columns)
+        return self.take(rare_rows(self.columns, self.sample, self.fold), self.columns)
 
     @cached_property
     def unsampled(self) -> "Table":
@@ -76,37 +79,45 @@ class Table:
         names = list(dict.fromkeys(columns))
         if self.streamed:
             return self._stream(self.passes, function, merge, names)
-        part_ends = np.cumsum(self.passes.source.sizes)
+        part_ends = np.cumsum(self.passes.raw.part_rows)
         batches = (
             (int(part_ends.searchsorted(batch.rows[0])), Batch(batch.rows, {name: batch[name] for name in names}))
             for batch in self.held
         )
-        return fold_parts(batches, function, merge)
+        return fold_batches(batches, function, merge)
 
     def take(self, rows: ArrayLike, columns: Iterable[str]) -> Batch:
         """The rows with these numbers, in the order given."""
         numbers, names = np.asarray(rows, np.int64), list(columns)
         if not self.streamed or np.isin(numbers, self.sample.rows).all():
             return _gather(self.held, numbers, names)
-        passes = Passes(self.passes.source, np.unique(numbers), self.passes.scheduler)
-        return _gather(self._stream(passes, _listed, iadd, names), numbers, names)
+        passes = replace(self.passes, chosen=np.unique(numbers))
+        return _gather(self._stream(passes, _as_list, iadd, names), numbers, names)
 
     def column(self, name: str) -> Floats:
         """A whole column, in row order."""
-        batches = self.fold(_listed, iadd, [name]) if self.streamed else self.held
-        return batches[0][name] if len(batches) == 1 else _read_only(np.concatenate([part[name] for part in batches]))
+        if self.streamed:
+            pieces = self.fold(lambda batch: [batch[name]], iadd, [name])
+        else:
+            pieces = [batch[name] for batch in self.held]
+        return pieces[0] if len(pieces) == 1 else _read_only(np.concatenate(pieces))
 
     def frame(self, columns: Iterable[str], max_rows: int | None = None) -> "pd.DataFrame":
         """Rows in the file's order, indexed by their numbers; seeded random ones past `max_rows`."""
         from colsel_lint.table.frames import to_pandas
 
-        every = max_rows is None or max_rows >= self.rows
-        rows = self.row_numbers() if every else np.sort(draw_rows(self.rows, max_rows or 0, self.passes.chosen))
+        if max_rows is None or max_rows >= self.rows:
+            rows = self.row_numbers()
+        else:
+            rows = np.sort(draw_rows(self.rows, max_rows, self.passes.chosen))
         return to_pandas(self.take(rows, columns), self.columns)
 
     @cached_property
     def _inputs(self) -> tuple[Input, ...]:
-        return tuple(Input(file.shown, file.sha256()) for file in self.passes.source.files) or (Input(self.path, None),)
+        files = self.passes.raw.files
+        if not files:
+            return (Input(self.path, None),)
+        return tuple(Input(file.shown, file.sha256()) for file in files)
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -125,18 +136,17 @@ def sample_size(columns: int) -> int:
 
 
 def draw_rows(rows: int, most: int, numbers: Integers | None = None) -> Integers:
-    """Seeded random rows in random order: of 1 to `rows`, or of `numbers`."""
+    """At most `most` seeded random row numbers, in random order. They are drawn from `numbers`, or from 1 to `rows`."""
     drawn = np.random.default_rng(0).choice(rows, min(rows, most), replace=False)
     return drawn + 1 if numbers is None else numbers[drawn]
 
 
-def _call_converted(function: Callable[[Batch], T], readings: Mapping[str, Reading], raw: Raw) -> T:
-    rows, columns = raw
-    pairs = zip(readings.items(), columns, strict=False)
-    return function(Batch(rows, {name: convert(array, reading).values for (name, reading), array in pairs}))
+def _call_converted(function: Callable[[Batch], T], readings: Mapping[str, Reading], raw: RawBatch) -> T:
+    pairs = zip(readings.items(), raw.columns, strict=False)
+    return function(Batch(raw.rows, {name: convert(array, reading).values for (name, reading), array in pairs}))
 
 
-def _listed(batch: Batch) -> list[Batch]:
+def _as_list(batch: Batch) -> list[Batch]:
     return [batch]
 
 
@@ -146,17 +156,24 @@ def _read_only(values: Floats) -> Floats:
 
 
 def _gather(batches: Sequence[Batch], rows: Integers, names: Sequence[str]) -> Batch:
+    """The rows with these numbers, in the order given, out of batches that are sorted by row."""
+    if not len(rows):
+        return Batch(rows, dict.fromkeys(names, _read_only(np.empty(0))))
     wanted, order = np.unique(rows, return_inverse=True)
     pieces = []
     for batch in filter(len, batches):
-        within = between(wanted, batch.rows[0], batch.rows[-1] + 1)
+        within = rows_between(wanted, batch.rows[0], batch.rows[-1] + 1)
         positions = batch.rows.searchsorted(within)
         if len(within) and np.array_equal(batch.rows[positions], within):
             pieces.append((batch, positions))
     if sum(len(positions) for _, positions in pieces) != len(wanted):
         raise IndexError("some of these rows are not in the table")
     if len(pieces) == 1:
-        batch, positions = pieces[0][0], pieces[0][1][order]
+        batch, positions = pieces[0]
+        positions = positions[order]
         return Batch(rows, {name: _read_only(batch[name][positions]) for name in names})
-    joined = (np.concatenate([np.empty(0), *(batch[name][at] for batch, at in pieces)]) for name in names)
-    return Batch(rows, {name: _read_only(values[order]) for name, values in zip(names, joined, strict=True)})
+    values = {}
+    for name in names:
+        in_row_order = np.concatenate([batch[name][positions] for batch, positions in pieces])
+        values[name] = _read_only(in_row_order[order])
+    return Batch(rows, values)

@@ -4,7 +4,7 @@ import pytest
 from table_support import assert_same, findings, opened, planted, saved
 
 from colsel_lint.table import spill
-from colsel_lint.table.readers import delimited_blocks
+from colsel_lint.table.readers.delimited.block_parser import BlockParser
 
 TEXT = planted().to_csv(index=False)
 
@@ -12,13 +12,13 @@ TEXT = planted().to_csv(index=False)
 @pytest.fixture
 def parsed(monkeypatch):
     """Where each block begins, once for each time that it is parsed."""
-    starts, parse = [], delimited_blocks.parse
+    starts, parse = [], BlockParser.parse
 
-    def counted(text, block, *others):
+    def counted(parser, block, *others):
         starts.append(block.start)
-        return parse(text, block, *others)
+        return parse(parser, block, *others)
 
-    monkeypatch.setattr(delimited_blocks, "parse", counted)
+    monkeypatch.setattr(BlockParser, "parse", counted)
     return starts
 
 

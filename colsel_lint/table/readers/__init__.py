@@ -1,1 +1,1 @@
-"""One reader for each format. Each gives a Source: the names of the columns, and their cells as Arrow arrays."""
+"""One reader for each format. Each returns a RawTable: the names of the columns, and their cells as Arrow arrays."""

@@ -1,22 +1,18 @@
 """What Parquet, Feather and ORC files share: an Arrow schema, and groups of rows that are read by column."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import pyarrow as pa
 
-from colsel_lint.table.arrays import whole
-from colsel_lint.table.files import File
-from colsel_lint.table.names import check_width
-from colsel_lint.table.parsing.cells import without_views
-from colsel_lint.table.source import MemoryPart, Part, Source, dictionaries
+from colsel_lint.table import arrow
+from colsel_lint.table.raw_table import MemoryPart, RawPart, RawTable, check_width, dictionary_positions
+from colsel_lint.table.stored_file import StoredFile
 
-PART_ROWS = 1_000_000
-_USUAL_COMPRESSION = 4  # for a file that does not say how large it is once unpacked
-_UNNAMED_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")
+PART_ROWS = 1_000_000  # a part is one task on a cluster
+_USUAL_COMPRESSION_RATIO = 4  # for a file that does not say how large it is once unpacked
+_UNNAMED_INDEX_PREFIXES = ("__index_level_", "__null_dask_index__")
 
 
 class Leaf(NamedTuple):
@@ -26,58 +22,65 @@ class Leaf(NamedTuple):
     children: tuple[int, ...] = ()
 
     def within(self, field: pa.ChunkedArray) -> pa.ChunkedArray:
+        """The column, out of its field."""
         if pa.types.is_primitive(field.type):
             return field
         for child in self.children:
             field = _storage(field).flatten()[child]
-        return without_views(_storage(field))
+        return arrow.without_views(_storage(field))
 
 
-@dataclass(frozen=True)
-class Columns:
+class FlatSchema(NamedTuple):
     """The columns of a schema. A struct gives columns named like `address.city`, as a JSON object does."""
 
-    names: Sequence[str]
-    types: Sequence[pa.DataType]
-    leaves: Sequence[Leaf]
-    labelled: frozenset[int]
+    names: list[str]
+    types: list[pa.DataType]
+    leaves: list[Leaf]
+    categorical: frozenset[int] = frozenset()
 
-    def fit_in(self, budget: int, rows: int, file: File, unpacked_bytes: int | None = None) -> bool:
-        """Whether to hold the file in memory. One inside an archive is there already."""
-        size = max(8 * rows * len(self.names), unpacked_bytes or _USUAL_COMPRESSION * file.size)
+    def fits_in(self, budget: int, rows: int, file: StoredFile, unpacked_bytes: int | None = None) -> bool:
+        """Whether to hold the file in memory. One that was compressed as a whole is there already."""
+        value_bytes = 8 * rows * len(self.names)
+        size = max(value_bytes, unpacked_bytes or _USUAL_COMPRESSION_RATIO * file.size)
         return size <= budget or file.compression is not None
 
-    def streamed(self, parts: Sequence[Part], sizes: Sequence[int]) -> Source:
-        return Source(
-            names=self.names, types=self.types, parts=parts, sizes=sizes, labelled=self.labelled, has_date_type=True
+    def table_of_parts(self, parts: Sequence[RawPart], part_rows: Sequence[int]) -> RawTable:
+        return RawTable(
+            names=self.names,
+            types=self.types,
+            parts=parts,
+            part_rows=part_rows,
+            categorical=self.categorical,
+            has_date_type=True,
         )
 
-    def held(self, table: pa.Table) -> Source:
+    def table_in_memory(self, table: pa.Table) -> RawTable:
         fields = table.columns
-        return self.streamed([MemoryPart([leaf.within(fields[leaf.field]) for leaf in self.leaves])], [len(table)])
+        columns = [leaf.within(fields[leaf.field]) for leaf in self.leaves]
+        return self.table_of_parts([MemoryPart(columns)], [len(table)])
 
 
-def columns_of(schema: pa.Schema, shown: str) -> Columns:
-    names, types, leaves = [], [], []
+def flatten_schema(schema: pa.Schema, shown: str) -> FlatSchema:
+    flat = FlatSchema([], [], [])
+    for position, (name, type_) in enumerate(zip(schema.names, schema.types, strict=True)):
+        if not name.startswith(_UNNAMED_INDEX_PREFIXES):  # an index is not a column of the frame that was saved
+            _add_field(flat, name, type_, Leaf(position))
+    check_width(len(flat.names), shown)
+    in_pandas = _pandas_categoricals(schema)
+    categorical = {position for position, name in enumerate(flat.names) if name in in_pandas}
+    return flat._replace(categorical=dictionary_positions(flat.types) | categorical)
 
-    def add(name: str, type_: pa.DataType, leaf: Leaf) -> None:
-        if isinstance(type_, pa.BaseExtensionType):
-            type_ = type_.storage_type
-        if isinstance(type_, pa.StructType):
-            for index, child in enumerate(type_):
-                add(f"{name}.{child.name}", child.type, Leaf(leaf.field, (*leaf.children, index)))
-        else:
-            names.append(name)
-            types.append(type_)
-            leaves.append(leaf)
 
-    for index, (name, type_) in enumerate(zip(schema.names, schema.types, strict=True)):
-        if not _UNNAMED_INDEX.fullmatch(name):  # no column, as in the frame that it came from
-            add(name, type_, Leaf(index))
-    check_width(len(names), shown)
-    categorical = _pandas_categoricals(schema)
-    labelled = dictionaries(types) | {position for position, name in enumerate(names) if name in categorical}
-    return Columns(names, types, leaves, labelled)
+def _add_field(flat: FlatSchema, name: str, type_: pa.DataType, leaf: Leaf) -> None:
+    if isinstance(type_, pa.BaseExtensionType):
+        type_ = type_.storage_type
+    if isinstance(type_, pa.StructType):
+        for position, child in enumerate(type_):
+            _add_field(flat, f"{name}.{child.name}", child.type, Leaf(leaf.field, (*leaf.children, position)))
+    else:
+        flat.names.append(name)
+        flat.types.append(type_)
+        flat.leaves.append(leaf)
 
 
 def _storage(field: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -96,36 +99,40 @@ def _pandas_categoricals(schema: pa.Schema) -> set[str]:
     return {column.get("field_name") for column in columns if column["pandas_type"] == "categorical"}
 
 
-def group_into_parts(sizes: Sequence[int]) -> tuple[list[range], list[int]]:
-    """Joins small groups of rows into parts. Gives each part's groups, and its number of rows."""
-    runs, rows, start, held = [], [], 0, 0
-    for end, size in enumerate(sizes, 1):
-        held += size
-        if held >= PART_ROWS or end == len(sizes):
-            runs.append(range(start, end))
-            rows.append(held)
-            start, held = end, 0
-    return runs, rows
+def group_into_parts(group_rows: Sequence[int]) -> tuple[list[range], list[int]]:
+    """Joins small groups of rows into parts. Returns each part's groups, and its number of rows."""
+    part_groups, part_rows = [], []
+    start = rows = 0
+    for end, rows_in_group in enumerate(group_rows, 1):
+        rows += rows_in_group
+        if rows >= PART_ROWS or end == len(group_rows):
+            part_groups.append(range(start, end))
+            part_rows.append(rows)
+            start, rows = end, 0
+    return part_groups, part_rows
 
 
 def rebatched(batches: Iterable[pa.RecordBatch], batch_rows: int) -> Iterator[pa.Table]:
-    """Arrow ends a batch early for some column types, and the bounds must not depend on the columns."""
-    waiting: list[pa.RecordBatch] = []
+    """Batches of exactly so many rows, except the last. Arrow's own bounds depend on the columns that are read."""
+    pending: list[pa.RecordBatch] = []
     rows = 0
     for batch in batches:
         while len(batch):
-            waiting.append(batch.slice(0, batch_rows - rows))
-            batch = batch.slice(len(waiting[-1]))
-            rows += len(waiting[-1])
+            piece = batch.slice(0, batch_rows - rows)
+            batch = batch.slice(len(piece))
+            pending.append(piece)
+            rows += len(piece)
             if rows == batch_rows:
-                yield pa.Table.from_batches(waiting)
-                waiting, rows = [], 0
-    if waiting:
-        yield pa.Table.from_batches(waiting)
+                yield pa.Table.from_batches(pending)
+                pending, rows = [], 0
+    if pending:
+        yield pa.Table.from_batches(pending)
 
 
-def select(tables: Iterable[pa.Table], fields: Sequence[int], leaves: Sequence[Leaf]) -> Iterator[list[pa.Array]]:
-    """The columns at `leaves`, out of tables that hold only the file's `fields`."""
-    place = {field: index for index, field in enumerate(fields)}
+def select_leaves(
+    tables: Iterable[pa.Table], fields: Sequence[int], leaves: Sequence[Leaf]
+) -> Iterator[list[pa.Array]]:
+    """The columns at `leaves`, out of tables that hold only these `fields` of the file."""
+    position_of = {field: position for position, field in enumerate(fields)}
     for table in tables:
-        yield [whole(leaf.within(table.column(place[leaf.field]))) for leaf in leaves]
+        yield [arrow.combine_chunks(leaf.within(table.column(position_of[leaf.field]))) for leaf in leaves]

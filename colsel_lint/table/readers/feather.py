@@ -5,35 +5,35 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from colsel_lint.table.files import File
-from colsel_lint.table.readers.columnar import Leaf, columns_of, group_into_parts, rebatched, select
-from colsel_lint.table.source import Source
+from colsel_lint.table.raw_table import RawTable
+from colsel_lint.table.readers.columnar import Leaf, flatten_schema, group_into_parts, rebatched, select_leaves
+from colsel_lint.table.stored_file import StoredFile
 
 
-@dataclass(frozen=True)
+@dataclass
 class FeatherPart:
-    file: File
+    file: StoredFile
     batches: range
     leaves: Sequence[Leaf]
 
     def load(self, positions: Sequence[int], batch_rows: int) -> Iterator[list[pa.Array]]:
         leaves = [self.leaves[position] for position in positions]
         fields = sorted({leaf.field for leaf in leaves})
-        with self.file.failures(), self.file.open() as opened:
+        with self.file.reporting_errors(), self.file.open() as opened:
             reader = pa.ipc.open_file(opened, options=pa.ipc.IpcReadOptions(included_fields=fields))
-            yield from select(rebatched(map(reader.get_batch, self.batches), batch_rows), fields, leaves)
+            yield from select_leaves(rebatched(map(reader.get_batch, self.batches), batch_rows), fields, leaves)
 
 
-def read_feather(file: File, budget: int) -> Source:
-    with file.seekable() as opened:
+def read_feather(file: StoredFile, budget: int) -> RawTable:
+    with file.open_seekable() as opened:
         if opened.read(6) != b"ARROW1":  # the stream form, which has no index of its batches
-            table = pa.ipc.open_stream(file.unpacked()).read_all()
-            return columns_of(table.schema, file.shown).held(table)
+            table = pa.ipc.open_stream(file.read_all()).read_all()
+            return flatten_schema(table.schema, file.shown).table_in_memory(table)
         reader = pa.ipc.open_file(opened)
-        columns = columns_of(reader.schema, file.shown)
+        flat = flatten_schema(reader.schema, file.shown)
         first_field = pa.ipc.open_file(opened, options=pa.ipc.IpcReadOptions(included_fields=[0]))
         rows = [first_field.get_batch(index).num_rows for index in range(reader.num_record_batches)]
-        if columns.fit_in(budget, sum(rows), file):
-            return columns.held(reader.read_all())
-    runs, sizes = group_into_parts(rows)
-    return columns.streamed([FeatherPart(file, run, columns.leaves) for run in runs], sizes)
+        if flat.fits_in(budget, sum(rows), file):
+            return flat.table_in_memory(reader.read_all())
+    part_groups, part_rows = group_into_parts(rows)
+    return flat.table_of_parts([FeatherPart(file, groups, flat.leaves) for groups in part_groups], part_rows)

@@ -3,34 +3,35 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise, zip_longest
+from typing import NamedTuple
 
 from colsel_lint.errors import InputError
 from colsel_lint.table.options import ReadOptions
-from colsel_lint.table.parsing.cells import is_missing_word
-from colsel_lint.table.parsing.units import is_known_unit
+from colsel_lint.table.parsing.spellings import MISSING_WORDS
+from colsel_lint.table.parsing.unit_suffixes import is_known_unit
 from colsel_lint.words import count
 
 Row = Sequence[str]
 
-HEAD_ROWS = 100
-COLUMNS_JUDGED = 50
-ROWS_JUDGED = 20
+HEAD_ROWS = 100  # the header is sought among so many rows
+# Whether a column holds numbers is judged on the top left corner of the table.
+JUDGED_COLUMNS = 50
+JUDGED_ROWS = 20
 _MOST_NOTE_ROWS = 2  # below the names: Qualtrics writes the questions and then their ids
-_WORDS_OF_A_DESCRIPTION = 4
-_FEWEST_IN_ORDER = 8  # fewer numbers than this are in order by chance too often
+_FEWEST_DESCRIPTION_WORDS = 4  # a name is seldom so long
+_FEWEST_SORTED_NUMBERS = 8  # fewer numbers are in order by chance too often
+_JUDGED_FRACTION_ROWS = 5
+
 _SET_HEADER = "set header (--header, or under [read] in a plan)"
 _NUMBER = re.compile(r"[-+]?(?:\d++[.,]?\d*+|[.,]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
-_YEAR = re.compile(r"(?:19|20)\d\d")
-_UNIT_OR_TYPE = re.compile(
-    r"(?i)[(\[{<].*[)\]}>]|in \S+|u?int(eger)?\d*|float\d*|double|real|num(ber|eric)?|continuous|discrete"
-)
+_DATE_START = r"\d+[-/.]\d"
+_YEAR = r"(?:19|20)\d\d"
+_UNIT_OR_TYPE = r"(?i)[(\[{<].*[)\]}>]|in \S+|u?int(eger)?\d*|float\d*|double|real|num(ber|eric)?|continuous|discrete"
 
 
-@dataclass(frozen=True)
-class Header:
-    names: Sequence[str] | None  # None if the table has none
+class Header(NamedTuple):
+    names: Row | None  # None if the table has none
     first_row: int  # the position of the first row of data
     assumptions: Sequence[str] = ()
 
@@ -38,152 +39,198 @@ class Header:
 def find_header(rows: Sequence[Row], lines: Sequence[int], options: ReadOptions, shown: str) -> Header:
     """`lines` are the rows' line numbers in the file."""
     if options.header is None:
-        position = _guess_position(rows, lines, options, shown)
+        names, first_row, assumptions = _infer_header(rows, lines, options.transpose, shown)
     elif not options.header:
         return Header(None, 0)
     elif options.header in lines and any(rows[lines.index(options.header)]):
         position = lines.index(options.header)
+        names, first_row, assumptions = rows[position], position + 1, ()
     else:
         raise InputError(f"header is {options.header:d}, and no names begin on that line", shown)
 
-    names, top, first, assumptions = rows[position], position, position + 1, []
-    if options.header is None and not options.transpose:
-        if position and _groups_tell_apart(rows[position - 1], names):
-            top = position - 1
-        elif _is_second_header(names, rows[first:], lines[first - 1 :], shown):
-            first += 1
-    if first - top == 2:
-        names = _combined(rows[top], rows[top + 1])
-        assumptions.append(f"the names were taken from the two header rows on lines {lines[top]} and {lines[top + 1]}")
-        if first < len(rows) and not names[0] and _filled(rows[first]) == 1 and rows[first][0]:
-            names, first = [rows[first][0], *names[1:]], first + 1  # pandas gives the index's name a row of its own
-    if options.header is None and (titles := sum(map(any, rows[:top]))):
-        assumptions.insert(0, f"the names are on line {lines[top]}, below {count(titles, 'line')} of titles")
+    notes = []
     for _ in range(0 if options.transpose else _MOST_NOTE_ROWS):
-        if _has_words_above_numbers(rows[first:], fewest_columns=2):
-            assumptions.append(f"left out line {lines[first]}, taken for the columns' units or descriptions")
-            first += 1
-    return Header(names, first, assumptions)
-
-
-def default_names(width: int) -> list[str]:
-    return [f"column_{number}" for number in range(1, width + 1)]
+        if not _has_words_above_numbers(rows[first_row:], fewest_columns=2):
+            break
+        notes.append(f"left out line {lines[first_row]}, taken for the columns' units or descriptions")
+        first_row += 1
+    return Header(names, first_row, [*assumptions, *notes])
 
 
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def number_columns(rows: Sequence[Row]) -> list[int]:
-    """The columns in which most of the first cells are numbers."""
-    judged = (row[:COLUMNS_JUDGED] for row in rows[:ROWS_JUDGED] if len(row) >= len(rows[0]))
-    columns = zip(*judged, strict=False)
-    return [index for index, cells in enumerate(columns) if 2 * sum(map(is_number, cells)) > _filled(cells)]
+def numeric_columns(rows: Sequence[Row]) -> list[int]:
+    """The positions of the columns in which most of the first cells are numbers."""
+    corner = (row[:JUDGED_COLUMNS] for row in rows[:JUDGED_ROWS] if len(row) >= len(rows[0]))
+    numeric = []
+    for position, cells in enumerate(zip(*corner, strict=False)):
+        numbers = len(cells) - list(map(_NUMBER.fullmatch, cells)).count(None)
+        if numbers > _count_filled(cells) / 2:
+            numeric.append(position)
+    return numeric
 
 
-def _filled(row: Row) -> int:
-    return sum(map(bool, row))
+def _infer_header(rows: Sequence[Row], lines: Sequence[int], transpose: bool, shown: str) -> Header:
+    top = bottom = _header_position(rows, lines, transpose, shown)
+    if not transpose:
+        if top and _are_groups_of(rows[top - 1], rows[top]):
+            top -= 1
+        elif _has_second_header_row(rows[top:], lines[top:], shown):
+            bottom += 1
+
+    assumptions = []
+    if titles := sum(map(any, rows[:top])):
+        assumptions.append(f"the names are on line {lines[top]}, below {count(titles, 'line')} of titles")
+    first_row = bottom + 1
+    if top == bottom:
+        return Header(rows[top], first_row, assumptions)
+
+    names = _combine_header_rows(rows[top], rows[bottom])
+    assumptions.append(f"the names were taken from the two header rows on lines {lines[top]} and {lines[bottom]}")
+    next_row = rows[first_row] if first_row < len(rows) else []
+    if not names[0] and _count_filled(next_row) == 1 and next_row[0]:  # pandas gives the index's name a row of its own
+        return Header([next_row[0], *names[1:]], first_row + 1, assumptions)
+    return Header(names, first_row, assumptions)
 
 
-def _has_repeats(row: Row) -> bool:
-    return len(set(filter(None, row))) < _filled(row)
-
-
-def _guess_position(rows: Sequence[Row], lines: Sequence[int], options: ReadOptions, shown: str) -> int:
-    filled = [index for index, row in enumerate(rows) if any(row)]
-    if not filled:
+def _header_position(rows: Sequence[Row], lines: Sequence[int], transpose: bool, shown: str) -> int:
+    """The first row that is mostly full and is no title."""
+    positions = [position for position, row in enumerate(rows) if any(row)]
+    if not positions:
         raise InputError("the file is empty", shown)
-    widths = Counter(_filled(rows[index]) for index in filled)
-    # One long title must not set the standard, so it takes two rows where two agree.
+    filled = [rows[position] for position in positions]
+    widths = Counter(map(_count_filled, filled))
+    # One long title must not set the table's width, so two rows have to agree on it, if any do.
     width = max((cells for cells, times in widths.items() if times > 1 and cells > 1), default=max(widths))
-    place = next(place for place, index in enumerate(filled) if _is_mostly_full(rows[index], width))
-    below = [rows[index] for index in filled[place + 1 :]]
-    while len(below) > 1 and _is_title(rows[filled[place]], below):
-        place, below = place + 1, below[1:]
-    if not options.transpose and below and _is_data(rows[filled[place]], below):
+    index = next(index for index, row in enumerate(filled) if _is_mostly_full(row, width))
+    while index + 2 < len(filled) and _is_title(filled[index], filled[index + 1 :]):
+        index += 1
+    if not transpose and index + 1 < len(filled) and _is_data(filled[index], filled[index + 1 :]):
         raise InputError(
             f"numbers stand where the names of the columns should be; {_SET_HEADER} "
             "to 0 if the table has no names, or to the number of the line that holds them",
             shown,
-            lines[filled[place]],
+            lines[positions[index]],
         )
-    return filled[place]
+    return positions[index]
+
+
+def _count_filled(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _has_repeats(row: Row) -> bool:
+    return len(set(filter(None, row))) < _count_filled(row)
+
+
+def _is_missing_word(cell: str) -> bool:
+    return re.fullmatch(MISSING_WORDS, cell, re.IGNORECASE) is not None
+
+
+def _cells_above_numbers(row: Row, below: Sequence[Row]) -> dict[int, str]:
+    """The filled cells of a row that stand above numeric columns, by position."""
+    return {position: row[position] for position in numeric_columns(below) if position < len(row) and row[position]}
 
 
 def _is_mostly_full(row: Row, width: int) -> bool:
-    beside_index = _filled(row) == width - 1 and not row[0]
-    return _filled(row) > width / 2 or beside_index
+    lacks_only_index_name = _count_filled(row) == width - 1 and not row[0]
+    return _count_filled(row) > width / 2 or lacks_only_index_name
 
 
 def _is_title(row: Row, below: Sequence[Row]) -> bool:
     """Whether the next row is the better header: fuller, and with words on top of the numbers."""
-    after = below[0]
-    if _filled(after) <= _filled(row) and len(after) == len(row) and not row[0].startswith("#"):
+    following = below[0]
+    if _count_filled(following) <= _count_filled(row) and len(following) == len(row) and not row[0].startswith("#"):
         return False
-    numeric = number_columns(below[1:])
-    words = all(index < len(after) and after[index] and not is_number(after[index]) for index in numeric)
-    return bool(numeric) and words and not _has_repeats(after) and not any(map(is_missing_word, after))
+    numeric = numeric_columns(below[1:])
+    words = [cell for cell in _cells_above_numbers(following, below[1:]).values() if not is_number(cell)]
+    if not numeric or len(words) < len(numeric):
+        return False
+    return not _has_repeats(following) and not any(map(_is_missing_word, following))
 
 
 def _is_data(row: Row, below: Sequence[Row]) -> bool:
-    """Numbers can be names too: years, positions and wavelengths run in order, and codes are whole."""
-    numeric = [index for index in number_columns(below) if index < len(row) and row[index]]
-    if not numeric or len(row) != len(below[0]) or not all(is_number(row[index]) for index in numeric):
+    """Whether the row has numbers above all numeric columns, and those numbers do not look like names."""
+    if len(row) != len(below[0]) or not any(map(is_number, row[:JUDGED_COLUMNS])):
         return False
-    values = [float(row[index].replace(",", ".")) for index in numeric]
+    cells = _cells_above_numbers(row, below)
+    if not cells or not all(map(is_number, cells.values())):
+        return False
+    values = [float(cell.replace(",", ".")) for cell in cells.values()]
+    return not _is_sequence(values) and not _are_codes_above_fractions(cells, below)
+
+
+def _is_sequence(values: Sequence[float]) -> bool:
+    """Whether numbers run in order, as years, positions and wavelengths do."""
     steps = {round(later - earlier, 9) for earlier, later in pairwise(values)}
-    in_order = len(values) >= _FEWEST_IN_ORDER and (min(steps) > 0 or max(steps) < 0)
-    counted = len(steps) == 1 and steps != {0} and (len(values) > 2 or steps == {1})
-    fractions = [
-        index for index in numeric if not any(other[index].isdecimal() for other in below[:5] if other[index:])
-    ]
-    codes = len(fractions) > 1 and all(row[index].isdecimal() for index in numeric)
-    return not (in_order or counted or codes)
+    if len(values) >= _FEWEST_SORTED_NUMBERS and (min(steps) > 0 or max(steps) < 0):
+        return True
+    if len(values) == 2:
+        return steps == {1}
+    return len(steps) == 1 and steps != {0}
+
+
+def _are_codes_above_fractions(cells: dict[int, str], below: Sequence[Row]) -> bool:
+    """Whether the cells are whole numbers, such as gene ids, and several of their columns hold only fractions."""
+    first_rows = below[:_JUDGED_FRACTION_ROWS]
+    with_whole_numbers = {at for row in first_rows for at in cells if at < len(row) and row[at].isdecimal()}
+    return len(cells) - len(with_whole_numbers) > 1 and all(cell.isdecimal() for cell in cells.values())
 
 
 def _has_words_above_numbers(rows: Sequence[Row], fewest_columns: int) -> bool:
     """Whether the first row has no number or date, and words above columns of numbers that do not use those words."""
-    if len(rows) < 3:
+    if len(rows) <= 2:
         return False
     row, below = rows[0], rows[1:]
-    if any(is_number(cell) or re.match(r"\d+[-/.]\d", cell) for cell in row[:COLUMNS_JUDGED]):
+    if any(is_number(cell) or re.match(_DATE_START, cell) for cell in row[:JUDGED_COLUMNS]):
         return False
-    numeric = [index for index in number_columns(below) if index < len(row) and row[index]]
+    cells = _cells_above_numbers(row, below)
     # Cells such as "<10" or "$25" are values, however oddly they are written.
-    words = [index for index in numeric if not is_missing_word(row[index]) and not re.match(r"\W*\d", row[index])]
-    used = any(other[index : index + 1] == [row[index]] for index in words for other in below)
-    return len(numeric) >= fewest_columns and bool(words) and not used
+    words = {at: cell for at, cell in cells.items() if not _is_missing_word(cell) and not re.match(r"\W*\d", cell)}
+    if len(cells) < fewest_columns or not words:
+        return False
+    return not any(at < len(other) and other[at] == word for at, word in words.items() for other in below)
 
 
-def _groups_tell_apart(above: Row, names: Row) -> bool:
+def _are_groups_of(above: Row, names: Row) -> bool:
     """Whether the names repeat, as "mean" and "sd" do under the merged cells "height" and "weight"."""
-    return _has_repeats(names) and _filled(above) > 1 and not _has_repeats(_combined(above, names))
+    return _has_repeats(names) and _count_filled(above) > 1 and not _has_repeats(_combine_header_rows(above, names))
 
 
-def _is_second_header(upper: Row, below: Sequence[Row], lines: Sequence[int], shown: str) -> bool:
-    """Whether the first row of `below` holds names, and neither data nor the columns' units or descriptions."""
-    if not below:
+def _has_second_header_row(rows: Sequence[Row], lines: Sequence[int], shown: str) -> bool:
+    """Whether the second row holds names, and neither data nor the columns' units or descriptions."""
+    if len(rows) < 2:
         return False
-    lower = below[0]
-    numeric = [lower[index] for index in number_columns(below[1:]) if index < len(lower) and lower[index]]
-    grouped = _has_repeats(upper) or any(name and not group for group, name in zip(upper[1:], lower[1:], strict=False))
-    if grouped and _has_repeats(numeric) and all(map(_YEAR.fullmatch, numeric)):
-        return not _has_repeats(_combined(upper, lower))
-    if not _has_words_above_numbers(below, fewest_columns=1 if grouped else 2):
+    upper, lower = rows[:2]
+    spans_columns = any(name and not group for group, name in zip(upper[1:], lower[1:], strict=False))
+    upper_has_groups = spans_columns or _has_repeats(upper)
+    if upper_has_groups and _are_repeated_years(list(_cells_above_numbers(lower, rows[2:]).values())):
+        return not _has_repeats(_combine_header_rows(upper, lower))
+    if not _has_words_above_numbers(rows[1:], fewest_columns=1 if upper_has_groups else 2):
         return False
-    units = sum(is_known_unit(cell) or _UNIT_OR_TYPE.fullmatch(cell) is not None for cell in numeric)
-    descriptions = sum(len(cell.split()) >= _WORDS_OF_A_DESCRIPTION for cell in numeric)
-    if 2 * (units + descriptions) >= len(numeric):
+    if _are_units_or_descriptions(list(_cells_above_numbers(lower, rows[2:]).values())):
         return False
-    if grouped:
+    if upper_has_groups:
         return True
-    if _has_repeats(lower) or _filled(lower) < _filled(upper):
+    if _has_repeats(lower) or _count_filled(lower) < _count_filled(upper):
         return False  # this row could not name the columns
     problem = f"lines {lines[0]} and {lines[1]} both look like a header; {_SET_HEADER} to the line with the names"
     raise InputError(problem, shown, lines[1])
 
 
-def _combined(upper: Row, lower: Row) -> list[str]:
+def _are_repeated_years(cells: Row) -> bool:
+    return _has_repeats(cells) and all(re.fullmatch(_YEAR, cell) for cell in cells)
+
+
+def _are_units_or_descriptions(cells: Row) -> bool:
+    units = [cell for cell in cells if is_known_unit(cell) or re.fullmatch(_UNIT_OR_TYPE, cell)]
+    descriptions = [cell for cell in cells if len(cell.split()) >= _FEWEST_DESCRIPTION_WORDS]
+    return len(units) + len(descriptions) >= len(cells) / 2
+
+
+def _combine_header_rows(upper: Row, lower: Row) -> list[str]:
     """The lower names if they differ from each other, and otherwise each with the name of its group before it."""
     pairs = list(zip_longest(upper, lower, fillvalue=""))
     names = [name or group for group, name in pairs]

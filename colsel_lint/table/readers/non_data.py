@@ -3,128 +3,152 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from enum import Enum
 
 import numpy as np
 import pyarrow as pa
 
 from colsel_lint.errors import InputError
-from colsel_lint.stats.arrays import Integers
-from colsel_lint.table import arrays
-from colsel_lint.table.parsing.cells import MISSING_WORDS, spelled, spellings_of
-from colsel_lint.table.readers.header import COLUMNS_JUDGED, HEAD_ROWS, ROWS_JUDGED, is_number, number_columns
+from colsel_lint.stats.arrays import Integers, Mask
+from colsel_lint.table import arrow
+from colsel_lint.table.parsing.spellings import MISSING_WORDS, spellings_of
+from colsel_lint.table.readers.header import HEAD_ROWS, JUDGED_COLUMNS, JUDGED_ROWS, is_number, numeric_columns
+from colsel_lint.table.readers.python_cells import cell_text
 from colsel_lint.words import count
 
-SECOND_TABLE = "keep one table in each file or sheet"
-_TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt):?")
+ONE_TABLE_PER_FILE = "keep one table in each file or sheet"
+_TOTAL = r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt):?"
 # A row of words directly among the data is a header only above this many columns of numbers. One respondent may well
 # answer two questions in words.
 _CLEAR_HEADER_COLUMNS = 3
-_MOST_TITLE_ROWS = 3
+_MOST_TITLE_ROWS = 3  # between an empty row and the header of a second table
+_FEWEST_COLUMNS_FOR_NOTES = 3  # in a narrower table, a row with one cell is ordinary data
+
+
+class NonData(Enum):
+    """The values are the words for one such row and for several."""
+
+    EMPTY = ("empty row", "empty rows")
+    HEADER = ("repeated header", "repeated headers")
+    FOOTER = ("closing total or note", "closing totals or notes")
 
 
 def non_data_rows(
-    columns: Sequence[pa.Array], names: Sequence[str], last: bool, notes: int = 0
-) -> tuple[Integers, Counter[str]]:
-    """Positions of the rows that hold no data, and how many there are of each sort.
-
-    `last`: the table ends with these rows. `notes`: closing notes that were taken off before.
-    """
+    columns: Sequence[pa.Array], names: Sequence[str], ends_table: bool
+) -> tuple[Integers, Counter[NonData]]:
+    """The positions of the rows that hold no data, and how many there are of each kind."""
     empty = _rows_equal_to(columns, [""] * len(columns))
-    repeated = _rows_equal_to(columns, names)
-    if len(repeated) and not _names_stand_out(columns, names):
-        repeated = repeated[:0]
-    skipped = np.zeros(len(columns[0]), np.bool_)
-    skipped[empty] = skipped[repeated] = True
-    footer = _footer(columns, np.flatnonzero(~skipped)[-HEAD_ROWS:].tolist(), empty) if last else []
-    skipped[footer] = True
-    sorts = {"empty row": len(empty), "repeated header": len(repeated), "closing total or note": len(footer) + notes}
-    return np.flatnonzero(skipped), Counter(sorts)
+    headers = _rows_equal_to(columns, names)
+    if len(headers) and not _a_word_names_numbers(columns, names):
+        headers = headers[:0]  # a row of labels may equal the header by chance
+    is_skipped = np.zeros(len(columns[0]), np.bool_)
+    is_skipped[empty] = is_skipped[headers] = True
+    footer = _footer(columns, np.flatnonzero(~is_skipped)[-HEAD_ROWS:].tolist(), empty) if ends_table else []
+    is_skipped[footer] = True
+    counts = {NonData.EMPTY: len(empty), NonData.HEADER: len(headers), NonData.FOOTER: len(footer)}
+    return np.flatnonzero(is_skipped), Counter(counts)
 
 
-def describe_non_data(sorts: Counter[str]) -> list[str]:
-    plurals = {"closing total or note": "closing totals or notes"}
-    return [f"left out {count(rows, sort, plurals.get(sort))}" for sort, rows in sorts.items() if rows]
+def describe_non_data(counts: Counter[NonData]) -> list[str]:
+    return [f"left out {count(counts[kind], *kind.value)}" for kind in NonData if counts[kind]]
 
 
 def second_header(columns: Sequence[pa.Array], numeric: Sequence[int], skipped: Integers) -> int | None:
     """The position of a row that names the columns of another table: it has only words, also in `numeric` columns."""
     # A column that was parsed as numbers holds no word, so clean tables cost nothing here.
-    with_text = [index for index in numeric if not pa.types.is_floating(columns[index].type)]
+    with_text = [columns[position] for position in numeric if not pa.types.is_floating(columns[position].type)]
     if not with_text:
         return None
-    words = sum(_has_word(columns[index]) for index in with_text)
-    candidates = np.setdiff1d(np.flatnonzero(words), skipped)
-    for row in candidates[:HEAD_ROWS].tolist():
-        cells = row_cells(columns, row)
-        if (
-            len(cells) < 2
-            or len(set(cells)) < len(cells)
-            or any(cell[0].isdecimal() or is_number(cell) for cell in cells)
-        ):
+    words_in_row = np.count_nonzero([_holds_word(column) for column in with_text], axis=0)
+    words_in_row[skipped] = 0
+    for row in np.flatnonzero(words_in_row)[:HEAD_ROWS].tolist():
+        if not _could_be_header(columns, row):
             continue
-        if row + 1 == len(columns[0]) or not any(map(is_number, row_cells(columns, row + 1))):
-            continue
-        above = [len(row_cells(columns, other)) for other in range(max(row - _MOST_TITLE_ROWS, 0), row)]
-        while above and above[-1] == 1:  # titles
-            above.pop()
-        if above[-1:] == [0] or np.asarray(words)[row] >= _CLEAR_HEADER_COLUMNS:
+        if words_in_row[row] >= _CLEAR_HEADER_COLUMNS or _follows_empty_row(columns, row):
             return int(row)
     return None
 
 
-def second_table(shown: str, line: int) -> InputError:
-    return InputError(f"a second table with a header of its own begins here; {SECOND_TABLE}", shown, line)
+def second_table_error(shown: str, line: int) -> InputError:
+    return InputError(f"a second table with a header of its own begins here; {ONE_TABLE_PER_FILE}", shown, line)
 
 
-def row_cells(columns: Sequence[pa.Array], row: int) -> list[str]:
-    """The filled cells among the first of a row."""
-    return [cell for column in columns[:COLUMNS_JUDGED] if (cell := spelled(column[row].as_py()).strip())]
+def filled_cells(columns: Sequence[pa.Array], row: int) -> list[str]:
+    """The cells of a row that are not empty, among the first columns."""
+    cells = (cell_text(column[row].as_py()).strip() for column in columns[:JUDGED_COLUMNS])
+    return [cell for cell in cells if cell]
 
 
-def _has_word(column: pa.Array) -> Integers:
-    """1 for each row whose cell begins with a letter, and is no word for a missing value; 0 for the others."""
-    cells = spellings_of(column)
-    data, bounds = arrays.bytes_of(cells.texts)
-    first_bytes = np.append(data, np.uint8(0))[bounds[:-1]]
-    words = cells.filled() & (first_bytes >= ord("A"))
-    if words.any():
-        words[words] = ~arrays.matches(arrays.pick(cells.texts, words), MISSING_WORDS)
-    return cells.spread(words, False).astype(np.int64)
+def _could_be_header(columns: Sequence[pa.Array], row: int) -> bool:
+    """Whether the row has several different words and no number, and the next row has a number."""
+    cells = filled_cells(columns, row)
+    if len(cells) < 2 or len(set(cells)) < len(cells):
+        return False
+    if any(cell[0].isdecimal() or is_number(cell) for cell in cells):
+        return False
+    return row + 1 < len(columns[0]) and any(map(is_number, filled_cells(columns, row + 1)))
 
 
-def _names_stand_out(columns: Sequence[pa.Array], names: Sequence[str]) -> bool:
-    """Whether some word names a column of numbers. If not, a row may equal the header by chance."""
-    heads = [column[:ROWS_JUDGED].to_pylist() for column in columns[:COLUMNS_JUDGED]]
-    rows = [[spelled(cell).strip() for cell in row] for row in zip(*heads, strict=True)]
-    return any(names[index] and not is_number(names[index]) for index in number_columns(rows))
+def _follows_empty_row(columns: Sequence[pa.Array], row: int) -> bool:
+    """Whether an empty row stands above, with at most a few titles in between."""
+    for above in reversed(range(max(row - _MOST_TITLE_ROWS, 0), row)):
+        cells = len(filled_cells(columns, above))
+        if cells != 1:
+            return cells == 0
+    return False
+
+
+def _holds_word(column: pa.Array) -> Mask:
+    """For each row, whether its cell begins with a letter and is no word for a missing value."""
+    spellings = spellings_of(column)
+    data, offsets = arrow.string_bytes(spellings.texts)
+    first_bytes = np.append(data, np.uint8(0))[offsets[:-1]]
+    is_word = spellings.is_filled() & (first_bytes >= ord("A"))
+    if is_word.any():
+        is_word[is_word] = ~arrow.fullmatch(arrow.select(spellings.texts, is_word), MISSING_WORDS)
+    return spellings.by_row(is_word, False)
+
+
+def _a_word_names_numbers(columns: Sequence[pa.Array], names: Sequence[str]) -> bool:
+    first_cells = [column[:JUDGED_ROWS].to_pylist() for column in columns[:JUDGED_COLUMNS]]
+    rows = [[cell_text(cell).strip() for cell in row] for row in zip(*first_cells, strict=True)]
+    return any(names[position] and not is_number(names[position]) for position in numeric_columns(rows))
 
 
 def _rows_equal_to(columns: Sequence[pa.Array], texts: Sequence[str]) -> Integers:
+    """The positions of the rows whose cells are these texts."""
     rows = np.arange(len(columns[0]))
     # Columns of numbers come first, since they rule out most rows at no cost.
-    for column, text in sorted(
-        zip(columns, texts, strict=True), key=lambda pair: not pa.types.is_floating(pair[0].type)
-    ):
+    numbers_first = sorted(range(len(columns)), key=lambda at: not isinstance(columns[at], pa.FloatingPointArray))
+    for position in numbers_first:
         if not len(rows):
             break
-        if pa.types.is_floating(column.type):
-            rows = rows[:0] if text else rows[~arrays.valid(column)[rows]]
+        column, text = columns[position], texts[position]
+        if isinstance(column, pa.FloatingPointArray):
+            rows = rows[:0] if text else rows[~arrow.is_valid(column)[rows]]
             continue
-        cells = spellings_of(column if len(rows) == len(column) else arrays.pick(column, rows))
-        equal = arrays.positions_in(cells.texts, arrays.from_strings([text])) == 0 if text else ~cells.filled()
-        rows = rows[cells.spread(equal, not text)]
+        spellings = spellings_of(column if len(rows) == len(column) else arrow.take(column, rows))
+        is_equal = arrow.index_in(spellings.texts, arrow.from_strings([text])) == 0 if text else ~spellings.is_filled()
+        rows = rows[spellings.by_row(is_equal, at_null=not text)]
     return rows
 
 
-def _footer(columns: Sequence[pa.Array], rows: Sequence[int], empty: Integers) -> list[int]:
-    """The last of `rows`, if they are a total, or lone cells below an empty row."""
-    footer: list[int] = []
-    above = list(rows)
-    while len(columns) > 2 and len(above) > 1 and len(row_cells(columns, above[-1])) <= 1:
-        footer.append(above.pop())
-    while footer and footer[-1] - 1 not in empty:
-        above.append(footer.pop())
-    label = next(iter(row_cells(columns, above[-1])), "") if len(above) > 1 else ""
-    if _TOTAL.fullmatch(label) and not any(label in row_cells(columns, row) for row in above[:-1]):
-        footer.append(above[-1])
-    return footer
+def _footer(columns: Sequence[pa.Array], last_rows: list[int], empty: Integers) -> list[int]:
+    """Those of the last rows that are lone cells below an empty row, and a row of totals above them."""
+    end = len(last_rows)  # of the data
+    if len(columns) >= _FEWEST_COLUMNS_FOR_NOTES:
+        while end > 1 and len(filled_cells(columns, last_rows[end - 1])) <= 1:
+            end -= 1
+    while end < len(last_rows) and last_rows[end] - 1 not in empty:
+        end += 1
+    if end > 1 and _is_total(columns, last_rows[end - 1], last_rows[: end - 1]):
+        end -= 1
+    return last_rows[end:]
+
+
+def _is_total(columns: Sequence[pa.Array], row: int, rows_above: Sequence[int]) -> bool:
+    """Whether the row begins with a word such as "Total", which is not a label in the rows above."""
+    cells = filled_cells(columns, row)
+    if not cells or not re.fullmatch(_TOTAL, cells[0]):
+        return False
+    return not any(cells[0] in filled_cells(columns, above) for above in rows_above)

@@ -6,32 +6,32 @@ from dataclasses import dataclass
 import pyarrow as pa
 from pyarrow import orc
 
-from colsel_lint.table.files import File
-from colsel_lint.table.readers.columnar import Leaf, columns_of, group_into_parts, rebatched, select
-from colsel_lint.table.source import Source
+from colsel_lint.table.raw_table import RawTable
+from colsel_lint.table.readers.columnar import Leaf, flatten_schema, group_into_parts, rebatched, select_leaves
+from colsel_lint.table.stored_file import StoredFile
 
 
-@dataclass(frozen=True)
+@dataclass
 class OrcPart:
-    file: File
+    file: StoredFile
     stripes: range
     leaves: Sequence[Leaf]
 
     def load(self, positions: Sequence[int], batch_rows: int) -> Iterator[list[pa.Array]]:
         leaves = [self.leaves[position] for position in positions]
         fields = sorted({leaf.field for leaf in leaves})
-        with self.file.failures(), self.file.open() as opened:
+        with self.file.reporting_errors(), self.file.open() as opened:
             reader = orc.ORCFile(opened)
             stripes = (reader.read_stripe(stripe, fields) for stripe in self.stripes)
-            yield from select(rebatched(stripes, batch_rows), fields, leaves)
+            yield from select_leaves(rebatched(stripes, batch_rows), fields, leaves)
 
 
-def read_orc(file: File, budget: int) -> Source:
-    with file.seekable() as opened:
+def read_orc(file: StoredFile, budget: int) -> RawTable:
+    with file.open_seekable() as opened:
         reader = orc.ORCFile(opened)
-        columns = columns_of(reader.schema, file.shown)
-        if columns.fit_in(budget, reader.nrows, file):
-            return columns.held(reader.read())
+        flat = flatten_schema(reader.schema, file.shown)
+        if flat.fits_in(budget, reader.nrows, file):
+            return flat.table_in_memory(reader.read())
         rows = [reader.read_stripe(stripe, [0]).num_rows for stripe in range(reader.nstripes)]
-    runs, sizes = group_into_parts(rows)
-    return columns.streamed([OrcPart(file, run, columns.leaves) for run in runs], sizes)
+    part_groups, part_rows = group_into_parts(rows)
+    return flat.table_of_parts([OrcPart(file, groups, flat.leaves) for groups in part_groups], part_rows)

@@ -9,34 +9,36 @@ from xml.etree import ElementTree
 
 from colsel_lint.errors import InputError
 from colsel_lint.table import limits
-from colsel_lint.table.files import File
+from colsel_lint.table.stored_file import StoredFile
 
 # calamine sets memory aside for the whole rectangle of a sheet, however few of its cells are filled. In a sheet that
 # spans more cells than this, runs of empty rows and columns are shortened before calamine sees it.
 _LARGE_SHEET_CELLS = 1_000_000
 _LONGEST_EMPTY_RUN = 100
-_BYTES_PER_CELL = 15  # no filled cell takes less XML than <c><v>1</v></c>
+_LEAST_CELL_BYTES = 15  # no filled cell takes less XML than <c><v>1</v></c>
 _EXCEL_SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
 _FILLED_CELL = re.compile(rb'c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 _FORMULA = re.compile(rb'<c r="([A-Z]+)(\d+)"([^>]*)>\s*<f\b[^>]*(?:/>|>[^<]*</f>)\s*(?:<v>([^<]*))?')
 _EMPTY_ODS_ROWS = re.compile(rb'rows-repeated="\d{4,}"([^>]*>(?:\s*<table:table-cell[^>]*/>)*\s*</table:table-row>)')
 
 
-def compacted(content: bytes, file: File) -> bytes:
+def without_long_empty_runs(content: bytes, file: StoredFile) -> bytes:
     """The workbook, with stray cells far from its tables moved closer. A sheet that is still too large is refused."""
     archive = zipfile.ZipFile(io.BytesIO(content))
-    file.check_unpacked(sum(member.file_size for member in archive.infolist()))
+    file.check_unpacked_size(sum(member.file_size for member in archive.infolist()))
     changed = {}
     for name in archive.namelist():
         if name == "content.xml":
-            if _open_document_cells(xml := archive.read(name)) > _LARGE_SHEET_CELLS:
+            xml = archive.read(name)
+            if _open_document_cells(xml) > _LARGE_SHEET_CELLS:
                 changed[name] = _EMPTY_ODS_ROWS.sub(rb'rows-repeated="%d"\1' % _LONGEST_EMPTY_RUN, xml)
                 _check_cells(_open_document_cells(changed[name]), file)
         elif _EXCEL_SHEET.fullmatch(name) and _may_be_sparse(archive, name):
-            changed[name] = _compacted_excel_sheet(archive.read(name), file)
+            changed[name] = _shrunk_excel_sheet(archive.read(name), file)
     if not changed:
         return content
-    with zipfile.ZipFile(copy := io.BytesIO(), "w") as rewritten:
+    copy = io.BytesIO()
+    with zipfile.ZipFile(copy, "w") as rewritten:
         for name in archive.namelist():
             rewritten.writestr(name, changed.get(name) or archive.read(name))
     return copy.getvalue()
@@ -51,11 +53,11 @@ def uncalculated_cells(content: bytes, sheet: str) -> list[tuple[str, int]]:
     xml = archive.read(_sheet_path(archive, book, sheet))
     formulas = _FORMULA.findall(xml) if b"<f" in xml else []
     # XlsxWriter stores 0 for every formula, and asks the spreadsheet program to calculate them on loading.
-    placeholders = b'fullCalcOnLoad="1"' in book and all(value == b"0" for *_, value in formulas)
+    are_placeholders = b'fullCalcOnLoad="1"' in book and all(value == b"0" for *_, value in formulas)
     return [
         (letters.decode(), int(row))
         for letters, row, attributes, value in formulas
-        if placeholders or not (value or b't="str"' in attributes)  # the latter gave an empty string
+        if are_placeholders or not (value or b't="str"' in attributes)  # a text formula may give an empty string
     ]
 
 
@@ -67,26 +69,27 @@ def _sheet_path(archive: zipfile.ZipFile, book: bytes, sheet: str) -> str:
     return posixpath.normpath(posixpath.join("/xl", target)).lstrip("/")
 
 
-def _check_cells(cells: int, file: File) -> None:
+def _check_cells(cells: int, file: StoredFile) -> None:
     if cells > limits.MAX_WHOLE_CELLS:
         problem = f"a sheet spans more than the limit of {limits.MAX_WHOLE_CELLS:,} cells"
         raise InputError(f"{problem}; delete stray cells far from the table, or save it as CSV", file.shown)
 
 
 def _may_be_sparse(archive: zipfile.ZipFile, name: str) -> bool:
+    """Whether a sheet spans many more cells than its XML could fill, or does not say how many it spans."""
     with archive.open(name) as member:
         stated = re.search(rb'dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"', member.read(4096))
     if not stated:
         return True
     cells = _column_number(stated[1]) * int(stated[2])
-    could_be_filled = min(archive.getinfo(name).file_size // _BYTES_PER_CELL, limits.MAX_WHOLE_CELLS)
+    could_be_filled = min(archive.getinfo(name).file_size // _LEAST_CELL_BYTES, limits.MAX_WHOLE_CELLS)
     return cells > max(_LARGE_SHEET_CELLS, could_be_filled)
 
 
-def _compacted_excel_sheet(xml: bytes, file: File) -> bytes:
+def _shrunk_excel_sheet(xml: bytes, file: StoredFile) -> bytes:
     filled = _FILLED_CELL.findall(xml)
-    columns = _closed_up(_column_number(letters) for letters in {letters for letters, _ in filled})
-    rows = _closed_up(int(row) for _, row in filled)
+    columns = _renumbered(_column_number(letters) for letters in {letters for letters, _ in filled})
+    rows = _renumbered(int(row) for _, row in filled)
     _check_cells(max(columns.values(), default=0) * max(rows.values(), default=0), file)
     if max(columns, default=0) * max(rows, default=0) <= _LARGE_SHEET_CELLS:
         return xml
@@ -98,13 +101,15 @@ def _compacted_excel_sheet(xml: bytes, file: File) -> bytes:
     return _FILLED_CELL.sub(moved, xml)
 
 
-def _closed_up(numbers: Iterable[int]) -> dict[int, int]:
+def _renumbered(numbers: Iterable[int]) -> dict[int, int]:
     """The new number of each row or column that is in use."""
-    moved, earlier, place = {}, 0, 0
+    new_numbers = {}
+    previous = new_number = 0
     for number in sorted(set(numbers)):
-        place += min(number - earlier, _LONGEST_EMPTY_RUN)
-        moved[number], earlier = place, number
-    return moved
+        new_number += min(number - previous, _LONGEST_EMPTY_RUN)
+        new_numbers[number] = new_number
+        previous = number
+    return new_numbers
 
 
 def _column_number(letters: bytes) -> int:
@@ -123,15 +128,23 @@ def _column_letters(number: int) -> bytes:
 
 
 def _open_document_cells(xml: bytes) -> int:
-    """The cells that the largest sheet spans."""
-
-    def span(xml: bytes, element: bytes, repeated: bytes) -> int:
-        filled = xml[: xml.find(b">", xml.rfind(b"office:value-type")) + 1] if b"office:value-type" in xml else b""
-        return filled.count(element) + sum(int(times) - 1 for times in re.findall(repeated + rb'="(\d{1,18})"', filled))
-
-    def cells(sheet: bytes) -> int:
+    """The number of cells that the largest sheet of an .ods file spans."""
+    largest = 0
+    for sheet in xml.split(b"</table:table>"):
         rows = sheet.split(b"<table:table-row")[1:]
-        width = max((span(row, b"<table:table-cell", b"columns-repeated") for row in rows), default=0)
-        return span(sheet, b"<table:table-row", b"rows-repeated") * width
+        width = max(
+            (_count_up_to_last_value(row, b"<table:table-cell", b"columns-repeated") for row in rows), default=0
+        )
+        height = _count_up_to_last_value(sheet, b"<table:table-row", b"rows-repeated")
+        largest = max(largest, width * height)
+    return largest
 
-    return max(map(cells, xml.split(b"</table:table>")))
+
+def _count_up_to_last_value(xml: bytes, element: bytes, repeat_attribute: bytes) -> int:
+    """Counts rows or cells up to the last filled cell. One element may stand for many equal ones."""
+    last_value = xml.rfind(b"office:value-type")
+    if last_value < 0:
+        return 0
+    filled = xml[: xml.find(b">", last_value) + 1]
+    repeats = re.findall(repeat_attribute + rb'="(\d{1,18})"', filled)
+    return filled.count(element) + sum(int(times) - 1 for times in repeats)

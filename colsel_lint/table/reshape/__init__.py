@@ -1,1 +1,1 @@
-"""Sources made of others: files stacked, a table transposed, a second table joined."""
+"""Tables made of others: files stacked, a table transposed, a second table joined."""

@@ -11,93 +11,104 @@ import numpy as np
 import pyarrow as pa
 
 from colsel_lint.errors import InputError, unknown
-from colsel_lint.table import arrays
+from colsel_lint.table import arrow
 from colsel_lint.table.addresses import is_address, public_address
 from colsel_lint.table.names import tidy_names
 from colsel_lint.table.options import Join, ReadOptions
-from colsel_lint.table.passes import Passes, Raw
-from colsel_lint.table.readers.formats import read_source
-from colsel_lint.table.reshape.whole_columns import as_texts, whole_columns
-from colsel_lint.table.source import Part, Source
+from colsel_lint.table.parsing.spellings import as_texts
+from colsel_lint.table.passes import Passes
+from colsel_lint.table.raw_table import RawBatch, RawPart, RawTable
+from colsel_lint.table.readers.dispatch import read_table
+from colsel_lint.table.reshape.whole_columns import whole_columns
 from colsel_lint.words import count
 
 
-@dataclass(frozen=True)
+@dataclass
 class JoinedPart:
-    width: int  # of the first table
-    key: int
-    keys: pa.Array  # of the second table
-    added: Sequence[pa.Array]
-    part: Part
+    left_width: int  # the number of columns of the first table; the added ones follow
+    key_position: int
+    right_keys: pa.Array
+    right_columns: Sequence[pa.Array]
+    part: RawPart
 
     def load(self, positions: Sequence[int], batch_rows: int) -> Iterator[list[pa.Array]]:
-        own = [position for position in positions if position < self.width]
-        joining = len(own) < len(positions)
-        asked = list(dict.fromkeys([*own, self.key] if joining else own))
-        for columns in self.part.load(asked, batch_rows):
-            loaded = dict(zip(asked, columns, strict=True))
-            if joining:
-                rows = arrays.positions_in(_keys(loaded[self.key]), self.keys)
-                matched = arrays.from_numpy(np.maximum(rows, 0), rows >= 0)
-                loaded |= {at: self.added[at - self.width].take(matched) for at in positions if at >= self.width}
+        left = [position for position in positions if position < self.left_width]
+        right = [position for position in positions if position >= self.left_width]
+        if right and self.key_position not in left:
+            left.append(self.key_position)
+        for columns in self.part.load(left, batch_rows):
+            loaded = dict(zip(left, columns, strict=True))
+            if right:
+                rows = arrow.index_in(_as_keys(loaded[self.key_position]), self.right_keys)
+                matches = arrow.from_numpy(np.maximum(rows, 0), valid=rows >= 0)
+                loaded |= {position: self.right_columns[position - self.left_width].take(matches) for position in right}
             yield [loaded[position] for position in positions]
 
 
-def joined(source: Source, shown: str, join: Join, options: ReadOptions, scheduler: Any, required: bool) -> Source:
-    """Keeps every row of the first table, which is left as it is if the join does not fit and is not `required`."""
-    on, path = join.on, str(join.path)
-    other_shown = public_address(join.shown or (path if is_address(path) else Path(path).name))
-    other = read_source(join.path, other_shown, ReadOptions(decimal=options.decimal, missing=options.missing), None)
-    names, other_names = tidy_names(source.names)[0], tidy_names(other.names)[0]
-    if on not in other_names:
-        raise InputError(unknown("column to join on", on, other_names), other_shown)
-    if on not in names and not required:
-        return source
-    columns = whole_columns(other, other_shown)
-    keys = _keys(columns[other_names.index(on)])
-    if on not in names:
-        if not set(names).isdisjoint(keys.to_pylist()):
-            problem = f"has a column, not a row, for each {on} of {other_shown}; read it with transpose (--transpose)"
-            raise InputError(problem, shown)
-        raise InputError(unknown("column to join on", on, names), shown)
-    present = arrays.valid(keys)
-    repeats = np.flatnonzero(present & (arrays.positions_in(keys, keys) != np.arange(len(keys))))
-    if len(repeats):
-        raise InputError(
-            f"row {repeats[0] + 1:,} repeats the {on} of an earlier row; a join needs each once", other_shown
-        )
-    keys = arrays.pick(keys, present)
+def joined(left: RawTable, shown: str, join: Join, options: ReadOptions, scheduler: Any, required: bool) -> RawTable:
+    """A left join. Unless it is `required`, a table that has none of the keys is returned as it is."""
+    path = str(join.path)
+    right_shown = public_address(join.shown or (path if is_address(path) else Path(path).name))
+    right = read_table(join.path, right_shown, ReadOptions(decimal=options.decimal, missing=options.missing), None)
+    left_names, right_names = tidy_names(left.names)[0], tidy_names(right.names)[0]
+    if join.on not in right_names:
+        raise InputError(unknown("column to join on", join.on, right_names), right_shown)
+    if join.on not in left_names and not required:
+        return left
+    columns = whole_columns(right, right_shown)
+    keys = _as_keys(columns[right_names.index(join.on)])
+    if join.on not in left_names:
+        raise InputError(_why_no_key_column(join.on, left_names, keys, right_shown), shown)
+    _refuse_repeated_keys(keys, join.on, right_shown)
 
-    rows = sum(source.sizes)
-    matched = Passes(source, scheduler=scheduler).run(partial(_count_matches, keys), add, [names.index(on)])
+    has_key = arrow.is_valid(keys)
+    keys, key_position = arrow.select(keys, has_key), left_names.index(join.on)
+    matched = Passes(left, scheduler=scheduler).run(partial(_count_matches, keys), add, [key_position])
+    if not matched and not required:
+        return left
     if not matched:
-        if not required:
-            return source
-        raise InputError(f"no {on} of this table occurs in {other_shown}; do the two spell them alike?", shown)
-    added = [position for position, name in enumerate(other_names) if name != on]
-    assumptions = [f"{other_shown}: {note}" for note in other.assumptions]
-    if matched < rows:
-        assumptions.append(f"{other_shown} has nothing for {count(rows - matched, 'row')}, which got missing values")
-    added_columns = [arrays.pick(columns[position], present) for position in added]
+        raise InputError(f"no {join.on} of this table occurs in {right_shown}; do the two spell them alike?", shown)
+    assumptions = [f"{right_shown}: {assumption}" for assumption in right.assumptions]
+    if matched < left.rows:
+        unmatched = count(left.rows - matched, "row")
+        assumptions.append(f"{right_shown} has nothing for {unmatched}, which got missing values")
+
+    added = [position for position, name in enumerate(right_names) if name != join.on]
+    added_columns = [arrow.select(columns[position], has_key) for position in added]
+    added_categorical = {new for new, old in enumerate(added, len(left_names)) if old in right.categorical}
     return replace(
-        source.with_parts(partial(JoinedPart, len(names), names.index(on), keys, added_columns)),
-        names=[*source.names, *(other.names[position] for position in added)],
-        types=[*source.types, *(other.types[position] for position in added)],
-        files=[*source.files, *other.files],
-        assumptions=[*source.assumptions, *assumptions],
-        labelled=source.labelled | {len(names) + index for index, at in enumerate(added) if at in other.labelled},
+        left.wrap_parts(partial(JoinedPart, len(left_names), key_position, keys, added_columns)),
+        names=[*left.names, *(right.names[position] for position in added)],
+        types=[*left.types, *(right.types[position] for position in added)],
+        files=[*left.files, *right.files],
+        assumptions=[*left.assumptions, *assumptions],
+        categorical=left.categorical | added_categorical,
     )
 
 
-def _count_matches(keys: pa.Array, raw: Raw) -> int:
-    return int(np.count_nonzero(arrays.positions_in(_keys(raw[1][0]), keys) >= 0))
+def _why_no_key_column(key: str, names: Sequence[str], keys: pa.Array, right_shown: str) -> str:
+    if set(names).isdisjoint(keys.to_pylist()):
+        return unknown("column to join on", key, names)
+    return f"has a column, not a row, for each {key} of {right_shown}; read it with transpose (--transpose)"
 
 
-def _keys(column: pa.Array) -> pa.Array:
-    """As text, so that 17, 17.0 and "17" meet."""
+def _refuse_repeated_keys(keys: pa.Array, key: str, shown: str) -> None:
+    first_rows = arrow.index_in(keys, keys)
+    repeats = np.flatnonzero(arrow.is_valid(keys) & (first_rows != np.arange(len(keys))))
+    if len(repeats):
+        raise InputError(f"row {repeats[0] + 1:,} repeats the {key} of an earlier row; a join needs each once", shown)
+
+
+def _count_matches(keys: pa.Array, batch: RawBatch) -> int:
+    return int(np.count_nonzero(arrow.index_in(_as_keys(batch.columns[0]), keys) >= 0))
+
+
+def _as_keys(column: pa.Array) -> pa.Array:
+    """The cells as text, with whole numbers as integers, so that 17, 17.0 and "17" are equal."""
     if pa.types.is_floating(column.type):
-        values = arrays.floats(column)
-        present = ~np.isnan(values)
-        if (np.abs(values[present]) < 2.0**63).all() and (np.rint(values) == values)[present].all():
-            column = arrays.from_numpy(np.where(present, values, 0).astype(np.int64), present)
+        values = arrow.to_floats(column)
+        is_present = ~np.isnan(values)
+        present = values[is_present]
+        if (np.abs(present) < 2.0**63).all() and (np.rint(present) == present).all():
+            column = arrow.from_numpy(np.where(is_present, values, 0).astype(np.int64), is_present)
     return as_texts(column)

@@ -1,30 +1,20 @@
-"""A source read into memory, for the changes of shape that need every row at once."""
+"""A table read into memory, for the changes of shape that need every row at once."""
 
 from operator import iadd
 
 import pyarrow as pa
 
-from colsel_lint.stats.arrays import Integers
-from colsel_lint.table import arrays
-from colsel_lint.table.parsing.cells import spellings_of
-from colsel_lint.table.passes import Passes, Raw
-from colsel_lint.table.source import Source, check_cells
+from colsel_lint.table.parsing.spellings import as_texts
+from colsel_lint.table.passes import Passes
+from colsel_lint.table.raw_table import RawTable, check_cells
 
 
-def as_texts(column: pa.Array) -> pa.Array:
-    cells = spellings_of(column)
-    indices: Integers = cells.indices
-    return cells.texts.take(arrays.from_numpy(indices, cells.spread(cells.filled(), False)))
-
-
-def whole_columns(source: Source, shown: str) -> list[pa.Array]:
-    check_cells(sum(source.sizes) * len(source.names), shown)
-    batches = Passes(source).run(_listed, iadd, range(len(source.names)))
-    return [
-        pa.concat_arrays(chunks if len({chunk.type for chunk in chunks}) == 1 else list(map(as_texts, chunks)))
-        for chunks in zip(*batches, strict=True)
-    ]
-
-
-def _listed(raw: Raw) -> list[list[pa.Array]]:
-    return [raw[1]]
+def whole_columns(table: RawTable, shown: str) -> list[pa.Array]:
+    """A column whose type differs between batches becomes text."""
+    check_cells(table.rows * len(table.names), shown)
+    batches = Passes(table).run(lambda batch: [batch.columns], iadd, range(len(table.names)))
+    columns = []
+    for chunks in zip(*batches, strict=True):
+        has_one_type = len({chunk.type for chunk in chunks}) == 1
+        columns.append(pa.concat_arrays(chunks if has_one_type else [as_texts(chunk) for chunk in chunks]))
+    return columns

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from table_support import opened, saved
 
 from colsel_lint.table import limits
-from colsel_lint.table.arrays import from_strings
+from colsel_lint.table.arrow import from_strings
 from colsel_lint.table.hashing import hash_strings
 
 

@@ -1,4 +1,4 @@
-"""Chooses the reader for a source. A reader is imported only when it is needed, as its library is slow to load."""
+"""Chooses the reader for a source. A reader is imported only when it is needed, as libraries are slow to load."""
 
 import os
 from dataclasses import replace
@@ -6,54 +6,54 @@ from typing import Any
 
 from colsel_lint.errors import InputError
 from colsel_lint.table import limits
-from colsel_lint.table.files import File, find_files
-from colsel_lint.table.names import check_width
+from colsel_lint.table.files import find_files
 from colsel_lint.table.options import ReadOptions
+from colsel_lint.table.raw_table import RawTable, check_width
 from colsel_lint.table.readers.identify import identify
-from colsel_lint.table.source import Source
 from colsel_lint.table.spill import Spill
+from colsel_lint.table.stored_file import StoredFile
 
 
-def read_source(source: Any, shown: str, options: ReadOptions, scheduler: Any) -> Source:
+def read_table(source: Any, shown: str, options: ReadOptions, scheduler: Any) -> RawTable:
     if isinstance(source, str | os.PathLike):
-        read = _read_files(find_files(source, shown), options, on_cluster=scheduler is not None)
+        raw = _read_files(find_files(source, shown), options, on_cluster=scheduler is not None)
     elif hasattr(source, "to_delayed"):
-        from colsel_lint.table.cluster import read_dask_frame
+        from colsel_lint.table.readers.dask_frames import read_dask_frame
 
-        read = read_dask_frame(source, scheduler)
+        raw = read_dask_frame(source, scheduler)
     else:
         from colsel_lint.table.readers.dataframes import read_frame
 
-        read = read_frame(source)
-    if not read.names or not sum(read.sizes):
-        raise InputError("the table has no rows" if read.names else "the table has no columns", shown)
+        raw = read_frame(source)
+    if not raw.names or not raw.rows:
+        raise InputError("the table has no rows" if raw.names else "the table has no columns", shown)
     if options.transpose:
         from colsel_lint.table.reshape.transpose import transposed
 
-        read = transposed(read, shown, options)
-    check_width(len(read.names), shown)
-    return read
+        raw = transposed(raw, shown, options)
+    check_width(len(raw.names), shown)
+    return raw
 
 
-def _read_files(files: list[File], options: ReadOptions, on_cluster: bool) -> Source:
+def _read_files(files: list[StoredFile], options: ReadOptions, on_cluster: bool) -> RawTable:
     # A cluster's workers read the files themselves, so nothing is kept for them here.
     budget = 0 if on_cluster else limits.KEPT_BYTES // len(files)
     spill = None if on_cluster else Spill()
-    sources = [replace(_read_file(file, options, budget, spill), files=[file]) for file in files]
+    tables = [replace(_read_file(file, options, budget, spill), files=[file]) for file in files]
     if len(files) == 1 and not files[0].partition:
-        return sources[0]
+        return tables[0]
     from colsel_lint.table.reshape.stack import stacked
 
-    return stacked(sources)
+    return stacked(tables)
 
 
-def _read_file(file: File, options: ReadOptions, budget: int, spill: Spill | None) -> Source:
+def _read_file(file: StoredFile, options: ReadOptions, budget: int, spill: Spill | None) -> RawTable:
     """A format that can be streamed is held in memory only if it fits in `budget` bytes."""
-    with file.failures():
+    with file.reporting_errors():
         file, format_ = identify(file)
         match format_:
             case "text":
-                from colsel_lint.table.readers.delimited import read_delimited
+                from colsel_lint.table.readers.delimited.reader import read_delimited
 
                 return read_delimited(file, options, budget, spill)
             case "parquet":
@@ -73,7 +73,7 @@ def _read_file(file: File, options: ReadOptions, budget: int, spill: Spill | Non
 
                 return read_workbook(file, options)
             case "json":
-                from colsel_lint.table.readers.json import read_json
+                from colsel_lint.table.readers.json_tables import read_json
 
                 return read_json(file, options)
             case _:

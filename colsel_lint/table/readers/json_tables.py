@@ -12,33 +12,34 @@ from typing import Any
 
 from colsel_lint.errors import InputError
 from colsel_lint.table.addresses import suffix_of
-from colsel_lint.table.files import File
-from colsel_lint.table.names import check_width, tidy_names
+from colsel_lint.table.names import column_name, default_names, tidy_names
 from colsel_lint.table.options import ReadOptions
-from colsel_lint.table.parsing.cells import from_cells
-from colsel_lint.table.readers.encoding import encoding_of, undecodable
-from colsel_lint.table.readers.header import default_names
-from colsel_lint.table.source import Source, check_cells, in_memory
+from colsel_lint.table.raw_table import RawTable, check_cells, check_width, in_memory
+from colsel_lint.table.readers.encoding import encoding_of, wrong_encoding
+from colsel_lint.table.readers.python_cells import column_from_cells
+from colsel_lint.table.stored_file import StoredFile
 
-_SPACE = re.compile(r"[\s\ufeff]*")
+_WHITESPACE = re.compile(r"[\s\ufeff]*")
 _AS_RECORDS = 'save it with one object for each row, as to_json(orient="records") does'
 _UNNAMED_INDEX = re.compile(r"index|level_\d+")
-_JUDGED = 100  # objects, and keys of each, that are looked at to tell rows from columns
+_JUDGED_ENTRIES = 100  # so many objects, and keys of each, are looked at to tell rows from columns
 
 
-def read_json(file: File, options: ReadOptions) -> Source:
-    content = file.unpacked()
+def read_json(file: StoredFile, options: ReadOptions) -> RawTable:
+    content = file.read_all()
     encoding = encoding_of(content, options.encoding, file.shown)
     try:
         text = content.decode(encoding)
         del content
         documents = _documents(text, file.shown)
-        first = list(islice(documents, 2))
-        if len(first) == 1 and (isinstance(first[0][1], list) or suffix_of(file.name) == ".json"):
-            return _from_document(first[0][1], file.shown)
-        return _from_records(_objects(chain(first, documents), text, file.shown), file.shown)
+        first_two = list(islice(documents, 2))
+        if len(first_two) == 1:
+            _, document = first_two[0]
+            if isinstance(document, list) or suffix_of(file.name) == ".json":
+                return _from_document(document, file.shown)
+        return _from_records(_objects(chain(first_two, documents), text, file.shown), file.shown)
     except UnicodeError:
-        raise undecodable(encoding, file.shown) from None
+        raise wrong_encoding(encoding, file.shown) from None
     except RecursionError:
         raise InputError("the records are nested too deeply", file.shown) from None
 
@@ -46,20 +47,23 @@ def read_json(file: File, options: ReadOptions) -> Source:
 def _documents(text: str, shown: str) -> Iterator[tuple[int, Any]]:
     """Each JSON value in the text, and where it begins."""
     decode, end = json.JSONDecoder().raw_decode, 0
-    while (space := _SPACE.match(text, end)) and (start := space.end()) < len(text):
+    while (gap := _WHITESPACE.match(text, end)) and (start := gap.end()) < len(text):
         try:
             document, end = decode(text, start)
         except json.JSONDecodeError as error:
-            at_end = "\n" not in text[error.pos :].rstrip()
-            cause = (
-                "the file may be cut off, or have a trailing comma" if at_end else "look for a comment or a stray comma"
-            )
-            raise InputError(
-                f"not valid JSON ({error.msg}: column {error.colno}); {cause}", shown, error.lineno
-            ) from None
+            raise _syntax_error(error, shown) from None
         except ValueError:
             raise InputError("a number has too many digits", shown, text.count("\n", 0, start) + 1) from None
         yield start, document
+
+
+def _syntax_error(error: json.JSONDecodeError, shown: str) -> InputError:
+    is_on_last_line = "\n" not in error.doc[error.pos :].rstrip()
+    if is_on_last_line:
+        cause = "the file may be cut off, or have a trailing comma"
+    else:
+        cause = "look for a comment or a stray comma"
+    return InputError(f"not valid JSON ({error.msg}: column {error.colno}); {cause}", shown, error.lineno)
 
 
 def _objects(documents: Iterable[tuple[int, Any]], text: str, shown: str) -> Iterator[dict[str, Any]]:
@@ -70,55 +74,55 @@ def _objects(documents: Iterable[tuple[int, Any]], text: str, shown: str) -> Ite
         yield document
 
 
-def _all(kind: type, values: Any) -> bool:
+def _is_list_of(kind: type, values: Any) -> bool:
     return isinstance(values, list) and all(isinstance(value, kind) for value in values)
 
 
-def _from_document(document: Any, shown: str) -> Source:
+def _from_document(document: Any, shown: str) -> RawTable:
     """A file that is one JSON value. The index of a pandas frame is not a column."""
-    if _all(dict, document):
+    if _is_list_of(dict, document):
         return _from_records(document, shown)
-    if _all(list, document):  # orient="values"
+    if _is_list_of(list, document):  # orient="values"
         return _from_rows(default_names(len(document[0])), document, shown)
     if isinstance(document, dict):
         data, values = document.get("data"), list(document.values())
-        if isinstance(document.get("columns"), list) and _all(list, data):  # orient="split"
-            names = [" ".join(map(str, name)) if isinstance(name, list) else str(name) for name in document["columns"]]
+        if isinstance(document.get("columns"), list) and _is_list_of(list, data):  # orient="split"
+            names = [column_name(label) for label in document["columns"]]
             return _from_rows(names, document["data"], shown)
-        if isinstance(document.get("schema"), dict) and _all(dict, data):  # orient="table"
+        if isinstance(document.get("schema"), dict) and _is_list_of(dict, data):  # orient="table"
             return _from_table_schema(document["schema"], document["data"], shown)
-        if _all(dict, values):  # orient="columns" or "index"
+        if _is_list_of(dict, values):  # orient="columns" or "index"
             return _from_records(values if _objects_are_rows(document, shown) else _rows_of(document), shown)
-        if _all(list, values) and len(set(map(len, values))) == 1 and len(values) > 1:  # a list for each column
+        if _is_list_of(list, values) and len(set(map(len, values))) == 1 and len(values) > 1:  # a list for each column
             return _from_rows(list(document), list(zip(*values, strict=True)), shown)
-        tables = [key for key, value in document.items() if value and _all(dict, value)]
+        tables = [key for key, value in document.items() if value and _is_list_of(dict, value)]
         if len(tables) == 1:  # as web services answer
-            source = _from_records(document[tables[0]], shown)
-            return replace(source, assumptions=[f"read the records under the key {tables[0]!r}"])
+            table = _from_records(document[tables[0]], shown)
+            return replace(table, assumptions=[f"read the records under the key {tables[0]!r}"])
     raise InputError(f"this JSON is not laid out as one table; {_AS_RECORDS}", shown)
 
 
-def _from_table_schema(schema: dict[str, Any], records: list[dict[str, Any]], shown: str) -> Source:
+def _from_table_schema(schema: dict[str, Any], records: list[dict[str, Any]], shown: str) -> RawTable:
     if "pandas_version" in schema:
         index = [key for key in schema.get("primaryKey", ()) if _UNNAMED_INDEX.fullmatch(str(key))]
         records = [{key: cell for key, cell in record.items() if key not in index} for record in records]
-    source = _from_records(records, shown)
-    fields = schema["fields"] if _all(dict, schema.get("fields")) else []
+    table = _from_records(records, shown)
+    fields = schema["fields"] if _is_list_of(dict, schema.get("fields")) else []
     categorical = {str(field.get("name")) for field in fields if "enum" in (field.get("constraints") or ())}
-    return replace(source, labelled=frozenset(at for at, name in enumerate(source.names) if name in categorical))
+    return replace(table, categorical=frozenset(at for at, name in enumerate(table.names) if name in categorical))
 
 
 def _objects_are_rows(document: dict[str, dict[str, Any]], shown: str) -> bool:
     """Tells orient="index" from orient="columns", which look alike."""
-    objects = list(islice(document.values(), _JUDGED))
+    objects = list(islice(document.values(), _JUDGED_ENTRIES))
     if not objects:
         return False
     inner_keys = list(objects[0])
-    mixed_within = any(_mixes_types(islice(cells.values(), _JUDGED)) for cells in objects)
-    mixed_across = any(_mixes_types(cells.get(key) for cells in objects) for key in inner_keys[:_JUDGED])
+    mixed_within = any(_mixes_types(islice(cells.values(), _JUDGED_ENTRIES)) for cells in objects)
+    mixed_across = any(_mixes_types(cells.get(key) for cells in objects) for key in inner_keys[:_JUDGED_ENTRIES])
     if mixed_within != mixed_across:  # a column keeps to one type, and a row need not
         return mixed_within
-    if len(document) <= len(inner_keys):
+    if len(document) <= len(inner_keys):  # tables mostly have more rows than columns
         return False
     outer_numbered, inner_numbered = (all(key.isdecimal() for key in keys) for keys in (document, inner_keys))
     if outer_numbered == inner_numbered:
@@ -135,16 +139,16 @@ def _rows_of(columns: dict[str, dict[str, Any]]) -> Iterator[dict[str, Any]]:
         yield {name: cells.get(key) for name, cells in columns.items()}
 
 
-def _from_rows(names: Sequence[str], rows: Sequence[Sequence[Any]], shown: str) -> Source:
+def _from_rows(names: Sequence[str], rows: Sequence[Sequence[Any]], shown: str) -> RawTable:
     for number, row in enumerate(rows, 1):
         if len(row) != len(names):
             raise InputError(f"row {number:,} has {len(row):,} values where the table has {len(names):,}", shown)
     unique_names, assumptions = tidy_names(names)
-    source = _from_records((dict(zip(unique_names, row, strict=True)) for row in rows), shown)
-    return replace(source, assumptions=assumptions)
+    table = _from_records((dict(zip(unique_names, row, strict=True)) for row in rows), shown)
+    return replace(table, assumptions=assumptions)
 
 
-def _from_records(records: Iterable[dict[str, Any]], shown: str) -> Source:
+def _from_records(records: Iterable[dict[str, Any]], shown: str) -> RawTable:
     names: dict[str, None] = {}
     rows: list[tuple[Any, ...]] = []
     for record in records:
@@ -155,8 +159,8 @@ def _from_records(records: Iterable[dict[str, Any]], shown: str) -> Source:
             check_width(len(names), shown)
         rows.append(tuple(map(record.get, names)))
         check_cells(len(rows) * len(names), shown)
-    filled_up = (row + (None,) * (len(names) - len(row)) for row in rows)
-    columns = dict(zip(names, map(from_cells, zip(*filled_up, strict=True)), strict=True))
+    padded_rows = (row + (None,) * (len(names) - len(row)) for row in rows)
+    columns = dict(zip(names, map(column_from_cells, zip(*padded_rows, strict=True)), strict=True))
     # A null in place of a nested object is a missing value in its columns, not a column of its own.
     parents = {name[: dot.start()] for name in names for dot in re.finditer(r"\.", name)}
     kept = [name for name, column in columns.items() if name not in parents or column.null_count < len(column)]

@@ -1,7 +1,8 @@
-"""Which of a table's values an output may show."""
+"""Which of a table's values an output may show, and which columns may identify people or units."""
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,8 +17,12 @@ if TYPE_CHECKING:
     from colsel_lint.table.table import Table
 
 MOST_NAMED_LEVELS = 30  # a category with more may well be people or accounts, whatever it is called
+MOST_UNEXPLAINED_LEVELS = 4  # so few are grades or flags, even where the column's name does not say so
+_LEAST_RECORD_NUMBER = 10_000  # smaller whole numbers are counts, years and scores
+_ROUND_AMOUNT = 50  # prices and salaries are mostly multiples of it, and record numbers are not
+_CACHED_COLUMNS = 4_096
 
-# A column's name is judged by its last word: `patient` and `patient_id` identify, `patient_type` does not.
+# A column's name is judged by its last word: `patient` and `patient_id` identify, and `patient_type` does not.
 _IDENTIFIER_WORDS = frozenset(
     """id ids uid uuid guid identifier name names surname firstname lastname fullname username nickname initials login
     email mail phone telephone mobile address ssn mrn nhs passport iban isin vin imei ip pid sid eid usubjid subjid
@@ -31,35 +36,84 @@ _UNIT_WORDS = frozenset(
     invoice policy loan contract card ticket serial""".split()  # noqa: SIM905
 )
 _NUMBERING_WORDS = frozenset({"no", "nr", "num", "number", "code", "key", "ref", "reference"})
-
+# These are too uncertain to call a column an identifier, but they are reason enough to withhold its labels:
+# abbreviations, and words for people in German, French, Spanish, Portuguese, Italian and Dutch.
+_PERSON_WORDS = frozenset(
+    """pat subj ppt cust emp acct who assignee operator interviewer therapist clinician reviewer caller guest
+    vorname nachname kunde patientin proband mitarbeiter teilnehmer arzt nom prenom salarie nombre apellido paciente
+    cliente usuario empleado nome sobrenome cognome paziente utente naam achternaam klant medewerker""".split()  # noqa: SIM905
+)
+_PLACEHOLDER_WORDS = frozenset(
+    "col column var variable field attr attribute feat feature cat category factor unnamed key label code".split()  # noqa: SIM905
+)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_JOINED_ID = re.compile(rf"({'|'.join(sorted(_UNIT_WORDS))})(id|no|nr|name)")  # customerid
-# MRN770013, P-07, 078-05-1120, a hash, or an e-mail address. Bands such as "100-199" and "2020-Q1" are no codes.
-_CODE = re.compile(r"[A-Za-z]+[-_ #]?\d{2,}\w*|\+?\(?\d+\)?([-. ]\d{2,}){2,}|[\da-fA-F-]{12,}|\d{5,}|\S+@\S+\.\w+")
-_FULL_NAME = re.compile(r"(?:[A-ZÀ-Þ][\w'’.-]*,? ){1,3}[A-ZÀ-Þ][\w'’-]+\.?")
+_SHORTEST_TELLING_WORD = 3
+
+_CODE_FORMS = (
+    r"[A-Za-z]+[-_ #]?\d{2,}\w*",  # MRN770013, P-07
+    r"\+?\(?\d+\)?([-. ]\d{2,}){2,}",  # 078-05-1120, but no band such as 100-199
+    r"[\da-fA-F-]{12,}",  # a hash or a UUID
+    r"(?=.*\d[A-Za-z])(?=.*[A-Za-z]\d)[A-Za-z\d]{4,}",  # a pseudonym such as k7qx
+    r"\d{5,}",
+    r"\S+@\S+\.\w+",
+)
+_FULL_NAME = r"(?:[A-ZÀ-Þ][\w'’.-]*,? ){1,3}[A-ZÀ-Þ][\w'’-]+\.?"
 _FEWEST_FULL_NAMES = 5  # fewer are more often grades, such as "Very Good"
-_MOST_LABELS = 0.8  # that must have the form, so that an "unknown" among the names changes nothing
+_LEAST_MATCHING_SHARE = 0.8  # of the labels must have the form, so that an "unknown" among names changes nothing
+
+_SCALE_WORDS = frozenset(
+    """not never rarely sometimes often always very strongly somewhat slightly extremely agree disagree neutral low
+    medium high poor fair good excellent mild moderate severe less more than under over level grade stage class type
+    group""".split()  # noqa: SIM905
+)
+_BAND = r"[<>≤≥(\[].*\d.*|\d[\d.,]* ?(?:[-–+]|to ).*"  # <18, (0, 5], 18-24, 65+
+_LEAST_SCALE_SHARE = 0.5
 
 
-@lru_cache(maxsize=4_096)
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+@lru_cache(maxsize=_CACHED_COLUMNS)
 def is_identifier_name(name: str) -> bool:
     """Whether a column's name says that it identifies people or units: `mrn`, `CustomerID`, `patient_no`, `store`."""
-    words = [word.lower() for word in _WORD.findall(name)]
+    words = _words(name)
     if not words:
         return False
     last = words[-1]
     if last in _NUMBERING_WORDS:
         return len(words) == 1 or words[-2] in _UNIT_WORDS or words[-2] in _IDENTIFIER_WORDS
-    return last in _IDENTIFIER_WORDS or last in _UNIT_WORDS or words[0] == "id" or bool(_JOINED_ID.fullmatch(last))
-
-
-@lru_cache(maxsize=4_096)
-def look_like_identifiers(labels: tuple[str, ...]) -> bool:
-    """Whether labels have the form of record numbers, addresses or people's names."""
-    least = _MOST_LABELS * len(labels)
-    if labels and sum(bool(_CODE.fullmatch(label)) for label in labels) >= least:
+    if last in _IDENTIFIER_WORDS or last in _UNIT_WORDS or words[0] == "id":
         return True
-    return len(labels) >= _FEWEST_FULL_NAMES and sum(bool(_FULL_NAME.fullmatch(label)) for label in labels) >= least
+    return any(last.removesuffix(ending) in _UNIT_WORDS for ending in ("id", "no", "nr", "name"))  # customerid
+
+
+@lru_cache(maxsize=_CACHED_COLUMNS)
+def names_an_attribute(name: str) -> bool:
+    """Whether a name has a word that describes the column. `V3`, `col_7`, `grp` and `Nachname` could hold people."""
+    words = _words(name)
+    if words and words[-1] in _PERSON_WORDS:
+        return False
+    telling = [word for word in words if len(word) >= _SHORTEST_TELLING_WORD and word not in _PLACEHOLDER_WORDS]
+    return any(set(word) & set("aeiouy") for word in telling)
+
+
+@lru_cache(maxsize=_CACHED_COLUMNS)
+def look_like_identifiers(labels: tuple[str, ...]) -> bool:
+    """Whether labels have the form of record numbers, pseudonyms, e-mail addresses or people's names."""
+    if labels and _share_matching("|".join(_CODE_FORMS), labels) >= _LEAST_MATCHING_SHARE:
+        return True
+    return len(labels) >= _FEWEST_FULL_NAMES and _share_matching(_FULL_NAME, labels) >= _LEAST_MATCHING_SHARE
+
+
+def _look_like_a_scale(labels: tuple[str, ...]) -> bool:
+    """Whether labels are grades or bands, as are the answers to a survey whose columns are called Q1, Q2 and so on."""
+    steps = [label for label in labels if re.fullmatch(_BAND, label) or not _SCALE_WORDS.isdisjoint(_words(label))]
+    return len(steps) >= _LEAST_SCALE_SHARE * len(labels)
+
+
+def _share_matching(pattern: str, labels: tuple[str, ...]) -> float:
+    return sum(re.fullmatch(pattern, label) is not None for label in labels) / len(labels)
 
 
 @dataclass(frozen=True)
@@ -80,7 +134,25 @@ class Labels:
             return True
         if column.kind == "boolean" or (column.kind == "numeric" and not column.whole):
             return False
-        return is_identifier_name(name) or look_like_identifiers(column.levels)
+        if is_identifier_name(name):
+            return True
+        if column.kind == "numeric":
+            return not names_an_attribute(name) and self._holds_record_numbers(name)
+        if look_like_identifiers(column.levels):
+            return True
+        # Surnames and nicknames look like any other word, so labels are shown only if something speaks for them.
+        if len(column.levels) <= MOST_UNEXPLAINED_LEVELS or column.level_numbers or _look_like_a_scale(column.levels):
+            return False
+        has_a_label_for_most_rows = len(column.levels) > (self.table.rows - column.missing) / 2
+        return has_a_label_for_most_rows or not names_an_attribute(name)
+
+    def _holds_record_numbers(self, name: str) -> bool:
+        """Whether a column of whole numbers has only a few values, which are long and not round."""
+        column = self.table.columns[name]
+        if column.low + column.offset < _LEAST_RECORD_NUMBER:
+            return False
+        values = {value for value in self.table.sample[name].tolist() if not math.isnan(value)}
+        return len(values) <= MOST_NAMED_LEVELS and any(value % _ROUND_AMOUNT for value in values)
 
     def may_show(self, name: str) -> bool:
         return not self.words.redact and not self.identifies(name)
@@ -99,7 +171,7 @@ class Labels:
         return date_text(value) if column.kind == "date" else number(value + column.offset, 6)
 
     def value(self, name: str, value: float) -> str:
-        """The same for a sentence: quoted, or else `HIDDEN`. A code past the last level is a missing value."""
+        """A value for a sentence, or `HIDDEN`. A code past the last level stands for a missing value."""
         column = self.table.columns[name]
         if column.levels and value >= len(column.levels):
             return "empty"
@@ -110,7 +182,7 @@ class Labels:
         return self.words.label(label) if is_word else label
 
     def among(self, name: str, values: Sequence[float]) -> str:
-        """That a column has one of these values."""
+        """A clause which says that a column has one of these values."""
         shown = [self.value(name, value) for value in values]
         if HIDDEN not in shown:
             return f"{name} is {listing(shown, 4, 'or')}"

@@ -4,6 +4,8 @@ import pandas as pd
 import pytest
 from table_support import opened
 
+from colsel_lint.errors import InputError
+
 
 def dates(cells, name="day"):
     table = opened(pd.DataFrame({name: cells}), date_order="day-first")
@@ -44,3 +46,42 @@ def test_the_century_of_two_digit_years(name, years):
     found, assumptions = dates([f"25/03/{year % 100:02}" for year in years], name)
     assert [day.year for day in found] == years
     assert "two-digit years were read as" in assumptions[0]
+
+
+def first_and_last(table, name="day"):
+    return [str(pd.Timestamp(day, unit="D").date()) for day in table.column(name)[[0, -1]]]
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y"])
+@pytest.mark.parametrize("frequency", ["MS", "BMS", "QS"])
+def test_a_regular_series_shows_its_own_order(form, frequency):
+    days = pd.date_range("2019-04-01", "2023-10-05", freq=frequency)
+    table = opened(pd.DataFrame({"day": days.strftime(form), "paid": pd.Timestamp("2024-01-20")}))
+    assert first_and_last(table) == [str(days[0].date()), str(days[-1].date())]
+    assert "evenly spaced" in table.assumptions[0]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["11/6/2018"] * 3, ["2018-11-06", "2018-11-06"]),
+        (["01/07/2001", "01/07/2002"], ["2001-07-01", "2002-07-01"]),
+        (["03/04/2024", "05/04/2024", "09/04/2024"], ["2024-04-03", "2024-04-09"]),
+    ],
+)
+def test_an_order_that_sorts_the_rows_alike_is_assumed_and_listed(cells, expected):
+    table = opened(pd.DataFrame({"day": cells}))
+    assert first_and_last(table) == expected
+    assert "no date shows its order" in table.assumptions[0]
+
+
+def test_an_unknown_order_is_refused_where_it_matters():
+    april = ["03/04/2024", "05/04/2024", "09/04/2024"]
+    sorted_differently = pd.DataFrame({"day": ["03/04/2024", "05/02/2024", "01/06/2024"]})
+    with_another_date = pd.DataFrame({"day": april, "paid": ["2024-04-20", "2024-04-21", "2024-04-22"]})
+    for frame in (sorted_differently, with_another_date):
+        with pytest.raises(InputError, match="set date_order"):
+            opened(frame)
+    for earlier in (april, ["2024-01-05"]):
+        with pytest.raises(InputError, match="set date_order"):
+            opened(pd.DataFrame({"day": ["06/05/2024"]}), like=opened(pd.DataFrame({"day": earlier})))

@@ -163,3 +163,10 @@ def test_like_finds_labels_that_look_like_numbers(tmp_path):
     table = opened(saved(tmp_path, "zip,n\n02134,1\n10001,2\nNA,3\n"))
     later = opened(pd.DataFrame({"zip": [10001.0, np.nan]}), like=table)
     assert later.column("zip")[0] == table.column("zip")[1]
+
+
+def test_long_columns_are_called_text_only_if_their_rows_are():
+    words = [f"ticket {number:x} x" for number in range(5_000)]
+    assert column(words).kind == "text"
+    assert (column(words + ["0"] * 21_000).kind, column(words + ["0"] * 21_000).stray) == ("numeric", 5_000)
+    assert column([f"{number / 8} km" for number in range(5_000)]).kind == "numeric"

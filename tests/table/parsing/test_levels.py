@@ -50,3 +50,17 @@ def test_the_commonest_case_is_counted_over_all_batches(stream):
 def test_a_later_table_takes_the_case_of_the_first():
     later = table_of(["YES", "YES", "no"], like=table_of(["No", "Yes"]))
     assert (later.columns["x"].levels, later.column("x").tolist()) == (("No", "Yes"), [1, 1, 0])
+
+
+@pytest.mark.parametrize("suffix", ["", ".parquet", ".feather"])
+def test_the_declared_order_of_levels_is_kept(tmp_path, stream, suffix):
+    grades = pd.Categorical(["high"] * 500 + ["low", "mid"] * 100, categories=["low", "mid", "unused", "high"])
+    source = frame = pd.DataFrame({"grade": grades, "plain": grades.astype(str)})
+    if suffix:
+        source = tmp_path / f"table{suffix}"
+        getattr(frame, f"to_{suffix[1:]}")(source)
+    stream()
+    columns = opened(source, categorical=["plain"]).columns
+    assert columns["grade"].declared_levels == ("low", "mid", "high")
+    assert columns["grade"].levels == columns["plain"].levels == ("high", "low", "mid")
+    assert columns["plain"].declared_levels == ()

@@ -290,3 +290,25 @@ def test_iso_dates_that_change_their_form_late(tmp_path, stream, kept_bytes, lat
     expected = opened(frame)
     stream(kept_bytes)
     assert_same(opened(saved(tmp_path, written(frame))), expected)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("name", ["city", "place"])
+def test_the_encoding_is_not_judged_on_half_a_character(tmp_path, monkeypatch, encoding, name):
+    monkeypatch.setattr(limits, "MAX_LINE_BYTES", 1_000)
+    table = opened(saved(tmp_path, (f"n,{name}\n" + "1,Bogotá\n" * 400).encode(encoding)))
+    assert table.columns[name].levels == ("Bogotá",)
+
+
+def test_a_row_may_be_longer_than_a_piece_of_a_block(tmp_path, stream):
+    stream()
+    table = opened(saved(tmp_path, lines("x,note", *["1.5,short"] * 50, "2.5," + "long" * 5_000, "3.5,short")))
+    assert (table.rows, table.columns["x"].high, table.columns["note"].counts) == (52, 3.5, (1, 51))
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_fault_in_a_late_block_names_its_line(tmp_path, stream, line_end):
+    stream()
+    text = lines("x,y", *["1.5,2.5"] * 20_000, "1,2,3", "4,5").replace("\n", line_end)
+    with pytest.raises(InputError, match=":20002: this row has 3 cells where the table has 2; quote"):
+        opened(saved(tmp_path, text))

@@ -1,7 +1,7 @@
 """A column of numbers or dates holds other text or infinite values.
 
 The column is still checked, with those cells as missing values. The usual spellings of "missing", and the codes under
-`[read] missing`, do not count as other text.
+`[read] missing`, do not count as other text. Columns that hold the same other text share one finding.
 
 ## Fails
 
@@ -22,42 +22,65 @@ Turn the cells into numbers, or leave them empty. If a word such as "refused" st
 `[read] missing`. If the cells mean something, such as a detection limit, record that in a column of its own.
 """
 
-from collections.abc import Iterator
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 from colsel_lint.words import count, listing
 
+if TYPE_CHECKING:
+    from colsel_lint.table.columns import Column
+
+_SHOWN_EXAMPLES = 2
+
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
-    data = audit.data
-    for name, column in sorted(data.table.columns.items()):
-        if data.roles.role_of(name) not in ("feature", "target"):
-            continue
-        faults = []
-        if column.stray:
-            faults.append(_other_text(audit, name))
-        if column.infinite:
-            faults.append(count(column.infinite, "infinite value"))
-        if not faults:
-            continue
-        yield Observation(
-            message=f"{name} is {'a date' if column.kind == 'date' else column.kind} but has {' and '.join(faults)}",
-            fix="Correct those cells, or leave them empty. They were checked as missing values.",
-            columns=(name,),
-            evidence={"stray": column.stray, "infinite": column.infinite},
-            private={"stray_rows": list(column.stray_rows)},
-        )
+    by_cause: dict[object, list[Column]] = {}
+    for name, column in sorted(audit.data.table.columns.items()):
+        if (column.stray or column.infinite) and audit.data.roles.role_of(name) in ("feature", "target"):
+            cause = name if column.infinite else (column.kind, frozenset(column.stray_examples))
+            by_cause.setdefault(cause, []).append(column)
+    for columns in by_cause.values():
+        yield _observation(audit, columns)
 
 
-def _other_text(audit: Audit, name: str) -> str:
-    column, words = audit.data.table.columns[name], audit.words
-    text = f"{count(column.stray, 'cell')} of other text"
-    if column.stray_examples and audit.labels.may_show(name) and name not in audit.data.unfit:
-        text += f", such as {listing([words.label(example) for example in column.stray_examples[:2]])}"
-    if not words.redact:
-        text += f" ({words.rows(column.stray_rows, column.stray)})"
-    return text
+def _observation(audit: Audit, columns: Sequence[Column]) -> Observation:
+    """One column with either fault, or several columns of one kind that hold the same other text."""
+    first, names = columns[0], tuple(column.name for column in columns)
+    stray = sum(column.stray for column in columns)
+    faults = []
+    if stray:
+        faults.append(f"{count(stray, 'cell')} of other text{_examples(audit, columns)}{_rows(audit, columns)}")
+    if first.infinite:
+        faults.append(count(first.infinite, "infinite value"))
+    if len(columns) == 1:
+        subject = f"{first.name} is {'a date' if first.kind == 'date' else first.kind} but has"
+    else:
+        subject = f"{listing(names)} are {'dates' if first.kind == 'date' else first.kind} but have"
+    first_rows = sorted({row for column in columns for row in column.stray_rows})[: len(first.stray_rows)]
+    return Observation(
+        message=f"{subject} {' and '.join(faults)}",
+        fix="Correct those cells, or leave them empty. They were checked as missing values.",
+        columns=names,
+        evidence={"stray": stray, "infinite": first.infinite},
+        private={"stray_rows": first_rows},
+    )
+
+
+def _examples(audit: Audit, columns: Sequence[Column]) -> str:
+    if not all(audit.labels.may_show(column.name) and column.name not in audit.data.unfit for column in columns):
+        return ""
+    return f", such as {listing([audit.words.label(text) for text in columns[0].stray_examples[:_SHOWN_EXAMPLES]])}"
+
+
+def _rows(audit: Audit, columns: Sequence[Column]) -> str:
+    """The rows of the other text, if they are the same in every column."""
+    if audit.words.redact or len({(column.stray, column.stray_rows) for column in columns}) > 1:
+        return ""
+    return f" ({audit.words.rows(columns[0].stray_rows, columns[0].stray)})"
 
 
 RULE = Rule(

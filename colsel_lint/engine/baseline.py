@@ -15,6 +15,9 @@ def compare(record: Record, baseline: Record) -> Record:
         if finding.fingerprint not in old and (before := _moved_from(finding, gone)):
             old[finding.fingerprint] = before
             gone.remove(before)
+        elif finding.fingerprint not in old and (parts := _merged_from(finding, gone)):
+            old[finding.fingerprint] = min(parts, key=lambda part: WEIGHT[part.severity])
+            gone = [before for before in gone if before not in parts]
     findings = tuple(_mark(finding, old.get(finding.fingerprint)) for finding in record.findings)
 
     # A finding that nobody looked for is not resolved.
@@ -41,6 +44,14 @@ def _moved_from(finding: Finding, gone: list[Finding]) -> Finding | None:
         if old.subject == finding.subject or (line and line == old.locations[0].excerpt):
             return old
     return None
+
+
+def _merged_from(finding: Finding, gone: list[Finding]) -> list[Finding]:
+    """The old findings that this one now lists together, if each of its columns had one of its own."""
+    same_rule = [old for old in gone if (old.rule, old.subject) == (finding.rule, finding.subject)]
+    parts = [old for old in same_rule if len(old.columns) == 1 and old.columns[0] in finding.columns]
+    covers_every_column = {part.columns[0] for part in parts} == set(finding.columns)
+    return parts if len(finding.columns) > 1 and covers_every_column else []
 
 
 def _steps(finding: Finding) -> object:

@@ -23,6 +23,7 @@ from colsel_lint.report import (
     typography,
     variable_tables,
 )
+from colsel_lint.report.evidence_tables import MOST_ROWS
 from colsel_lint.report.figure_list import FigureList
 from colsel_lint.report.report_style import HOUSE_STYLE, Style
 from colsel_lint.result import Record
@@ -63,6 +64,8 @@ def _context(record: Record, style: Style) -> dict[str, Any]:
     return {
         "record": record,
         "subjects": subjects,
+        "several_subjects": len(subjects) > 1,
+        "most_rows": MOST_ROWS,
         "title": style.title or "Column audit",
         "about": words.listing([subject.path for subject in subjects], 3),
         "logo": _logo(Path(style.logo)) if style.logo else None,

@@ -93,9 +93,9 @@ def test_redact_also_removes_labels_row_numbers_plots_of_rows_and_source(project
     assert "cost" in outputs["html"] and "redacted" in outputs["pdf"]
 
 
-@pytest.mark.parametrize("cell", ["03/04/1961", "7,654"])
-def test_redact_withholds_the_cell_that_made_a_table_unreadable(cell, folder):
-    (folder / "ambiguous.csv").write_text("a;b\n" + "".join(f"{row};{cell}\n" for row in range(30)))
+@pytest.mark.parametrize(("cell", "other"), [("03/04/1961", "05/02/1961"), ("7,654", "1,234")])
+def test_redact_withholds_the_cell_that_made_a_table_unreadable(cell, other, folder):
+    (folder / "ambiguous.csv").write_text("a;b\n" + "".join(f"{row};{cell}\n" for row in range(30)) + f"30;{other}\n")
     (folder / "sound.csv").write_text("a,b\n" + "".join(f"{row % 7},{row % 5}\n" for row in range(30)))
     shown, redacted = (colsel_lint.check(["ambiguous.csv", "sound.csv"], redact=redact) for redact in (False, True))
     assert cell in shown.to_json()

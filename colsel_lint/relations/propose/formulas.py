@@ -113,14 +113,15 @@ def _is_curved(pool: Pool, left: str, partners: Sequence[str]) -> bool:
         return False
     for values in _scales(pool.stack([*partners, left], rows)):
         x, y = values[:-1], values[-1]
-        spread, plane = spread_of(y), trimmed_fit(x, y)
-        if plane.typical <= NEGLIGIBLE_TERM * spread:
-            return bool(plane.inliers.mean() < WHOLE_PLANE)
-        error = trimmed_fit(_quadratic(x), y).typical
-        if error < min(MOST_OF_SPREAD * spread, MOST_OF_PLANE * plane.typical):
-            return True
+        spread, error = spread_of(y), trimmed_fit(_quadratic(x), y).typical
         if error > HOPELESS * spread:
             return False
+        if error < MOST_OF_SPREAD * spread:
+            plane = trimmed_fit(x, y)
+            if plane.typical <= NEGLIGIBLE_TERM * spread:
+                return bool(plane.inliers.mean() < WHOLE_PLANE)
+            if error < MOST_OF_PLANE * plane.typical:
+                return True
     return False
 
 

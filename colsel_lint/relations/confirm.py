@@ -1,4 +1,4 @@
-"""Relations are found in a sample. Here every row of the table has its say."""
+"""Relations are found in a sample. Here they are checked on every row of the table."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -28,7 +28,7 @@ def with_first_failures(relations: Sequence[Relation], table: Table) -> list[Rel
 
 
 def support_on(relations: Sequence[Relation], table: Table) -> list[Support]:
-    """How relations fare on the rows of a table, as they stand."""
+    """The support of each relation in a table, without fitting it again."""
     return _fold(table, relations, partial(_supports, relations))
 
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Collection, Mapping
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
 from colsel_lint.collinearity.aliasing import Dependency
-from colsel_lint.collinearity.design import MOST_WIDTH, Design
+from colsel_lint.collinearity.design import Design
 from colsel_lint.figures import Heatmap
 from colsel_lint.plan.roles import Roles
 from colsel_lint.relations import with_target
 from colsel_lint.relations.centring import centring_helps
+from colsel_lint.relations.column_summaries import NO_ROW_LABELS, summarise_columns
 from colsel_lint.relations.confirm import confirm, support_on
 from colsel_lint.relations.drawing import Drawing
 from colsel_lint.relations.equation import Equation
@@ -19,33 +19,24 @@ from colsel_lint.relations.keep import settle
 from colsel_lint.relations.mapping import Bins, Lookup
 from colsel_lint.relations.missing_codes import Coded, find_missing_codes, without_codes
 from colsel_lint.relations.pair_search import PairSearch
-from colsel_lint.relations.pool import NEAR_DUPLICATE, Pool
+from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.propose.column_copies import identical_labels
 from colsel_lint.relations.propose.sums import fit_sum
 from colsel_lint.relations.relation import Relation, Support, columns_of
+from colsel_lint.relations.relation_kinds import RelationKind, kind_of
 from colsel_lint.relations.search import Found, find_relations, find_target_relations
 from colsel_lint.relations.smooth import Smooth
 from colsel_lint.relations.stored_design import StoredDesign
 from colsel_lint.relations.trends import Trends
 from colsel_lint.relations.unfit import Unfit, find_unfit, find_unit_numbers
 from colsel_lint.relations.wording import Wording
-from colsel_lint.result import ColumnSummary, Drop, TableSummary
+from colsel_lint.result import Drop, TableSummary
 from colsel_lint.stats.graphs import connected
 from colsel_lint.table.privacy import MOST_NAMED_LEVELS, Labels, is_identifier_name
 from colsel_lint.table.table import Table
 from colsel_lint.words import Words
 
-RelationKind = Literal["copy", "near copy", "monotone", "sum", "formula", "nested", "partly nested"]
-
-OVERVIEW_COLUMNS = 24
-
-_WHY_UNFIT = {
-    "empty": "it is empty",
-    "constant": "it is constant",
-    "flag": "it is constant",
-    "intercept": "it is the intercept",
-    "text": "it is text",
-}
+OVERVIEW_COLUMNS = 24  # a larger heatmap has no room for its labels
 
 
 class Measurements:
@@ -80,10 +71,6 @@ class Measurements:
         return found | find_missing_codes(self.table, [self.target] if self.target else [], found)
 
     @cached_property
-    def missing_codes(self) -> dict[str, tuple[float, ...]]:
-        return {name: coded.codes for name, coded in self.coded.items()}
-
-    @cached_property
     def decoded(self) -> Table:
         """The table with those values missing. Relations and correlations are measured on this one."""
         return without_codes(self.table, self.coded)
@@ -111,7 +98,7 @@ class Measurements:
         return [relation for relation in found if with_target.is_suspect(relation, self.pool)]
 
     def is_proof(self, relation: Relation) -> bool:
-        """Whether the target or a feature was computed from the other. A look-up may be mere strength."""
+        """Whether the target or a feature was computed from the other. A look-up may only be a strong predictor."""
         return with_target.is_proof(relation, self.pool, self.target)
 
     def is_looked_up_by_unit(self, relation: Relation) -> bool:
@@ -124,28 +111,27 @@ class Measurements:
         pool = self.pool
         if isinstance(relation, Bins):
             return relation.sources[0] in self.unit_numbers or pool.is_date(relation.sources[0])
-        return any(
-            pool.is_date(name) or is_identifier_name(name) or pool.levels(name) > MOST_NAMED_LEVELS
-            for name in relation.sources
-        )
+        has_many_levels = max(map(pool.levels, relation.sources)) > MOST_NAMED_LEVELS
+        return has_many_levels or any(pool.is_date(name) or is_identifier_name(name) for name in relation.sources)
 
     def in_serving(self, serving: Table) -> list[tuple[Relation, Support]]:
-        """How each relation whose columns the other table has fares there. A smooth fit says nothing about new rows."""
+        """The support of each relation in another table. A smooth fit is left out, as it may not hold on new rows."""
         relations = [one for one in self.found.relations if not isinstance(one, Smooth)]
         relations = [one for one in relations if all(name in serving.columns for name in columns_of(one))]
         coded = {name: coded for name, coded in self.coded.items() if name in serving.columns}
         return list(zip(relations, support_on(relations, without_codes(serving, coded)), strict=True))
 
     def tied(self) -> dict[str, tuple[str, ...]]:
-        """Columns that cannot move while certain others stay fixed."""
+        """For each column of a relation, the other columns that fix it."""
         tied = {relation.left: relation.sources for relation in self.found.relations}
         for relation in self.found.relations:
-            for name in relation.sources if isinstance(relation, Equation) else ():
-                tied.setdefault(name, tuple(other for other in columns_of(relation) if other != name))
+            if isinstance(relation, Equation):
+                for name in relation.sources:
+                    tied.setdefault(name, tuple(other for other in columns_of(relation) if other != name))
         return tied
 
     def explains(self, one: str, other: str) -> bool:
-        """Whether a relation gives one of the two from the other, among whatever else."""
+        """Whether a relation gives one of the two from the other, alone or with further columns."""
         return (one, other) in self._explained_pairs or (other, one) in self._explained_pairs
 
     # Correlations.
@@ -187,12 +173,12 @@ class Measurements:
         return StoredDesign(self.design, self.pool, holding, self.term_of)
 
     def equation_of(self, dependency: Dependency) -> Relation | None:
-        """For a dependency among numbers that the search did not nominate."""
+        """The equation of a linear dependency among numbers that the search did not find."""
         left, *sources = dependency.columns[::-1]
         if not all(map(self.pool.enters_formulas, dependency.columns)):
             return None
         equation = fit_sum(self.pool, left, sources)
-        return equation and confirm([equation], self.decoded)[0]
+        return confirm([equation], self.decoded)[0] if equation else None
 
     def inflated_by_codes(self, threshold: float) -> set[str]:
         """The columns with a code for missing values whose stored values have a VIF above the threshold."""
@@ -225,66 +211,32 @@ class Measurements:
         return Drawing(self.pool, self.wording(words))
 
     def summary(self, subject: str, drops: Mapping[str, Drop]) -> TableSummary:
-        vifs, reasons = {name: vif for name, vif in self.stored.vifs.items() if vif < np.inf}, self._why_no_vif()
-        columns = tuple(
-            ColumnSummary(
-                name=name,
-                kind=column.kind,
-                role=self.roles.role_of(name),
-                missing=column.missing,
-                vif=vifs.get(name),
-                vif_df=len(self.design.terms[name]) if name in vifs else None,
-                vif_reason=reasons.get(name),
-            )
-            for name, column in self.table.columns.items()
-        )
         return TableSummary(
             path=self.table.path,
             subject=subject,
             rows=self.table.rows,
             total_rows=self.table.total_rows,
             vif_rows=self.design.rows if self.design.is_solvable else None,
-            columns=columns,
+            columns=summarise_columns(self.table, self.roles, self.unfit, self.design, self.stored.vifs),
             drops=settle(drops),
             assumptions=self.table.assumptions,
             limits=tuple(self.found.limits),
         )
 
-    def _why_no_vif(self) -> dict[str, str]:
-        design = self.design
-        reasons = {name: _WHY_UNFIT.get(unfit.kind, "it labels the rows") for name, unfit in self.unfit.items()}
-        reasons = {name: f"set aside: {reason}" for name, reason in (reasons | design.set_aside).items()}
-        if design.is_solvable:
-            infinite = [name for name, vif in self.stored.vifs.items() if vif == np.inf]
-            return dict.fromkeys(infinite, "infinite: it is in an exact relation") | reasons
-        too_wide = MOST_WIDTH <= design.width < self.table.rows
-        reason = f"more than {MOST_WIDTH:,} columns" if too_wide else "too few complete rows for so many columns"
-        return dict.fromkeys(self.usable, reason) | reasons
+    @cached_property
+    def _row_labels(self) -> list[str]:
+        return [name for name, unfit in self.unfit.items() if unfit.kind not in NO_ROW_LABELS]
 
     @cached_property
     def _numeric_labels(self) -> list[str]:
         """Whole numbers that never repeat may still be the target plus a constant."""
-        labels = [name for name, unfit in self.unfit.items() if unfit.kind not in _WHY_UNFIT]
-        return [name for name in labels if self.table.columns[name].whole] if self.target else []
+        return [name for name in self._row_labels if self.table.columns[name].whole] if self.target else []
 
     @cached_property
     def _with_kinds(self) -> list[tuple[Relation, RelationKind]]:
-        labels = [name for name, unfit in self.unfit.items() if unfit.kind == "text" or unfit.kind not in _WHY_UNFIT]
-        copies: list[tuple[Relation, RelationKind]] = [(one, "copy") for one in identical_labels(self.table, labels)]
-        return [(relation, self._kind_of(relation)) for relation in self.found.relations] + copies
-
-    def _kind_of(self, relation: Relation) -> RelationKind:
-        if isinstance(relation, Lookup) and relation.mixed_entries:
-            return "partly nested"
-        columns = [self.table.columns[name] for name in columns_of(relation)]
-        # A measurement taken once for each level is nested in it, even if no two levels share a value.
-        pairs_off = isinstance(relation, Lookup) and relation.is_one_to_one and relation.shape == "nested"
-        if relation.shape == "copy" or (pairs_off and all(one.levels or self.pool.is_key(one.name) for one in columns)):
-            return "near copy" if relation.support.failing else "copy"
-        if relation.shape == "curve":
-            is_monotone = abs(self.pool.spearman(relation.left, relation.sources[0])) > NEAR_DUPLICATE
-            return "monotone" if is_monotone else "formula"
-        return relation.shape
+        texts = [name for name, unfit in self.unfit.items() if unfit.kind == "text"]
+        relations = [*self.found.relations, *identical_labels(self.table, self._row_labels + texts)]
+        return [(relation, kind_of(relation, self.pool)) for relation in relations]
 
     @cached_property
     def _explained_pairs(self) -> set[tuple[str, str]]:

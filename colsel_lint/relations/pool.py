@@ -3,10 +3,8 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from colsel_lint.relations.expression import Expr, apply
 from colsel_lint.relations.pool_correlations import Correlated, ScreenedCorrelations, screen_correlations
@@ -35,8 +33,6 @@ FEW_CODES = 3  # times the bits that number the rows: columns that hold less tha
 MANY_CODES = 100  # unless there are so many of them
 LEAST_CORRELATION = 0.7  # the screen reports pairs from here up, well below the 0.8 of correlated-group
 NEAR_DUPLICATE = 0.98  # the default threshold of near-duplicate
-
-T = TypeVar("T", bound=np.generic)
 
 
 class Pool:
@@ -77,19 +73,15 @@ class Pool:
     def positions(self, names: Sequence[str]) -> list[int]:
         return [self.index[name] for name in names]
 
-    def grid(self, matrix: NDArray[T], names: Sequence[str], rows: Indices) -> NDArray[T]:
-        """Some columns and rows of `ranks`."""
-        part: NDArray[T] = matrix[np.array(self.positions(names))[:, None], rows]
-        return part
-
-    @cached_property
-    def matrix(self) -> Floats:
-        return self.stack(self.names, slice(None))
+    def ranks_at(self, names: Sequence[str], rows: Indices) -> Singles:
+        """A row for each name. The `rows` must be among the screened ones."""
+        ranks: Singles = self.ranks[np.array(self.positions(names), np.intp)[:, None], rows]
+        return ranks
 
     def stack(self, names: Sequence[str], rows: Indices | slice) -> Floats:
         """A fresh matrix with a row for each name."""
         values = self.rows.values
-        return np.array([values[name][rows] for name in names])
+        return np.array([values[name][rows] for name in names]) if names else np.empty((0, len(self.rows.rows[rows])))
 
     def take(self, names: Sequence[str], rows: Indices) -> dict[str, Floats]:
         return {name: self[name][rows] for name in names}

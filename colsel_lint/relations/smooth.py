@@ -15,12 +15,12 @@ from colsel_lint.stats.cells import joint_codes
 from colsel_lint.stats.smoothing import Smoother, fit_smoother
 from colsel_lint.table.columns import Batch
 
-FIT_ROWS = 500
-FEWEST_POINTS = 40
+FIT_ROWS = 500  # nine for each term of the largest polynomial
+FEWEST_POINTS = 40  # distinct ones. On fewer, the best of many candidates may reach the R² below by chance
 LEAST_R2 = {1: 0.99, 2: 0.99, 3: 0.999}  # by the number of sources: three related columns often reach 0.99
 MOST_SMOOTH_SOURCES = max(LEAST_R2)
 MARGIN = 0.3  # of the left side's spread: three times the error that R² 0.99 leaves
-FINEST = 0.05  # of the margin. A closer fit earns nothing, so that it takes no further sources
+FINEST = 0.05  # of the margin. A closer fit saves no more bits, so that a further source does not pay for itself
 TRAVEL_PER_TERM = 2  # the columns must move so many spreads for each term that is fitted,
 EXACT_R2 = 0.999999  # unless the fit is all but exact, as for a spline in a file that is sorted by its column
 
@@ -70,7 +70,7 @@ def fit_smooth(pool: Pool, left: str, sources: Sequence[str]) -> Smooth | None:
         return None
     sources = sorted(sources)
     rows = pool.complete([left, *sources], 2 * FIT_ROWS)
-    columns = np.vstack([pool[name][rows] for name in (*sources, left)])
+    columns = pool.stack([*sources, left], rows)
     # Repeated rows would predict each other.
     distinct = np.sort(np.unique(joint_codes(columns)[0], return_index=True)[1])[:FIT_ROWS]
     rows, columns, y = rows[distinct], columns[:-1, distinct], columns[-1, distinct]

@@ -1,4 +1,4 @@
-"""How well a few columns predict another, with no formula and on rows that were not fitted."""
+"""Scores of predictions, and the simplest prediction from one column."""
 
 import numpy as np
 

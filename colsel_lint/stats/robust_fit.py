@@ -5,11 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from colsel_lint.stats.arrays import Floats, Mask, centred_rows, order_statistic
-from colsel_lint.stats.estimate import Estimate as Estimate
-from colsel_lint.stats.estimate import estimate_coefficients
 from colsel_lint.stats.least_squares import solve
-
-least_squares = estimate_coefficients
 
 FITTED_SHARE = 0.75  # of the rows. A trimmed fit's typical error is the one that this share stays within
 INLIER_ERRORS = 4  # a row within so many typical errors agrees with the fit; normal errors all but never go beyond

@@ -149,7 +149,7 @@ def _likeliest_deciders(pool: Pool, names: Sequence[str], rows: Indices, wanted:
     ranked = np.flatnonzero(rows < pool.screened)[:TRIAL_ROWS]
     if not len(ranked):
         return []
-    sizes = np.abs(unit_rows(pool.grid(pool.ranks, names, rows[ranked])) @ wanted[ranked].astype(np.float32))
+    sizes = np.abs(unit_rows(pool.ranks_at(names, rows[ranked])) @ wanted[ranked].astype(np.float32))
     best = [names[row] for row in np.argsort(-sizes, kind="stable")[:MOST_OPTIONS]]
     categories = [name for name in names if pool.levels(name) > 2 and pool.is_discrete(name) and pool.is_key(name)]
     return list(dict.fromkeys(best + categories[:MOST_CATEGORIES]))

@@ -92,7 +92,7 @@ def _small_factor(scope: Scope, left: str, partners: Sequence[str]) -> str | Non
     if len(rows) < DRAW_ROWS or not others:
         return None
     residuals = rank_rows(trimmed_fit(logs[:-1, rows], logs[-1, rows]).residuals[None])
-    sizes = np.abs(unit_rows(pool.grid(pool.ranks, others, rows)) @ unit_rows(residuals)[0])
+    sizes = np.abs(unit_rows(pool.ranks_at(others, rows)) @ unit_rows(residuals)[0])
     return others[int(sizes.argmax())] if sizes.max() > FACTOR_CORRELATION else None
 
 

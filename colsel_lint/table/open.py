@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from colsel_lint.errors import InputError
+from colsel_lint.stats.arrays import Integers
 from colsel_lint.table import limits
 from colsel_lint.table.addresses import public_address
 from colsel_lint.table.columns import Column
@@ -57,9 +58,7 @@ def open_table(
 
     like_readings = like.readings if like else {}
     readings, type_assumptions = infer_readings(passes, names, options, categorical, like_readings, shown)
-    is_streamed = passes.on_dask or _BYTES_PER_VALUE * rows * len(names) > limits.KEPT_BYTES
-    kept_rows = np.sort(draw_rows(rows, sample_size(len(names)), chosen)) if is_streamed else None
-    profile, readings = profile_table(passes, readings, kept_rows, like_readings)
+    profile, readings = profile_table(passes, readings, _rows_to_copy(passes, rows), like_readings)
     return Table(
         path=shown,
         rows=rows,
@@ -79,6 +78,16 @@ def _check_arguments(options: ReadOptions, max_rows: int | None, shown: str) -> 
         raise InputError('decimal must be "." or ","', shown)
     if options.date_order not in (None, "day-first", "month-first"):
         raise InputError('date_order must be "day-first" or "month-first"', shown)
+
+
+def _rows_to_copy(passes: Passes, rows: int) -> Integers | None:
+    """The sorted rows whose values are copied out of the batches. None keeps the batches themselves."""
+    columns = len(passes.raw.names)
+    if passes.on_dask or _BYTES_PER_VALUE * rows * columns > limits.KEPT_BYTES:
+        return np.sort(draw_rows(rows, sample_size(columns), passes.chosen))
+    if passes.raw.is_spilled and passes.chosen is None:
+        return np.arange(1, rows + 1)  # a view of one column would keep the text of its whole block in memory
+    return None
 
 
 def _columns(profile: Profile, readings: Mapping[str, Reading], rows: int, shown: str) -> dict[str, Column]:

@@ -53,6 +53,7 @@ class RawTable:
     decimal_votes: Counter[str] = field(default_factory=Counter)  # how many cells speak for "." and for ","
     categorical: frozenset[int] = frozenset()  # positions of the columns that the source declares categorical
     has_date_type: bool = False  # the format has a type for dates, so its text columns were meant as text
+    is_spilled: bool = False  # the parts map a temporary file into memory
     is_delayed: bool = False  # each part is a Dask task that returns a RawPart
 
     @property

@@ -27,8 +27,9 @@ _NUMBER_START = rf"[^a-z\d]{{0,8}}(?:{CURRENCY}[^a-z\d]*)*\d"
 _INFINITY = ".?(?:inf|infinity|∞)"
 _DATE_START = r"\D{3,24}\d\d?\D{1,24}\d\d"  # of a date that begins with a weekday or a month
 _VALUE_LIKE = rf"{MISSING_WORDS}|true|false|{_INFINITY}|(?:{_NUMBER_START}|{_DATE_START}).*"
-_NUMBER_LIKE = rf"{_NUMBER_START}[^:/]*(?:/\D.*)?|{_INFINITY}"
-_TWO_NUMBERS = r"\D*\d+\D.*\d\d.*"  # as every date has
+_NUMBER_LIKE = rf"{_NUMBER_START}(?:[^-a-z:/]|e[-+]?\d)*[^a-z\d]*(?:{CURRENCY}[^a-z\d]*)?|{_INFINITY}"
+_WITH_UNIT_LIKE = r"\D?\.?\d[^-:]*[^\d.,]\d?\.?"
+_DATE_LIKE = r"\D*\d+(?:\D+\d+\D+|t|\D{3,})\d.*|\D{3,}\d+\D+\d.*"  # three numbers, or two and a month's name
 _LONG_INTEGER = r"[-+]?\d{19,}"  # it may not fit in 64 bits
 
 # Matching every cell of free text or identifiers is slow. Where next to none of a random probe of the rows is
@@ -159,7 +160,7 @@ def _classify(texts: pa.Array, rows: Integers) -> tuple[Survey, Mask]:
     candidates, positions = arrow.select(texts, is_candidate), np.flatnonzero(is_candidate)
     shapes = shapes_of(candidates)
     masks = dict(_word_types(shapes)) | dict(_number_types(candidates, shapes))
-    if shapes.fullmatch(_TWO_NUMBERS).any():
+    if shapes.fullmatch(_DATE_LIKE).any():
         day_first, month_first = _parse_in_both_orders(candidates, shapes)
         masks.update(_date_types(shapes, day_first, month_first))
         if not (np.isnan(day_first) & np.isnan(month_first)).all():
@@ -187,16 +188,18 @@ def _word_types(shapes: Shapes) -> Iterator[tuple[CellType, Mask]]:
 
 
 def _number_types(texts: pa.Array, shapes: Shapes) -> Iterator[tuple[CellType, Mask]]:
-    if not shapes.fullmatch(_NUMBER_LIKE).any():
+    with_point = with_comma = shapes.fullmatch(_NUMBER_LIKE)
+    if with_point.any():
+        with_point, with_comma = shapes.fullmatch(NUMBER["."]), shapes.fullmatch(NUMBER[","])
+    is_number = with_point | with_comma
+    if (shapes.fullmatch(_WITH_UNIT_LIKE) & ~is_number).any():
+        yield CellType.NUMBER_WITH_UNIT, shapes.fullmatch(WITH_UNIT) & ~is_number
+    if not is_number.any():
         return
-    with_point, with_comma = shapes.fullmatch(NUMBER["."]), shapes.fullmatch(NUMBER[","])
     yield CellType.POINT_NUMBER, with_point & ~with_comma
     yield CellType.COMMA_NUMBER, with_comma & ~with_point
     yield CellType.NUMBER, with_point & with_comma
     yield CellType.AMBIGUOUS_NUMBER, with_point & with_comma & shapes.fullmatch(".*[.,].*")
-    is_other = ~with_point & ~with_comma
-    if is_other.any():
-        yield CellType.NUMBER_WITH_UNIT, is_other & shapes.fullmatch(WITH_UNIT)
     is_integer = shapes.fullmatch(INTEGER)
     yield CellType.INTEGER, is_integer
     yield CellType.ZERO_PADDED, shapes.fullmatch(ZERO_PADDED)

@@ -58,5 +58,6 @@ def stacked(tables: Sequence[RawTable]) -> RawTable:
         assumptions=list(dict.fromkeys(note for table in tables for note in table.assumptions)),
         decimal_votes=sum((table.decimal_votes for table in tables), Counter()),
         categorical=tables[0].categorical,
+        is_spilled=any(table.is_spilled for table in tables),
         has_date_type=all(table.has_date_type for table in tables),
     )

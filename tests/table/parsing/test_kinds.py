@@ -12,6 +12,12 @@ from table_support import opened, saved
 from colsel_lint.table import limits
 from colsel_lint.table.arrow import from_strings
 from colsel_lint.table.hashing import hash_strings
+from colsel_lint.table.parsing.dates import parse_dates
+from colsel_lint.table.parsing.numbers import NUMBER
+from colsel_lint.table.parsing.shapes import shapes_of
+from colsel_lint.table.parsing.spellings import spellings_of
+from colsel_lint.table.parsing.survey import CellType, survey_cells
+from colsel_lint.table.parsing.unit_suffixes import WITH_UNIT
 
 
 def column(cells, **options):
@@ -170,3 +176,16 @@ def test_long_columns_are_called_text_only_if_their_rows_are():
     assert column(words).kind == "text"
     assert (column(words + ["0"] * 21_000).kind, column(words + ["0"] * 21_000).stray) == ("numeric", 5_000)
     assert column([f"{number / 8} km" for number in range(5_000)]).kind == "numeric"
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(st.sampled_from([*"0123456789.,-+%$€()e '−/t", "12", "USD", "kr", "km", "m2", "jan", "2024"]), max_size=7)
+)
+def test_the_rough_patterns_miss_nothing_that_the_exact_ones_find(pieces):
+    texts = from_strings(["".join(pieces).strip() or "0"])
+    shapes, found = shapes_of(texts), survey_cells(spellings_of(texts), count_labels=False)
+    is_number = any(shapes.fullmatch(pattern)[0] for pattern in NUMBER.values())
+    is_date = any(not np.isnan(parse_dates(texts, shapes, order)[0]) for order in ("day-first", "month-first"))
+    assert (found.numbers, found.dates) == (is_number, is_date)
+    assert found.rows[CellType.NUMBER_WITH_UNIT] == (shapes.fullmatch(WITH_UNIT)[0] and not is_number)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -16,10 +17,11 @@ from colsel_lint.table.readers.delimited.text_file import TextFile, count_lines
 from colsel_lint.table.readers.non_data import ONE_TABLE_PER_FILE
 from colsel_lint.words import count
 
-# Arrow parses a block in pieces. It is twice as fast when a piece fits in the processor's cache, but each column of
-# each piece also has a fixed cost.
-_PIECE_BYTES = 1 << 19
+# Arrow parses a block in pieces. Small ones are quicker, as they fit in the processor's cache, but each column of each
+# piece also has a fixed cost.
+_PIECE_BYTES = 2 << 20
 _PIECE_BYTES_PER_COLUMN = 2_048
+_FEWEST_THREADED_PIECES = 3  # with fewer, starting threads takes as long as they save
 _BLANKS = ' \t"\0\x1a'  # a row of nothing else is empty; the last is the end-of-file mark of DOS
 
 
@@ -43,12 +45,12 @@ class BlockParser(NamedTuple):
 
         piece_bytes = max(_PIECE_BYTES, _PIECE_BYTES_PER_COLUMN * len(self.dialect.names))
         is_only_block = block.is_last and block.start == self.dialect.start  # otherwise other blocks use the cores
-        attempts = [(numeric, piece_bytes), ((), piece_bytes)] if numeric else [((), piece_bytes)]
-        for as_doubles, size in attempts:
-            try:
-                return self._read(content, positions, as_doubles, size, use_threads=is_only_block, misfits=[])
-            except pa.ArrowInvalid:
-                continue
+        use_threads = is_only_block and len(content) >= _FEWEST_THREADED_PIECES * piece_bytes
+        if numeric:
+            with suppress(pa.ArrowInvalid):
+                return self._read(content, positions, numeric, piece_bytes, use_threads, misfits=[])
+        with suppress(pa.ArrowInvalid):
+            return self._read(content, positions, (), piece_bytes, use_threads, misfits=[])
         # Either a row is longer than a piece, or it has the wrong number of cells. One thread finds the first such row.
         misfits: list[Any] = []
         try:

@@ -17,7 +17,7 @@ from colsel_lint.table.readers.delimited.dialect import Dialect, find_dialect
 from colsel_lint.table.readers.delimited.scan import PlainType, ScannedBlock, scan_block
 from colsel_lint.table.readers.delimited.text_file import TextFile
 from colsel_lint.table.readers.non_data import describe_non_data
-from colsel_lint.table.spill import KeptColumns, Spill, keep_blocks
+from colsel_lint.table.spill import ColumnsOnDisk, KeptColumns, Spill, keep_blocks
 from colsel_lint.table.stored_file import StoredFile
 from colsel_lint.table.threads import threaded_map
 
@@ -101,6 +101,7 @@ def read_delimited(file: StoredFile, options: ReadOptions, budget: int, spill: S
         part_rows=part_rows,
         assumptions=_assumptions(parser, scanned),
         decimal_votes=_decimal_votes(dialect, sum(part_rows)),
+        is_spilled=any(isinstance(block, ColumnsOnDisk) for block in kept or ()),
     )
 
 

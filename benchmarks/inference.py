@@ -194,7 +194,7 @@ def power(scenario: Scenario, draws: int) -> tuple[float, float]:
         first = model.adjusted.splits[0].tests
         for key in (Key("x0"), Key("x1")):
             ours += key in model.adjusted.tests and model.adjusted.tests[key].p_value < LEVEL
-            single += isinstance(first, dict) and key in first and first[key].p_value < LEVEL
+            single += key in first and first[key].p_value < LEVEL
     return ours / (2 * draws), single / (2 * draws)
 
 

@@ -1,11 +1,11 @@
 """Coefficients are read as effects without grounds for it.
 
 A coefficient compares rows that differ in one column and agree in the others. It is the effect of changing that column
-only under a design or an assumption that the table cannot show, such as random assignment. The rule asks that
-`coefficients = "effects"` come with a `causal_basis`. It does not judge that basis.
+only under a design or an assumption that the table cannot show, such as random assignment. So `coefficients =
+"effects"` needs a `causal_basis`. The rule does not judge that basis.
 
-It also fires, whatever the basis, for a column that follows from other features. No row shows that column moving while
-they stay fixed, so its coefficient describes nothing that can be done.
+Whatever the basis, it also fires for a column that can be computed from other features. That column cannot change while
+they stay fixed, so its coefficient is not the effect of any possible change.
 
 ## Fails
 
@@ -34,11 +34,11 @@ causal_basis = "Doses were assigned at random. Only the coefficient of dose is r
 
 ## Fix
 
-Report the coefficients as `associations`, or state the design that makes them effects. For tied columns, keep one, or
-report what the model predicts when they change together.
+Report the coefficients as `associations`, or state the design that makes them effects. For columns that determine each
+other, report what the model predicts when they change together.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings
@@ -61,13 +61,9 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
             locations=claim,
         )
     if tied := dict(sorted(audit.data.tied().items())):
-        first, others = next(iter(tied.items()))
-        more = f"; the same goes for {count(len(tied) - 1, 'other column')}" if len(tied) > 1 else ""
-        stay = "stays" if len(others) == 1 else "stay"
         yield Observation(
-            message=f"{first} cannot change while {listing(others)} {stay} fixed, "
-            f"so its coefficient is not an effect{more}",
-            fix="Keep one of the tied columns, or report the effect of changing them together.",
+            message=_describe_tied(tied),
+            fix="Report the effect of changing these columns together, or leave the redundant ones out of the model.",
             columns=tuple(tied),
             key="tied",
             locations=claim,
@@ -75,9 +71,19 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
         )
 
 
+def _describe_tied(tied: Mapping[str, Sequence[str]]) -> str:
+    """`tied` gives, for each column, the others that determine it."""
+    first, others = next(iter(tied.items()))
+    stay = "stays" if len(others) == 1 else "stay"
+    message = f"{first} cannot change while {listing(others)} {stay} fixed, so its coefficient is not an effect"
+    if len(tied) > 1:
+        message += f"; the same goes for {count(len(tied) - 1, 'other column')}"
+    return message
+
+
 RULE = Rule(
     name="causal-claim",
     check=check,
     severity=ByPurpose("warning"),
-    why=ByPurpose("Someone who acts on such a coefficient expects a change that the data do not promise."),
+    why=ByPurpose("Someone who acts on such a coefficient expects a change for which the data give no evidence."),
 )

@@ -1,13 +1,12 @@
 """Ordinary p-values are reported for columns that were selected on the same rows.
 
-An ordinary p-value or confidence interval assumes that its column was fixed before anyone looked at the target. A
-column that was kept because it fits well will fit well when it is tested, whether or not it matters. Selecting inside
-the folds corrects the score but not the p-values. Neither does a multiple-testing correction over the columns that are
-left. A lasso model selects too.
+An ordinary p-value or confidence interval assumes that its column was chosen without looking at the target. A column
+that was kept because it fits well will also fit well in its test, whether or not it matters. Selecting inside the folds
+corrects the score but not the p-values, and neither does a multiple-testing correction over the kept columns. A lasso
+model counts as a selection.
 
-The rule does not fire for columns that were fixed in advance, selected on other rows, or selected without the target.
-It gives a note for p-values that the plan calls `exploratory`, and for a target-encoded column, which was built from
-the target but not selected.
+Columns that were fixed in advance, selected on other rows, or selected without the target are fine. The finding is a
+note for p-values that the plan calls `exploratory`, and for a target-encoded column.
 
 ## Fails
 
@@ -56,47 +55,52 @@ from colsel_lint.words import listing
 
 from ._shared.procedure_findings import Fault, named, observe, places, require_evaluation
 
+MOST_NAMED_STEPS = 3
+
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     require_evaluation(audit, ["p-values"], "confirmatory p-values are")
-    exploratory = audit.procedure is not None and audit.procedure.reporting.p_values == "exploratory"
-
-    def word(fault: Fault) -> Observation:
-        fits, evaluation = fault.fits, fault.evaluation
-        chose = fits[0].role == "select"
-        names = listing(list(dict.fromkeys(fit.name for fit in fits)), most=3)
-        return Observation(
-            message=f"{names} {'chose' if chose else 'built'} columns from the targets of the rows "
-            f"on which {named(evaluation)} then reports ordinary p-values",
-            fix="Report the selection-adjusted p-values that --measure computes, test the columns on other rows, "
-            "or label these p-values as exploratory.",
-            basis=fault.basis,
-            key=fits[0].key,
-            locations=places(
-                *((fit.location, "chosen here") for fit in fits[:3]), (evaluation.location, "tested here")
-            ),
-            evidence={"steps": [fit.name for fit in fits]},
-            at_most="error" if chose and not exploratory else "note",
-        )
-
+    is_exploratory = audit.procedure is not None and audit.procedure.reporting.p_values == "exploratory"
     yield from observe(
         audit,
-        _find,
-        word,
+        _find_faults,
+        lambda fault: _observation(fault, is_exploratory),
         lambda lab, _: lab.p_values(),
         same=lambda declared, traced: declared.fits[0].role == traced.fits[0].role,
     )
 
 
-def _find(workflow: Workflow) -> Iterator[Fault]:
+def _find_faults(workflow: Workflow) -> Iterator[Fault]:
     """A selection that is tested again and again, as in backward elimination, is one fault."""
-    blamed: set[str] = set()
+    reported: set[str] = set()
     for evaluation in workflow.evaluations:
-        seen = [fit for fit in evaluation.exposed if fit.saw_target and evaluation.kind == "p-values"]
-        fits = [fit for fit in seen if fit.role == "select"] or [fit for fit in seen if fit.role == "prepare"]
-        if fits and not any(fit.key in blamed for fit in fits):
+        if evaluation.kind != "p-values":
+            continue
+        supervised = [fit for fit in evaluation.exposed if fit.saw_target]
+        selections = [fit for fit in supervised if fit.role == "select"]
+        fits = selections or [fit for fit in supervised if fit.role == "prepare"]
+        if fits and reported.isdisjoint(fit.key for fit in fits):
             yield Fault(workflow, evaluation, tuple(fits))
-        blamed.update(fit.key for fit in fits)
+        reported.update(fit.key for fit in fits)
+
+
+def _observation(fault: Fault, is_exploratory: bool) -> Observation:
+    fits, evaluation = fault.fits, fault.evaluation
+    is_selection = fits[0].role == "select"
+    names = listing(list(dict.fromkeys(fit.name for fit in fits)), most=MOST_NAMED_STEPS)
+    verb = "chose" if is_selection else "built"
+    chosen_at = [(fit.location, "chosen here") for fit in fits[:MOST_NAMED_STEPS]]
+    return Observation(
+        message=f"{names} {verb} columns using the target, "
+        f"and {named(evaluation)} reports ordinary p-values on the same rows",
+        fix="Report the selection-adjusted p-values that --measure computes, test the columns on other rows, "
+        "or label these p-values as exploratory.",
+        basis=fault.basis,
+        key=fits[0].key,
+        locations=places(*chosen_at, (evaluation.location, "tested here")),
+        evidence={"steps": [fit.name for fit in fits]},
+        at_most="error" if is_selection and not is_exploratory else "note",
+    )
 
 
 RULE = Rule(

@@ -1,11 +1,11 @@
 """A term predicts one class perfectly, so its coefficient does not exist.
 
-In a logistic model with no penalty, the likelihood then rises for ever as that coefficient grows. Software prints the
-value at which it stopped, with a huge standard error and a p-value near 1. The rule looks at each level of a category
-or of an interaction, at a threshold on each number, and then at all the terms together. In a model of counts or of
-survival times, it looks for a level without any event, which has the same effect.
+In a logistic model without a penalty, the likelihood then keeps rising as that coefficient grows. Software prints the
+value at which it stopped, with a huge standard error and a p-value near 1.
 
-The model must be declared or fitted. If the plan's steps may still remove the term, the finding is a note.
+The rule finds a level of a category or an interaction, a threshold on a number, or a combination of terms. In a model
+of counts or survival times, it finds a level without any event. The model must be declared or fitted. If a selection
+step may still remove the term, the finding is a note.
 
 ## Fails
 
@@ -39,8 +39,8 @@ method = "logistic"
 
 ## Fix
 
-First make sure that the column is known before the outcome. Then merge sparse levels, or use Firth's method or another
-penalty. Do not drop the term only for this: it may be the strongest predictor.
+First check that the column is known before the outcome. Then merge sparse levels, or use Firth's method or another
+penalty. Do not drop the term only for this, since it may be the strongest predictor.
 """
 
 from __future__ import annotations
@@ -51,45 +51,45 @@ from math import isnan
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.fitted import method_of, reshaping_step
+from colsel_lint.engine.fitted import has_selection, method_of
+from colsel_lint.engine.planned_model import reshaping_step
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Reading, Rule, Settings
 from colsel_lint.words import count, listing
 
 from ._shared.model_terms import columns_of, on_sample
 
 if TYPE_CHECKING:
-    from colsel_lint.models.separation import Separation
+    from colsel_lint.models.diagnostics.separation import Separation
 
-MOST_APART = 3  # terms that get a finding each
+MOST_SEPARATE_FINDINGS = 3  # with more separating terms, they share one finding
 PENALTY = "Firth's method or another penalty"
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
-    method = audit.fit.method if audit.fit else method_of(audit)
-    if method in ("ols", "gamma"):
+    if method_of(audit) in ("ols", "gamma"):
         raise Inapplicable("no unpenalised model of classes, counts or survival is declared")
-    if step := reshaping_step(audit):
+    if step := reshaping_step(audit.procedure):
         raise Inapplicable(f"the model sees the output of {step.name}, and not the columns")
     model = audit.model
     if model.outcome is None:
         raise Inapplicable("the model has a penalty, or its target does not have two classes")
     yield Reading("complete rows in a sample" if model.is_sample else "complete rows", model.design.rows)
-    selects = audit.procedure is not None and any(step.selects and step.replayable for step in audit.procedure.steps)
     certain: list[Separation] = []
     if_selected: list[Separation] = []
     for one in model.separations:
-        if not selects or set(columns_of(one.terms)) <= set(audit.roles.force):
+        if not has_selection(audit) or set(columns_of(one.terms)) <= set(audit.roles.force):
             certain.append(one)
-        elif one.kind != "combination":  # with more candidates than the model will have, some combination always does
+        elif one.kind != "combination":  # among many candidates, some combination nearly always separates
             if_selected.append(one)
-    for seen in _observations(audit, certain):
-        yield on_sample(model, seen)
-    for seen in _observations(audit, if_selected):
-        yield replace(on_sample(model, seen), fix=f"This matters only if it is selected. {seen.fix}", at_most="note")
+    for observation in _observations(audit, certain):
+        yield on_sample(model, observation)
+    for observation in _observations(audit, if_selected):
+        fix = f"This matters only if it is selected. {observation.fix}"
+        yield replace(on_sample(model, observation), fix=fix, at_most="note")
 
 
 def _observations(audit: Audit, found: Sequence[Separation]) -> Iterator[Observation]:
-    if len(found) <= MOST_APART:
+    if len(found) <= MOST_SEPARATE_FINDINGS:
         yield from (_observation(audit, one) for one in found)
         return
     largest = _observation(audit, max(found, key=lambda one: one.rows))
@@ -104,32 +104,45 @@ def _observations(audit: Audit, found: Sequence[Separation]) -> Iterator[Observa
 
 
 def _observation(audit: Audit, found: Separation) -> Observation:
-    model, target = audit.model, audit.roles.target
-    names = listing([term.name for term in found.terms])
-    rows = f"all {found.rows:,} rows" if found.rows == model.design.rows else count(found.rows, "row")
-    fix = f"Make sure that {listing(columns_of(found.terms))} cannot leak the target. Then use {PENALTY}."
-    if found.kind == "level":
-        lacking = "its coefficient does" if found.levels == 2 else "some of its coefficients do"
-        message = f"{_levels(audit, found)}, so {lacking} not exist"
-        fix = f"Merge sparse levels, or use {PENALTY}. Do not report the printed estimate or its p-value."
-    elif found.kind == "threshold":
-        message = f"a threshold on {names} gives {target} without error on {rows}, so its coefficient does not exist"
-    else:
-        message = f"a combination of {names} gives {target} without error on {rows}, so the coefficients do not exist"
+    first = found.terms[0]
     shown_rows = found.rows if audit.labels.may_summarise(found.rows) else None
-    is_fixed_effect = not found.terms[0].places
+    is_absorbed = not first.positions
     return Observation(
-        message=message,
-        fix="Those rows tell nothing about the other terms, so leave them out of the fit." if is_fixed_effect else fix,
+        message=_message(audit, found),
+        fix=_fix(found),
         columns=columns_of(found.terms),
-        key="" if found.terms[0].column else found.terms[0].name,
+        key="" if first.column else first.name,
         size=shown_rows,
         evidence={"terms": [term.name for term in found.terms], "kind": found.kind, "rows": shown_rows},
-        at_most="warning" if is_fixed_effect else "error",
+        at_most="warning" if is_absorbed else "error",
     )
 
 
-def _levels(audit: Audit, found: Separation) -> str:
+def _message(audit: Audit, found: Separation) -> str:
+    if found.kind == "level":
+        coefficients = "its coefficient does" if found.levels == 2 else "some of its coefficients do"
+        return f"{_describe_levels(audit, found)}, so {coefficients} not exist"
+    names = listing([term.name for term in found.terms])
+    rows = f"all {found.rows:,} rows" if found.rows == audit.model.design.rows else _rows(audit, found)
+    predicts = f"gives {audit.roles.target} without error on {rows}"
+    if found.kind == "threshold":
+        return f"a threshold on {names} {predicts}, so its coefficient does not exist"
+    return f"a combination of {names} {predicts}, so the coefficients do not exist"
+
+
+def _fix(found: Separation) -> str:
+    if not found.terms[0].positions:
+        return "Those rows tell nothing about the other terms, so leave them out of the fit."
+    if found.kind == "level":
+        return f"Merge sparse levels, or use {PENALTY}. Do not report the printed estimate or its p-value."
+    return f"Make sure that {listing(columns_of(found.terms))} cannot leak the target. Then use {PENALTY}."
+
+
+def _rows(audit: Audit, found: Separation) -> str:
+    return count(found.rows, "row") if audit.labels.may_summarise(found.rows) else "few rows"
+
+
+def _describe_levels(audit: Audit, found: Separation) -> str:
     """Names the levels if they may be shown, and else counts them."""
     model, (term,) = audit.model, found.terms
     assert model.outcome is not None
@@ -137,9 +150,10 @@ def _levels(audit: Audit, found: Separation) -> str:
     table = audit.data.table
     if term.column in table.columns and term.column not in model.encodings and audit.labels.may_show(term.column):
         values = table.take(model.row_numbers[list(found.examples)], [term.column])[term.column]
-        codes = [len(table.columns[term.column].levels) if isnan(value) else value for value in values.tolist()]
+        missing_code = len(table.columns[term.column].levels)
+        codes = [missing_code if isnan(value) else value for value in values.tolist()]
         where = f"where {audit.labels.among(term.column, codes)}"
-    rows = count(found.rows, "row") if audit.labels.may_summarise(found.rows) else "few rows"
+    rows = _rows(audit, found)
     if model.outcome.family != "binomial":
         return f"{term.name} has no event on the {rows} {where}"
     each = "" if len(found.examples) == 1 else " at each level"
@@ -149,7 +163,6 @@ def _levels(audit: Audit, found: Separation) -> str:
 RULE = Rule(
     name="separation",
     check=check,
-    after=("near-duplicate",),  # it builds on the drops advised so far
     severity=ByPurpose("warning", interpret="error"),
     why=ByPurpose(
         "The model gives such rows a probability of exactly 0 or 1, which new rows will seldom bear out.",

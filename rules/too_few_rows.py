@@ -1,8 +1,8 @@
 """There are too few complete rows to judge VIF for all the features.
 
-It fires when fewer than `spare` rows are left over once each coefficient has taken one, and when missing values or
-many levels force a quarter or more of the features to be set aside. With a formula or a fit, it counts the model's own
-rows and coefficients. Pairs and relations are still checked, each on the rows that its own columns share.
+The rule fires when the complete rows exceed the coefficients by less than `spare`. It also fires when missing values
+or many levels keep a quarter of the features or more out of the VIFs. With a formula or a fit, it counts the
+model's own rows and coefficients. Pairs and relations are still checked, each on the rows that its own columns share.
 
 ## Fails
 
@@ -36,30 +36,37 @@ MOST_SET_ASIDE = 0.25  # of the features; with fewer, the VIFs still describe mo
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     if is_judged_by_terms(audit):
-        rows, width, what = audit.model.design.rows, audit.model.design.width, "coefficients"
-        left_out = audit.data.design.set_aside.keys() - columns_of(audit.model.design.terms)
-        aside = [] if has_own_terms(audit) else sorted(left_out)
+        rows, width, counted = audit.model.design.rows, audit.model.design.width, "coefficients"
+        set_aside = _outside_model(audit)
     else:
         design = comparable(audit).design
-        rows, width, what = design.rows or audit.data.table.rows, design.width, "columns and dummies"
-        aside = sorted(design.set_aside)
-    spare = rows - width - 1
-    evidence = {"rows": rows, "columns": width, "set_aside": aside}
+        rows, width, counted = design.rows or audit.data.table.rows, design.width, "columns and dummies"
+        set_aside = sorted(design.set_aside)
+    residual_df = rows - width - 1
+    evidence = {"rows": rows, "columns": width, "set_aside": set_aside}
     if width > 1:
-        yield Reading("complete rows to spare", spare, settings["spare"])
-    if width > 1 and spare < settings["spare"]:
-        verdict = "is unreliable" if spare > 0 else "cannot be judged"
+        yield Reading("residual degrees of freedom", residual_df, settings["spare"])
+    if width > 1 and residual_df < settings["spare"]:
+        verdict = "is unreliable" if residual_df > 0 else "cannot be judged"
         yield Observation(
-            message=f"VIF {verdict}: {count(rows, 'complete row')} for {width:,} {what}",
+            message=f"VIF {verdict}: {count(rows, 'complete row')} for {width:,} {counted}",
             fix="An unpenalised model cannot fit so many. Use a penalty, or select columns inside each fold.",
             evidence=evidence,
         )
-    elif aside and len(aside) >= MOST_SET_ASIDE * len(audit.data.usable):
+    elif set_aside and len(set_aside) >= MOST_SET_ASIDE * len(audit.data.usable):
         yield Observation(
-            message=f"VIF was not judged for {listing(aside)}: their missing values or levels would leave too few rows",
+            message=f"VIF was not judged for {listing(set_aside)}: "
+            "their missing values or levels would leave too few rows",
             fix="Impute the missing values or merge levels, if these columns will share a linear model.",
             evidence=evidence,
         )
+
+
+def _outside_model(audit: Audit) -> list[str]:
+    """The features that the model was judged without. A formula or a fit is always judged whole."""
+    if has_own_terms(audit):
+        return []
+    return sorted(audit.data.design.set_aside.keys() - columns_of(audit.model.design.terms))
 
 
 RULE = Rule(
@@ -68,7 +75,7 @@ RULE = Rule(
     severity=ByPurpose("note", interpret="warning"),
     settings={"spare": ByPurpose(5.0)},
     why=ByPurpose(
-        "Collinearity among several columns may have gone unseen, and an unpenalised model would overfit.",
-        interpret="So few rows cannot pin down so many coefficients, and collinearity may have gone unseen.",
+        "Collinearity among several columns may be missed, and an unpenalised model would overfit.",
+        interpret="So many coefficients cannot be estimated from so few rows, and collinearity may be missed.",
     ),
 )

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from colsel_lint.engine.fitted import model_of
 from colsel_lint.engine.observation import ByColumn, Skipped
+from colsel_lint.engine.planned_model import PlannedModel
 from colsel_lint.engine.waivers import Waivers
 from colsel_lint.plan.roles import Roles
 from colsel_lint.plan.workflow import Evaluation, Fit, Workflow
@@ -69,9 +69,13 @@ class Audit:
             raise Skipped(self.NO_TABLE)
         return self.measurements
 
+    @property
+    def planned_model(self) -> PlannedModel:
+        return PlannedModel(self.data, self.roles, self.procedure, self.purpose)
+
     @cached_property
     def model_or_reason(self) -> Model | str:
-        return model_of(self)
+        return self.fit.model if self.fit else self.planned_model.build()
 
     @property
     def model(self) -> Model:

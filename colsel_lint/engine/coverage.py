@@ -13,6 +13,8 @@ _WATCH_IT = "watch it with `colsel-lint run`"
 
 def why_unchecked(gathered: Gathered, outcomes: Sequence[RuleOutcome]) -> Unchecked | None:
     """What kept the rules from judging this subject, or None if nothing did."""
+    if isinstance(gathered.unchecked, Unchecked):
+        return gathered.unchecked
     if gathered.unchecked:
         return Unchecked(*gathered.unchecked.split("; ", 1))
     some_rule_judged = any(outcome.is_check for outcome in outcomes)
@@ -38,8 +40,8 @@ def is_plain_module(gathered: Gathered) -> bool:
 
 
 def _in_model(audit: Audit) -> Unchecked | None:
-    if reason := why_unjudged(audit):
-        return Unchecked(*reason.split("; ", 1))
+    if unchecked := why_unjudged(audit):
+        return unchecked
     if audit.measurements is not None and not audit.measurements.usable and not has_own_terms(audit):
         return Unchecked("none of its columns can be a feature", "check how the table was read, and what is excluded")
     return None

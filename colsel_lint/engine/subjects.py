@@ -22,7 +22,7 @@ from colsel_lint.figures import shareable
 from colsel_lint.plan.procedure_description import describe_procedure
 from colsel_lint.plan.roles import SINGLE_COLUMN_ROLES, Roles
 from colsel_lint.plan.workflow import Workflow
-from colsel_lint.result import Experiment, Input, Location, Subject, SubjectKind
+from colsel_lint.result import Experiment, Input, Location, Subject, SubjectKind, Unchecked
 from colsel_lint.words import Words
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Gathered:
     plan: Plan | None = None
     inputs: list[Callable[[], tuple[Input, ...]]] = field(default_factory=list)  # hashes may still be under way
     foreign: list[Source] = field(default_factory=list)  # a plan's code in other languages
-    unchecked: str | None = None  # of a run: why the rules had nothing to judge
+    unchecked: Unchecked | str | None = None  # of a run: why the rules had nothing to judge
     unread: list[InputError] = field(default_factory=list)  # a plan's scripts that could not be read
 
     @property

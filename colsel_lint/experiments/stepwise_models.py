@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from colsel_lint.stats import regression
 from colsel_lint.stats.arrays import Floats, Indices
-from colsel_lint.stats.regression import Outcome
+from colsel_lint.stats.least_squares import DEPENDENT, centre_within, independent_columns, solve
+from colsel_lint.stats.regression import Outcome, RegressionFit
 
-INTERCEPT = -1  # the term of the constant column
+INTERCEPT_TERM = -1  # the number of the constant column's term
 PERFECT_FIT = 1e-12  # a smaller share of the outcome's variation is rounding error, and is not worth a term
 LARGEST_START = 10.0  # a larger standardized coefficient means separation, and is a bad start for the next fit
 
@@ -35,50 +37,53 @@ class Terms:
         return terms.union(*(self.with_parents(self.parents[term]) for term in terms if term in self.parents))
 
     @cached_property
-    def always(self) -> frozenset[int]:
-        """The terms of the smallest model."""
+    def required(self) -> frozenset[int]:
+        """The terms of the smallest model: the forced ones and their parents."""
         return self.with_parents(self.forced)
 
-    def columns_of(self, terms: frozenset[int]) -> Indices:
-        wanted = np.zeros(self.count, dtype=bool)
-        wanted[list(terms)] = True
-        return np.flatnonzero(wanted[self.term_of_column])
 
-
-@dataclass(frozen=True)
-class Submodel:
+class Submodel(NamedTuple):
     terms: frozenset[int]
     columns: Indices  # of `Submodels.x`, without those that the others determine
-    fit: regression.Fit
+    fit: RegressionFit
     deviance: float  # -2 log-likelihood up to a constant, with any dispersion profiled out
-    aliased: bool  # some columns were left out
+    is_aliased: bool  # some columns were left out
 
 
 @dataclass(eq=False)
 class Submodels:
-    """`x` is the design as the kernel needs it: scaled, with its intercept, and stacked for several classes."""
+    """Fits any subset of the terms. `x` is their design: standardized, with its intercept, and stacked for classes."""
 
     terms: Terms
     outcome: Outcome
     x: Floats
     term_of_column: Indices
-    scale: Floats  # of each column, in its own units
-    rows: int
+    scale: Floats  # the standard deviation of each column in its own units; 0 if it is constant on these rows
+    rows: int  # of the data, also when `x` is compressed
 
     @classmethod
     def of(cls, terms: Terms, outcome: Outcome) -> Submodels:
-        rows = len(terms.x)
-        x = terms.x
-        if terms.intercept or outcome.family == "cox":
+        rows, is_cox = len(terms.x), outcome.family == "cox"
+        x, term_of_column = terms.x, terms.term_of_column
+        if outcome.strata is not None:
+            x = centre_within(x, outcome.strata)
+        elif terms.intercept or is_cox:
             x = x - x[:1]  # so that a constant column becomes exactly zero
             x -= x.mean(axis=0)
         scale = np.sqrt(np.einsum("ij,ij->j", x, x) / rows)
         x = x / np.where(scale > 0, scale, 1.0)
-        owners = terms.term_of_column
-        if terms.intercept and outcome.family != "cox":
-            x, owners, scale = np.column_stack([np.ones(rows), x]), np.append(INTERCEPT, owners), np.append(1.0, scale)
-        owners, scale = np.tile(owners, outcome.equations), np.tile(scale, outcome.equations)
-        return cls(terms, outcome, np.asfortranarray(outcome.stack(x)), owners, scale, rows)
+        if terms.intercept and not is_cox:
+            x = np.column_stack([np.ones(rows), x])
+            term_of_column = np.append(INTERCEPT_TERM, term_of_column)
+            scale = np.append(1.0, scale)
+        return cls(
+            terms=terms,
+            outcome=outcome,
+            x=np.asfortranarray(outcome.stack(x)),
+            term_of_column=np.tile(term_of_column, outcome.equations),
+            scale=np.tile(scale, outcome.equations),
+            rows=rows,
+        )
 
     def compressed(self) -> Submodels:
         """Least squares needs only the cross-products, so a square root of them can stand in for the rows."""
@@ -90,74 +95,84 @@ class Submodels:
             y = y - y.mean()
         unit = float(np.abs(y).max()) or 1.0
         joined = np.column_stack([self.x, y / unit]) * np.sqrt(outcome.prior_weights)[:, None]
-        spectrum, axes = np.linalg.eigh(joined.T @ joined)
-        root = (axes * np.sqrt(spectrum.clip(0))).T
+        eigenvalues, eigenvectors = np.linalg.eigh(joined.T @ joined)
+        root = (eigenvectors * np.sqrt(eigenvalues.clip(0))).T
         return replace(self, x=root[:, :-1] * (self.scale > 0), outcome=Outcome(root[:, -1] * unit))
 
     @cached_property
-    def sizes(self) -> Indices:
+    def term_sizes(self) -> Indices:
         """How many coefficients each term has. A level that these rows lack has none."""
-        return np.bincount(self.term_of_column[self.scale > 0] + 1, minlength=self.terms.count + 1)[1:]
-
-    @cached_property
-    def _least_deviance(self) -> float:
-        y = self.outcome.y
-        if self.outcome.family != "gaussian":
-            return PERFECT_FIT
-        spread = y - y.mean() if len(y) == self.rows else y
-        return max(PERFECT_FIT * float(self.outcome.prior_weights @ spread**2), np.finfo(float).tiny)
+        return self._sum_by_term(self.scale > 0, self.term_of_column).astype(np.intp)
 
     def columns_of(self, terms: frozenset[int]) -> Indices:
-        wanted = np.zeros(self.terms.count + 1, dtype=bool)
-        wanted[[*terms, INTERCEPT]] = True
-        return np.flatnonzero(wanted[self.term_of_column] & (self.scale > 0))
+        """Those of the intercept and these terms, unless they are constant."""
+        is_wanted = np.zeros(self.terms.count + 1, dtype=bool)  # the last entry is the intercept's
+        is_wanted[[*terms, INTERCEPT_TERM]] = True
+        return np.flatnonzero(is_wanted[self.term_of_column] & (self.scale > 0))
 
     def fit(self, terms: frozenset[int], near: Submodel | None = None) -> Submodel:
+        """`near` is a model with similar terms, from whose estimates the fit starts."""
         wanted = self.columns_of(terms)
-        columns = wanted[regression.independent_columns(self.x[:, wanted])]
-        start = None
-        if near is not None and self.outcome.family != "gaussian":
-            known = np.zeros(self.x.shape[1])
-            known[near.columns] = near.fit.coefficients
-            if np.abs(known[self.term_of_column != INTERCEPT]).max(initial=0) < LARGEST_START:
-                start = known[columns]
-        fit = regression.fit(self.x[:, columns], self.outcome, start)
+        columns, x = wanted, self.x[:, wanted]
+        is_known_independent = near is not None and not near.is_aliased and terms <= near.terms
+        if not is_known_independent:
+            independent = independent_columns(x)
+            if len(independent) < len(wanted):
+                columns, x = wanted[independent], x[:, independent]
+        fit = regression.fit(x, self.outcome, None if near is None else self._start(columns, near))
         deviance = fit.deviance
         if self.outcome.estimates_dispersion:
             deviance = self.rows * float(np.log(max(deviance, self._least_deviance)))
-        return Submodel(terms, columns, fit, deviance, aliased=len(columns) < len(wanted))
+        return Submodel(terms, columns, fit, deviance, is_aliased=len(columns) < len(wanted))
+
+    def _start(self, columns: Indices, near: Submodel) -> Floats | None:
+        if self.outcome.family == "gaussian":
+            return None  # one step solves it from anywhere
+        estimates = np.zeros(self.x.shape[1])
+        estimates[near.columns] = near.fit.coefficients
+        if np.abs(estimates[self.term_of_column != INTERCEPT_TERM]).max(initial=0) >= LARGEST_START:
+            return None
+        staying = np.flatnonzero(np.isin(near.columns, columns, assume_unique=True))
+        if len(staying) == len(columns):
+            # Columns only leave, so the quadratic approximation of the larger model gives the first step for nothing.
+            information = near.fit.information[staying]
+            return solve(information[:, staying], information @ near.fit.coefficients)
+        return estimates[columns]
 
     def score_statistics(self, model: Submodel) -> tuple[Floats, Indices]:
         """For adding each term: Rao's statistic, for a dispersion of 1, and its degrees of freedom."""
-        weighted = model.fit.expansion.curvature(self.x)
-        cross = self.x[:, model.columns].T @ weighted
-        through = regression.solve(model.fit.information, cross)
-        lengths = np.einsum("ij,ij->j", self.x, weighted)
-        scores = model.fit.expansion.residuals @ self.x
+        likelihood = model.fit.likelihood
+        weighted = likelihood.weigh(self.x)
+        cross_products = self.x[:, model.columns].T @ weighted
+        projections = solve(model.fit.information, cross_products)
+        scores = likelihood.residuals @ self.x
 
-        # What the model leaves of each column. Terms of one column are all done at once.
-        left = lengths - np.einsum("ij,ij->j", cross, through)
-        new = left > regression.DEPENDENT * lengths
-        statistics = self._by_term(scores**2 / np.where(new, left, np.inf), self.term_of_column)
-        df = self._by_term(new.astype(float), self.term_of_column).astype(np.intp)
+        # The information about each column alone, and what remains of it beside the model's columns.
+        total = np.einsum("ij,ij->j", self.x, weighted)
+        remaining = total - np.einsum("ij,ij->j", cross_products, projections)
+        is_new = remaining > DEPENDENT * total
+        statistics = self._sum_by_term(scores**2 / np.where(is_new, remaining, np.inf), self.term_of_column)
+        df = self._sum_by_term(is_new, self.term_of_column).astype(np.intp)
+
+        # Those sums are right only for terms of one column.
         for term in np.flatnonzero(df > 1):
-            own = np.flatnonzero((self.term_of_column == term) & new)
-            block = self.x[:, own].T @ weighted[:, own] - cross[:, own].T @ through[:, own]
-            spectrum, axes = np.linalg.eigh(block)
-            real = spectrum > regression.DEPENDENT * lengths[own].max()
-            statistics[term] = ((scores[own] @ axes[:, real]) ** 2 / spectrum[real]).sum()
-            df[term] = real.sum()
+            own = np.flatnonzero((self.term_of_column == term) & is_new)
+            block = self.x[:, own].T @ weighted[:, own] - cross_products[:, own].T @ projections[:, own]
+            eigenvalues, eigenvectors = np.linalg.eigh(block)
+            is_positive = eigenvalues > DEPENDENT * total[own].max()
+            statistics[term] = ((scores[own] @ eigenvectors[:, is_positive]) ** 2 / eigenvalues[is_positive]).sum()
+            df[term] = is_positive.sum()
         return statistics, df
 
     def wald_statistics(self, model: Submodel) -> tuple[Floats, Indices]:
         """For removing each term: Wald's statistic, for a dispersion of 1, and its degrees of freedom."""
-        owners, coefficients = self.term_of_column[model.columns], model.fit.coefficients
-        covariance = regression.solve(model.fit.information, np.eye(len(owners)))
-        statistics = self._by_term(coefficients**2 / covariance.diagonal(), owners)
-        df = self._by_term(np.ones(len(owners)), owners).astype(np.intp)
+        term_of_column, coefficients = self.term_of_column[model.columns], model.fit.coefficients
+        covariance = solve(model.fit.information, np.eye(len(coefficients)))
+        statistics = self._sum_by_term(coefficients**2 / covariance.diagonal(), term_of_column)
+        df = self._sum_by_term(np.ones(len(coefficients)), term_of_column).astype(np.intp)
         for term in np.flatnonzero(df > 1):
-            own = np.flatnonzero(owners == term)
-            statistics[term] = coefficients[own] @ regression.solve(covariance[np.ix_(own, own)], coefficients[own])
+            own = np.flatnonzero(term_of_column == term)
+            statistics[term] = coefficients[own] @ solve(covariance[own][:, own], coefficients[own])
         return statistics, df
 
     def deviance_change(self, model: Submodel, statistics: Floats, adding: bool) -> Floats:
@@ -169,5 +184,16 @@ class Submodels:
             return np.asarray(-self.rows * np.log((1 - shares).clip(PERFECT_FIT)))
         return np.asarray(self.rows * np.log1p(shares))
 
-    def _by_term(self, values: Floats, owners: Indices) -> Floats:
-        return np.bincount(owners + 1, values, self.terms.count + 1)[1:].astype(np.float64)
+    @cached_property
+    def _least_deviance(self) -> float:
+        """Fits that come closer than this count as equally perfect."""
+        if self.outcome.family != "gaussian":
+            return PERFECT_FIT
+        y = self.outcome.y
+        is_compressed = len(y) != self.rows  # and so already centred
+        variation = self.outcome.prior_weights @ (y if is_compressed else y - y.mean()) ** 2
+        return max(PERFECT_FIT * float(variation), np.finfo(float).tiny)
+
+    def _sum_by_term(self, values: np.typing.ArrayLike, term_of_column: Indices) -> Floats:
+        sums = np.bincount(term_of_column - INTERCEPT_TERM, np.asarray(values, np.float64), self.terms.count + 1)
+        return sums[1:].astype(np.float64)

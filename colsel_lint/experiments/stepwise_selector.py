@@ -49,7 +49,7 @@ class TermSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if family in ("binomial", "multinomial"):
             classes, y = np.unique(np.asarray(y), return_inverse=True)
             family = "multinomial" if len(classes) > 2 else "binomial"
-        outcome = Outcome(np.asarray(y, dtype=float), family, *map(_numbers, (sample_weight, offset, event)))
+        outcome = Outcome(np.asarray(y, dtype=float), family, _floats(sample_weight), _floats(offset), _floats(event))
         selection = Selection(self.method, self.criterion, self.p_value, self.k, self.threshold)
         kept = selection.select(Submodels.of(terms_of(frame, self.force), outcome))
         self.support_: Mask = np.isin(np.arange(frame.shape[1]), list(kept))
@@ -74,7 +74,7 @@ class TermSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(names, dtype=object)[self.support_]
 
 
-def _numbers(values: Any) -> Floats | None:
+def _floats(values: Any) -> Floats | None:
     return None if values is None else np.asarray(values, dtype=float)
 
 
@@ -90,18 +90,23 @@ def levels_of(column: pd.Series[Any]) -> tuple[Any, list[Any]]:
 
 def terms_of(frame: pd.DataFrame, force: Sequence[str] = ()) -> Terms:
     """One term for each column. A category has a dummy for each level but the first."""
-    categorical = np.array([is_category(dtype) for dtype in frame.dtypes], dtype=bool)
-    numbers = (frame.loc[:, ~categorical] if categorical.any() else frame).to_numpy(dtype=float, na_value=np.nan)
-    missing = ~np.isfinite(numbers)
-    if missing.any():
-        medians = pd.DataFrame(numbers).mask(missing).median().fillna(0.0).to_numpy()
-        numbers = np.where(missing, medians, numbers)
-    blocks, owners = [numbers], [np.flatnonzero(~categorical)]
-    for term in map(int, np.flatnonzero(categorical)):
+    is_categorical = np.array([is_category(dtype) for dtype in frame.dtypes], dtype=bool)
+    blocks = [_filled_with_medians(frame.loc[:, ~is_categorical] if is_categorical.any() else frame)]
+    terms_of_blocks = [np.flatnonzero(~is_categorical)]
+    for term in np.flatnonzero(is_categorical).tolist():
         codes, levels = levels_of(frame.iloc[:, term])
         blocks.append(codes[:, None] == np.arange(1, len(levels)))
-        owners.append(np.full(len(levels) - 1, term))
-    term_of_column = np.concatenate(owners)
+        terms_of_blocks.append(np.full(len(levels) - 1, term))
+    term_of_column = np.concatenate(terms_of_blocks)
     order = np.argsort(term_of_column, kind="stable")
     forced = frozenset(np.flatnonzero(frame.columns.isin(list(force))).tolist())
     return Terms(np.hstack(blocks)[:, order], term_of_column[order], frame.shape[1], forced)
+
+
+def _filled_with_medians(frame: pd.DataFrame) -> Floats:
+    numbers = frame.to_numpy(dtype=float, na_value=np.nan)
+    is_missing = ~np.isfinite(numbers)
+    if not is_missing.any():
+        return numbers
+    medians = pd.DataFrame(numbers).mask(is_missing).median().fillna(0.0).to_numpy()
+    return np.where(is_missing, medians, numbers)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -12,31 +12,44 @@ from colsel_lint.errors import InputError
 from colsel_lint.models.design import Coding, learn_coding, response
 from colsel_lint.models.events import BadRole, event_indicator, is_coded_one_and_two, positive_class
 from colsel_lint.models.model import Model
-from colsel_lint.models.terms import ModelTerm, TermDesign, parts_of
-from colsel_lint.models.variables import MISSING, Categories, Values, Variables, is_known, read_variables, variables_of
+from colsel_lint.models.row_roles import numbers_for_role, offset_of, role_columns, strata_of, weights_of
+from colsel_lint.models.term_design import ModelTerm, TermDesign, variables_in
+from colsel_lint.models.variables import MISSING, Categories, Variables, is_known, read_variables, variables_of
 from colsel_lint.plan.formula import Formula
 from colsel_lint.plan.roles import Roles
-from colsel_lint.stats.arrays import Floats, Integers, Mask
+from colsel_lint.stats.arrays import Floats, Indices, Integers, Mask
 from colsel_lint.stats.regression import Family, Outcome
 from colsel_lint.table.table import Table, draw_rows
-from colsel_lint.words import count
+from colsel_lint.words import count, listing
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MOST_CELLS = 25_000_000  # of a design matrix, which a fit holds about five times: 1 GB
-# A category is absorbed from this many levels, and from fewer where its dummies would take much of that memory.
+# A category is absorbed from the larger number of levels. On many rows it is absorbed from fewer, down to the smaller
+# number, so that its dummies take at most a share of that memory.
 MOST_EXPANDED_LEVELS, FEWEST_ABSORBED_LEVELS = 200, 30
+DUMMIES_SHARE = 0.25
 MOST_COX_LEVELS = 1_000  # a Cox model cannot be fitted with absorbed terms, so it expands far more
 LARGEST_SIZE = 1e50  # of a column's values; a fit squares products of them, and floats end near 1e308
 
-FAMILIES: Mapping[str, tuple[Family, str]] = {
-    "ols": ("gaussian", "least squares"),
-    "logistic": ("binomial", "logistic regression"),
-    "poisson": ("poisson", "Poisson regression"),
-    "negative_binomial": ("negative_binomial", "negative binomial regression"),
-    "gamma": ("gamma", "gamma regression"),
-    "cox": ("cox", "Cox regression"),
+# By the short name of a plan's model.
+FAMILIES: Mapping[str, Family] = {
+    "ols": "gaussian",
+    "logistic": "binomial",
+    "poisson": "poisson",
+    "negative_binomial": "negative_binomial",
+    "gamma": "gamma",
+    "cox": "cox",
+}
+MODEL_NAMES: Mapping[Family, str] = {
+    "gaussian": "least squares",
+    "binomial": "logistic regression",
+    "multinomial": "multinomial logistic regression",
+    "poisson": "Poisson regression",
+    "negative_binomial": "negative binomial regression",
+    "gamma": "gamma regression",
+    "cox": "Cox regression",
 }
 
 
@@ -48,7 +61,7 @@ class OutOfRange(InputError):
 class Declaration:
     formula: Formula
     roles: Roles
-    method: str  # a key of FAMILIES
+    family: Family
     most_rows: int | None = None
     fills_missing: bool = False  # a step imputes the numbers
     encodings: Mapping[str, str] = field(default_factory=dict)  # the method of the step that encodes each column
@@ -56,71 +69,98 @@ class Declaration:
 
 
 def declared_model(table: Table, declaration: Declaration) -> Model | None:
-    """None if no row is complete. A table too large to fit in memory is sampled."""
+    """None if no row is complete. A table whose design would not fit in memory is sampled."""
     formula, roles = declaration.formula, declaration.roles
-    rows = _rows(table, declaration.most_rows or MOST_CELLS // (len(formula.columns) + 1))
-    variables = _variables(table, declaration, rows)
-    absorb_from = int(np.clip(MOST_CELLS / 4 / len(rows), FEWEST_ABSORBED_LEVELS, MOST_EXPANDED_LEVELS))
-    if declaration.method == "cox":
-        absorb_from = MOST_COX_LEVELS
-    coding = learn_coding(formula, variables, _usable(declaration, variables), absorb_from)
-    if len(rows) * len(coding.names) > MOST_CELLS:
-        some = np.sort(np.random.default_rng(0).choice(len(rows), MOST_CELLS // len(coding.names), replace=False))
-        rows, variables = rows[some], {name: values[some] for name, values in variables.items()}
-        coding = learn_coding(formula, variables, _usable(declaration, variables), absorb_from)
-
+    rows, variables, coding = _rows_and_coding(table, declaration)
+    sampled = len(rows)
     matrix = coding.matrix(variables)
-    complete = _usable(declaration, variables) & is_known(matrix)
-    if not complete.any():
+    is_complete = _usable(declaration, variables) & is_known(matrix)
+    if not is_complete.any():
         return None
-    y = response(formula, variables)[complete] if formula.target else None
-    _refuse_extreme_sizes(table, [*formula.columns, formula.target])
-    if not complete.all():
-        matrix, variables = matrix[complete], {name: values[complete] for name, values in variables.items()}
-    design = _design(coding, matrix, variables, has_baseline=declaration.method == "cox")
-    weights = _numbers(variables, roles, "weights")
-    outcome = None if y is None else _outcome(declaration, y, variables)
-    limits = list(_row_limits(table, len(rows), design.rows))
-    if roles.event and roles.positive is None and is_coded_one_and_two(variables[roles.event]):
-        limits.append(f"As in R, {roles.event} = 2 is taken for the event. If 1 is the event, set positive = 1")
-    if declaration.method == "cox" and design.absorbed:
+    y = response(formula, variables)[is_complete] if formula.target else None
+    offset = offset_of(roles, variables)
+    _refuse_extreme_sizes(table, formula)
+    if not is_complete.all():
+        rows, matrix, variables = rows[is_complete], matrix[is_complete], _take(variables, is_complete)
+        offset = None if offset is None else offset[is_complete]
+
+    design = _design(coding, matrix, variables, strata_of(roles, variables))
+    outcome = None if y is None else _outcome(declaration, y, offset, variables)
+    limits = [*_row_limits(table, sampled, len(rows)), *_reading_limits(table, declaration, variables)]
+    if declaration.family == "cox" and design.absorbed:
         outcome = None
         limits.append("A Cox model with so many levels was not fitted, so its VIFs are those of least squares")
+    weights = weights_of(roles, variables)
     return Model(
-        name=FAMILIES[declaration.method if outcome else "ols"][1],
-        given=design,
+        name=MODEL_NAMES[outcome.family if outcome else "gaussian"],
+        original=design,
         outcome=outcome,
         weights=np.ones(design.rows) if weights is None else weights,
-        row_numbers=rows[complete],
-        is_sample=len(rows) < table.rows,
+        row_numbers=rows,
+        is_sample=sampled < table.rows,
         encodings=declaration.encodings,
         preferred={*roles.keep, *roles.force},
         limits=tuple(limits),
     )
 
 
-def _refuse_extreme_sizes(table: Table, names: Sequence[str]) -> None:
-    for name in filter(None, names):
+def _rows_and_coding(table: Table, declaration: Declaration) -> tuple[Integers, Variables, Coding]:
+    """The width of the design is known only once the levels are, so the rows may be sampled twice."""
+    formula = declaration.formula
+    most_rows = declaration.most_rows or MOST_CELLS // (len(formula.columns) + 1)
+    if table.rows <= most_rows:
+        rows = table.row_numbers()
+    else:
+        rows = np.sort(draw_rows(table.rows, most_rows, table.passes.chosen))
+    variables = _variables(table, declaration, rows)
+
+    absorb_from = int(np.clip(DUMMIES_SHARE * MOST_CELLS / len(rows), FEWEST_ABSORBED_LEVELS, MOST_EXPANDED_LEVELS))
+    if declaration.family == "cox":
+        absorb_from = MOST_COX_LEVELS
+        formula = replace(formula, intercept=True)  # the baseline hazard acts as one, whatever the formula says
+    coding = learn_coding(formula, variables, _usable(declaration, variables), absorb_from)
+    if len(rows) * len(coding.names) > MOST_CELLS:
+        fewer = np.sort(np.random.default_rng(0).choice(len(rows), MOST_CELLS // len(coding.names), replace=False))
+        rows, variables = rows[fewer], _take(variables, fewer)
+        coding = learn_coding(formula, variables, _usable(declaration, variables), absorb_from)
+    return rows, variables, coding
+
+
+def _take(variables: Variables, rows: Mask | Indices) -> Variables:
+    return {name: values[rows] for name, values in variables.items()}
+
+
+def _refuse_extreme_sizes(table: Table, formula: Formula) -> None:
+    for name in filter(None, [*formula.columns, formula.target]):
         column = table.columns[name]
         size = max(abs(column.low), abs(column.high))
         if column.kind == "numeric" and size and not 1 / LARGEST_SIZE < size < LARGEST_SIZE:
             raise OutOfRange(f"the values of {name} are too large or too small to fit a model to; change their unit")
 
 
-def _rows(table: Table, most: int) -> Integers:
-    return table.row_numbers() if table.rows <= most else np.sort(draw_rows(table.rows, most, table.passes.chosen))
+def _row_limits(table: Table, sampled: int, complete: int) -> Iterator[str]:
+    if sampled < table.rows:
+        yield f"The model's terms were judged on a random sample of {count(sampled, 'row')}"
+    if complete < sampled:
+        yield f"The model leaves out {sampled - complete:,} of {count(sampled, 'row')} for a missing or infinite value"
 
 
-def _row_limits(table: Table, read: int, complete: int) -> Iterator[str]:
-    if read < table.rows:
-        yield f"The model's terms were judged on a random sample of {count(read, 'row')}"
-    if complete < read:
-        yield f"The model leaves out {read - complete:,} of {count(read, 'row')} for a missing or infinite value"
+def _reading_limits(table: Table, declaration: Declaration, variables: Variables) -> Iterator[str]:
+    """Where the user's own software may read a column in another way."""
+    roles = declaration.roles
+    if roles.event and roles.positive is None and is_coded_one_and_two(variables[roles.event]):
+        yield f"As in R, {roles.event} = 2 is taken for the event. If 1 is the event, set positive = 1"
+    mixed = [name for name in declaration.formula.columns if table.columns[name].stray]
+    if mixed and roles.formula:
+        yield (
+            f"The text among the numbers of {listing(mixed)} counts as missing. "
+            f"R and statsmodels would make such a column a category; for that, write C({mixed[0]})"
+        )
 
 
 def _variables(table: Table, declaration: Declaration, rows: Integers) -> Variables:
     formula, roles = declaration.formula, declaration.roles
-    names = [*formula.columns, *filter(None, (formula.target, roles.weights, roles.offset, roles.event))]
+    names = [*formula.columns, *filter(None, [formula.target]), *role_columns(roles)]
     variables = read_variables(table, names, rows if len(rows) < table.rows else None)
     if declaration.encode:
         frame = table.frame([*formula.columns, formula.target], max_rows=len(rows))
@@ -143,70 +183,76 @@ def _with_missing_level(values: Categories) -> Categories:
 
 
 def _usable(declaration: Declaration, variables: Variables) -> Mask:
-    """The rows that have a target, an offset and an event, and a weight above zero."""
+    """The rows that have a value for the target and for each other role, and a weight above zero."""
     formula, roles = declaration.formula, declaration.roles
-    needed: list[Values] = [variables[name] for name in (roles.weights, roles.offset, roles.event) if name]
+    usable = np.ones(len(variables[formula.columns[0]]), bool)
+    for name in role_columns(roles):
+        usable &= is_known(variables[name])
     if formula.target:
-        needed.append(response(formula, variables))
-    usable = np.ones(len(next(iter(variables.values()))), bool)
-    for values in needed:
-        usable &= is_known(values)
-    if (weights := _numbers(variables, roles, "weights")) is not None:
-        if (weights < 0).any():
-            raise BadRole(f"the weights in {roles.weights!r} must not be negative", "weights")
+        usable &= is_known(response(formula, variables))
+    weights, offset = weights_of(roles, variables), offset_of(roles, variables)
+    if weights is not None:
         usable &= weights > 0
+    if offset is not None:
+        usable &= is_known(offset)
     return usable
 
 
-def _numbers(variables: Variables, roles: Roles, key: str) -> Floats | None:
-    name = getattr(roles, key)
-    if name is None:
-        return None
-    values = variables[name]
-    if not isinstance(values, Categories):
-        return values
-    if not values.numbers:
-        raise BadRole(f"{key} needs a column of numbers, and {name!r} holds labels", key)
-    return np.array([*values.numbers, np.nan])[values.codes]
-
-
-def _design(coding: Coding, matrix: Floats, variables: Variables, has_baseline: bool) -> TermDesign:
-    first = int(coding.intercept)
+def _design(coding: Coding, matrix: Floats, variables: Variables, strata: Indices | None) -> TermDesign:
+    constants = int(coding.intercept)
     terms = tuple(
         ModelTerm(
-            name=term.name,
-            columns=term.columns,
-            places=tuple(place - first for place in coding.terms.get(term.name, ())),
-            parts=frozenset(part for factor in term.factors for part in parts_of(factor.expression)),
-            column=term.factors[0].column if len(term.factors) == 1 else None,
+            **vars(coding.term_name(term)),
+            positions=tuple(position - constants for position in coding.terms.get(term.name, ())),
+            variables=frozenset(name for factor in term.factors for name in variables_in(factor.expression)),
             absorbed_cells=coding.cells(term, variables) if term in coding.absorbed else None,
         )
         for term in coding.formula.terms
     )
-    design = TermDesign(matrix=matrix[:, first:], names=tuple(coding.names[first:]), terms=terms, intercept=bool(first))
-    # The baseline hazard of a Cox model takes the place of an intercept.
-    return replace(design.with_intercept(), intercept=True) if has_baseline else design
+    names = tuple(coding.names[constants:])
+    return TermDesign(matrix=matrix[:, constants:], names=names, terms=terms, intercept=coding.intercept, strata=strata)
 
 
-def _outcome(declaration: Declaration, y: Floats, variables: Variables) -> Outcome | None:
+def _outcome(declaration: Declaration, y: Floats, offset: Floats | None, variables: Variables) -> Outcome | None:
     """None for a target that does not vary, or that has more than two classes."""
-    roles, method, target = declaration.roles, declaration.method, declaration.formula.target
-    values, distinct = variables[target], np.unique(y)
-    has_classes = isinstance(values, Categories) and declaration.formula.response.column is not None
-    if method in ("poisson", "negative_binomial", "gamma", "cox"):
-        if isinstance(values, Categories) and has_classes:
-            y = np.asarray(_numbers(variables, roles, "target"))
-        if method != "cox" and (y.min() < 0 or (method == "gamma" and y.min() == 0)):
-            bound = "above zero" if method == "gamma" else "zero or more"
-            raise BadRole(f"{FAMILIES[method][1]} needs a target that is {bound}, and {target!r} is not", "model")
-    elif len(distinct) == 2 and (has_classes or method == "logistic"):
-        y = positive_class(values if has_classes else y, target, roles.positive)
-    elif has_classes or (method == "logistic" and not 0 <= y.min() <= y.max() <= 1):
+    roles, family = declaration.roles, declaration.family
+    if family in ("gaussian", "binomial"):
+        target = _numbers_or_classes(declaration, y, variables)
+    else:
+        target = _counts_or_times(declaration, y, variables)
+    if target is None or (family != "cox" and np.ptp(target) == 0):
         return None
-    if len(distinct) < 2:
-        return None
-    weights, offset = _numbers(variables, roles, "weights"), _numbers(variables, roles, "offset")
     event = None
-    if method == "cox":
+    if family == "cox":
         event = event_indicator(variables[roles.event], roles.event, roles.positive) if roles.event else np.ones(len(y))
-    return Outcome(y, FAMILIES[method][0], weights, offset, event)
+    return Outcome(target, family, weights_of(roles, variables), offset, event, strata_of(roles, variables))
+
+
+def _is_categorical(formula: Formula, variables: Variables) -> bool:
+    """Whether the response is a column of categories, so that its values are only their codes."""
+    return formula.response.column is not None and isinstance(variables[formula.target], Categories)
+
+
+def _numbers_or_classes(declaration: Declaration, y: Floats, variables: Variables) -> Floats | None:
+    """For least squares or a logistic model. Two classes become 0 and 1."""
+    target, positive = declaration.formula.target, declaration.roles.positive
+    has_two_values = len(np.unique(y)) == 2
+    if _is_categorical(declaration.formula, variables):
+        return positive_class(variables[target], target, positive) if has_two_values else None
+    if declaration.family == "gaussian":
+        return y
+    if has_two_values:
+        return positive_class(y, target, positive)
+    are_proportions = y.min() >= 0 and y.max() <= 1
+    return y if are_proportions else None
+
+
+def _counts_or_times(declaration: Declaration, y: Floats, variables: Variables) -> Floats:
+    family, target = declaration.family, declaration.formula.target
+    if _is_categorical(declaration.formula, variables):
+        y = numbers_for_role(variables, target, "target")
+    if family == "gamma" and y.min() <= 0:
+        raise BadRole(f"{MODEL_NAMES[family]} needs a target that is above zero, and {target!r} is not", "model")
+    if family != "cox" and y.min() < 0:
+        raise BadRole(f"{MODEL_NAMES[family]} needs a target that is zero or more, and {target!r} is not", "model")
+    return y

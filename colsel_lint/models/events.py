@@ -38,7 +38,7 @@ def plain_event(labels: Sequence[str]) -> int | None:
         if event in _EVENT and other in _NO_EVENT:
             return position
         is_negated = other in (f"no {event}", f"not {event}", f"non {event}")
-        if is_negated:
+        if is_negated:  # of "censored" and "not censored", the negated one is the event
             return 1 - position if event in _NO_EVENT else position
     return None
 
@@ -53,9 +53,16 @@ def positive_class(target: Values, name: str, positive: Label | None) -> Floats:
     elif (plain := plain_event(classes.levels)) is not None:
         level = plain
     else:
-        counts = np.bincount(classes.codes)
-        level = int(counts[1] <= counts[0])
+        level = _rarer_level(classes)
     return _indicator(classes, level)
+
+
+def _rarer_level(classes: Categories) -> int:
+    """Of two equally common labels, the one that sorts last."""
+    first, second = np.bincount(classes.codes)
+    if first == second:
+        return int(np.argmax(classes.numbers or classes.levels))
+    return 0 if first < second else 1
 
 
 def event_indicator(values: Values, name: str, positive: Label | None = None) -> Floats:
@@ -66,7 +73,7 @@ def event_indicator(values: Values, name: str, positive: Label | None = None) ->
         level = _named_level(status, name, positive)
     elif sorted(status.numbers) in ([1], [0, 1], [1, 2]):
         level = int(np.argmax(status.numbers))
-    elif not status.numbers and not _answers_the_opposite(name, status.levels):
+    elif not status.numbers and not _yes_means_no_event(name, status.levels):
         level = plain_event(status.levels)
     if level is None:
         raise BadRole(
@@ -82,36 +89,32 @@ def is_coded_one_and_two(values: Values) -> bool:
     return sorted(_occurring(values).numbers) == [1, 2]
 
 
-def _answers_the_opposite(name: str, labels: Sequence[str]) -> bool:
+def _yes_means_no_event(name: str, labels: Sequence[str]) -> bool:
     """Under a name such as `censored` or `is_alive`, "yes" is not the event."""
     return bool(_NO_EVENT.intersection(_words(name).split())) and any(_words(label) in _YES for label in labels)
 
 
 def _words(label: str) -> str:
     """Without case, punctuation, or a code ahead of the words, as in "1:DECEASED"."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"^\d+\W+(?=[^\W\d])", "", label).casefold()))
+    without_code = re.sub(r"^\d+\W+(?=[^\W\d])", "", label)
+    return " ".join(re.findall(r"[^\W_]+", without_code.casefold()))
 
 
 def _occurring(values: Values) -> Categories:
-    """The values as categories, without the levels that no row has."""
-    every = as_categories(values)
-    used = np.unique(every.codes[every.codes != MISSING]).tolist()
-    levels = tuple(every.levels[code] for code in used)
-    numbers = tuple(every.numbers[code] for code in used) if every.numbers else ()
-    return Categories(every.positions_in(levels), levels, numbers)
+    return as_categories(values).without_unused_levels()
 
 
 def _named_level(values: Categories, name: str, positive: Label) -> int:
     level = values.find(positive)
     if level is not None:
         return values.levels.index(level)
-    alike = [code for code, level in enumerate(values.levels) if _loosely(level) == _loosely(positive)]
+    alike = [code for code, level in enumerate(values.levels) if _normalised(level) == _normalised(positive)]
     if len(alike) != 1:
         raise BadRole(f"positive names no value of {name!r} on the rows that the model uses", "positive")
     return alike[0]
 
 
-def _loosely(label: Label) -> str:
+def _normalised(label: Label) -> str:
     folded = str(label).strip().casefold()
     return {"true": "1", "false": "0"}.get(folded, folded)
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from colsel_lint.errors import InputError
-from colsel_lint.models.variables import MISSING, Categories, Values, Variables, as_categories, is_known
-from colsel_lint.plan.formula import Factor
-from colsel_lint.plan.formula_factors import BASES, SCALINGS, Call, Expression, Variable
+from colsel_lint.models.variables import MISSING, Values, Variables, as_categories, as_numbers, is_known
+from colsel_lint.plan.formula_factors import BASES, SCALINGS
+from colsel_lint.plan.formula_tree import Call, Expression, Factor, Variable
 from colsel_lint.stats.arrays import Floats
 
 
@@ -32,14 +32,10 @@ class FactorEvaluator:
             case Call("C", (argument,)):
                 return as_categories(self._values(argument, variables))
             case Call("equal" | "not_equal" as function, (argument, str(label))):
-                categories = as_categories(self._values(argument, variables))
-                if label not in categories.levels and expression not in self._states:
-                    raise ValueError(f"no row has the level {label!r}")
-                self._states[expression] = {}
-                matches = (categories.positions_in([label]) != MISSING) == (function == "equal")
-                return np.where(is_known(categories), matches, np.nan)
+                is_equal = self._has_label(self._values(argument, variables), label, expression)
+                return is_equal if function == "equal" else 1 - is_equal
             case Call(function, arguments):
-                numbers = [self._numbers(argument, variables) for argument in arguments]
+                numbers = [as_numbers(self._values(argument, variables)) for argument in arguments]
                 if function in BASES:
                     return _basis(function, numbers[0], dict(expression.options), self._state(expression))
                 if function in SCALINGS:
@@ -47,13 +43,13 @@ class FactorEvaluator:
                 return _elementwise(function, numbers)
         return np.array(expression, np.float64)
 
-    def _numbers(self, expression: Expression, variables: Variables) -> Floats:
-        values = self._values(expression, variables)
-        if not isinstance(values, Categories):
-            return values
-        if not values.numbers:
-            raise ValueError("it needs numbers, and the column holds labels")
-        return np.array([*values.numbers, np.nan])[values.codes]
+    def _has_label(self, values: Values, label: str, comparison: Call) -> Floats:
+        """A label that the first rows lack is a typing error. Later rows, such as a fold's, may well lack it."""
+        categories, state = as_categories(values), self._state(comparison)
+        if not state and label not in categories.levels:
+            raise ValueError(f"no row has the level {label!r}")
+        state["checked"] = True
+        return np.where(is_known(categories), categories.positions_in([label]) != MISSING, np.nan)
 
     def _state(self, call: Call) -> dict[str, Any]:
         return self._states.setdefault(call, {})
@@ -62,7 +58,9 @@ class FactorEvaluator:
 def _elementwise(function: str, arguments: list[Floats]) -> Floats:
     """`function` is one of the parser's own names. A comparison with a missing value is missing too."""
     result = np.asarray(getattr(np, function)(*arguments), np.float64)
-    for argument in arguments[:1] if function == "where" else arguments:
+    if function == "where":
+        arguments = arguments[:1]  # the branch that is not taken may be missing
+    for argument in arguments:
         result = np.where(np.isnan(argument), np.nan, result)
     return result
 
@@ -73,8 +71,10 @@ def _scaled(function: str, values: Floats, state: dict[str, Any]) -> Floats:
         if len(known) < 2:
             raise ValueError("it has fewer than two values")
         state["centre"] = known.mean()
-        # R's scale() divides by n − 1, and patsy's standardize() by n.
-        state["unit"] = 1.0 if function == "center" else known.std(ddof=int(function == "scale")) or 1.0
+        state["unit"] = 1.0
+        if function != "center" and known.std():
+            # R's scale() divides the squares by n − 1, and patsy's standardize() by n.
+            state["unit"] = known.std(ddof=1 if function == "scale" else 0)
     scaled: Floats = (values - state["centre"]) / state["unit"]
     return scaled
 

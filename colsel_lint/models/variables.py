@@ -40,7 +40,19 @@ class Categories:
     def positions_in(self, levels: Sequence[str]) -> Indices:
         """Each row's position in other `levels`, or MISSING."""
         positions = {level: position for position, level in enumerate(levels)}
-        return np.array([*(positions.get(level, MISSING) for level in self.levels), MISSING], np.intp)[self.codes]
+        new_codes = [positions.get(level, MISSING) for level in self.levels]
+        return np.array([*new_codes, MISSING], np.intp)[self.codes]  # a missing value picks the last
+
+    def with_levels(self, codes: Iterable[int]) -> Categories:
+        """With only these of its levels, in this order."""
+        codes = list(codes)
+        levels = tuple(self.levels[code] for code in codes)
+        numbers = tuple(self.numbers[code] for code in codes) if self.numbers else ()
+        return Categories(self.positions_in(levels), levels, numbers)
+
+    def without_unused_levels(self) -> Categories:
+        counts = np.bincount(self.codes[self.codes != MISSING])
+        return self.with_levels(np.flatnonzero(counts).tolist())
 
 
 Values: TypeAlias = Floats | Categories  # numbers have NaN for a missing value
@@ -57,6 +69,24 @@ def as_categories(values: Values) -> Categories:
     distinct, codes[known] = np.unique(values[known], return_inverse=True)
     numbers = tuple(distinct.tolist())
     return Categories(codes, tuple(repr(number).removesuffix(".0") for number in numbers), numbers)
+
+
+def as_numbers(values: Values) -> Floats:
+    """Raises ValueError for categories that are labels, and not numbers."""
+    if not isinstance(values, Categories):
+        return values
+    if not values.numbers:
+        raise ValueError("it needs numbers, and the column holds labels")
+    return np.array([*values.numbers, np.nan])[values.codes]  # MISSING picks the last
+
+
+def combined_codes(codes: Sequence[Indices]) -> Indices:
+    """Numbers the combinations of several categories' codes that occur, from 0."""
+    combined = np.zeros(len(codes[0]), np.intp)
+    for own in codes:
+        from_zero = own - MISSING
+        combined = np.unique(combined * (from_zero.max() + 1) + from_zero, return_inverse=True)[1]
+    return combined
 
 
 def is_known(values: Values) -> Mask:
@@ -83,13 +113,17 @@ def variables_of(data: Data, names: Iterable[str]) -> Variables:
 
 
 def column_values(column: Column, values: Floats) -> Values:
-    """A column's stored values as numbers or categories."""
+    """A column's stored values as numbers, or as categories in the order that their source declares."""
     if column.kind == "text":
         return as_categories(values)  # of its hashes
     if not column.levels:
         return values + column.offset if column.offset else values
     numbers = (0.0, 1.0) if column.kind == "boolean" else column.level_numbers
-    return Categories(np.nan_to_num(values, nan=MISSING).astype(np.intp), column.levels, numbers)
+    categories = Categories(np.nan_to_num(values, nan=MISSING).astype(np.intp), column.levels, numbers)
+    if not column.declared_levels:
+        return categories
+    code_of = {level: code for code, level in enumerate(column.levels)}
+    return categories.with_levels(code_of[level] for level in column.declared_levels)
 
 
 def _from_series(series: pd.Series) -> Values:

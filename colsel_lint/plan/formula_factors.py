@@ -7,15 +7,18 @@ plan cannot run code. `models/factors.py` computes the tree.
 import ast
 import math
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 from colsel_lint.errors import InputError, unknown
+from colsel_lint.plan.formula_tree import Call, Expression, Variable, columns_in
+from colsel_lint.words import count
 
 MOST_CHARACTERS = 2_000  # of one factor; Python's own parser gives up on far longer ones
-MOST_DEPTH = 100
+MOST_DEPTH = 100  # of nested functions and operators, well within Python's limit on recursion
 MOST_BASIS_COLUMNS = 50  # for `df` and `degree`; published splines seldom pass 10
+LARGEST_LITERAL = 1e300  # a larger integer cannot become a float
+LONGEST_QUOTED_FACTOR = 80
 
 # numpy's functions of each row alone, with the number of arguments that each takes. "np." may come before the name.
 _OF_ONE_VALUE = "log log2 log10 log1p exp expm1 sqrt cbrt square abs sign floor ceil sin cos tan tanh arcsin arcsinh"
@@ -30,13 +33,11 @@ BASES = {
     "cr": ("df", "knots", "lower_bound", "upper_bound", "constraints"),
     "cc": ("df", "knots", "lower_bound", "upper_bound", "constraints"),
 }
-FUNCTIONS = ("C", "I", "Q", *BASES, *SCALINGS, *ELEMENTWISE)
+# As in R, these give a column another role than that of a term.
+SPECIALS = ("Surv", "strata", "offset")
+FUNCTIONS = ("C", "I", "Q", *SPECIALS, *BASES, *SCALINGS, *ELEMENTWISE)
 
 _R_NAMES = {"factor": "C", "as.factor": "C", "pmin": "minimum", "pmax": "maximum", "ifelse": "where"}
-_PLAN_KEYS = {
-    "offset": 'name its column with offset = "COLUMN"',
-    "Surv": 'put the time before the ~, and name the other column with event = "COLUMN" in a plan',
-}
 _OPERATORS: Mapping[type[ast.AST], str] = {
     ast.Add: "add",
     ast.Sub: "subtract",
@@ -58,29 +59,6 @@ _OPERATORS: Mapping[type[ast.AST], str] = {
 }
 _ALLOWED = "a formula holds only columns, arithmetic and the functions in docs/models.md"
 _STRING_NAME_OR_CARET = re.compile(r"""("[^"]*"|'[^']*')|`([^`]*)`|((?:[^\W\d]\w*)(?:\.\w+)*)|\^""")
-
-
-@dataclass(frozen=True)
-class Variable:
-    name: str
-
-
-@dataclass(frozen=True)
-class Call:
-    function: str  # one of FUNCTIONS, or numpy's name for an operator
-    arguments: tuple["Expression", ...]
-    options: tuple[tuple[str, Any], ...] = ()
-
-
-Expression = Variable | Call | float | str
-
-
-def columns_in(expression: Expression) -> Iterator[str]:
-    if isinstance(expression, Variable):
-        yield expression.name
-    elif isinstance(expression, Call):
-        for argument in expression.arguments:
-            yield from columns_in(argument)
 
 
 def parse_factor(text: str) -> Expression:
@@ -152,16 +130,30 @@ class _FactorReader:
                 case ast.Call(args=[ast.Constant(value=str(name))], keywords=[]):
                     return Variable(name)
             raise self._error("Q() takes a column's name in quotes")
+        if depth and function in ("C", *BASES, *SPECIALS):
+            raise self._error(f"{function}() cannot be inside another function")
+        if function in ("Surv", "strata"):
+            return Call(function, self._plain_columns(function, node))
         if function == "C" or function in BASES:
-            if depth:
-                raise self._error(f"{function}() cannot be inside another function")
             options = self._contrasts(node) if function == "C" else self._basis_options(function, node)
             return Call(function, (self._expression(node.args[0], depth + 1),), tuple(sorted(options.items())))
         expected = ELEMENTWISE.get(function, 1)
         if len(node.args) != expected or node.keywords:
-            raise self._error(f"{function}() takes {expected} argument{'' if expected == 1 else 's'}")
+            raise self._error(f"{function}() takes {count(expected, 'argument')}")
         arguments = tuple(self._expression(argument, depth + 1) for argument in node.args)
         return arguments[0] if function == "I" else Call(function, arguments)
+
+    def _plain_columns(self, function: str, node: ast.Call) -> tuple[Expression, ...]:
+        arguments = tuple(self._expression(argument, depth=1) for argument in node.args)
+        are_columns = not node.keywords and all(isinstance(argument, Variable) for argument in arguments)
+        if function == "strata" and not are_columns:
+            raise self._error("strata() takes the names of columns")
+        if function == "Surv" and not (are_columns and len(arguments) == 2):
+            raise self._error(
+                "write Surv(time, event) with the names of two columns, and name the event's value with `positive`. "
+                "A model with entry times can be checked as a fitted PHReg"
+            )
+        return arguments
 
     def _function(self, node: ast.Call) -> str:
         if not isinstance(node.func, ast.Name):
@@ -169,16 +161,15 @@ class _FactorReader:
             raise self._error(_ALLOWED)
         written = self._name(node.func)
         function = _R_NAMES.get(written, written)
-        if (bare := re.sub(r"^(np|numpy)\.", "", written)) in ELEMENTWISE:
-            return bare
-        if written in _PLAN_KEYS:
-            raise self._error(_PLAN_KEYS[written])
+        without_numpy = re.sub(r"^(np|numpy)\.", "", written)
+        if without_numpy in ELEMENTWISE:
+            return without_numpy
         if function not in FUNCTIONS:
             raise self._error(f"{unknown('function', written, FUNCTIONS)} ({_ALLOWED})")
         return function
 
     def _refuse_unlisted_calls(self, node: ast.AST) -> None:
-        """An unlisted function is the most telling thing to name in an expression that is refused anyway."""
+        """The expression is refused in any case. If it calls an unlisted function, the message names that."""
         for inner in ast.walk(node):
             if isinstance(inner, ast.Call) and isinstance(inner.func, ast.Name):
                 self._function(inner)
@@ -224,10 +215,10 @@ class _FactorReader:
                     options[name] = self._name(value).lower() == "true"
                 case "constraints", ast.Constant(value="center"):
                     options[name] = "center"
+                case "constraints", _:
+                    raise self._error('constraints is "center"')
                 case _:
-                    raise self._error(
-                        'constraints is "center"' if name == "constraints" else f"{name} is True or False"
-                    )
+                    raise self._error(f"{name} is True or False")
         if function != "poly" and "df" in options and "knots" in options:
             raise self._error("give df or knots, not both")
         return options
@@ -252,7 +243,7 @@ class _FactorReader:
     def _number(self, node: ast.expr) -> float:
         """Always a float, so that no power grows without bound."""
         match node:
-            case ast.Constant(value=int() | float() as value) if abs(value) < 1e300:
+            case ast.Constant(value=int() | float() as value) if abs(value) < LARGEST_LITERAL:
                 return float(value)
             case ast.UnaryOp(op=ast.USub(), operand=ast.Constant() as operand):
                 return -self._number(operand)
@@ -264,5 +255,7 @@ class _FactorReader:
         return self._names[node.id]
 
     def _error(self, problem: str) -> InputError:
-        shown = self._text if len(self._text) <= 80 else self._text[:79] + "…"
+        shown = self._text
+        if len(shown) > LONGEST_QUOTED_FACTOR:
+            shown = shown[: LONGEST_QUOTED_FACTOR - 1] + "…"
         return InputError(f"cannot use {shown} in the formula: {problem}")

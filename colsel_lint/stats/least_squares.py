@@ -41,6 +41,20 @@ def standardize(x: Floats) -> Floats:
     return centred
 
 
+def centre_within(x: Floats, groups: Indices, weights: Floats | None = None) -> Floats:
+    """Each column less its mean in the row's group. A column that is constant within groups becomes exactly 0."""
+    examples = np.zeros(groups.max() + 1, np.intp)
+    examples[groups] = np.arange(len(groups))
+    example_of_row = examples[groups]
+    weights = np.ones(len(x)) if weights is None else weights
+    shares = weights / np.bincount(groups, weights)[groups]
+    centred = np.array(x, order="F")
+    for column in centred.T:
+        column -= column[example_of_row]
+        column -= np.bincount(groups, shares * column)[groups]
+    return centred
+
+
 def independent_columns(x: Floats) -> Indices:
     """The columns that are not zero, and are no linear combination of the columns before them."""
     return independent_columns_of_gram(x.T @ x)

@@ -13,12 +13,13 @@ from colsel_lint.words import listing
 
 if TYPE_CHECKING:
     from colsel_lint.models.model import Model
-    from colsel_lint.models.terms import ModelTerm
+    from colsel_lint.models.term_design import ModelTerm
 
 Item = TypeVar("Item")
 Check = Callable[[Audit, Settings], Iterator[Item]]
 
 CONSTANT_GAIN = 10  # an equation needs its constant if it fits this much worse without one
+EXACT_FIT = 1e-6  # a smaller singular value of standardized columns is rounding error
 
 
 def columns_of(terms: Iterable[ModelTerm]) -> tuple[str, ...]:
@@ -26,7 +27,8 @@ def columns_of(terms: Iterable[ModelTerm]) -> tuple[str, ...]:
 
 
 def code_of(name: str, encoding: str) -> str:
-    return f"the {'WoE' if encoding == 'woe' else 'target'} code of {name}"
+    """What a column is called after an encoding step."""
+    return f"the WoE code of {name}" if encoding == "woe" else f"the target code of {name}"
 
 
 def on_sample(model: Model, seen: Observation) -> Observation:
@@ -38,13 +40,10 @@ def on_sample(model: Model, seen: Observation) -> Observation:
     return replace(seen, message=message, fix=fix, drops=(), at_most="warning")
 
 
-def can_go(model: Model, column: str) -> bool:
+def can_be_dropped(model: Model, column: str) -> bool:
     """Whether the column is one term, and no other term is made from it."""
     using = [term for term in model.design.terms if column in term.columns]
-    is_related = any(
-        term.name in model.design.with_higher_terms or model.design.lower_terms[term.name] for term in using
-    )
-    return len(using) == 1 and using[0].column == column and not is_related
+    return len(using) == 1 and using[0].column == column and using[0].name not in model.design.hierarchical
 
 
 def where_modelled(check: Check[Item]) -> Check[Item]:
@@ -64,7 +63,7 @@ def where_modelled(check: Check[Item]) -> Check[Item]:
                 readings.append(item)
             elif not isinstance(item, Observation):
                 yield item
-            elif _bears_on_model(audit, item.columns):
+            elif _holds_for_terms(audit, item.columns):
                 yield _with_safe_drops(audit.model, item)  # type: ignore[misc]
             else:
                 is_complete = False
@@ -74,34 +73,36 @@ def where_modelled(check: Check[Item]) -> Check[Item]:
     return checked
 
 
-def _bears_on_model(audit: Audit, columns: Sequence[str]) -> bool:
+def _holds_for_terms(audit: Audit, columns: Sequence[str]) -> bool:
+    """Whether a relation among these columns is also one among the model's main effects."""
     model = audit.model
     features = [name for name in columns if audit.roles.role_of(name) == "feature"]
-    plain = {term.column: term for term in model.given.terms if not model.design.lower_terms[term.name]}
-    if any(name not in plain for name in features):
+    main_effects = {term.column: term for term in model.original.terms if not model.design.lower_terms[term.name]}
+    if any(name not in main_effects for name in features):
         return False
-    terms = [plain[name] for name in features]
+    terms = [main_effects[name] for name in features]
     # "educ does not vary within nr" says more about the model than that one column follows from the other.
-    aliased = model.aliased if model.spare_rows >= 0 else ()
+    aliased = model.aliased if model.design.residual_df >= 0 else ()
     if any(one.cause == "within" and set(one.term.columns) <= set(columns) for one in aliased):
         return False
-    return model.given.intercept or not _needs_constant(model, terms)
+    return model.original.intercept or not _needs_constant(model, terms)
 
 
 def _needs_constant(model: Model, terms: Sequence[ModelTerm]) -> bool:
     """Shares that add up to 1 are collinear only with an intercept."""
     import numpy as np
 
-    columns = model.given.matrix[:, [place for term in terms for place in term.places]]
+    columns = model.original.matrix[:, [position for term in terms for position in term.positions]]
     if columns.shape[1] < 2 or not columns.std(axis=0).all():
         return False
     columns = columns / columns.std(axis=0)
-    least = [np.linalg.svd(one, compute_uv=False)[-1] for one in (columns, columns - columns.mean(axis=0))]
-    return bool(least[0] > CONSTANT_GAIN * least[1] + 1e-6)
+    without_constant = np.linalg.svd(columns, compute_uv=False)[-1]
+    with_constant = np.linalg.svd(columns - columns.mean(axis=0), compute_uv=False)[-1]
+    return bool(without_constant > CONSTANT_GAIN * with_constant + EXACT_FIT)
 
 
 def _with_safe_drops(model: Model, seen: Observation) -> Observation:
-    needed = [drop.column for drop in seen.drops if not can_go(model, drop.column)]
+    needed = [drop.column for drop in seen.drops if not can_be_dropped(model, drop.column)]
     if not needed:
         return seen
     others = listing([name for name in seen.columns if name not in needed], last="or")

@@ -32,9 +32,9 @@ from colsel_lint.engine.fitted import has_own_terms, is_judged_by_terms
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 
 from .._shared.model_terms import where_modelled
-from .._shared.term_collinearity import inestimable_terms
 from .dependencies import observe_dependencies
 from .sums import observe_sums
+from .terms import inestimable_terms
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:

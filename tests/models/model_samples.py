@@ -42,6 +42,11 @@ def cohort(rows=400):
     )
 
 
+def matched_sets():
+    """With cases at time 1 and controls censored at 2, a stratified Cox model is conditional logistic regression."""
+    return cohort().assign(set=np.arange(400) // 10, order=lambda rows: 2 - rows.ill)
+
+
 def panel(units=250, periods=6):
     """People over years, with attributes that never change, and a clock that only the two effects explain."""
     random = np.random.RandomState(17)

@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from models.model_samples import cohort, panel
+from models.model_samples import cohort, matched_sets, panel
 
 VALUES = Path(__file__).with_name("r_values.json")
 MAIN = "age + bmi + waist + smoker + stage"
@@ -57,6 +57,11 @@ CASES = {
         f"glm(visits ~ {MAIN}, poisson, d, offset = log_years, control = fine)",
         {"formula": f"visits ~ {MAIN}", "model": "poisson", "offset": "log_years"},
     ),
+    "offset in the formula": (
+        cohort,
+        f"glm(visits ~ {MAIN} + offset(log(dose / 2)), poisson, d, control = fine)",
+        {"formula": f"visits ~ {MAIN} + offset(log(dose / 2))", "model": "poisson"},
+    ),
     "negative binomial": (
         cohort,
         f"MASS::glm.nb(visits ~ {MAIN} + offset(log_years), d, control = fine)",
@@ -78,6 +83,16 @@ CASES = {
         f"coxph(Surv(months, died) ~ {MAIN}, d, weights = weight, robust = FALSE)",
         {"formula": f"months ~ {MAIN}", "model": "cox", "event": "died", "weights": "weight"},
     ),
+    "stratified cox": (
+        cohort,
+        f"coxph(Surv(months, died) ~ {MAIN} + strata(clinic), d)",
+        {"formula": f"Surv(months, died) ~ {MAIN} + strata(clinic)", "model": "cox"},
+    ),
+    "matched sets": (
+        matched_sets,
+        "coxph(Surv(order, ill) ~ age + bmi + waist + smoker + strata(set, stage), d)",
+        {"formula": "Surv(order, ill) ~ age + bmi + waist + smoker + strata(set, stage)", "model": "cox"},
+    ),
     "breslow": (cohort, f"coxph(Surv(months, died) ~ {MAIN}, d, ties = 'breslow')", None),
     "fixed effects": (
         panel,
@@ -98,6 +113,7 @@ d <- read.csv("{table}")
 fit <- {call}
 vifs <- suppressMessages(suppressWarnings(car::vif(fit)))
 if (is.matrix(vifs)) vifs <- vifs[, 1]
+vifs <- vifs[!startsWith(names(vifs), "strata")]
 first <- intersect(c("age", "bmi", "hours"), names(coef(fit)))[1]
 cat(sprintf("%.12g", c(vifs, coef(fit)[first], sqrt(diag(vcov(fit)))[first])))
 """

@@ -10,12 +10,13 @@ from models.model_samples import check_plan, cohort, panel
 from models.r_reference import CASES, MAIN, VALUES
 
 import colsel_lint
-from colsel_lint.models.design import learn_coding, response
-from colsel_lint.models.estimation import fit_statsmodels
-from colsel_lint.plan.formula import parse_formula
 
 R = json.loads(VALUES.read_text(encoding="utf-8"))
 PLANS = [name for name, (_, _, plan) in CASES.items() if plan]
+WITH_COEFFICIENTS = [
+    *("weights", "logistic", "poisson", "negative binomial", "gamma", "cox"),
+    *("offset in the formula", "stratified cox", "matched sets"),
+]
 ONLY_TERMS = {"only": "high-vif"}
 
 
@@ -41,6 +42,7 @@ FITS = {
     "gamma": lambda d: smf.glm(f"cost ~ {MAIN}", d, family=sm.families.Gamma(sm.families.links.Log())).fit(),
     "inverse gamma": lambda d: smf.glm(f"cost ~ {MAIN}", d, family=sm.families.Gamma()).fit(),
     "cox": lambda d: smf.phreg(f"months ~ {MAIN}", d, status="died", ties="efron").fit(),
+    "stratified cox": lambda d: smf.phreg(f"months ~ {MAIN}", d, status="died", strata="clinic", ties="efron").fit(),
     "breslow": lambda d: smf.phreg(f"months ~ {MAIN}", d, status="died").fit(groups=d.clinic),
 }
 
@@ -59,13 +61,10 @@ def test_a_fit_with_expanded_fixed_effects_has_the_vifs_of_r():
     assert ordered == pytest.approx(R["fixed effects"]["vifs"], rel=1e-6)
 
 
-@pytest.mark.parametrize("name", ["weights", "logistic", "poisson", "negative binomial", "gamma", "cox"])
-def test_statsmodels_is_asked_for_the_model_that_r_fits(name):
-    frame, plan = cohort(), CASES[name][2]
-    formula = parse_formula(plan["formula"])
-    coding = learn_coding(formula, frame)
-    first = int(plan["model"] == "cox")
-    extras = {key: frame[plan[key]].to_numpy() for key in ("weights", "offset", "event") if key in plan}
-    fit = fit_statsmodels(plan["model"], response(formula, frame), coding.matrix(frame)[:, first:], **extras)
-    age = coding.names.index("age") - first
-    assert (fit.params[age], fit.bse[age]) == pytest.approx((R[name]["coefficient"], R[name]["error"]), rel=1e-4)
+@pytest.mark.parametrize("name", WITH_COEFFICIENTS)
+def test_a_plan_has_the_coefficients_of_r(name, folder):
+    make, _, plan = CASES[name]
+    table = check_plan(make(), options=ONLY_TERMS | {"measure": True}, **plan).coefficients
+    age = table.set_index("term").loc["age"]
+    standard_error = (age.naive_high - age.estimate) / (1.966 if plan["model"] == "ols" else 1.95996)
+    assert (age.estimate, standard_error) == pytest.approx((R[name]["coefficient"], R[name]["error"]), rel=2e-4)

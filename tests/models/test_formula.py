@@ -39,6 +39,15 @@ def test_a_formula_gives_the_roles():
     assert (roles.target, roles.features, roles.categorical) == ("y", ("a", "b c", "d", "e", "lambda"), ("a",))
 
 
+def test_r_gives_further_roles_in_the_formula():
+    roles = roles_from_formula(Roles(formula="Surv(days, dead) ~ . + strata(site, sex) + offset(log(n))"))
+    roles = roles_from_formula(roles, ["days", "dead", "site", "sex", "n", "age"])
+    assert (roles.target, roles.event, roles.strata, roles.offset) == ("days", "dead", ("site", "sex"), "n")
+    assert roles.features == ("age",)
+    with pytest.raises(InputError, match="the formula's event is 'dead', not 'ill'"):
+        roles_from_formula(Roles(formula="Surv(days, dead) ~ age", event="ill"))
+
+
 def test_a_dot_stands_for_the_columns_with_no_other_role():
     roles = roles_from_formula(Roles(formula="y ~ . - b + a:c", weights="w", exclude=("id",)))
     assert roles.features is None
@@ -67,7 +76,13 @@ def test_a_dot_stands_for_the_columns_with_no_other_role():
         ("Q(x)", "name in quotes"),
         ("np.log(C(x))", "inside another function"),
         ("I(2 + 2)", "names no column"),
-        ("offset(log(n))", "offset = "),
+        ("x + offset(log(n * m))", "of one column"),
+        ("x + offset(n) + offset(m)", "one offset"),
+        ("x + log(offset(n))", "inside another function"),
+        ("x + strata(z > 1)", "names of columns"),
+        ("x * strata(z)", "cannot be in an interaction"),
+        ("x + Surv(a, b)", "before the ~"),
+        ("strata(z)", "no term"),
         ("x + (1 | school)", "fixed effects"),
         ("body mass", "backticks"),
         ("2 * x", "inside I"),
@@ -86,7 +101,9 @@ def test_refused(terms, says):
         parse_formula(f"y ~ {terms}")
 
 
-@pytest.mark.parametrize("text", ["a + b", "~ a", "a + b ~ c", "I(a / b) ~ c", "bs(y, df=4) ~ a", "y ~ a ~ b"])
+@pytest.mark.parametrize(
+    "text", ["a + b", "~ a", "a + b ~ c", "I(a / b) ~ c", "bs(y, df=4) ~ a", "y ~ a ~ b", "Surv(a, b, c) ~ x"]
+)
 def test_a_formula_has_one_target(text):
     with pytest.raises(InputError):
         parse_formula(text)

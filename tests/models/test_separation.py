@@ -7,7 +7,8 @@ from models.model_samples import check_plan, cohort, found, terms
 from scipy.optimize import linprog
 
 import colsel_lint
-from colsel_lint.models import declared, separation
+from colsel_lint.models import declared
+from colsel_lint.models.diagnostics import separation
 
 pytestmark = pytest.mark.usefixtures("folder")
 ONLY = {"only": "separation"}

@@ -6,6 +6,7 @@ import statsmodels.api as sm
 from sklearn.linear_model import Ridge
 
 from colsel_lint.stats import regression
+from colsel_lint.stats.least_squares import independent_columns, least_squares
 from colsel_lint.stats.regression import Outcome
 
 ROWS = 300
@@ -83,12 +84,25 @@ def test_cox_with_ties_equals_phreg(decimals, rng, x):
     assert fit.deviance == pytest.approx(-2 * reference.llf)
 
 
+@pytest.mark.parametrize("strata_count", [3, 150])
+def test_a_stratified_cox_model_equals_phreg(strata_count, rng, x):
+    strata = np.arange(ROWS) % strata_count
+    time = rng.exponential(np.exp(-predictor(x) - strata % 3)).round(1)
+    event, x = (rng.random(ROWS) < 0.7).astype(float), x[:, 1:]
+    reference = sm.PHReg(time, x, event, strata=strata, ties="efron").fit()
+    fit = regression.fit(x, Outcome(time, "cox", event=event, strata=strata))
+    assert fit.coefficients == pytest.approx(reference.params, abs=1e-5)
+    assert errors(fit) == pytest.approx(reference.bse, rel=1e-4)
+    assert fit.deviance == pytest.approx(-2 * reference.llf)
+    assert x.T @ fit.likelihood.weigh(x) == pytest.approx(fit.information)
+
+
 def test_a_weighted_cox_model_and_its_robust_errors_equal_r():
     """coxph(Surv(time, event) ~ a + b, weights = w, robust = TRUE), with survival 3.5.3."""
     row = np.arange(40.0)
     x = np.column_stack([np.sin(row), row % 3])
     fit = regression.fit(x, Outcome(row * 7 % 11, "cox", weights=1 + row % 4 / 2, event=(row % 5 > 0) * 1.0))
-    moves = fit.expansion.row_scores(x) @ np.linalg.inv(fit.information)
+    moves = fit.likelihood.row_scores(x) @ np.linalg.inv(fit.information)
     assert fit.coefficients == pytest.approx([0.0448343, 0.1676132], abs=1e-5)
     assert np.sqrt((moves**2).sum(axis=0)) == pytest.approx([0.2383207, 0.2010249], rel=1e-4)
 
@@ -101,7 +115,7 @@ def test_separated_classes_give_a_deviance_near_zero(x):
 def test_least_squares_with_weights_and_a_penalty(rng, x):
     y, weights = rng.normal(size=(ROWS, 2)), rng.uniform(0.5, 3, ROWS)
     reference = Ridge(30).fit(x[:, 1:], y, sample_weight=weights)
-    coefficients = regression.least_squares(x, y, weights, ridge=np.array([0, 30, 30, 30.0]))
+    coefficients = least_squares(x, y, weights, ridge=np.array([0, 30, 30, 30.0]))
     assert coefficients[1:] == pytest.approx(reference.coef_.T)
     assert coefficients[0] == pytest.approx(reference.intercept_)
 
@@ -109,5 +123,5 @@ def test_least_squares_with_weights_and_a_penalty(rng, x):
 def test_redundant_columns_are_found_in_any_units_and_do_not_change_the_predictions(rng, x):
     y = rng.normal(size=ROWS)
     wide = np.column_stack([x[:, :3], 1e9 * (x[:, 1] - x[:, 2]), np.zeros(ROWS), 1e-9 * x[:, 3]])
-    assert regression.independent_columns(wide).tolist() == [0, 1, 2, 5]
-    assert wide @ regression.least_squares(wide, y) == pytest.approx(sm.OLS(y, x).fit().fittedvalues, abs=1e-8)
+    assert independent_columns(wide).tolist() == [0, 1, 2, 5]
+    assert wide @ least_squares(wide, y) == pytest.approx(sm.OLS(y, x).fit().fittedvalues, abs=1e-8)

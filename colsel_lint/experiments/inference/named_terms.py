@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from colsel_lint.experiments.stepwise_models import Terms
+from colsel_lint.models.term_design import TermName
 from colsel_lint.plan.formula import parents_of
+from colsel_lint.plan.formula_tree import Term
 from colsel_lint.stats.arrays import Floats, Indices
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from colsel_lint.models.design import Coding
 
 MISSING_LEVEL = "(missing)"
@@ -27,15 +28,15 @@ class Key(NamedTuple):
     level: str | None = None
     equation: int | None = None
 
+    @property
+    def is_whole_term(self) -> bool:
+        return self.level is None and self.equation is None
 
-@dataclass(frozen=True)
-class TermName:
-    name: str  # as the formula spells it
-    columns: tuple[str, ...]  # of the table
-    column: str | None = None  # if the term is one column as it stands, or as a category
-    levels: tuple[str, ...] = ()  # a name for each coefficient, unless the term is one number
-    reference: str | None = None
-    labelled_by: tuple[str, ...] = ()  # the columns whose values show in `levels`
+
+def keys_of(name: TermName, equations: int = 1) -> list[Key]:
+    """For each coefficient of a term, equation by equation."""
+    numbers = range(equations) if equations > 1 else [None]
+    return [Key(name.name, level, equation) for equation in numbers for level in name.levels or [None]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,68 +44,78 @@ class NamedTerms:
     terms: Terms  # each term's columns are side by side
     names: Sequence[TermName]
 
+    @classmethod
+    def of(cls, x: Floats, names: Sequence[TermName], sizes: Sequence[int], intercept: bool) -> NamedTerms:
+        """`sizes` are the terms' numbers of columns."""
+        term_of_column = np.repeat(np.arange(len(names)), np.array(sizes, np.intp))
+        return cls(Terms(x, term_of_column, len(names), intercept=intercept), names)
+
     def rows(self, rows: Indices) -> NamedTerms:
         return replace(self, terms=self.terms.rows(rows))
 
     @property
     def forced(self) -> list[str]:
-        return [self.names[term].name for term in sorted(self.terms.always)]
+        return [self.names[term].name for term in sorted(self.terms.required)]
 
-    def keep(self, kept: Iterable[int]) -> NamedTerms:
+    def with_constraints(self, forced: frozenset[int], parents: Mapping[int, frozenset[int]]) -> NamedTerms:
+        return replace(self, terms=replace(self.terms, forced=forced, parents=parents))
+
+    def subset(self, kept: Iterable[int]) -> NamedTerms:
         """These terms, in this order."""
-        old, position = self.terms, {term: place for place, term in enumerate(kept)}
-        columns = [np.flatnonzero(old.term_of_column == term) for term in position]
-        terms = Terms(
-            x=old.x[:, np.concatenate([np.arange(0), *columns])],
-            term_of_column=np.repeat(np.arange(len(position)), [len(own) for own in columns]),
-            count=len(position),
-            forced=frozenset(position[term] for term in old.always if term in position),
-            parents={
-                position[term]: frozenset(position[parent] for parent in parents if parent in position)
-                for term, parents in old.parents.items()
-                if term in position
-            },
-            intercept=old.intercept,
-        )
-        return NamedTerms(terms, [self.names[term] for term in position])
+        old = self.terms
+        new_number = {term: number for number, term in enumerate(kept)}
 
-    def within(self, columns: Collection[str]) -> NamedTerms:
+        def renumbered(terms: Iterable[int]) -> frozenset[int]:
+            return frozenset(new_number[term] for term in terms if term in new_number)
+
+        columns = [np.flatnonzero(old.term_of_column == term) for term in new_number]
+        x = old.x[:, np.concatenate(columns)] if columns else old.x[:, :0]
+        names = [self.names[term] for term in new_number]
+        parents = {new_number[term]: renumbered(own) for term, own in old.parents.items() if term in new_number}
+        subset = NamedTerms.of(x, names, [len(own) for own in columns], old.intercept)
+        return subset.with_constraints(renumbered(old.required), parents)
+
+    def without(self, names: Collection[str]) -> NamedTerms:
+        return self.subset(term for term, name in enumerate(self.names) if name.name not in names)
+
+    def using_only(self, columns: Collection[str]) -> NamedTerms:
         """The terms that need only these columns of the table."""
-        return self.keep(term for term, name in enumerate(self.names) if all(one in columns for one in name.columns))
+        return self.subset(term for term, name in enumerate(self.names) if set(name.columns) <= set(columns))
 
-    def with_columns(self, x: Floats, term_of_column: Sequence[str]) -> NamedTerms:
-        """The terms with the columns that some steps left of them, perhaps rescaled."""
-        position = {name.name: term for term, name in enumerate(self.names)}
-        owners = np.array([position[name] for name in term_of_column], dtype=np.intp)
-        before, after = (np.bincount(one, minlength=len(position)) for one in (self.terms.term_of_column, owners))
+    def with_columns(self, x: Floats, term_names: Sequence[str]) -> NamedTerms:
+        """The terms with the columns that some steps kept of them, perhaps rescaled. Each column has a term's name."""
+        number_of = {name.name: term for term, name in enumerate(self.names)}
+        term_of_column = np.array([number_of[name] for name in term_names], dtype=np.intp)
+        old_sizes = np.bincount(self.terms.term_of_column, minlength=len(self.names))
+        new_sizes = np.bincount(term_of_column, minlength=len(self.names))
         names = list(self.names)
-        for term in np.flatnonzero(before != after):
-            levels = tuple(f"column {number + 1}" for number in range(after[term]))
+        for term in np.flatnonzero(old_sizes != new_sizes):  # which of its levels remain is not known
+            levels = tuple(f"column {number + 1}" for number in range(new_sizes[term]))
             names[term] = replace(names[term], levels=levels, reference=None, labelled_by=())
-        changed = NamedTerms(replace(self.terms, x=x, term_of_column=owners), names)
-        return changed.keep(np.unique(owners).tolist())
+        changed = NamedTerms(replace(self.terms, x=x, term_of_column=term_of_column), names)
+        return changed.subset(np.flatnonzero(new_sizes).tolist())
 
-    def after(self, others: NamedTerms) -> NamedTerms:
-        """One model of the terms that only `others` has, followed by these."""
-        own = {name.name for name in self.names}
-        first = others.keep(term for term, name in enumerate(others.names) if name.name not in own)
+    def followed_by(self, others: NamedTerms) -> NamedTerms:
+        """One model of both sets of terms, with none forced."""
         terms = Terms(
-            x=np.hstack([first.terms.x, self.terms.x]),
-            term_of_column=np.append(first.terms.term_of_column, first.terms.count + self.terms.term_of_column),
-            count=first.terms.count + self.terms.count,
+            x=np.hstack([self.terms.x, others.terms.x]),
+            term_of_column=np.append(self.terms.term_of_column, self.terms.count + others.terms.term_of_column),
+            count=self.terms.count + others.terms.count,
             intercept=self.terms.intercept,
         )
-        return NamedTerms(terms, [*first.names, *self.names])
+        return NamedTerms(terms, [*self.names, *others.names])
 
 
 def terms_of_frame(frame: pd.DataFrame, force: Sequence[str] = ()) -> NamedTerms:
-    from colsel_lint.experiments.stepwise_selector import is_category, levels_of, terms_of
+    """One term for each column."""
+    from colsel_lint.experiments.stepwise_selector import is_category, levels_of, terms_of  # loads scikit-learn
 
     names = []
     for column, dtype in frame.dtypes.items():
         name = TermName(str(column), (str(column),), str(column))
         if is_category(dtype):
-            reference, *levels = (str(one) if one == one else MISSING_LEVEL for one in levels_of(frame[column])[1])
+            _, values = levels_of(frame[column])
+            reference, *levels = (MISSING_LEVEL if pd.isna(value) else str(value) for value in values)
             name = replace(name, levels=tuple(levels), reference=reference, labelled_by=name.columns)
         names.append(name)
     return NamedTerms(terms_of(frame, force), names)
@@ -112,27 +123,15 @@ def terms_of_frame(frame: pd.DataFrame, force: Sequence[str] = ()) -> NamedTerms
 
 def terms_of_formula(coding: Coding, matrix: Floats, force: Sequence[str] = ()) -> NamedTerms:
     """`force` names terms or columns. A column forces each term that is made of it alone, such as its square."""
-    formula_terms = [term for term in coding.formula.terms if term.name in coding.terms]
-    names = []
-    for term in formula_terms:
-        own = coding.terms[term.name]
-        labelled_by = tuple(dict.fromkeys(column for position in own for column, _ in coding.labels[position]))
-        levels = tuple(coding.names[position] for position in own) if labelled_by or len(own) > 1 else ()
-        factor, reference = term.factors[0], None
-        if len(term.factors) == 1 and factor in coding.levels and not coding.levels[factor].sum_coded:
-            levels = tuple(coding.labels[position][0][1] for position in own)
-            reference = coding.references.get(factor.name) if len(own) < len(coding.levels[factor].names) else None
-        column = factor.column if len(term.factors) == 1 else None
-        names.append(TermName(term.name, term.columns, column, levels, reference, labelled_by))
+    terms = coding.formula.terms
+    names = [coding.term_name(term) for term in terms]
+    sizes = [len(coding.terms[term.name]) for term in terms]
+    design = NamedTerms.of(matrix[:, int(coding.intercept) :], names, sizes, coding.intercept)
+    forced = frozenset(number for number, term in enumerate(terms) if _is_forced(term, force))
+    return design.with_constraints(forced, parents_of(terms))
 
-    wanted = {name.replace(" ", "") for name in force}
-    forced = (
-        position
-        for position, term in enumerate(formula_terms)
-        if term.name.replace(" ", "") in wanted or (len(term.factors) == 1 and set(term.columns) <= set(force))
-    )
-    parents = parents_of(formula_terms)
-    sizes = [len(coding.terms[term.name]) for term in formula_terms]
-    owners = np.repeat(np.arange(len(names)), sizes)
-    x = matrix[:, int(coding.intercept) :]
-    return NamedTerms(Terms(x, owners, len(names), frozenset(forced), parents, coding.intercept), names)
+
+def _is_forced(term: Term, force: Sequence[str]) -> bool:
+    if term.name.replace(" ", "") in (name.replace(" ", "") for name in force):
+        return True
+    return len(term.factors) == 1 and set(term.columns) <= set(force)

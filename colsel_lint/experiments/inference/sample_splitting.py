@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,14 +19,15 @@ FEWEST_CLUSTERS = 4  # in the rows that are tested
 FEWEST_TIMES = 12  # beside groups, fewer distinct times are visits or waves, not a series
 GAP = 0.05  # of the rows, left unused on each side of the stretch of time that is tested
 FEWEST_BLOCKS, MOST_BLOCKS = 5, 16  # of time. They are few and long, so that slowly fading dependence stays within them
-BLOCKS_EXPONENT = 0.4
+BLOCKS_EXPONENT = 0.4  # between those limits, the number of blocks is the number of rows to this power
+GROUP_JITTER = 0.5  # added at random to a group's share of tested rows, so that the splits of a panel differ
 GOLDEN_RATIO = (5**0.5 - 1) / 2  # steps of this share spread evenly round a circle, however many are taken
-# The splits are part of the test, as the nodes of a quadrature are. With the audit's seed one could shop for a p-value.
+# The splits do not follow the audit's seed, since one could then try seeds until a p-value is small.
 SPLITS_SEED = 0
+_TOO_FEW_CLUSTERS = "there are too few groups or times to estimate errors from"
 
 
-@dataclass(frozen=True)
-class Halves:
+class Halves(NamedTuple):
     select: Indices
     test: Indices
 
@@ -54,32 +56,37 @@ class Dependence:
         return self.groups is None and not self.follows_time
 
     def describe_errors(self) -> str:
-        clusters = ["time block"] if self.follows_time else []
+        clusters = []
         if self.groups is not None:
-            clusters.insert(0, "repeated row" if self.data.groups is None else "group")
+            clusters.append("repeated row" if self.data.groups is None else "group")
+        if self.follows_time:
+            clusters.append("time block")
         return f"errors clustered by {' and '.join(clusters)}" if clusters else "robust errors"
 
     def clusterings(self, rows: Indices) -> list[Indices]:
-        """Codes for these rows, by which to cluster their errors."""
-        found = [] if self.groups is None else [np.unique(self.groups[rows], return_inverse=True)[1]]
-        if self.follows_time and len(rows):
+        """Codes for these rows, by which to cluster their errors. Independent rows are each a cluster."""
+        if not len(rows):
+            raise CannotMeasure(_TOO_FEW_CLUSTERS)
+        clusterings = []
+        if self.groups is not None:
+            clusterings.append(np.unique(self.groups[rows], return_inverse=True)[1])
+        if self.follows_time:
             blocks = int(np.clip(len(rows) ** BLOCKS_EXPONENT, FEWEST_BLOCKS, MOST_BLOCKS))
-            found.append(time_blocks(self.data, rows, blocks))
-        if any(codes.max(initial=0) + 1 < FEWEST_CLUSTERS for codes in found) or not len(rows):
-            raise CannotMeasure("there are too few groups or times to estimate errors from")
-        return found or [np.arange(len(rows))]
+            clusterings.append(time_blocks(self.data, rows, blocks))
+        if any(codes.max() + 1 < FEWEST_CLUSTERS for codes in clusterings):
+            raise CannotMeasure(_TOO_FEW_CLUSTERS)
+        return clusterings or [np.arange(len(rows))]
 
     def halves(self) -> Iterator[Halves]:
         """Splits without end. With groups and time together the halves share neither, so each is smaller."""
-        rows = self.data.all_rows
-        units = rows if self.groups is None else self.groups
+        units = self.data.all_rows if self.groups is None else self.groups
         total = int(units.max()) + 1
         if self.groups is not None and total < 2 * FEWEST_CLUSTERS:
             raise CannotMeasure(f"{total} groups are too few to split; it takes {2 * FEWEST_CLUSTERS}")
         return self._halves_in_time(units) if self.follows_time else self._random_halves(units)
 
     def _random_halves(self, units: Indices) -> Iterator[Halves]:
-        """Each half takes both parts in turn, which halves the noise of the combined p-value."""
+        """Each half selects once and is tested once, which makes the combined p-value less noisy."""
         rng, total = np.random.default_rng(SPLITS_SEED), int(units.max()) + 1
         while True:
             in_first = rng.permutation(total)[units] < total // 2
@@ -88,16 +95,18 @@ class Dependence:
             yield Halves(second, first)
 
     def _halves_in_time(self, units: Indices) -> Iterator[Halves]:
-        """The tested stretch slides round the period."""
+        """One stretch of time is tested. It moves through the period, and wraps round at its end."""
         time, rng = self.data.time, np.random.default_rng(SPLITS_SEED)
         assert time is not None
         share_before = np.searchsorted(np.sort(time), time) / len(time)
         for index in count():
             phase = (share_before + index * GOLDEN_RATIO) % 1
-            test, select = phase < 0.5, (phase >= 0.5 + GAP) & (phase < 1 - GAP)
+            test = phase < 0.5
+            select = (phase >= 0.5 + GAP) & (phase < 1 - GAP)
             if self.groups is not None:
                 # Groups that lie mostly in the tested stretch go there; otherwise chance decides.
-                leaning = np.bincount(units, test) / np.bincount(units) + 0.5 * rng.random(units.max() + 1)
-                tested = np.isin(units, np.argsort(leaning)[len(leaning) // 2 :])
-                test, select = test & tested, select & ~tested
+                tested_shares = np.bincount(units, test) / np.bincount(units)
+                order = np.argsort(tested_shares + GROUP_JITTER * rng.random(len(tested_shares)))
+                in_tested_group = np.isin(units, order[len(order) // 2 :])
+                test, select = test & in_tested_group, select & ~in_tested_group
             yield Halves(np.flatnonzero(select), np.flatnonzero(test))

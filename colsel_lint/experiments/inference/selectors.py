@@ -6,15 +6,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import dropwhile
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from colsel_lint.experiments.estimators.formula_terms import term_of
+from colsel_lint.experiments.inference import costs
 from colsel_lint.experiments.inference.named_terms import NamedTerms, terms_of_formula, terms_of_frame
 from colsel_lint.experiments.inference.sample_splitting import Halves
 from colsel_lint.experiments.results import CannotMeasure
-from colsel_lint.experiments.stepwise import Selection, subset_count
+from colsel_lint.experiments.stepwise import Selection
 from colsel_lint.experiments.stepwise_models import Submodels
 from colsel_lint.experiments.studies.from_plan import FittedSteps, PlanStudy
 from colsel_lint.models.declared import FAMILIES, MOST_CELLS
@@ -25,13 +27,11 @@ from colsel_lint.plan.procedure import Step
 from colsel_lint.stats.arrays import Indices
 from colsel_lint.stats.regression import Outcome
 
-Model = tuple[NamedTerms, Outcome]
+SelectedTerms = tuple[NamedTerms, Outcome]
 
-_OUTCOME = ("y", "weights", "offset", "event")
+_OUTCOME_FIELDS = ("y", "weights", "offset", "event", "strata")
 _SCREENS = ("correlation", "anova")
 _SEARCHES = ("forward", "backward", "stepwise", "exhaustive")
-# The time of a step in a search, against that of a logistic model.
-_RELATIVE_COST = {"negative_binomial": 3.0, "cox": 3.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class TermSelection:
         return self.run(self.models)
 
     @cached_property
-    def reruns_on(self) -> Submodels:
+    def models_for_reruns(self) -> Submodels:
         return self.models.compressed()
 
     def run(self, models: Submodels) -> frozenset[int]:
@@ -60,43 +60,35 @@ class TermSelection:
             kept = step.select(models, kept)
         return kept
 
-    def final(self) -> Model:
-        return self.candidates.keep(sorted(self.kept)), self.outcome
+    def keeps_the_same(self, models: Submodels) -> bool:
+        """Whether the steps keep the same terms for another outcome. They stop once the answer is clear."""
+        remaining = frozenset(range(models.terms.count))
+        for step in self.steps:
+            remaining = step.select(models, remaining, stop_without=self.kept)
+            if not self.kept <= remaining:
+                return False
+        return remaining == self.kept
+
+    def final(self) -> SelectedTerms:
+        return self.candidates.subset(sorted(self.kept)), self.outcome
 
     def on_halves(self, halves: Halves) -> NamedTerms:
         """The terms that one half selects, on the rows of the other."""
         models = Submodels.of(self.candidates.terms.rows(halves.select), self.outcome.rows(halves.select))
-        return self.candidates.keep(sorted(self.run(models))).rows(halves.test)
+        return self.candidates.subset(sorted(self.run(models))).rows(halves.test)
 
-    def on_shuffled(self, donors: Indices) -> Model:
+    def on_shuffled(self, donors: Indices) -> SelectedTerms:
         outcome = self.outcome.rows(donors)
-        return self.candidates.keep(sorted(self.run(replace(self.models, outcome=outcome)))), outcome
+        return self.candidates.subset(sorted(self.run(replace(self.models, outcome=outcome)))), outcome
 
     def cost(self, share_of_rows: float = 1.0) -> float:
-        """Of one selection, in milliseconds, as estimated from counts."""
-        rows, columns = len(self.models.x) * share_of_rows, len(self.models.scale)
-        preparing = 0.2 + rows * columns * (4e-6 + min(columns, rows) * 5e-8)
-        return preparing + self.search_cost(rows)
+        """Of one selection, in milliseconds."""
+        rows = len(self.models.x) * share_of_rows
+        return costs.preparation(rows, len(self.models.scale)) + self.search_cost(rows)
 
     def search_cost(self, rows: float) -> float:
-        """The same for a design that is ready. The numbers were fitted to timings; a factor of three is no harm."""
-        columns, kept, family = len(self.models.scale), len(self.kept), self.outcome.family
-        total, candidates = 0.0, self.candidates.terms.count
-        for step in self.steps:
-            if step.method == "univariable":
-                total += 0.4 + rows * columns * 4e-6
-            else:
-                moves = 2 + (max(candidates - kept, 0) if step.method == "backward" else kept)
-                in_model = min(0.7 * columns, 2 * (moves + kept))
-                if family == "gaussian":
-                    total += moves * (0.15 + min(rows, 2 * columns) * columns * (4e-6 + in_model * 1e-7))
-                else:
-                    by_row = 5e-5 + columns * 2e-6 + in_model * 5e-6 + in_model**2 * 1e-7
-                    total += moves * (0.25 + rows * by_row) * _RELATIVE_COST.get(family, 1.0)
-            if step.method == "exhaustive":
-                total += subset_count(min(candidates, 1_000), step.k) * 5e-3
-            candidates = min(candidates, step.k or candidates)
-        return total
+        """The same for a design that is ready."""
+        return costs.search(self.steps, self.models, rows, kept=len(self.kept))
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +99,7 @@ class PipelineSelection:
     outcome: Outcome
     candidates: NamedTerms | None  # None if the steps build columns from the target, or rotate them
 
-    def final(self) -> Model:
+    def final(self) -> SelectedTerms:
         return self._fitted_on_all(self.study, self.outcome)
 
     def on_halves(self, halves: Halves) -> NamedTerms:
@@ -116,15 +108,16 @@ class PipelineSelection:
         frame = self._every_column(fitted).transform(self.study.data.all_rows)
         return self._terms_of(fitted, frame).rows(halves.test)
 
-    def on_shuffled(self, donors: Indices) -> Model:
+    def on_shuffled(self, donors: Indices) -> SelectedTerms:
         data = self.study.data
-        moved = {name: values[donors] for name in _OUTCOME if (values := getattr(data, name)) is not None}
+        present = [name for name in _OUTCOME_FIELDS if getattr(data, name, None) is not None]
+        moved = {name: getattr(data, name)[donors] for name in present}
         return self._fitted_on_all(replace(self.study, data=replace(data, **moved)), self.outcome.rows(donors))
 
     def cost(self, share_of_rows: float = 1.0) -> float:
-        return 3 + self.study.selection_cost(int(len(self.outcome.y) * share_of_rows))
+        return costs.PIPELINE_OVERHEAD + self.study.selection_cost(int(len(self.outcome.y) * share_of_rows))
 
-    def _fitted_on_all(self, study: PlanStudy, outcome: Outcome) -> Model:
+    def _fitted_on_all(self, study: PlanStudy, outcome: Outcome) -> SelectedTerms:
         fitted = study.select(study.data.all_rows, corrected=False)
         frame, y = self._every_column(fitted).training
         if any(step.spec.kind == "resample" for step in study.steps.values()):
@@ -137,7 +130,7 @@ class PipelineSelection:
 
     def _terms_of(self, fitted: FittedSteps, frame: pd.DataFrame) -> NamedTerms:
         design = _terms_after_steps(self.study, frame)
-        return design.within(fitted.kept) if fitted.nonzero and self.study.plan.formula else design
+        return design.using_only(fitted.kept) if fitted.nonzero and self.study.plan.formula else design
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,14 +144,17 @@ class LassoSelection(PipelineSelection):
         return Submodels.of(self.candidates.terms, self.outcome)
 
     @property
-    def reruns_on(self) -> Submodels:
+    def models_for_reruns(self) -> Submodels:
         return self.models
 
     @cached_property
     def kept(self) -> frozenset[int]:
-        return self.run(self.models)
+        return self._run(self.models)
 
-    def run(self, models: Submodels) -> frozenset[int]:
+    def keeps_the_same(self, models: Submodels) -> bool:
+        return self._run(models) == self.kept
+
+    def _run(self, models: Submodels) -> frozenset[int]:
         y, offset = models.outcome.y, models.outcome.offset
         kept = set(self.study.select(self.study.data.all_rows, y if offset is None else y - offset).kept)
         return frozenset(term for term, name in enumerate(self.candidates.names) if name.name in kept)
@@ -182,18 +178,23 @@ def selection_of(study: PlanStudy) -> TermSelection | PipelineSelection:
 
 def _is_plain_lasso(study: PlanStudy, outcome: Outcome) -> bool:
     """Ranks, trees and searches change their choice too erratically for a line search to follow."""
-    if outcome.family != "gaussian" or outcome.offset is not None or study.plan.formula or len(study.candidates) > 1:
+    is_least_squares = outcome.family == "gaussian" and outcome.offset is None
+    has_search = len(study.candidates) > 1
+    if not is_least_squares or has_search or study.plan.formula:
         return False
-    model = study.plan.model
-    choosing = [*from_first_supervised(study), *([model] if model.penalty == "l1" else [])]
+    choosing = from_first_supervised(study)
+    if study.plan.model.penalty == "l1":
+        choosing.append(study.plan.model)
     return all(step.method in ("lasso", "elastic_net", *_SCREENS) and not step.is_class for step in choosing)
 
 
 def from_first_supervised(study: PlanStudy) -> list[Step]:
+    """The first step that sees the target, and all after it."""
     return list(dropwhile(lambda step: not step.spec.sees_target, study.steps.values()))
 
 
 def selects_by_terms(study: PlanStudy) -> bool:
+    """Whether the selection can run as a `TermSelection`."""
     steps = study.steps.values()
     if study.plan.model.penalty == "l1" or any(step.search or step.spec.kind == "resample" for step in steps):
         return False
@@ -205,13 +206,14 @@ def _keeps_columns(step: Step) -> bool:
 
 
 def _term_step(step: Step) -> Selection:
-    return Selection("univariable" if step.method in _SCREENS else step.method, **step.parameters)  # type: ignore[arg-type]
+    method: Any = "univariable" if step.method in _SCREENS else step.method
+    return Selection(method, **step.parameters)
 
 
 def outcome_of(study: PlanStudy) -> Outcome:
     """A model without a likelihood of its own, such as ridge or a forest, is tested as least squares or logistic."""
     data, y = study.data, np.asarray(study.data.y, dtype=float)
-    family, _ = FAMILIES.get(study.plan.model.method, FAMILIES["ols"])
+    family = FAMILIES.get(study.plan.model.method, "gaussian")
     if data.classes:
         family = "binomial" if data.classes == 2 else "multinomial"
     elif formula := study.plan.formula:
@@ -219,10 +221,11 @@ def outcome_of(study: PlanStudy) -> Outcome:
     event = None
     if family == "cox":
         event = np.ones(len(y)) if data.event is None else data.event
-    return Outcome(y, family, data.weights, data.offset, event)
+    return Outcome(y, family, data.weights, data.offset, event, getattr(data, "strata", None))
 
 
 def _candidates(study: PlanStudy, unsupervised: int) -> NamedTerms:
+    """The terms after so many steps that do not see the target."""
     data, formula = study.data, study.plan.formula
     if unsupervised:
         return _terms_after_steps(study, study.select(data.all_rows, steps=unsupervised).transform(data.all_rows))

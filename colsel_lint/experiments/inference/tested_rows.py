@@ -41,6 +41,8 @@ def prepare(study: PlanStudy) -> tuple[PlanStudy, TermSelection | PipelineSelect
 
     # A formula can make missing values of its own, such as the logarithm of zero.
     usable = np.isfinite(selection.outcome.y)
+    if selection.outcome.offset is not None:
+        usable &= np.isfinite(selection.outcome.offset)
     if selection.candidates:
         usable &= np.isfinite(selection.candidates.terms.x).all(axis=1)
     if not usable.all():

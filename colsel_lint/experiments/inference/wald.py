@@ -5,43 +5,39 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
-from colsel_lint.experiments.inference.named_terms import Key, NamedTerms, TermName
+from colsel_lint.experiments.inference.named_terms import Key, NamedTerms, keys_of
 from colsel_lint.experiments.results import CannotMeasure
-from colsel_lint.experiments.stepwise_models import INTERCEPT, PERFECT_FIT, Submodel, Submodels
-from colsel_lint.stats import regression
+from colsel_lint.experiments.stepwise_models import INTERCEPT_TERM, PERFECT_FIT, Submodel, Submodels
+from colsel_lint.models.term_design import TermName
 from colsel_lint.stats.arrays import Floats, Indices
+from colsel_lint.stats.least_squares import solve
 from colsel_lint.stats.regression import Outcome
 from colsel_lint.stats.selective import WaldTest, joint_p
 
 Tests = dict[Key, WaldTest]
 
-MOST_JACKKNIFED = 100  # with more clusters the plain sandwich is as good
+MOST_JACKKNIFED = 100  # clusters; with more, the plain sandwich is as good
 SEPARATED_DEVIANCE = 0.1  # one misclassified row alone costs more than 1
 HIGHEST_LEVERAGE = 1 - 1e-6  # a row that is alone in its level has 1
 
 
-def keys_of(name: TermName, equations: int) -> list[Key]:
-    """For each coefficient of a term, equation by equation."""
-    return [
-        Key(name.name, level, equation if equations > 1 else None)
-        for equation in range(equations)
-        for level in name.levels or [None]
-    ]
+def joint_wald_p(estimates: Floats, covariance: Floats, df: float) -> float:
+    """For the hypothesis that all these coefficients are zero."""
+    return joint_p(float(estimates @ solve(covariance, estimates)), len(estimates), df)
 
 
-def term_tests(keys: Sequence[Key], estimates: Floats, covariance: Floats, df: float) -> Tests:
-    """The tests of one term's coefficients, and of all of them at once."""
-    errors = np.sqrt(covariance.diagonal())
-    tests = {key: WaldTest.of(value, error, df) for key, value, error in zip(keys, estimates, errors, strict=True)}
-    whole = Key(keys[0].term)
-    if whole not in tests:
-        statistic = float(estimates @ regression.solve(covariance, estimates))
-        tests[whole] = WaldTest(joint_p(statistic, len(keys), df))
-    return tests
+class TermCoefficients(NamedTuple):
+    term: int
+    keys: list[Key]
+    positions: Indices  # among the coefficients of the fit
+    # False if a level had to be left out, as when these rows lack the reference. The others then change their meaning.
+    is_identified: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +54,10 @@ class KernelFit:
         rows, columns = design.terms.x.shape
         if rows <= columns + 1:
             raise CannotMeasure(f"{columns:,} coefficients cannot be tested on {rows:,} rows")
-        if not outcome.effective_rows or (outcome.family != "cox" and np.ptp(outcome.y) == 0):
-            raise CannotMeasure("the rows hold no event" if outcome.family == "cox" else "the target does not vary")
+        if outcome.family == "cox" and not outcome.effective_rows:
+            raise CannotMeasure("the rows hold no event")
+        if outcome.family != "cox" and (not outcome.effective_rows or np.ptp(outcome.y) == 0):
+            raise CannotMeasure("the target does not vary")
         models = Submodels.of(design.terms, outcome)
         model = models.fit(frozenset(range(design.terms.count)))
         if outcome.family in ("binomial", "multinomial"):
@@ -77,7 +75,7 @@ class KernelFit:
 
     @cached_property
     def inverse_information(self) -> Floats:
-        return regression.solve(self.model.fit.information, np.eye(len(self.model.columns)))
+        return solve(self.model.fit.information, np.eye(len(self.model.columns)))
 
     @property
     def df(self) -> float:
@@ -85,68 +83,80 @@ class KernelFit:
 
     @cached_property
     def dispersion(self) -> float:
-        """Pearson's estimate, for the families that have one."""
-        outcome = self.models.outcome
-        if not outcome.estimates_dispersion:
-            return 1.0
-        return float(self.model.fit.expansion.residuals**2 @ (1 / outcome.prior_weights)) / self.df
+        return self.models.outcome.dispersion(self.model.fit.likelihood, self.df)
 
     @property
     def scale(self) -> Floats:
         return self.models.scale[self.model.columns]
 
-    def coefficients_of_terms(self) -> Iterator[tuple[int, list[Key], Indices, bool]]:
-        """Each term that has coefficients, their keys and positions, and whether each means what its key says.
-
-        It does not if a level had to be left out, as when these rows lack the reference level.
-        """
-        owners, columns = self.models.term_of_column, self.model.columns
-        for term in np.unique(owners[columns]).tolist():
-            if term != INTERCEPT:
-                own = np.flatnonzero(owners == term)
-                fitted = np.isin(own, columns)
-                keys = keys_of(self.names[term], self.models.outcome.equations)
-                keys = [key for key, is_fitted in zip(keys, fitted, strict=True) if is_fitted]
-                yield term, keys, np.flatnonzero(owners[columns] == term), fitted.sum() == self.models.sizes[term]
+    def term_coefficients(self) -> Iterator[TermCoefficients]:
+        """For each term that has any."""
+        models, columns = self.models, self.model.columns
+        term_of_coefficient = models.term_of_column[columns]
+        is_fitted = np.isin(np.arange(len(models.term_of_column)), columns)
+        for term in sorted(set(term_of_coefficient.tolist()) - {INTERCEPT_TERM}):
+            every_key = keys_of(self.names[term], models.outcome.equations)
+            keys = list(compress(every_key, is_fitted[models.term_of_column == term]))
+            positions = np.flatnonzero(term_of_coefficient == term)
+            yield TermCoefficients(term, keys, positions, is_identified=len(keys) == models.term_sizes[term])
 
     def tests(self, clusterings: Sequence[Indices] = ()) -> Tests:
-        """`clusterings` each have a code for every row. No error is then less than the sum of their robust ones."""
+        """Each clustering has a code for every row. No variance is then less than the sum of their robust ones."""
         estimates = self.model.fit.coefficients / self.scale
         covariance = self.dispersion * self.inverse_information / np.outer(self.scale, self.scale)
         errors, df = np.sqrt(covariance.diagonal()), self.df
         if clusterings:
-            errors = np.maximum(errors, np.sqrt(sum(map(self.robust_variances, clusterings))) / self.scale)
-            df = min(df, *(float(codes.max()) for codes in clusterings))
+            robust_variances = sum(self.robust_variances(codes) for codes in clusterings)
+            errors = np.maximum(errors, np.sqrt(robust_variances) / self.scale)
+            fewest_clusters = min(int(codes.max()) + 1 for codes in clusterings)
+            df = min(df, fewest_clusters - 1)
         tests: Tests = {}
-        for _, keys, at, identified in self.coefficients_of_terms():
-            whole = Key(keys[0].term)
-            each = {key: WaldTest.of(estimates[one], errors[one], df) for key, one in zip(keys, at, strict=True)}
-            if whole not in each:
-                p_value = term_tests(keys, estimates[at], covariance[np.ix_(at, at)], self.df)[whole].p_value
+        for _, keys, positions, is_identified in self.term_coefficients():
+            single = [WaldTest.of(estimates[position], errors[position], df) for position in positions]
+            if not keys[0].is_whole_term:
+                p_value = joint_wald_p(estimates[positions], covariance[np.ix_(positions, positions)], self.df)
                 if clusterings:
-                    # A robust joint test needs more clusters than there often are; Bonferroni's bound does not.
-                    p_value = max(p_value, min(len(at) * min(test.p_value for test in each.values()), 1.0))
-                tests[whole] = WaldTest(p_value)
-            if identified:
-                tests |= each
+                    # A robust joint test needs more clusters than there often are. Bonferroni's bound does not.
+                    bonferroni = len(single) * min(test.p_value for test in single)
+                    p_value = max(p_value, min(bonferroni, 1.0))
+                tests[Key(keys[0].term)] = WaldTest(p_value)
+            if is_identified:
+                tests.update(zip(keys, single, strict=True))
         return tests
 
-    def robust_variances(self, codes: Indices) -> Floats:
-        """The sum of each coefficient's squared moves as each cluster is left out. For single rows this is HC3."""
-        x, fit, equations = self.x, self.model.fit, self.models.outcome.equations
-        scores, weighted = fit.expansion.row_scores(x), fit.expansion.curvature(x)
-        clusters, rows = int(codes.max()) + 1, len(codes)
-        if clusters == rows:
-            leverage = np.einsum("ij,ij->i", x @ self.inverse_information, weighted).reshape(equations, -1).mean(axis=0)
-            moves = scores @ self.inverse_information / (1 - leverage.clip(0, HIGHEST_LEVERAGE))[:, None]
-        elif clusters <= MOST_JACKKNIFED:
-            moves = np.empty((clusters, x.shape[1]))
-            for cluster in range(clusters):
-                own = np.tile(codes == cluster, equations)
-                without = fit.information - HIGHEST_LEVERAGE * x[own].T @ weighted[own]
-                moves[cluster] = regression.solve(without, scores[own[:rows]].sum(axis=0))
+    def robust_variances(self, clusters: Indices) -> Floats:
+        """The sum of each coefficient's squared changes as each cluster is left out. For single rows this is HC3."""
+        scores = self.model.fit.likelihood.row_scores(self.x)
+        cluster_count = int(clusters.max()) + 1
+        if cluster_count == len(clusters):
+            changes = self._changes_without_each_row(scores)
+        elif cluster_count <= MOST_JACKKNIFED:
+            changes = self._changes_without_each_cluster(scores, clusters)
         else:
-            sums = np.column_stack([np.bincount(codes, score) for score in scores.T])
-            correction = clusters / (clusters - 1) * (rows - 1) / max(rows - x.shape[1], 1)
-            moves = sums @ self.inverse_information * np.sqrt(correction)
-        return np.asarray((moves**2).sum(axis=0))
+            changes = self._sandwich_changes(scores, clusters)
+        return np.asarray((changes**2).sum(axis=0))
+
+    def _changes_without_each_row(self, scores: Floats) -> Floats:
+        weighted = self.model.fit.likelihood.weigh(self.x)
+        leverages = np.einsum("ij,ij->i", self.x @ self.inverse_information, weighted)
+        leverages = leverages.reshape(self.models.outcome.equations, -1).mean(axis=0)
+        return np.asarray(scores @ self.inverse_information / (1 - leverages.clip(0, HIGHEST_LEVERAGE))[:, None])
+
+    def _changes_without_each_cluster(self, scores: Floats, clusters: Indices) -> Floats:
+        """The jackknife, with one Newton step in place of each refit."""
+        x, fit = self.x, self.model.fit
+        weighted = fit.likelihood.weigh(x)
+        changes = np.empty((clusters.max() + 1, x.shape[1]))
+        for cluster in range(len(changes)):
+            is_member = clusters == cluster
+            own = np.tile(is_member, self.models.outcome.equations)
+            information = fit.information - HIGHEST_LEVERAGE * x[own].T @ weighted[own]
+            changes[cluster] = solve(information, scores[is_member].sum(axis=0))
+        return changes
+
+    def _sandwich_changes(self, scores: Floats, clusters: Indices) -> Floats:
+        """With the small-sample correction of Stata and statsmodels (CR1)."""
+        sums = np.column_stack([np.bincount(clusters, column) for column in scores.T])
+        rows, coefficients = scores.shape
+        correction = len(sums) / (len(sums) - 1) * (rows - 1) / max(rows - coefficients, 1)
+        return np.asarray(sums @ self.inverse_information * np.sqrt(correction))

@@ -15,7 +15,7 @@ from scipy import stats
 from sklearn.linear_model import Lasso
 from support import ROOT
 
-from colsel_lint.experiments.inference import adjustment
+from colsel_lint.experiments.inference import adjustment, false_positives, split_tests
 from colsel_lint.experiments.inference.named_terms import Key, terms_of_frame
 from colsel_lint.experiments.inference.wald import KernelFit
 from colsel_lint.stats import selective
@@ -30,8 +30,9 @@ TOP = {"method": "correlation", "k": 5}
 
 @pytest.fixture(autouse=True)
 def few_repeats(monkeypatch):
-    for name, value in (("USUAL_SPLITS", 8), ("MOST_SPLITS", 8), ("MOST_SHUFFLES", 40)):
-        monkeypatch.setattr(adjustment, name, value)
+    monkeypatch.setattr(split_tests, "USUAL_SPLITS", 8)
+    monkeypatch.setattr(split_tests, "MOST_SPLITS", 8)
+    monkeypatch.setattr(false_positives, "MOST_SHUFFLES", 40)
 
 
 @pytest.mark.parametrize("clusters", [12, 150, 600])

@@ -20,12 +20,8 @@ def summarise_table(audit: Audit, in_depth: bool) -> TableSummary:
         for name, value in reading.values.items():
             measured[name][reading.name] = strict(value)
     if in_depth and audit.roles.target:
-        from colsel_lint.leaks.association import association_with_target
-
-        direction = target_direction(audit)
-        for name, one in association_with_target(audit.data.decoded, audit.roles.target, audit.data.usable).items():
-            sign = one.sign and one.sign * direction
-            measured[name] |= {"strength": strict(one.value), "strength_measure": one.measure, "sign": sign}
+        for name, values in _associations(audit, audit.roles.target).items():
+            measured[name] |= values
     overview = audit.data.correlation_overview() if in_depth else None
     dropped = {drop.column for drop in summary.drops}
     return replace(
@@ -35,3 +31,19 @@ def summarise_table(audit: Audit, in_depth: bool) -> TableSummary:
         limits=(*summary.limits, _SAMPLED) if summary.is_sampled and audit.roles.target else summary.limits,
         figures=(overview,) if overview else (),
     )
+
+
+def _associations(audit: Audit, target: str) -> dict[str, dict[str, Any]]:
+    """Each feature's association with the target by itself, as fields of `ColumnSummary`."""
+    from colsel_lint.leaks.association import association_with_target
+
+    direction = target_direction(audit)
+    caveat = " with the time, ignoring censoring" if audit.roles.event else ""
+    return {
+        name: {
+            "strength": strict(association.value),
+            "strength_measure": association.measure + caveat,
+            "sign": association.sign and association.sign * direction,
+        }
+        for name, association in association_with_target(audit.data.decoded, target, audit.data.usable).items()
+    }

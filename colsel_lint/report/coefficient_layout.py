@@ -1,6 +1,6 @@
 """Lays out a table of coefficients as a journal would: each term and level, with intervals and p-values."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import exp, floor, log10
 from typing import Any
@@ -56,7 +56,7 @@ def coefficient_table(evidence: Mapping[str, Any], most_lines: int) -> Coefficie
     if layout.adjusted:
         heads += ["Selection-adjusted 95% CI", "Selection-adjusted p"]
     if layout.selected:
-        heads.append("Selected")
+        heads.append("Selection frequency")
     footnotes = list(_footnotes(evidence, layout))
     return Coefficients(heads, lines[:most_lines], len(lines[most_lines:]), footnotes, evidence.get("methods", []))
 
@@ -68,8 +68,14 @@ class _Layout:
     selected: bool
 
     def lines(self, term: Row) -> Iterator[Line]:
-        yield Line(term.get("term") or term["column"], self._cells(term), note=term.get("note"))
-        for level in term.get("levels", ()):
+        title, levels = term.get("term") or term["column"], term.get("levels", ())
+        if _is_one_contrast(levels):
+            reference, other = sorted(levels, key=lambda level: not level.get("reference"))
+            name = f"{title}: {other['level']} against {reference['level']}"
+            yield Line(name, self._cells({**term, **other}), note=other.get("note") or term.get("note"))
+            return
+        yield Line(title, self._cells(term), note=term.get("note"))
+        for level in levels:
             name = ", ".join(filter(None, (level["level"], level.get("class"))))
             if level.get("reference"):
                 cells = self._cells({})
@@ -113,6 +119,11 @@ class _Layout:
         return exp(value) if value < LARGEST_LOG_RATIO else float("inf")
 
 
+def _is_one_contrast(levels: Sequence[Row]) -> bool:
+    """Whether a term has just a reference level and one other, which papers give on one line."""
+    return sorted(bool(level.get("reference")) for level in levels) == [False, True]
+
+
 def _selection_frequency(row: Row) -> str:
     if row.get("forced"):
         return "forced"
@@ -120,12 +131,12 @@ def _selection_frequency(row: Row) -> str:
 
 
 def _footnotes(evidence: Mapping[str, Any], layout: _Layout) -> Iterator[str]:
-    if any(row.get("levels") for row in evidence["coefficients"]):
+    if any(row.get("levels") and not _is_one_contrast(row["levels"]) for row in evidence["coefficients"]):
         yield "The p-value beside a term with several lines tests all of them at once."
     if layout.adjusted and evidence.get("tests"):
         yield f"An adjusted p-value tests {evidence['tests']}."
     if layout.selected:
-        yield f"Selected is the share of {evidence['half_samples']} halves of the rows in which the term was selected."
+        yield f"The selection frequency is the share of {evidence['half_samples']} half-samples that kept the term."
     if left_out := evidence.get("not_selected"):
         names = [row["term"] + ("" if row["selected"] is None else f" ({row['selected']:.0%})") for row in left_out]
         yield f"Not in the final model: {listing(names, MOST_NOT_SELECTED)}."

@@ -38,7 +38,8 @@ def conclusion(record: Record, boards: Sequence[Scoreboard]) -> list[tuple[str, 
 
 
 def _found(findings: Sequence[Finding]) -> str:
-    leaks = sum(finding.is_leak for finding in findings)
+    # P-values after selection are ranked with the leaks, but nobody calls them one.
+    leaks = sum(finding.is_leak and finding.rule != "post-selection-pvalues" for finding in findings)
     others = len(findings) - leaks
     if leaks and others:
         amount = f"{count(leaks, 'leak')} and {count(others, 'other finding')}"

@@ -14,6 +14,15 @@ _MOST_TABLES_WITH_SIZE = 2
 _MOST_UNCHECKED_IN_VERDICT = 2
 # Rules that have nothing to judge merely because a plan does not mention a group, a time or serving data.
 _EASILY_MISSED_RULES = ("split-ignores-groups", "split-ignores-time", "broken-relation")
+# The short names that do not read well as they are.
+_MODEL_TITLES = {
+    "ols": "Linear regression",
+    "logistic": "Logistic regression",
+    "poisson": "Poisson regression",
+    "negative_binomial": "Negative binomial regression",
+    "gamma": "Gamma regression",
+    "cox": "Cox proportional hazards",
+}
 _PURPOSES = {
     "predict": "To predict {target}",
     "interpret": "To explain {target}: the coefficients will be read",
@@ -58,7 +67,8 @@ def _model_facts(record: Record) -> Iterator[tuple[str, str]]:
     models = [subject for subject in audited(record) if subject.kind != "code"]
     if len(models) == 1:
         yield "Purpose", purpose(models[0])
-        yield "Model", models[0].model or "None declared"
+        name = models[0].model or "None declared"
+        yield "Model", _MODEL_TITLES.get(name, name)
     elif models:
         yield "Models", listing([f"{model.path} (to {model.purpose})" for model in models], _MOST_NAMED_FILES)
 

@@ -43,16 +43,32 @@ _OTHER_FORMATS = (
     # With points the day comes first. A short year needs padded fields, or version numbers would be dates.
     rf"{_DAY}\. ?{_MONTH}\. ?{_FULL_YEAR}",
     r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
+    # A month or a quarter stands for its first day.
+    rf"{_FULL_YEAR}-(?P<month>\d\d)$",
+    rf"{_MONTH}/{_FULL_YEAR}$",
+    rf"{_MONTH_NAME}[- ]{_FULL_YEAR}$",
+    rf"{_FULL_YEAR}[- ]{_MONTH_NAME}$",
+    rf"{_FULL_YEAR}[- ]?q(?P<quarter>\d)$",
+    rf"q(?P<quarter>\d)[- ]{_FULL_YEAR}$",
 )
+_PERIOD_YEARS = range(1_700, 2_200)  # outside these, 1234-05 is a part number
+PERIOD = r"\d{4}-\d\d|\d\d?/\d{4}|\d{4}[- ]?q\d|q\d[- ]\d{4}|\D{3,11}[- ]\d{4}|\d{4}[- ]\D{3,11}"
 
 # A rough pattern that every date matches. It spares most other cells the formats above, which are tried one by one.
 _LETTERS = r"[^\d\s,./:-]{3,10}"
 _DATE_LIKE = (
     rf"{_WEEKDAY}(?:\d+[-/.]+ ?\d+[-/.]|\d{{8}}t|\d{{4}}年|\d\D{{0,8}}{_LETTERS}\D{{0,6}}\d\d"
-    rf"|\d{{2,4}}\D{{0,8}}{_LETTERS}\D{{0,6}}\d|{_LETTERS}\.?[- ]\d+\D{{1,4}}\d\d).{{0,40}}"
+    rf"|\d{{2,4}}\D{{0,8}}{_LETTERS}\D{{0,6}}\d|{_LETTERS}\.?[- ]\d+\D{{1,4}}\d\d).{{0,40}}|{PERIOD}"
 )
-# A day, a word and a year: what dates look like in the languages whose month names are not known.
-DATE_WITH_WORD = r"(?:\D{2,14} )?\d\d?\.?[- /]\D{3,16}[- /]\d{4}(?:\D.*)?"
+# What dates look like in the formats and languages that are not understood.
+OTHER_DATE = "|".join(
+    (
+        r"(?:\D{2,14} )?\d\d?\.?[- /]\D{3,16}[- /]\d{4}(?:\D.*)?",  # 5 stycznia 2024
+        r"\d{4}[-/.] ?\d\d[-/.] ?\d\d(?:[ .t].*)?",  # 2024-01-31 12:00 EST
+        r"(?:[\d:]+ )?\d\d?[-/.]\d\d?[-/.]\d{4}(?: .*)?",  # 31/01/2024 12h00
+        r"\D{3,9} \D{3,9} +\d\d? \d\d:.*\d{4}",  # Wed Jan 31 12:00:00 2024
+    )
+)
 
 
 def days_of(array: pa.Array) -> Floats:
@@ -150,9 +166,12 @@ def _days(fields: _Fields, last_year: int) -> Floats:
     year = fields.number("year")
     year = np.where(fields.width("year") == 2, last_year - (last_year - year) % 100, year)
     month = fields.number("month") + fields.word("month_name", month_number)
+    month = np.where(fields.width("quarter") > 0, 3 * fields.number("quarter") - 2, month)
     month_start, month_end = _month_bounds(12 * (year - 1970) + month - 1)
-    day = month_start + fields.number("day") - 1
+    is_period = fields.width("day") == 0
+    day = month_start + np.where(is_period, 0, fields.number("day") - 1)
     day_exists = (month >= 1) & (month <= 12) & (month_start <= day) & (day < month_end)
+    day_exists &= ~is_period | ((year >= _PERIOD_YEARS.start) & (year < _PERIOD_YEARS.stop))
 
     hour, minute, second = fields.number("hour"), fields.number("minute"), fields.number("second")
     time_exists = (hour <= 24) & (minute < 60) & (second <= 60)

@@ -243,8 +243,9 @@ def _why_not_values(survey: Survey) -> str | None:
         return "read as labels, though many of the cells are numbers"
     if survey.rows[CellType.NUMBER_WITH_UNIT] >= enough and len(survey.units) > 1 and _is_varied(survey):
         return "numbers in different units were read as labels; convert them to have them checked"
-    if survey.rows[CellType.UNKNOWN_MONTH_DATE] + survey.rows[CellType.DATE] >= enough:
-        return "dates with unknown month names were read as labels; write them like 2024-01-31"
+    other_dates = survey.rows[CellType.OTHER_DATE]
+    if other_dates and other_dates + survey.rows[CellType.DATE] >= enough:
+        return "dates in an unknown format or language were read as labels; write them like 2024-01-31"
     return None
 
 
@@ -290,4 +291,8 @@ def _is_numeric(survey: Survey) -> bool:
 
 
 def _is_dates(survey: Survey) -> bool:
+    """A few periods such as 2024-01 stay labels. They may be cohorts, or seasons such as 2011-12."""
+    has_few_labels = survey.labels is not None and len(survey.labels.texts) <= MANY_LABELS
+    if has_few_labels and survey.rows[CellType.YEAR_FIRST_PERIOD] == survey.dates > 0:
+        return False
     return survey.dates >= DECIDING_SHARE * survey.non_missing

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from colsel_lint.stats.arrays import Floats, Integers, Mask
 from colsel_lint.table import arrow, limits
 from colsel_lint.table.parsing.date_order import BothOrders
-from colsel_lint.table.parsing.dates import DATE_WITH_WORD, parse_dates, two_digit_years
+from colsel_lint.table.parsing.dates import OTHER_DATE, PERIOD, parse_dates, two_digit_years
 from colsel_lint.table.parsing.numbers import CURRENCY, INTEGER, NUMBER, ZERO_PADDED, parse_integers
 from colsel_lint.table.parsing.shapes import Shapes, shapes_of
 from colsel_lint.table.parsing.spellings import MISSING_WORDS, Spellings
@@ -25,11 +25,11 @@ _MOST_COUNTED_UNITS = 10
 # Rough patterns that set labels and free text aside. They are far cheaper to compile and to match than the exact ones.
 _NUMBER_START = rf"[^a-z\d]{{0,8}}(?:{CURRENCY}[^a-z\d]*)*\d"
 _INFINITY = ".?(?:inf|infinity|∞)"
-_DATE_START = r"\D{3,24}\d\d?\D{1,24}\d\d"  # of a date that begins with a weekday or a month
+_DATE_START = r"\D{3,24}\d\d?\D{1,24}\d\d|(?:\D{3,11}|q\d)[- ]\d{4}"  # of a date that begins with a letter
 _VALUE_LIKE = rf"{MISSING_WORDS}|true|false|{_INFINITY}|(?:{_NUMBER_START}|{_DATE_START}).*"
 _NUMBER_LIKE = rf"{_NUMBER_START}(?:[^-a-z:/]|e[-+]?\d)*[^a-z\d]*(?:{CURRENCY}[^a-z\d]*)?|{_INFINITY}"
 _WITH_UNIT_LIKE = r"\D?\.?\d[^-:]*[^\d.,]\d?\.?"
-_DATE_LIKE = r"\D*\d+(?:\D+\d+\D+|t|\D{3,})\d.*|\D{3,}\d+\D+\d.*"  # three numbers, or two and a month's name
+_DATE_LIKE = rf"\D*\d+(?:\D+\d+\D+|t|\D{{3,}})\d.*|\D{{3,}}\d+\D+\d.*|{PERIOD}"
 _LONG_INTEGER = r"[-+]?\d{19,}"  # it may not fit in 64 bits
 
 # Matching every cell of free text or identifiers is slow. Where next to none of a random probe of the rows is
@@ -57,7 +57,8 @@ class CellType(StrEnum):
     DAY_FIRST_DATE = auto()  # only in that order
     MONTH_FIRST_DATE = auto()
     AMBIGUOUS_DATE = auto()  # a DATE whose value depends on the order
-    UNKNOWN_MONTH_DATE = auto()  # looks like a date, but its month's name is not known
+    OTHER_DATE = auto()  # looks like a date, but its format or its month's name is not known
+    YEAR_FIRST_PERIOD = auto()  # a DATE such as 2024-01 or 2024Q1, which also sorts rightly as a label
 
 
 class LabelCounts(NamedTuple):
@@ -140,7 +141,7 @@ def _is_free_text(texts: pa.Array, rows: Integers) -> bool:
     survey, _ = _classify(probe, np.ones(_PROBE_SIZE, np.int64))
     counts = survey.rows
     values = survey.numbers + survey.dates + counts[CellType.MISSING_WORD] + counts[CellType.BOOLEAN]
-    near_values = sum(survey.units.values()) + counts[CellType.UNKNOWN_MONTH_DATE]
+    near_values = sum(survey.units.values()) + counts[CellType.OTHER_DATE]
     return values + near_values <= _NEGLIGIBLE_SHARE * _PROBE_SIZE
 
 
@@ -218,10 +219,12 @@ def _date_types(shapes: Shapes, day_first: Floats, month_first: Floats) -> Itera
     is_day_first, is_month_first = ~np.isnan(day_first), ~np.isnan(month_first)
     yield CellType.DATE, is_day_first & is_month_first
     yield CellType.AMBIGUOUS_DATE, is_day_first & is_month_first & (day_first != month_first)
+    yield CellType.YEAR_FIRST_PERIOD, is_day_first & shapes.fullmatch(r"\d{4}[- ]?q?\d\d?")
     yield CellType.DAY_FIRST_DATE, is_day_first & ~is_month_first
     yield CellType.MONTH_FIRST_DATE, is_month_first & ~is_day_first
-    if not (is_day_first | is_month_first).all():
-        yield CellType.UNKNOWN_MONTH_DATE, shapes.fullmatch(DATE_WITH_WORD) & ~is_day_first
+    is_other = ~is_day_first & ~is_month_first
+    if is_other.any():
+        yield CellType.OTHER_DATE, is_other & shapes.fullmatch(OTHER_DATE)
 
 
 def _ambiguous_dates(day_first: Floats, month_first: Floats) -> frozenset[BothOrders]:

@@ -28,7 +28,7 @@ def test_month_names(cells):
 
 def test_unknown_month_names_are_remarked_on():
     table = opened(pd.DataFrame({"day": ["5 stycznia 2024", "17 lutego 2024", "3 marca 2024", "9 lipca 2024"]}))
-    assert "unknown month names" in table.assumptions[0]
+    assert "unknown format or language" in table.assumptions[0]
 
 
 @pytest.mark.parametrize(
@@ -85,3 +85,30 @@ def test_an_unknown_order_is_refused_where_it_matters():
     for earlier in (april, ["2024-01-05"]):
         with pytest.raises(InputError, match="set date_order"):
             opened(pd.DataFrame({"day": ["06/05/2024"]}), like=opened(pd.DataFrame({"day": earlier})))
+
+
+@pytest.mark.parametrize("form", ["%Y-%m", "%m/%Y", "%b %Y", "%B %Y", "%Y-%b", "%YQ%q", "Q%q %Y"])
+def test_a_month_or_a_quarter_is_its_first_day(form):
+    periods = pd.period_range("2011-01", periods=30, freq="Q" if "%q" in form else "M")
+    table = opened(pd.DataFrame({"day": periods.strftime(form)}))
+    assert table.column("day").tolist() == (periods.start_time - pd.Timestamp(0)).days.tolist()
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["2024-01", "2024-02", "2024-03"],
+        [f"{year}-{(year + 1) % 100:02}" for year in range(1995, 2020)],
+        [f"{part}-0{part % 9 + 1}" for part in range(4_100, 4_130)],
+        ["Model 2020", "Model 2021"],
+    ],
+)
+def test_cohorts_seasons_and_part_numbers_stay_labels(labels):
+    table = opened(pd.DataFrame({"day": labels * 3}))
+    assert (table.columns["day"].kind, table.assumptions) == ("categorical", ())
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M EST", "%d/%m/%Y %Hh%M", "%a %b %d %H:%M:%S %Y"])
+def test_an_unknown_format_is_remarked_on(form):
+    table = opened(pd.DataFrame({"day": pd.date_range("2024-01-20", periods=5).strftime(form)}))
+    assert "unknown format" in table.assumptions[0]

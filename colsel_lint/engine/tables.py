@@ -25,17 +25,19 @@ _FEWEST_LABELLED_ROWS = 10  # among fewer, each class may well occur only once
 
 @dataclass
 class Opened:
+    """A table that has been read, with what the plans that use it share."""
+
     table: Table
-    inputs: Callable[[], tuple[Input, ...]]  # waits for the hashes
-    measured: list[Measurements] = field(default_factory=list)
+    inputs: Callable[[], tuple[Input, ...]]  # waits until the files are hashed
     companions: dict[str, Opened] = field(default_factory=dict)  # serving and test rows, read like this table
+    _measurements: Measurements | None = None
 
     def measurements(self, roles: Roles) -> Measurements:
         from colsel_lint.relations.measurements import Measurements
 
-        if not self.measured or self.measured[0].roles != roles:
-            self.measured = [Measurements(self.table, roles)]
-        return self.measured[0]
+        if self._measurements is None or self._measurements.roles != roles:
+            self._measurements = Measurements(self.table, roles)
+        return self._measurements
 
 
 class Tables:
@@ -49,7 +51,7 @@ class Tables:
     def open(self, source: Source, options: ReadOptions, categorical: Collection[str]) -> Opened:
         key = (id(source.target) if source.shown == FRAME else source.target, options, sorted(categorical))
         if self._opened is None or key != self._key:
-            self._opened = None
+            self._opened = None  # frees the last table before the next is read
             self._key, self._opened = key, self._read(source, options, tuple(categorical), like=None)
         return self._opened
 
@@ -96,15 +98,16 @@ def read_options(planned: ReadOptions, given: Mapping[str, Any], paths: Paths) -
     options = replace(planned, **given)
     missing: Any = options.missing
     options = replace(options, missing=(missing,) if isinstance(missing, str | int | float) else tuple(missing))
-    join: Any = options.join
-    if join is None:
-        return options
+    return replace(options, join=_resolved_join(options.join, paths)) if options.join is not None else options
+
+
+def _resolved_join(join: Any, paths: Paths) -> Join:
     if not isinstance(join, Join):
         if not isinstance(join, Mapping) or set(join) != {"path", "on"}:
             raise InputError('join takes {"path": TABLE, "on": COLUMN}')
         join = Join(**join)
     source = table_source(join.path, paths)
-    return replace(options, join=Join(source.target, join.on, source.shown))
+    return Join(source.target, join.on, source.shown)
 
 
 def require_columns(request: Request, table: Table) -> None:

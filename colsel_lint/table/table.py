@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from operator import iadd
-from typing import TYPE_CHECKING, TypeVar
+from operator import iadd, itemgetter
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from colsel_lint.result import Input
 from colsel_lint.stats.arrays import Floats, Integers
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 T = TypeVar("T")
+Array = TypeVar("Array", bound=NDArray[Any])
 
 
 @dataclass(eq=False, kw_only=True)
@@ -96,11 +97,26 @@ class Table:
 
     def column(self, name: str) -> Floats:
         """A whole column, in row order."""
-        if self.streamed:
-            pieces = self.fold(lambda batch: [batch[name]], iadd, [name])
+        if not self.streamed and len(self.held) == 1:
+            return self.held[0][name]
+        return _read_only(self.fill(np.empty(self.rows), itemgetter(name), [name]))
+
+    def fill(self, out: Array, function: Callable[[Batch], Array], columns: Iterable[str]) -> Array:
+        """Fills and returns an array whose last axis is the table's rows. `function` gives one batch's part of it.
+
+        This takes half the memory of collecting the parts with `fold` and then joining them.
+        """
+
+        def write(first_row: int, values: Array) -> None:
+            start = first_row - 1 if self.passes.chosen is None else self.passes.chosen.searchsorted(first_row)
+            out[..., start : start + values.shape[-1]] = values
+
+        if self.passes.on_dask:  # its workers cannot write to this process's memory
+            for first_row, values in self.fold(lambda batch: [(batch.rows[0], function(batch))], iadd, columns):
+                write(first_row, values)
         else:
-            pieces = [batch[name] for batch in self.held]
-        return pieces[0] if len(pieces) == 1 else _read_only(np.concatenate(pieces))
+            self.fold(lambda batch: write(batch.rows[0], function(batch)), lambda *_: None, columns)
+        return out
 
     def frame(self, columns: Iterable[str], max_rows: int | None = None) -> "pd.DataFrame":
         """Rows in the file's order, indexed by their numbers; seeded random ones past `max_rows`."""

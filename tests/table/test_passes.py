@@ -151,3 +151,12 @@ def test_a_file_that_changes_between_passes_is_noticed(tmp_path, stream):
     FRAME[:100].to_parquet(path)
     with pytest.raises(InputError, match="changed while it was being checked"):
         table.column("price")
+
+
+@pytest.mark.parametrize("max_rows", [None, 700])
+def test_an_array_is_filled_in_row_order(stream, threads, max_rows):
+    stream()
+    threads(3)
+    table = opened(FRAME, max_rows=max_rows)
+    filled = table.fill(np.zeros((2, table.rows)), lambda batch: np.array([batch.rows, batch["units"]]), ["units"])
+    np.testing.assert_array_equal(filled, [table.row_numbers(), FRAME.units[table.row_numbers() - 1]])

@@ -51,10 +51,12 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
                 at_most="note",
             )
     for name, units in audit.data.unit_numbers.items():
+        is_copy = any(copy.left == name for copy in audit.data.relations("copy"))  # which duplicate-column drops
         yield Observation(
             message=f"{name} numbers {count(units, 'unit')}, and a model would read those numbers as a quantity",
             fix=f"Make {name} the plan's group, or else list it under categorical or exclude.",
             columns=(name,),
+            at_most="note" if is_copy else "error",
         )
 
 

@@ -58,10 +58,12 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     def finest_first(relation: Relation) -> tuple[int, tuple[str, ...]]:
         return -max(map(data.pool.levels, relation.sources)), relation.sources
 
+    nested = sorted(data.relations("nested"), key=finest_first)
+    units = {relation.sources for relation in nested if data.is_attribute_of_unit(relation)}
     attributes = []
     by_sources = defaultdict(list)
-    for relation in sorted(data.relations("nested"), key=finest_first):
-        if data.is_attribute_of_unit(relation):
+    for relation in nested:
+        if relation.sources in units:
             attributes.append(relation)
         else:
             by_sources[relation.sources].append(relation)

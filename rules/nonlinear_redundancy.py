@@ -5,7 +5,7 @@ parts of dates, thresholds on a formula, and curves that are not monotone. A for
 written with ≈. Where no formula fits but a few columns predict another with a held-out R² of 0.99, it says that.
 
 A declared model cannot form such a term by itself. Then no drop is advised, and the finding is a note unless the term
-disturbs coefficients that will be read.
+disturbs coefficients that will be read. The parts of a date always stay, and only the first is more than a note.
 
 ## Fails
 
@@ -26,18 +26,38 @@ Drop the derived column, never its sources. If a linear model needs the term, de
 under `keep`. Centring the sources of a product or a power usually removes its inflation.
 """
 
-from collections.abc import Iterator
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 
 from ._shared.model_terms import where_modelled
-from ._shared.relation_findings import comparable, families, observe_derived_term
+from ._shared.relation_findings import comparable, date_parts, families, linked, observe, observe_derived_term
+
+if TYPE_CHECKING:
+    from colsel_lint.relations.relation import Relation
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
-    for relations in families(comparable(audit).relations("formula")):
+    formulas = comparable(audit).relations("formula")
+    parts = date_parts(audit)
+    for of_one_date in linked(list(parts.values())):
+        yield from _observe_date_parts(audit, of_one_date)
+    for relations in families([formula for formula in formulas if formula.left not in parts]):
         yield observe_derived_term(audit, relations)
+
+
+def _observe_date_parts(audit: Audit, parts: Sequence[Relation]) -> Iterator[Observation]:
+    """A month or a weekday recurs in new rows, and a date does not. One warning covers all the parts of a date."""
+    first, *others = parts
+    fix = f"Parts of a date recur in new rows, but {first.sources[0]} does not. Make it the plan's time, not a feature."
+    yield replace(observe(audit, [first], fix=fix), keeps=tuple(part.left for part in parts))
+    for part in others:
+        yield replace(observe(audit, [part], fix=fix), keeps=(part.left,), at_most="note")
 
 
 RULE = Rule(

@@ -22,6 +22,7 @@ Drops = Mapping[str, Drop]
 
 # The columns that these rules drop cannot be computed exactly from the ones that stay.
 CORRELATION_RULES = ("near-duplicate", "high-vif", "correlated-group")
+MOST_CITED = 6  # columns in a sentence; the list of drops has them all
 
 
 class Preference(NamedTuple):
@@ -90,9 +91,10 @@ def advice_text(advised: Sequence[Drop], keeps: Sequence[str], drops: Drops) -> 
 
 def _drop_sentence(names: Sequence[str], drops: Drops) -> str:
     chain = _with_stand_ins(names, drops)
-    kept = listing([name for name in chain if name not in drops])
-    if not kept:
+    staying = [name for name in chain if name not in drops]
+    if not staying:
         return f"Drop {listing(names)}."
+    kept = listing(staying) if len(staying) <= MOST_CITED else "the columns that stay"
     pronoun, possessive = ("it", "its") if len(names) == 1 else ("they", "their")
     if any(drops[name].rule in CORRELATION_RULES for name in chain if name in drops):
         return f"Drop {listing(names)}: most of {possessive} information is in {kept}."

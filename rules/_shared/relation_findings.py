@@ -108,6 +108,13 @@ def observe_derived_term(audit: Audit, relations: Sequence[Relation]) -> Observa
     return replace(seen, at_most="warning" if disturbs_coefficients else "note")
 
 
+def date_parts(audit: Audit) -> dict[str, Relation]:
+    """The columns that are the year, the weekday or another part of a date, each with its relation."""
+    data = audit.data
+    of_one_column = [formula for formula in data.relations("formula") if len(formula.sources) == 1]
+    return {formula.left: formula for formula in of_one_column if data.pool.is_date(formula.sources[0])}
+
+
 def holds_on_few_rows(audit: Audit, relation: Relation) -> bool:
     """Whether one of its columns is missing on most of the rows of another."""
     return not covers(audit, relation.support.rows, relation.left, *relation.sources)

@@ -16,7 +16,7 @@ from colsel_lint.words import count, fixed, listing
 
 from .._shared.correlated_groups import PairGroup, drop_partners, group_pairs
 from .._shared.drop_advice import covers, is_dropped_outright, model_kind, reads_effects
-from .._shared.relation_findings import MOST_LISTED, as_doubtful, as_ended
+from .._shared.relation_findings import MOST_LISTED, as_doubtful, as_ended, date_parts
 
 if TYPE_CHECKING:
     from colsel_lint.relations.pairs import Pair
@@ -38,26 +38,35 @@ class Cause(IntEnum):
     FEW_ROWS = 3  # one is missing on most of the other's rows
     LEAK = 4  # one is dropped with nothing in its place
     TREND = 5
+    DATE_PART = 6  # one is a part of a date, such as the month beside the week
+
+
+WHY_HARMLESS = {
+    Cause.CURVE: "To a linear model, a curve of a column is a term of its own.",
+    Cause.FEW_ROWS: "One of them is missing on most of the other's rows.",
+    Cause.DATE_PART: "A part of a date is correlated with other measures of time by nature.",
+}
 
 
 def observe_pairs(audit: Audit, threshold: float) -> Iterator[Observation | Reading]:
     data = audit.data
     all_pairs = data.pairs.near_duplicates(threshold)
+    parts = date_parts(audit).keys()
     pairs = [pair for pair in all_pairs if not _is_explained(audit, pair)]
     # If other findings explain every pair, a value beyond the threshold would stand beside a rule that passed.
     highest = None if all_pairs and not pairs else data.pairs.highest(pairs, threshold)
     yield Reading("highest correlation", highest, threshold)
 
-    correlated = {frozenset(pair.columns) for pair in all_pairs}
     by_cause: dict[Cause, list[Pair]] = defaultdict(list)
     for pair in pairs:
         if pair.is_strong:
-            by_cause[_cause(audit, pair)].append(pair)
+            cause = Cause.DATE_PART if parts & pair.columns else _cause(audit, pair)
+            by_cause[cause].append(pair)
     series = {name for pair in by_cause[Cause.TREND] + by_cause[Cause.DATES] for name in pair.columns}
     blocks = [block.columns for block in data.found.low_rank] + _numbered_series(audit) if pairs else []
     for cause in Cause:
         for group in group_pairs(by_cause[cause], blocks):
-            if cause == Cause.LEAK or all(_repeats_stand_in(audit, pair, correlated) for pair in group.pairs):
+            if all(audit.drops.keys() & pair.columns for pair in group.pairs):
                 yield as_ended(_describe(audit, group), [name for name in group.columns if name in audit.drops])
             elif cause == Cause.ALIKE:
                 yield _observe_alike(audit, group, series)
@@ -90,15 +99,6 @@ def _cause(audit: Audit, pair: Pair) -> Cause:
     if abs(pair.spearman) - abs(pair.pearson) > LEAST_BEND and model_kind(audit) == "linear":
         return Cause.CURVE
     return Cause.ALIKE
-
-
-def _repeats_stand_in(audit: Audit, pair: Pair, correlated: Collection[frozenset[str]]) -> bool:
-    """Whether one column is dropped for a stand-in whose own correlation with the other column is reported."""
-    for name, other in (pair.columns, pair.columns[::-1]):
-        stand_ins = audit.drops[name].kept if name in audit.drops else ()
-        if any(frozenset((stand_in, other)) in correlated for stand_in in stand_ins):
-            return True
-    return False
 
 
 def _correlation_of_changes(audit: Audit, pair: Pair) -> float | None:
@@ -138,8 +138,6 @@ def _observe_alike(audit: Audit, group: PairGroup, series: Collection[str]) -> O
         return replace(seen, fix=fix)
     if drops:
         return replace(seen, drops=tuple(drops))
-    if dropped := [name for name in group.columns if name in audit.drops]:
-        return replace(seen, fix=f"Leave {listing(dropped)} out, as another finding advises.")
     return replace(seen, fix=f"Merge them. {USE_DIFFERENCE}")
 
 
@@ -162,11 +160,7 @@ def _observe_excused(audit: Audit, group: PairGroup, cause: Cause) -> Observatio
     if cause == Cause.DATES:
         fix = f"Replace one date by the difference in days, such as {other} − {one}."
         return replace(seen, fix=fix, at_most="warning")
-    if cause == Cause.CURVE:
-        fix = "To a linear model, a curve of a column is a term of its own."
-    else:
-        fix = "One of them is missing on most of the other's rows."
-    return replace(seen, fix=fix, keeps=group.columns, at_most="note")
+    return replace(seen, fix=WHY_HARMLESS[cause], keeps=group.columns, at_most="note")
 
 
 def _describe(audit: Audit, group: PairGroup) -> Observation:

@@ -54,7 +54,9 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
 def _observe_date_parts(audit: Audit, parts: Sequence[Relation]) -> Iterator[Observation]:
     """A month or a weekday recurs in new rows, and a date does not. One warning covers all the parts of a date."""
     first, *others = parts
-    fix = f"Parts of a date recur in new rows, but {first.sources[0]} does not. Make it the plan's time, not a feature."
+    fix = (
+        f"Parts of a date recur in new rows, and dates do not. Exclude {first.sources[0]}, or make it the plan's time."
+    )
     yield replace(observe(audit, [first], fix=fix), keeps=tuple(part.left for part in parts))
     for part in others:
         yield replace(observe(audit, [part], fix=fix), keeps=(part.left,), at_most="note")

@@ -37,7 +37,7 @@ from ._shared.model_terms import where_modelled
 from ._shared.relation_findings import as_doubtful, comparable
 
 if TYPE_CHECKING:
-    from colsel_lint.relations.pairs import Outliers
+    from colsel_lint.relations.pair_outliers import Outliers
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:

@@ -45,8 +45,7 @@ class Equation:
 
     @cached_property
     def is_linear(self) -> bool:
-        """A test for one level counts too, since it is a dummy of the design."""
-        return all(term.is_column or (term.op == "==" and term.args[1].op == "level") for term in self.terms)
+        return all(term.is_column or term.is_duration or term.is_dummy for term in self.terms)
 
     @property
     def shape(self) -> Shape:
@@ -57,6 +56,11 @@ class Equation:
     @property
     def has_simple_coefficients(self) -> bool:
         return all(map(is_simple, self.coefficients))
+
+    @property
+    def may_be_truncated(self) -> bool:
+        """Rates and ages are often cut off and not rounded. Sums have no further digits to lose."""
+        return not self.is_linear or self.terms[0].is_duration
 
     @property
     def counts_from_epoch(self) -> bool:

@@ -31,6 +31,8 @@ SINGLE_ERROR = 1e-5  # the most that 32-bit arithmetic may leave
 FIT_ROWS, FIT_ROWS_PER_TERM = 1_024, 16  # enough for constants of a few digits; longer ones are refitted on all rows
 LARGEST_INTERCEPT = 1_000  # times the column's size. Beyond it a curve is only imitating a line or a logarithm
 LEAST_TERM_ERRORS = 5  # times the typical error, which is about twice the width of the errors
+SAME_FACTOR = 0.1  # relative; the dates of a short study fix their coefficient no better than this
+CALENDAR_UNITS = (365.25, 365, 30.4375)  # the days in a year and in a month, as ages are computed
 LARGEST_TERM = 1e150  # its square must not overflow
 LEAST_DEFINED = 0.7  # a formula that has a value on a smaller share of the rows does not explain the column
 
@@ -75,6 +77,9 @@ def fit_equation(pool: Pool, left: str, terms: Sequence[Expr]) -> Equation | Non
     if not matters.all():
         return fit_equation(pool, left, list(compress(terms, matters))) if matters.any() else None
 
+    if duration := _as_duration(terms, estimate.values[:-1]):
+        return fit_equation(pool, left, [duration])
+
     fitted = Equation(
         left=left,
         terms=tuple(terms),
@@ -102,6 +107,16 @@ def _matter(coefficients: Floats, ranges: Floats, typical_error: float, spread: 
     least_effects = typical_error * np.where(is_plain_part, 1, LEAST_TERM_ERRORS)
     matter: Mask = effects > np.maximum(least_effects, SINGLE_ERROR * spread)
     return matter
+
+
+def _as_duration(terms: Sequence[Expr], coefficients: Floats) -> Expr | None:
+    """Two dates with opposite coefficients give an age in months or years, which has one factor and not two."""
+    if len(terms) != 2 or any(term.op != "days" for term in terms):
+        return None
+    start, end = np.argsort(coefficients)
+    are_opposite = math.isclose(coefficients[end], -coefficients[start], rel_tol=SAME_FACTOR)
+    is_in_days = math.isclose(coefficients[end], 1, rel_tol=SAME_FACTOR)
+    return terms[end] - terms[start] if are_opposite and not is_in_days else None
 
 
 def _with_simple_constants(
@@ -132,6 +147,10 @@ def _guesses(
     fitted: Equation, estimate: Estimate, rows: int, typical_error: float, spread: float
 ) -> Iterator[Equation]:
     """The equation with its constants moved to simple numbers, by the most standard errors first."""
+    if fitted.terms[0].is_duration:
+        for days in CALENDAR_UNITS:
+            if math.isclose(fitted.coefficients[0], 1 / days, rel_tol=SAME_FACTOR):
+                yield replace(fitted, coefficients=(1 / days,), intercept=0.0)
     # √rows standard errors move the fit by about the size of its errors. Rounding can be biased by that much, and
     # 32-bit arithmetic by more than it scatters.
     boldest = math.sqrt(rows) * max(2, SINGLE_ERROR * spread / typical_error)
@@ -144,7 +163,7 @@ def _guesses(
         intercepts = [intercept]
         if abs(intercept) < typical_error and len(fitted.sources) > 1:
             intercepts = [0.0]
-        elif abs(intercept) < LEAST_TERM_ERRORS * typical_error and not fitted.is_linear:
+        elif abs(intercept) < LEAST_TERM_ERRORS * typical_error and fitted.may_be_truncated:
             intercepts = [0.0, intercept]  # it may only make up for digits that were cut off
         for constant in intercepts:
             if all(coefficients) and (coefficients, constant) not in seen:

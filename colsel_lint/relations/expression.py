@@ -163,6 +163,14 @@ class Expr:
         """Whether it is a column as it stands. A date is one, though it is computed in days."""
         return self.op in ("column", "flag", "days")
 
+    @property
+    def is_duration(self) -> bool:
+        return self.op == "-" and all(arg.op == "days" for arg in self.args)
+
+    @property
+    def is_dummy(self) -> bool:
+        return self.op == "==" and self.args[1].op == "level"
+
     @cached_property
     def shape_bits(self) -> float:
         """Its description length, without that of its constants."""

@@ -72,6 +72,8 @@ def _other_left_sides(equation: Equation, pool: Pool) -> list[str]:
     has_fitted_exponent = any(power.constants for power in equation.right.parts("^"))
     if has_fitted_exponent and len(equation.sources) > 1:
         return []  # the detector of power laws has fitted each direction
+    if equation.terms[0].is_duration:
+        return []
     names = [name for name in equation.sources if not pool.is_label(name)]
     if equation.is_linear:  # a total varies more than its parts
         weights = dict(zip(equation.sources, map(abs, equation.coefficients), strict=True))

@@ -101,7 +101,8 @@ def _tolerances(pool: Pool, guess: Equation) -> Iterator[Tolerance]:
     """From the tightest to the loosest."""
     left, columns = guess.left, (guess.left, *guess.sources)
     measured = tuple(name for name in columns if not pool.is_count(name))
-    may_be_truncated = not guess.is_linear and not guess.intercept and _has_one_digit_coefficients(guess)
+    has_plain_factor = _has_one_digit_coefficients(guess) or guess.terms[0].is_duration
+    may_be_truncated = guess.may_be_truncated and has_plain_factor and not guess.intercept
     yield Tolerance(Fit.EXACT)
     yield Tolerance(Fit.ROUNDED, (left,))
     if may_be_truncated:

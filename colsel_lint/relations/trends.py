@@ -6,7 +6,7 @@ import numpy as np
 
 from colsel_lint.plan.roles import Roles
 from colsel_lint.stats.arrays import Floats, Indices, Mask
-from colsel_lint.stats.association import pearson
+from colsel_lint.stats.association import pearson, spearman
 from colsel_lint.table.table import Table
 
 MOST_CHANGE = 0.25  # the variance of a drifting series' changes, against its own. Independent rows give 2
@@ -42,7 +42,7 @@ class Trends:
         columns = [self._scaled(name, self._table.column(name)) for name in (one, other)]
         changes = [np.diff(values) for values in columns]
         if all(map(_moves_slowly, columns, changes)) and any(map(_are_persistent, changes)):
-            return _correlation(*changes)
+            return _correlation(*changes, ranked=True)  # ranks ignore the jumps from one group of rows to the next
         return None
 
     def _scaled(self, name: str, values: Floats) -> Floats:
@@ -82,9 +82,10 @@ def _are_persistent(changes: Floats) -> bool:
     return not _is_monotone(changes) and bool(autocorrelation > LEAST_PERSISTENCE)
 
 
-def _correlation(one: Floats, other: Floats) -> float:
+def _correlation(one: Floats, other: Floats, ranked: bool = False) -> float:
     """0 where it is undefined."""
     shared = ~np.isnan(one + other)
     if np.count_nonzero(shared) < FEWEST_STEPS:
         return 0.0
-    return float(np.nan_to_num(pearson(one[shared], other[shared]).r))
+    measure = spearman if ranked else pearson
+    return float(np.nan_to_num(measure(one[shared], other[shared]).r))

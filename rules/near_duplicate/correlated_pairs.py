@@ -26,6 +26,7 @@ LEAST_BEND = 0.02  # Spearman's correlation exceeds Pearson's by this much if on
 FEWEST_DOUBTFUL_ROWS = 5  # on fewer shared rows a high correlation is so common that it is not even a note
 MOST_DROPS_FOR_ONE = 10  # more columns around one are the points of a curve, whose shape one of them cannot hold
 USE_DIFFERENCE = "If their difference matters, put it in place of one of them."
+_WINDOW_NAME = re.compile(r"(?i)(^|[\W_])(lag|shift|roll|rolling|window|[es]?ma|ewma?)([\W_].*)?\d")  # sales_roll_7
 _NUMBER = re.compile(r"\d+")
 
 
@@ -38,7 +39,8 @@ class Cause(IntEnum):
     FEW_ROWS = 3  # one is missing on most of the other's rows
     LEAK = 4  # one is dropped with nothing in its place
     TREND = 5
-    DATE_PART = 6  # one is a part of a date, such as the month beside the week
+    WINDOWS = 6  # they are named as lags or rolling means, whose differences a declared model uses
+    DATE_PART = 7  # one is a part of a date, such as the month beside the week
 
 
 WHY_HARMLESS = {
@@ -62,7 +64,8 @@ def observe_pairs(audit: Audit, threshold: float) -> Iterator[Observation | Read
         if pair.is_strong:
             cause = Cause.DATE_PART if parts & pair.columns else _cause(audit, pair)
             by_cause[cause].append(pair)
-    series = {name for pair in by_cause[Cause.TREND] + by_cause[Cause.DATES] for name in pair.columns}
+    over_time = by_cause[Cause.TREND] + by_cause[Cause.WINDOWS] + by_cause[Cause.DATES]
+    series = {name for pair in over_time for name in pair.columns}
     blocks = [block.columns for block in data.found.low_rank] + _numbered_series(audit) if pairs else []
     for cause in Cause:
         for group in group_pairs(by_cause[cause], blocks):
@@ -91,6 +94,8 @@ def _cause(audit: Audit, pair: Pair) -> Cause:
         return Cause.LEAK
     if data.pool.is_date(one) and data.pool.is_date(other):
         return Cause.DATES
+    if audit.model_family and _WINDOW_NAME.search(one) and _WINDOW_NAME.search(other):
+        return Cause.WINDOWS
     changes = _correlation_of_changes(audit, pair)
     if changes is not None and abs(changes) < ALIKE_CHANGES:
         return Cause.TREND
@@ -157,6 +162,9 @@ def _observe_excused(audit: Audit, group: PairGroup, cause: Cause) -> Observatio
             evidence={**seen.evidence, "correlation_of_changes": changes},
             at_most="warning",
         )
+    if cause == Cause.WINDOWS:
+        fix = "Lags and rolling means share the level of their series. Add their differences, which hold its changes."
+        return replace(seen, fix=fix, keeps=group.columns, at_most="warning")
     if cause == Cause.DATES:
         fix = f"Replace one date by the difference in days, such as {other} − {one}."
         return replace(seen, fix=fix, at_most="warning")

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from colsel_lint.relations.equation import FLOAT_ERROR, LAPLACE_WIDTH, Equation
+from colsel_lint.relations.equation import FLOAT_ERROR, LAPLACE_WIDTH, ROUNDING_SLACK, Equation
 from colsel_lint.relations.mapping import MOST_UNCHECKED_TYPOS, Bins
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.relation import FIT_BITS, ROWS_WEIGHED, Fit, Relation, formula_bits
@@ -29,7 +29,6 @@ LEAST_SAVING = 3  # columns that are rounded more coarsely agree whenever they a
 MOST_SMOOTH_SAVING = 8  # R² 0.99998; a closer fit than that is no accident of fitted constants
 CONSTANT_BITS_PER_BIT = 7  # each further bit that is saved pays for about two digits of fitted constants
 LEAST_TRAVEL = 25  # see Pool.travel; 60 independent rows give about 45
-ON_THE_CUT_STEPS = 0.6  # of the rounding of its sources: half a step, and some room
 
 
 def holds_sharply(relation: Relation) -> bool:
@@ -95,8 +94,8 @@ def beats_noisy_threshold(bins: Bins, pool: Pool) -> bool:
     # A row that rounding may have moved across a cut shows nothing.
     reach = FLOAT_ERROR * np.abs(number)
     for name in bins.sources:
-        moved = values | {name: values[name] + 2 * pool.rounding(name).half_step(values[name])}
-        reach += np.abs(bins.number.compute(moved, values) - number) * ON_THE_CUT_STEPS
+        moved = values | {name: values[name] + pool.rounding(name).half_step(values[name])}
+        reach += np.abs(bins.number.compute(moved, values) - number) * ROUNDING_SLACK
     is_clear = np.abs(number[:, None] - cuts).min(axis=1) > reach
     if np.count_nonzero(is_clear) < 2:
         return False

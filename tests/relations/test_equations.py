@@ -5,6 +5,9 @@ import pandas as pd
 import pytest
 from relation_samples import base, found, only
 
+from colsel_lint.relations.equation import scaled
+from colsel_lint.relations.expression import Expr, constant
+
 FORMULAS = {
     "a + b + c": ("exact-collinearity", "z = a + b + c"),
     "(a + b) / 2": ("exact-collinearity", "z = (a + b) / 2"),
@@ -34,7 +37,7 @@ def test_a_formula_is_stated_as_it_was_written(formula):
 
 
 @pytest.mark.parametrize("formula", ["a + b + c", "a * b", "a * b + c", "abs(a - b)", "signed ** 2"])
-def test_rounding_typos_and_gaps_do_not_hide_it(formula):
+def test_rounding_typos_and_missing_values_do_not_hide_it(formula):
     frame = base(1_000).assign(z=lambda rows: rows.eval(formula).round(2))
     frame.loc[10::20, "z"] = frame.z * 10 + 50
     frame.loc[3::11, "a"] = np.nan
@@ -90,7 +93,7 @@ def test_one_failing_row_outside_the_sample_is_named():
 def test_parts_of_a_date_come_before_lines_through_it():
     days = pd.date_range("2015-01-01", periods=365)
     frame = pd.DataFrame({"when": days, "m": days.month, "d": days.day})
-    findings = found(frame)
+    findings = found(frame, "note")
     assert {one.message for one in findings} == {"m = month(when) on all 365 rows", "d = day(when) on all 365 rows"}
     for finding in findings:
         assert frame.eval(finding.evidence["expression"]).tolist() == frame[finding.columns[0]].tolist()
@@ -214,3 +217,17 @@ def test_a_total_of_sparse_parts_with_long_tails():
     )
     findings = found(frame.assign(z=frame.sum(axis=1)), only=["exact-collinearity"])
     assert [(one.columns, one.evidence["failing"]) for one in findings] == [(("z", *frame), 0)]
+
+
+@pytest.mark.parametrize(
+    ("factor", "divisor"), [(0.01, 100), (0.125, 8), (0.2, None), (12.20703125, 0.08192), (15.625, None)]
+)
+def test_a_factor_is_written_as_a_division_where_that_reads_better(factor, divisor):
+    x = Expr("column", name="x")
+    assert scaled(factor, x) == (x / divisor if divisor else constant(factor) * x)
+
+
+def test_an_approximate_formula_allows_four_times_its_usual_error():
+    frame, errors = base()[["a", "b"]], np.random.default_rng(1).normal(0, 0.2, 400)
+    frame["z"] = frame.a * frame.b + errors
+    assert only(frame).evidence["tolerance"] == pytest.approx(4 * np.quantile(np.abs(errors), 0.9), rel=0.2)

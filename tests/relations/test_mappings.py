@@ -85,7 +85,7 @@ def test_labels_of_a_many_level_category_stay_private(rng):
     assert not any(word in f"{result.to_dict()}{result.findings[0].figures}" for word in ("secret", "hidden"))
 
 
-def test_gaps_do_not_hide_a_shared_level(rng):
+def test_missing_values_do_not_hide_a_shared_level(rng):
     online = rng.random(500) < 0.7
     frame = pd.DataFrame({name: np.where(online, rng.choice(["yes", "no"], 500), "offline") for name in "pq"})
     frame.loc[::9, "q"] = None

@@ -197,10 +197,64 @@ def test_a_curve_that_only_imitates_a_line_is_not_stated(rng):
 def test_values_that_were_cut_off_keep_their_round_constant(rng):
     frame = pd.DataFrame({"balls": rng.integers(20, 500, 150)})
     frame["runs"] = (frame.balls * rng.uniform(0.7, 1.9, 150)).round()
-    assert equations(frame.assign(z=np.floor(10_000 * frame.runs / frame.balls) / 100))[0].startswith("z = 100 × runs")
+    assert equations(frame.assign(z=np.floor(10_000 * frame.runs / frame.balls) / 100)) == [
+        "z = 100 × runs / balls, to rounding, on all 150 rows"
+    ]
 
 
 def test_grades_that_mostly_agree_are_no_formula_of_each_other(rng):
     grades = rng.integers(0, 9, 3_000)
     frame = pd.DataFrame({name: grades + rng.choice([-1, 0, 1, 3], 3_000, p=[0.1, 0.76, 0.1, 0.04]) for name in "abc"})
     assert not equations(frame)
+
+
+def test_a_coarse_ratio_with_a_few_near_misses_gets_no_fitted_factor_to_rounding(rng):
+    frame = pd.DataFrame({"revenue": rng.integers(2e6, 8e6, 200), "sales": rng.integers(2e5, 3.5e5, 200)})
+    frame["z"] = (frame.revenue / frame.sales * rng.normal(1.03, 0.008, 200)).round()
+    assert not any("to rounding" in message for message in equations(frame))
+
+
+@pytest.mark.parametrize("factor", [0.97, 0.997])
+def test_a_factor_near_one_that_the_digits_show_is_stated(rng, factor):
+    frame = pd.DataFrame({"price": rng.lognormal(4, 0.5, 500).round(2), "units": rng.integers(1, 30, 500)})
+    message = only(frame.assign(z=(factor * frame.price * frame.units).round(2))).message
+    assert message.startswith(f"z = {factor} × price × units, to rounding")
+
+
+def test_a_ratio_that_was_cut_off_gets_no_term_to_patch_its_errors(rng):
+    frame = pd.DataFrame({"wickets": rng.integers(1, 25, 90)})
+    frame["runs"] = (frame.wickets * rng.uniform(15, 45, 90)).round()
+    frame["z"] = np.floor(100 * frame.runs / frame.wickets + 1e-9) / 100
+    assert equations(frame) == ["z = runs / wickets, to rounding, on all 90 rows"]
+
+
+@pytest.mark.parametrize("to_whole", [np.floor, np.round])
+def test_an_age_is_the_time_between_two_dates(rng, to_whole):
+    born = pd.Timestamp("1950") + pd.to_timedelta(rng.integers(18_000, size=900), "D")
+    seen = pd.Timestamp("2020") + pd.to_timedelta(rng.integers(1_500, size=900), "D")
+    frame = pd.DataFrame({"born": born, "seen": seen, "age": to_whole((seen - born).days / 365.25)})
+    assert only(frame).message == "age = (seen − born) / 365.25, to rounding, on all 900 rows"
+
+
+def test_the_day_of_one_month_is_no_line_through_the_date(rng):
+    dates = pd.Timestamp("2004-03-01") + pd.to_timedelta(rng.integers(31, size=500), "D")
+    assert equations(pd.DataFrame({"date": dates, "z": dates.day})) == ["z = day(date) on all 500 rows"]
+
+
+def test_a_rate_is_derived_from_a_count_that_was_rounded_to_fives(rng):
+    frame = pd.DataFrame({"adults": 5 * rng.integers(300, 9_000, 150)})
+    frame["votes"] = (frame.adults * rng.uniform(0.2, 0.45, 150)).round()
+    assert equations(frame.assign(z=(frame.votes / frame.adults).round(4)))[0].startswith("z = votes / adults")
+
+
+def test_a_name_shows_the_rate_where_every_column_was_rounded(rng):
+    tries = rng.lognormal(1.6, 0.6, 1_000)
+    percent = rng.normal(44, 6, 1_000)
+    frame = pd.DataFrame({"tries": tries, "hits": tries * percent / 100, "hit_pct": percent}).round(2)
+    assert equations(frame)[0].startswith("hit_pct = 100 × hits / tries")
+
+
+def test_a_count_of_yes_answers_is_linear(rng):
+    answers = pd.DataFrame(rng.choice(["Yes", "No"], (300, 4)), columns=list("pqrs"))
+    finding = only(answers.assign(z=answers.eq("Yes").sum(axis=1)), skip=["duplicate-rows"])
+    assert (finding.rule, finding.columns[0]) == ("exact-collinearity", "z")

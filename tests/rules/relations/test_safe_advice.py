@@ -1,5 +1,7 @@
 """Following the advice costs the declared model nothing, and never keeps a leak."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -215,3 +217,51 @@ def test_a_waived_finding_does_not_come_back_under_another_rule(planned, rule, f
 def test_a_series_with_a_trend_is_not_dropped_for_another_near_duplicate(rng):
     frame = series(rng).assign(estimate=lambda rows: rows.users + rng.normal(0, 3, 200))
     assert dropped(colsel_lint.check(frame)) == {"estimate"}
+
+
+def rolling_means(rng, stores=8, days=200):
+    store = np.repeat(np.arange(stores), days)
+    sales = pd.Series(rng.lognormal(5, 0.6, stores)[store] * rng.normal(1, 0.1, len(store)))
+    earlier = sales.groupby(store).shift().groupby(store)
+    means = {f"roll_{window}": earlier.rolling(window).mean().to_numpy() for window in (3, 7, 28)}
+    return pd.DataFrame(means).assign(y=sales).dropna()
+
+
+@pytest.mark.parametrize("known_by", ["names", "order"])
+def test_rolling_means_of_a_declared_model_are_a_warning_and_stay(planned, rng, known_by):
+    frame = rolling_means(rng)
+    frame = frame.sample(frac=1, random_state=0) if known_by == "names" else frame.set_axis([*"pqry"], axis=1)
+    result = planned(frame, "random_forest")
+    assert [one.severity for one in result.findings if one.rule == "near-duplicate"] == ["warning"]
+    assert not dropped(result) and errors(planned(frame, None))
+
+
+@pytest.mark.parametrize("sorted_by", ["a", "related"])
+def test_sorting_the_rows_makes_no_series_of_near_duplicates(planned, rng, sorted_by):
+    a = rng.normal(50, 10, 1_000)
+    frame = pd.DataFrame({"a": a, "b": rng.normal(a, 1), "related": rng.normal(a, 2), "y": rng.normal(size=1_000)})
+    assert errors(planned(frame.sort_values(sorted_by).drop(columns="related"), "random_forest"))
+
+
+def test_an_attribute_that_goes_as_a_near_duplicate_is_not_said_to_stay(rng):
+    firms = pd.DataFrame({"firm": [f"f{place}" for place in range(60)], "a": rng.normal(size=60)})
+    firms["b"] = firms.a + rng.normal(0, 0.12, 60)
+    frame = pd.concat([firms] * 15, ignore_index=True).assign(x=rng.normal(size=900))
+    fixes = {finding.rule: finding.fix for finding in found(frame)}
+    assert fixes["near-duplicate"] == "Drop b: most of its information is in a."
+    assert fixes["nested-category"].startswith("Keep a. Another finding drops b.")
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_the_fixes_agree_with_the_list_of_drops(planned, seed):
+    """A low threshold lets near-duplicate drop columns that other findings would keep."""
+    frame = table_with_signal(seed)
+    model, purpose = [None, *MODELS][seed % 4], ("predict", "interpret")[seed // 4 % 2]
+    result = planned(frame, model, f'purpose = "{purpose}"', "[rules.near-duplicate]\nthreshold = 0.8")
+    fixes = " ".join(finding.fix for finding in result.findings)
+
+    def columns_after(words):
+        return set(frame.columns) & set(re.findall(r"\w+", " ".join(re.findall(rf"(?:{words}) ([^.:]*)", fixes))))
+
+    assert columns_after("Keep|computed from|information is in").isdisjoint(dropped(result))
+    assert columns_after("Drop") == dropped(result) != set()

@@ -1,19 +1,19 @@
 """Find the files below a folder that belong to the project."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatch
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from colsel_lint.code.reading.cells import is_jupytext
+from colsel_lint.code.reading.cells import is_prose
 from colsel_lint.errors import InputError
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-SKIPPED = frozenset(
+SKIPPED_FOLDERS = frozenset(
     {".git", ".hg", ".svn", ".ipynb_checkpoints", ".virtual_documents", "__pycache__", "__pypackages__", ".eggs"}
     | {".tox", ".nox", ".venv", ".pixi", "node_modules", "site-packages", "dist-packages"}
 )
@@ -28,17 +28,12 @@ def find_files(folder: Path, patterns: Iterable[str]) -> list[Path]:
     wanted = tuple(patterns)
     files = _walk(folder, _inherited(folder.resolve()))
     matching = (path for path in files if any(fnmatch(path.name.lower(), pattern) for pattern in wanted))
-    return sorted(path for path in matching if not _is_prose(path))
+    return sorted(path for path in matching if not is_prose(path))
 
 
-def some_files(folder: Path, suffixes: Collection[str], among: int) -> list[Path]:
-    """The files with these suffixes among the first so many below a folder, which may be far larger."""
-    files = islice(_walk(folder, _inherited(folder.resolve())), among)
-    return sorted(path for path in files if path.suffix.lower() in suffixes and not _is_prose(path))
-
-
-def _is_prose(file: Path) -> bool:
-    return file.suffix.lower() == ".md" and not is_jupytext(file)
+def first_files(folder: Path, limit: int) -> list[Path]:
+    """The first so many files below a folder, which may hold far more. They are sorted."""
+    return sorted(islice(_walk(folder, _inherited(folder.resolve())), limit))
 
 
 def _walk(top: Path, inherited: Ignores) -> Iterator[Path]:
@@ -54,7 +49,7 @@ def _walk(top: Path, inherited: Ignores) -> Iterator[Path]:
         ignores += _own_rules(real)
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)
-            if entry.name in SKIPPED or (ignores and _ignored(real / entry.name, is_folder, ignores)):
+            if entry.name in SKIPPED_FOLDERS or (ignores and _ignored(real / entry.name, is_folder, ignores)):
                 continue
             if is_folder:
                 pending.append((folder / entry.name, real / entry.name, ignores))
@@ -84,7 +79,8 @@ def _own_rules(folder: Path) -> Ignores:
 
 def _ignored(path: Path, is_folder: bool, ignores: Ignores) -> bool:
     for base, spec in reversed(ignores):
-        verdict = spec.check_file(path.relative_to(base).as_posix() + "/" * is_folder).include
-        if verdict is not None:
-            return verdict
+        name = path.relative_to(base).as_posix()
+        is_ignored = spec.check_file(f"{name}/" if is_folder else name).include
+        if is_ignored is not None:  # the innermost file that speaks of it decides
+            return is_ignored
     return False

@@ -10,7 +10,7 @@ MAX_CALL_DEPTH = 20
 MAX_SPLIT_DEPTH = 40
 
 
-class TooMuch(Exception):
+class LimitPassed(Exception):
     """The rest of the code is not followed."""
 
     def __init__(self, limit: int, what: str) -> None:

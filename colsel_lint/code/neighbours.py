@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
-from colsel_lint.code.project import CODE_SUFFIXES, Project
-from colsel_lint.code.stages import WRITES
-from colsel_lint.code.state.disk import FileName
+from colsel_lint.code.call_graph import WRITES
+from colsel_lint.code.commands import DVC_PARAMETERS, is_command_file
+from colsel_lint.code.project import Project, is_code
+from colsel_lint.code.state.file_names import FileName
 from colsel_lint.code.state.values import PLACEHOLDER
 
 MAX_SEARCHED_BYTES = 5_000_000  # of one file; only notebooks full of pictures and files of data are larger
@@ -49,31 +50,40 @@ class Neighbours:
             users = self._direct_users(file)
             found += [user for user in users if user not in seen]
             seen.update(users)
-        return sorted(file for file in found if file.suffix.lower() in CODE_SUFFIXES)
-
-    def _direct_users(self, file: Path) -> list[Path]:
-        if file.suffix.lower() in CODE_SUFFIXES:
-            name = file.parent.name if file.stem == "__init__" else file.stem
-            users = self._importers.get(name.encode(), [])
-        else:
-            users = self._mentioning({"kedro"} if "conf" in file.parts else {file.name, f'"{file.stem}"'})
-        return [user for user in users if user.suffix.lower() in CODE_SUFFIXES]
+        return sorted(filter(is_code, found))
 
     def writers(self, names: Iterable[FileName]) -> list[Path]:
         """The code that may write one of these files."""
-        words = {word for name in names for word in _spellings(name)}
-        naming = self._mentioning(words) if words else []
         # The name and the call that writes may be in one file, or in a module or settings file and its user.
-        candidates = dict.fromkeys([*naming, *(user for file in naming for user in self._direct_users(file))])
-        writers = [
-            file for file in candidates if file.suffix.lower() in CODE_SUFFIXES and _WRITES.search(self._texts[file])
-        ]
-        return list(dict.fromkeys([*writers, *(user for file in writers for user in self._direct_users(file))]))
+        candidates = self._with_direct_users(self._naming(names))
+        writers = [file for file in candidates if is_code(file) and _WRITES.search(self._texts.get(file, b""))]
+        return self._with_direct_users(writers)
 
     def readers(self, names: Iterable[FileName]) -> list[Path]:
         """The code that names one of these files, itself or through a module or settings file."""
+        return self.users(self._naming(names))
+
+    def _with_direct_users(self, files: list[Path]) -> list[Path]:
+        users = [user for file in files for user in self._direct_users(file)]
+        return list(dict.fromkeys(files + users))
+
+    def _direct_users(self, file: Path) -> list[Path]:
+        if is_code(file):
+            module = file.parent.name if file.stem == "__init__" else file.stem
+            users = self._importers.get(module.encode(), [])
+        elif is_command_file(file):
+            users = self._project.scripts_run_by(file)
+        elif "conf" in file.parts:  # Kedro loads that folder by itself
+            users = self._mentioning({"kedro", file.name, f'"{file.stem}"'})
+        else:
+            users = self._mentioning({file.name, f'"{file.stem}"'})
+        if file.name == DVC_PARAMETERS:
+            users = users + self._project.scripts_run_by(file)
+        return list(filter(is_code, users))
+
+    def _naming(self, names: Iterable[FileName]) -> list[Path]:
         words = {word for name in names for word in _spellings(name)}
-        return self.users(self._mentioning(words)) if words else []
+        return self._mentioning(words) if words else []
 
     def _mentioning(self, words: Collection[str]) -> list[Path]:
         pattern = re.compile(b"|".join(re.escape(word.encode(errors="replace")) for word in sorted(words)))
@@ -81,8 +91,12 @@ class Neighbours:
 
 
 def _spellings(name: FileName) -> list[str]:
-    """Its name, and the ending that code may add to a variable, as in `part + "_scaled.csv"`."""
+    """The words by which other code may name this file."""
+    if name.in_database:  # any table may lead to another, so every script that uses a database counts
+        return ["_sql", "_gbq", "_database", "saveAsTable", name.base]
     base = PLACEHOLDER.split(name.base)[-1]
     if not posixpath.splitext(base)[0].strip(".") or base.startswith("."):
         return []
-    return [base, base[base.rindex("_") :]] if "_" in base and "." in base else [base]
+    if "_" in base and "." in base:  # code may add the ending to a variable, as in `part + "_scaled.csv"`
+        return [base, base[base.rindex("_") :]]
+    return [base]

@@ -7,13 +7,14 @@ import sys
 import tempfile
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from colsel_lint.code.discover import some_files
+from colsel_lint.code.commands import Command, is_command_file, read_commands
+from colsel_lint.code.discover import first_files
 from colsel_lint.code.limits import MAX_SETTINGS_BYTES
-from colsel_lint.code.reading.cells import Cell, Unreadable, read_cells
+from colsel_lint.code.reading.cells import Cell, Unreadable, is_prose, read_cells
 from colsel_lint.code.state.values import PLACEHOLDER
 from colsel_lint.libraries.packages import KNOWN_PACKAGES
 
@@ -23,37 +24,37 @@ SETTINGS_SUFFIXES = (".yaml", ".yml", ".toml", ".json")
 MAX_LISTED = 20_000  # files that are looked at to list a project, so that a vast repository stays quick
 
 
+def is_code(file: Path) -> bool:
+    return file.suffix.lower() in CODE_SUFFIXES
+
+
 def find_root(start: Path, named_folders: Sequence[Path]) -> Path:
     """The repository, else the packaged project, else the folder that the user named or is in."""
-    folders = [folder for folder in (start, *start.parents) if not _is_too_wide(folder)]
+    folders = [folder for folder in (start, *start.parents) if not _holds_many_projects(folder)]
     for marks in ((".git",), ROOT_MARKS):
         for folder in folders:
-            if any(_exists(folder / mark) for mark in marks):
+            # Unlike Path.exists, this is False for a folder that may not be entered.
+            if any(os.path.lexists(folder / mark) for mark in marks):
                 return folder
-    chosen = [folder for folder in folders if folder in named_folders or folder == Path.cwd()]
-    root = chosen[-1] if chosen else start
-    while root != Path.cwd() and root.parent in folders and _is_inner(root):
+    named = [folder for folder in folders if folder in named_folders or folder == Path.cwd()]
+    root = named[-1] if named else start
+    while root != Path.cwd() and root.parent in folders and _is_inside_source_tree(root):
         root = root.parent
     return root
 
 
-def _is_inner(folder: Path) -> bool:
-    """Is it `src`, or a package inside `src` or inside another package?"""
+def _is_inside_source_tree(folder: Path) -> bool:
+    """Whether it is `src`, or a package inside `src` or inside another package."""
     return "src" in (folder.name, folder.parent.name) or (folder.parent / "__init__.py").is_file()
 
 
-def _is_too_wide(folder: Path) -> bool:
-    """The home folder, those above it and the folder for temporary files hold many projects, and are none."""
+def _holds_many_projects(folder: Path) -> bool:
+    """Whether it is the home folder, one above that, or the folder for temporary files."""
     home = Path(os.path.expanduser("~"))  # noqa: PTH111 (Path.home raises without one)
     return home.is_relative_to(folder) or folder in (folder.parent, Path(tempfile.gettempdir()))
 
 
-def _exists(path: Path) -> bool:
-    return os.path.lexists(path)  # unlike Path.exists, False for a folder that may not be entered
-
-
-@dataclass(frozen=True)
-class Source:
+class ParsedFile(NamedTuple):
     """One file of code. A file that cannot be read at all has no cells, and a `failure`."""
 
     cells: Sequence[Cell] = ()
@@ -62,20 +63,23 @@ class Source:
 
 
 class Project:
-    """Every file is read through here, once, and none that lies outside the root."""
+    """Every file is read through this class, once, and none that lies outside the root."""
 
     def __init__(self, root: Path, texts: Mapping[Path, str]) -> None:
         self.root = root
-        self._texts = texts
-        self._real_root = root.resolve()
         self.unparsed: set[Path] = set()  # settings files
+        self._real_root = root.resolve()
+        self._texts = texts
+        self.holds = cache(self._holds)
         self.source = cache(self._source)
         self.settings = cache(self._settings)
         self.imports = cache(self._imports)
         self.locate = cache(self._locate)
-        self.module_at = cache(self._module_at)
+        self.submodule = cache(self._submodule)
+        self.code_file = cache(_code_file)
+        self._search_folders = cache(self._folders_above)
 
-    def holds(self, path: Path) -> bool:
+    def _holds(self, path: Path) -> bool:
         try:
             return path.exists() and path.resolve().is_relative_to(self._real_root)
         except (OSError, ValueError, RuntimeError):  # code may spell a path that no file can have
@@ -83,60 +87,77 @@ class Project:
 
     @cached_property
     def files(self) -> list[Path]:
-        """Its code and settings files."""
-        suffixes = (*CODE_SUFFIXES, *SETTINGS_SUFFIXES)
-        if _is_too_wide(self.root):
+        """Its code, settings and command files."""
+        if _holds_many_projects(self.root):
             return []
-        return some_files(self.root, suffixes, MAX_LISTED)
+        return [
+            file
+            for file in first_files(self.root, MAX_LISTED)
+            if (is_code(file) and not is_prose(file)) or _is_settings(file) or is_command_file(file)
+        ]
 
-    def _source(self, file: Path) -> Source:
+    def _source(self, file: Path) -> ParsedFile:
         try:
-            return Source(*read_cells(file, self._texts.get(file)))
+            return ParsedFile(*read_cells(file, self._texts.get(file)))
         except (Unreadable, OSError) as failure:
-            return Source(failure=failure)
+            return ParsedFile(failure=failure)
 
     # Imports
 
     def _locate(self, module: str, level: int, importer: Path, search_path: tuple[Path, ...] = ()) -> Path | None:
         """The file or folder of a module of the project. `level` counts the dots of a relative import."""
-        parts = module.split(".") if module else []
         if level:
-            folders = importer.parents
-            return self.module_at(folders[level - 1].joinpath(*parts)) if level <= len(folders) else None
-        if parts[0] in KNOWN_PACKAGES:
+            return self.submodule(importer.parents[level - 1], module) if level <= len(importer.parents) else None
+        package = module.partition(".")[0]
+        if package in KNOWN_PACKAGES:
             return None
-        found = (self.module_at(folder.joinpath(*parts)) for folder in self._search(parts[0], importer, search_path))
-        candidates = [place for place in found if place and (place != importer or parts[1:])]
-        # As in Python, a bare folder counts only if there is no file or package of that name.
-        return next((place for place in candidates if code_file(place)), candidates[0] if candidates else None)
+        bare_folder = None  # as in Python, it counts only if there is no file or package of that name
+        for folder in self._python_path(package, importer, search_path):
+            place = self.submodule(folder, module)
+            if place is None or (place == importer and module == package):
+                continue
+            if self.code_file(place):
+                return place
+            bare_folder = bare_folder or place
+        return bare_folder
 
-    def _search(self, package: str, importer: Path, search_path: tuple[Path, ...]) -> Iterator[Path]:
+    def _python_path(self, package: str, importer: Path, search_path: tuple[Path, ...]) -> Iterator[Path]:
         """The folders that Python's path would probably hold."""
-        yield from search_path
-        yield importer.parent
+        folder = importer.parent
+        yield from (*search_path, folder)
         if package in sys.stdlib_module_names:
             return
-        for folder in importer.parents:
-            if folder.is_relative_to(self.root):
-                yield from (folder, folder / "src")
+        yield from self._search_folders(folder)
         if package == self.root.name:  # the project is itself a package
             yield self.root.parent
 
-    def _module_at(self, stem: Path) -> Path | None:
-        candidates = [stem.parent / f"{stem.name}.py", stem]
-        if self.holds(stem / "__init__.py"):
-            candidates.reverse()
-        return next((path for path in candidates if self.holds(path) and (path != stem or path.is_dir())), None)
+    def _folders_above(self, start: Path) -> list[Path]:
+        inside = [folder for folder in (start, *start.parents) if folder.is_relative_to(self.root)]
+        return [each for folder in inside for each in (folder, folder / "src")]
+
+    def _submodule(self, folder: Path, dotted_name: str) -> Path | None:
+        """The package, module or bare folder of that name."""
+        place = folder.joinpath(*dotted_name.split("."))
+        file = place.parent / f"{place.name}.py"
+        if self.holds(place / "__init__.py"):
+            return place
+        if self.holds(file):
+            return file
+        return place if self.holds(place) and place.is_dir() else None
 
     def _imports(self, file: Path) -> list[Path]:
         """The files of the project that a file imports, anywhere in its code."""
-        found: list[Path | None] = []
-        for node in (node for cell in self.source(file).cells for node in _import_statements(cell.tree.body)):
-            if isinstance(node, ast.Import):
-                found += [self.locate(alias.name, 0, file) for alias in node.names]
-            elif place := self.locate(node.module or "", node.level, file):
-                found += [place, *(self.module_at(place / alias.name) for alias in node.names if place.is_dir())]
-        return list(dict.fromkeys(code for place in found if place and (code := code_file(place)) and code != file))
+        places: list[Path | None] = []
+        for cell in self.source(file).cells:
+            for node in import_statements(cell.tree.body):
+                if isinstance(node, ast.Import):
+                    places += [self.locate(alias.name, 0, file) for alias in node.names]
+                elif place := self.locate(node.module or "", node.level, file):
+                    places.append(place)
+                    if place.suffix != ".py":
+                        places += [self.submodule(place, alias.name) for alias in node.names]
+        files = [self.code_file(place) for place in places if place]
+        return [module for module in dict.fromkeys(files) if module and module != file]
 
     def closure(self, file: Path) -> Iterator[Path]:
         """The file, and all that it imports directly or not."""
@@ -149,46 +170,80 @@ class Project:
 
     # Settings
 
-    def matching(self, spelt: str, script: Path) -> list[Path]:
+    def settings_files(self, path: str, script: Path) -> list[Path]:
         """The settings files that a path in code means. It may end in `*`."""
-        if not spelt.endswith("*"):
-            file = self.find(spelt, script)
-            return [file] if file and file.suffix.lower() in SETTINGS_SUFFIXES and file.is_file() else []
-        folder, _, beginning = spelt[:-1].rpartition("/")
-        place = self.find(folder, script)
-        below = [file for file in self.files if place and file.is_relative_to(place) and self.holds(file)]
-        return [file for file in below if place and file.relative_to(place).parts[0].startswith(beginning)]
+        if not path.endswith("*"):
+            file = self.find(path, script)
+            return [file] if file and _is_settings(file) and file.is_file() else []
+        parent, _, beginning = path.removesuffix("*").rpartition("/")
+        folder = self.find(parent, script)
+        if folder is None:
+            return []
+        below = [file for file in self.files if file.is_relative_to(folder) and self.holds(file)]
+        return [file for file in below if file.relative_to(folder).parts[0].startswith(beginning)]
 
-    def find(self, spelt: str, script: Path) -> Path | None:
+    def find(self, path: str, script: Path) -> Path | None:
         """The file or folder that a path in code means. A relative path starts at the script's folder or above it."""
-        *unknown, known = PLACEHOLDER.split(spelt.replace("\\", "/"))
-        if unknown and not known.startswith("/"):
-            return None
-        known = known.lstrip("/") if unknown else known
+        *beginnings, known = PLACEHOLDER.split(path.replace("\\", "/"))
+        if beginnings:  # an unknown folder may be any of those, but an unknown part of a name matches nothing
+            if not known.startswith("/"):
+                return None
+            known = known.lstrip("/")
         starts = [folder for folder in script.parents if folder.is_relative_to(self.root)]
         candidates = (Path(os.path.normpath(folder / known)) for folder in starts)
-        return next((path for path in candidates if self.holds(path)), None)
+        return next(filter(self.holds, candidates), None)
 
     def _settings(self, file: Path) -> object:
         """What a YAML, TOML or JSON file holds. None if it is none of these, or does not parse."""
-        suffix = file.suffix.lower()
+        if not _is_settings(file) or not self.holds(file):
+            return None
         try:
-            if suffix not in SETTINGS_SUFFIXES or file.stat().st_size > MAX_SETTINGS_BYTES:
-                return None
-            text = file.read_text(encoding="utf-8-sig")
-            return json.loads(text) if suffix == ".json" else tomllib.loads(text) if suffix == ".toml" else _yaml(text)
+            text = _small_text(file)
+            parse = {".json": json.loads, ".toml": tomllib.loads}.get(file.suffix.lower(), _parse_yaml)
+            return parse(text) if text else None
         except (OSError, ValueError, RecursionError):
             self.unparsed.add(file)
             return None
 
+    # Commands
 
-def code_file(module: Path) -> Path | None:
+    def commands_for(self, script: Path) -> list[Command]:
+        return [command for command, found in self._commands if found == script and command.arguments]
+
+    def scripts_run_by(self, file: Path) -> list[Path]:
+        return [script for command, script in self._commands if file in command.sources]
+
+    @cached_property
+    def _commands(self) -> list[tuple[Command, Path]]:
+        """Each command that runs a script of the project, with that script."""
+        found = []
+        for file in filter(self.holds, filter(is_command_file, self.files)):
+            try:
+                commands = read_commands(file, _small_text(file), self.settings)
+            except (OSError, ValueError):
+                continue  # the paths that it passes stay unknown, which is reported where it matters
+            for command in commands:
+                if script := self.find(command.script, file) or self.find(f"src/{command.script}", file):
+                    found.append((command, script))
+        return found
+
+
+def _is_settings(file: Path) -> bool:
+    return file.suffix.lower() in SETTINGS_SUFFIXES
+
+
+def _small_text(file: Path) -> str:
+    """The file's text, or none if it is so large that it holds data."""
+    return file.read_text(encoding="utf-8-sig") if file.stat().st_size <= MAX_SETTINGS_BYTES else ""
+
+
+def _code_file(module: Path) -> Path | None:
     """The file that holds a module's code. A folder without `__init__.py` has none."""
     file = module / "__init__.py" if module.is_dir() else module
     return file if file.is_file() else None
 
 
-def _yaml(text: str) -> object:
+def _parse_yaml(text: str) -> object:
     import yaml
 
     try:
@@ -197,10 +252,11 @@ def _yaml(text: str) -> object:
         raise ValueError from error
 
 
-def _import_statements(block: list[ast.stmt]) -> Iterator[ast.Import | ast.ImportFrom]:
+def import_statements(block: list[ast.stmt]) -> Iterator[ast.Import | ast.ImportFrom]:
     """Faster than ast.walk, which would visit every expression."""
     for statement in block:
-        if isinstance(statement, ast.Import | ast.ImportFrom):
+        if isinstance(statement, (ast.Import, ast.ImportFrom)):
             yield statement
-        for name in ("body", "orelse", "handlers", "finalbody"):
-            yield from _import_statements(getattr(statement, name, []))
+        elif hasattr(statement, "body"):
+            for name in ("body", "orelse", "handlers", "finalbody"):
+                yield from import_statements(getattr(statement, name, []))

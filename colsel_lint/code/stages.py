@@ -1,202 +1,251 @@
 """Follows the scripts of one project, each after those whose files it reads."""
 
 import ast
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from fnmatch import fnmatch
+from functools import cached_property, partial
 from pathlib import Path
 
+from colsel_lint.code.call_graph import CallGraph
 from colsel_lint.code.interpreter.effort import Effort
 from colsel_lint.code.interpreter.statements import Interpreter
-from colsel_lint.code.limits import MAX_EXPRESSIONS, OutOfExpressions, TooMuch
+from colsel_lint.code.limits import MAX_EXPRESSIONS, LimitPassed, OutOfExpressions
 from colsel_lint.code.operations.estimators import LEARNERS
 from colsel_lint.code.project import Project
 from colsel_lint.code.state.decisions import Decisions
-from colsel_lint.code.state.disk import Disk, FileName, Written, steps_in
+from colsel_lint.code.state.disk import Disk, Outputs, WrittenFile, steps_in
+from colsel_lint.code.state.file_names import FileName
 from colsel_lint.code.state.journal import Journal
 from colsel_lint.code.state.rows import is_traced
-from colsel_lint.code.state.values import Site
+from colsel_lint.code.state.values import PLACEHOLDER, Function, Site
 
-WRITES = (
-    r"\.(?:to|write|sink)_(?:csv|pickle|parquet|excel|feather|hdf|json|ipc|stata)\("
-    r"|dump\(|\bsave(?:txt|z\w*|_npz|_model)?\(|write_delta|kedro"
-)
-FITS = r"fit(?:_\w+)?\(|\.(?:train|cv)\(|cross_val|learning_curve|permutation_test|\.backward\(|pycaret|__run__"
-# Most files in a project neither fit, predict nor write, and need not be followed unless they use one that does.
-MIGHT_MATTER = re.compile(rf"{FITS}|{WRITES}|\.predict\w*\(|score\(|\.evaluate\(")
+_TEST_FILES = ("test_*.py", "*_test.py", "conftest.py")  # as pytest names them
 
 
 @dataclass(eq=False)
 class Trace:
-    """What following one script gave."""
+    """The result of following one script."""
 
     journals: list[Journal] = field(default_factory=list)  # one for each way through it
-    not_followed: dict[str, None] = field(default_factory=dict)
-    files: set[Path] = field(default_factory=set)  # the modules and settings that it used
+    not_followed: dict[str, None] = field(default_factory=dict)  # sentences, in order
+    files: set[Path] = field(default_factory=set)  # the modules, settings and command files that it used
     called: set[ast.AST] = field(default_factory=set)
     crash: Exception | None = None
 
     @cached_property
-    def sources(self) -> set[Path]:
+    def source_scripts(self) -> set[Path]:
         """The scripts whose files it read."""
-        return {script for journal in self.journals for script in journal.disk.sources}
+        return {script for journal in self.journals for script in journal.disk.source_scripts}
 
     @cached_property
-    def outputs(self) -> set[FileName]:
+    def input_names(self) -> set[FileName]:
+        return {name for journal in self.journals for name in journal.disk.inputs}
+
+    @cached_property
+    def output_names(self) -> set[FileName]:
         return {file.name for journal in self.journals for file in journal.disk.written}
 
-    def ways(self) -> list[list[Written]]:
-        """What it writes, once for each way through it that makes a difference to that."""
+    @cached_property
+    def outputs(self) -> Outputs:
         distinct = {tuple(map(_signature, journal.disk.written)): journal.disk.written for journal in self.journals}
-        return [written for written in distinct.values() if written]
+        return [files for files in distinct.values() if files]
 
 
-def _signature(file: Written) -> object:
+def _signature(file: WrittenFile) -> Hashable:
+    """Equal for two files that would give a later stage the same findings."""
     steps = frozenset(
-        (step.name, step.site.line, len(step.rows and step.rows[0].cuts)) for step in steps_in(file.value)
+        (step.name, step.site.line, len(step.rows[0].cuts) if step.rows else 0) for step in steps_in(file.value)
     )
-    return file.site.line, steps, tuple(len(part.cuts) for part in file.value.rows)
+    cuts = tuple(len(part.cuts) for part in file.value.rows)
+    return PLACEHOLDER.sub("", file.name.text), file.site.line, steps, cuts
 
 
 class Stages:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.traces: dict[Path, Trace] = {}
+        self._graph = CallGraph(project)
         self._effort = Effort()
-        self._most: dict[Path, int] = {}  # expressions that each script may take
-        self._joined: dict[Path, list[Trace]] = {}  # the traces whose files each script was last given
-        self._matters = cache(self._might_matter)
+        self._expression_limits: dict[Path, int] = {}
+        self._joined_with: dict[Path, list[Trace]] = {}  # the traces whose files each script was last given
 
-    def add(self, scripts: Iterable[Path], most: int = MAX_EXPRESSIONS) -> None:
+    def add(self, scripts: Iterable[Path], max_expressions: int = MAX_EXPRESSIONS) -> None:
         """Follow these scripts alone, and then again any script that reads what another one wrote."""
         for script in self._importers_first([script for script in scripts if script not in self.traces]):
-            self._most[script] = most
+            self._expression_limits[script] = max_expressions
             self.traces[script] = self._follow(script, {})
+
         writers = {script: self._writers_for(script) for script in self.traces}
-        done: dict[Path, list[list[Written]]] = {}
+        finished: dict[Path, Trace] = {}
         for script in _dependencies_first(writers):
-            earlier = {writer: done[writer] for writer in writers[script] if done.get(writer)}
-            if earlier and self._joined.get(script) != (versions := [self.traces[writer] for writer in earlier]):
-                self._joined[script] = versions
-                self.traces[script] = self._follow(script, earlier)
-            done[script] = self.traces[script].ways()
+            earlier = {writer: finished[writer] for writer in writers[script] if writer in finished}
+            if earlier and self._joined_with.get(script) != list(earlier.values()):
+                self._joined_with[script] = list(earlier.values())
+                self.traces[script] = self._follow(script, {writer: each.outputs for writer, each in earlier.items()})
+            if self.traces[script].outputs:
+                finished[script] = self.traces[script]
 
     def upstream(self, script: Path) -> set[Path]:
         """The script, and all whose files reach it."""
         found = [script]
         for each in found:
-            found += self.traces[each].sources.difference(found)
+            found += self.traces[each].source_scripts.difference(found)
         return set(found)
 
     def downstream(self, script: Path) -> list[Path]:
         """The other scripts that its files reach."""
-        if not self.traces[script].outputs:
+        if not self.traces[script].output_names:
             return []
         return [other for other in self.traces if other != script and script in self.upstream(other)]
 
-    def loose_end(self, script: Path) -> tuple[Site, Site] | None:
-        """Where the script reads a table, and where another writes a prepared one that nothing is seen to read.
+    def possible_link(self, script: Path) -> tuple[Site, Site] | None:
+        """Where the script reads a table, and where another writes a prepared one that may be the same.
 
-        They may be the same file if one of the two names is known only at run time.
+        That is so if one of the two names is known only at run time, or if both are in a database, where a view or a
+        query that is not in the code may lead from one table to another.
         """
-        reads = [read for journal in self.traces[script].journals for read in journal.disk.unjoined]
-        disks = [(other, journal.disk) for other, trace in self.traces.items() for journal in trace.journals if reads]
-        taken = {site for _, disk in disks for site in disk.taken}
-        for file in (file for other, disk in disks if other != script for file in disk.written):
-            is_prepared = is_traced(file.value.rows) and any(step.role in LEARNERS for step, _ in file.value.fits)
-            if is_prepared and file.site._replace(caller=None) not in taken:
-                for name, site in reads:
-                    if name.is_unknown or file.name.is_unknown:
-                        return site, file.site
+        reads = [read for journal in self.traces[script].journals for read in journal.disk.raw_inputs]
+        if not reads:
+            return None
+        for writer, file in self._unread_prepared_files(script):
+            for name, site in reads:
+                if name.in_database != file.name.in_database:
+                    continue
+                writer_reads_it_too = any(name.may_be(other) for other in writer.input_names)
+                if name.is_unknown or file.name.is_unknown or (name.in_database and not writer_reads_it_too):
+                    return site, file.site
         return None
+
+    def _unread_prepared_files(self, reader: Path) -> list[tuple[Trace, WrittenFile]]:
+        """The tables with a fitted step that other scripts write, and that no script is seen to read."""
+        journals = [(trace, journal) for trace in self.traces.values() for journal in trace.journals]
+        read = {site for _, journal in journals for site in journal.disk.writes_read}
+        return [
+            (trace, file)
+            for trace, journal in journals
+            for file in journal.disk.written
+            if trace is not self.traces[reader] and _is_prepared(file) and file.site._replace(caller=None) not in read
+        ]
 
     def _importers_first(self, scripts: Sequence[Path]) -> list[Path]:
         """A module comes after its users, so that their calls of its functions are known by then."""
         users: dict[Path, list[Path]] = {script: [] for script in scripts}
         for script in scripts:
             for module in self.project.imports(script):
-                users.get(module, []).append(script)
+                if module in users:
+                    users[module].append(script)
         return _dependencies_first(users)
 
     def _writers_for(self, script: Path) -> list[Path]:
-        wanted = {name for journal in self.traces[script].journals for name in journal.disk.wanted}
-        others = (other for other in self.traces if wanted and other != script)
-        return [other for other in others if any(a.may_be(b) for a in wanted for b in self.traces[other].outputs)]
+        inputs = self.traces[script].input_names
+        if not inputs:
+            return []
+        return [
+            other
+            for other, trace in self.traces.items()
+            if other != script and any(name.may_be(output) for output in trace.output_names for name in inputs)
+        ]
 
-    def _might_matter(self, file: Path) -> bool:
-        return any(MIGHT_MATTER.search(cell.code) for cell in self.project.source(file).cells)
-
-    def _follow(self, script: Path, earlier: Mapping[Path, Sequence[Sequence[Written]]]) -> Trace:
+    def _follow(self, script: Path, earlier_stages: Mapping[Path, Outputs]) -> Trace:
         trace = Trace()
-        if not self.project.source(script).cells or not any(map(self._matters, self.project.closure(script))):
+        cells = self.project.source(script).cells
+        if not cells or not self._graph.file_matters(script):
             return trace
-        others = [each.called for other, each in self.traces.items() if other != script]
-        # What nothing calls is worth following only close to code that fits. Further off, it is a library's own code.
-        imported = self.project.imports(script)
-        exported = [file for each in imported if each.stem == "__init__" for file in self.project.imports(each)]
-        near_a_fit = any(map(self._matters, (script, *imported, *exported)))
+        length = sum(len(cell.code) for cell in cells)
+        allowance = min(self._effort.allowance(length), self._expression_limits[script])
+        budget = allowance  # all the ways through a script share it
         decisions = Decisions()
-        folder = script.parent.relative_to(self.project.root).as_posix().removeprefix(".")
-        length = sum(len(cell.code) for cell in self.project.source(script).cells)
-        allowance = budget = min(
-            self._effort.allowance(length), self._most[script]
-        )  # all the ways through a script share it
         for _ in decisions.runs():
-            disk = Disk(self.project.root, folder, decisions, earlier)
-            journal = Journal(disk, lambda spelt: self._settings(spelt, script, trace))
-            interpreter = Interpreter(self.project, script, journal, self._effort, budget)
+            journal = self._new_journal(script, trace, decisions, earlier_stages)
             trace.journals.append(journal)
-            stopped = _run(interpreter, others if near_a_fit else None, trace, allowance)
+            interpreter = Interpreter(self.project, script, journal, self._effort, budget)
+            has_finished = self._run(interpreter, trace, allowance)
             trace.files |= interpreter.modules.keys()
             trace.called |= interpreter.called
             budget = interpreter.budget
-            if stopped or not (journal.scores or journal.predictions or journal.traced_fits or disk.written):
+            has_events = journal.scores or journal.predictions or journal.traced_fits or journal.disk.written
+            if not (has_finished and has_events):
                 break
-        self._effort.left -= allowance - budget
+        if budget < 0 or not any(journal.scores for journal in trace.journals):
+            self._effort.charge(allowance - budget)
         return trace
 
-    def _settings(self, spelt: str, script: Path, trace: Trace) -> object:
-        files = self.project.matching(spelt, script)
-        trace.files.update(files)
-        contents = [self.project.settings(file) for file in files]
-        if len(contents) == 1:
-            return contents[0]
-        return {
-            key: value for content in contents if isinstance(content, dict) for key, value in content.items()
-        } or None
+    def _new_journal(
+        self, script: Path, trace: Trace, decisions: Decisions, earlier_stages: Mapping[Path, Outputs]
+    ) -> Journal:
+        def settings(path: str) -> object:
+            files = self.project.settings_files(path, script)
+            trace.files.update(files)
+            return _merged([self.project.settings(file) for file in files])
 
+        def command_line() -> Sequence[str] | None:
+            commands = self.project.commands_for(script)
+            if not commands:
+                return None
+            trace.files.update(file for command in commands for file in command.sources if self.project.holds(file))
+            distinct = list(dict.fromkeys(command.arguments for command in commands))
+            return distinct[decisions.choose("command line", len(distinct))]
 
-def _run(interpreter: Interpreter, called_elsewhere: list[set[ast.AST]] | None, trace: Trace, allowance: int) -> bool:
-    """Returns whether it had to stop before the end."""
-    try:
-        interpreter.run_script()
-        if called_elsewhere is not None:
-            interpreter.run_uncalled(called_elsewhere)
-    except TooMuch as reason:
-        trace.not_followed[str(reason)] = None
-    except OutOfExpressions:
-        trace.not_followed[str(TooMuch(allowance, "expressions"))] = None
-    except RecursionError:
-        trace.not_followed["the rest was not followed: it is nested too deeply"] = None
-    except Exception as error:  # a fault of ours in one script must not hide the others
-        trace.crash = error
-    else:
-        trace.not_followed |= interpreter.not_followed
+        folder = script.parent.relative_to(self.project.root).as_posix().removeprefix(".")
+        return Journal(Disk(self.project.root, folder, decisions, earlier_stages), decisions, settings, command_line)
+
+    def _run(self, interpreter: Interpreter, trace: Trace, allowance: int) -> bool:
+        """Returns whether it reached the end."""
+        try:
+            interpreter.run_script()
+            if not _is_unit_test_file(interpreter):
+                interpreter.run_uncalled(partial(self._is_entry_point, interpreter.script))
+        except LimitPassed as limit:
+            trace.not_followed[str(limit)] = None
+        except OutOfExpressions:
+            trace.not_followed[str(LimitPassed(allowance, "expressions"))] = None
+        except RecursionError:
+            trace.not_followed["the rest was not followed: it is nested too deeply"] = None
+        except Exception as error:  # a fault of ours in one script must not hide the others
+            trace.crash = error
+        else:
+            trace.not_followed |= interpreter.not_followed
+            return True
         return False
-    return True
+
+    def _is_entry_point(self, script: Path, function: Function) -> bool:
+        """Whether a function that its own script does not call is worth following with unknown arguments."""
+        if not self._graph.matters(function.cell.path, function.name.partition(".")[0]):
+            return False
+        return not any(function.node in trace.called for other, trace in self.traces.items() if other != script)
 
 
-def _dependencies_first(needs: Mapping[Path, Sequence[Path]]) -> list[Path]:
-    """Unlike graphlib's order, this one exists for cycles too, which both imports and files can form."""
+def _is_unit_test_file(interpreter: Interpreter) -> bool:
+    """The scores in unit tests are not results. A script named test_model.py that runs by itself is still followed."""
+    script = interpreter.script
+    has_tests = any(function.name.rpartition(".")[2].startswith("test") for function in interpreter.defined.values())
+    return any(fnmatch(script.name, pattern) for pattern in _TEST_FILES) and (has_tests or script.stem == "conftest")
+
+
+def _is_prepared(file: WrittenFile) -> bool:
+    return is_traced(file.value.rows) and any(step.role in LEARNERS for step, _ in file.value.fits)
+
+
+def _merged(contents: list[object]) -> object:
+    """The content of one settings file, or the top-level keys of several."""
+    if len(contents) == 1:
+        return contents[0]
+    merged = {key: value for content in contents if isinstance(content, dict) for key, value in content.items()}
+    return merged or None
+
+
+def _dependencies_first(dependencies: Mapping[Path, Sequence[Path]]) -> list[Path]:
+    """A depth-first order. Unlike graphlib's, it exists for cycles too, which both imports and files can form."""
     ordered: dict[Path, None] = {}
     entered: set[Path] = set()
-    pending = [(script, False) for script in reversed(list(needs))]
+    pending = [(script, False) for script in reversed(list(dependencies))]
     while pending:
         script, is_ready = pending.pop()
         if is_ready:
             ordered[script] = None
         elif script not in entered:
             entered.add(script)
-            pending += [(script, True), *((other, False) for other in reversed(needs[script]))]
+            pending.append((script, True))
+            pending += [(other, False) for other in reversed(dependencies[script])]
     return list(ordered)

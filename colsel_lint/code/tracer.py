@@ -7,10 +7,11 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
+from colsel_lint.code.commands import is_command_file
 from colsel_lint.code.facts.evaluations import Facts, all_scores
 from colsel_lint.code.neighbours import Neighbours
-from colsel_lint.code.project import CODE_SUFFIXES, SETTINGS_SUFFIXES, Project, find_root
-from colsel_lint.code.reading.cells import OtherLanguage, is_jupytext
+from colsel_lint.code.project import SETTINGS_SUFFIXES, Project, find_root, is_code
+from colsel_lint.code.reading.cells import OtherLanguage, is_prose
 from colsel_lint.code.reading.comments import read_waivers
 from colsel_lint.code.stages import Stages
 from colsel_lint.errors import InputError
@@ -22,8 +23,8 @@ NEIGHBOUR_EXPRESSIONS = 20_000  # for each; a stage that prepares a table takes 
 
 
 @contextmanager
-def _without_collector() -> Iterator[None]:
-    """Syntax trees and values are millions of small objects that stay alive. Scanning them took a third of the time."""
+def _without_garbage_collection() -> Iterator[None]:
+    """Syntax trees and values are millions of small objects that stay alive. Scanning them costs a third more."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -42,24 +43,25 @@ class Tracer:
     ) -> None:
         """`show` gives the name of a file in the output. `texts` stand in for files. Every path is absolute."""
         self._show = cache(show)
+        self._named_folders = named_folders
         self._root_of = cache(lambda folder: find_root(folder, named_folders))
         self._stages = cache(lambda root: Stages(Project(root, texts or {})))
         self._neighbours = cache(lambda stages: Neighbours(stages.project))
-        self._pending: list[Path] = []
+        self._expected: list[Path] = []
 
     def expect(self, scripts: Iterable[Path]) -> None:
         """Say which files will be asked for, so that each is followed with what the others do."""
-        self._pending += scripts
+        self._expected += scripts
 
     def affected_by(self, changed: Sequence[Path]) -> list[Path]:
         """The changed code, and the scripts that use a changed module, settings file or earlier stage."""
-        affected = {file for file in changed if file.suffix.lower() in CODE_SUFFIXES and file.is_file()}
-        affected = {file for file in affected if file.suffix.lower() != ".md" or is_jupytext(file)}
-        relevant = [file for file in changed if file in affected or file.suffix.lower() in (".py", *SETTINGS_SUFFIXES)]
+        affected = {file for file in changed if is_code(file) and file.is_file() and not is_prose(file)}
+        relevant = [file for file in changed if file in affected or _may_be_used(file)]
         for stages in dict.fromkeys(map(self._stages_of, relevant)):
-            own = [file for file in relevant if self._stages_of(file) is stages]
-            self._follow(stages, [file for file in self._neighbours(stages).users(own) if file.is_file()], later=True)
-            affected |= {script for script in stages.traces if not self._files(stages, script).isdisjoint(own)}
+            in_project = [file for file in relevant if self._stages_of(file) is stages]
+            users = [file for file in self._neighbours(stages).users(in_project) if file.is_file()]
+            self._follow(stages, users, with_later_stages=True)
+            affected |= {script for script in stages.traces if not _files_behind(stages, script).isdisjoint(in_project)}
         return sorted(affected)
 
     def workflow(self, script: Path, *, named: bool = False) -> Workflow:
@@ -73,7 +75,7 @@ class Tracer:
         if failure:
             return Workflow(path=shown, not_checked=(str(failure),))
         if script not in stages.traces:
-            self._follow(stages, [file for file in (*self._pending, script) if self._stages_of(file) is stages])
+            self._follow(stages, [file for file in (*self._expected, script) if self._stages_of(file) is stages])
         return self._workflow(stages, script)
 
     def syntax_error(self, script: Path) -> InputError | None:
@@ -84,47 +86,49 @@ class Tracer:
     def _stages_of(self, file: Path) -> Stages:
         return self._stages(self._root_of(file.parent))
 
-    @_without_collector()
-    def _follow(self, stages: Stages, scripts: list[Path], later: bool = False) -> None:
-        """Follow the scripts with the stages that come before them, and if asked with those that come `later`."""
+    @_without_garbage_collection()
+    def _follow(self, stages: Stages, scripts: list[Path], with_later_stages: bool = False) -> None:
+        """Follow the scripts, and the stages that write what they read."""
         stages.add(dict.fromkeys(scripts))
         neighbours, room = self._neighbours(stages), MAX_NEIGHBOURS
         while scripts and room:
             journals = [journal for script in scripts for journal in stages.traces[script].journals]
-            wanted = {name for each in journals if all_scores(each) or each.disk.written for name in each.disk.wanted}
-            found = neighbours.writers(wanted)
-            if later:
-                found += neighbours.readers({file.name for each in journals for file in each.disk.written})
+            with_results = [journal for journal in journals if all_scores(journal) or journal.disk.written]
+            found = neighbours.writers({name for journal in with_results for name in journal.disk.inputs})
+            if with_later_stages:
+                found += neighbours.readers({file.name for journal in journals for file in journal.disk.written})
             new = [file for file in dict.fromkeys(found) if file not in stages.traces]
             scripts = sorted(new, key=partial(_distance, scripts[0]))[:room]
             room -= len(scripts)
-            stages.add(scripts, NEIGHBOUR_EXPRESSIONS)
-
-    def _files(self, stages: Stages, script: Path) -> set[Path]:
-        """Every file that the trace of a script rests on."""
-        return {file for stage in stages.upstream(script) for file in (stage, *stages.traces[stage].files)}
+            if scripts:
+                stages.add(scripts, NEIGHBOUR_EXPRESSIONS)
 
     def _workflow(self, stages: Stages, script: Path) -> Workflow:
         trace, project = stages.traces[script], stages.project
         if trace.crash:
             raise trace.crash
-        later = [journal for other in stages.downstream(script) for journal in stages.traces[other].journals]
-        facts = Facts(script, trace.journals, [score for journal in later for score in all_scores(journal)], self._show)
-        others = sorted(self._files(stages, script) - {script})
-        modules = [file for file in others if file.suffix.lower() in CODE_SUFFIXES] if facts.evaluations else []
-        lost = [
-            *trace.not_followed,
-            *facts.lost,
-            *(gap for module in modules for gap in self._unread_parts(project, module)),
-        ]
-        if facts.evaluations and (ends := stages.loose_end(script)):
-            read, written = map(facts.places.location, ends)
-            lost.append(f"the file read at {read} may be the table written at {written}, by a path that is not known")
-        unparsed = [file for file in others if file in project.unparsed and facts.evaluations]
-        unknown_settings = [f"{self._show(file)} does not parse, so its settings are not known" for file in unparsed]
-        is_shared = bool(later) or any(script in other.files for other in stages.traces.values())
-        waivers = self._waivers(project, script, shared=is_shared)
-        waivers += [waiver for module in modules for waiver in self._waivers(project, module, shared=True)]
+        later_journals = [journal for other in stages.downstream(script) for journal in stages.traces[other].journals]
+        later_scores = [score for journal in later_journals for score in all_scores(journal)]
+        facts = Facts(script, trace.journals, later_scores, self._show)
+        other_files = sorted(_files_behind(stages, script) - {script})
+
+        lost = [*trace.not_followed, *facts.lost]
+        unknown_settings = []
+        waivers = self._waivers(project, script)
+        if waivers and (later_journals or any(script in other.files for other in stages.traces.values())):
+            waivers = self._as_shared(project, waivers)
+        if facts.evaluations:
+            for file in other_files:
+                if is_code(file):
+                    lost += self._unread_parts(project, file)
+                    waivers += self._as_shared(project, self._waivers(project, file))
+                elif file in project.unparsed:
+                    unknown_settings.append(f"{self._show(file)} does not parse, so its settings are not known")
+            if link := stages.possible_link(script):
+                read, written = map(facts.places.location, link)
+                lost.append(
+                    f"the table read at {read} may be the one written at {written}, but the two cannot be matched"
+                )
         return Workflow(
             path=self._show(script),
             fits=facts.fits,
@@ -132,7 +136,7 @@ class Tracer:
             not_checked=(*project.source(script).left_out, *lost, *unknown_settings),
             lost=tuple(lost),
             waivers=tuple(waivers),
-            files=tuple(self._show(file) for file in others),
+            files=tuple(map(self._show, other_files)),
         )
 
     def _unread_parts(self, project: Project, module: Path) -> list[str]:
@@ -140,9 +144,24 @@ class Tracer:
         problems = [getattr(source.failure, "strerror", source.failure)] if source.failure else source.left_out
         return [f"in {self._show(module)}, {problem}" for problem in problems]
 
-    def _waivers(self, project: Project, file: Path, shared: bool) -> list[InlineWaiver]:
-        cells = project.source(file).cells
-        return [replace(waiver, shared=shared) for cell in cells for waiver in read_waivers(cell, self._show(file))]
+    def _waivers(self, project: Project, file: Path) -> list[InlineWaiver]:
+        return [waiver for cell in project.source(file).cells for waiver in read_waivers(cell, self._show(file))]
+
+    def _as_shared(self, project: Project, waivers: list[InlineWaiver]) -> list[InlineWaiver]:
+        if not waivers:
+            return []
+        is_whole_project = any(project.root.is_relative_to(folder) for folder in self._named_folders)
+        return [replace(waiver, shared=True, all_users_checked=is_whole_project) for waiver in waivers]
+
+
+def _may_be_used(file: Path) -> bool:
+    """Whether scripts may depend on this file, even if it has been deleted."""
+    return file.suffix.lower() in (".py", *SETTINGS_SUFFIXES) or is_command_file(file)
+
+
+def _files_behind(stages: Stages, script: Path) -> set[Path]:
+    """Every file that the trace of a script rests on."""
+    return {file for stage in stages.upstream(script) for file in (stage, *stages.traces[stage].files)}
 
 
 def _distance(a: Path, b: Path) -> int:

@@ -39,18 +39,21 @@ FunctionKind = Literal[
     "fit-and-apply",  # selects columns and returns the table
     "experiment",  # splits a table, and prepares and scores models on it
     "bootstrap",
+    "shuffle",
+    "design",  # makes the target and the features from a formula
     "clone",
-    "explain",
+    "explain",  # wraps a fitted model, to rank its columns
     "importance",
-    "optimize",
+    "optimize",  # minimises an objective function
     "summary",  # shows p-values
     "read",
+    "query",  # reads from a database
     "archive",  # reads a file of several arrays
     "write",  # the path comes first
     "dump",  # the object comes first
     "settings",  # reads a YAML, TOML or JSON file
-    "blank",
-    "positions",
+    "blank",  # makes an array that holds no data yet
+    "positions",  # makes or draws row numbers
     "node",  # a function with named inputs and outputs
 ]
 
@@ -59,6 +62,7 @@ class Entry(NamedTuple):
     kind: ClassKind | FunctionKind
     saw_target: bool = False  # whether fitting it uses the target
     method: str | None = None  # the plan's nearest short name for the step, model or folds
+    undersamples: bool = False  # it learns nothing, but drops rows of the larger classes at random
 
 
 STATELESS = Entry("stateless")

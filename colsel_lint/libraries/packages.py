@@ -11,6 +11,7 @@ KNOWN_PACKAGES = (
     | PLOT_PACKAGES
     | {"sklearn", "statsmodels", "patsy", "formulaic", "imblearn", "lifelines", "linearmodels", "sksurv"}
     | {"xgboost", "lightgbm", "catboost", "keras", "torchvision", "optuna", "shap", "pycaret", "kedro", "mlflow"}
+    | {"tsfresh", "pandera", "pydantic", "sqlalchemy", "loguru", "rich", "tabulate"}
     | {"joblib", "tqdm", "yaml", "click", "IPython", "streamlit", "wandb", "nltk", "cv2", "PIL", "skimage", "rdkit"}
 )
 

@@ -49,6 +49,7 @@ _SELECTORS: Lines = [
     (Entry("select", False, "variance"), "VarianceThreshold DropConstantFeatures VarianceThresholdSelector"),
     (Entry("select", False, "drop_redundant"), "DropRedundant DropDuplicateFeatures DropCorrelatedFeatures"),
     (Entry("select", False, "drop_redundant"), "SmartCorrelatedSelection"),
+    (Entry("select"), "DropHighPSIFeatures"),
     (Entry("fit-and-apply", True), "scorecardpy.var_filter tsfresh.select_features extract_relevant_features"),
 ]
 
@@ -56,6 +57,7 @@ _RANKINGS: Lines = [
     (_ranking("anova"), "f_classif"),
     (_ranking("correlation"), "f_regression r_regression"),
     (_ranking("chi2"), "sklearn.chi2"),
+    (_ranking("chi2"), "pyspark.test"),  # ChiSquareTest.test
     (_ranking("mutual_info"), "mutual_info_classif mutual_info_regression"),
     (_ranking("mrmr"), "mrmr_classif mrmr_regression pymrmr.mRMR"),
     (_ranking(), "skfeature.* calculate_relevance_table"),
@@ -70,7 +72,8 @@ _RANKINGS: Lines = [
     (Entry("associate", False, "chi2"), "chi2_contingency fisher_exact barnard_exact boschloo_exact"),
     (Entry("compare", True, "anova"), "f_oneway alexandergovern"),
     (Entry("compare", True), "ttest_ind ttest_rel mannwhitneyu ranksums kruskal wilcoxon brunnermunzel median_test"),
-    (Entry("compare", True), "ks_2samp anderson_ksamp cramervonmises_2samp epps_singleton_2samp logrank_test"),
+    (Entry("compare", True), "ks_2samp anderson_ksamp cramervonmises_2samp epps_singleton_2samp"),
+    (Entry("compare", True), "logrank_test multivariate_logrank_test pairwise_logrank_test"),  # lifelines
 ]
 
 _TRANSFORMERS: Lines = [
@@ -87,25 +90,38 @@ _TRANSFORMERS: Lines = [
     (_unsupervised(), "CountVectorizer TfidfVectorizer TfidfTransformer pyspark.IDF pyspark.Word2Vec"),
     (_unsupervised(), "CountEncoder CountFrequencyEncoder Winsorizer BoxCoxTransformer YeoJohnsonTransformer"),
     (_unsupervised(), "EqualFrequencyDiscretiser EqualWidthDiscretiser GeometricWidthDiscretiser QuantileDiscretizer"),
+    (_unsupervised(), "RareLabelEncoder OutlierTrimmer StringSimilarityEncoder LogCpTransformer"),  # feature-engine
+    (_unsupervised(), "KMeans MiniBatchKMeans GaussianMixture"),  # whose clusters may become a feature
+    (_unsupervised("standardize"), "mlxtend.MeanCenterer SquashingScaler"),
+    (_unsupervised(), "GapEncoder skrub.StringEncoder TableVectorizer"),  # skrub
     (_supervised(), "LinearDiscriminantAnalysis sklearn.LDA NeighborhoodComponentsAnalysis"),
     (_supervised(), "PLSRegression PLSCanonical PLSSVD CCA DecisionTreeDiscretiser DecisionTreeFeatures"),
     (_supervised("target_encode"), "TargetEncoder CatBoostEncoder LeaveOneOutEncoder JamesSteinEncoder"),
     (_supervised("target_encode"), "MEstimateEncoder GLMMEncoder QuantileEncoder SummaryEncoder CountTargetEncoder"),
-    (_supervised("target_encode"), "MeanEncoder DecisionTreeEncoder ContinuousOptimalBinning"),
+    (_supervised("target_encode"), "MeanEncoder DecisionTreeEncoder ContinuousOptimalBinning AggTarget"),
     (_supervised("target_encode"), "feature_engine.OrdinalEncoder"),  # it orders the labels by the target's mean
-    (_supervised("woe"), "WOEEncoder WoEEncoder BinningProcess OptimalBinning"),
+    (_supervised("woe"), "WOEEncoder WoEEncoder BinningProcess OptimalBinning MulticlassOptimalBinning"),
     (STATELESS, "LabelEncoder LabelBinarizer MultiLabelBinarizer OneHotEncoder OrdinalEncoder BinaryEncoder"),
     (STATELESS, "Normalizer Binarizer PolynomialFeatures FunctionTransformer MissingIndicator SparseCoder"),
     (STATELESS, "DictVectorizer HashingVectorizer FeatureHasher HashingEncoder PatchExtractor"),
     (STATELESS, "GaussianRandomProjection SparseRandomProjection RBFSampler AdditiveChi2Sampler SkewedChi2Sampler"),
     (STATELESS, "PolynomialCountSketch DropFeatures LogTransformer ArbitraryNumberImputer AddMissingIndicator"),
+    (STATELESS, "BackwardDifferenceEncoder GrayEncoder HelmertEncoder PolynomialEncoder SumEncoder"),
+    (STATELESS, "BaseNEncoder MultiHotEncoder RankHotEncoder MinHashEncoder DatetimeEncoder"),
+    (STATELESS, "mlxtend.ColumnSelector DenseTransformer CopyTransformer tsfresh.FeatureAugmenter"),
+    # The rest of feature-engine. Its lags and windows are shifted by one row unless it is told otherwise.
+    (STATELESS, "ArbitraryDiscretiser ArbitraryOutlierCapper ArcsinTransformer ArcSinhTransformer DropMissingData"),
+    (STATELESS, "ReciprocalTransformer MathFeatures RelativeFeatures CyclicalFeatures GeoDistanceFeatures"),
+    (STATELESS, "DatetimeFeatures DatetimeOrdinal DatetimeSubtraction MatchCategories MatchVariables TextFeatures"),
+    (STATELESS, "LagFeatures WindowFeatures ExpandingWindowFeatures"),
     (STATELESS, "feature_engine.PowerTransformer"),  # its exponent is given, unlike scikit-learn's
     (STATELESS, "StringIndexer IndexToString VectorAssembler VectorIndexer VectorSlicer OneHotEncoderEstimator"),
     (STATELESS, "Bucketizer HashingTF RegexTokenizer pyspark.Tokenizer StopWordsRemover SQLTransformer"),
     (STATELESS, "RFormula PolynomialExpansion ElementwiseProduct VectorSizeHint pyspark.NGram pyspark.DCT"),
+    (STATELESS, "pyspark.Interaction MinHashLSH BucketedRandomProjectionLSH"),
     (Entry("rescale", False, "standardize"), "sklearn.scale minmax_scale maxabs_scale robust_scale zscore"),
     (Entry("rescale", False, "standardize"), "minmax_scaling mlxtend.standardize"),
-    (Entry("rescale", False, "impute"), "tsfresh.impute"),
+    (Entry("rescale", False, "impute"), "tsfresh.impute tsfresh.extract_features"),
     (Entry("rescale"), "power_transform quantile_transform"),
     (Entry("fit", True, "woe"), "scorecardpy.woebin"),
     (Entry("apply"), "scorecardpy.woebin_ply"),
@@ -118,8 +134,9 @@ _RESAMPLERS: Lines = [
     (Entry("resample", True), "InstanceHardnessThreshold EditedNearestNeighbours RepeatedEditedNearestNeighbours"),
     (Entry("resample", True), "AllKNN NeighbourhoodCleaningRule TomekLinks OneSidedSelection"),
     (Entry("resample", True), "CondensedNearestNeighbour NearMiss ClusterCentroids"),
-    (STATELESS, "RandomUnderSampler"),
+    (Entry("stateless", undersamples=True), "RandomUnderSampler"),
     (Entry("bootstrap"), "sklearn.resample"),
+    (Entry("shuffle"), "sklearn.shuffle"),
 ]
 
 # A class that is not listed is taken for a model too, once it is fitted and predicts.
@@ -151,15 +168,19 @@ _MODELS: Lines = [
 
 _INFERENCE: Lines = [
     (Entry("inference", True), "OLS WLS GLS GLM RLM Logit Probit MNLogit QuantReg OrderedModel GEE MixedLM PHReg"),
-    (Entry("inference", True), "statsmodels.Poisson statsmodels.NegativeBinomial"),
+    (Entry("inference", True), "statsmodels.Poisson statsmodels.NegativeBinomial GLSAR ConditionalLogit"),
+    (Entry("inference", True), "GeneralizedPoisson ZeroInflatedPoisson ZeroInflatedNegativeBinomialP BetaModel"),
     (Entry("inference", True), "PanelOLS PooledOLS BetweenOLS FirstDifferenceOLS RandomEffects FamaMacBeth"),
-    (Entry("inference", True), "IV2SLS IVLIML IVGMM AbsorbingLS"),
+    (Entry("inference", True), "IV2SLS IVLIML IVGMM IVGMMCUE AbsorbingLS"),
     (Entry("formula", True), "statsmodels.ols statsmodels.wls statsmodels.gls statsmodels.glm statsmodels.rlm"),
     (Entry("formula", True), "statsmodels.logit statsmodels.probit statsmodels.mnlogit statsmodels.poisson"),
     (Entry("formula", True), "statsmodels.negativebinomial statsmodels.quantreg statsmodels.mixedlm"),
+    (Entry("formula", True), "statsmodels.gee statsmodels.ordinal_gee statsmodels.nominal_gee statsmodels.glsar"),
     (Entry("formula", True), "statsmodels.phreg statsmodels.from_formula linearmodels.from_formula"),
     (Entry("survival", True), "CoxPHFitter CoxTimeVaryingFitter WeibullAFTFitter LogNormalAFTFitter"),
-    (Entry("survival", True), "LogLogisticAFTFitter"),
+    (Entry("survival", True), "LogLogisticAFTFitter GeneralizedGammaRegressionFitter"),
+    (Entry("survival", True), "PiecewiseExponentialRegressionFitter CRCSplineFitter AalenAdditiveFitter"),
+    (Entry("design"), "patsy.dmatrices"),
     (Entry("summary"), "anova_lm summary_col linearmodels.compare"),
 ]
 
@@ -170,8 +191,8 @@ _VALIDATION: Lines = [
     (Entry("clone"), "sklearn.clone"),
     (Entry("search"), "GridSearchCV RandomizedSearchCV HalvingGridSearchCV HalvingRandomSearchCV"),
     (Entry("search"), "OptunaSearchCV BayesSearchCV pyspark.CrossValidator TrainValidationSplit"),
-    (Entry("study"), "create_study"),
-    (Entry("optimize"), "hyperopt.fmin gp_minimize"),
+    (Entry("study"), "create_study bayes_opt.BayesianOptimization"),
+    (Entry("optimize"), "hyperopt.fmin gp_minimize forest_minimize differential_evolution dual_annealing"),
     (Entry("folds", False, "kfold"), "KFold RepeatedKFold ShuffleSplit LeaveOneOut LeavePOut"),
     (Entry("folds", False, "stratified"), "StratifiedKFold RepeatedStratifiedKFold StratifiedShuffleSplit"),
     (Entry("folds", False, "group"), "GroupKFold StratifiedGroupKFold GroupShuffleSplit"),
@@ -181,18 +202,21 @@ _VALIDATION: Lines = [
     (Entry("split-table"), "scorecardpy.split_df"),
     (Entry("split-dataset"), "torch.random_split"),
     (Entry("cross-validate"), "cross_val_score cross_validate cross_val_predict permutation_test_score"),
-    (Entry("cross-validate"), "learning_curve k_fold_cross_validation cross_val_multiscore"),
+    (Entry("cross-validate"), "learning_curve validation_curve k_fold_cross_validation cross_val_multiscore"),
     (Entry("booster-cv"), "xgboost.cv lightgbm.cv catboost.cv"),
-    (Entry("experiment"), "pycaret.setup"),
+    (Entry("experiment"), "pycaret.setup pycaret.ClassificationExperiment pycaret.RegressionExperiment"),
+    (Entry("experiment"), "pycaret.TSForecastingExperiment"),
     (Entry("metric"), "classification_report confusion_matrix roc_curve precision_recall_curve matthews_corrcoef"),
     (Entry("metric"), "precision_recall_fscore_support from_predictions perf_eva"),
     (Entry("metric"), "concordance_index concordance_index_censored MulticlassMetrics BinaryClassificationMetrics"),
     (Entry("evaluator"), "BinaryClassificationEvaluator MulticlassClassificationEvaluator RegressionEvaluator"),
+    (Entry("evaluator"), "MultilabelClassificationEvaluator RankingEvaluator"),
 ]
 
 _FILES_AND_ARRAYS: Lines = [
     (Entry("read"), "numpy.loadtxt numpy.genfromtxt joblib.load pickle.load dill.load cloudpickle.load load_npz"),
     (Entry("read"), "torch.load keras.load_model DeltaTable"),
+    (Entry("query"), "read_sql read_sql_query read_sql_table read_gbq read_database read_database_uri duckdb.sql"),
     (Entry("archive"), "numpy.load loadmat"),
     (Entry("write"), "numpy.savetxt numpy.save numpy.savez numpy.savez_compressed save_npz write_deltalake"),
     (Entry("dump"), "joblib.dump pickle.dump dill.dump cloudpickle.dump torch.save json.dump yaml.dump"),

@@ -1,6 +1,10 @@
+import json
+
 import pytest
+from click.testing import CliRunner
 
 import colsel_lint
+from colsel_lint.cli.main import cli
 
 SHORT_NAMES = {
     "selection-leak": "selection",
@@ -45,3 +49,14 @@ def verdict(write):
         return " ".join(sorted(fired)) or "clean"
 
     return verdict
+
+
+@pytest.fixture
+def command():
+    """Runs `colsel-lint check`, and gives its exit code and its result as JSON."""
+
+    def command(*arguments):
+        done = CliRunner().invoke(cli, ["check", *arguments, "--format", "json"])
+        return done.exit_code, json.loads(done.stdout)
+
+    return command

@@ -4,21 +4,14 @@ import json
 import subprocess
 
 import pytest
-from click.testing import CliRunner
 
 import colsel_lint
-from colsel_lint.cli.main import cli
 
 LOAD = 'import pandas as pd\nX = pd.read_csv("raw.csv")\ny = X.pop("y")\n'
 SELECT = "def narrow(X, y):\n    return SelectKBest().fit_transform(X, y)\n"
 SCORE = "print(cross_val_score(Ridge(), X, y))\n"
 USE = "X = narrow(X, y)\n" + SCORE
 LEAK = LOAD + "X = SelectKBest().fit_transform(X, y)\n"
-
-
-def command(*arguments):
-    done = CliRunner().invoke(cli, ["check", *arguments, "--format", "json"])
-    return done.exit_code, json.loads(done.stdout)
 
 
 @pytest.mark.parametrize(
@@ -226,7 +219,7 @@ def test_kedro_nodes_are_joined_by_their_data_sets(verdict, rows, expected):
     assert verdict(files) == expected
 
 
-def test_nothing_outside_the_project_is_read(write, tmp_path):
+def test_nothing_outside_the_project_is_read(write, command, tmp_path):
     (tmp_path / "steps.py").write_text(SELECT)
     (tmp_path / "p.yaml").write_text("select: false")
     (tmp_path / "project/linked.py").symlink_to(tmp_path / "steps.py")
@@ -239,7 +232,7 @@ def test_nothing_outside_the_project_is_read(write, tmp_path):
     assert "steps.py" not in json.dumps(result)
 
 
-def test_every_file_that_was_read_is_an_input(write):
+def test_every_file_that_was_read_is_an_input(write, command):
     script = f'import yaml\nfrom steps import narrow\nyaml.safe_load(open("p.yaml"))\n{LOAD}{USE}'
     write({"train.py": script, "steps.py": SELECT, "p.yaml": "a: 1", "other.py": SELECT})
     assert {each["path"] for each in command("train.py")[1]["inputs"]} == {"train.py", "steps.py", "p.yaml"}
@@ -253,7 +246,7 @@ def test_every_file_that_was_read_is_an_input(write):
         ("train.py", {"train.py"}),
     ],
 )
-def test_the_hook_checks_what_a_change_bears_on(write, changed, checked):
+def test_the_hook_checks_what_a_change_bears_on(write, command, changed, checked):
     prepare = (
         f'import yaml\nfrom lib.steps import narrow\n{LOAD}narrow(X, y).to_csv(yaml.safe_load(open("p.yaml"))["to"])'
     )
@@ -270,7 +263,7 @@ def test_the_hook_checks_what_a_change_bears_on(write, changed, checked):
     ("imports", "modules", "statuses"),
     [("from steps import narrow", {"steps.py": SELECT}, ["known"]), ("from .gone import tidy as narrow", {}, [])],
 )
-def test_a_leak_that_moved_is_not_resolved(write, imports, modules, statuses):
+def test_a_leak_that_moved_is_not_resolved(write, command, imports, modules, statuses):
     write({"train.py": LEAK + SCORE})
     write({"base.json": json.dumps(command("train.py")[1])})
     write({"train.py": f"{imports}\n{LOAD}X = narrow(X{', y' if modules else ''})\n{SCORE}", **modules})
@@ -310,7 +303,7 @@ def test_a_module_that_does_not_parse_is_a_gap_in_its_user(write):
     assert any(gap.startswith("in steps.py, lines 2 to 3 do not parse") for gap in subject.not_checked)
 
 
-def test_a_named_script_that_does_not_parse_gives_its_findings_and_exit_2(write):
+def test_a_named_script_that_does_not_parse_gives_its_findings_and_exit_2(write, command):
     write({"train.py": LEAK + SCORE + "X = fresh(]\n"})
     status, result = command("train.py")
     assert (status, len(result["findings"])) == (2, 1)

@@ -73,10 +73,10 @@ def test_exported_cell_magic(tmp_path):
 
 
 def test_a_broken_cell_is_named_and_the_rest_is_read(tmp_path):
-    workflow = notebook(tmp_path, LOAD, "oops(]", "%%bash\nls -l", "  " + SELECT, SCORE)
+    workflow = notebook(tmp_path, LOAD, "oops(]", "%%R\nx <- 1", "  " + SELECT, SCORE)
     assert len(leaks(workflow)) == 1
     assert workflow.not_checked[0].startswith("cell 3, line 1 does not parse")
-    assert workflow.not_checked[1] == "cell 4 is handed to %%bash"
+    assert workflow.not_checked[1] == "cell 4 is handed to %%R"
 
 
 def test_a_broken_assignment_forgets_the_older_value(tmp_path):

@@ -8,81 +8,118 @@ from colsel_lint.code.state.rows import TEST, Overlap, Rows, before, includes, l
 from colsel_lint.code.state.values import Step, is_spelt_out
 
 MAX_COMPARED = 300  # distinct held-out sets that are searched for an outer score
-UNSCORED = "predict"  # the name of a score that is presumed for predictions that leave our sight
 
 
-class Exposure:
+class HeldOutScores:
+    """The held-out scores of one run, and of the later stages that read what it wrote."""
+
     def __init__(self, scores: Sequence[Score], later_stages: Sequence[Score]) -> None:
-        """`later_stages` are the scores of the scripts that read what this one wrote."""
-        self._later = set(later_stages)
-        held_out = [score for score in (*scores, *later_stages) if score.kind in ("cv", "test") and not score.best_of]
-        latest = {(s.rows, s.training.rows, s.nested, s.inferred): s for s in sorted(held_out, key=lambda s: s.time)}
-        self._held_out = list(latest.values())[-MAX_COMPARED:]
+        self._of_later_stages = set(later_stages)
+        held_out = [score for score in (*scores, *later_stages) if score.is_held_out and not score.best_of]
+        held_out.sort(key=lambda score: score.time)
+        latest = {(score.rows, score.training.rows, score.nested, score.inferred): score for score in held_out}
+        self._distinct = list(latest.values())[-MAX_COMPARED:]
+        self._tested_searches = {search for score in held_out for search in _searches_tested_by(score)}
 
-    def has_outer_score(self, score: Score, later: bool = True) -> bool:
-        """Is the same procedure also scored on rows that this score never met?"""
-        trained_on = score.training.rows
-        for other in reversed(self._held_out):
+    def has_outer_score(self, score: Score, must_follow: bool = True) -> bool:
+        """Whether the same procedure is also scored on rows that this score never met."""
+        if score.best_of in self._tested_searches:
+            return True
+        for other in reversed(self._distinct):
             if other.nested and score.best_of and same_source(other.rows, score.rows):
                 return True
-            if (not later or self._may_follow(other, score)) and touches(other.training.rows, trained_on):
-                submitted = other.inferred and not same_source(other.rows, score.rows)
-                met = max(touches(other.rows, score.rows), touches(other.rows, trained_on))
-                # A test after another random split is flawed, but a search's own score is then not the only one.
-                tolerated = Overlap.LIKELY if score.best_of and other.kind == "test" else Overlap.NONE
-                if not submitted and met <= tolerated:
-                    return True
+            if (not must_follow or self._may_follow(other, score)) and _is_outer(other, score):
+                return True
         return False
 
     def _may_follow(self, other: Score, score: Score) -> bool:
         # A search's winner may be tested before its best score is read.
-        return other.may_follow(score) or score.best_of in other.training.tuned or other in self._later
+        return other.may_follow(score) or score.best_of in other.training.tuned or other in self._of_later_stages
 
-    def of_step(self, step: Step, saw_target: bool, score: Score) -> Overlap:
+    def overlap(self, step: Step, saw_target: bool, score: Score) -> Overlap:
+        """How surely the step saw the rows that the score treats as new."""
         if score.kind == "p-values":
             return saw(step.rows, score.rows) if saw_target and step.role in ("select", "score") else Overlap.NONE
         if score.kind == "train":
             return Overlap.NONE
-        trained_on = score.training.rows
         if step.role == "resample":
-            overlap = touches(step.rows, score.rows)
-            return overlap if touches(step.rows, trained_on) else min(overlap, Overlap.LIKELY)
+            return _overlap_of_resampling(step, score)
         overlap = saw(rows_behind(step), score.rows)
-        if overlap == Overlap.LIKELY:
-            split = last_split(step.rows)
-            out_of_fold = step.role in ("prepare", "aggregate") and split and split.kind == "fold"
-            if step.inferred or out_of_fold or step.role == "lost":
-                return Overlap.NONE  # a guess on top of a guess, or the accepted way to encode a column
-        if score.name == UNSCORED and not (touches(step.rows, trained_on) or last_split(score.rows)):
+        if overlap == Overlap.LIKELY and (step.inferred or step.role == "lost" or _is_out_of_fold(step)):
+            return Overlap.NONE  # a guess on top of a guess, or the accepted way to encode a column
+        if score.unseen and not touches(step.rows, score.training.rows) and not last_split(score.rows):
             return Overlap.NONE  # new rows, prepared on their own
-        if score.best_of and not saw_target and self.has_outer_score(score, later=False):
+        if score.best_of and not saw_target and self.has_outer_score(score, must_follow=False):
             return Overlap.NONE
         return overlap
 
     def winning_choice(self, score: Score, choices: list[Step]) -> Step | None:
         """The comparison, made on the scored rows, that this model won."""
-        if score.kind not in ("cv", "test") or score.name == UNSCORED or self.has_outer_score(score):
+        if not score.is_held_out or score.unseen or self.has_outer_score(score):
             return None
-        won = [step for step in choices if saw(pool(step.rows), score.rows) == Overlap.SURE]
-        return min(won, key=order, default=None)
+        if score.kind == "cv":  # a winner that is tested may well be cross-validated too
+            choices = [step for step in choices if step not in self._tested_searches]
+        on_scored_rows = [step for step in choices if saw(_all_folds(step.rows), score.rows) == Overlap.SURE]
+        return min(on_scored_rows, key=order, default=None)
 
 
-def of_model(score: Score, was_loaded: bool) -> Overlap:
-    """Was the model itself fitted on the rows that were held out for it?"""
+def _searches_tested_by(score: Score) -> list[Step]:
+    """The searches that picked this score's model on other rows than it scores."""
+    if score.kind != "test" or score.unseen:
+        return []
+    searches = [step for step in score.training.tuned if step.role == "search"]
+    return [step for step in searches if not touches(_all_folds(step.rows), score.rows)]
+
+
+def _is_outer(outer: Score, inner: Score) -> bool:
+    trained_on = inner.training.rows
+    is_submission = outer.inferred and not same_source(outer.rows, inner.rows)
+    if is_submission or not touches(outer.training.rows, trained_on):
+        return False
+    overlap = max(touches(outer.rows, inner.rows), touches(outer.rows, trained_on))
+    # A test after another random split is flawed, but a search's own score is then not the only one.
+    tolerated = Overlap.LIKELY if inner.best_of and outer.kind == "test" else Overlap.NONE
+    return overlap <= tolerated
+
+
+def _overlap_of_resampling(step: Step, score: Score) -> Overlap:
+    if step.undersamples and (score.ignores_class_mix or score.unseen):
+        return Overlap.NONE
+    overlap = touches(step.rows, score.rows)
+    # Copies that stay among the scored rows bias the score less surely than those that reach the training rows.
+    return overlap if touches(step.rows, score.training.rows) else min(overlap, Overlap.LIKELY)
+
+
+def _is_out_of_fold(step: Step) -> bool:
+    split = last_split(step.rows)
+    return step.role in ("prepare", "aggregate") and split is not None and split.kind == "fold"
+
+
+def model_overlap(score: Score, was_loaded: bool) -> Overlap:
+    """How surely the model itself was fitted on the rows that were held out for it."""
     model = score.training.model
     if model is None or score.kind == "p-values" or score.inferred:
         return Overlap.NONE
     if score.kind == "train":
-        # Scoring the training rows is no fault. These two look like tests, though: a model that is fitted on the
-        # held-out side, and a script that loads a model and scores it on the whole table that it was split from.
-        split = last_split(model.rows)
-        is_held_out = split and split.kind == "split" and split.side == TEST and includes(model.rows, score.rows)
-        is_whole_table = was_loaded and split and not last_split(score.rows) and includes(score.rows, model.rows)
-        return Overlap.LIKELY if is_held_out or is_whole_table else Overlap.NONE
+        return Overlap.LIKELY if _is_meant_as_test(score, model, was_loaded) else Overlap.NONE
     if includes(model.rows, score.rows):
         # Rows from several tables may only be our own summary of a list, or of an unknown function's result.
         return Overlap.SURE if len(model.rows) == 1 else Overlap.LIKELY
     return Overlap.NONE
+
+
+def _is_meant_as_test(score: Score, model: Step, was_loaded: bool) -> bool:
+    """Scoring the training rows is no fault, but two such scores look like tests.
+
+    One is of a model that was fitted on the held-out side. The other is of a model that is loaded from a file, and
+    scored on the whole table that its training rows were split from.
+    """
+    split = last_split(model.rows)
+    if split is None:
+        return False
+    if split.kind == "split" and split.side == TEST and includes(model.rows, score.rows):
+        return True
+    return was_loaded and not last_split(score.rows) and includes(score.rows, model.rows)
 
 
 def saw_target(step: Step, score: Score) -> bool:
@@ -93,17 +130,17 @@ def saw_target(step: Step, score: Score) -> bool:
 
 
 def rows_behind(step: Step) -> Rows:
-    return pool(step.rows) if step.role == "score" else step.rows
+    return _all_folds(step.rows) if step.role == "score" else step.rows
 
 
-def pool(rows: Rows) -> Rows:
+def _all_folds(rows: Rows) -> Rows:
     """All the rows that a held-out fold stands for, since each of them is held out in turn."""
     split = last_split(rows)
     return before(rows, split) if split and split.kind == "fold" and split.side == TEST else rows
 
 
 def is_coincidence(step: Step, score: Score) -> bool:
-    """Is this typed list only the target being dropped, or the columns of a model for another target?"""
+    """Whether a typed list only drops the target, or follows a model of another target."""
     target = score.training.target
     if step.method != "manual":
         return False

@@ -1,9 +1,10 @@
 """Where a step is: its place in a file, a key that survives edits, and the way from it to a score."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from colsel_lint.code.state.disk import Hop
 from colsel_lint.code.state.journal import Score
@@ -11,11 +12,27 @@ from colsel_lint.code.state.values import Site, Step
 from colsel_lint.plan.workflow import IN_FILE
 from colsel_lint.result import Location
 
-MAX_EXCERPT = 160
-MAX_VIA = 6
+MAX_EXCERPT = 160  # characters of the line
+MAX_VIA = 6  # places between a fit and its score
+
+
+class _Line(NamedTuple):
+    """The events of one name on one line, which share a key."""
+
+    file: str
+    scope: str
+    name: str
+    cell: int | None
+    line: int
+
+    @classmethod
+    def of(cls, event: Step | Score) -> "_Line":
+        site = event.site
+        return cls(site.cell.name, site.scope, event.name, site.cell.number, site.line)
 
 
 def order(event: Step | Score) -> tuple[str, int, int, int, str]:
+    """The key that sorts events by their place in the code."""
     site = event.site
     return site.cell.name, site.cell.number or 0, site.line, site.column, event.name
 
@@ -23,17 +40,15 @@ def order(event: Step | Score) -> tuple[str, int, int, int, str]:
 class Places:
     def __init__(self, script: Path, show: Callable[[Path], str], events: Iterable[Step | Score]) -> None:
         self._script, self._show = script, show
-        self._numbers: dict[tuple[object, ...], int] = {}
-        seen: Counter[tuple[object, ...]] = Counter()
-        for event in sorted(events, key=order):
-            kind, line = _kind(event), _line(event)
-            if line not in self._numbers:
-                seen[kind] += 1
-                self._numbers[line] = seen[kind]
+        self._occurrence: dict[_Line, int] = {}
+        counts: Counter[tuple[str, str, str]] = Counter()
+        for line in dict.fromkeys(map(_Line.of, sorted(events, key=order))):
+            counts[line.file, line.scope, line.name] += 1
+            self._occurrence[line] = counts[line.file, line.scope, line.name]
 
     def key(self, event: Step | Score) -> str:
         """The function, the step, and which of its kind it is there. The file too, unless it is the script."""
-        key = f"{event.site.scope}:{event.name}:{self._numbers[_line(event)]}"
+        key = f"{event.site.scope}:{event.name}:{self._occurrence[_Line.of(event)]}"
         file = event.site.cell.path
         return key if file == self._script else f"{self._show(file)}{IN_FILE}{key}"
 
@@ -44,23 +59,18 @@ class Places:
 
     def via(self, start: Site, hops: Sequence[Hop], end: Site) -> tuple[Location, ...]:
         """The places where the result of a step passes into another file, on its way to a score."""
-        up, down = list(_crossings(start)), list(_crossings(end))
-        calls_up = [(site, "called here") for site in up if hops or site not in down]
-        calls_down = [(site, "passed on here") for site in reversed(down) if hops or site not in up]
-        return tuple(self.location(site, label) for site, label in [*calls_up, *hops, *calls_down][:MAX_VIA])
+        calls_to_step, calls_to_score = _calls_from_other_files(start), _calls_from_other_files(end)
+        # A call that leads to both is not on the way between them, unless a file lies between.
+        shared = set() if hops else set(calls_to_step) & set(calls_to_score)
+        route = [(site, "called here") for site in calls_to_step if site not in shared]
+        route += hops
+        route += [(site, "passed on here") for site in reversed(calls_to_score) if site not in shared]
+        return tuple(self.location(site, label) for site, label in route[:MAX_VIA])
 
 
-def _crossings(site: Site) -> Iterator[Site]:
+def _calls_from_other_files(site: Site) -> list[Site]:
     """The calls that led here from another file, the innermost first."""
-    chain = [site]
-    while caller := chain[-1].caller:
-        chain.append(caller)
-    return (caller for inner, caller in pairwise(chain) if caller.cell.path != inner.cell.path)
-
-
-def _kind(event: Step | Score) -> tuple[object, ...]:
-    return event.site.cell.name, event.site.scope, event.name
-
-
-def _line(event: Step | Score) -> tuple[object, ...]:
-    return *_kind(event), event.site.cell.number, event.site.line
+    stack = [site]
+    while caller := stack[-1].caller:
+        stack.append(caller)
+    return [caller for inner, caller in pairwise(stack) if caller.cell.name != inner.cell.name]

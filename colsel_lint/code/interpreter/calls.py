@@ -4,7 +4,7 @@ import ast
 from dataclasses import replace
 
 from colsel_lint.code.interpreter.definitions import Definitions, has_method
-from colsel_lint.code.limits import MAX_EVENTS, TooMuch
+from colsel_lint.code.limits import MAX_EVENTS, LimitPassed
 from colsel_lint.code.operations import containers, dispatch, members, unlisted
 from colsel_lint.code.state.journal import Call
 from colsel_lint.code.state.values import (
@@ -22,14 +22,16 @@ from colsel_lint.code.state.values import (
 )
 from colsel_lint.libraries.entries import MODEL
 
-TRAINS = members.FITTERS | members.RESAMPLERS | {"fit_transform"}
-
 
 class Calls(Definitions):
     def values(self, nodes: list[ast.expr]) -> list[Value]:
+        """The values of a list of expressions, with any starred one unpacked."""
         found = []
         for node in nodes[:MAX_ITEMS]:
-            found += containers.elements(self.value(node.value))[0] if type(node) is ast.Starred else [self.value(node)]
+            if type(node) is ast.Starred:
+                found += containers.elements(self.value(node.value))[0]
+            else:
+                found.append(self.value(node))
         return found[:MAX_ITEMS]
 
     def member_of(self, owner: Value, name: str, site: Site) -> Value:
@@ -43,17 +45,17 @@ class Calls(Definitions):
     def call(self, node: ast.Call) -> Value:
         journal, callee = self.journal, node.func
         if len(journal.steps) + len(journal.predictions) + len(journal.scores) > MAX_EVENTS:
-            raise TooMuch(MAX_EVENTS, "fits, predictions and scores")
-        match callee:
-            case ast.Attribute(attr="keys", value=ast.Attribute(attr="cv_results_")):
+            raise LimitPassed(MAX_EVENTS, "fits, predictions and scores")
+        if not isinstance(callee, ast.Attribute):
+            function = self.value(callee)
+            return self.apply(function, self._arguments(node, callee.id if isinstance(callee, ast.Name) else ""))
+        match callee.value:
+            case ast.Attribute(attr="cv_results_") if callee.attr == "keys":
                 return Value()  # the headings show no score
-            case ast.Attribute(value=ast.Call(func=ast.Name(id="super"))):
+            case ast.Call(func=ast.Name(id="super")):
                 return self.call_super(self._arguments(node, callee.attr))
-            case ast.Attribute():
-                owner = self.value(callee.value)
-                return self._method(owner, callee.value, self._arguments(node, callee.attr))
-        function = self.value(callee)
-        return self.apply(function, self._arguments(node, callee.id if isinstance(callee, ast.Name) else ""))
+        owner = self.value(callee.value)
+        return self._method(owner, callee.value, self._arguments(node, callee.attr))
 
     def _arguments(self, node: ast.Call, name: str) -> Call:
         call = Call(name, self.values(node.args), {}, self.site(node), self.journal, self.apply)
@@ -65,19 +67,18 @@ class Calls(Definitions):
                 call.keywords[keyword.arg or "**"] = value
         return call
 
-    def _method(self, owner: Value, written: ast.expr, call: Call) -> Value:
+    def _method(self, owner: Value, owner_node: ast.expr, call: Call) -> Value:
         if isinstance(owner, Module):
             return self.apply(self.member(owner, call.name), call)
-        is_unknown = type(owner) in (Value, Imported) or (isinstance(owner, Instance) and not _can_fit(owner))
-        if call.name in TRAINS and call.args and is_unknown:
-            owner = self._as_estimator(owner, written)
+        if call.name in members.TRAINERS and call.args and _is_unknown_object(owner):
+            owner = self._as_estimator(owner, owner_node)
         if isinstance(owner, Instance):
             return self.call_method(owner, call)
         if isinstance(owner, Imported) and not owner.rows:
             return self.apply(Imported(path=f"{owner.path}.{call.name}"), call)
         result = dispatch.method(owner, call)
-        if literal(call.arg(None, "inplace")) is True and isinstance(written, ast.Subscript | ast.Attribute):
-            self.assign(written, owner)
+        if literal(call.keywords.get("inplace")) is True and isinstance(owner_node, ast.Subscript | ast.Attribute):
+            self.assign(owner_node, owner)
         return result
 
     def _as_estimator(self, owner: Value, node: ast.expr) -> Estimator:
@@ -114,7 +115,8 @@ class Calls(Definitions):
             return replace(first, bound=(*first.bound, *call.args[1:]), defaults=first.defaults | call.keywords)
         if path in ("sys.path.append", "sys.path.insert") and call.args:
             folder = self.project.find(spelling(call.args[-1]), self.script)
-            self.search_path += (folder,) if folder and folder not in self.search_path else ()
+            if folder and folder not in self.search_path:
+                self.search_path += (folder,)
             return Value()
         if call.name == "__run__":  # what `%run` is read as
             if file := self.project.find(spelling(first), self.frame.cell.path):
@@ -123,5 +125,8 @@ class Calls(Definitions):
         return None
 
 
-def _can_fit(owner: Instance) -> bool:
-    return owner.base is not None or any(has_method(owner, name) for name in TRAINS)
+def _is_unknown_object(owner: Value) -> bool:
+    """Whether nothing is known about its `fit` method."""
+    if isinstance(owner, Instance):
+        return owner.base is None and not any(has_method(owner, name) for name in members.TRAINERS)
+    return type(owner) in (Value, Imported)

@@ -10,6 +10,7 @@ from colsel_lint.code.state.values import Constant, Entries, Estimator, Function
 
 
 def truth(value: Value) -> bool | None:
+    """Whether the value is true, or None if that is not known."""
     if value.optional:
         return None
     if isinstance(value, Constant):
@@ -20,6 +21,7 @@ def truth(value: Value) -> bool | None:
 
 
 def compared(operator: ast.cmpop, left: Value, right: Value) -> bool | None:
+    """The outcome of a comparison, or None if it is not known."""
     a, b = _fixed(left), _fixed(right)
     if isinstance(operator, ast.Is | ast.IsNot) and b is None and _exists(left) and not left.optional:
         return isinstance(operator, ast.IsNot)
@@ -27,17 +29,18 @@ def compared(operator: ast.cmpop, left: Value, right: Value) -> bool | None:
         return None
     if isinstance(operator, ast.Eq | ast.NotEq | ast.Is | ast.IsNot) and b is not ...:
         return (a == b) == isinstance(operator, ast.Eq | ast.Is)
-    if isinstance(operator, ast.In | ast.NotIn) and (found := _holds(right, a)) is not None:
-        return found == isinstance(operator, ast.In)
-    return None
+    found = _holds(right, a) if isinstance(operator, ast.In | ast.NotIn) else None
+    return None if found is None else found == isinstance(operator, ast.In)
 
 
 def _fixed(value: Value) -> object:
+    """The constant, or `...` if the value may be another when the code runs."""
     return value.literal if isinstance(value, Constant) and not value.overridable else ...
 
 
 def _holds(container: Value, item: object) -> bool | None:
-    if isinstance(text := _fixed(container), str):
+    text = _fixed(container)
+    if isinstance(text, str):
         return item in text if isinstance(item, str) else None
     if isinstance(container, Entries):
         return True if item in container.entries else None
@@ -52,7 +55,7 @@ def _exists(value: Value) -> bool:
 
 
 def is_table(*values: Value) -> bool:
-    """Is one of these known to be data, or computed from data?"""
+    """Whether one of these is known to be data, or computed from data."""
     return any((value.fits or is_traced(value.rows)) and value.form != "row" for value in values)
 
 
@@ -67,4 +70,6 @@ def joined(operator: ast.boolop, operands: Iterable[Value]) -> Value:
             return either(undecided[0], operand) if decisive and undecided and _exists(operand) else operand
         if known is None:
             undecided.append(operand)
-    return (blend(undecided) if len(undecided) > 1 else undecided[0]) if undecided else operand
+    if len(undecided) > 1:
+        return blend(undecided)
+    return undecided[0] if undecided else operand

@@ -1,4 +1,8 @@
-"""Where the interpreter is, and what its parts may ask of each other."""
+"""Where the interpreter is, and what its parts may ask of each other.
+
+The interpreter is one object, built up as a chain of classes with one job each: Context, Imports, Definitions, Calls,
+Expressions, Flow and Interpreter. An earlier one calls a later one only through the abstract methods here.
+"""
 
 import ast
 from abc import ABC, abstractmethod
@@ -67,12 +71,6 @@ class Context(ABC):
     def site(self, node: ast.expr | ast.stmt) -> Site:
         frame = self.frame
         return Site(frame.cell, node.lineno, node.col_offset, frame.name, frame.caller)
-
-    def scopes(self) -> Iterator[Scope]:
-        scope: Scope | None = self.frame.scope
-        while scope:
-            yield scope
-            scope = scope.parent
 
     def bind(self, name: str, value: Value) -> None:
         self.heap.change(self.frame.scope).names[name] = value

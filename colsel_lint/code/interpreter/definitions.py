@@ -15,6 +15,7 @@ from colsel_lint.code.state.heap import snapshot
 from colsel_lint.code.state.journal import Call, Journal
 from colsel_lint.code.state.rows import is_traced
 from colsel_lint.code.state.values import (
+    Binding,
     Constant,
     Entries,
     Estimator,
@@ -31,9 +32,13 @@ from colsel_lint.code.state.values import (
     unknown,
 )
 from colsel_lint.libraries import look_up
-from colsel_lint.libraries.entries import MODEL
 
-_BINDINGS = {"staticmethod": "static", "classmethod": "class", "property": "property", "cached_property": "property"}
+_BINDINGS: dict[str, Binding] = {
+    "staticmethod": "static",
+    "classmethod": "class",
+    "property": "property",
+    "cached_property": "property",
+}
 
 
 class Definitions(Imports):
@@ -47,28 +52,36 @@ class Definitions(Imports):
         frame = self.frame
         name = node.name if frame.name == MODULE else f"{frame.name}.{node.name}"
         function = Function(node=node, name=name, cell=frame.cell, scope=frame.scope)
+        options = arguments.Parser()
         for decorator in node.decorator_list:
-            last = _last_name(decorator.func if isinstance(decorator, ast.Call) else decorator)
-            if last in ("setter", "deleter"):
+            decorator_name = _last_name(decorator.func if isinstance(decorator, ast.Call) else decorator)
+            if decorator_name in ("setter", "deleter"):
                 return
-            function.binding = _BINDINGS.get(last, function.binding)  # type: ignore[assignment]
-            if isinstance(decorator, ast.Call) and last in ("option", "main"):
-                function.defaults |= self._supplied_by(decorator, node)
+            function.binding = _BINDINGS.get(decorator_name, function.binding)
+            if isinstance(decorator, ast.Call) and decorator_name in ("option", "argument"):  # of click
+                arguments.declare(options, self._evaluated(decorator))
+            elif isinstance(decorator, ast.Call) and decorator_name == "main" and node.args.args:
+                function.defaults |= self._hydra_settings(node.args.args[0].arg, self._evaluated(decorator))
+        if options.entries:
+            arguments.parse(options, self.journal)
+            function.defaults |= {str(name): value for name, value in options.entries.items()}
         self.bind(node.name, function)
         if frame.cell.path == self.script or frame.caller:  # the others are met when their own file is traced
             self.defined[node] = function
 
-    def _supplied_by(self, decorator: ast.Call, node: ast.FunctionDef | ast.AsyncFunctionDef) -> dict[str, Value]:
-        """The argument that `click.option` or `hydra.main` passes to the function."""
+    def _evaluated(self, decorator: ast.Call) -> Call:
         call = self.new_call(self.site(decorator))
         call.args = [self.value(arg) for arg in decorator.args]
         call.keywords = {keyword.arg: self.value(keyword.value) for keyword in decorator.keywords if keyword.arg}
-        if "config_name" in call.keywords and node.args.args:
-            folder = spelling(call.arg(0, "config_path") or Constant(literal="."))
-            file = f"{folder}/{spelling(call.keywords['config_name']).removesuffix('.yaml')}.yaml"
-            return {node.args.args[0].arg: storage.as_value(self.journal.settings(file))}
-        name = arguments.option_name(call)
-        return {name: arguments.default(call.arg(None, "default"))} if name else {}
+        return call
+
+    def _hydra_settings(self, parameter: str, call: Call) -> dict[str, Value]:
+        """The argument that `hydra.main` passes to the function."""
+        if "config_name" not in call.keywords:
+            return {}
+        folder = spelling(call.arg(0, "config_path") or Constant(literal="."))
+        name = spelling(call.keywords["config_name"]).removesuffix(".yaml")
+        return {parameter: storage.as_value(self.journal.settings(f"{folder}/{name}.yaml"))}
 
     def define_class(self, node: ast.ClassDef) -> None:
         cls = Instance(name=node.name, is_class=True)
@@ -86,13 +99,14 @@ class Definitions(Imports):
         cls.attributes = cls.inherited | body.scope.names
         for member in body.scope.names.values():
             if isinstance(member, Function) and member.scope is body.scope:
-                member.scope, member.home = outer.scope, cls  # methods do not see the names of their class
+                member.scope, member.owner_class = outer.scope, cls  # methods do not see the names of their class
         self.bind(node.name, cls)
 
     def run(self, function: Function, call: Call) -> Value:
+        """Follow a call of one of the user's functions."""
         node = function.node
         self.called.add(node)
-        if node in self.active or node in self.effort.fruitless or len(self.active) >= MAX_CALL_DEPTH:
+        if node in self.active or node in self.effort.general_code or len(self.active) >= MAX_CALL_DEPTH:
             return self._not_entered(function, call)
         budget, events, changes = self.budget, self._events(), self.journal.changes_to_data
         self.active.append(node)
@@ -102,7 +116,7 @@ class Definitions(Imports):
         if cost > COSTLY_CALL and self._events() == events:
             handles_data = self.journal.changes_to_data > changes or holds_data(result)
             if not handles_data or (cost > VERY_COSTLY_CALL and not flat(result).fits):
-                self.effort.fruitless.add(node)
+                self.effort.general_code.add(node)
         return result
 
     def _events(self) -> tuple[int, int, int]:
@@ -137,14 +151,17 @@ class Definitions(Imports):
         frame.returns.append(Outcome(state, value))
 
     def _not_entered(self, function: Function, call: Call) -> Value:
-        """The outer call of a recursion has been followed, and stands for the inner ones."""
+        """The result of a call that is recursive, too deep, or to general code. The last two lose the trace."""
         result = blend(call.operands())
-        if function.node in self.effort.fruitless:
+        if function.node in self.effort.general_code:
             result = result if result.rows else unknown()
-            if is_traced(result.rows):
-                result.fits |= {(Step(function.name, "lost", False, result.rows, call.site), None)}
-        elif function.node not in self.active:
-            self.not_followed[f"{function.name} was not followed: it lies more than {MAX_CALL_DEPTH} calls deep"] = None
+            is_lost = is_traced(result.rows)
+        else:
+            is_lost = function.node not in self.active  # the outer call of a recursion stands for the inner ones
+            if is_lost:
+                reason = f"{function.name} was not followed: it lies more than {MAX_CALL_DEPTH} calls deep"
+                self.not_followed[reason] = None
+        if is_lost:
             result.fits |= {(Step(function.name, "lost", False, result.rows, call.site), None)}
         return result
 
@@ -174,12 +191,13 @@ class Definitions(Imports):
         if cls.base:
             instance.base = replace(estimators.build(cls.base.entry, call), name=cls.name, package=cls.base.package)
         elif has_method(cls, "fit") and has_method(cls, "predict"):
-            instance.base = Estimator(name=cls.name, entry=MODEL, package="builtins")
+            instance.base = estimators.hand_written(cls.name)
         if not has_method(cls, "__init__"):
             instance.attributes |= dict(zip(cls.fields, call.args, strict=False)) | call.keywords
-        for name in ("__init__", "__post_init__"):
-            if isinstance(method := cls.attributes.get(name), Function):
-                self.run(replace(method, bound=(instance,)), call if name == "__init__" else self.new_call(call.site))
+        for name, initialisation in (("__init__", call), ("__post_init__", call.with_args())):
+            method = cls.attributes.get(name)
+            if isinstance(method, Function):
+                self.run(replace(method, bound=(instance,)), initialisation)
         return instance
 
     def attribute(self, owner: Instance, name: str, site: Site) -> Value:
@@ -191,10 +209,10 @@ class Definitions(Imports):
         return self._bound(member, owner, site)
 
     def _bound(self, member: Value, owner: Instance, site: Site) -> Value:
-        if not isinstance(member, Function) or member.home is None or member.bound or member.binding == "static":
+        if not isinstance(member, Function) or member.owner_class is None or member.bound or member.binding == "static":
             return member
         if member.binding == "class":
-            return replace(member, bound=(owner if owner.is_class else member.home,))
+            return replace(member, bound=(owner if owner.is_class else member.owner_class,))
         if owner.is_class:
             return member
         method = replace(member, bound=(owner,))
@@ -209,7 +227,7 @@ class Definitions(Imports):
             result = members.method(base, call)
             return owner if result is base else result
         result = self.apply(self.attribute(owner, name, call.site), call)
-        if base is None or base.package != "builtins" or not call.args or not flat(call.args[0]).rows:
+        if base is None or not estimators.is_hand_written(base) or not call.args or not flat(call.args[0]).rows:
             return result
         # The algorithm may be written by hand, with no library's model inside that could be followed.
         if name == "fit":
@@ -222,11 +240,11 @@ class Definitions(Imports):
         """`super().name(...)`"""
         function = self.frame.function
         owner = function.bound[0] if function and function.bound else None
-        if not (function and function.home and isinstance(owner, Instance)):
+        if not (function and function.owner_class and isinstance(owner, Instance)):
             return Value()
-        if call.name in function.home.inherited:
-            return self.apply(self._bound(function.home.inherited[call.name], owner, call.site), call)
-        if owner.base and owner.base.package != "builtins" and call.name != "__init__":
+        if call.name in function.owner_class.inherited:
+            return self.apply(self._bound(function.owner_class.inherited[call.name], owner, call.site), call)
+        if owner.base and not estimators.is_hand_written(owner.base) and call.name != "__init__":
             result = members.method(owner.base, call)
             return owner if result is owner.base else result
         return Value()
@@ -236,17 +254,22 @@ class Definitions(Imports):
         call = self.new_call(Site(function.cell, function.node.lineno, function.node.col_offset, function.name))
         call.keywords["**"] = Value()
         self.heap.enter()
-        if function.home and function.binding != "static":
-            owner = snapshot(function.home) if function.binding == "class" else self.instantiate(function.home, call)
+        if function.owner_class and function.binding != "static":
+            owner = (
+                snapshot(function.owner_class)
+                if function.binding == "class"
+                else self.instantiate(function.owner_class, call)
+            )
             function = replace(function, bound=(owner,))
         self.run(function, call)
         self.run_nodes(call.site)
         self.heap.undo()
 
     def run_nodes(self, site: Site) -> None:
-        called, self.journal.called = self.journal.called, True
+        """Kedro calls the nodes that the code has defined, although the code itself does not."""
+        was_called, self.journal.is_called = self.journal.is_called, True
         kedro.run_nodes(self.new_call(site))
-        self.journal.called = called
+        self.journal.is_called = was_called
 
 
 def has_method(owner: Value, name: str) -> bool:
@@ -254,4 +277,6 @@ def has_method(owner: Value, name: str) -> bool:
 
 
 def _last_name(node: ast.expr) -> str:
-    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return node.id if isinstance(node, ast.Name) else ""

@@ -1,7 +1,6 @@
 """Keeps the work on a large project in proportion, by not following again what led nowhere."""
 
 import ast
-from dataclasses import dataclass, field
 
 from colsel_lint.code.limits import MAX_EXPRESSIONS, MIN_EXPRESSIONS
 
@@ -12,15 +11,18 @@ COSTLY_CALL = 1_000
 VERY_COSTLY_CALL = 10_000
 
 
-@dataclass
 class Effort:
-    """Shared by all the scripts of a project."""
+    """The allowance that all the scripts of a project share. Only work that ends in no score is charged to it."""
 
-    fruitless: set[ast.AST] = field(default_factory=set)  # functions that are no longer entered
-    left: int = MAX_EXPRESSIONS
+    def __init__(self) -> None:
+        self.general_code: set[ast.AST] = set()  # functions that are no longer entered
+        self._remaining = MAX_EXPRESSIONS
 
     def allowance(self, characters: int) -> int:
         """The expressions that a script of this length may take. However costly the others were, it gets a share."""
         share = max(MIN_EXPRESSIONS, characters)  # several times what a script needs for its own code
-        self.left += share // 2
-        return min(MAX_EXPRESSIONS, max(self.left, share))
+        self._remaining += share // 2
+        return min(MAX_EXPRESSIONS, max(self._remaining, share))
+
+    def charge(self, expressions: int) -> None:
+        self._remaining -= expressions

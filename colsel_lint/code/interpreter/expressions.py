@@ -1,6 +1,7 @@
 """Evaluates expressions to what is known about their values."""
 
 import ast
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -10,9 +11,9 @@ from colsel_lint.code.interpreter import conditions
 from colsel_lint.code.interpreter.calls import Calls
 from colsel_lint.code.interpreter.context import Outcome
 from colsel_lint.code.limits import OutOfExpressions
-from colsel_lint.code.operations import containers, derived, frames, indexing, sampling, scoring, strings
+from colsel_lint.code.operations import arguments, containers, derived, frames, indexing, sampling, scoring, strings
 from colsel_lint.code.state.combine import blend, chosen, flat
-from colsel_lint.code.state.journal import mark_compared
+from colsel_lint.code.state.lineage import mark_compared, names_only
 from colsel_lint.code.state.values import (
     MAX_ITEMS,
     Constant,
@@ -28,11 +29,11 @@ from colsel_lint.code.state.values import (
     is_text,
     labels,
     literal,
-    names_only,
     tick,
 )
 
 FITS_PER_EXPRESSION = 200  # going through this many fits of a table takes as long as one expression
+_GENERIC_CLASS = re.compile(r"\.[A-Z][a-z]\w*$")  # as in `DataFrame[Schema]`
 ROW_INDEXERS = frozenset({"loc", "iloc", "ix", "at", "iat"})
 
 
@@ -92,15 +93,26 @@ class Expressions(Calls):
 
     def subscripted(self, node: ast.Subscript) -> tuple[Value, list[Value], bool]:
         """What is indexed, the key for each axis, and whether the first is sure to pick rows."""
-        base = node.value
-        by_row = isinstance(base, ast.Attribute) and base.attr in ROW_INDEXERS
-        owner = self.value(base.value if by_row and isinstance(base, ast.Attribute) else base)
+        base, by_row = node.value, False
+        if isinstance(base, ast.Attribute) and base.attr in ROW_INDEXERS:
+            base, by_row = base.value, True
+        owner = self.value(base)
         self.budget -= len(owner.fits) // FITS_PER_EXPRESSION
         axes = node.slice.elts if isinstance(node.slice, ast.Tuple) and node.slice.elts else [node.slice]
         return owner, [self.value(axis) for axis in axes], by_row
 
     def _subscript(self, node: ast.Subscript) -> Value:
         owner, keys, by_row = self.subscripted(node)
+        if type(owner) is not Value and (item := self._item_of_object(owner, keys, node)):
+            return item
+        return indexing.index(flat(owner), keys, by_row, self.site(node), self.journal)
+
+    def _item_of_object(self, owner: Value, keys: list[Value], node: ast.Subscript) -> Value | None:
+        """None where the owner is indexed like a table."""
+        if isinstance(owner, Imported) and owner.path == "sys.argv" and (words := self.journal.command_line()):
+            owner = arguments.argv(words)
+        if isinstance(owner, Imported) and not owner.rows and _GENERIC_CLASS.search(owner.path):
+            return owner
         if isinstance(owner, Estimator):
             return owner.parts.get(literal(keys[0]), owner)
         if isinstance(owner, Instance) and "__getitem__" in owner.attributes:
@@ -111,9 +123,7 @@ class Expressions(Calls):
             # A registry of steps, with the key not known: like an `if` with an arm for each.
             picked = self.merge([Outcome({}, entry) for entry in owner.entries.values()], node)
             return chosen(picked or Value(), owner, flat(keys[0]))
-        if isinstance(owner, Items | Entries) and len(keys) == 1 and (found := containers.item(owner, keys[0])):
-            return found
-        return indexing.index(flat(owner), keys, by_row, self.site(node), self.journal)
+        return containers.item(owner, keys[0]) if isinstance(owner, Items | Entries) and len(keys) == 1 else None
 
     def _slice(self, node: ast.Slice) -> Value:
         lower, upper = (self.value(bound) if bound else None for bound in (node.lower, node.upper))
@@ -159,7 +169,8 @@ class Expressions(Calls):
 
     def _unary(self, node: ast.UnaryOp) -> Value:
         operand = self.value(node.operand)
-        if isinstance(node.op, ast.Not) and (known := conditions.truth(operand)) is not None:
+        known = conditions.truth(operand) if isinstance(node.op, ast.Not) else None
+        if known is not None:
             return Constant(literal=not known, choices=operand.choices)
         if isinstance(node.op, ast.USub) and isinstance(operand, Constant) and isinstance(operand.literal, int | float):
             return replace(operand, literal=-operand.literal)
@@ -171,7 +182,8 @@ class Expressions(Calls):
     def _compare(self, node: ast.Compare) -> Value:
         left, right, *others = operands = [self.value(node.left), *self.values(node.comparators)]
         operator = node.ops[0]
-        if not others and (known := conditions.compared(operator, left, right)) is not None:
+        known = None if others else conditions.compared(operator, left, right)
+        if known is not None:
             return Constant(literal=known)
         result = blend(operands)
         if result.prediction and isinstance(operator, ast.Gt | ast.GtE | ast.Lt | ast.LtE):

@@ -64,8 +64,8 @@ class Flow(Expressions):
         outcomes, exits = self._follow([partial(self.block, block) for block in blocks], Value())
         # A handler that only logs the failure offers no other result, and the code after it would fail too.
         outcomes = [outcome for outcome in outcomes if outcome.state] or outcomes[:1]
-        left = self._go_on(outcomes, exits, node)
-        return self.block(node.finalbody) or left
+        early_exit = self._go_on(outcomes, exits, node)
+        return self.block(node.finalbody) or early_exit
 
     def _go_on(self, outcomes: list[Outcome], exits: list[Exit], fork: Hashable) -> Exit | None:
         """Join the arms that reach the next statement. If none does, say how the block is left."""
@@ -77,10 +77,11 @@ class Flow(Expressions):
     def _follow(self, arms: list[Arm], test: Value) -> tuple[list[Outcome], list[Exit]]:
         """Run each arm from the present state, and come back to it. Gives the arms that go on, and how others end."""
         journal = self.journal
-        control, around, seen, this = journal.control, journal.arms, len(journal.shown), tick()
+        control, outer_arms, shown_before = journal.control, journal.arms, len(journal.shown)
+        branch = tick()
         outcomes, exits, shown = [], [], []
         for number, arm in enumerate(arms):
-            journal.control, journal.arms = control | _deciding(test), (*around, (this, number))
+            journal.control, journal.arms = control | _deciding(test), (*outer_arms, (branch, number))
             region = self.heap.enter()
             result = arm()
             if isinstance(result, Exit):
@@ -88,9 +89,9 @@ class Flow(Expressions):
             else:
                 outcomes.append(Outcome(self.heap.capture(region), result))
             self.heap.undo()
-            shown += journal.shown[seen:]
-            del journal.shown[seen:]
-        journal.control, journal.arms = control, around
+            shown += journal.shown[shown_before:]  # what one arm shows cannot be copied into another
+            del journal.shown[shown_before:]
+        journal.control, journal.arms = control, outer_arms
         journal.shown += shown
         return outcomes, exits
 
@@ -100,12 +101,12 @@ class Flow(Expressions):
         scopes = [thing for outcome in outcomes for thing in outcome.state if isinstance(thing, Scope)]
         self.budget -= sum(len(scope.names) for scope in scopes) // NAMES_PER_EXPRESSION
         for outcome in outcomes:
-            group = next((group for group in groups[:MAX_RUNS] if _fits_into(group, outcome)), None)
+            group = next((group for group in groups[:MAX_RUNS] if _can_join(group, outcome)), None)
             if group is None:
                 groups.append([outcome])
             else:
                 group.append(outcome)
-        taken = groups[self.journal.disk.decisions.choose(fork, len(groups))]
+        taken = groups[self.journal.decisions.choose(fork, len(groups))]
         self.heap.join([outcome.state for outcome in taken])
         values = [outcome.value for outcome in taken if outcome.value]
         return reduce(either, values) if values else None
@@ -120,12 +121,12 @@ class Flow(Expressions):
     def one_pass(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
         region, outcomes = self.heap.enter(), list[Outcome]()
         self.frame.loops.append((region, outcomes))
-        left = self.block(node.body)
+        early_exit = self.block(node.body)
         self.frame.loops.pop()
         if not outcomes:
             self.heap.keep()
             return
-        if left is None:
+        if early_exit is None:
             outcomes.insert(0, Outcome(self.heap.capture(region)))
         self.heap.undo()
         self.merge(outcomes, node)
@@ -140,10 +141,11 @@ class Flow(Expressions):
     def _repeat(self, body: Callable[[], object]) -> None:
         """One pass, and a second if the first looked at a ranking or score that could steer the next."""
         journal = self.journal
-        control, passes, looked = journal.control, self.passes, len(journal.shown) + len(journal.scores)
+        control, passes = journal.control, self.passes
+        events_before = len(journal.shown) + len(journal.scores)
         self.passes *= 2
         body()
-        if len(journal.shown) + len(journal.scores) > looked and passes < MAX_REPEATED:
+        if len(journal.shown) + len(journal.scores) > events_before and passes < MAX_REPEATED:
             journal.control = control
             body()
         journal.control, self.passes = control, passes
@@ -151,33 +153,40 @@ class Flow(Expressions):
     def loop(self, target: ast.expr, iterable: Value, body: Callable[[], object]) -> bool:
         """Returns whether each item had a pass of its own."""
         examples, exact = containers.elements(iterable)
-        unrolled = bool(examples) and len(examples) * self.passes <= MAX_PASSES
-        inside = leaves(Items(items=examples))
-        over_folds = any(value.form == "positions" and last_split(value.rows) for value in inside)
-        sweep = not over_folds and not any(isinstance(value, Estimator) or is_text(value) for value in inside)
-        control, passes = self.journal.control, self.passes
+        contents = leaves(Items(items=examples))
+        over_folds = any(value.form == "positions" and last_split(value.rows) for value in contents)
+        over_named_things = any(isinstance(value, Estimator) or is_text(value) for value in contents)
+        is_sweep = not over_folds and not over_named_things  # over the values of a setting
+        control, sweeps = self.journal.control, self.journal.sweeps
 
         def one_item(element: Value) -> None:
             self.assign(target, element)
             body()
             self.journal.control = control
 
-        self.journal.sweeps += sweep
-        if unrolled and (over_folds or len(examples) > 1 or exact):
-            self.passes *= len(examples)
-            last = self.budget - (SWEEP_BUDGET if sweep else LOOP_BUDGET)
-            for done, example in enumerate(examples):
-                if self.budget < last:  # one more pass stands for all the items that are left
-                    one_item(reduce(either, examples[done:]))
-                    unrolled = False
-                    break
-                one_item(example)
-            self.passes = passes
+        if is_sweep:
+            self.journal.sweeps += 1
+        is_short = 0 < len(examples) * self.passes <= MAX_PASSES
+        if is_short and (over_folds or len(examples) > 1 or exact):
+            has_met_all = self._unroll(examples, one_item, SWEEP_BUDGET if is_sweep else LOOP_BUDGET)
         else:
             element = containers.any_element(iterable)
             self._repeat(lambda: one_item(element))
-        self.journal.sweeps -= sweep
-        return unrolled and exact
+            has_met_all = False
+        self.journal.sweeps = sweeps
+        return has_met_all and exact
+
+    def _unroll(self, examples: list[Value], one_item: Callable[[Value], None], budget: int) -> bool:
+        """One pass for each item. Past the budget, one more pass stands for all the rest, and the result is False."""
+        passes, lowest_budget = self.passes, self.budget - budget
+        self.passes *= len(examples)
+        remaining = list(examples)
+        while remaining and self.budget >= lowest_budget:
+            one_item(remaining.pop(0))
+        if remaining:
+            one_item(reduce(either, remaining))
+        self.passes = passes
+        return not remaining
 
     def comprehend(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
         result, keys, iterables = Items(), [], []
@@ -199,20 +208,22 @@ class Flow(Expressions):
                     result.exact &= known is True
                 generate(level + 1)
 
-            iterables.append(iterable := self.value(generator.iter))
-            result.choices |= iterable.choices if not iterable.rows else frozenset()
+            iterable = self.value(generator.iter)
+            iterables.append(iterable)
+            if not iterable.rows:
+                result.choices |= iterable.choices
             is_whole = self.loop(generator.target, iterable, body)
             result.exact &= is_whole
 
         with self.inside(replace(self.frame, scope=Scope(self.frame.scope))):
             generate(0)
-            names = None if isinstance(node, ast.DictComp) else self._names_left(node, iterables[0])
+            names = None if isinstance(node, ast.DictComp) else self._remaining_names(node, iterables[0])
         if isinstance(node, ast.DictComp):
             entries = dict(zip(map(literal, keys), result.items, strict=True))
             return Entries(choices=result.choices | blend(keys).choices, entries=entries)
         return chosen(names, flat(result)) if names else result
 
-    def _names_left(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp, source: Value) -> Names | None:
+    def _remaining_names(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp, source: Value) -> Names | None:
         """`[name for name in table if name not in others]`, where it matters which columns are among them."""
         names = source if isinstance(source, Names) else frames.names_of(source)
         generator = node.generators[0]
@@ -258,11 +269,11 @@ def _all_of(test: ast.expr) -> list[ast.expr]:
     return test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
 
 
-def _fits_into(group: list[Outcome], outcome: Outcome) -> bool:
-    return not any(_apart(outcome, other) for other in group[:MAX_COMPARED])
+def _can_join(group: list[Outcome], outcome: Outcome) -> bool:
+    return not any(_diverge(outcome, other) for other in group[:MAX_COMPARED])
 
 
-def _apart(a: Outcome, b: Outcome) -> bool:
+def _diverge(a: Outcome, b: Outcome) -> bool:
     return bool(a.value and b.value and diverge(a.value, b.value)) or states_diverge([a.state, b.state])
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from colsel_lint.code.interpreter.context import Context, Frame
 from colsel_lint.code.interpreter.effort import Effort
 from colsel_lint.code.operations.unlisted import MISSING
-from colsel_lint.code.project import Project, code_file
+from colsel_lint.code.project import Project
 from colsel_lint.code.state.journal import Journal
 from colsel_lint.code.state.values import Constant, Imported, Module, Scope, Value, unknown
 from colsel_lint.libraries import look_up
@@ -59,12 +59,14 @@ class Imports(Context):
         module = node.module or ""
         place = self._locate(module, node.level)
         for alias in node.names:
-            if alias.name != "*":
-                outside = self._outside(f"{module}.{alias.name}", node.level) if place is None else None
-                self.bind(alias.asname or alias.name, outside or Module(location=place or Path(), member=alias.name))
+            name = alias.asname or alias.name
+            if alias.name != "*" and place:
+                self.bind(name, Module(location=place, member=alias.name))
+            elif alias.name != "*":
+                self.bind(name, self._outside(f"{module}.{alias.name}", node.level))
             elif place is None:
                 self.frame.scope.starred += (module.partition(".")[0] or MISSING,)
-            elif file := code_file(place):
+            elif file := self.project.code_file(place):
                 self.take_names(file)
 
     def take_names(self, file: Path) -> None:
@@ -79,12 +81,13 @@ class Imports(Context):
     def _outside(self, path: str, level: int) -> Imported:
         """A name from a library, or else from a module that the project should have and does not."""
         top = self._locate(path.partition(".")[0], 0) if not level else None
-        is_missing = level or (top and code_file(top))
+        is_missing = level or (top and self.project.code_file(top))
         return Imported(path=f"{MISSING}.{path.strip('.')}" if is_missing else path)
 
     def member(self, module: Module, name: str) -> Value:
+        """`module.name`, which may be defined there, imported there, or a submodule."""
         place = module.location
-        file = code_file(place)
+        file = self.project.code_file(place)
         value = self._load(file).names.get(name) if file else None
         # `from . import tools` in a package's own `__init__` names the submodule, and not itself.
         if isinstance(value, Module) and value.member and (place, name) not in self._resolving:
@@ -93,14 +96,14 @@ class Imports(Context):
             self._resolving.remove((place, name))
         if value is not None and not (isinstance(value, Module) and value.member):
             return value
-        if submodule := self.project.module_at(place / name):
+        if submodule := self.project.submodule(place, name):
             return Module(location=submodule)
         if file and self.modules[file].starred:
             return _undefined(name, self.modules[file].starred)
         return Imported(path=f"{MISSING}.{name}")
 
     def set_member(self, module: Module, name: str, value: Value) -> None:
-        if file := code_file(module.location):
+        if file := self.project.code_file(module.location):
             self.heap.change(self._load(file)).names[name] = value
 
     def _load(self, file: Path) -> Scope:

@@ -1,25 +1,28 @@
 """Walks the statements of a script in the order in which they would run. Nothing is ever executed."""
 
 import ast
+from collections.abc import Callable
 
 from colsel_lint.code.interpreter.context import MODULE, Exit
 from colsel_lint.code.interpreter.flow import Flow
-from colsel_lint.code.operations import containers, indexing, scoring
+from colsel_lint.code.operations import containers, indexing, reporting
 from colsel_lint.code.reading.cells import PYTHON_MAGICS
 from colsel_lint.code.reading.repair import parse
 from colsel_lint.code.state.combine import blend, chosen, flat
+from colsel_lint.code.state.lineage import applied
 from colsel_lint.code.state.rows import is_traced
 from colsel_lint.code.state.values import (
     MAX_ITEMS,
     Constant,
     Entries,
+    Function,
     Imported,
     Instance,
     Items,
     Module,
+    Scope,
     Site,
     Value,
-    applied,
     literal,
 )
 
@@ -35,19 +38,20 @@ class Interpreter(Flow):
         self.run_nodes(Site(cells[-1], 1, 0, MODULE))
         self.journal.end_script()
 
-    def run_uncalled(self, called_elsewhere: list[set[ast.AST]]) -> None:
-        """Follow each function of the script that nothing calls, callers before their helpers."""
+    def run_uncalled(self, is_entry_point: Callable[[Function], bool]) -> None:
+        """Follow the functions of the script that nothing calls, callers before their helpers."""
         while self.defined:
             node, function = self.defined.popitem()
-            if not any(node in called for called in (self.called, *called_elsewhere)):
+            if node not in self.called and is_entry_point(function):
                 self.journal.shown.clear()
                 self.call_with_unknowns(function)
 
     def block(self, statements: list[ast.stmt]) -> Exit | None:
         for statement in statements:
-            self.journal.statement += self.frame.is_script and not self.frame.loops
-            if left := self.statement(statement):
-                return left
+            if self.frame.is_script and not self.frame.loops:
+                self.journal.statement += 1
+            if early_exit := self.statement(statement):
+                return early_exit
         return None
 
     def statement(self, node: ast.stmt) -> Exit | None:
@@ -75,7 +79,7 @@ class Interpreter(Flow):
                 for target in node.targets:
                     self._delete(target)
             case ast.Global(names=names) | ast.Nonlocal(names=names):
-                self.frame.scope.shared.update(names)
+                self.frame.scope.outer_names.update(names)
             case _:
                 return self._control(node)
         return None
@@ -143,10 +147,11 @@ class Interpreter(Flow):
                 return Exit.FUNCTION
             case _:
                 value = self.value(node)
+                # Python 2's `print a, b` is read as the tuple `print, a, b`.
                 prints = isinstance(value, Items) and bool(value.items) and _is_print(value.items[0])
                 ends_a_cell = self.frame.name == MODULE and not self.importing
                 if prints or (ends_a_cell and not isinstance(node, ast.Call)):
-                    scoring.display(value, self.site(node), self.journal)
+                    reporting.display(value, self.site(node), self.journal)
         return None
 
     def _controlled(self, value: Value) -> Value:
@@ -158,10 +163,7 @@ class Interpreter(Flow):
     def assign(self, target: ast.expr, value: Value) -> None:
         match target:
             case ast.Name(id=name):
-                scope, *outer = self.scopes()
-                if name in scope.shared and outer:
-                    scope = next((each for each in outer if name in each.names), outer[-1])
-                self.heap.change(scope).names[name] = self._controlled(value)
+                self.heap.change(self._scope_of(name)).names[name] = self._controlled(value)
             case ast.Tuple(elts=targets) | ast.List(elts=targets):
                 for inner, part in zip(targets, _unpacked(value, targets), strict=True):
                     self.assign(inner.value if isinstance(inner, ast.Starred) else inner, part)
@@ -170,9 +172,20 @@ class Interpreter(Flow):
             case ast.Subscript():
                 self._store(*self.subscripted(target), value, self.site(target))
 
+    def _scope_of(self, name: str) -> Scope:
+        """The scope that an assignment to this name changes."""
+        scope = self.frame.scope
+        if name in scope.outer_names:
+            while scope.parent:
+                scope = scope.parent
+                if name in scope.names:
+                    break
+        return scope
+
     def _set_attribute(self, owner: Value, name: str, value: Value, site: Site) -> None:
         if isinstance(owner, Instance):
-            self.journal.changes_to_data += is_traced(value.rows)
+            if is_traced(value.rows):
+                self.journal.changes_to_data += 1
             self.heap.change(owner).attributes[name] = self._controlled(value)
         elif isinstance(owner, Module):
             self.set_member(owner, name, value)
@@ -183,7 +196,8 @@ class Interpreter(Flow):
 
     def _store(self, owner: Value, keys: list[Value], by_row: bool, value: Value, site: Site) -> None:
         self.heap.change(owner)
-        self.journal.changes_to_data += is_traced(owner.rows or value.rows)
+        if is_traced(owner.rows or value.rows):
+            self.journal.changes_to_data += 1
         if isinstance(owner, Entries):
             owner.entries[literal(keys[0]) if len(owner.entries) < MAX_ITEMS else ...] = value
             owner.choices |= self.journal.control | flat(keys[0]).choices
@@ -198,8 +212,8 @@ class Interpreter(Flow):
         if isinstance(target, ast.Subscript):
             owner, keys, _ = self.subscripted(target)
             if owner.rows:
-                left = indexing.drop_columns(owner, keys[0], self.site(target), self.journal)
-                indexing.overwrite(owner, left, self.journal)
+                remaining = indexing.drop_columns(owner, keys[0], self.site(target), self.journal)
+                indexing.overwrite(owner, remaining, self.journal)
             else:
                 self.heap.change(owner).choices |= self.journal.control | blend(keys).choices
 

@@ -4,16 +4,18 @@ Each such step records whose values it takes: those of the row itself, of later 
 """
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from colsel_lint.code.state.journal import Call
-from colsel_lint.code.state.values import Fits, Site, Step, Value, literal, untagged
+from colsel_lint.code.state.lineage import untagged
+from colsel_lint.code.state.values import Fits, Reads, Site, Step, Value, is_spelt_out, literal
 
-WINDOWS = ("rolling", "expanding", "ewm")  # also as the beginnings of Polars' names
+WINDOWS = ("rolling", "expanding", "ewm")  # also the beginnings of Polars' names
 RUNNING = frozenset({"diff", "pct_change", "cumsum", "cummax", "cummin", "cumprod", "cum_sum", "cum_max", "cum_min"})
-FORMULA, BY_CLASS = "a formula", "a value set by class"
 
-Reads = Literal["own", "later", "earlier"]
+# The steps that stay within one row, by their names in a message.
+FORMULA, BY_CLASS, TARGET_ITSELF = "a formula", "a value set by class", "the list of columns"
+WITHIN_ROW = (FORMULA, BY_CLASS, TARGET_ITSELF)
+_RUNNING_TOTALS = ("cumsum()", "cum_sum()")
 
 
 @dataclass(eq=False, slots=True)
@@ -24,55 +26,62 @@ class Negative(Value):
 def along_rows(column: Value, call: Call) -> Value | None:
     """`shift`, windows and running totals. None for any other method."""
     name = call.name
-    periods = call.arg(0, "periods", "n")
-    steps = literal(periods)
-    ahead = isinstance(periods, Negative) or (isinstance(steps, int) and steps < 0)
-    result = column.plain()
-    reads: Reads = "own"
-    if name == "shift" and steps != 0:
-        reads = "later" if ahead else "earlier"
-        result.fits = _moved(column.fits, reads)
-    elif name.startswith(WINDOWS):
-        if literal(call.arg(None, "closed")) in ("left", "neither"):
-            reads = "earlier"
-            result.fits = _moved(column.fits, reads)
-        elif literal(call.arg(None, "center")) is True:  # it reaches forward, over any short lag
-            result.fits = frozenset((_undone(step), tag) for step, tag in column.fits)
-    elif name not in RUNNING:
+    reads = _rows_read(call)
+    if reads is None:
         return None
+    result = column.plain()
+    if reads != "own":
+        result.fits = _shifted(column.fits, reads)
+    elif name.startswith(WINDOWS) and literal(call.arg(None, "center")) is True:
+        result.fits = frozenset((_centred(step), tag) for step, tag in column.fits)
     if name in WINDOWS:
         result.form = "row"
     elif column.form == "groups":
         result.form = "table"
-    about = frozenset([column.label] if column.label else map(str, column.columns or ()))
-    if about:
-        result.fits |= untagged([Step(f"{name}()", "derive", False, column.rows, call.site, about=about, reads=reads)])
+    sources = frozenset([column.label] if column.label else map(str, column.columns or ()))
+    if sources:
+        step = Step(f"{name}()", "derive", False, column.rows, call.site, about=sources, reads=reads)
+        step.within = column.groups
+        result.fits |= {(step, None)}
     # It is no longer that column: `sales.shift(-1)` may well be the target of a model that knows today's sales.
     result.label = column.label and f"{column.label} {name}()"
     return result
 
 
-def _undone(step: Step) -> Step:
+def _rows_read(call: Call) -> Reads | None:
+    if call.name == "shift":
+        periods = call.arg(0, "periods", "n")
+        count = literal(periods)
+        if count == 0:
+            return None
+        is_negative = isinstance(periods, Negative) or (isinstance(count, int) and count < 0)
+        return "later" if is_negative else "earlier"
+    if call.name.startswith(WINDOWS):
+        return "earlier" if literal(call.arg(None, "closed")) in ("left", "neither") else "own"
+    return "own" if call.name in RUNNING else None
+
+
+def _centred(step: Step) -> Step:
+    """A centred window reaches forward, which undoes any short lag."""
     is_lag = step.role == "derive" and step.reads == "earlier"
     return replace(step, name="a centred window", reads="own", inferred=True) if is_lag else step
 
 
-def _moved(fits: Fits, direction: Reads) -> Fits:
-    """After a shift. Two shifts in opposite directions may end anywhere, and nothing is claimed of them."""
-    moved: set[tuple[Step, str | None]] = set()
+def _shifted(fits: Fits, direction: Reads) -> Fits:
+    """The fits after a shift. Two shifts in opposite directions may end anywhere, so nothing is claimed of them."""
+    shifted: set[tuple[Step, str | None]] = set()
     for step, column in fits:
         if step.role != "derive" or step.reads == direction:
-            moved.add((step, column))
+            shifted.add((step, column))
         elif step.reads == "own":
-            moved.add((replace(step, reads=direction), column))
-    return frozenset(moved)
+            shifted.add((replace(step, reads=direction), column))
+    return frozenset(shifted)
 
 
 def from_own_row(source: Value, site: Site) -> Fits:
     """The step for a value that goes into a formula, if it is one column as it stands."""
-    if not (source.label and source.rows) or source.prediction or source.form not in ("table", "row"):
-        return frozenset()
-    if any(step.role == "lost" for step, _ in source.fits):
+    is_column = source.rows and source.form in ("table", "row") and not source.prediction
+    if not source.label or not is_column or any(step.role == "lost" for step, _ in source.fits):
         return frozenset()
     return untagged([Step(FORMULA, "derive", False, source.rows, site, about=frozenset({source.label}))])
 
@@ -84,18 +93,24 @@ def by_class(mask: Value, site: Site) -> Fits:
     return untagged([Step(BY_CLASS, "derive", False, mask.rows, site, about=mask.groups)])
 
 
+def target_among_features(features: Value, target: Value, site: Site) -> Fits:
+    """The step for a typed list of features that names the target too."""
+    columns, name = features.columns or (), target.label
+    if name and is_spelt_out(name) and name in columns and len(columns) > 1 and features.rows == target.rows:
+        return untagged([Step(TARGET_ITSELF, "derive", False, features.rows, site, about=frozenset({name}))])
+    return frozenset()
+
+
 def without_own_row(fits: Fits, subtracted: Value) -> Fits | None:
     """`y.cumsum() - y` is the usual way to total the earlier rows. None if this is another subtraction."""
-    totals = {
-        (step, column)
-        for step, column in fits
-        if step.role == "derive" and step.name in ("cumsum()", "cum_sum()") and subtracted.label in step.about
-    }
-    return (fits - totals) | _moved(frozenset(totals), "earlier") if totals else None
+    totals = frozenset(
+        (step, column) for step, column in fits if step.name in _RUNNING_TOTALS and subtracted.label in step.about
+    )
+    return (fits - totals) | _shifted(totals, "earlier") if totals else None
 
 
 def doubtful(fits: Fits) -> Fits:
-    """After an operation that may have left any derived column out.
+    """The fits after an operation that may have left any derived column out.
 
     A formula of the target is most often another form of the target, which the author knows to leave out.
     """
@@ -103,10 +118,10 @@ def doubtful(fits: Fits) -> Fits:
     for step, column in fits:
         if step.role != "derive" or step.inferred or step.reads == "earlier":
             kept.add((step, column))
-        elif step.name != FORMULA:
+        elif step.name not in (FORMULA, TARGET_ITSELF):
             kept.add((replace(step, inferred=True), column))
     return frozenset(kept)
 
 
 def without_derived(fits: Fits) -> Fits:
-    return frozenset(fit for fit in fits if fit[0].role != "derive")
+    return frozenset([fit for fit in fits if fit[0].role != "derive"])

@@ -1,17 +1,17 @@
-"""What a call of a library's function or method returns."""
+"""Sends each call or attribute of a library to the module that knows what it does."""
 
 from dataclasses import replace
 
 from colsel_lint.code.operations import (
     arguments,
+    builtin_functions,
     containers,
-    estimators,
     frames,
-    kedro,
     lazy_frames,
+    listed,
     members,
     networks,
-    sampling,
+    reporting,
     scoring,
     splitting,
     statistics,
@@ -20,13 +20,15 @@ from colsel_lint.code.operations import (
     unlisted,
 )
 from colsel_lint.code.operations.indexing import drop_columns, overwrite, pick_columns, store
-from colsel_lint.code.state.combine import as_table, blend, flat, leaves
+from colsel_lint.code.state.combine import blend, chosen, flat
 from colsel_lint.code.state.journal import Call, Journal
+from colsel_lint.code.state.lineage import untagged
 from colsel_lint.code.state.rows import is_traced
 from colsel_lint.code.state.values import (
     Constant,
     Entries,
     Estimator,
+    Function,
     Imported,
     Items,
     Names,
@@ -36,17 +38,16 @@ from colsel_lint.code.state.values import (
     Value,
     constants,
     literal,
-    selections,
-    untagged,
 )
 from colsel_lint.libraries import look_up
-from colsel_lint.libraries.entries import MODEL, Entry
 from colsel_lint.libraries.packages import ARRAY_PACKAGES, PLOT_PACKAGES
 
-BUILT_INS = frozenset({"max", "min", "sum", "abs", "round", "float", "int", "str", "list", "set", "sorted", "filter"})
-PRINTERS = frozenset({"print", "display", "pprint", "info", "write", "to_latex", "to_markdown", "to_html"})
-UNSCORED_EXPERIMENTS = ("pycaret.clustering.", "pycaret.anomaly.")  # they have no target and hold no rows out
-WRAPPERS = frozenset({"array", "asarray", "DataFrame", "Series", "Index"})
+_ARRAY_BUILTINS = frozenset(
+    {"max", "min", "sum", "abs", "round", "float", "int", "str", "list", "set", "sorted", "filter"}
+)
+_PRINTERS = frozenset({"print", "display", "pprint", "info", "write", "to_latex", "to_markdown", "to_html"})
+_ARRAY_CLASSES = frozenset({"array", "asarray", "DataFrame", "Series", "Index"})
+_FRAMEWORKS = ("torch", "tensorflow", "pyspark", "dask")  # whose other classes are layers and models, not arrays
 
 
 def attribute(owner: Value, name: str, site: Site, journal: Journal) -> Value:
@@ -58,57 +59,62 @@ def attribute(owner: Value, name: str, site: Site, journal: Journal) -> Value:
         return members.attribute(owner, name, site, journal)
     if isinstance(owner, Entries):
         return containers.item(owner, Constant(literal=name)) or Value()
-    if isinstance(owner, Constant | Text):
+    if isinstance(owner, (Constant, Text)):
         return strings.attribute(owner, name)
     return frames.attribute(flat(owner), name, site, journal)
 
 
 def function(path: str, call: Call) -> Value:
-    if path.startswith(UNSCORED_EXPERIMENTS):
-        return Value()
+    """A call of the function or class with this dotted name."""
     if entry := look_up(path):
-        return _listed(entry, call)
-    if call.name in PRINTERS:
-        scoring.display(Items(items=call.operands()), call.site, call.journal)
-        return Value()
-    if call.name == "delayed" and call.args:
-        return call.args[0]
-    if call.name == "open":
-        return storage.opened(call)
-    if call.name in ("ArgumentParser", "OptionParser"):
-        return arguments.Parser()
-    if call.name in ("default_rng", "RandomState"):
-        return Imported(path="numpy.random")  # its methods are that module's functions
-    if call.package in PLOT_PACKAGES:
-        return Value()
-    if call.package == "torch" and call.name.lower().endswith(("_loss", "entropy", "with_logits")):
-        return networks.loss(call)
-    result = lazy_frames.function(path, call) if call.package in ("polars", "pyspark") else None
-    result = result or strings.function(path, call) or containers.builtin(call)
+        return listed.function(path, entry, call)
+    result = _without_data(call)
+    if result is None and call.package in ("polars", "pyspark"):
+        result = lazy_frames.function(path, call)
+    result = result or strings.function(path, call) or builtin_functions.function(call)
     if result:
         return result
-    is_array_class = call.name in WRAPPERS or call.name.endswith("Tensor") or not call.name[:1].isupper()
-    if call.package in ("torch", "tensorflow", "pyspark", "dask") and not is_array_class:
-        return unlisted.function(call)
-    if (
-        call.package in ARRAY_PACKAGES
-        or call.package in ("math", "statistics")
-        or (call.package == "builtins" and call.name in BUILT_INS)
-    ):
-        return _array_function(call)
-    return unlisted.function(call)
+    if call.package == "torch" and call.name.lower().endswith(("_loss", "entropy", "with_logits")):
+        return networks.loss(call)
+    return _array_function(call) if _works_on_arrays(call) else unlisted.function(call)
+
+
+def _without_data(call: Call) -> Value | None:
+    """The functions that show values, or set something up."""
+    if call.name in _PRINTERS:
+        reporting.display(Items(items=call.operands()), call.site, call.journal)
+        return Value()
+    match call.name:
+        case "delayed" if call.args:
+            return call.args[0]
+        case "open":
+            return storage.opened(call)
+        case "ArgumentParser" | "OptionParser":
+            return arguments.Parser()
+        case "default_rng" | "RandomState":
+            return Imported(path="numpy.random")  # its methods are that module's functions
+    return Value() if call.package in PLOT_PACKAGES else None
+
+
+def _works_on_arrays(call: Call) -> bool:
+    if call.package in _FRAMEWORKS and call.name[:1].isupper():
+        return call.name in _ARRAY_CLASSES or call.name.endswith("Tensor")
+    if call.package == "builtins":
+        return call.name in _ARRAY_BUILTINS
+    return call.package in ARRAY_PACKAGES or call.package in ("math", "statistics")
 
 
 def _array_function(call: Call) -> Value:
     first = call.arg(0, "data", "arr", "objs", "a", "left")
     if first is None:
         return blend(call.operands())
-    if call.name in WRAPPERS and constants(first) and isinstance(first, Items):
+    if call.name in _ARRAY_CLASSES and isinstance(first, Items) and constants(first):
         return first
-    rest = replace(call, args=call.args[1:])
+    as_method = call.with_args(*call.args[1:])
+    as_method.keywords = call.keywords
     if call.name == "where" and len(call.args) == 3:
-        return frames.operate(replace(flat(first).plain(), form="table"), rest)
-    result = frames.operate(first, rest)
+        return frames.operate(replace(flat(first).plain(), form="table"), as_method)
+    result = frames.operate(first, as_method)
     if call.name in ("where", "nonzero", "flatnonzero") and result.rows:
         result.form = "mask"
     if call.name in ("DataFrame", "Series") and not flat(first).rows and flat(first).choices:
@@ -122,38 +128,69 @@ def method(owner: Value, call: Call) -> Value:
     name = call.name
     if name in storage.WRITERS:
         return storage.write_method(owner, call)
-    if isinstance(owner, Estimator):
-        return members.method(owner, call)
-    if isinstance(owner, arguments.Parser):
-        return arguments.method(owner, call)
-    if isinstance(owner, Items | Entries) and not (isinstance(owner, Items) and name in statistics.STATISTICS):
-        return containers.method(owner, call)
-    if name in ("write", "writelines", "write_text") and isinstance(owner, Text | Constant) and call.args:
-        written = Value(choices=flat(call.args[0]).choices | call.journal.control)
-        return storage.write(written, owner, call)
-    if name in PRINTERS:
-        scoring.display(Items(items=[owner, *call.operands()]), call.site, call.journal)
-    if name == "read_text" and isinstance(owner, Constant | Text):
-        return storage.opened(replace(call, args=[owner]))
-    if isinstance(owner, Constant | Text):
+    if type(owner) is not Value and (result := _of_object(owner, call)):
+        return result
+    if name in _PRINTERS:
+        reporting.display(Items(items=[owner, *call.operands()]), call.site, call.journal)
+    if isinstance(owner, (Constant, Text)):
         return strings.method(owner, call)
     return _of_unknown_object(owner, call) or _of_table(owner, call)
 
 
-def _of_unknown_object(owner: Value, call: Call) -> Value | None:
-    """Methods that show that their owner is no table: a splitter, or a model that was loaded from a file."""
+def _of_object(owner: Value, call: Call) -> Value | None:
+    """The methods of everything that is known not to be a table."""
     name = call.name
-    data = flat(call.args[0]) if call.args else Value()
+    if isinstance(owner, Estimator):
+        return _in_worker(owner, call) or members.method(owner, call)
+    if isinstance(owner, arguments.Parser):
+        return arguments.method(owner, call)
+    if isinstance(owner, Function) and name in ("submit", "remote", "delay"):  # a task of Prefect, Ray or Celery
+        return call.apply(owner, call)
+    if isinstance(owner, Entries) or (isinstance(owner, Items) and name not in statistics.STATISTICS):
+        return owner if name == "result" else containers.method(owner, call)
+    if isinstance(owner, Constant | Text):
+        if name in ("write", "writelines", "write_text") and call.args:
+            return storage.write(Value(choices=flat(call.args[0]).choices | call.journal.control), owner, call)
+        if name == "read_text":
+            return storage.opened(replace(call, args=[owner]))
+    return None
+
+
+def _in_worker(pool: Estimator, call: Call) -> Value | None:
+    """A pool of workers that is given a function. Like any unlisted class, it was taken for an estimator."""
+    if pool.training or len(call.args) < 2 or not isinstance(call.args[0], Function):
+        return None
+    task, *rest = call.args
+    if call.name == "submit":
+        return call.invoke(task, rest, call.keywords)
+    if call.name in ("map", "imap", "imap_unordered", "starmap"):
+        return builtin_functions.mapped(task, rest[0], call, unpack=call.name == "starmap")
+    return None
+
+
+def _of_unknown_object(owner: Value, call: Call) -> Value | None:
+    """Methods that show that their owner is no table: a splitter, a connection, or a model that was loaded."""
+    name = call.name
     if name == "backward":
         return networks.backward(call)
-    if name == "split" and data.rows and owner.form == "table":
-        return splitting.folds(owner, call)
+    if owner.regression and name in members.SUMMARIES:
+        winners = Value(choices=frozenset(step for step in owner.choices if step.compared))
+        best = chosen(owner.regression, winners)
+        return members.method(best, call) if isinstance(best, Estimator) else None
+    if not call.args:
+        return None
+    if name in ("execute", "sql") and not is_traced(owner.rows):
+        return storage.query_result(call)
     if name in ("score", "evaluate") and len(call.args) == 2:
         return scoring.metric(call, call.args)
-    if is_traced(data.rows) and (name in members.PREDICTORS or name == "transform"):
-        lost = Step(name, "lost", False, data.rows, call.site)
-        return Value(data.rows, data.fits | untagged([lost]))
-    return None
+    if name not in ("split", "transform") and name not in members.PREDICTORS:
+        return None
+    data = flat(call.args[0])
+    if name == "split":
+        return splitting.folds(owner, call) if data.rows and owner.form == "table" else None
+    if not is_traced(data.rows):
+        return None
+    return Value(data.rows, data.fits | untagged([Step(name, "lost", False, data.rows, call.site)]))
 
 
 def _of_table(table: Value, call: Call) -> Value:
@@ -170,107 +207,8 @@ def _of_table(table: Value, call: Call) -> Value:
     if name in containers.MUTATORS and (name != "update" or not table.rows):
         journal.heap.change(table).choices |= journal.control | result.choices
     if name == "remove" and isinstance(table, Names) and call.args:
-        left = frames.without_names(table, call.args[0])
-        table.present, table.absent = left.present, left.absent
-    if literal(call.arg(None, "inplace")) is True:
+        remaining = frames.without_names(table, call.args[0])
+        table.present, table.absent = remaining.present, remaining.absent
+    if literal(call.keywords.get("inplace")) is True:
         overwrite(table, result, journal)
     return result
-
-
-def _listed(entry: Entry, call: Call) -> Value:
-    first = call.arg(0, *estimators.DATA, "a", "array", "exog", "observed")
-    match entry.kind:
-        case "split":
-            return splitting.split(call)
-        case "split-table":
-            return splitting.split_table(first or Value(), call)
-        case "split-dataset":
-            return splitting.split_dataset(networks.arrays_of(first or Value(), call), call.arg(1, "lengths"), call)
-        case "fit":
-            return estimators.fit(estimators.build(entry._replace(kind="prepare"), call), call)
-        case "apply":
-            fitted = [leaf for leaf in leaves(call.arg(1, "bins") or Value()) if isinstance(leaf, Estimator)]
-            return estimators.transform(fitted[0], call) if fitted else blend(call.args[:1])
-        case "fit-and-apply":
-            selector = estimators.fit(estimators.build(entry._replace(kind="select"), call), call)
-            return estimators.transform(selector, call)
-        case "cross-validate":
-            model = call.arg(0, "estimator", "fitters")
-            return scoring.cross_validate(call, model, call.arg(1, "X", "df"), call.arg(2, "y"))
-        case "booster-cv":
-            return scoring.cross_validate(call, None, call.arg(1, "dtrain", "train_set", "pool") or first, None)
-        case "experiment":
-            return scoring.experiment(call)
-        case "booster-train":
-            return _booster(call)
-        case "metric":
-            return scoring.metric(call, call.operands())
-        case "rank" | "associate" | "compare":
-            return statistics.association(call, call.operands(), entry)
-        case "summary":
-            fitted_models = (leaf for leaf in leaves(first or Value()) if isinstance(leaf, Estimator))
-            return blend([members.summary(results, call) for results in fitted_models])
-        case "optimize":
-            study = estimators.build(entry._replace(kind="study"), call)
-            scoring.optimize(study, call)
-            return scoring.best_trial(study, "", call.site, call.journal)
-        case "read" | "archive":
-            return storage.read(call, entry.kind)
-        case "write":
-            return storage.save_arrays(call)
-        case "dump":
-            return storage.dump(call)
-        case "settings":
-            return storage.settings(call)
-        case "node":
-            return kedro.define(call)
-        case "batches":
-            return networks.batches(call)
-        case "blank":
-            return Value()
-        case "positions":
-            return sampling.drawn_positions(call)
-        case "rescale" | "bootstrap" | "dataset" | "clone" | "frozen" | "explain" | "importance":
-            return _of_first(entry, call.arg(0, "estimator", "model") or first or Value(), call)
-        case _:
-            return estimators.build(entry, call)
-
-
-def _of_first(entry: Entry, first: Value, call: Call) -> Value:
-    if entry.kind == "clone":
-        return estimators.cloned(first) if isinstance(first, Estimator) else first
-    if entry.kind == "frozen":
-        return replace(first, frozen=True) if isinstance(first, Estimator) else first
-    if entry.kind == "explain":
-        return first
-    if entry.kind == "importance":
-        data = as_table(call.arg(1, "X") or Value())
-        step = call.journal.learn(Step(call.name, "select", True, data.rows, call.site))
-        call.journal.show(step, data.columns)
-        return Value(choices=selections(data.fits) | {step})
-    if entry.kind == "bootstrap":
-        replacing = literal(call.arg(None, "replace")) is not False and "n_samples" in call.keywords
-        drawn = [sampling.sampled(as_table(table), call, replacing) for table in call.args]
-        return drawn[0] if len(drawn) == 1 else Items(items=drawn)
-    result = as_table(first).plain()
-    if entry.kind == "dataset":
-        result.label = flat(call.arg(1, "label") or Value()).label
-    elif call.package == "mlxtend" and (learnt := call.arg(4, "params")) and literal(learnt) is not None:
-        result.fits |= flat(learnt).fits  # it applies what an earlier call learnt
-    elif result.form != "row" and literal(call.arg(None, "axis")) != 1:
-        step = Step(call.name, "prepare", False, result.rows, call.site, entry.method)
-        result.fits |= {(call.journal.learn(step), None)}
-        if call.package == "tsfresh":  # it also works in place
-            overwrite(first, result, call.journal)
-    if literal(call.arg(None, "return_params")) is True:
-        return Items(items=[result, Value(fits=result.fits - as_table(first).fits)])
-    return result
-
-
-def _booster(call: Call) -> Value:
-    booster = estimators.build(MODEL, call)
-    data = call.arg(1, "dtrain", "train_set", "pool")
-    if data is not None:
-        estimators.learn(booster, data, data, call)
-    scoring.watch(booster, call)
-    return booster

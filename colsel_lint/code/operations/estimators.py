@@ -1,14 +1,15 @@
 """Building, fitting and applying estimators."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from colsel_lint.code.operations import derived, sampling
 from colsel_lint.code.operations.splitting import ignored_groups
 from colsel_lint.code.operations.typed_lists import shortened_formula
 from colsel_lint.code.state.combine import as_table, blend, flat, leaves
-from colsel_lint.code.state.disk import detached
+from colsel_lint.code.state.heap import detached
 from colsel_lint.code.state.journal import Call
+from colsel_lint.code.state.lineage import applied, untagged
 from colsel_lint.code.state.rows import Rows, is_traced
 from colsel_lint.code.state.values import (
     Constant,
@@ -23,60 +24,83 @@ from colsel_lint.code.state.values import (
     Step,
     Training,
     Value,
-    applied,
     constants,
     literal,
     spelling,
-    untagged,
+    tick,
 )
 from colsel_lint.libraries import look_up
 from colsel_lint.libraries.entries import MODEL, Entry
 from colsel_lint.libraries.packages import is_trusted
 
-DATA = (
-    "timeseries_container",
+# What libraries call the first and the second argument of `fit`.
+DATA_PARAMETERS = (
     "X",
     "x",
-    "generator",
     "data",
-    "raw_documents",
-    "train_set",
-    "dtrain",
     "df",
     "dt",
     "dataset",
+    "generator",
+    "raw_documents",
+    "train_set",
+    "dtrain",
+    "timeseries_container",
 )
-TARGET = ("y", "Y", "label", "target")
+TARGET_PARAMETERS = ("y", "Y", "label", "target")
 LEARNERS: dict[str, Role] = {"select": "select", "prepare": "prepare", "resample": "resample"}
 PIPELINES = ("pipeline", "columns")
-WITH_PVALUES = ("inference", "formula", "survival")
-MAX_MEMBERS = 100
+MAX_MEMBERS = 100  # of one pipeline; nested ones can hold exponentially many
+_HAND_WRITTEN = "builtins"  # stands for the package of a class that the user wrote
 
 
 def build(entry: Entry, call: Call) -> Estimator:
-    options: dict[str, object] = {
-        name: [] if isinstance(v, Items) and constants(v) else literal(v) for name, v in call.keywords.items()
-    }
-    if entry.kind in LEARNERS and (configured := look_up(f"{call.package}.{call.name}", options)):
-        entry = configured if configured.kind in (*LEARNERS, "stateless") else entry
-    estimator = Estimator(name=call.name, entry=entry, package=call.package, options=dict(call.keywords))
-    operands = call.operands()
-    settings = blend(operand for operand in operands if not is_traced(operand.rows))
-    estimator.choices = frozenset(step for step in settings.choices if step.role in ("search", "score"))
-    inside = [leaf for operand in operands for leaf in leaves(operand)]
-    names = {pair.items[1]: literal(pair.items[0]) for pair in inside if isinstance(pair, Items) and pair.items[1:]}
-    for value in dict.fromkeys(inside):
-        part = as_estimator(value)
-        if part and part.entry.kind not in ("folds", "evaluator"):
-            name = names.get(value)
-            estimator.parts[name if isinstance(name, str) else len(estimator.parts)] = part
-    if entry.kind in ("inference", "formula"):
+    """A call of an estimator's constructor."""
+    estimator = Estimator(name=call.name, entry=_configured(entry, call), package=call.package)
+    estimator.options = dict(call.keywords)
+    if entry.kind in ("inference", "formula", "study"):
         estimator.options |= {str(position): value for position, value in enumerate(call.args)}
+    settings = blend(operand for operand in call.operands() if not is_traced(operand.rows))
+    estimator.choices = frozenset(step for step in settings.choices if step.role in ("search", "score"))
+    estimator.parts = _parts(call)
     if literal(call.arg(None, "cv")) == "prefit":
         estimator.parts = {name: replace(part, frozen=True) for name, part in estimator.parts.items()}
     if literal(call.arg(None, "prefit")):
         _adopt_fit(estimator, call)
     return estimator
+
+
+def _configured(entry: Entry, call: Call) -> Entry:
+    """The entry of a step, as its options change it."""
+    if entry.kind not in LEARNERS:
+        return entry
+    options: dict[str, object] = {name: literal(value) for name, value in call.keywords.items()}
+    options |= {name: [] for name, value in call.keywords.items() if isinstance(value, Items) and constants(value)}
+    configured = look_up(f"{call.package}.{call.name}", options)
+    return configured if configured and configured.kind in (*LEARNERS, "stateless") else entry
+
+
+def _parts(call: Call) -> dict[Hashable, Estimator]:
+    """The estimators among the arguments, under their names in a pipeline or else their positions."""
+    values = [leaf for operand in call.operands() for leaf in leaves(operand)]
+    tuples = [value.items for value in values if isinstance(value, Items) and len(value.items) > 1]
+    names = {step: literal(name) for name, step, *_ in tuples}
+    parts: dict[Hashable, Estimator] = {}
+    for value in dict.fromkeys(values):
+        part = as_estimator(value)
+        if part and part.entry.kind not in ("folds", "evaluator"):
+            name = names.get(value)
+            parts[name if isinstance(name, str) else len(parts)] = part
+    return parts
+
+
+def hand_written(name: str) -> Estimator:
+    """The model that stands in for a class of the user's with `fit` and `predict`."""
+    return Estimator(name=name, entry=MODEL, package=_HAND_WRITTEN)
+
+
+def is_hand_written(estimator: Estimator) -> bool:
+    return estimator.package == _HAND_WRITTEN
 
 
 def as_estimator(value: Value | None) -> Estimator | None:
@@ -85,7 +109,7 @@ def as_estimator(value: Value | None) -> Estimator | None:
         return value if isinstance(value, Estimator) else None
     if value.is_class or not isinstance(value.attributes.get("fit"), Function):
         return value.base
-    return Estimator(name=value.name, entry=MODEL, package="builtins", written=value, choices=value.choices)
+    return replace(hand_written(value.name), instance=value, choices=value.choices)
 
 
 def _adopt_fit(selector: Estimator, call: Call) -> None:
@@ -119,8 +143,10 @@ def cloned(estimator: Estimator) -> Estimator:
 
 
 def _unfitted(estimator: Estimator) -> Estimator:
-    written = detached(estimator.written) if estimator.written else None
-    return replace(estimator, training=None, steps=(), winner=None, written=written)  # type: ignore[arg-type]
+    copy = replace(estimator, training=None, steps=(), winner=None)
+    if estimator.instance:
+        copy.instance = detached(estimator.instance)
+    return copy
 
 
 def learn(estimator: Estimator, data: Value, target: Value | None, call: Call) -> None:
@@ -131,47 +157,62 @@ def learn(estimator: Estimator, data: Value, target: Value | None, call: Call) -
     journal.heap.change(estimator)
     if estimator.entry.kind not in PIPELINES:
         estimator.parts = {name: cloned(part) for name, part in estimator.parts.items()}
-    everyone = list(members(estimator))
-    training = _training(everyone, table, target and flat(target), call)
-    own = {member: member.steps if member.frozen else _fitted(member, table, target, call) for member in everyone}
-    for member in everyone:
+    all_members = list(members(estimator))
+    training = _training(all_members, table, target and flat(target), call)
+    own_steps = {member: _own_steps(member, table, target, call) for member in all_members}
+    for member in all_members:
         if not member.frozen:
             journal.heap.change(member)
             member.training, member.rankings = training, {}
-            member.steps = tuple(step for part in members(member) for step in own.get(part, ()))
-    if estimator.entry.kind == "select" and estimator.entry.saw_target:
+            member.steps = tuple(step for part in members(member) for step in own_steps.get(part, ()))
+
+    kind = estimator.entry.kind
+    if kind == "select" and estimator.entry.saw_target:
         journal.show(estimator.steps[0], table.columns)
-    if estimator.entry.kind == "search":
+    if kind == "search":
         estimator.winner = Step(estimator.name, "search", True, table.rows, call.site, compared=True)
         training.tuned |= {estimator.winner}
         training.ignored_groups = ignored_groups(estimator.options.get("cv"), call.arg(None, "groups"), call.site)
-    if estimator.entry.kind not in LEARNERS:
+    if kind not in LEARNERS:
         step = Step(estimator.name, "model", True, table.rows, call.site)
         training.model = step if target is not None else None
-        if not estimator.steps and estimator.entry.kind != "stateless":
+        if not estimator.steps and kind != "stateless":
             journal.learn(step)
 
 
-def _training(everyone: list[Estimator], table: Value, target: Value | None, call: Call) -> Training:
+def _training(all_members: list[Estimator], table: Value, target: Value | None, call: Call) -> Training:
     fits = table.fits
     if target and target.rows and target.rows != table.rows:
         fits = derived.without_derived(fits)  # the targets belong to other rows, such as the next ones
-    if any(member.entry.kind == "columns" for member in everyone):
+    elif target:
+        fits |= derived.target_among_features(table, target, call.site)
+    if any(member.entry.kind == "columns" or member.instance for member in all_members):
         fits = derived.doubtful(fits)
-    fits = fits.union(*(member.training.fits for member in everyone if member.frozen and member.training))
-    named = next((member.options["labelCol"] for member in everyone if "labelCol" in member.options), None)
-    label = target.label if target else spelling(named) if named else table.label
-    tuned = frozenset().union(*(member.choices for member in everyone))
-    return Training(table.rows, fits, label, call.site, table.columns, tuned)
+    fits = fits.union(*(member.training.fits for member in all_members if member.frozen and member.training))
+    tuned = frozenset().union(*(member.choices for member in all_members))
+    name = target.label if target else _target_in_table(all_members, table)
+    return Training(table.rows, fits, name, call.site, table.columns, tuned, order=table.order)
 
 
-def _fitted(member: Estimator, table: Value, target: Value | None, call: Call) -> tuple[Step, ...]:
-    """What one member learns by itself."""
+def _target_in_table(all_members: list[Estimator], table: Value) -> str | None:
+    """Spark names the target in an option, and a booster's data set carries it."""
+    named = [member.options["labelCol"] for member in all_members if "labelCol" in member.options]
+    return spelling(named[0]) if named else table.label
+
+
+def _own_steps(member: Estimator, table: Value, target: Value | None, call: Call) -> tuple[Step, ...]:
+    """What one member of a pipeline learns by itself."""
+    if member.frozen:
+        return member.steps
     if member.entry.kind in LEARNERS:
-        return (call.journal.learn(_step(member, table.rows, call.site)),)
-    if member.written:
-        _call_method(member.written, "fit", [table, target or Constant()], call)
-        output = flat(_call_method(member.written, "transform", [table.plain()], call))
+        step = _step(member, table.rows, call.site)
+        step.on_one_row = table.form == "row"
+        return (call.journal.learn(step),)
+    if member.entry.undersamples:
+        return (call.journal.learn(Step(member.name, "resample", True, table.rows, call.site, undersamples=True)),)
+    if member.instance:
+        _call_method(member.instance, "fit", [table, target or Constant()], call)
+        output = flat(_call_method(member.instance, "transform", [table.plain()], call))
         return tuple(step for step, _ in output.fits - table.fits if step.role != "derive")
     return ()
 
@@ -182,63 +223,67 @@ def _call_method(instance: Instance, name: str, args: list[Value], call: Call) -
 
 
 def fit(estimator: Estimator, call: Call) -> Estimator:
+    """A call of `fit`. It returns the fitted object, which in some libraries is a new one."""
     if estimator.entry.kind in ("inference", "formula"):
         return _fit_inference(estimator, call)
-    data = call.arg(0, *DATA)
-    if data is not None and estimator.entry.kind == "survival":
+    data = call.arg(0, *DATA_PARAMETERS)
+    if data is None:
+        return estimator
+    if estimator.entry.kind == "survival":
         time = call.arg(1, "duration_col")
-        table = _in_formula(as_table(data), call.arg(None, "formula"), call)
+        table, _ = in_formula(data, call.arg(None, "formula"), call)
         learn(estimator, table, Value(label=spelling(time) if time else None), call)
-    elif data is not None:
-        if estimator.package == "pyspark":  # its `fit` returns a new object
-            estimator = cloned(estimator)
-        target = call.arg(1, *TARGET)
-        learn(estimator, data, None if literal(target) is None else target, call)
+        return estimator
+    if estimator.package == "pyspark":
+        estimator = cloned(estimator)
+    target = call.arg(1, *TARGET_PARAMETERS)
+    learn(estimator, data, None if literal(target) is None else target, call)
     return estimator
 
 
 def _fit_inference(model: Estimator, call: Call) -> Estimator:
-    """statsmodels takes the data when the model is built, and returns its results as a new object."""
+    """statsmodels and linearmodels take the data when the model is built."""
     options, results = model.options, replace(model)
-    second = options.get("exog") or options.get("data") or options.get("1")
+    data = options.get("exog") or options.get("data") or options.get("1")
+    if model.name.endswith("gee"):  # the groups come before the data
+        data = options.get("data") or options.get("2")
     if model.package == "linearmodels" and model.entry.kind == "inference":
-        # Here `endog` is no target: it holds the regressors that have instruments.
-        first = options.get("dependent") or options.get("0")
-        regressors = [part for part in (second, options.get("endog") or options.get("2")) if part and flat(part).rows]
-        second = blend(regressors) if len(regressors) > 1 else next(iter(regressors), second)
+        response = options.get("dependent") or options.get("0")
+        instrumented = options.get("endog") or options.get("2")  # here `endog` holds regressors, not the target
+        regressors = [part for part in (data, instrumented) if part and flat(part).rows]
+        data = blend(regressors) if regressors else data
     else:
-        first = options.get("endog") or options.get("formula") or options.get("0")
-    if first is None or second is None:
+        response = options.get("endog") or options.get("formula") or options.get("0")
+    if response is None or data is None:
         return results
-    if model.entry.kind == "inference":
-        learn(results, second, first, call)
-    else:
-        response, tilde, _ = spelling(first).partition("~")
-        learn(
-            results, _in_formula(as_table(second), first, call), Value(label=response.strip() if tilde else None), call
-        )
+    if model.entry.kind == "formula":
+        data, target = in_formula(data, response, call)
+        response = Value(label=target)
+    learn(results, data, response, call)
     return results
 
 
-def _in_formula(data: Value, formula: Value | None, call: Call) -> Value:
-    """The columns of a table that a formula uses."""
-    table = data.plain()
+def in_formula(data: Value, formula: Value | None, call: Call) -> tuple[Value, str | None]:
+    """The columns of a table that a formula uses, and the name of its response."""
+    table = as_table(data).plain()
     if formula is None or literal(formula) is None:
-        return table
-    table.fits = table.fits | applied(flat(formula).choices)
+        return table, None
+    response, tilde, _ = spelling(formula).partition("~")
+    table.fits |= applied(flat(formula).choices)
     text = literal(formula)
-    if not isinstance(text, str):
-        return replace(table, fits=derived.doubtful(table.fits))
-    terms = text.rpartition("~")[2]
-    table.columns = frozenset(term.strip() for term in terms.split("+"))
-    table.fits = frozenset(fit for fit in table.fits if fit[1] is None or fit[1] in terms)
-    if not formula.choices and (typed := shortened_formula(table, call.site, call.journal)):
-        table.fits |= {(typed, None)}
-    return table
+    if isinstance(text, str):
+        terms = text.rpartition("~")[2]
+        table.columns = frozenset(term.strip() for term in terms.split("+"))
+        table.fits = frozenset((step, column) for step, column in table.fits if column is None or column in terms)
+        if not formula.choices and (typed := shortened_formula(table, call.site, call.journal)):
+            table.fits |= {(typed, None)}
+    else:
+        table.fits = derived.doubtful(table.fits)
+    return table, response.strip() if tilde else None
 
 
 def transform(estimator: Estimator, call: Call) -> Value:
-    data = call.arg(0, *DATA)
+    data = call.arg(0, *DATA_PARAMETERS)
     if data is None:
         return blend(call.operands())
     if estimator.package == "pyspark" and any(member.entry.kind == "model" for member in members(estimator)):
@@ -255,12 +300,12 @@ def transform(estimator: Estimator, call: Call) -> Value:
     if any(step.role == "select" or step.method == "pca" for step in steps):
         result.columns = result.label = None
     if any(member.entry.kind in ("select", "columns") for member in members(estimator)):
-        result.fits = derived.doubtful(result.fits)
+        result.fits, result.columns = derived.doubtful(result.fits), None
     return result
 
 
 def _unlisted(estimator: Estimator) -> Fits:
-    """Classes of unknown packages that transform or resample. What they learnt cannot be told."""
+    """The steps for classes of unknown packages that transform or resample. What they learnt is not known."""
     steps = []
     for member in members(estimator):
         training = member.training
@@ -275,7 +320,9 @@ def _unlisted(estimator: Estimator) -> Fits:
 def ranking(model: Estimator, training: Training, what: str) -> Step:
     """The step that a model's coefficients, importances or p-values are, if they pick columns."""
     if what not in model.rankings:
-        method = "lasso" if is_sparse(model) else "backward" if model.entry.kind in WITH_PVALUES else "tree_importance"
+        method = "backward" if model.has_pvalues else "tree_importance"
+        if is_sparse(model):
+            method = "lasso"
         name = f"{model.name} {what}"
         model.rankings[what] = Step(name, "select", True, training.rows, training.site, method, target=training.target)
     return model.rankings[what]
@@ -286,7 +333,7 @@ def is_sparse(model: Estimator) -> bool:
 
 
 def resample(estimator: Estimator, call: Call) -> Value:
-    data, target = call.arg(0, *DATA), call.arg(1, *TARGET)
+    data, target = call.arg(0, *DATA_PARAMETERS), call.arg(1, *TARGET_PARAMETERS)
     if data is None:
         return Value()
     result = as_table(data).plain()
@@ -296,7 +343,7 @@ def resample(estimator: Estimator, call: Call) -> Value:
 
 
 def predict(estimator: Estimator, call: Call) -> Value:
-    data = call.arg(0, *DATA, "exog")
+    data = call.arg(0, *DATA_PARAMETERS, "exog")
     training = estimator.training
     if data is None or training is None:
         return blend(call.operands())
@@ -307,6 +354,6 @@ def predict(estimator: Estimator, call: Call) -> Value:
         training = replace(training, tuned=training.tuned | estimator.choices)
     fits = training.fits | derived.without_derived(table.fits) | untagged(own)
     rows = sampling.left_out(table, training.rows)
-    prediction = Prediction(training, rows, fits, call.site, call.journal.now())
+    prediction = Prediction(training, rows, fits, call.site, tick())
     call.journal.predictions.append(prediction)
     return Value(rows, prediction=prediction)

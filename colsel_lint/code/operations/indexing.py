@@ -7,6 +7,7 @@ from colsel_lint.code.operations import derived
 from colsel_lint.code.operations.typed_lists import typed_selection
 from colsel_lint.code.state.combine import blend, flat
 from colsel_lint.code.state.journal import Journal
+from colsel_lint.code.state.lineage import applied, extended, on_columns, perhaps_on_columns, selections
 from colsel_lint.code.state.rows import Cut, Part, Rows, cut, is_traced, last_split, same_source
 from colsel_lint.code.state.values import (
     PLACEHOLDER,
@@ -19,13 +20,13 @@ from colsel_lint.code.state.values import (
     Step,
     Text,
     Value,
-    applied,
     constants,
     literal,
-    selections,
     spelling,
+    tick,
 )
 
+# Keys of an unknown object that name one side of a split, and not a column.
 PART_NAMES = ("train", "test", "valid")
 
 
@@ -50,7 +51,9 @@ def index(table: Value, keys: list[Value], by_row: bool, site: Site, journal: Jo
     if by_row or _picks_rows(table, key):
         return pick_rows(table, key)
     if _names_a_part(table, literal(key)):
-        return replace(table.plain(), rows=cut(table.rows, Cut(literal(key))), label=str(literal(key)))
+        part = table.with_rows(cut(table.rows, Cut(literal(key))))
+        part.label = spelling(key)
+        return part
     if isinstance(literal(key), str) and table.columns == frozenset({table.label}) and not is_traced(table.rows):
         # A column has no columns. These are unknown settings, in which two sections may have keys of the same name.
         key = Constant(literal=f"{table.label}.{literal(key)}")
@@ -58,11 +61,13 @@ def index(table: Value, keys: list[Value], by_row: bool, site: Site, journal: Jo
 
 
 def _names_a_part(bundle: Value, name: Hashable) -> bool:
-    """Is this one array of an archive, or of an unknown object, and not a column? If so, it has rows of its own."""
+    """Whether this names one array of an archive or of an unknown object, which has rows of its own."""
     if not isinstance(name, str) or bundle.rows[0].cuts:
         return False
     source = bundle.rows[0].source
-    return source.startswith("archive") if isinstance(source, str) else any(word in name.lower() for word in PART_NAMES)
+    if isinstance(source, str):
+        return source.startswith("archive")
+    return any(word in name.lower() for word in PART_NAMES)
 
 
 def _picks_rows(table: Value, key: Value) -> bool:
@@ -85,13 +90,16 @@ def _entries(ranking: Value, keys: list[Value]) -> Value:
         return pick_rows(Value((Part(ranking),), form="positions"), keys[0])  # a part of `list(range(n))`
     if ranking.form == "order" and not (isinstance(keys[0], Slice) and keys[0].is_whole()):
         result.form = "table"
-    if isinstance(name := literal(keys[-1]), str):
-        result.fits = frozenset(
-            (replace(step, about=step.about | {name}) if step.role == "aggregate" and not step.column else step, tag)
-            for step, tag in result.fits
-        )
+    name = literal(keys[-1])
+    if isinstance(name, str):
+        result.fits = frozenset((_of_column(step, name), column) for step, column in result.fits)
     result.columns = result.label = None
     return result
+
+
+def _of_column(step: Step, name: str) -> Step:
+    """`table.groupby(key).mean()[name]` shows which column the statistic is about."""
+    return replace(step, about=step.about | {name}) if step.role == "aggregate" and not step.column else step
 
 
 def _correlations(matrix: Value, keys: list[Value], journal: Journal) -> Value:
@@ -111,13 +119,13 @@ def _correlations(matrix: Value, keys: list[Value], journal: Journal) -> Value:
 
 
 def _is_setting(key: Value) -> bool:
-    """Is it a name from outside, such as an argument, and not the variable of a loop over the columns?"""
-    return isinstance(key, Imported) or (
-        bool(key.label and key.rows) and key.form == "table" and not is_traced(key.rows)
-    )
+    """Whether it is a name from outside, such as an argument, and not the variable of a loop over the columns."""
+    is_unknown = bool(key.label and key.rows) and key.form == "table" and not is_traced(key.rows)
+    return is_unknown or isinstance(key, Imported)
 
 
 def pick_rows(table: Value, key: Value) -> Value:
+    """The rows that a slice, a position, a list of positions or a mask picks."""
     result = table.plain()
     if isinstance(key, Slice):
         result.rows = _sliced(table.rows, key)
@@ -146,7 +154,7 @@ def _sliced(rows: Rows, key: Slice) -> Rows:
     # Tables that were stacked to be cleaned together are sliced apart again.
     if len(rows) > 1 and (from_start or to_end):
         return rows[:1] if from_start else rows[-1:]
-    return cut(rows, Cut((_identity(key.lower), _identity(key.upper))))
+    return cut(rows, Cut((_identity(key.lower), _identity(key.upper)), style="time"))
 
 
 def _identity(bound: Value | None) -> Hashable:
@@ -155,32 +163,31 @@ def _identity(bound: Value | None) -> Hashable:
 
 def pick_columns(table: Value, key: Value, site: Site, journal: Journal) -> Value:
     result = table.plain()
+    if key.form == "order":
+        return result
+    if picks := applied(flat(key).choices):
+        result.fits |= picks
     if isinstance(key, Slice):
-        result.fits |= applied(key.choices)
         if not key.is_whole():
             result.columns, result.fits = None, derived.doubtful(result.fits)
         if literal(key.lower) == -1:
             result.label = "-1"
         return result
-    if key.form == "order":
-        return result
-    result.fits |= applied(flat(key).choices)
     typed = constants(key)
     if typed is None:
         result.columns, result.fits = None, _perhaps_picked(result.fits, key)
         if key.form in ("row", "number") or isinstance(key, Text) or _is_setting(key):
             result.label = spelling(key)
         return result
-    names = frozenset(constant.literal for constant in typed)
-    by_name = all(isinstance(name, str) for name in names)
-    result.fits = _picked(result.fits, names) if by_name else derived.doubtful(result.fits)
-    result.columns = names
+
+    names = frozenset([constant.literal for constant in typed])
+    result.columns, result.fits = names, _picked(result.fits, names)
     result.label = str(typed[0].literal) if len(typed) == 1 else None
-    stored = [step.prediction for step, tag in result.fits if step.prediction and tag in names]
-    if len(names) == 1 and stored:
-        return Value(result.rows, prediction=max(stored, key=lambda prediction: prediction.time))
+    predictions = [step.prediction for step, column in result.fits if step.prediction and column in names]
+    if predictions and len(names) == 1:
+        return Value(result.rows, prediction=max(predictions, key=lambda prediction: prediction.time))
     if isinstance(key, Constant):
-        journal.used[str(key.literal)] = journal.now()
+        journal.column_last_used[str(key.literal)] = tick()
     elif step := typed_selection(table, typed, False, site, journal):
         result.fits |= {(step, None)}
     return result
@@ -188,11 +195,11 @@ def pick_columns(table: Value, key: Value, site: Site, journal: Journal) -> Valu
 
 def _picked(fits: Fits, names: frozenset[Hashable]) -> Fits:
     """The fits behind these columns: those that touched them, and those whose column is not known."""
-    # A wide table has hundreds of fits, and each pick goes through them, so this is one quick pass.
-    # A name with a semicolon holds a placeholder.
-    candidates = [fit for fit in fits if fit[1] in names or fit[1] is None or ";" in fit[1]]
-    sure = frozenset(fit for fit in candidates if fit[1] in names)
-    return sure | derived.doubtful(frozenset(candidates) - sure)
+    if not fits:
+        return fits
+    if not all(isinstance(name, str) for name in names):  # a position may be that of any column
+        return derived.doubtful(fits)
+    return on_columns(fits, names) | derived.doubtful(perhaps_on_columns(fits, names))
 
 
 def _perhaps_picked(fits: Fits, key: Value) -> Fits:
@@ -225,7 +232,9 @@ def drop_columns(table: Value, key: Value, site: Site, journal: Journal) -> Valu
     result.fits = frozenset(fit for fit in result.fits if fit[1] not in names)
     if not all(isinstance(name, str) for name in names):
         result.fits = derived.doubtful(result.fits)
-    result.columns = None if table.columns is None else table.columns - names
+    if table.columns is not None:
+        is_by_position = not any(isinstance(name, str) for name in names) and not names <= table.columns
+        result.columns = None if is_by_position else table.columns - names
     if step := typed_selection(table, typed, True, site, journal):
         result.fits |= {(step, None)}
     return result
@@ -234,47 +243,75 @@ def drop_columns(table: Value, key: Value, site: Site, journal: Journal) -> Valu
 def _perhaps_dropped(fits: Fits, key: Value) -> Fits:
     """An unknown name that is dropped may be any column, unless it is the one that a step was derived from."""
     names = frozenset(map(spelling, key.items if isinstance(key, Items) else [key]))
-    left = frozenset(fit for fit in fits if fit[1] not in names)
-    unknown = {name for name in names if PLACEHOLDER.search(name)}
-    sure = frozenset(fit for fit in left if spelt_names(key) and unknown <= fit[0].about)
-    return sure | derived.doubtful(left - sure)
+    remaining = fits - on_columns(fits, names)
+    if not spelt_names(key):
+        return derived.doubtful(remaining)
+    unknown_names = {name for name in names if PLACEHOLDER.search(name)}
+    sure = frozenset(fit for fit in remaining if unknown_names <= fit[0].about)
+    return sure | derived.doubtful(remaining - sure)
 
 
 def store(table: Value, keys: list[Value], by_row: bool, value: Value, site: Site) -> None:
     """`table[keys] = value`"""
     new = flat(value)
     table.choices |= new.choices
+    table.regression = table.regression or new.regression
     if not table.rows:
-        table.choices |= blend(keys).choices
-        table.fits |= new.fits
-        table.prediction = table.prediction or new.prediction
-        if new.form != "row" and not (new.prediction and flat(keys[0]).form == "positions"):
-            table.rows = new.rows
+        _start_table(table, keys, new)
         return
-    typed = (constants(keys[-1]) or []) if len(keys) > 1 or not by_row else []
+    names_columns = len(keys) > 1 or not by_row
+    typed = (constants(keys[-1]) if names_columns else None) or []
     names = {constant.literal for constant in typed if isinstance(constant.literal, str)}
-    if len(keys) == 1 and (replaced := [fit for fit in table.fits if fit[1] in names]):
-        table.fits = table.fits.difference(replaced)
-    if any(step.role == "derive" and step.name != derived.FORMULA and step.about & names for step, _ in new.fits):
-        # The column is replaced by its own shift, so what was derived from it no longer is from this column.
-        table.fits = frozenset(fit for fit in table.fits if not (fit[0].role == "derive" and fit[0].about & names))
+    _forget_replaced(table, names, new, whole_columns=len(keys) == 1)
     if table.columns is not None:
         table.columns |= names
     if isinstance(keys[-1], Text):
         names = {keys[-1].pattern}
-    fits = new.fits if names else derived.without_derived(new.fits)
+    fits = _fits_of_new_columns(table, keys, names, new, site) if names else derived.without_derived(new.fits)
+    # Writing to some columns removes none, so it carries no selection over. A narrow table that grows does.
+    if typed or table.columns is None:
+        not_carried = selections(fits)
+        fits = frozenset([fit for fit in fits if fit[0] not in not_carried])
+    if names:
+        fits = frozenset([(step, name) for step, _ in fits for name in names])
+    table.fits = extended(table.fits, fits)
+
+
+def _start_table(table: Value, keys: list[Value], new: Value) -> None:
+    """Storing into an empty table or array, which takes its rows from the first column that it is given."""
+    table.choices |= blend(keys).choices
+    table.fits |= new.fits
+    table.prediction = table.prediction or new.prediction
+    is_one_fold_of_predictions = new.prediction and flat(keys[0]).form == "positions"
+    if new.form != "row" and not is_one_fold_of_predictions:
+        table.rows = new.rows
+
+
+def _forget_replaced(table: Value, names: set[str], new: Value, whole_columns: bool) -> None:
+    if whole_columns and (replaced := on_columns(table.fits, names)):
+        table.fits -= replaced
+
+    def is_derived_from_them(step: Step) -> bool:
+        return step.role == "derive" and not step.about.isdisjoint(names)
+
+    # Once a column is replaced by its own shift, what was derived from it no longer comes from this column.
+    if any(is_derived_from_them(step) and step.name != derived.FORMULA for step, _ in new.fits):
+        table.fits = frozenset(fit for fit in table.fits if not is_derived_from_them(fit[0]))
+
+
+def _fits_of_new_columns(table: Value, keys: list[Value], names: set[str], new: Value, site: Site) -> Fits:
+    fits = new.fits
     if len(names) == 1 and new.label not in names and same_source(new.rows, table.rows):
         fits |= derived.from_own_row(new, site)
-    if names and new.prediction:
+    if new.prediction:
         fits |= {(Step("predict", "predict", False, new.rows, site, prediction=new.prediction), None)}
-    if names and len(keys) > 1:
+    if len(keys) > 1:
         fits |= derived.by_class(flat(keys[0]), site)
-    # Writing to some columns removes none, so it carries no selection over. A narrow table that grows does.
-    chosen = selections(fits) if typed or table.columns is None else frozenset()
-    table.fits |= {(step, column) for step, tag in fits if step not in chosen for column in names or [tag]}
+    return fits
 
 
 def overwrite(table: Value, new: Value, journal: Journal) -> None:
     """The effect of `inplace=True`."""
     journal.heap.change(table)
     table.rows, table.fits, table.choices, table.columns = new.rows, new.fits, new.choices, new.columns
+    table.order = new.order

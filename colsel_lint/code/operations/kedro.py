@@ -1,38 +1,44 @@
 """Kedro's nodes, which pass tables to each other by the names of data sets."""
 
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
+from colsel_lint.code.commands import nested_setting
 from colsel_lint.code.operations import containers, storage
 from colsel_lint.code.state.combine import leaves
-from colsel_lint.code.state.journal import Call, Node
+from colsel_lint.code.state.journal import Call, KedroNode
 from colsel_lint.code.state.values import Constant, Entries, Items, Value, is_text, literal, spelling
 
 PARAMETERS = "conf/base/parameters*"
 
 
 def define(call: Call) -> Value:
-    function, inputs, outputs = (
-        call.arg(i, name) or Constant() for i, name in enumerate(("func", "inputs", "outputs"))
-    )
-    call.journal.nodes.append(Node(function, inputs, outputs, call.site))
+    """`node(func, inputs, outputs)`"""
+    function = call.arg(0, "func") or Constant()
+    inputs = call.arg(1, "inputs") or Constant()
+    outputs = call.arg(2, "outputs") or Constant()
+    call.journal.pending_nodes.append(KedroNode(function, inputs, outputs, call.site))
     return Value()
 
 
 def run_nodes(call: Call) -> None:
     """Run the nodes that have been defined, each after those whose outputs it takes."""
-    nodes, call.journal.nodes = call.journal.nodes, []
+    nodes, call.journal.pending_nodes = call.journal.pending_nodes, []
     makers = {name: position for position, node in enumerate(nodes) for name in _names(node.outputs)}
-    needs = {i: [makers[name] for name in _names(node.inputs) if name in makers] for i, node in enumerate(nodes)}
+    needs = {
+        position: [makers[name] for name in _names(node.inputs) if name in makers]
+        for position, node in enumerate(nodes)
+    }
     try:
         order = list(TopologicalSorter(needs).static_order())
     except CycleError:
         order = list(needs)
     for position in order:
         node = nodes[position]
-        _run(node, Call("", [], {}, node.site, call.journal, call.apply))
+        _run(node, replace(call, site=node.site))
 
 
-def _run(node: Node, call: Call) -> None:
+def _run(node: KedroNode, call: Call) -> None:
     if isinstance(node.inputs, Entries):
         named = {str(parameter): _load(name, call) for parameter, name in node.inputs.entries.items()}
         result = call.invoke(node.function, [], named)
@@ -51,10 +57,10 @@ def _run(node: Node, call: Call) -> None:
 def _load(name: Value, call: Call) -> Value:
     text = spelling(name)
     if text != "parameters" and not text.startswith("params:"):
-        return storage.read(Call("", [_as_file(name)], {}, call.site, call.journal, call.apply))
+        return storage.read(call.with_args(_as_file(name)))
     content = call.journal.settings(PARAMETERS)
-    for key in text.removeprefix("params:").split(".") if text != "parameters" else ():
-        content = content.get(key) if isinstance(content, dict) else None
+    if text != "parameters":
+        content = nested_setting(content, text.removeprefix("params:"))
     return storage.as_value(content)
 
 

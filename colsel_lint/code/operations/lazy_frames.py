@@ -6,11 +6,12 @@ from colsel_lint.code.operations import derived, frames, sampling, splitting, st
 from colsel_lint.code.operations.indexing import drop_columns, pick_columns, pick_rows, store
 from colsel_lint.code.state.combine import as_table, flat, leaves
 from colsel_lint.code.state.journal import Call
+from colsel_lint.code.state.lineage import on_columns
 from colsel_lint.code.state.rows import Part, Rows
-from colsel_lint.code.state.values import Constant, Fits, Imported, Items, Names, Value, is_text, spelling
+from colsel_lint.code.state.values import Constant, Fits, Imported, Items, Names, Step, Value, is_text, spelling
 
-PENDING: Rows = (Part("expression"),)
-_SPARK_READERS = frozenset({"csv", "parquet", "json", "orc", "load", "table", "sql"})
+PENDING: Rows = (Part("expression"),)  # the rows of an expression that no table has evaluated yet
+_SPARK_READERS = frozenset({"csv", "parquet", "json", "orc", "load"})
 _ONLY_LAZY = frozenset({"with_columns", "withColumn", "randomSplit", "sampleBy", "over", "alias", "get_column"})
 
 
@@ -25,6 +26,8 @@ def function(path: str, call: Call) -> Value | None:
         return statistics.statistic(_column(first), call)
     if call.name in ("from_pandas", "DataFrame", "LazyFrame", "createDataFrame") and first:
         return replace(flat(first).plain(), library="polars" if call.package == "polars" else "spark")
+    if call.package == "pyspark" and call.name in ("table", "sql"):
+        return storage.read_query(call)
     if call.package == "pyspark" and call.name in _SPARK_READERS:
         return storage.read(call)
     if call.package == "pyspark" and ".functions." not in path and not call.name[0].isupper():
@@ -47,7 +50,7 @@ def method(table: Value, call: Call) -> Value | None:
         new = spelling(call.args[0])
         return replace(table.plain(), columns=frozenset({new}), fits=frozenset((step, new) for step, _ in table.fits))
     if name == "over":
-        return replace(table.plain(), fits=_over(table.fits, _listed(call)))
+        return table.with_fits(_over(table.fits, _listed(call)))
     if table.rows == PENDING:
         return statistics.statistic(table, call) if name == "sum" else None
     if name in ("randomSplit", "sampleBy", "subtract", "filter", "where") and table.library:
@@ -76,7 +79,7 @@ def method(table: Value, call: Call) -> Value | None:
             return sampling.without_rows(table, flat(call.args[0]))
         case "mode" | "format" | "option" | "options" if table.library == "spark":
             return table
-        case "parquet" | "csv" | "saveAsTable":
+        case "parquet" | "csv":
             return storage.write_method(table, call)
     return None
 
@@ -89,11 +92,15 @@ def _listed(call: Call) -> Value:
 
 
 def _over(fits: Fits, keys: Value, groups: frozenset[str] = frozenset()) -> Fits:
-    """Statistics become statistics by group."""
+    """Statistics, lags and windows are now computed within each group."""
     groups |= {spelling(key) for key in leaves(keys) if is_text(key)}
-    return frozenset(
-        (statistics.by_group(step, groups) if step.role == "prepare" and groups else step, tag) for step, tag in fits
-    )
+    return frozenset((_within_groups(step, groups), column) for step, column in fits) if groups else fits
+
+
+def _within_groups(step: Step, groups: frozenset[str]) -> Step:
+    if step.role == "prepare":
+        return statistics.by_group(step, groups)
+    return replace(step, within=groups) if step.role == "derive" else step
 
 
 def _selected(table: Value, call: Call) -> Value:
@@ -108,8 +115,9 @@ def _selected(table: Value, call: Call) -> Value:
 def _with_columns(table: Value, call: Call) -> Value:
     result = table.plain()
     unnamed = [leaf for value in call.args for leaf in leaves(value) if leaf.rows == PENDING or leaf.fits]
-    named = [(Constant(literal=name), value) for name, value in call.keywords.items()]
-    for name, expression in [*((_output(value) or Value(), value) for value in unnamed), *named]:
+    columns = [(_output(expression) or Value(), expression) for expression in unnamed]
+    columns += [(Constant(literal=name), expression) for name, expression in call.keywords.items()]
+    for name, expression in columns:
         store(result, [name], False, _evaluated(expression, result), call.site)
     return result
 
@@ -125,6 +133,11 @@ def _evaluated(expression: Value, table: Value) -> Value:
     result = flat(expression).plain()
     if result.rows == PENDING:
         result.rows = table.rows
-    own = {(replace(step, rows=table.rows) if step.rows == PENDING else step, tag) for step, tag in result.fits}
-    result.fits = frozenset(own | {fit for fit in table.fits if fit[1] and fit[1] == result.label})
+    result.fits = frozenset((_on_table(step, table), column) for step, column in result.fits)
+    if result.label:
+        result.fits |= on_columns(table.fits, [result.label])
     return result
+
+
+def _on_table(step: Step, table: Value) -> Step:
+    return replace(step, rows=table.rows) if step.rows == PENDING else step

@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
-from colsel_lint.code.operations import estimators, networks, scoring, splitting, storage
-from colsel_lint.code.state.combine import blend, flat
+from colsel_lint.code.operations import estimators, networks, pycaret, reporting, scoring, searching, splitting, storage
+from colsel_lint.code.state.combine import blend
 from colsel_lint.code.state.journal import Call, Journal
-from colsel_lint.code.state.values import Entries, Estimator, Items, Site, Value, selections, untagged
+from colsel_lint.code.state.lineage import selections, untagged
+from colsel_lint.code.state.values import Entries, Estimator, Items, Site, Training, Value
 
 FITTERS = frozenset({"fit", "partial_fit", "fit_regularized", "fit_generator"})
 RESAMPLERS = frozenset({"fit_resample", "fit_sample"})
+TRAINERS = FITTERS | RESAMPLERS | {"fit_transform"}
 PREDICTORS = frozenset(
     {"predict", "predict_proba", "predict_classes", "predict_log_proba", "decision_function"}
     | {"predict_partial_hazard", "predict_log_partial_hazard", "predict_median", "predict_expectation"}
@@ -30,6 +32,8 @@ RANKINGS = {
     "shap_values": "SHAP values",
     "coef_": "coefficients",
     "params": "coefficients",
+    "x_weights_": "weights",
+    "x_loadings_": "weights",
     "pvalues": "p-values",
     "tvalues": "p-values",
     "llr_pvalue": "p-values",
@@ -61,13 +65,14 @@ RANKINGS = {
     "selected_features_": "selection",
     "top_features_": "selection",
 }
+# Rankings that people read, and then type a list of columns from.
 WORTH_TYPING_IN = ("importances", "SHAP values", "p-values", "selection")
 
 
 def attribute(estimator: Estimator, name: str, site: Site, journal: Journal) -> Value:
     kind, training = estimator.entry.kind, estimator.training
     if kind == "study":
-        return estimator if name == "best_trial" else scoring.best_trial(estimator, name, site, journal)
+        return estimator if name == "best_trial" else searching.best_trial(estimator, name, site, journal)
     if name in ("named_steps", "named_transformers_"):
         return Entries(entries={**estimator.parts, ...: estimator})
     if name == "stages":
@@ -77,13 +82,20 @@ def attribute(estimator: Estimator, name: str, site: Site, journal: Journal) -> 
     if training is None:
         return Value()
     if name in OUT_OF_BAG:
-        return scoring.out_of_bag(estimator, name, site, journal)
+        return scoring.out_of_bag(training, name, site, journal)
     if name in BEST_SCORES or (kind == "search" and name in SEARCH_TABLES):
-        return scoring.best_score(estimator, name, site, journal)
+        return searching.best_score(estimator, name, site, journal)
     if kind == "search":
         return _of_search(estimator, name)
     if name in ("estimator_", "booster_", "get_booster", "model"):
         return estimator
+    if name == "labels_" and kind == "prepare":  # of clusters
+        return Value(training.rows, untagged(estimator.steps))
+    return _ranking(estimator, training, name, journal)
+
+
+def _ranking(estimator: Estimator, training: Training, name: str, journal: Journal) -> Value:
+    """An attribute of a fitted model or selector, as far as it says something about the columns."""
     selected = selections(untagged(estimator.steps))
     if selected and name not in ("coef_", "feature_importances_"):
         for step in sorted(selected, key=lambda step: step.name):
@@ -105,6 +117,7 @@ def attribute(estimator: Estimator, name: str, site: Site, journal: Journal) -> 
 
 
 def _of_search(search: Estimator, name: str) -> Value:
+    """Whatever is read from a finished search depends on the choice that it made."""
     choices = frozenset({search.winner} if search.winner else ())
     if name not in ("best_estimator_", "bestModel"):
         return Value(choices=choices)
@@ -113,60 +126,75 @@ def _of_search(search: Estimator, name: str) -> Value:
 
 
 def method(estimator: Estimator, call: Call) -> Value:
-    name, kind = call.name, estimator.entry.kind
-    if name == "split":
-        return splitting.folds(estimator, call)
-    if kind == "evaluator":
-        return scoring.metric(call, call.args[:1]) if name == "evaluate" else estimator
-    if name == "load_model" and call.args and isinstance(loaded := storage.read(call), Estimator):  # XGBoost's
-        call.journal.heap.change(estimator).training = loaded.training
-        return estimator
-    if name == "setup" and estimator.package == "pycaret":
-        return scoring.experiment(call)
-    if estimator.package == "pyspark" and name.startswith("set"):
-        return estimator
-    if kind == "network" and name in ("forward", *networks.SAME_NETWORK):
-        return networks.forward(estimator, call) if name == "forward" else estimator
-    if kind == "study" and name == "optimize":
-        scoring.optimize(estimator, call)
-        return Value()
-    if name in FITTERS or name in RESAMPLERS or name in ("fit_transform", "fit_predict"):
+    if result := _of_one_library(estimator, call):
+        return result
+    name = call.name
+    if name in TRAINERS or name == "fit_predict":
         estimator = estimators.fit(estimator, call)
         scoring.hand_over(call.args, call)
-        scoring.watch(estimator, call)
-        scoring.validate(estimator, call)
+        searching.early_stopping(estimator, call)
+        scoring.keras_validation(estimator, call)
     if name in FITTERS or name in ("compile", "set_output", "get_robustcov_results", "get_margeff"):
         return estimator
     if name in RESAMPLERS:
         return estimators.resample(estimator, call)
-    if name in ("transform", "fit_transform"):
+    if name in ("transform", "fit_transform") or (name == "fit_predict" and estimator.entry.kind == "prepare"):
         return estimators.transform(estimator, call)
     if name in PREDICTORS:
         return estimators.predict(estimator, call)
     if name in ("score", "evaluate"):
-        return scoring.score_method(estimator, call)
-    if name == "set_params":
-        call.journal.heap.change(estimator).choices = blend(call.operands()).choices
-        return estimator
+        return scoring.metric(call, [estimators.predict(estimator, call)])
     if name in SUMMARIES:
-        return summary(estimator, call) if kind in estimators.WITH_PVALUES else Value()
-    if name in ("inverse_transform", "fit_predict") or (name not in RANKINGS and flat(blend(call.operands())).rows):
-        return blend(call.operands())
+        return summary(estimator, call) if estimator.has_pvalues else Value()
+    operands = blend(call.operands())
+    if name == "set_params":
+        call.journal.heap.change(estimator).choices = operands.choices
+        return estimator
+    if name in ("inverse_transform", "fit_predict") or (name not in RANKINGS and operands.rows):
+        return operands
     result = attribute(estimator, name, call.site, call.journal)
-    return result if isinstance(result, Estimator) else Value(choices=result.choices | blend(call.operands()).choices)
+    return result if isinstance(result, Estimator) else Value(choices=result.choices | operands.choices)
+
+
+def _of_one_library(estimator: Estimator, call: Call) -> Value | None:
+    """The methods that are not part of scikit-learn's interface for estimators."""
+    match estimator.entry.kind, call.name:
+        case _, "split":
+            return splitting.folds(estimator, call)
+        case "evaluator", name:  # Spark
+            return scoring.metric(call, call.args[:1]) if name == "evaluate" else estimator
+        case _, name if estimator.package == "pyspark" and name.startswith("set"):
+            return estimator
+        case _, "load_model" if call.args:  # XGBoost
+            loaded = storage.read(call)
+            if isinstance(loaded, Estimator):
+                call.journal.heap.change(estimator).training = loaded.training
+                return estimator
+        case "experiment", "setup":
+            return pycaret.setup(estimator.entry.method, call)
+        case "network", "forward":
+            return networks.forward(estimator, call)
+        case "network", name if name in networks.SAME_NETWORK:
+            return estimator
+        case "study", "optimize" | "maximize":
+            searching.optimize(estimator, call)
+            return Value()
+    return None
 
 
 def called(estimator: Estimator, call: Call) -> Value:
     """`estimator(data)`"""
     if estimator.entry.kind == "network":
         return networks.forward(estimator, call)
+    if estimator.entry.kind == "explain":
+        return attribute(estimator, "shap_values", call.site, call.journal)
     if estimator.package == "torch" and estimator.name.endswith("Loss"):
         return networks.loss(replace(call, name=estimator.name))
     return estimators.predict(estimator, call)
 
 
 def summary(results: Estimator, call: Call) -> Value:
-    scoring.report_pvalues(results, call.name, call.site, call.journal)
+    reporting.report_pvalues(results, call.name, call.site, call.journal)
     if results.training is None:
         return Value()
     step = estimators.ranking(results, results.training, "p-values")

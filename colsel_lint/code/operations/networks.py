@@ -5,7 +5,7 @@ from dataclasses import replace
 from colsel_lint.code.operations import estimators, scoring
 from colsel_lint.code.operations.indexing import Slice, pick_rows
 from colsel_lint.code.state.combine import as_table, blend, flat
-from colsel_lint.code.state.journal import Call, Forward
+from colsel_lint.code.state.journal import Call, ForwardPass
 from colsel_lint.code.state.values import Estimator, Function, Instance, Items, Value
 
 SAME_NETWORK = frozenset({"to", "cuda", "cpu", "train", "eval", "float", "double"})
@@ -42,21 +42,21 @@ def forward(network: Estimator, call: Call) -> Value:
         return Value()
     data = as_table(call.args[0])
     output = estimators.predict(network, call) if network.training else Value(data.rows)
-    call.journal.forward = Forward(network, data, output.prediction)
+    call.journal.last_forward = ForwardPass(network, data, output.prediction)
     return output
 
 
 def loss(call: Call) -> Value:
     """`criterion(output, target)`. On held-out rows it is a score."""
     journal = call.journal
-    if journal.forward and len(call.args) > 1:
-        journal.forward = journal.forward._replace(target=flat(call.args[1]))
+    if journal.last_forward and len(call.args) > 1:
+        journal.last_forward = journal.last_forward._replace(target=flat(call.args[1]))
     return scoring.metric(call, call.operands()) if blend(call.operands()).prediction else Value(form="number")
 
 
 def backward(call: Call) -> Value:
     """The latest pass through a network was training, and so was no score."""
-    journal, last = call.journal, call.journal.forward
+    journal, last = call.journal, call.journal.last_forward
     if last:
         if last.prediction:
             last.prediction.scored = True

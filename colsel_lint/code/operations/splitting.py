@@ -1,13 +1,14 @@
 """Splits and folds."""
 
 from collections.abc import Hashable
-from dataclasses import replace
+from typing import Literal
 
 from colsel_lint.code.state.combine import as_table, flat
 from colsel_lint.code.state.journal import Call
-from colsel_lint.code.state.rows import TEST, TRAIN, Cut, Rows, Style, cut, new_rows
+from colsel_lint.code.state.rows import TEST, TRAIN, Cut, Rows, Style, cut, new_rows, was_read
 from colsel_lint.code.state.values import Entries, Estimator, Items, Site, Value, literal, spelling
 
+DEFAULT_TEST_SHARE = 0.25  # of train_test_split
 STYLES: dict[str | None, Style] = {"kfold": "random", "stratified": "random", "group": "group", "time": "time"}
 
 
@@ -29,32 +30,37 @@ def split(call: Call) -> Items:
 def _side(table: Value, *cuts: Cut) -> Value:
     if isinstance(table, Items):  # the arrays of a data set
         return Items(items=[_side(flat(array), *cuts) for array in table.items])
-    return replace(table.plain(), rows=cut(table.rows, *cuts))
+    return table.with_rows(cut(table.rows, *cuts))
 
 
 def _depth(rows: Rows) -> int:
+    """How many splits these rows have been through."""
     return sum(each.kind != "filter" for each in rows[0].cuts)
 
 
 def split_table(table: Value, call: Call) -> Value:
     """scorecardpy's `split_df`, which returns the two sides by name."""
-    train, test = split(replace(call, args=[table], keywords={})).items
+    train, test = split(call.with_args(table)).items
     return Entries(entries={"train": train, "test": test})
 
 
 def split_dataset(dataset: Value, sizes: Value | None, call: Call) -> Value:
     """PyTorch's `random_split` and Spark's `randomSplit`. The first part trains, and each other one is held out."""
     count = len(sizes.items) if isinstance(sizes, Items) and sizes.exact else 2
-    splits = [Cut((call.site, number), TRAIN, "split", "random", True) for number in range(count - 1)]
-    held_out = [[*splits[:number], each._replace(side=TEST)] for number, each in enumerate(splits)]
-    return Items(items=[_side(dataset, *cuts) for cuts in (splits, *reversed(held_out))])
+    parts = []
+    remaining: list[Cut] = []
+    for number in range(count - 1):  # the last part is split off first
+        train = Cut((call.site, number), TRAIN, "split", "random", shuffled=True)
+        parts.append(_side(dataset, *remaining, train._replace(side=TEST)))
+        remaining.append(train)
+    return Items(items=[_side(dataset, *remaining), *reversed(parts)])
 
 
 def _test_share(call: Call) -> Hashable:
     test, train = literal(call.arg(None, "test_size")), literal(call.arg(None, "train_size"))
     if test is None and isinstance(train, float):
         return round(1 - train, 9)
-    return 0.25 if test is None and train is None else test
+    return DEFAULT_TEST_SHARE if test is None and train is None else test
 
 
 def folds(splitter: Value, call: Call) -> Items:
@@ -70,11 +76,17 @@ def legacy_folds(splitter: Estimator) -> Items:
 
 
 def _folds(splitter: Value, rows: Rows, ignored: Site | None) -> Items:
-    once = isinstance(splitter, Estimator) and "Shuffle" in splitter.name
-    single = once and isinstance(splitter, Estimator) and literal(splitter.options.get("n_splits")) == 1
-    first = Cut((splitter, _depth(rows)), TRAIN, "split" if single else "fold", style_of(splitter), shuffles(splitter))
-    sides = [first._replace(side=side, ignored_groups=ignored) for side in (TRAIN, TEST)]
-    return Items(items=[Items(items=[Value(cut(rows, side), form="positions") for side in sides])], exact=False)
+    """One pair of training and held-out positions, which stands for every fold."""
+    kind: Literal["split", "fold"] = "split" if _splits_once(splitter) else "fold"
+    train = Cut((splitter, _depth(rows)), TRAIN, kind, style_of(splitter), shuffles(splitter), ignored)
+    pair = Items(items=[Value(cut(rows, side), form="positions") for side in (train, train._replace(side=TEST))])
+    return Items(items=[pair], exact=False)
+
+
+def _splits_once(splitter: Value) -> bool:
+    if not isinstance(splitter, Estimator):
+        return False
+    return "Shuffle" in splitter.name and literal(splitter.options.get("n_splits")) == 1
 
 
 def style_of(cv: Value | None) -> Style | None:
@@ -96,7 +108,7 @@ def shuffles(cv: Value | None) -> bool:
 def ignored_groups(cv: Value | None, groups: Value | None, site: Site) -> Site | None:
     """The place, if groups are given to folds that are known to take no notice of them."""
     # An argument of unknown origin may be None, as in a helper that serves both kinds of folds.
-    given = groups is not None and (isinstance(groups, Items) or any(isinstance(p.source, str) for p in groups.rows))
+    given = groups is not None and (isinstance(groups, Items) or was_read(groups.rows))
     return site if given and style_of(cv) == "random" else None
 
 

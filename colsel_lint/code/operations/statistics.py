@@ -1,23 +1,14 @@
 """What is computed from many rows: means and spreads, statistics by group, correlations and tests."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
+from colsel_lint.code.operations.sampling import filter_columns
 from colsel_lint.code.state.combine import blend, flat, leaves
 from colsel_lint.code.state.journal import Call
+from colsel_lint.code.state.lineage import selections, untagged
 from colsel_lint.code.state.rows import Rows, stack
-from colsel_lint.code.state.values import (
-    Entries,
-    Fits,
-    Items,
-    Step,
-    Value,
-    is_spelt_out,
-    labels,
-    literal,
-    selections,
-    spelling,
-    untagged,
-)
+from colsel_lint.code.state.values import Entries, Items, Step, Value, is_spelt_out, labels, literal, spelling
 from colsel_lint.libraries.entries import Entry
 
 CENTRES = frozenset({"mean", "median", "mode", "average", "avg", "nanmean", "nanmedian"})
@@ -32,22 +23,36 @@ def along_columns(axis: Value | None) -> bool:
 
 
 def statistic(table: Value, call: Call) -> Value:
+    """`table.mean()` and its like. It is a fit if it is applied to a table, or a ranking if it picks columns."""
     if not table.rows or table.form in ("row", "mask") or along_columns(call.arg(0, "axis", "dim")):
-        result = blend([table, *call.operands()])
-        if not table.rows and call.name in ("min", "max") and result.form == "table":
-            result.form = "number"
-        return Value(choices=result.choices) if table.form == "mask" else result
+        return _within_rows(table, call)
     step = Step(f"{call.name}()", "prepare", False, table.rows, call.site, column=table.label)
-    if table.form == "groups":
-        step = by_group(step, table.groups)
     choices = table.choices
     if call.name in SPREADS and not table.prediction:
         choices |= {Step("a variance filter", "select", False, table.rows, call.site, "variance")}
-    masks = (each.key for part in table.rows for each in part.cuts[-1:] if isinstance(each.key, Value))
-    classes = table.groups if table.form == "groups" else frozenset().union(*(mask.groups for mask in masks))
-    if classes and call.name in CENTRES:
-        choices |= {ranking_by_class(f"{call.name}() by class", table.rows, classes, call)}
+    if table.form == "groups":
+        step = by_group(step, table.groups)
+    # Means within each class rank the columns, and so do the target's means within each level of a column.
+    involved = step.about if table.form == "groups" else filter_columns(table.rows)
+    if involved and (call.name in CENTRES or call.name == "sum"):
+        choices |= {ranking_by_class(f"{call.name}() by class", table.rows, involved, call)}
     return Value(fits=untagged([step]), choices=choices)
+
+
+def _within_rows(table: Value, call: Call) -> Value:
+    """A statistic that learns nothing from other rows."""
+    result = blend([table, *call.operands()])
+    if table.form == "mask":
+        return Value(choices=result.choices)
+    if not table.rows and call.name in ("min", "max") and result.form == "table":
+        result.form = "number"
+    return result
+
+
+def label_counts(column: Value, call: Call) -> Value:
+    """`column.value_counts()`"""
+    step = Step("value_counts()", "prepare", False, column.rows, call.site, column=column.label, counts_labels=True)
+    return Value(fits=untagged([step]), choices=column.choices)
 
 
 def ranking_by_class(name: str, rows: Rows, about: frozenset[str], call: Call) -> Step:
@@ -60,34 +65,47 @@ def by_group(step: Step, groups: frozenset[str]) -> Step:
     return replace(step, name=f"{step.name} by group", role="aggregate", about=about)
 
 
+class _Aggregation(NamedTuple):
+    column: str | None
+    statistics: Value  # a name, or a list of names
+    new_name: str | None = None
+
+
 def aggregated(groups: Value, call: Call) -> Value | None:
-    """`agg` with names of statistics: in a list, in a dictionary by column, or as `new=(column, statistic)`."""
-    requests: list[tuple[str | None, Value, str | None]] = []  # the column, what is asked of it, and the new name
-    for asked in call.args[:1]:
-        if isinstance(asked, Entries):
-            requests += [(None if key is ... else str(key), entry, None) for key, entry in asked.entries.items()]
+    """`agg` with names of statistics. None if it is given none."""
+    result = Value()
+    for column, requested, new_name in _aggregations(groups, call):
+        if any(literal(leaf) in BY_GROUP for leaf in leaves(requested)):
+            step = by_group(
+                Step(f"{call.name}()", "prepare", False, groups.rows, call.site, column=column), groups.groups
+            )
+            result.fits |= {(step, new_name)}
+            result.choices |= {ranking_by_class(f"{call.name}() by class", groups.rows, step.about, call)}
+    return result if result.fits else None
+
+
+def _aggregations(groups: Value, call: Call) -> list[_Aggregation]:
+    """They are given in a list, in a dictionary by column, or as `new=(column, statistic)`."""
+    first = call.arg(0)
+    found = []
+    if isinstance(first, Entries):
+        found += [_Aggregation(None if key is ... else str(key), entry) for key, entry in first.entries.items()]
+    elif first:
+        found.append(_Aggregation(groups.label, first))
+    for name, requested in call.keywords.items():
+        if isinstance(requested, Items) and len(requested.items) == 2:
+            found.append(_Aggregation(spelling(requested.items[0]), requested, name))
         else:
-            requests.append((groups.label, asked, None))
-    for name, asked in call.keywords.items():
-        is_pair = isinstance(asked, Items) and len(asked.items) == 2
-        requests.append(
-            (spelling(asked.items[0]) if is_pair and isinstance(asked, Items) else groups.label, asked, name)
-        )
-    fits: Fits = frozenset()
-    for column, asked, new_name in requests:
-        if any(literal(leaf) in BY_GROUP for leaf in leaves(asked)):
-            step = Step(f"{call.name}()", "prepare", False, groups.rows, call.site, column=column)
-            fits |= {(by_group(step, groups.groups), new_name)}
-    return Value(fits=fits) if fits else None
+            found.append(_Aggregation(groups.label, requested, name))
+    return found
 
 
 def cross_table(table: Value, call: Call) -> Step:
     """`crosstab(a, b)`, or `pivot_table(values=...)`."""
     values = call.arg(0, "values") if call.name == "pivot_table" else None
     about = frozenset({spelling(values)}) if values else labels([table, *call.operands()])
-    return Step(
-        f"{call.name}()", "aggregate", False, table.rows, call.site, about=about, column=min(about, default=None)
-    )
+    column = min(about, default=None)
+    return Step(f"{call.name}()", "aggregate", False, table.rows, call.site, about=about, column=column)
 
 
 def correlations(table: Value, call: Call) -> Value:
@@ -100,20 +118,21 @@ def association(call: Call, operands: list[Value], entry: Entry) -> Value:
     tables = [table for table in map(flat, operands) if table.rows]
     if not tables or any(table.prediction for table in tables):
         return blend(operands)
+    first = tables[0]
     if len(tables) == 1 and entry.kind == "associate" and entry.method in ("correlation", "spearman"):
-        return correlations(tables[0], call)
-    about, rows, saw_target = labels(tables), tables[0].rows, entry.saw_target
-    presumed = False
-    if entry.kind == "compare":
-        rows = stack(table.rows for table in tables)
-        # Samples of different rows are nearly always the classes. Two columns of the same rows may be any two.
-        presumed = len(tables) > 1 and all(table.rows == tables[0].rows for table in tables)
-    elif entry.method == "chi2" and entry.kind == "associate":
-        about = about.union(*(step.about for step, _ in tables[0].fits if step.name == "crosstab()"))
-        presumed = saw_target = True
+        return correlations(first, call)
     name = "a correlation filter" if call.name in ("corr", "corrwith") else call.name
-    step = Step(name, "select", saw_target, rows, call.site, entry.method, about=about)
-    step.presumed = presumed and any(map(is_spelt_out, about))
-    if saw_target:
-        call.journal.show(call.journal.learn(step), tables[0].columns if len(tables[0].columns or ()) > 1 else None)
-    return Value(choices=selections(tables[0].fits) | {step})
+    step = Step(name, "select", entry.saw_target, first.rows, call.site, entry.method, about=labels(tables))
+    may_skip_target = False
+    if entry.kind == "compare":
+        step.rows = stack(table.rows for table in tables)
+        # Samples of different rows are nearly always the classes. Two columns of the same rows may be any two.
+        may_skip_target = len(tables) > 1 and all(table.rows == first.rows for table in tables)
+    elif entry.kind == "associate" and entry.method == "chi2":  # a test of a contingency table
+        step.about = step.about.union(*(each.about for each, _ in first.fits if each.name == "crosstab()"))
+        may_skip_target = step.saw_target = True
+    step.presumed = may_skip_target and any(map(is_spelt_out, step.about))
+    if step.saw_target:
+        ranked_columns = first.columns if len(first.columns or ()) > 1 else None
+        call.journal.show(call.journal.learn(step), ranked_columns)
+    return Value(choices=selections(first.fits) | {step})

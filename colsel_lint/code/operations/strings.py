@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from colsel_lint.code.state.combine import blend, leaves
+from colsel_lint.code.state.combine import flat, leaves
 from colsel_lint.code.state.journal import Call
 from colsel_lint.code.state.values import (
     PLACEHOLDER,
@@ -20,7 +20,7 @@ from colsel_lint.code.state.values import (
     tick,
 )
 
-MAX_LENGTH = 10_000
+MAX_LENGTH = 10_000  # a longer string is no name or path, and one that is doubled in a loop grows fast
 _FORMAT_FIELD = re.compile(r"\{(\w*)[^{}]*\}")
 _PERCENT_FIELD = re.compile(r"%[-+ #0-9.]*[sdrfgie]")
 _SAME_PATH = frozenset({"resolve", "absolute", "expanduser", "as_posix", "open", "read", "read_bytes"})
@@ -35,9 +35,9 @@ _PARTS: dict[str, Callable[[str], str]] = {
 
 
 def spelt(text: str, parts: list[Value]) -> Value:
-    """A string made of these parts. It is a number, for our purposes, if it shows a score."""
-    choices = blend(parts).choices
-    if any(leaf.form == "number" and leaf.choices for part in parts for leaf in leaves(part)):
+    """A string made of these parts. One that shows a score counts as that number."""
+    choices = frozenset().union(*(flat(part).choices for part in parts))
+    if choices and any(leaf.form == "number" and leaf.choices for part in parts for leaf in leaves(part)):
         return Value(choices=choices, form="number")
     if len(text) > MAX_LENGTH:
         return Value(choices=choices)
@@ -118,7 +118,9 @@ def method(text: Value, call: Call) -> Value:
 def _fits_signature(name: str, args: list[Value]) -> bool:
     if name == "replace":
         return len(args) == 2 and literal(args[0]) != ""
-    return len(args) == 1 if name.startswith("remove") else len(args) <= name.endswith("strip")
+    if name.startswith("remove"):
+        return len(args) == 1
+    return len(args) <= 1 if name.endswith("strip") else not args
 
 
 def _formatted(template: str, call: Call) -> str:

@@ -1,1 +1,1 @@
-"""Finds the files of a project, and parses its code and settings. Nothing is imported or run."""
+"""Parses scripts, notebooks, documents and their waivers. Nothing is imported or run."""

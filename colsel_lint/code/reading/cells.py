@@ -13,8 +13,8 @@ from colsel_lint.code.reading.repair import parse
 
 # Cell magics whose body runs as Python in the notebook's own namespace.
 PYTHON_MAGICS = frozenset({"time", "timeit", "capture", "prun", "memit", "snakeviz", "px"})
-# Those whose body cannot fit or score a model.
-INERT_MAGICS = frozenset({"html", "HTML", "javascript", "js", "latex", "markdown", "svg"})
+# Those whose body cannot change the notebook's variables. Shell cells are skipped just as `!` lines are.
+INERT_MAGICS = frozenset({"html", "HTML", "javascript", "js", "latex", "markdown", "svg", "bash", "sh"})
 CELL_MAGIC = re.compile(r"\s*%%(\w+)")
 
 DOCUMENTS = (".qmd", ".md")
@@ -22,6 +22,7 @@ FENCE = re.compile(r"(?P<fence>`{3,})\s*(?P<brace>\{?)(?P<name>[\w-]*)")
 JUPYTEXT_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?---\r?\n(?:(?!---).*\n)*?\s*(?:jupytext|kernelspec):")
 SWITCHED_OFF = re.compile(r"#\|\s*eval:\s*false")
 MYST_OPTION = re.compile(r":[\w-]+:")
+FRONT_MATTER_BYTES = 2_000  # a notebook's header names its kernel well within these
 OTHER_ENGINES = {"r": "R", "julia": "Julia"}
 
 
@@ -30,7 +31,7 @@ class Unreadable(Exception):
 
 
 class OtherLanguage(Unreadable):
-    """The notebook is sound, but it is not Python."""
+    """The notebook is valid, but it is not Python."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,14 +49,11 @@ class Cell:
 
 
 def read_cells(path: Path, text: str | None = None) -> tuple[list[Cell], list[str]]:
-    """The cells, and a sentence for each part that was left out."""
+    """The cells, and a sentence for each part that was left out. `text` stands in for the file's content."""
     suffix = path.suffix.lower()
     is_notebook = suffix == ".ipynb"
-    limit = MAX_NOTEBOOK_BYTES if is_notebook else MAX_CODE_BYTES
-    if text is None and path.stat().st_size > limit:
-        raise Unreadable(f"the file is larger than the limit of {limit // 10**6} MB")
     if text is None:
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        text = _read_text(path, MAX_NOTEBOOK_BYTES if is_notebook else MAX_CODE_BYTES)
     left_out: list[str] = []
     if suffix in DOCUMENTS:
         text, left_out = _python_blocks(text)
@@ -65,25 +63,32 @@ def read_cells(path: Path, text: str | None = None) -> tuple[list[Cell], list[st
 
     cells = []
     for number, source in sources.items():
-        where = "" if number is None else f"cell {number}, "
         magic = CELL_MAGIC.match(source) if is_notebook else None
         if magic and magic[1] not in PYTHON_MAGICS:
             if magic[1] not in INERT_MAGICS:
                 left_out.append(f"cell {number} is handed to %%{magic[1]}")
             continue
-        lines = re.split(r"\r\n|\r|\n", source)
+        lines = source.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         parsed = parse(lines)
         if parsed.problems and not is_notebook and not any(map(_does_something, parsed.tree.body)):
             raise Unreadable(str(parsed.problems[0]))
-        left_out += [f"{where}{problem}" for problem in parsed.problems]
+        left_out += [f"cell {number}, {problem}" if is_notebook else str(problem) for problem in parsed.problems]
         cells.append(Cell(path, number, lines, parsed.code, parsed.tree))
     return cells, left_out
 
 
-def is_jupytext(path: Path) -> bool:
-    """Whether a Markdown file is a notebook. Its front matter then names a kernel or Jupytext."""
+def _read_text(path: Path, max_bytes: int) -> str:
+    if path.stat().st_size > max_bytes:
+        raise Unreadable(f"the file is larger than the limit of {max_bytes // 10**6} MB")
+    return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def is_prose(path: Path) -> bool:
+    """Whether it is Markdown and no notebook. A notebook's front matter names a kernel or Jupytext."""
+    if path.suffix.lower() != ".md":
+        return False
     with path.open("rb") as file:
-        return JUPYTEXT_HEADER.match(file.read(2_000)) is not None
+        return JUPYTEXT_HEADER.match(file.read(FRONT_MATTER_BYTES)) is None
 
 
 def _python_blocks(document: str) -> tuple[str, list[str]]:
@@ -111,11 +116,11 @@ def _language_run(opening: re.Match[str], document: str) -> str:
     name = opening["name"].lower()
     if opening["brace"]:
         return "python" if name == "code-cell" else name
-    return name if JUPYTEXT_HEADER.match(document[:2_000].encode()) else ""
+    return name if JUPYTEXT_HEADER.match(document[:FRONT_MATTER_BYTES].encode()) else ""
 
 
 def _does_something(statement: ast.stmt) -> bool:
-    """Is it more than an import or a stand-in for a line that was lost?"""
+    """Whether it is more than an import, or a stand-in for a line that did not parse."""
     match statement:
         case ast.Import() | ast.ImportFrom() | ast.Pass() | ast.Assign(value=ast.Call(func=ast.Name(id="input"))):
             return False

@@ -16,12 +16,14 @@ MAX_LINE = 1_000  # some patterns take quadratic time
 # `print a, b` becomes the tuple `print, a, b`, which is valid over any number of lines.
 PRINT = re.compile(r"(^\s*|[:;]\s*)print(?:\s+(?=[^\s(=,.#>])|(?=[\"']))")
 REWRITES = (
+    # IPython's magics, shell lines and requests for help
     (re.compile(r"^(\s*)%time(?:it)?\s+(?:-\w+\s*\d*\s+)*"), r"\1"),
     (re.compile(r"^(\s*)%run\s+(?:-\w+\s+)*[\"']?([\w./ -]+?\.(?:py|ipynb))\b.*"), r"\1__run__('\2')"),
     (re.compile(r"^(\s*)(?:[%!?]|(?:pip3?|conda|cd|ls|pwd|cat|mkdir)\s+[^\s=(]).*"), r"\1pass"),
     (re.compile(r"^(\s*)[\w.]+\?\??\s*$"), r"\1pass"),
     (re.compile(r"^(\s*[\w, ]+=\s*)%time\s+"), r"\1"),
     (re.compile(r"^(\s*[\w, ]+=\s*)[!%].*"), r"\1input()"),
+    # Python 2
     (re.compile(r"^(\s*except\s+[^:]+),\s*(\w+\s*:)"), r"\1 as \2"),
     (re.compile(r"\b(raise\s+[\w.]+)\s*,"), r"\1;"),
     (re.compile(r"^(\s*)exec\s+(?!\()"), r"\1exec, "),
@@ -31,8 +33,10 @@ REWRITES = (
     (re.compile(r"\b0+(\d+)\b"), r"\1"),
     (re.compile(r"\bur(?=[\"'])"), "r"),
     (re.compile(r"`([^`]+)`"), r"repr(\1)"),
+    # No-break spaces, from code that was copied off a web page
     (re.compile("\u00a0"), " "),
-    # Python 3.12 and later: type parameters, aliases, and quotes reused inside an f-string.
+    # Python 3.12 and later: type parameters, aliases, and backslashes or reused quotes inside an f-string.
+    (re.compile(r"(\{[^{}]*?)\\.(?=[^{}]*\})"), r"\1"),
     (re.compile(r"^(\s*(?:async\s+)?(?:def|class)\s+\w+)\[(?:[^\[\]]|\[[^\]]*\])*\]"), r"\1"),
     (re.compile(r"^(\s*)type\s+(\w+)(?:\[[^=]*\])?\s*="), r"\1\2 ="),
     (re.compile(r"""\b([rR]?[fF][rR]?)(["'])(?!\2)((?:(?!\2)[^{]|\{[^{}]*\})*)\2"""), r"\1\2\2\2\3 \2\2\2"),
@@ -63,7 +67,9 @@ def parse(written: list[str]) -> Parsed:
     lines = list(written)
     problems: list[Unparsed] = []
     reason = "too many errors"
-    for _ in range(min(MAX_REPAIRS, 2 + MAX_PARSED // (sum(map(len, lines)) + 1))):
+    characters = sum(map(len, lines)) + 1
+    attempts = min(MAX_REPAIRS, 2 + MAX_PARSED // characters)
+    for _ in range(attempts):
         code = "\n".join(lines)
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -79,7 +85,7 @@ def parse(written: list[str]) -> Parsed:
             repaired = _repaired(lines, at, error)
             if repaired == lines:
                 first, last = _statement_around(lines, at)
-                repaired[first:last] = _forgetting(lines[first:last])
+                repaired[first:last] = _stand_ins(lines[first:last])
                 if repaired == lines:
                     reason = error.msg
                     break
@@ -98,7 +104,9 @@ def _repaired(lines: list[str], at: int, error: SyntaxError) -> list[str]:
                 return candidate
     if PRINT.search(lines[at]):
         return [PRINT.sub(r"\1print, ", line) for line in lines]
-    for pattern, replacement in REWRITES if len(lines[at]) <= MAX_LINE else ():
+    if len(lines[at]) > MAX_LINE:
+        return list(lines)
+    for pattern, replacement in REWRITES:
         line = pattern.sub(replacement, lines[at])
         if line != lines[at]:
             return [*lines[:at], line, *lines[at + 1 :]]
@@ -114,9 +122,10 @@ def _statement_around(lines: list[str], at: int) -> tuple[int, int]:
     return first, last
 
 
-def _forgetting(lost: list[str]) -> list[str]:
+def _stand_ins(lost: list[str]) -> list[str]:
     """Stand-ins that unbind what the lost lines assign, so that an older value is not mistaken for it."""
-    stand_ins = [f"{match[1]} = input()" if (match := ASSIGNED.match(line)) else "" for line in lost]
+    assignments = map(ASSIGNED.match, lost)
+    stand_ins = [f"{assignment[1]} = input()" if assignment else "" for assignment in assignments]
     if lost[0].startswith(("def ", "class ")) or stand_ins == lost:
         return [""] * len(lost)
     return stand_ins

@@ -7,6 +7,7 @@ from colsel_lint.code.state.rows import is_traced, new_rows, stack
 from colsel_lint.code.state.values import MAX_ITEMS, Constant, Entries, Estimator, Items, Value
 
 CONTAINERS = (Items, Entries)
+MAX_LEAVES = 10 * MAX_ITEMS  # nested lists can hold exponentially many
 
 
 def leaves(value: Value) -> list[Value]:
@@ -16,7 +17,7 @@ def leaves(value: Value) -> list[Value]:
     found: list[Value] = [value]
     seen = set(found)
     for current in found:
-        if isinstance(current, CONTAINERS) and len(found) < 10 * MAX_ITEMS:
+        if isinstance(current, CONTAINERS) and len(found) < MAX_LEAVES:
             inside = current.items if isinstance(current, Items) else current.entries.values()
             found += [item for item in dict.fromkeys(inside) if item not in seen]
             seen.update(inside)
@@ -24,66 +25,78 @@ def leaves(value: Value) -> list[Value]:
 
 
 def flat(value: Value) -> Value:
-    """A container seen as one array."""
+    """A container as one array. Any other value is returned as it is."""
     if not isinstance(value, CONTAINERS):
         return value
-    inside = leaves(value)
-    whole = mix([item.plain() for item in inside if not isinstance(item, Constant) or item.choices])
-    if whole.form in ("row", "number"):
-        whole.form = "table"
-    return whole
+    array = mix([item.plain() for item in leaves(value) if item.choices or not isinstance(item, Constant)])
+    if array.form == "row":  # what was fitted on each row by itself learnt nothing from the others
+        array.fits = frozenset(fit for fit in array.fits if not fit[0].on_one_row)
+    if array.form in ("row", "number"):
+        array.form = "table"
+    return array
 
 
 def blend(values: Iterable[Value]) -> Value:
-    """What an unknown operation makes of its operands: the rows of the main one, and everyone's lineage."""
+    """The result of any operation on these operands: the rows of the main one, and the lineage of all."""
     operands = [flat(value) if isinstance(value, CONTAINERS) else value for value in values]
-    tables = [value for value in operands if value.rows]
-    if tables:
-        whole = [table for table in tables if table.form != "row"] or tables
-        main = next((table for table in whole if is_traced(table.rows)), whole[0])
-    else:
-        main = next((value for value in operands if value.form == "correlations"), Value())
-        if operands and operands[0].form == "number" and operands[0].choices:
-            main = operands[0]
-    result = main.plain()
+    result = _main_operand(operands).plain()
+    has_rows = bool(result.rows)
     for value in operands:
         # A statistic reaches a table only through the operations that are known to apply it.
-        if value.fits and (value.rows or not tables):
+        if value.fits and value.fits is not result.fits and (value.rows or not has_rows):
             result.fits |= value.fits
         if value.choices:
             result.choices |= value.choices
         result.prediction = result.prediction or value.prediction
+        result.regression = result.regression or value.regression
     return result
+
+
+def _main_operand(operands: list[Value]) -> Value:
+    tables = [value for value in operands if value.rows]
+    if len(tables) == 1:
+        return tables[0]
+    if tables:
+        whole_tables = [table for table in tables if table.form != "row"] or tables
+        return next((table for table in whole_tables if is_traced(table.rows)), whole_tables[0])
+    if operands and operands[0].form == "number" and operands[0].choices:  # a score
+        return operands[0]
+    for value in operands:
+        if value.form == "correlations":
+            return value
+    return Value()
 
 
 def mix(values: list[Value]) -> Value:
     """A blend that may hold the rows of any operand, so that it is never taken for one side of a split."""
     result = blend(values)
-    many = [rows for value in values if is_traced(rows := flat(value).rows)]
-    if len(many) > 1:
-        result.rows = stack(many)
+    traced = [array.rows for array in map(flat, values) if is_traced(array.rows)]
+    if len(traced) > 1:
+        result.rows = stack(traced)
     return result
 
 
 def chosen(value: Value, *deciders: Value) -> Value:
-    """`value`, as picked by these."""
-    choices = frozenset().union(*(decider.choices for decider in deciders))
-    if choices <= value.choices:
-        return value
-    return replace(value, choices=value.choices | choices)
+    """`value`, with the choices behind the values that picked it."""
+    choices = value.choices
+    for decider in deciders:
+        if not decider.choices <= choices:
+            choices |= decider.choices
+    return value if choices is value.choices else replace(value, choices=choices)
 
 
 def holds_data(value: Value) -> bool:
-    """Is it, or does it hold, a traced table or something learnt from one?"""
+    """Whether it is, or holds, a traced table or something that was learnt from one."""
     for leaf in leaves(value):
-        learnt_from = leaf.training.rows if isinstance(leaf, Estimator) and leaf.training else ()
-        if any(map(is_traced, [leaf.rows, learnt_from, *(step.rows for step in leaf.choices)])):
+        if is_traced(leaf.rows) or any(is_traced(step.rows) for step in leaf.choices):
+            return True
+        if isinstance(leaf, Estimator) and leaf.training and is_traced(leaf.training.rows):
             return True
     return False
 
 
 def as_table(value: Value) -> Value:
-    """The value where the code treats it as rows, which it is given if it had none."""
+    """The value where the code treats it as a table. It is given rows if it had none."""
     table = flat(value)
     if not table.rows:
         table.rows = value.rows = new_rows()

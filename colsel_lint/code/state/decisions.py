@@ -8,40 +8,48 @@ from math import prod
 MAX_COMBINATIONS = 8
 MAX_RUNS = 24
 
+Answers = dict[Hashable, int]  # for each fork, the arm to take
+
 
 class Decisions:
     def __init__(self) -> None:
-        self._arms: dict[Hashable, int] = {}  # how many there are at each fork that was met
-        self._answers: dict[Hashable, int] = {}
-        self._taken: dict[Hashable, set[int]] = {}
+        self._arm_counts: dict[Hashable, int] = {}  # for each fork that was met
+        self._answers: Answers = {}  # of the present run
+        self._earlier: list[Answers] = []
 
-    def choose(self, fork: Hashable, arms: int) -> int:
-        if arms == 1:
+    def choose(self, fork: Hashable, arm_count: int) -> int:
+        if arm_count == 1:
             return 0
-        fork = (fork, arms)
-        self._arms[fork] = arms
-        self._taken.setdefault(fork, set())
+        fork = (fork, arm_count)
+        self._arm_counts[fork] = arm_count
         return self._answers.setdefault(fork, 0)
 
     def runs(self) -> Iterator[None]:
         """Yields once for each time that the script is to be followed."""
-        tried: list[dict[Hashable, int]] = []
-        while len(tried) < MAX_RUNS:
+        for _ in range(MAX_RUNS):
             yield
-            tried.append(self._answers)
-            for fork, answer in self._answers.items():
-                self._taken[fork].add(answer)
-            answers = self._next_answers(tried)
+            self._earlier.append(self._answers)
+            can_try_all = prod(self._arm_counts.values()) <= MAX_COMBINATIONS
+            answers = self._next_combination() if can_try_all else self._untaken_arms()
             if answers is None:
                 return
             self._answers = answers
 
-    def _next_answers(self, tried: list[dict[Hashable, int]]) -> dict[Hashable, int] | None:
-        if prod(self._arms.values()) <= MAX_COMBINATIONS:
-            done = {tuple(answers.get(fork, 0) for fork in self._arms) for answers in tried}
-            left = (each for each in product(*map(range, self._arms.values())) if each not in done)
-            return next((dict(zip(self._arms, each, strict=True)) for each in left), None)
-        untaken = {fork: set(range(arms)) - self._taken[fork] for fork, arms in self._arms.items()}
+    def _next_combination(self) -> Answers | None:
+        forks = self._arm_counts
+        tried = {tuple(answers.get(fork, 0) for fork in forks) for answers in self._earlier}
+        for arms in product(*map(range, forks.values())):
+            if arms not in tried:
+                return dict(zip(forks, arms, strict=True))
+        return None
+
+    def _untaken_arms(self) -> Answers | None:
+        """A new arm at every fork that has one. The other forks take turns, which gives new combinations."""
+        untaken = {
+            fork: set(range(count)) - {answers.get(fork) for answers in self._earlier}
+            for fork, count in self._arm_counts.items()
+        }
         if not any(untaken.values()):
             return None
-        return {fork: min(arms, default=len(tried) % self._arms[fork]) for fork, arms in untaken.items()}
+        turn = len(self._earlier)
+        return {fork: min(arms, default=turn % self._arm_counts[fork]) for fork, arms in untaken.items()}

@@ -11,11 +11,12 @@ from functools import cache, reduce
 from itertools import combinations
 from typing import TypeVar
 
-from colsel_lint.code.state.joining import any_diverge, diverge, either, joined_names
-from colsel_lint.code.state.values import Estimator, Instance, Scope, Value, tick
+from colsel_lint.code.state.joining import MAX_NESTING, any_diverge, deeper, diverge, either, joined_names
+from colsel_lint.code.state.values import Entries, Estimator, Instance, Items, Scope, Value, tick
 
 Mutable = Value | Scope
 State = dict[Mutable, Mutable]  # for each object that was changed, a copy of it
+V = TypeVar("V", bound=Value)
 M = TypeVar("M", bound=Mutable)
 
 
@@ -33,7 +34,7 @@ class Heap:
         """Call this before changing a value or a scope."""
         if self._regions:
             region = self._regions[-1]
-            if thing.born < region.start and thing not in region.before:
+            if thing.created < region.start and thing not in region.before:
                 region.before[thing] = snapshot(thing)
         return thing
 
@@ -55,7 +56,7 @@ class Heap:
         if self._regions:
             outer = self._regions[-1]
             for thing, before in region.before.items():
-                if thing.born < outer.start:
+                if thing.created < outer.start:
                     outer.before.setdefault(thing, before)
 
     def undo(self) -> None:
@@ -64,7 +65,10 @@ class Heap:
             _copy_into(thing, before)
 
     def join(self, states: list[State]) -> None:
-        """Bring each object into a state that stands for all of these. One that a state lacks is unchanged in it."""
+        """Bring each object into a state that stands for all of these.
+
+        A state lacks the objects that it did not change.
+        """
         for thing in _changed(states):
             joined = reduce(_joined, [state.get(thing, thing) for state in states])
             _copy_into(self.change(thing), joined)
@@ -110,7 +114,27 @@ def snapshot(thing: M) -> M:
     for name in _field_names(type(thing)):
         part = getattr(thing, name)
         setattr(copy, name, part.copy() if type(part) in (dict, list) else part)
-    copy.born = tick()
+    copy.created = tick()
+    return copy
+
+
+def detached(value: V, depth: int = 0) -> V:
+    """A deep copy, as after a trip through a file."""
+    copy = snapshot(value)
+    if depth > MAX_NESTING:
+        return copy
+    if isinstance(copy, Items):
+        depth = deeper(depth, len(copy.items))
+        copy.items = [detached(item, depth) for item in copy.items]
+    elif isinstance(copy, Entries):
+        depth = deeper(depth, len(copy.entries))
+        copy.entries = {key: detached(entry, depth) for key, entry in copy.entries.items()}
+    elif isinstance(copy, Instance) and not copy.is_class:
+        depth = deeper(depth, len(copy.attributes))
+        copy.attributes = {name: detached(member, depth) for name, member in copy.attributes.items()}
+        copy.base = copy.base and snapshot(copy.base)
+    elif isinstance(copy, Estimator):
+        copy.parts = {name: snapshot(part) for name, part in copy.parts.items()}
     return copy
 
 
@@ -121,7 +145,7 @@ def _copy_into(thing: Mutable, state: Mutable) -> None:
 
 
 def _list_fields(kind: type) -> tuple[str, ...]:
-    return tuple(field.name for field in fields(kind) if field.name != "born")
+    return tuple(field.name for field in fields(kind) if field.name != "created")
 
 
 _field_names: Callable[[type], tuple[str, ...]] = cache(_list_fields)

@@ -1,9 +1,11 @@
 """One value for two paths through the code, and the test of whether one value can stand for both."""
 
 from dataclasses import replace
+from enum import IntEnum
 from typing import TypeVar
 
 from colsel_lint.code.state.combine import chosen, flat
+from colsel_lint.code.state.lineage import extended
 from colsel_lint.code.state.rows import Rows, is_traced, last_split, widest
 from colsel_lint.code.state.values import (
     MAX_ITEMS,
@@ -24,16 +26,18 @@ from colsel_lint.libraries import look_up
 
 K = TypeVar("K")
 MAX_NESTING = 3  # deeper lists are not compared, which also ends the walk of a list that holds itself
-WIDTH_PER_LEVEL = 12
+WIDTH_PER_LEVEL = 12  # an inner container of this many items counts as one more level
 
 
 def deeper(depth: int, width: int) -> int:
     """The depth of a container's items. A wide inner one counts as several levels, so that the walk stays small."""
-    return depth + 1 + (width // WIDTH_PER_LEVEL if depth else 0)
+    if depth == 0:
+        return 1
+    return depth + 1 + width // WIDTH_PER_LEVEL
 
 
 def diverge(a: Value, b: Value, depth: int = 0) -> bool:
-    """Would joining these mix up two sets of rows or two procedures? Then each path is followed on its own."""
+    """Whether joining these would mix up two sets of rows or two procedures. Each path is then followed alone."""
     if a is b or depth > MAX_NESTING:
         return False
     if isinstance(a, Items) and isinstance(b, Items):
@@ -61,11 +65,14 @@ def any_diverge(a: dict[K, Value], b: dict[K, Value], depth: int = 0) -> bool:
 def _tables_diverge(a: Value, b: Value) -> bool:
     if a.prediction and b.prediction and not _same_training(a.prediction.training, b.prediction.training):
         return True
-    if not all(is_traced(value.rows) or (value.rows and value.fits) for value in (a, b)):
+    if not (_is_data(a) and _is_data(b)):
         return False
-    if a.form == "row" or b.form == "row":
-        return False
-    return widest(a.rows, b.rows) is None or bool(a.label and b.label and a.label != b.label)
+    are_other_columns = bool(a.label and b.label and a.label != b.label)
+    return are_other_columns or widest(a.rows, b.rows) is None
+
+
+def _is_data(value: Value) -> bool:
+    return value.form != "row" and (is_traced(value.rows) or bool(value.rows and value.fits))
 
 
 def _interchangeable(a: Estimator, b: Estimator) -> bool:
@@ -85,7 +92,7 @@ def either(a: Value, b: Value, depth: int = 0) -> Value:
         return a
     if literal(a) is not ... and literal(a) == literal(b):
         return chosen(a, b)
-    if _weight(b) > _weight(a):
+    if _information(b) > _information(a):
         a, b = b, a
     if isinstance(b, Constant) and b.literal is None:
         if isinstance(a, Constant):  # it still names a file or a column, but decides no condition
@@ -95,16 +102,14 @@ def either(a: Value, b: Value, depth: int = 0) -> Value:
     if depth <= MAX_NESTING and isinstance(a, Items) and isinstance(b, Items):
         return _either_list(a, b, depth)
     if depth <= MAX_NESTING and isinstance(a, Entries) and isinstance(b, Entries):
-        return replace(
-            a, choices=a.choices | b.choices, entries=joined_names(a.entries, b.entries, deeper(depth, len(a.entries)))
-        )
+        entries = joined_names(a.entries, b.entries, deeper(depth, len(a.entries)))
+        return replace(a, choices=a.choices | b.choices, entries=entries)
     if isinstance(a, Names) and isinstance(b, Names):
         return Names(choices=a.choices | b.choices, present=a.present | b.present, absent=a.absent & b.absent)
     if isinstance(a, Items | Entries | Names):
         return chosen(a, flat(b))
-    if type(a) not in (Value, Constant, Text) and not (isinstance(a, Imported) and a.rows):
-        return a
-    return _either_table(a, b)
+    may_be_table = type(a) in (Value, Constant, Text) or (isinstance(a, Imported) and a.rows)
+    return _either_table(a, b) if may_be_table else a
 
 
 def joined_names(a: dict[K, Value], b: dict[K, Value], depth: int = 0) -> dict[K, Value]:
@@ -118,10 +123,8 @@ def joined_names(a: dict[K, Value], b: dict[K, Value], depth: int = 0) -> dict[K
 def _either_list(a: Items, b: Items, depth: int) -> Items:
     choices = a.choices | b.choices
     if _same_shape(a, b):
-        return Items(
-            choices=choices,
-            items=[either(x, y, deeper(depth, len(a.items))) for x, y in zip(a.items, b.items, strict=True)],
-        )
+        depth = deeper(depth, len(a.items))
+        return Items(choices=choices, items=[either(x, y, depth) for x, y in zip(a.items, b.items, strict=True)])
     items = list(dict.fromkeys(a.items + b.items))[-MAX_ITEMS:]
     return Items(choices=choices, items=items, exact=False)
 
@@ -134,26 +137,40 @@ def _either_table(a: Value, b: Value) -> Value:
     joined = a.plain()
     joined.choices |= b.choices
     joined.prediction = a.prediction or b.prediction
+    joined.order = a.order or b.order
     rows: Rows | None = widest(a.rows, b.rows) if a.rows and b.rows else a.rows or b.rows
     if rows is not None:  # rows come from one path alone otherwise, so that the sides of a split stay apart
         joined.rows = rows
-        joined.fits |= b.fits
+        joined.fits = extended(a.fits, b.fits)
         joined.label = a.label or b.label
         joined.columns = a.columns if a.columns == b.columns or not b.rows else None
     return joined
 
 
-def _weight(value: Value) -> tuple[int, int]:
-    """Of two values that cannot be joined, the one that says more is kept."""
+class _Rank(IntEnum):
+    CONSTANT = 0
+    EMPTY_CONTAINER = 1
+    UNKNOWN = 2
+    NAME = 3  # a text, an import or a list of columns
+    CONTAINER = 4
+    TABLE_OR_DEFINITION = 5
+    ESTIMATOR = 6
+    SELECTOR_OR_RESAMPLER = 7
+
+
+def _information(value: Value) -> tuple[_Rank, int]:
+    """How much a value says, and then a number to break ties. Of two that cannot be joined, the greater is kept."""
     if isinstance(value, Estimator):
-        return 7 if value.entry.kind in ("select", "resample") else 6, value.training is not None
+        rank = _Rank.SELECTOR_OR_RESAMPLER if value.entry.kind in ("select", "resample") else _Rank.ESTIMATOR
+        return rank, value.training is not None
     if isinstance(value, Constant):
-        return 0, value.literal is not None
+        return _Rank.CONSTANT, value.literal is not None
     if isinstance(value, Items | Entries):
         inside = value.items if isinstance(value, Items) else value.entries
-        return 4 if inside else 1, 0
+        return _Rank.CONTAINER if inside else _Rank.EMPTY_CONTAINER, 0
     if is_traced(value.rows):
-        return 5, (last_split(value.rows) is not None) + (value.form == "table")
+        details = [last_split(value.rows) is not None, value.form == "table"]
+        return _Rank.TABLE_OR_DEFINITION, details.count(True)
     if isinstance(value, Function | Instance):
-        return 5, 0
-    return 2 if type(value) is Value else 3, bool(value.fits)
+        return _Rank.TABLE_OR_DEFINITION, 0
+    return _Rank.UNKNOWN if type(value) is Value else _Rank.NAME, bool(value.fits)

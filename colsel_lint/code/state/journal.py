@@ -1,9 +1,10 @@
-"""What happened while the code was followed, and the record of one call."""
+"""What has happened so far in one run through a script, and the record of one call."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from colsel_lint.code.state.decisions import Decisions
 from colsel_lint.code.state.disk import Disk
 from colsel_lint.code.state.heap import Heap
 from colsel_lint.code.state.rows import Rows, Style, is_traced
@@ -14,7 +15,7 @@ Arms = tuple[tuple[int, int], ...]  # for each enclosing `if`: which one it is, 
 
 @dataclass(eq=False, slots=True, kw_only=True)
 class Score:
-    """A number that was computed from a model. Whether it is the one reported is decided at the end."""
+    """A number that was computed from a model. Whether it is the reported one is decided at the end."""
 
     name: str
     kind: Literal["cv", "test", "train", "p-values"]
@@ -25,17 +26,23 @@ class Score:
     fits: Fits
     choice: Step | None = None  # stands for whatever is picked by this score
     best_of: Step | None = None  # it is the winning score of this search
-    in_sweep: bool = False  # computed once for each value of some setting
+    in_sweep: bool = False  # it is computed once for each value of some setting
     nested: bool = False  # it cross-validates a whole search
     inferred: bool = False
+    unseen: bool = False  # only the predictions are made here, and they are presumed to be scored elsewhere
+    ignores_class_mix: bool = False  # as ROC AUC and recall do
     style: Style | None = None
     ignored_groups: Site | None = None
     arms: Arms = ()
 
+    @property
+    def is_held_out(self) -> bool:
+        return self.kind in ("cv", "test")
+
     def may_follow(self, other: "Score") -> bool:
         """Two arms of an `if` have no order, since the script may be run once for each."""
-        arms = dict(other.arms)
-        return self.time > other.time or any(arms.get(branch, arm) != arm for branch, arm in self.arms)
+        other_arms = dict(other.arms)
+        return self.time > other.time or any(other_arms.get(branch, arm) != arm for branch, arm in self.arms)
 
 
 class Shown(NamedTuple):
@@ -47,7 +54,7 @@ class Shown(NamedTuple):
     columns: frozenset[Hashable] | None
 
 
-class Forward(NamedTuple):
+class ForwardPass(NamedTuple):
     """A pass of data through a neural network. It was training if `backward` follows."""
 
     network: Estimator
@@ -56,9 +63,7 @@ class Forward(NamedTuple):
     target: Value | None = None
 
 
-class Node(NamedTuple):
-    """A step of a Kedro pipeline."""
-
+class KedroNode(NamedTuple):
     function: Value
     inputs: Value
     outputs: Value
@@ -68,43 +73,48 @@ class Node(NamedTuple):
 @dataclass
 class Journal:
     disk: Disk
+    decisions: Decisions
     settings: Callable[[str], object]  # the content of the project's YAML, TOML or JSON file at a path, or None
+    command_line: Callable[[], Sequence[str] | None]  # the arguments that a Makefile or the like gives the script
     heap: Heap = field(default_factory=Heap)
+
+    # Events
     steps: list[Step] = field(default_factory=list)
     scores: list[Score] = field(default_factory=list)
-    winners: list[Score] = field(default_factory=list)  # the best of a hand-made sweep, when it is printed
+    winners: list[Score] = field(default_factory=list)  # the best score of a loop, when it is printed
     predictions: list[Prediction] = field(default_factory=list)
     shown: list[Shown] = field(default_factory=list)
     lost: list[Step] = field(default_factory=list)  # behind scores whose model could not be traced
-    pvalues: dict[Step, Estimator] = field(default_factory=dict)  # read, and reported only if shown
+    pvalues: dict[Step, Estimator] = field(default_factory=dict)  # that were read, and are reported only if shown
     trials: dict[Step, Score] = field(default_factory=dict)  # the score that picked the winner of each study
-    picks: dict[frozenset[Hashable], int] = field(default_factory=dict)  # when each column list was first used
-    used: dict[str, int] = field(default_factory=dict)  # when each column was last used on its own
-    nodes: list[Node] = field(default_factory=list)  # defined, and still to be run
-    forward: Forward | None = None  # the latest
-    # The state of the walk
+    list_first_used: dict[frozenset[Hashable], int] = field(default_factory=dict)  # for each typed list of columns
+    column_last_used: dict[str, int] = field(default_factory=dict)  # on its own
+    pending_nodes: list[KedroNode] = field(default_factory=list)
+    last_forward: ForwardPass | None = None
+
+    # Where the interpreter is
     control: frozenset[Step] = frozenset()  # the choices that decide whether this code runs
     arms: Arms = ()
     sweeps: int = 0  # enclosing loops over a setting
-    called: bool = True  # False inside a function that nothing calls
+    is_called: bool = True  # False inside a function that nothing calls
     statement: int = 0  # statements of the script so far
-    traced_fits: int = 0
-    changes_to_data: int = 0  # assignments of traced tables to objects or columns
 
-    def now(self) -> int:
-        return tick()
+    # Counts that show whether a call did anything with data
+    traced_fits: int = 0
+    changes_to_data: int = 0
 
     def end_script(self) -> None:
-        """The winner of a hand-made sweep is the result, unless something is scored after it."""
-        held_out = [score for score in self.scores if score.kind in ("cv", "test")]
-        self.scores += [
-            winner for winner in self.winners[-1:] if not any(score.may_follow(winner) for score in held_out)
-        ]
-        self.called = False
+        """The last printed winner of a loop is the result, unless something is scored after it."""
+        if self.winners:
+            winner = self.winners[-1]
+            if not any(score.is_held_out and score.may_follow(winner) for score in self.scores):
+                self.scores.append(winner)
+        self.is_called = False
 
     def learn(self, step: Step) -> Step:
         self.steps.append(step)
-        self.traced_fits += is_traced(step.rows)
+        if is_traced(step.rows):
+            self.traced_fits += 1
         return step
 
     def report(self, score: Score) -> None:
@@ -112,11 +122,13 @@ class Journal:
         self.scores.append(score)
 
     def show(self, step: Step, columns: frozenset[Hashable] | None = None) -> None:
-        self.shown.append(Shown(step, self.now(), self.statement, columns))
+        self.shown.append(Shown(step, tick(), self.statement, columns))
 
 
 @dataclass(slots=True)
 class Call:
+    """One call in the user's code, with its evaluated arguments."""
+
     name: str  # the last part of what is called
     args: list[Value]
     keywords: dict[str, Value]
@@ -126,18 +138,19 @@ class Call:
     package: str = ""  # that the function is from
 
     def arg(self, position: int | None, *names: str) -> Value | None:
-        for name in names:
-            if name in self.keywords:
-                return self.keywords[name]
+        """The argument with one of these names, or else the one at this position."""
+        if self.keywords:
+            for name in names:
+                if name in self.keywords:
+                    return self.keywords[name]
         return self.args[position] if position is not None and position < len(self.args) else None
 
     def operands(self) -> list[Value]:
         return [*self.args, *self.keywords.values()]
 
+    def with_args(self, *args: Value) -> "Call":
+        """The same call, with only these arguments."""
+        return Call(self.name, list(args), {}, self.site, self.journal, self.apply, self.package)
+
     def invoke(self, function: Value, args: list[Value], keywords: dict[str, Value] | None = None) -> Value:
         return self.apply(function, Call("", args, keywords or {}, self.site, self.journal, self.apply))
-
-
-def mark_compared(value: Value) -> None:
-    for step in value.choices:
-        step.compared = True

@@ -4,13 +4,14 @@ from collections.abc import Hashable, Iterable
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
-from colsel_lint.code.limits import MAX_SPLIT_DEPTH, TooMuch
+from colsel_lint.code.limits import MAX_SPLIT_DEPTH, LimitPassed
+from colsel_lint.plan.workflow import ALL_ROWS, TEST_ROWS
 
-Style = Literal["random", "group", "time"]
+Style = Literal["random", "group", "time"]  # "time" is any division by position
 
 TRAIN, TEST = 0, 1
-MAX_PARTS = 12
-MAX_CUTS = 12
+MAX_PARTS = 12  # of stacked tables; comparing two sets of rows takes the product of their parts
+MAX_CUTS = 12  # further filters are not recorded, since long chains of cleaning filters add nothing
 
 
 class Cut(NamedTuple):
@@ -47,11 +48,11 @@ def cut(rows: Rows, *cuts: Cut) -> Rows:
 
 
 def _deepened(cuts: tuple[Cut, ...], more: tuple[Cut, ...]) -> tuple[Cut, ...]:
-    # Long chains of cleaning filters add nothing, but a split must never be lost.
     if len(cuts) > MAX_SPLIT_DEPTH:
-        raise TooMuch(MAX_SPLIT_DEPTH, "splits within splits")
-    room = len(cuts) < MAX_CUTS
-    return cuts + tuple(new for new in more if new not in cuts and (room or new.kind != "filter"))
+        raise LimitPassed(MAX_SPLIT_DEPTH, "splits within splits")
+    if len(cuts) >= MAX_CUTS:  # a split must never be lost
+        more = tuple(new for new in more if new.kind != "filter")
+    return cuts + tuple(new for new in more if new not in cuts)
 
 
 def stack(many: Iterable[Rows]) -> Rows:
@@ -60,8 +61,16 @@ def stack(many: Iterable[Rows]) -> Rows:
 
 
 def is_traced(rows: Rows) -> bool:
-    """Is this known to be a table, and not merely a value that might be one?"""
-    return any(isinstance(part.source, str) or part.cuts for part in rows)
+    """Whether this is known to be a table, and not merely a value that might be one."""
+    for part in rows:  # noqa: SIM110 (this is called for most expressions, and a loop is faster than `any`)
+        if part.cuts or isinstance(part.source, str):
+            return True
+    return False
+
+
+def was_read(rows: Rows) -> bool:
+    """Whether some of the rows come from a file or a data set that the code loads."""
+    return any(isinstance(part.source, str) for part in rows)
 
 
 def same_source(a: Rows, b: Rows) -> bool:
@@ -93,19 +102,20 @@ def before(rows: Rows, split: Cut) -> Rows:
 
 
 def saw(fitted: Rows, scored: Rows) -> Overlap:
-    """Did a fit on `fitted` see rows from every part of `scored`?
+    """Whether a fit on `fitted` saw rows from every part of `scored`.
 
-    Every part, because a mask on stacked tables may pick out any one of them.
+    It must be every part, because a mask on stacked tables may pick out any one of them.
     """
     return min((touches(fitted, (part,)) for part in scored), default=Overlap.NONE)
 
 
 def includes(fitted: Rows, scored: Rows) -> bool:
-    """Were the scored rows cut from exactly the rows that were fitted on, or from a part of them?"""
+    """Whether the scored rows were cut from the rows that were fitted on."""
     return all(any(a.source == b.source and set(a.cuts) <= set(b.cuts) for a in fitted) for b in scored)
 
 
 def touches(a: Rows, b: Rows) -> Overlap:
+    """Whether the two share any row."""
     return max((_overlap(x, y) for x in a for y in b), default=Overlap.NONE)
 
 
@@ -118,20 +128,23 @@ def _overlap(a: Part, b: Part) -> Overlap:
         return Overlap.SURE
     if any(x.key == y.key for x in only_a for y in only_b):
         return Overlap.NONE
-    a_random, b_random = (all(c.style in ("random", "group") for c in cuts) for cuts in (only_a, only_b))
-    if not b_random:
+    if not _are_random(only_b):
         return Overlap.NONE
     # Between them, folds hold out every row; and a random split holds out some of any filtered subset.
     kinds = {c.kind for c in only_a}
     if kinds == {"filter"} or ("fold" not in kinds and all(c.kind == "fold" for c in only_b)):
         return Overlap.SURE
-    return Overlap.LIKELY if a_random else Overlap.NONE
+    return Overlap.LIKELY if _are_random(only_a) else Overlap.NONE
+
+
+def _are_random(cuts: list[Cut]) -> bool:
+    return all(each.style in ("random", "group") for each in cuts)
 
 
 def describe(rows: Rows) -> str:
     split = last_split(rows)
     if split is None:
-        return "all rows"
+        return ALL_ROWS
     if split.kind == "fold":
         return "each held-out fold" if split.side == TEST else "the training part of each fold"
-    return "the test rows" if split.side == TEST else "the training rows"
+    return TEST_ROWS if split.side == TEST else "the training rows"

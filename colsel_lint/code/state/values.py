@@ -1,4 +1,8 @@
-"""What is known about a value in the user's code."""
+"""Abstract values: what is known about a value in the user's code, without running it.
+
+A value records three things. Its `rows` say which rows of which table it holds. Its `fits` are the steps that shaped
+it. Its `choices` are the rankings and scores behind it, which become fits only if it is used to pick columns.
+"""
 
 import ast
 import re
@@ -17,6 +21,7 @@ MAX_ITEMS = 200  # of a longer list, the last ones stand for the rest
 # Stands for the unknown part of a name or path. Two equal placeholders stand for the same text.
 PLACEHOLDER = re.compile(r"\?[^?;/]*;")
 
+# A clock that orders events, and gives each unknown value a name of its own.
 tick = count().__next__
 
 Role = Literal[
@@ -24,28 +29,31 @@ Role = Literal[
     "prepare",
     "resample",
     "model",
-    "aggregate",  # a statistic by group: a fit only if it involves the target, or fills missing values
-    "search",  # hyperparameters picked by a search
+    "aggregate",  # a statistic by group, which is a fit only if it involves the target or fills missing values
+    "search",  # hyperparameters that a search picked
     "score",  # whatever is picked by comparing scores
     # The rest are not fits, but they travel with a value in the same way.
     "p-values",  # marks the numbers themselves, to see whether they are shown
     "derive",  # a column computed from another, which may turn out to be the target
     "predict",  # a column that holds a model's predictions
-    "lost",  # code that got the data and could not be followed
+    "lost",  # code that was given the data and could not be followed
 ]
 Form = Literal[
     "table",
-    "row",  # one row, cell or moving window: its statistics learn nothing about the others
+    "row",  # one row, cell or moving window, whose statistics learn nothing about other rows
     "number",
     "mask",
     "positions",  # row numbers or labels
-    "groups",
-    "order",  # every column, sorted: it selects nothing until it is cut short
-    "correlations",
+    "groups",  # the result of `groupby`
+    "order",  # every column, sorted by a ranking; it selects nothing until it is cut short
+    "correlations",  # a matrix
 ]
+Reads = Literal["own", "later", "earlier"]  # the rows that a derived column takes its values from
 
 
 class Site(NamedTuple):
+    """A place in the code, and how execution got there."""
+
     cell: Cell
     line: int
     column: int
@@ -55,41 +63,59 @@ class Site(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Step:
-    """Something learnt from rows."""
+    """Something that was learnt or computed from rows."""
 
     name: str
     role: Role
     saw_target: bool
     rows: Rows
     site: Site
-    method: str | None = None
-    inferred: bool = False
-    # The target is known only once a model is fitted. The step saw it if it is one of these columns.
+    method: str | None = None  # the plan's short name for it
+    inferred: bool = False  # it rests on a guess
+
+    # The target is known only once a model is fitted. The step saw it if it is one of the columns in `about`.
     about: frozenset[str] = frozenset()
-    only_if_target: bool = False  # otherwise it is an everyday statistic, and no step at all
+    only_if_target: bool = False  # without the target it is an everyday statistic, and no fit
     presumed: bool = False  # it saw the target, unless the target turns out to be none of those columns
-    dropped: frozenset[str] = frozenset()  # columns dropped by name, for a step that was typed in
-    target: str | None = None  # the column that it predicts, where that is known
-    compared: bool = False  # a score that was ranked against others
+
+    # Each of the rest applies to one kind of step.
+    dropped: frozenset[str] = frozenset()  # the columns that a typed list drops
+    target: str | None = None  # the column that a ranking model predicts
+    compared: bool = False  # a score or ranking was sorted, or tested against a threshold
     column: str | None = None  # that a statistic summarises
-    reads: Literal["own", "later", "earlier"] = "own"  # the rows that a derived column takes its values from
+    reads: Reads = "own"
+    within: frozenset[str] = frozenset()  # the groups within which a lag or window is computed
     prediction: "Prediction | None" = None
+    undersamples: bool = False
+    counts_labels: bool = False  # `value_counts`, which is a fit only where it fills or encodes a column
+    on_one_row: bool = False  # it was fitted on one item of a loop, such as one image
 
 
-# Steps that shaped a value, each with the only column that it touched, or None for all.
+# Steps that shaped a value, each with the only column that it touched, or None for all columns.
 Fits = frozenset[tuple[Step, str | None]]
+
+
+class RowOrder(NamedTuple):
+    """The latest sort or shuffle of a table."""
+
+    keys: tuple[str, ...]  # empty after a shuffle
+    rows: Rows  # that the table held at the time
+    site: Site
 
 
 @dataclass(eq=False, slots=True)
 class Training:
+    """The data of one call of `fit`."""
+
     rows: Rows
     fits: Fits
     target: str | None
     site: Site
     columns: frozenset[Hashable] | None = None
-    tuned: frozenset[Step] = frozenset()
+    tuned: frozenset[Step] = frozenset()  # the searches and scores that picked the hyperparameters
     model: Step | None = None  # the fit of the model itself, if it was given a target
     ignored_groups: Site | None = None  # where a search was given groups that its folds do not use
+    order: RowOrder | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -104,11 +130,10 @@ class Prediction:
 
 @dataclass(eq=False, slots=True)
 class Value:
-    """Mutable, so that a change in place reaches every name for it. Tell the Heap before changing one."""
+    """Mutable, so that a change in place reaches every name for it. Call `Heap.change` before changing one."""
 
     rows: Rows = ()
     fits: Fits = frozenset()
-    # Rankings, masks, names and scores. These become fits only when they are used to pick columns.
     choices: frozenset[Step] = frozenset()
     form: Form = "table"
     label: str | None = None  # the name of a single column
@@ -117,8 +142,10 @@ class Value:
     groups: frozenset[str] = frozenset()  # the columns that it is grouped by, or that a mask tests for equality
     library: Literal["polars", "spark"] | None = None  # None for pandas and NumPy
     picked_by: "Value | None" = None  # the key that last picked its rows
-    optional: bool = False  # it is None on another path
-    born: int = field(default_factory=tick, init=False, repr=False)
+    order: RowOrder | None = None
+    regression: "Estimator | None" = None  # a fitted model with p-values that it holds, as a table of candidates does
+    optional: bool = False  # it is None on another path through the code
+    created: int = field(default_factory=tick, init=False, repr=False)
 
     def plain(self) -> "Value":
         """A copy that keeps the lineage and forgets the structure."""
@@ -133,14 +160,26 @@ class Value:
             self.groups,
             self.library,
             self.picked_by,
+            self.order,
+            self.regression,
         )
+
+    def with_rows(self, rows: Rows) -> "Value":
+        copy = self.plain()
+        copy.rows = rows
+        return copy
+
+    def with_fits(self, fits: Fits) -> "Value":
+        copy = self.plain()
+        copy.fits = fits
+        return copy
 
 
 @dataclass(eq=False, slots=True)
 class Constant(Value):
     literal: Hashable = None
     time: int = 0  # when it was typed
-    overridable: bool = False  # the default of a command-line option, which decides no condition
+    overridable: bool = False  # it comes from the command line, so it decides no condition
 
 
 @dataclass(eq=False, slots=True)
@@ -194,21 +233,28 @@ class Module(Value):
 
 @dataclass(eq=False, slots=True)
 class Scope:
+    """The variables of a module, a class body or a call."""
+
     parent: "Scope | None" = None
     names: dict[str, Value] = field(default_factory=dict)
-    shared: set[str] = field(default_factory=set)  # declared global or nonlocal
+    outer_names: set[str] = field(default_factory=set)  # declared global or nonlocal
     starred: tuple[str, ...] = ()  # the libraries of `from library import *`
-    born: int = field(default_factory=tick, init=False, repr=False)
+    created: int = field(default_factory=tick, init=False, repr=False)
+
+
+Binding = Literal["instance", "class", "static", "property"]
 
 
 @dataclass(eq=False, slots=True, kw_only=True)
 class Function(Value):
+    """A function of the user's."""
+
     node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
     name: str
     cell: Cell
     scope: Scope
-    binding: Literal["instance", "class", "static", "property"] = "instance"  # as a member of a class
-    home: "Instance | None" = None  # that class
+    binding: Binding = "instance"  # as a member of a class
+    owner_class: "Instance | None" = None
     bound: tuple[Value, ...] = ()  # `self`, and the arguments of `functools.partial`
     defaults: dict[str, Value] = field(default_factory=dict)  # that `partial` or a decorator supplies
 
@@ -221,7 +267,7 @@ class Instance(Value):
     is_class: bool = False
     name: str = ""
     inherited: dict[str, Value] = field(default_factory=dict)  # what `super()` finds
-    fields: tuple[str, ...] = ()  # as a dataclass takes them
+    fields: tuple[str, ...] = ()  # in the order in which a dataclass takes them
     # The library class that it extends, or else a model that stands in for an algorithm written by hand.
     base: "Estimator | None" = None
 
@@ -233,19 +279,33 @@ class Estimator(Value):
     name: str
     entry: Entry
     package: str = ""
-    parts: dict[Hashable, "Estimator"] = field(default_factory=dict)
-    options: dict[str, Value] = field(default_factory=dict)
+    parts: dict[Hashable, "Estimator"] = field(default_factory=dict)  # the steps of a pipeline, or a wrapped model
+    options: dict[str, Value] = field(default_factory=dict)  # the arguments of its constructor
     training: Training | None = None
     steps: tuple[Step, ...] = ()  # what it and its parts learnt in that training
     rankings: dict[str, Step] = field(default_factory=dict)  # its coefficients and their like, once they are read
     winner: Step | None = None  # the choice that a search made
     frozen: bool = False  # fitting it again does nothing
-    written: Instance | None = None  # the user's own object, for a step of a pipeline
+    instance: Instance | None = None  # the user's own object, for a step of a pipeline
+
+    @property
+    def has_pvalues(self) -> bool:
+        return self.entry.kind in ("inference", "formula", "survival")
+
+    def plain(self) -> Value:
+        copy = Value.plain(self)
+        if self.has_pvalues and self.training:
+            copy.regression = self
+        return copy
 
 
 def unknown() -> Value:
     """A value of unknown origin, which may turn out to be a table or the target."""
-    return Value(new_rows(), label=f"?{tick()};")
+    return Value(new_rows(), label=placeholder(tick()))
+
+
+def placeholder(identity: object) -> str:
+    return f"?{identity};"
 
 
 def literal(value: Value | None) -> Hashable:
@@ -262,46 +322,30 @@ def spelling(value: Value) -> str:
     if isinstance(value, Text):
         return value.pattern
     if isinstance(value, Imported) and not value.rows:
-        return f"?{value.path};"
+        return placeholder(value.path)
     if value.label and value.form == "table":  # such as settings["target"], which may be looked up many times
-        return value.label if PLACEHOLDER.fullmatch(value.label) else f"?{hash((value.label, value.rows))};"
-    return f"?{value.born};"
+        return value.label if PLACEHOLDER.fullmatch(value.label) else placeholder(hash((value.label, value.rows)))
+    return placeholder(value.created)
 
 
 def is_spelt_out(name: str | None) -> bool:
-    """Is this a name that the code gives in full, and not a position or a placeholder?"""
+    """Whether the code gives this name in full, so that it is neither a position nor a placeholder."""
     return bool(name and not PLACEHOLDER.search(name) and not name.lstrip("-").isdigit())
 
 
 def is_text(value: Value | None) -> bool:
-    return isinstance(value, Text) or isinstance(literal(value), str)
+    return isinstance(value, Text) or (isinstance(value, Constant) and isinstance(value.literal, str))
 
 
 def constants(value: Value | None) -> list[Constant] | None:
-    """The items of a list that was typed in full, or a lone constant."""
-    items = value.items if isinstance(value, Items) and value.exact else [value]
-    typed = [item for item in items if isinstance(item, Constant)]
-    return typed if typed and len(typed) == len(items) else None
+    """The items of a list that was typed in full, or a lone constant. None for anything else."""
+    if isinstance(value, Constant):
+        return [value]
+    if not isinstance(value, Items) or not value.exact:
+        return None
+    typed = [item for item in value.items if isinstance(item, Constant)]
+    return typed if typed and len(typed) == len(value.items) else None
 
 
 def labels(values: Iterable[Value]) -> frozenset[str]:
     return frozenset(value.label for value in values if value.label)
-
-
-def untagged(steps: Iterable[Step]) -> Fits:
-    return frozenset((step, None) for step in steps)
-
-
-def applied(choices: frozenset[Step]) -> Fits:
-    """The fits that these choices become when they pick columns."""
-    return untagged(step for step in choices if step.role == "select" or (step.role == "score" and step.compared))
-
-
-def names_only(choices: frozenset[Step]) -> frozenset[Step]:
-    """The choices behind labels or a mask, which no longer show the p-values that picked them."""
-    return frozenset(step for step in choices if step.role != "p-values")
-
-
-def selections(fits: Fits) -> frozenset[Step]:
-    """The steps that decided which columns a table has."""
-    return frozenset(step for step, _ in fits if step.role in ("select", "score"))

@@ -161,5 +161,5 @@ class Experiments:
     ) -> M:
         if key not in self._done:
             import_module("sklearn")  # the limit on threads holds only for the libraries that are loaded by then
-            self._done[key] = guarded(experiment, nulls, kind, foreign=self._inputs.procedure.has_foreign_code)
+            self._done[key] = guarded(experiment, nulls, kind, foreign=self._inputs.procedure.has_users_estimators)
         return cast(M, self._done[key])

@@ -1,4 +1,4 @@
-"""A modeling procedure as a plan or a live estimator declares it: the recipe that experiments replay."""
+"""A modeling procedure as a plan or a live estimator declares it: steps, a model, folds and what is reported."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,19 +17,21 @@ PValues = Literal["none", "same-rows", "held-out", "selective", "exploratory"]
 Importance = Literal["none", "impurity", "permutation", "grouped"]
 Coefficients = Literal["none", "associations", "effects"]
 
+DEFAULT_FOLDS = 5  # as in scikit-learn
+
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
     """One step, or the model."""
 
-    spec: Method  # for a class or an object, that of the nearest short name
+    spec: Method  # what kind of step it is. A class or an object gets that of the nearest short name
     name: str  # as its author knows it: "correlation", "SelectKBest"
     key: str  # unique in the procedure, and the `key` of its Fit
     location: Location
     path: str | None = None  # of the class, if a plan names one. `parameters` and `search` are then the class's own
     penalty: Penalty | None = None
     fit_on: FitOn = "train"
-    applied: bool = False
+    applied: bool = False  # the table already holds its output
     parameters: Mapping[str, Any] = field(default_factory=dict)  # all that are not searched, defaults filled in
     search: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)  # two or more values each
     params: Mapping[str, Any] = field(default_factory=dict)  # beside a short name: recorded, not replayed
@@ -49,15 +51,23 @@ class Step:
 
     @property
     def selects(self) -> bool:
-        return self.spec.kind in ("blind", "filter", "wrapper", "embedded", "manual")
+        return self.spec.kind in ("unsupervised", "filter", "wrapper", "embedded", "manual")
+
+    @property
+    def resamples(self) -> bool:
+        return self.spec.kind == "resample"
 
     @property
     def replayable(self) -> bool:
-        """A step fitted on other data is refitted on training rows, unless it chose columns: those are the features."""
-        return not self.applied and self.method != "manual" and not (self.selects and self.fit_on == "external")
+        """Whether the experiments can fit this step again."""
+        if self.applied or self.method == "manual":
+            return False
+        # If a selector was fitted on other data, the table's features are taken to be its choice.
+        return not (self.selects and self.fit_on == "external")
 
     @property
     def candidates(self) -> int:
+        """How many combinations of its parameters are searched."""
         recorded = [values for values in self.params.values() if isinstance(values, list) and values]
         return prod(len(values) for values in (*self.search.values(), *recorded))
 
@@ -68,7 +78,7 @@ class Validation:
 
     location: Location
     method: Splitting | None = "kfold"  # None: a live splitter that we do not know
-    folds: int = 5
+    folds: int = DEFAULT_FOLDS
     repeats: int | None = None  # None: enough for a stable score
     gap: int = 0  # distinct times left out between the training rows and the scored ones
     metric: str | None = None  # None: r2 for a number, accuracy for classes
@@ -105,7 +115,7 @@ class Live:
     cv: Any = None  # as scikit-learn takes it; None where none was given
     groups: Any = None  # one label for each row, or None: the table's group column, if it has one
     candidates: int | None = 1  # of its search objects; None where a number cannot be told
-    metric: str | None = None  # as the user named it beside the estimator
+    scoring: Any = None  # the scorer, or its name, that the user gave beside the estimator
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,30 +125,39 @@ class Procedure:
     model: Step | None = None
     validation: Validation | None = None
     reporting: Reporting = field(default_factory=Reporting)
-    live: Live | None = None  # then replay this, and not `steps` and `model`, which only describe it
+    live: Live | None = None  # if given, this is what is replayed, and `steps` and `model` only describe it
     not_checked: tuple[str, ...] = ()
     places: Mapping[str, Location] = field(default_factory=dict)  # by dotted key: "reporting.p_values"
+
+    @property
+    def steps_and_model(self) -> tuple[Step, ...]:
+        return (*self.steps, self.model) if self.model else self.steps
 
     @property
     def model_family(self) -> Literal["linear", "tree", "other"] | None:
         if self.model is None:
             return None
         kind = self.model.spec.kind
-        return "linear" if kind == "linear" else "tree" if kind == "tree" else "other"
+        return kind if kind == "linear" or kind == "tree" else "other"
 
     @property
     def can_replay_model(self) -> bool:
         return self.model is not None and (self.model.is_class or self.model.method != "other")
 
     @property
-    def has_foreign_code(self) -> bool:
-        """Whether its user chose the classes and their parameters, so that a failure to fit is no fault of ours."""
-        return self.live is not None or any(part.is_class for part in (*self.steps, self.model) if part)
+    def has_users_estimators(self) -> bool:
+        """Whether the user chose the classes and their parameters, so that a failure to fit is not a bug of ours."""
+        return self.live is not None or any(step.is_class for step in self.steps_and_model)
 
     @property
     def candidates(self) -> int:
-        """How many combinations of parameters the steps and the model search."""
-        return prod(step.candidates for step in (*self.steps, self.model) if step)
+        """How many combinations of parameters the steps and the model of a plan search."""
+        return prod(step.candidates for step in self.steps_and_model)
+
+    @property
+    def searched_candidates(self) -> int | None:
+        """The same for a plan or a live estimator. None: several, but their number is not known."""
+        return self.live.candidates if self.live else self.candidates
 
     def rows_of(self, step: Step) -> FitOn:
         """The rows that a step is really fitted on: "non-test" means little where no test rows are set aside."""

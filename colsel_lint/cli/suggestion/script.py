@@ -9,7 +9,7 @@ from inspect import isfunction, signature
 from math import isfinite
 from typing import Any
 
-from colsel_lint.output.wording import harmless
+from colsel_lint.output.plain_text import escape_controls
 
 LINE_LENGTH = 120
 INDENT = "    "
@@ -61,7 +61,7 @@ def literal(value: Any) -> str:
 
 
 def comment(text: str) -> str:
-    return f"# {harmless(text)}"
+    return f"# {escape_controls(text)}"
 
 
 class Script:

@@ -13,7 +13,7 @@ from colsel_lint.errors import unknown
 from colsel_lint.experiments.estimators.preprocessing import target_encoder
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.rows.target_coding import Target
-from colsel_lint.plan.methods.class_params import Inner
+from colsel_lint.plan.methods.class_params import InnerEstimator
 from colsel_lint.plan.methods.classes import BOOSTERS, class_path
 
 _DISTRIBUTIONS = {"imblearn": "imbalanced-learn", "feature_engine": "feature-engine"}
@@ -72,7 +72,7 @@ def check_class(path: str, choices: Mapping[str, Any]) -> None:
     load_class(path, choices)
     values = list(choices.values())
     for value in values:
-        if isinstance(value, Inner):
+        if isinstance(value, InnerEstimator):
             check_class(value.path, dict(value.params))
         elif isinstance(value, tuple):
             values += value
@@ -83,7 +83,7 @@ def class_is_classifier(path: str, parameters: Mapping[str, Any]) -> bool:
         return path.endswith("Classifier")
     found = load_class(path)
     # A wrapper's tags are read from the estimator that it holds.
-    inner = {name: load_class(v.path)() for name, v in parameters.items() if isinstance(v, Inner)}
+    inner = {name: load_class(v.path)() for name, v in parameters.items() if isinstance(v, InnerEstimator)}
     return path.endswith("Classifier") or ("estimators" not in parameters and bool(is_classifier(found(**inner))))
 
 
@@ -123,7 +123,7 @@ class ClassBuilder:
         return found(**params)
 
     def _value(self, name: str, value: Any) -> Any:
-        if isinstance(value, Inner):
+        if isinstance(value, InnerEstimator):
             return self.build(value.path, dict(value.params))
         if name == "estimators":
             return [(f"model{index}", self._value("estimator", inner)) for index, inner in enumerate(value, 1)]

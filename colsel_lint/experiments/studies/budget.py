@@ -10,7 +10,7 @@ from typing import Any
 
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.stepwise import MOST_SUBSETS, subset_count
-from colsel_lint.plan.methods.class_params import Inner
+from colsel_lint.plan.methods.class_params import InnerEstimator
 from colsel_lint.plan.procedure import Step
 
 SCORES_BUDGET = 20_000  # the declared and the corrected score on one set of folds, with the fewest shuffles
@@ -152,7 +152,7 @@ def _typical_settings(part: Step) -> dict[str, Any]:
 
 def _whole_numbers(settings: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, int]]:
     for name, value in settings:
-        if isinstance(value, Inner):
+        if isinstance(value, InnerEstimator):
             yield from _whole_numbers(value.params)
         elif isinstance(value, tuple):
             yield from _whole_numbers((name, each) for each in value)

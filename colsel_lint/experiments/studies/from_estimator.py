@@ -137,7 +137,7 @@ def study_of_live(inputs: Inputs) -> Study:
     positive = own_y[np.argmax(data.y == 1)]
     data = replace(data, X=X, y=own_y if target.classes else data.y, offset=None, event=None)
 
-    scorer = _scorer(live.estimator, live.metric, None, target.classes, positive)
+    scorer = _scorer(live.estimator, live.scoring, None, target.classes, positive)
     cv = live.cv if procedure.validation else None
     study = _study(live.estimator, data, cv, scorer, workload, size, False, inputs.seed, inputs.progress)
     ahead: dict[Fault, ExposedStep] = {

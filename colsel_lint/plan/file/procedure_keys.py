@@ -1,4 +1,4 @@
-"""The keys of a plan's steps, model, validation and reporting. The parameters of methods are in methods.py."""
+"""The keys of a plan's steps, model, validation and reporting. The parameters of methods are in methods/."""
 
 from typing import get_args
 

@@ -1,4 +1,4 @@
-"""Follows columns through a live pipeline, to tell which of them reach a step in their own units."""
+"""Follows columns through a user's pipeline, to tell which of them reach a step unscaled."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,90 +6,116 @@ from typing import Any
 from colsel_lint.plan.live.objects import Part, children, is_a, search_space, step_method, walk, wrapped
 
 # For each column that is still there as a number: whether it has been scaled. None where that cannot be told.
-Scaled = dict[str, bool | None]
+IsScaled = dict[str, bool | None]
 
 _ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "KBinsDiscretizer", "Binarizer", "TargetEncoder")
 
 
-def scaled_columns(estimator: Any, names: Sequence[str], until: str) -> Scaled:
+def scaled_columns(estimator: Any, names: Sequence[str], until: str) -> IsScaled:
     """The columns as they reach the step whose key is `until`."""
-    return _through(Part("", estimator), dict.fromkeys(names, False), until, first=True)
+    return _follow(Part("", estimator), dict.fromkeys(names, False), until, is_first=True)
 
 
-def _lost(columns: Scaled) -> Scaled:
-    """After a step that cannot be followed. It is trusted not to undo a scaling."""
-    return {name: scaled or None for name, scaled in columns.items()}
+def _follow(part: Part, columns: IsScaled, until: str, is_first: bool) -> IsScaled:
+    """The columns after this part, or as they reach `until` if that is inside it.
 
-
-def _holds(part: Part, key: str) -> bool:
-    return any((inner.key or "model") == key for inner in walk(part))
-
-
-def _through(part: Part, columns: Scaled, until: str, first: bool) -> Scaled:
-    thing = part.object
-    if thing is None or isinstance(thing, str):
-        return {} if thing == "drop" else columns
-    if (inner := wrapped(thing)) is not None:
-        given = _lost(columns) if _swaps_steps(search_space(thing)) else columns
-        return _through(Part(part.key, inner), given, until, first)
+    `is_first` says that no step has moved the columns yet, so that their positions are known.
+    """
+    estimator = part.object
+    if estimator is None or isinstance(estimator, str):
+        return {} if estimator == "drop" else columns
+    inner = wrapped(estimator)
+    if inner is not None:
+        if _searches_among_steps(search_space(estimator)):
+            columns = _after_unknown_step(columns)
+        return _follow(Part(part.key, inner), columns, until, is_first)
     parts = children(part)
     if parts is None:
-        return columns if _holds(part, until) else _after(thing, columns)
-    if is_a(thing, "Pipeline"):
-        for position, step in enumerate(parts):
-            columns = _through(step, columns, until, first and position == 0)
-            if _holds(step, until):
-                break
-        return columns
-    shares = _shares(thing, list(columns), first) if is_a(thing, "ColumnTransformer") else [list(columns)] * len(parts)
-    if shares is None:
-        return _lost(columns)
-    joined: Scaled = {}
-    for branch, names in zip(parts, shares, strict=True):
-        output = _through(branch, {name: columns[name] for name in names}, until, first)
-        if _holds(branch, until):
+        return columns if _contains(part, until) else _after_step(estimator, columns)
+    if not is_a(estimator, "Pipeline"):
+        return _follow_branches(estimator, parts, columns, until, is_first)
+    for position, step in enumerate(parts):
+        columns = _follow(step, columns, until, is_first and position == 0)
+        if _contains(step, until):
+            break
+    return columns
+
+
+def _follow_branches(union: Any, branches: list[Part], columns: IsScaled, until: str, is_first: bool) -> IsScaled:
+    """For a ColumnTransformer or a FeatureUnion. A column counts as scaled only if every branch scales it."""
+    if is_a(union, "ColumnTransformer"):
+        inputs = _columns_of_branches(union, list(columns), is_first)
+    else:
+        inputs = [list(columns) for _ in branches]
+    if inputs is None:
+        return _after_unknown_step(columns)
+    joined: IsScaled = {}
+    for branch, names in zip(branches, inputs, strict=True):
+        output = _follow(branch, {name: columns[name] for name in names}, until, is_first)
+        if _contains(branch, until):
             return output
-        joined |= {name: joined.get(name, True) and scaled for name, scaled in output.items()}
+        for name, is_scaled in output.items():
+            joined[name] = joined.get(name, True) and is_scaled
     return joined
 
 
-def _after(step: Any, columns: Scaled) -> Scaled:
+def _contains(part: Part, key: str) -> bool:
+    return any((inner.key or "model") == key for inner in walk(part))
+
+
+def _after_step(step: Any, columns: IsScaled) -> IsScaled:
     method = step_method(step)
-    if method.name == "standardize" and getattr(step, "with_std", getattr(step, "with_scaling", True)):
+    divides_by_spread = getattr(step, "with_std", True) and getattr(step, "with_scaling", True)
+    if method.name == "standardize" and divides_by_spread:
         return dict.fromkeys(columns, True)
     if is_a(step, *_ENCODERS) or getattr(step, "whiten", False):
         return {}
-    return _lost(columns) if (method.name, method.kind) == ("other", "prepare") else columns
+    if method.name == "other" and method.kind == "prepare":
+        return _after_unknown_step(columns)
+    return columns
 
 
-def _shares(transformer: Any, names: list[str], first: bool) -> list[list[str]] | None:
-    """The columns of each branch of a ColumnTransformer, and last those of its remainder. None if not plain to see."""
-    shares = []
-    for _, _, wanted in transformer.transformers:
-        if is_a(wanted, "make_column_selector"):
-            wanted = _numbers_taken(wanted, names)
-        if wanted is None or callable(wanted) or isinstance(wanted, slice):
+def _after_unknown_step(columns: IsScaled) -> IsScaled:
+    """Such a step may scale the columns, but is trusted not to undo a scaling."""
+    return {name: is_scaled or None for name, is_scaled in columns.items()}
+
+
+def _columns_of_branches(transformer: Any, names: list[str], is_first: bool) -> list[list[str]] | None:
+    """The columns of each branch of a ColumnTransformer, and last those of its remainder. None if not known."""
+    inputs = []
+    for _, _, selection in transformer.transformers:
+        selected = _selected_columns(selection, names, is_first)
+        if selected is None:
             return None
-        items = [wanted] if isinstance(wanted, str | int) else list(wanted)
-        # Positions are only known before any step has moved the columns.
-        by_position = {position: name for position, name in enumerate(names) if first}
-        chosen = {item if isinstance(item, str) else by_position.get(item) for item in items}
-        if None in chosen or any(type(item).__name__.startswith("bool") for item in items):
-            return None
-        shares.append([name for name in names if name in chosen])
-    taken = {name for share in shares for name in share}
-    return [*shares, [name for name in names if name not in taken]]
+        inputs.append(selected)
+    taken = {name for selected in inputs for name in selected}
+    return [*inputs, [name for name in names if name not in taken]]
 
 
-def _numbers_taken(selector: Any, names: list[str]) -> list[str] | None:
+def _selected_columns(selection: Any, names: list[str], is_first: bool) -> list[str] | None:
+    if is_a(selection, "make_column_selector"):
+        return _selected_numbers(selection, names)
+    if selection is None or callable(selection) or isinstance(selection, slice):
+        return None
+    items = [selection] if isinstance(selection, str | int) else list(selection)
+    if any(is_a(item, "bool", "bool_") for item in items):  # a mask, of Python's or numpy's truth values
+        return None
+    name_at = dict(enumerate(names)) if is_first else {}
+    selected = {item if isinstance(item, str) else name_at.get(item) for item in items}
+    return None if None in selected else [name for name in names if name in selected]
+
+
+def _selected_numbers(selector: Any, names: list[str]) -> list[str] | None:
     """The names that a selector by type or pattern takes if they are numbers. None if their exact type matters."""
     import pandas as pd
 
-    as_floats, as_integers = (selector(pd.DataFrame(columns=names, dtype=kind)) for kind in ("float64", "int64"))
+    as_floats = selector(pd.DataFrame(columns=names, dtype="float64"))
+    as_integers = selector(pd.DataFrame(columns=names, dtype="int64"))
     return as_floats if as_floats == as_integers else None
 
 
-def _swaps_steps(space: Any) -> bool:
+def _searches_among_steps(space: Any) -> bool:
+    """Whether a search tries several estimators in one place of the pipeline."""
     grids = [space] if isinstance(space, Mapping) else space or []
-    lists = (values for grid in grids if isinstance(grid, Mapping) for values in grid.values())
+    lists = [values for grid in grids if isinstance(grid, Mapping) for values in grid.values()]
     return any(hasattr(value, "fit") for values in lists if isinstance(values, list | tuple) for value in values)

@@ -1,6 +1,6 @@
-"""Every method that a plan may name, with its parameters and defaults.
+"""The short names that a plan may give to steps and models, with their parameters and defaults.
 
-Validation, the JSON Schema, the manual and the replay all read these tables.
+The plan's checks, the JSON Schema, the manual and the replay all read these tables.
 """
 
 from collections.abc import Mapping
@@ -9,13 +9,15 @@ from typing import Literal
 
 from colsel_lint.plan.values import Parameter, Value
 
-Kind = Literal["prepare", "resample", "blind", "filter", "wrapper", "embedded", "manual", "linear", "tree", "other"]
+SelectorKind = Literal["unsupervised", "filter", "wrapper", "embedded", "manual"]
+ModelKind = Literal["linear", "tree", "other"]
+MethodKind = Literal["prepare", "resample"] | SelectorKind | ModelKind
 
 
 @dataclass(frozen=True)
 class Method:
     name: str
-    kind: Kind
+    kind: MethodKind
     summary: str
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     sees_target: bool = True
@@ -23,11 +25,12 @@ class Method:
 
     def defaults(self, given: Mapping[str, object]) -> dict[str, Value]:
         """A value for each parameter that is not given."""
-        return {
-            name: None if any(other in given for other in parameter.unless) else parameter.default
-            for name, parameter in self.parameters.items()
-            if name not in given
-        }
+        defaults: dict[str, Value] = {}
+        for name, parameter in self.parameters.items():
+            if name not in given:
+                is_overridden = any(other in given for other in parameter.unless)
+                defaults[name] = None if is_overridden else parameter.default
+        return defaults
 
 
 _K = Parameter("how many columns to keep", "count")
@@ -87,14 +90,14 @@ STEPS = _by_name(
     ),
     Method(
         "variance",
-        "blind",
+        "unsupervised",
         "Drops columns that hardly vary",
         {"k": _K, "threshold": Parameter("keep columns with a variance above this", "number", 0.0)},
         sees_target=False,
     ),
     Method(
         "drop_redundant",
-        "blind",
+        "unsupervised",
         "Drops columns that others repeat, with `DropRedundant`",
         {"threshold": Parameter("correlation from which two columns count as one", "share")},
         sees_target=False,
@@ -206,6 +209,10 @@ MODELS = _by_name(
     ),
     Method("other", "other", "Any other model. Judged, not replayed"),
 )
+
+# For classes and objects that are like no short name.
+OTHER_SELECTOR = Method("other", "embedded", "Another selector")
+OTHER_TRANSFORMER = Method("other", "prepare", "Another transformer", sees_target=False)
 
 # scikit-learn's scorers for a model with a target, listed here because importing it takes over a second.
 _ERRORS = "mean_absolute mean_absolute_percentage median_absolute max mean_squared root_mean_squared"

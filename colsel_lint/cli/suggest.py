@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,17 +12,19 @@ from colsel_lint.cli.options import audit_options, make_request
 from colsel_lint.errors import InputError
 
 if TYPE_CHECKING:
-    from colsel_lint.engine.session import Session
     from colsel_lint.result import Record
 
-# The shared options that only bear on a verdict or need no table, and what they are when left out.
+# The shared options that only bear on a verdict or need no table, and their values here.
 _LEFT_OUT = {"fail_on": "never", "baseline": None, "no_data": False, "serving_data": None}
 
 
 @click.command()
 @audit_options
 def suggest(**options: Any) -> None:
-    """Print a Python script with the columns to keep and drop, and the plan without its leaks."""
+    """Print a Python script with the columns to keep and drop, and the plan without its leaks.
+
+    For a script or a notebook, first make a plan with `colsel-lint run --write-plan`.
+    """
     from colsel_lint.api import open_session
 
     if len(options["paths"]) > 1:
@@ -29,50 +32,33 @@ def suggest(**options: Any) -> None:
     with terminal.progress_line(options["quiet"]) as progress:
         session = open_session(make_request(_LEFT_OUT | options, progress=progress, provenance=False))
         record = session.run(options["paths"])
-    if record.problems:
-        raise record.problems[0].cause
-    if crashed := next((outcome for outcome in record.rules if outcome.outcome == "crashed"), None):
-        raise InputError(f"{crashed.rule} crashed, so the advice would be incomplete: {crashed.reason}")
-    if sum(subject.kind != "project" for subject in record.subjects) > 1:
-        raise InputError("found several plans or scripts; name one plan or table")
-    if not record.tables:
-        raise InputError("suggest needs a table, or a plan with data", record.subjects[0].path)
-    terminal.show(_script(session, record), utf8=True)
+    _refuse_unsuitable(record)
+
+    from colsel_lint.cli.suggestion.suggested_script import suggested_script
+
+    terminal.show(suggested_script(session, record), utf8=True)
 
 
 suggest.params = [parameter for parameter in suggest.params if parameter.name not in _LEFT_OUT]
 
 
-def _script(session: Session, record: Record) -> str:
-    from copy import deepcopy
-
-    from colsel_lint.cli.suggestion.column_lists import write_columns
-    from colsel_lint.cli.suggestion.reading_code import write_reading
-    from colsel_lint.cli.suggestion.script import Script, comment
-    from colsel_lint.engine.tables import read_options
-    from colsel_lint.experiments.results import CannotMeasure
-    from colsel_lint.table.options import ReadOptions
-
-    assert session.last
-    audit, plan, summary = session.last.audit, session.last.plan, record.tables[0]
-    options = read_options(plan.read if plan else ReadOptions(), session.request.read, session.paths)
-    test_source = plan.test_data.target if plan and plan.test_data else None
-    script = Script()
-    write_reading(script, audit, record.files.get(summary.path, summary.path), options, test_source)
-    has_drops = write_columns(script, audit, summary, record.findings)
-
-    procedure = audit.procedure
-    reason = "a plan with a target and a [model] gets a pipeline and its corrected score here"
-    if procedure and (procedure.steps or procedure.model) and audit.roles.target:
-        from colsel_lint.cli.suggestion.scoring_code import ScoringWriter
-        from colsel_lint.engine.measuring import inputs_of
-        from colsel_lint.experiments.studies.from_plan import study_of_plan
-
-        try:
-            study = study_of_plan(inputs_of(audit, session.request), to_fit=False)
-            ScoringWriter(scored := deepcopy(script), study.with_leaking(audit.leaking)).write(has_drops)
-            return scored.text()
-        except CannotMeasure as problem:
-            reason = str(problem)
-    script.add("X = table[KEEP]", "", comment(f"No pipeline: {reason}."))
-    return script.text()
+def _refuse_unsuitable(record: Record) -> None:
+    if record.problems:
+        raise record.problems[0].cause
+    for outcome in record.rules:
+        if outcome.outcome == "crashed":
+            raise InputError(f"{outcome.rule} crashed, so the advice would be incomplete: {outcome.reason}")
+    subjects = [subject for subject in record.subjects if subject.kind != "project"] or record.subjects
+    if len(subjects) > 1:
+        raise InputError("found several plans or scripts; name one plan or table")
+    if record.tables:
+        return
+    path = subjects[0].path
+    if subjects[0].kind == "plan":
+        raise InputError('suggest needs a table; add data = "TABLE" to the plan', path)
+    raise InputError(
+        "suggest needs a table or a plan, and runs no code. To get a plan, run the code with "
+        f"`colsel-lint run --write-plan seen.colsel.toml {shlex.quote(path)}`, and then use "
+        "`colsel-lint suggest seen.colsel.toml`. If it cannot be run, start from `colsel-lint init TABLE`",
+        path,
+    )

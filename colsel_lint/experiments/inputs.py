@@ -1,4 +1,4 @@
-"""What an audit brings to the experiments."""
+"""What an audit gives the experiments."""
 
 from __future__ import annotations
 
@@ -6,10 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from colsel_lint.experiments.evaluation.parallel import Progress
-from colsel_lint.plan.procedure import Procedure
-
 if TYPE_CHECKING:
+    from colsel_lint.experiments.evaluation.parallel import Progress
+    from colsel_lint.plan.procedure import Procedure
     from colsel_lint.plan.roles import Roles
     from colsel_lint.table.privacy import Labels
     from colsel_lint.table.table import Table
@@ -17,13 +16,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
-    labels: Labels  # of the table
+    labels: Labels  # the table, with what may be shown of its values
     roles: Roles
     procedure: Procedure
     features: Sequence[str]  # those that a model can use
     test_table: Table | None = None
-    frame: Any = None  # the user's own frame, which a live estimator then meets with its own types
-    drop_redundant: Callable[..., Any] | None = None
+    frame: Any = None  # the user's own frame, so that a live estimator gets the types that it expects
+    drop_redundant: Callable[..., Any] | None = None  # makes `DropRedundant`, which belongs to a higher layer
     seed: int = 0
     progress: Progress | None = None
 

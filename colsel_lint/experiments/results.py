@@ -17,6 +17,13 @@ from colsel_lint.figures import Figure
 
 LONGEST_REASON = 200  # characters
 
+_ERRORS_THAT_QUOTE_NO_VALUES = ("InvalidParameterError", "AttributeError")
+# Text in quotes or brackets, a path, a decimal number or a long whole one.
+_POSSIBLE_VALUE = re.compile(r"""(?<!\w)'.*'|".*"|[\[({].*[\])}]|\S*[/\\]\S*|-?\d+\.\d\S*|\d{4,}""")
+# A colon, or a quote or bracket that is not closed on the line.
+_START_OF_A_VALUE = re.compile(r""":|(?<!\w)['"\[({]""")
+_PREPOSITIONS = ("on ", "with ", "without ", "as ")
+
 
 class CannotMeasure(Exception):
     """An experiment has no valid answer for this input. The argument is the reason."""
@@ -42,14 +49,17 @@ class Stability(Measured):
 
 
 def guarded(
-    experiment: Callable[[], Any], nulls: Mapping[str, Any] = {}, kind: Any = Measured, foreign: bool = True
+    experiment: Callable[[], Any],
+    nulls: Mapping[str, Any] = {},
+    kind: Any = Measured,
+    foreign: bool = True,
 ) -> Any:
     """The experiment's result, or else one of this `kind` that says why there is none, with `nulls` as evidence.
 
-    `foreign` says that the estimators are the user's choice, so that their errors are never raised as our bugs.
+    `foreign` says that the user chose the estimators, so that their errors are never raised as bugs of ours.
     """
     try:
-        # One thread: these matrices are small, and sums then come out the same on every machine.
+        # With one thread, sums come out the same on every machine. These matrices are too small to gain from more.
         with warnings.catch_warnings(), threadpool_limits(1), redirect_stdout(io.StringIO()):
             # Thousands of fits on shuffled targets would each warn that they did not converge.
             warnings.simplefilter("ignore", UserWarning)
@@ -60,27 +70,38 @@ def guarded(
     except Exception as error:
         if os.environ.get("COLSEL_LINT_TRACEBACK") and not foreign:
             raise
-        reason = f"{'the estimator' if foreign else 'the replay'} raised {_without_values(error)}"
+        culprit = "the estimator" if foreign else "the replay"
+        reason = f"{culprit} raised {_without_values(error)}"
     return kind(measured=f"not measured: {reason}", evidence={**nulls, "not_measured": reason}, reason=reason)
 
 
 def _without_values(error: Exception) -> str:
-    """A library's message may quote the user's values or paths, which no output may hold."""
-    name, words = type(error).__name__, " ".join(str(error).strip().partition("\n")[0].split())
-    if name not in ("InvalidParameterError", "AttributeError"):  # these quote only parameters and names
-        words = re.sub(r"""(?<!\w)'.*'|".*"|[\[({].*[\])}]|\S*[/\\]\S*|-?\d+\.\d\S*|\d{4,}""", "…", words)
-        words = re.split(r""":|(?<!\w)['"\[({]""", words)[0]
+    """The first line of a library's message, less what may be the user's values or paths."""
+    name = type(error).__name__
+    first_line = str(error).strip().partition("\n")[0]
+    words = " ".join(first_line.split())
+    if name not in _ERRORS_THAT_QUOTE_NO_VALUES:
+        words = _POSSIBLE_VALUE.sub("…", words)
+        words = _START_OF_A_VALUE.split(words)[0]
     words = words[:LONGEST_REASON].rstrip(" .…")
     return f"{name}: {words}" if words else name
 
 
 def plain(value: float | None) -> float | None:
-    """For evidence: null for what is not a number, and few enough digits to be the same on every machine."""
-    return None if value is None or not isfinite(value) else float(f"{value:.9g}")
+    """A number for the evidence: None unless it is finite, and rounded so that it is the same on every machine."""
+    if value is None or not isfinite(value):
+        return None
+    return float(f"{value:.9g}")
 
 
 def with_notes(sentence: str, notes: Sequence[str]) -> str:
-    """Notes such as "on 2,000 of 7,043 rows" make one further sentence, and each other note makes its own."""
-    phrases = [note for note in notes if note.startswith(("on ", "with ", "without ", "as "))]
-    measured = [f"Measured {'; '.join(phrases)}"] if phrases else []
-    return ". ".join([sentence, *measured, *(f"Note that {note}" for note in notes if note not in phrases)])
+    """Adds the notes to a sentence.
+
+    Phrases such as "on 2,000 of 7,043 rows" together complete "Measured …". Any other note gets its own sentence.
+    """
+    phrases = [note for note in notes if note.startswith(_PREPOSITIONS)]
+    sentences = [sentence]
+    if phrases:
+        sentences.append(f"Measured {'; '.join(phrases)}")
+    sentences += [f"Note that {note}" for note in notes if note not in phrases]
+    return ". ".join(sentences)

@@ -1,4 +1,7 @@
-"""A plan's steps as scikit-learn estimators that take DataFrames as they are, with categories and missing values."""
+"""A plan's steps and models as scikit-learn estimators, for users' pipelines and for the code that `suggest` prints.
+
+They take DataFrames as they are, with categories and missing values. The docs show the names in `__all__`.
+"""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -11,17 +14,31 @@ from sklearn.utils.metaestimators import available_if
 
 from colsel_lint.errors import unknown
 from colsel_lint.experiments.estimators import filter_selection, preprocessing
-from colsel_lint.experiments.estimators.coded_frame import Coded
-from colsel_lint.experiments.estimators.formula_terms import term_of
-from colsel_lint.experiments.estimators.model_based_selection import ModelSelection
+from colsel_lint.experiments.estimators.coded_frame import CodedFrame, categorical_columns
+from colsel_lint.experiments.estimators.formula_terms import FormulaDesign, FormulaSelector, term_of
+from colsel_lint.experiments.estimators.likelihood_models import BinaryRegression, Regression
+from colsel_lint.experiments.estimators.model_based_selection import ModelBasedSelection
 from colsel_lint.experiments.estimators.weight_of_evidence import WeightOfEvidence
+from colsel_lint.experiments.evaluation.scorer import concordance
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.stepwise_selector import TermSelector
 from colsel_lint.plan.methods.short_names import STEPS
 from colsel_lint.stats.arrays import Floats, Mask
 
+__all__ = [
+    "BinaryRegression",
+    "Encode",
+    "FormulaDesign",
+    "FormulaSelector",
+    "Oversample",
+    "PlanStep",
+    "Regression",
+    "concordance",
+]
+
 SMOTE_NEIGHBOURS = 5  # imbalanced-learn's default
 _UNIVARIABLE = ("correlation", "anova", "spearman")
+_STEPWISE = ("forward", "backward", "stepwise", "exhaustive")
 _METHODS = [name for name in STEPS if name not in ("oversample", "drop_redundant", "manual")]
 
 
@@ -95,10 +112,10 @@ class PlanStep(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def transform(self, X: Any) -> pd.DataFrame:
         frame = _as_frame(X)
-        result: pd.DataFrame = (
-            frame[self.names_out_] if _selects(self) else self.transformer_.transform(frame[self.names_in_])
-        )
-        return result
+        if _selects(self):
+            return frame[self.names_out_]
+        transformed: pd.DataFrame = self.transformer_.transform(frame[self.names_in_])
+        return transformed
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         if _selects(self) and input_features is not None and len(input_features) == len(self.support_):
@@ -118,43 +135,52 @@ class PlanStep(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             encoder = preprocessing.target_encoder(self.classes, self.seed, smooth=parameters["smoothing"])
             return preprocessing.on_categories(encoder)
         if self.method == "pca":
-            return make_pipeline(Encode(), preprocessing.pca(parameters, min(Encode().fit_transform(frame).shape)))
-        return preprocessing.on_numbers(preprocessing.numeric_step(self.method, parameters))
+            most_components = min(Encode().fit_transform(frame).shape)
+            return make_pipeline(Encode(), preprocessing.pca(parameters, most_components))
+        return preprocessing.on_numbers(preprocessing.imputer_or_scaler(self.method, parameters))
 
     def _select(self, frame: pd.DataFrame, y: Any, parameters: dict[str, Any], extras: dict[str, Any]) -> Mask:
-        method, force = self.method, set(self.force)
-        forced = np.array([name in force or term_of(name) in force for name in frame.columns], dtype=bool)
-        if method == "variance":
-            return filter_selection.by_variance(Coded.of(frame), forced, parameters)
-        if len(pd.unique(y)) == 1:  # nothing can be related to such a target
+        forced = self._forced(frame)
+        if self.method == "variance":
+            return filter_selection.by_variance(CodedFrame.of(frame), forced, parameters)
+        distinct_targets = len(pd.unique(y))
+        if distinct_targets == 1:  # nothing can be related to such a target
             return forced
-        if method in (*_UNIVARIABLE, "forward", "backward", "stepwise", "exhaustive"):
+        if self.method in (*_UNIVARIABLE, *_STEPWISE):
             return self._select_terms(frame, y, forced, parameters, extras)
         if self.family == "cox":
-            raise CannotMeasure(f"the {method} step does not allow for censored times")
-        if method == "chi2":
-            return filter_selection.by_chi2(Coded.of(frame), y, self.classes, forced, parameters)
-        if method == "mutual_info":
-            return filter_selection.by_mutual_information(
-                Coded.of(frame), y, self.classes, forced, parameters, self.seed
-            )
-        if method == "information_value":
-            return filter_selection.by_information_value(Coded.of(frame), y, self.classes, forced, parameters)
-        if method == "mrmr":
-            return filter_selection.by_mrmr(frame, y, self.classes, forced, parameters["k"])
+            raise CannotMeasure(f"the {self.method} step does not allow for censored times")
+        if STEPS[self.method].kind == "filter":
+            return self._filter(frame, y, forced, parameters)
         encoder = Encode().fit(frame)
-        classes = len(pd.unique(y)) if self.classes else 0
-        selection = ModelSelection(encoder.transform(frame), encoder.owners_, y, classes, forced, self.seed)
-        return selection.select(method, parameters)
+        classes = distinct_targets if self.classes else 0
+        selection = ModelBasedSelection(encoder.transform(frame), encoder.column_of_, y, classes, forced, self.seed)
+        return selection.select(self.method, parameters)
+
+    def _forced(self, frame: pd.DataFrame) -> Mask:
+        """After `FormulaDesign`, `force` names terms."""
+        if not len(self.force):
+            return np.zeros(frame.shape[1], dtype=bool)
+        force = set(self.force)
+        return np.array([name in force or term_of(name) in force for name in frame.columns], dtype=bool)
+
+    def _filter(self, frame: pd.DataFrame, y: Any, forced: Mask, parameters: dict[str, Any]) -> Mask:
+        if self.method == "mrmr":
+            return filter_selection.by_mrmr(frame, y, self.classes, forced, parameters["k"])
+        columns = CodedFrame.of(frame)
+        if self.method == "chi2":
+            return filter_selection.by_chi2(columns, y, self.classes, forced, parameters)
+        if self.method == "mutual_info":
+            return filter_selection.by_mutual_information(columns, y, self.classes, forced, parameters, self.seed)
+        return filter_selection.by_information_value(columns, y, self.classes, forced, parameters)
 
     def _select_terms(
         self, frame: pd.DataFrame, y: Any, forced: Mask, parameters: dict[str, Any], extras: dict[str, Any]
     ) -> Mask:
+        """By tests or an information criterion in a regression model."""
         family: Any = self.family or ("binomial" if self.classes else "gaussian")
         if self.method == "spearman":
-            numbers = frame.select_dtypes("number")
-            ranks = numbers.fillna(numbers.median()).rank()
-            frame = pd.concat([ranks, frame.drop(columns=ranks.columns)], axis=1)[frame.columns]
+            frame = _with_ranks(frame)
             if not self.classes and family != "cox":
                 y, family, extras = pd.Series(y).rank().to_numpy(), "gaussian", {}
         method: Any = "univariable" if self.method in _UNIVARIABLE else self.method
@@ -170,17 +196,18 @@ class Encode(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         frame = _as_frame(X)
-        categorical = Coded.of(frame).categorical
-        self.numbers_, self.categories_ = frame.columns[~categorical], frame.columns[categorical]
+        is_categorical = categorical_columns(frame)
+        self.numbers_, self.categories_ = frame.columns[~is_categorical], frame.columns[is_categorical]
         self.medians_ = frame[self.numbers_].median().fillna(0.0).to_numpy(dtype=float)
-        self.one_hot_ = preprocessing.one_hot().fit(frame[self.categories_]) if categorical.any() else None
-        levels = [len(each) for each in self.one_hot_.categories_] if self.one_hot_ else []
-        self.owners_ = np.append(np.flatnonzero(~categorical), np.repeat(np.flatnonzero(categorical), levels))
+        self.one_hot_ = preprocessing.one_hot().fit(frame[self.categories_]) if is_categorical.any() else None
+        dummies = [len(levels) for levels in self.one_hot_.categories_] if self.one_hot_ else []
+        # For each column of the output, the position of the column that it comes from.
+        self.column_of_ = np.append(np.flatnonzero(~is_categorical), np.repeat(np.flatnonzero(is_categorical), dummies))
         return self
 
     def transform(self, X: Any) -> Floats:
         frame = _as_frame(X)
-        if not len(self.owners_):
+        if not len(self.column_of_):
             return np.zeros((len(frame), 1))  # a model then predicts the mean
         numbers = frame[self.numbers_].to_numpy(dtype=float, na_value=np.nan)
         if self.fill:
@@ -203,27 +230,44 @@ class Oversample(BaseEstimator):  # type: ignore[misc]
         self.seed = seed
 
     def fit_resample(self, X: Any, y: Any) -> tuple[pd.DataFrame, Any]:
-        from imblearn.over_sampling import SMOTE, SMOTEN, SMOTENC, RandomOverSampler
-
         frame, y = _as_frame(X), np.asarray(y)
-        neighbours = min(SMOTE_NEIGHBOURS, np.unique(y, return_counts=True)[1].min() - 1)
+        rows_of_rarest_class = int(np.unique(y, return_counts=True)[1].min())
+        neighbours = min(SMOTE_NEIGHBOURS, rows_of_rarest_class - 1)
         if self.strategy == "random" or not neighbours:
-            sampler = RandomOverSampler(random_state=self.seed)
-            sampler.fit_resample(np.zeros((len(y), 1)), y)
-            self.sample_indices_ = sampler.sample_indices_
-            return frame.take(self.sample_indices_), y[self.sample_indices_]
-        columns, options = Coded.of(frame), {"k_neighbors": int(neighbours), "random_state": self.seed}
-        categorical = np.flatnonzero(columns.categorical).tolist()
-        if len(categorical) in (0, columns.width):
-            sampler = (SMOTEN if categorical else SMOTE)(**options)
+            return self._copy_rows(frame, y)
+        return self._interpolate_rows(frame, y, neighbours)
+
+    def _copy_rows(self, frame: pd.DataFrame, y: Any) -> tuple[pd.DataFrame, Any]:
+        from imblearn.over_sampling import RandomOverSampler
+
+        sampler = RandomOverSampler(random_state=self.seed)
+        sampler.fit_resample(np.zeros((len(y), 1)), y)
+        self.sample_indices_ = sampler.sample_indices_
+        return frame.take(self.sample_indices_), y[self.sample_indices_]
+
+    def _interpolate_rows(self, frame: pd.DataFrame, y: Any, neighbours: int) -> tuple[pd.DataFrame, Any]:
+        from imblearn.over_sampling import SMOTE, SMOTEN, SMOTENC
+
+        columns, options = CodedFrame.of(frame), {"k_neighbors": neighbours, "random_state": self.seed}
+        if not columns.categories:
+            sampler = SMOTE(**options)
+        elif len(columns.categories) == columns.width:
+            sampler = SMOTEN(**options)
         else:
-            sampler = SMOTENC(categorical, **options)
+            sampler = SMOTENC(columns.categories, **options)
         values, new_y = sampler.fit_resample(columns.filled(), y)
-        result = pd.DataFrame(values.astype(float), columns=frame.columns)
-        for column in categorical:
-            a_row_of_each_level = np.unique(columns.codes(column), return_index=True)[1]
-            result.isetitem(column, frame.iloc[a_row_of_each_level[values[:, column].astype(int)], column].array)
-        return result, new_y
+        resampled = pd.DataFrame(values.astype(float), columns=frame.columns)
+        for column in columns.categories:  # from codes back to labels
+            row_with_code = np.unique(columns.codes(column), return_index=True)[1]
+            resampled.isetitem(column, frame.iloc[row_with_code[values[:, column].astype(int)], column].array)
+        return resampled, new_y
+
+
+def _with_ranks(frame: pd.DataFrame) -> pd.DataFrame:
+    """Each number is replaced by its rank, and a missing one by that of the median."""
+    numbers = frame.select_dtypes("number")
+    ranks = numbers.fillna(numbers.median()).rank()
+    return pd.concat([ranks, frame.drop(columns=ranks.columns)], axis=1)[frame.columns]
 
 
 def _as_frame(X: Any) -> pd.DataFrame:

@@ -2,58 +2,83 @@
 
 from collections.abc import Mapping, Sequence
 
-from colsel_lint.cli.suggestion.script import Brackets, Code, Script, comment, literal
+from colsel_lint.cli.suggestion.script import Brackets, Script, Verbatim, comment, literal
 from colsel_lint.engine.audit import Audit
 from colsel_lint.result import Finding, TableSummary
 from colsel_lint.words import count, listing
 
 MOST_EXPLAINED = 12  # a longer list is printed without reasons
+_HEADINGS = {
+    "DROP": "Redundant, which does not mean unimportant.",
+    "UNUSABLE": "No model should be given these as they are.",
+    "UNDECIDED": "Use these only if they are known when the prediction is made.",
+}
 
 
-def write_columns(script: Script, audit: Audit, summary: TableSummary, findings: Sequence[Finding]) -> bool:
-    """Defines DROP, UNUSABLE, KEEP, and `features`, which is all but UNUSABLE. Returns whether KEEP is fewer."""
+def write_column_lists(
+    script: Script, audit: Audit, summary: TableSummary, findings: Sequence[Finding]
+) -> tuple[list[str], list[str]]:
+    """Defines DROP, and UNUSABLE and UNDECIDED if there are any; then `features` and KEEP, which it also returns."""
+    lists = _reasons_by_list(audit, summary, findings)
+    for name, reasons in lists.items():
+        if reasons:
+            _write_list(script, name, reasons)
+        elif name == "DROP":
+            script.assign(name, [])
+
+    declared = [column.name for column in summary.columns if column.role == "feature"]
+    others = [column.name for column in summary.columns if column.role != "feature"]
+    features = [name for name in declared if name not in lists["UNUSABLE"]]
+    if audit.roles.features is not None and len(declared) < len(others):  # the shorter way to say it
+        script.assign("features", features)
+    else:
+        left_out = [*others, Verbatim("*UNUSABLE")] if lists["UNUSABLE"] else others
+        script.assign("features", Brackets("table.columns.drop(", [script.source(left_out)], ").tolist()"))
+    script.alias(tuple(features), "features")
+
+    advised = [name for name in ("DROP", "UNDECIDED") if lists[name]]
+    if advised:
+        script.add(f"KEEP = [name for name in features if name not in {' + '.join(advised)}]")
+    else:
+        script.add("KEEP = features")
+    return features, [name for name in features if name not in lists["DROP"] and name not in lists["UNDECIDED"]]
+
+
+def _reasons_by_list(audit: Audit, summary: TableSummary, findings: Sequence[Finding]) -> dict[str, dict[str, str]]:
+    """For each list, its columns and their reasons. No column is in two."""
     usable, leaking = set(audit.data.usable), set(audit.leaking)
     drops = {drop.column: drop.reason for drop in summary.drops}
+    undecided = {entry.column: entry.reason for entry in summary.undecided}
     leaks = {name: finding for finding in findings if finding.rule == "target-leak" for name in finding.columns}
-    features = [column for column in summary.columns if column.role == "feature"]
-    reasons = {one.column: one.reason for one in summary.undecided}
-    redundant, unusable, undecided = {}, {}, {}
-    for column in features:
+    lists: dict[str, dict[str, str]] = {name: {} for name in _HEADINGS}
+    for column in summary.columns:
         name = column.name
+        if column.role != "feature":
+            continue
         if name in leaking:
-            partners = [other for other in leaks[name].columns if other not in (name, audit.roles.target)]
-            together = f" with {listing(partners)}; put it back if it is known before the target" if partners else ""
-            unusable[name] = f"gives the target away{together}: {leaks[name].message}"
+            lists["UNUSABLE"][name] = _leak_reason(name, leaks[name], audit.roles.target)
         elif name not in usable:
-            unusable[name] = drops.get(name) or column.vif_reason or f"is {column.kind}"
+            lists["UNUSABLE"][name] = drops.get(name) or column.vif_reason or f"is {column.kind}"
         elif name in drops:
-            redundant[name] = drops[name]
-        elif name in reasons:
-            undecided[name] = reasons[name]
-    script.add("")
-    _write_list(script, "DROP", redundant, "Redundant, which does not mean unimportant.")
-    _write_list(script, "UNUSABLE", unusable, "No model should be given these as they are.")
-    if undecided:
-        _write_list(script, "UNDECIDED", undecided, "Use these only if they are known when the prediction is made.")
-
-    left_out = [Code("*UNUSABLE")] if unusable else []
-    others = [column.name for column in summary.columns if column.role != "feature"]
-    if audit.roles.features is not None and len(features) < len(others):
-        script.assign("features", [column.name for column in features if column.name not in unusable])
-    else:
-        names = script.source([*others, *left_out])
-        script.assign("features", Brackets("table.columns.drop(", [names], ").tolist()"))
-    advised = " + ".join(name for name, columns in (("DROP", redundant), ("UNDECIDED", undecided)) if columns)
-    script.add(f"KEEP = [name for name in features if name not in {advised}]" if advised else "KEEP = features")
-    return bool(advised)
+            lists["DROP"][name] = drops[name]
+        elif name in undecided:
+            lists["UNDECIDED"][name] = undecided[name]
+    return lists
 
 
-def _write_list(script: Script, name: str, reasons: Mapping[str, str], heading: str) -> None:
-    if not reasons:
-        script.assign(name, [])
-    elif len(reasons) <= MOST_EXPLAINED:
+def _leak_reason(name: str, finding: Finding, target: str | None) -> str:
+    partners = [other for other in finding.columns if other not in (name, target)]
+    if not partners:
+        return f"gives the target away: {finding.message}"
+    advice = "put it back if it is known before the target"
+    return f"gives the target away with {listing(partners)}; {advice}: {finding.message}"
+
+
+def _write_list(script: Script, name: str, reasons: Mapping[str, str]) -> None:
+    if len(reasons) <= MOST_EXPLAINED:
         items = [f"    {literal(column)},  {comment(reason)}" for column, reason in reasons.items()]
-        script.add(f"{name} = [  # {heading}", *items, "]")
+        script.add(f"{name} = [  # {_HEADINGS[name]}", *items, "]")
     else:
-        script.add(f"# {heading} `colsel-lint report -o variables.csv` explains all {count(len(reasons), 'column')}.")
+        explained = count(len(reasons), "column")
+        script.add(f"# {_HEADINGS[name]} `colsel-lint report -o variables.csv` explains all {explained}.")
         script.assign(name, list(reasons))

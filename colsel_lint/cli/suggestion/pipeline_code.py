@@ -1,82 +1,99 @@
 """The part of the script that builds the pipeline which the experiments replay."""
 
-from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
 from sklearn.compose import ColumnTransformer
 
-from colsel_lint.cli.suggestion.script import INDENT, Brackets, Script, comment
-from colsel_lint.experiments.evaluation.fitting import is_sampler
-from colsel_lint.experiments.pipeline.plan_pipeline import PlanPipeline, Slot
+from colsel_lint.cli.suggestion.script import INDENT, Brackets, Script, Verbatim, comment
+from colsel_lint.experiments.evaluation.estimator_traits import is_sampler
+from colsel_lint.experiments.pipeline.plan_pipeline import NamedSlot, PlanPipeline
 from colsel_lint.plan.procedure import Procedure, Step
 
-_KINDS = {"numbers": 'dtype_include="number"', "categories": 'dtype_exclude="number"'}
-_ON_KIND = """\
-def on_{kind}(step, others="passthrough"):
-    branch = ("{kind}", step, make_column_selector({selector}))
-    return ColumnTransformer([branch], remainder=others, verbose_feature_names_out=False)"""
+_COLUMN_SELECTORS = {"numbers": {"dtype_include": "number"}, "categories": {"dtype_exclude": "number"}}
+_KEEP_OTHERS = {"remainder": "passthrough", "verbose_feature_names_out": False}
 
 
 def write_pipeline(script: Script, pipeline: PlanPipeline, procedure: Procedure) -> bool:
     """Defines `pipeline`, and `grid` if there is a search. Returns whether there is."""
     script.add("", "# Every step is inside the pipeline, so it learns from training rows only.")
-    grid: dict[str, list[Any]] = {}
     lines = [INDENT + comment(_why_left_out(step)) for step in procedure.steps if not step.replayable]
-    resamples = False
-    for slot in pipeline.slots:
-        step = slot.make(slot.step.first_values)
-        resamples |= is_sampler(step)
-        grid |= _grid(slot)
-        lines += _entry(script, slot.name, step)
+    estimators = {named.name: named.make() for named in pipeline.slots}
+    for position, (name, estimator) in enumerate(estimators.items()):
+        lines += _step_lines(script, name, estimator, keeps_names=position < pipeline.frame_outputs)
     if not procedure.can_replay_model:
         lines[-1] += "  # a placeholder: put your model here"
-    if any(step.params for step in (*procedure.steps, procedure.model) if step):
+    if any(step.params for step in procedure.steps_and_model):
         lines.append(f"{INDENT}# params beside a short name are not set here; name the class to have them set.")
-    kind = script.name("imblearn.pipeline" if resamples else "sklearn.pipeline", "Pipeline")
-    script.add(f"pipeline = {kind}([", *lines, "])")
-    if pipeline.frame_slots:
-        script.add(f'pipeline[:{pipeline.frame_slots}].set_output(transform="pandas")')
+    module = "imblearn.pipeline" if any(map(is_sampler, estimators.values())) else "sklearn.pipeline"
+    script.add(f"pipeline = {script.name(module, 'Pipeline')}([", *lines, "])")
+    if not all(map(_returns_frames, list(estimators.values())[: pipeline.frame_outputs])):
+        script.add(f'pipeline[:{pipeline.frame_outputs}].set_output(transform="pandas")')
+
+    grid = {key: values for named in pipeline.slots for key, values in _grid_of(named).items()}
     if grid:
         script.assign("grid", grid)
     return bool(grid)
 
 
-def _entry(script: Script, name: str, step: Any) -> list[str]:
-    """The lines of one step. A step for one kind of column goes through a helper, which is defined once."""
-    if isinstance(step, ColumnTransformer) and step.transformers[0][0] in _KINDS:
-        kind, inner, _ = step.transformers[0]
-        for imported in ("ColumnTransformer", "make_column_selector"):
-            script.name("sklearn.compose", imported)
-        script.define(_ON_KIND.format(kind=kind, selector=_KINDS[kind]))
-        others = {} if step.remainder == "passthrough" else {"others": step.remainder}
-        step = script.call(f"on_{kind}", inner, **others)
-    entry = script.source((name, step))
-    assert isinstance(entry, Brackets)
-    return entry.lines(INDENT, ",")
+def _step_lines(script: Script, name: str, estimator: Any, keeps_names: bool) -> list[str]:
+    """The entry of one step. A step for one kind of column is defined above the pipeline, if that saves lines."""
+    if not isinstance(estimator, ColumnTransformer) or estimator.transformers[0][0] not in _COLUMN_SELECTORS:
+        return _entry(script, name, estimator)
+    kind, inner, _ = estimator.transformers[0]
+    selector = script.call(script.name("sklearn.compose", "make_column_selector"), **_COLUMN_SELECTORS[kind])
+    script.assign_once(kind, selector)
+    options: list[Brackets | str] = [script.keyword("remainder", estimator.remainder)]
+    if keeps_names and estimator.remainder == "passthrough":
+        options = [f"**{script.assign_once('keep_others', _KEEP_OTHERS)}"]
+    elif keeps_names:
+        options.append(script.keyword("verbose_feature_names_out", False))
+
+    def entry_with(step: Any) -> list[str]:
+        opening = f"{script.name('sklearn.compose', 'ColumnTransformer')}("
+        return _entry(script, name, Brackets(opening, [script.source([(kind, step, Verbatim(kind))]), *options], ")"))
+
+    lines = entry_with(inner)
+    return lines if len(lines) == 1 else entry_with(script.assign_once(f"{name}_step", inner))
 
 
-def _grid(slot: Slot) -> dict[str, list[Any]]:
+def _entry(script: Script, name: str, estimator: Any) -> list[str]:
+    return Brackets("(", [script.source(name), script.source(estimator)], ")").lines(INDENT, ",")
+
+
+def _returns_frames(estimator: Any) -> bool:
+    """Whether it does so without being asked."""
+    return is_sampler(estimator) or not type(estimator).__module__.startswith("sklearn")
+
+
+def _grid_of(named: NamedSlot) -> dict[str, list[Any]]:
     """By the estimator's own parameters, if each of the plan's sets just one. Otherwise a list of estimators."""
     grid = {}
-    for name, values in slot.search.items():
-        variants = [_settings(slot.make(slot.step.first_values | {name: value})) for value in values]
-        changed = {
-            key for one in variants for key in one | variants[0] if repr(one.get(key)) != repr(variants[0].get(key))
-        }
-        key = changed.pop() if len(changed) == 1 else None
-        if key is None or any(key not in one or isinstance(one[key], type) for one in variants):
-            picks = (dict(zip(slot.search, pick, strict=True)) for pick in product(*slot.search.values()))
-            return {slot.name: [slot.make(slot.step.first_values | pick) for pick in picks]}
-        grid[f"{slot.name}__{key}"] = [one[key] for one in variants]
+    for name, values in named.search.items():
+        variants = [_flat_parameters(named.make({name: value})) for value in values]
+        key = _only_difference(variants)
+        if key is None:
+            combinations = product(*named.search.values())
+            return {named.name: [named.make(dict(zip(named.search, chosen, strict=True))) for chosen in combinations]}
+        grid[f"{named.name}__{key}"] = [variant[key] for variant in variants]
     return grid
 
 
-def _settings(estimator: Any) -> dict[str, Any]:
-    """Its parameters at every depth, with each estimator among them reduced to its class."""
-    params: Mapping[str, Any] = {"": estimator, **estimator.get_params()}
-    settings = {key: type(value) if hasattr(value, "get_params") else value for key, value in params.items()}
-    return {key: value for key, value in settings.items() if key != "transformers"}  # those are listed by name too
+def _flat_parameters(estimator: Any) -> dict[str, Any]:
+    """Its parameters at every depth, and itself under "". Each estimator among them is reduced to its class."""
+    parameters = {"": estimator, **estimator.get_params()}
+    parameters.pop("transformers", None)  # a ColumnTransformer lists them by name as well
+    return {key: type(value) if hasattr(value, "get_params") else value for key, value in parameters.items()}
+
+
+def _only_difference(variants: list[dict[str, Any]]) -> str | None:
+    """The one parameter in which the variants differ. None if they differ in several, or in a class."""
+    if any(variant.keys() != variants[0].keys() for variant in variants):
+        return None
+    differing = [key for key in variants[0] if len({repr(variant[key]) for variant in variants}) > 1]
+    if len(differing) != 1 or any(isinstance(variant[differing[0]], type) for variant in variants):
+        return None
+    return differing[0]
 
 
 def _why_left_out(step: Step) -> str:

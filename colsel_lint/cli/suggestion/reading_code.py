@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from colsel_lint.cli.suggestion.script import Brackets, Code, Script
+from colsel_lint.cli.suggestion.script import Brackets, Script, Verbatim
 from colsel_lint.engine.audit import Audit
 from colsel_lint.plan.file.starter import way_to
 from colsel_lint.table.options import ReadOptions
@@ -20,6 +20,7 @@ from colsel_lint.table.table import Table
 COMPARED_ROWS = 5_000  # of a table that is not read whole
 TITLE_ROWS = 10  # the most that may stand above the names
 _SEPARATORS: tuple[dict[str, str], ...] = ({}, {"sep": ";"}, {"sep": "\t"}, {"sep": "|"})
+_ENCODINGS: tuple[dict[str, str], ...] = ({}, {"encoding": "utf-16"}, {"encoding": "cp1252"})
 _NUMBER_FORMATS: tuple[dict[str, str], ...] = (
     {},
     {"decimal": ","},
@@ -44,13 +45,15 @@ def write_reading(
     tables = [(way_to(Path.cwd(), source), audit.data.table)]
     if audit.test is not None and test_source:
         tables.append((way_to(Path.cwd(), test_source), audit.test))
-    needed = [name for name in audit.data.table.columns if audit.roles.role_of(name) not in ("feature", "excluded")]
-    found = [(path, _pandas_call(table, Path(path), options, [*needed, *audit.data.usable])) for path, table in tables]
-    calls = [(path, call) for path, call in found if call]
+    with_roles = [name for name in audit.data.table.columns if audit.roles.role_of(name) not in ("feature", "excluded")]
+    calls = []
     script.add("")
-    if len(calls) < len(tables):
-        _read_as_we_do(script, [path for path, _ in tables], options, audit.roles.categorical)
-        return
+    for path, table in tables:
+        call = _matching_pandas_call(table, Path(path), options, [*with_roles, *audit.data.usable])
+        if call is None:
+            _write_own_reader(script, [path for path, _ in tables], options, audit.roles.categorical)
+            return
+        calls.append((path, call))
     script.needs("pandas", "pd")
     _assign_table(script, [script.call(f"pd.{call.function}", path, **call.options) for path, call in calls])
     if mixed := list(dict.fromkeys(name for _, call in calls for name in call.mixed)):
@@ -60,13 +63,13 @@ def write_reading(
         script.assign("table", script.call("table.astype", types))
 
 
-def _read_as_we_do(script: Script, paths: list[str], options: ReadOptions, categorical: tuple[str, ...]) -> None:
+def _write_own_reader(script: Script, paths: list[str], options: ReadOptions, categorical: tuple[str, ...]) -> None:
     script.add("# Read as colsel-lint reads it, since pandas would give other types or values.")
-    script.assign("opened", _opening(script, paths[0], options, categorical=list(categorical)))
-    frames = [script.call("opened.frame", Code("opened.columns"))]
+    script.assign("opened", _open_table_call(script, paths[0], options, categorical=list(categorical)))
+    frames = [script.call("opened.frame", Verbatim("opened.columns"))]
     for path in paths[1:]:
-        script.assign("test", _opening(script, path, options, like=Code("opened")))
-        frames.append(script.call("test.frame", Code("test.columns")))
+        script.assign("test", _open_table_call(script, path, options, like=Verbatim("opened")))
+        frames.append(script.call("test.frame", Verbatim("test.columns")))
     _assign_table(script, frames)
 
 
@@ -78,8 +81,11 @@ def _assign_table(script: Script, frames: list[Brackets]) -> None:
     script.assign("table", script.call("pd.concat", frames, keys=["train", "test"]))
 
 
-def _opening(script: Script, path: str, options: ReadOptions, **more: Any) -> Brackets:
-    given = {key.name: value for key in fields(options) if (value := getattr(options, key.name)) != key.default}
+def _open_table_call(script: Script, path: str, options: ReadOptions, **more: Any) -> Brackets:
+    given = {}
+    for option in fields(options):
+        if getattr(options, option.name) != option.default:
+            given[option.name] = getattr(options, option.name)
     if join := options.join:
         given["join"] = script.call(
             script.name("colsel_lint.table.options", "Join"), way_to(Path.cwd(), join.path), join.on
@@ -90,26 +96,35 @@ def _opening(script: Script, path: str, options: ReadOptions, **more: Any) -> Br
     return script.call(script.name("colsel_lint.table.open", "open_table"), path, shown=Path(path).name, **more)
 
 
-def _pandas_call(table: Table, path: Path, options: ReadOptions, names: list[str]) -> PandasCall | None:
+def _matching_pandas_call(table: Table, path: Path, options: ReadOptions, names: list[str]) -> PandasCall | None:
+    """The plainest call that gives these columns the values that the audit read. None if there is none."""
     if not path.is_file() or options.join or options.transpose:
         return None
     names = [name for name in names if name in table.columns]
-    mixed = [name for name in names if table.columns[name].stray]
-    is_whole = not table.streamed and table.rows == table.total_rows
     with warnings.catch_warnings(action="ignore"):
-        for function, keywords in _readers(table, path, options, names):
+        for function, keywords in _ways_to_read(table, path, options, names):
             with suppress(*_FAILURES):
-                frame = _read(path, function, keywords, is_whole)
-                if is_whole and len(frame) > table.rows:  # totals or notes below the rows
-                    keywords = keywords | {"nrows": table.rows}
-                    frame = _read(path, function, keywords)
-                if list(frame.columns) != list(table.columns) or (is_whole and len(frame) != table.rows):
-                    continue
-                frame[mixed] = frame[mixed].apply(pd.to_numeric, errors="coerce")
-                types = _types(frame, table, names)
-                if _same_values(frame.astype(types), table, names):
-                    return PandasCall(function, keywords, mixed, types)
+                if call := _try_reading(table, path, function, keywords, names):
+                    return call
     return None
+
+
+def _try_reading(
+    table: Table, path: Path, function: str, keywords: dict[str, Any], names: list[str]
+) -> PandasCall | None:
+    is_whole = not table.streamed and table.rows == table.total_rows
+    frame = _read(path, function, keywords, is_whole)
+    if is_whole and len(frame) > table.rows:  # there are totals or notes below the rows
+        keywords = keywords | {"nrows": table.rows}
+        frame = _read(path, function, keywords)
+    if list(frame.columns) != list(table.columns) or (is_whole and len(frame) != table.rows):
+        return None
+    if not frame.index.is_unique:  # a Parquet file can store such an index, and the script looks rows up by it
+        return None
+    mixed = [name for name in names if table.columns[name].stray]
+    frame[mixed] = frame[mixed].apply(pd.to_numeric, errors="coerce")
+    types = _type_changes(frame, table, names)
+    return PandasCall(function, keywords, mixed, types) if _has_same_values(frame.astype(types), table, names) else None
 
 
 def _read(path: Path, function: str, keywords: dict[str, Any], is_whole: bool = True) -> pd.DataFrame:
@@ -118,35 +133,46 @@ def _read(path: Path, function: str, keywords: dict[str, Any], is_whole: bool = 
 
         frame: pd.DataFrame = next(ParquetFile(path).iter_batches(COMPARED_ROWS)).to_pandas()
     else:
-        frame = getattr(pd, function)(path, **keywords | ({} if is_whole else {"nrows": COMPARED_ROWS}))
+        limit = {} if is_whole else {"nrows": COMPARED_ROWS}
+        frame = getattr(pd, function)(path, **keywords | limit)
     return frame
 
 
-def _readers(table: Table, path: Path, options: ReadOptions, names: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+def _ways_to_read(
+    table: Table, path: Path, options: ReadOptions, names: list[str]
+) -> Iterator[tuple[str, dict[str, Any]]]:
     """The ways in which a person would try to read the file, the plainest first."""
-    common: dict[str, Any] = {"na_values": list(options.missing)} if options.missing else {}
+    missing = {"na_values": list(options.missing)} if options.missing else {}
     if path.suffix == ".parquet":
         yield "read_parquet", {}
     elif path.suffix == ".dta":
         yield "read_stata", {}
     elif path.suffix in (".xlsx", ".xls", ".ods"):
-        sheets: list[dict[str, Any]] = []
-        with suppress(*_FAILURES), pd.ExcelFile(path, engine="calamine") as book:  # from pandas 2.2
-            sheets = [{"sheet_name": name} if index else {} for index, name in enumerate(book.sheet_names)]
-        for place in _with_names(table, path, "read_excel", [sheet | {"engine": "calamine"} for sheet in sheets]):
-            yield "read_excel", place | common
+        for sheet in _find_header(table, path, "read_excel", _sheets(path)):
+            yield "read_excel", sheet | missing
     elif {".csv", ".tsv", ".txt"}.intersection(path.suffixes):
-        if dates := [name for name in names if table.columns[name].kind == "date"]:
-            common["parse_dates"] = dates
-        orders: list[dict[str, Any]] = [{}, {"dayfirst": True}] if dates else [{}]
-        encodings = [options.encoding] if options.encoding else [None, "utf-16", "cp1252"]
-        dialects = [sep | ({"encoding": name} if name else {}) for name in encodings for sep in _SEPARATORS]
-        for place in _with_names(table, path, "read_csv", dialects):
-            for number_format, order in product(_NUMBER_FORMATS, orders):
-                yield "read_csv", place | number_format | common | order
+        dates = [name for name in names if table.columns[name].kind == "date"]
+        date_formats: list[dict[str, Any]] = [{}]
+        if dates:
+            date_formats = [{"parse_dates": dates}, {"parse_dates": dates, "dayfirst": True}]
+        for dialect in _find_header(table, path, "read_csv", _dialects(options)):
+            for number_format, date_format in product(_NUMBER_FORMATS, date_formats):
+                yield "read_csv", dialect | number_format | missing | date_format
 
 
-def _with_names(table: Table, path: Path, function: str, ways: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+def _sheets(path: Path) -> list[dict[str, Any]]:
+    with suppress(*_FAILURES), pd.ExcelFile(path, engine="calamine") as book:  # from pandas 2.2
+        later_sheets = [{"sheet_name": name, "engine": "calamine"} for name in book.sheet_names[1:]]
+        return [{"engine": "calamine"}, *later_sheets]
+    return []
+
+
+def _dialects(options: ReadOptions) -> list[dict[str, Any]]:
+    encodings = ({"encoding": options.encoding},) if options.encoding else _ENCODINGS
+    return [separator | encoding for encoding in encodings for separator in _SEPARATORS]
+
+
+def _find_header(table: Table, path: Path, function: str, ways: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     """The first of these ways that finds the table's names, with the number of rows above them."""
     for skipped, way in product(range(TITLE_ROWS), ways):
         keywords = way | ({"skiprows": skipped} if skipped else {})
@@ -156,8 +182,8 @@ def _with_names(table: Table, path: Path, function: str, ways: list[dict[str, An
                 return
 
 
-def _types(frame: pd.DataFrame, table: Table, names: list[str]) -> dict[str, str]:
-    """Truth values are to be numbers, and codes are not."""
+def _type_changes(frame: pd.DataFrame, table: Table, names: list[str]) -> dict[str, str]:
+    """Truth values must become numbers, and numbers that are codes must become categories."""
     types = {}
     for name in names:
         kind, is_number = table.columns[name].kind, frame[name].dtype.kind in "fiu"
@@ -168,7 +194,7 @@ def _types(frame: pd.DataFrame, table: Table, names: list[str]) -> dict[str, str
     return types
 
 
-def _same_values(frame: pd.DataFrame, table: Table, names: list[str]) -> bool:
+def _has_same_values(frame: pd.DataFrame, table: Table, names: list[str]) -> bool:
     numbers = table.row_numbers()
     numbers = numbers[numbers <= len(frame)]
     batch, frame = table.take(numbers, names), frame.take(numbers - 1)

@@ -1,4 +1,4 @@
-"""A Python script in the making. Users' names enter it only as string literals or inside one-line comments."""
+"""Builds the text of a Python script. Users' names enter it only as string literals or inside one-line comments."""
 
 import sys
 from collections import defaultdict
@@ -15,9 +15,10 @@ LINE_LENGTH = 120
 INDENT = "    "
 # Fixed, because Python looks for an encoding declaration in the first two lines.
 _OPENING = '"""Written by colsel-lint suggest."""\n'
+_PUBLIC_STEPS = "colsel_lint.experiments.sklearn_steps"  # the documented way to our own estimators
 
 
-class Code(str):
+class Verbatim(str):
     """Source that is written as it is, where other values become literals."""
 
 
@@ -36,15 +37,15 @@ class Brackets:
         return Brackets(prefix + self.opening, self.items, self.closing)
 
     def lines(self, indent: str = "", end: str = "") -> list[str]:
-        if len(indent + str(self) + end) <= LINE_LENGTH:
-            return [indent + str(self) + end]
+        one_line = f"{indent}{self}{end}"
+        if len(one_line) <= LINE_LENGTH:
+            return [one_line]
         inner: list[str] = []
-        # Single words, such as a long list of names, fill their lines.
-        packs = all(isinstance(item, str) for item in self.items)
+        fills_lines = all(isinstance(item, str) for item in self.items)  # as a long list of names does
         for item in self.items:
             if isinstance(item, Brackets):
                 inner += item.lines(indent + INDENT, ",")
-            elif packs and inner and len(f"{inner[-1]} {item},") <= LINE_LENGTH:
+            elif fills_lines and inner and len(f"{inner[-1]} {item},") <= LINE_LENGTH:
                 inner[-1] += f" {item},"
             else:
                 inner.append(f"{indent}{INDENT}{item},")
@@ -52,12 +53,13 @@ class Brackets:
 
 
 def literal(value: Any) -> str:
-    if isinstance(value, Code):
+    if isinstance(value, Verbatim):
         return value
     if isinstance(value, float) and not isfinite(value):
         return f'float("{value}")'
     text = repr(value)
-    return f'"{text[1:-1]}"' if isinstance(value, str) and '"' not in value and "'" not in value else text
+    can_take_double_quotes = isinstance(value, str) and '"' not in value and "'" not in value
+    return f'"{text[1:-1]}"' if can_take_double_quotes else text
 
 
 def comment(text: str) -> str:
@@ -70,12 +72,26 @@ class Script:
         self._definitions: list[str] = []
         self._modules: set[str] = set()
         self._names: defaultdict[str, set[str]] = defaultdict(set)
+        self._assigned: set[str] = set()
+        self._aliases: dict[str, Verbatim] = {}  # by the repr of their values
 
     def add(self, *lines: str) -> None:
         self._lines += lines
 
     def assign(self, name: str, value: Any) -> None:
-        self.add(*_lines(_after(f"{name} = ", self.source(value))))
+        source = _after(f"{name} = ", self.source(value))
+        self._lines += source.lines() if isinstance(source, Brackets) else [source]
+
+    def assign_once(self, name: str, value: Any) -> Verbatim:
+        """Defines a variable unless that is done, and returns its name."""
+        if name not in self._assigned:
+            self._assigned.add(name)
+            self.assign(name, value)
+        return Verbatim(name)
+
+    def alias(self, value: str | tuple[str, ...], name: str) -> None:
+        """From here on, this value is written as the name of a variable that holds it."""
+        self._aliases[repr(value)] = Verbatim(name)
 
     def define(self, source: str) -> None:
         """A function or class, which is written once, below the imports."""
@@ -85,24 +101,29 @@ class Script:
     def needs(self, module: str, alias: str) -> None:
         self._modules.add(f"import {module} as {alias}")
 
-    def name(self, module: str, name: str) -> Code:
+    def name(self, module: str, name: str) -> Verbatim:
         """Imports a name. One that another module has taken is reached through its own module."""
         if any(name in names for other, names in self._names.items() if other != module):
             self._modules.add(f"import {module}")
-            return Code(f"{module}.{name}")
+            return Verbatim(f"{module}.{name}")
         if name == "IterativeImputer":
             self._names["sklearn.experimental"].add("enable_iterative_imputer")
         self._names[module].add(name)
-        return Code(name)
+        return Verbatim(name)
 
     def call(self, function: str, /, *positional: Any, **keywords: Any) -> Brackets:
-        named = (_after(f"{key}=", self.source(value)) for key, value in keywords.items())
+        named = [self.keyword(name, value) for name, value in keywords.items()]
         return Brackets(f"{function}(", [*map(self.source, positional), *named], ")")
+
+    def keyword(self, name: str, value: Any) -> Brackets | str:
+        return _after(f"{name}=", self.source(value))
 
     def source(self, value: Any) -> Brackets | str:
         """Of a literal, a container, a library's function, or an estimator or splitter with its changed parameters."""
         if isinstance(value, Brackets):
             return value
+        if isinstance(value, str | tuple) and repr(value) in self._aliases:
+            return self._aliases[repr(value)]
         if value is None or isinstance(value, str | int | float):
             return literal(value)
         if isinstance(value, dict):
@@ -118,23 +139,26 @@ class Script:
         positional, keywords = _arguments(value)
         return self.call(self._public_name(type(value)), *positional, **keywords)
 
-    def _public_name(self, thing: Any) -> Code:
+    def _public_name(self, thing: Any) -> Verbatim:
         """By the shortest path that offers it."""
-        parts = thing.__module__.split(".")
-        modules = (".".join(parts[:length]) for length in range(1, len(parts) + 1))
-        return self.name(
-            next(m for m in modules if getattr(sys.modules[m], thing.__name__, None) is thing), thing.__name__
-        )
+        name, parts = thing.__name__, thing.__module__.split(".")
+        modules = [_PUBLIC_STEPS] if parts[0] == "colsel_lint" else []
+        modules += [".".join(parts[:length]) for length in range(1, len(parts) + 1)]
+        module = next(module for module in modules if getattr(sys.modules[module], name, None) is thing)
+        return self.name(module, name)
 
     def text(self) -> str:
         imports = sorted(self._modules)
         for module in sorted(self._names, key=lambda module: (module.startswith("colsel_lint"), module)):
             imports.append(f"from {module} import {', '.join(sorted(self._names[module]))}")
-        definitions = [f"\n\n{source}" for source in self._definitions] + ([""] if self._definitions else [])
+        definitions = [f"\n\n{source}" for source in self._definitions]
+        if definitions:
+            definitions.append("")  # the code below them begins with one blank line of its own
         return "\n".join([_OPENING, *imports, *definitions, *self._lines]) + "\n"
 
 
-def changed_parameters(thing: Any) -> dict[str, Any]:
+def _changed_parameters(thing: Any) -> dict[str, Any]:
+    """Those of an estimator or a splitter that differ from their defaults."""
     parameters = signature(type(thing)).parameters
     defaults = {name: one.default for name, one in parameters.items() if one.kind != one.VAR_KEYWORD}
     if len(defaults) < len(parameters):  # a booster, whose parameters are not all in its signature
@@ -142,13 +166,15 @@ def changed_parameters(thing: Any) -> dict[str, Any]:
     if hasattr(thing, "get_params"):
         values = thing.get_params(deep=False)
     else:  # a splitter. One that repeats keeps the arguments of its folds apart
-        values = {name: getattr(thing, name, getattr(thing, "cvargs", {}).get(name)) for name in defaults}
+        of_folds = getattr(thing, "cvargs", {})
+        values = {name: getattr(thing, name, of_folds.get(name)) for name in defaults}
+        defaults.pop("n_splits", None)  # a reader wants to see it in any case
     return {name: value for name, value in values.items() if repr(value) != repr(defaults.get(name))}
 
 
 def _arguments(thing: Any) -> tuple[list[Any], dict[str, Any]]:
     """Those without a default are written without their names."""
-    keywords = changed_parameters(thing)
+    keywords = _changed_parameters(thing)
     required = [
         name
         for name, one in signature(type(thing)).parameters.items()
@@ -159,7 +185,3 @@ def _arguments(thing: Any) -> tuple[list[Any], dict[str, Any]]:
 
 def _after(prefix: str, source: Brackets | str) -> Brackets | str:
     return source.after(prefix) if isinstance(source, Brackets) else prefix + source
-
-
-def _lines(source: Brackets | str) -> list[str]:
-    return source.lines() if isinstance(source, Brackets) else [source]

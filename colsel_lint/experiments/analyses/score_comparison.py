@@ -1,310 +1,231 @@
-"""The score as declared, with its faults corrected, and as declared on shuffled targets."""
+"""Compares the declared, the corrected and the shuffled scores in a sentence, evidence and a figure."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from colsel_lint.experiments import metrics
-from colsel_lint.experiments.evaluation import intervals
-from colsel_lint.experiments.evaluation.cross_validation import Scores
-from colsel_lint.experiments.results import CannotMeasure, Measured, plain, with_notes
-from colsel_lint.experiments.rows.permutation import describe_permutation, permuted_rows
-from colsel_lint.experiments.studies import budget
-from colsel_lint.experiments.studies.study import Fault, Study
-from colsel_lint.figures import Scores as ScoresFigure
+from colsel_lint.experiments.analyses.measured_scores import MeasuredScores
+from colsel_lint.experiments.evaluation.pipelines import Fault
+from colsel_lint.experiments.results import Measured, plain, with_notes
+from colsel_lint.experiments.rows.permutation import describe_permutation
+from colsel_lint.experiments.studies.study import Study
+from colsel_lint.figures import Scores
 from colsel_lint.words import count, listing
 
-SHUFFLES_AT_A_TIME = 10
-FEWEST_TO_REJECT = 19  # with fewer shuffles, not even a perfect score gets p ≤ 0.05
-MOST_SHUFFLES = 100
-ENOUGH_REACHED = 5  # shuffles that reach the declared score show that p is above 0.05
-_TOO_FEW = "no fold has rows that {} can be computed on"
+MOST_COLUMNS_NAMED = 4
+CHANCE_QUANTILE = 0.95  # of the shuffled scores; a declared score below it may be chance
 
 
 class ScoreComparison:
     """Raises CannotMeasure if there is no declared score."""
 
     def __init__(self, study: Study, *, shuffle: bool = True) -> None:
-        self._study, self._shuffle, self._metric = study, shuffle and study.can_shuffle, study.scorer.metric
-        self._alone: dict[Fault, Scores] = {}
-        self.corrections = list(self._corrections())
-        if study.declared is not None:
-            self.declared = Scores(tuple(study.declared))
-        else:
-            self.declared = study.score(study.faults, "declared score") if study.faults else study.corrected
-            if not self.declared.known:
-                raise CannotMeasure(_TOO_FEW.format(metrics.label(self._metric)))
-        self.corrected: Scores | None = None
-        try:
-            self.corrected = self._correct()
-        except CannotMeasure as reason:
-            self._irreparable = str(reason)
-        self._interval = self._interval_of(self.corrected or self.declared)
+        self._study = study
+        self._metric = study.scorer.metric
+        self._scores = MeasuredScores(study, shuffle=shuffle)
+        self._corrections = list(_corrections(study)) if self._scores.corrected else []
+        # A replay that misses the claimed score lacks something that the author did, so it cannot clear a fault.
+        self._can_clear_faults = self._scores.reproduces_claim is not False
 
-    def _correct(self) -> Scores:
-        if self._study.irreparable:
-            raise CannotMeasure(self._study.irreparable)
-        if not self._study.corrected.known:
-            raise CannotMeasure(_TOO_FEW.format(metrics.label(self._metric)))
-        return self._study.corrected
-
-    def _interval_of(self, scores: Scores) -> tuple[float, float] | None:
-        if self.corrected is None:  # an interval round a score that is known to be wrong would only mislead
-            return None
-        return intervals.interval(scores, self._uncertainty, self._metric)
-
-    @cached_property
-    def _uncertainty(self) -> intervals.Uncertainty:
-        assert self.corrected
-        return intervals.of_scores(self.corrected, self._study.scorer, self._study.seed)
-
-    def measured(self, blame: Fault | None = None) -> Measured:
-        """`blame` names the one fault that a finding is about."""
+    def measured(self, fault: Fault | None = None) -> Measured:
+        """`fault` is the one that a finding is about. If there are others too, its own effect is reported as well."""
+        scores = self._scores
         clauses, evidence = [self._headline()], self._evidence()
-        if self._claimed is not None:
-            clauses.append(self._against_claim(self._claimed))
-        if alone := self._with_only(blame):
-            assert self.corrected
+        if scores.claimed is not None:
+            clauses.append(self._on_claim(scores.claimed))
+        if alone := scores.with_only(fault):
             evidence["score_with_this_fault_alone"] = plain(alone.mean)
-            if metrics.negligible(self._metric, alone.mean, self.corrected.mean):
-                clauses.append("this fault by itself makes no measurable difference")
-            else:
-                clauses.append(f"{self._show(alone.mean)} with only this fault left in")
-        if self.shuffled:
-            clauses.append(f"shuffled targets score {self._show(float(np.mean(self.shuffled)))}")
-        sentence = with_notes("; ".join(clauses), self._notes)
+            clauses.append(self._on_one_fault(alone.mean))
+        if scores.shuffled.mean is not None:
+            clauses.append(f"shuffled targets score {self._show(scores.shuffled.mean)}")
+        sentence = with_notes("; ".join(clauses), self._simplifications())
         return Measured(measured=sentence, evidence=evidence, figures=(self._figure(),))
 
-    def _with_only(self, blame: Fault | None) -> Scores | None:
+    def _headline(self) -> str:
+        declared, corrected = self._scores.declared, self._scores.corrected
+        name = metrics.label(self._metric)
+        if self._positive_class and metrics.depends_on_positive_class(self._metric):
+            name += f" (class {self._positive_class})"
+        as_declared = f"{name} {self._show(declared.mean)} {self._how_declared()}"
+        if corrected is None:
+            start = as_declared if declared.defined else name
+            return f"{start}; no corrected score, since {self._scores.why_not_corrected}"
+        with_interval = self._with_interval(corrected.mean)
+        if not self._corrections:
+            doubt = ", and an estimator cannot show what was done to its table before" if self._study.is_live else ""
+            return f"{name} {with_interval} {self._how_declared()}; nothing was corrected{doubt}"
+        as_corrected = f"{with_interval} {_join_corrections(self._corrections)}"
+        if not declared.defined:
+            return f"{name} {as_corrected}"
+        return f"{as_declared}, {as_corrected}{self._on_gap(declared.mean, corrected.mean)}"
+
+    def _how_declared(self) -> str:
         study = self._study
-        if blame is None or blame not in study.faults or len(study.faults) < 2 or self.corrected is None:
-            return None
-        # A search object cannot be parted from the steps ahead of it, or from its own folds.
-        if (blame == "search" and len(study.candidates) == 1) or study.costs.corrected > budget.REPEATS_BUDGET:
-            return None
-        if blame not in self._alone:
-            self._alone[blame] = study.score([blame], "each fault alone")
-        return self._alone[blame] if self._alone[blame].known else None
+        if study.is_declared:
+            return "as declared" if study.observed_scores is None else "as run"
+        if study.leaking:
+            return f"with {listing(study.leaking, most=MOST_COLUMNS_NAMED)}"
+        return "in the replay"
 
-    @property
-    def _one_fold(self) -> bool:
-        """Whether each shuffle is scored on one fold only. That leaves the mean right, but not the spread."""
-        study = self._study
-        is_costly = study.costs.shuffled > budget.SHUFFLES_BUDGET
-        return is_costly and not study.unnested and len(self.declared.values) > self.declared.repeats
+    def _on_gap(self, declared: float, corrected: float) -> str:
+        """The end of the headline, unless the gap speaks for itself."""
+        if not self._can_clear_faults:
+            return ""
+        if metrics.is_negligible(self._metric, declared, corrected):
+            return ": no measurable difference on this table"
+        if corrected > declared:
+            return ": the first score is not inflated on this table"
+        if self._scores.gap_is_within_noise:
+            return ", a gap that these rows cannot tell from noise"
+        return ""
 
-    @cached_property
-    def shuffled(self) -> list[float]:
-        """Shuffling stops once it is clear whether chance reaches the declared score."""
-        study = self._study
-        if not self._shuffle or study.declared is not None:
-            return []
+    def _on_one_fault(self, score: float) -> str:
+        assert self._scores.corrected
+        if self._can_clear_faults and metrics.is_negligible(self._metric, score, self._scores.corrected.mean):
+            return "this fault by itself makes no measurable difference"
+        return f"{self._show(score)} with only this fault left in"
 
-        def once(index: int) -> float:
-            donors = permuted_rows(study.data, np.random.default_rng([study.seed, index]))
-            return study.score_shuffled(donors, index if self._one_fold else None)
-
-        affordable = max(int(budget.SHUFFLES_BUDGET / study.costs.shuffled), budget.FEWEST_SHUFFLES)
-        most = min(affordable, MOST_SHUFFLES if study.faults else 2 * SHUFFLES_AT_A_TIME)
-        means: list[float] = []
-        for start in range(0, most, SHUFFLES_AT_A_TIME):
-            means += study.worker.map("shuffled targets", once, range(start, min(start + SHUFFLES_AT_A_TIME, most)))
-            reached = sum(mean >= self.declared.mean for mean in means)
-            if reached >= ENOUGH_REACHED or (not reached and len(means) >= FEWEST_TO_REJECT):
-                break
-        return [mean for mean in means if np.isfinite(mean)]
-
-    @property
-    def _permutation_p(self) -> float | None:
-        reached = sum(mean >= self.declared.mean for mean in self.shuffled)
-        if self._one_fold or (len(self.shuffled) < FEWEST_TO_REJECT and reached < ENOUGH_REACHED):
-            return None
-        return (1 + reached) / (1 + len(self.shuffled))
+    def _on_claim(self, claimed: float) -> str:
+        is_reproduced, interval = self._scores.reproduces_claim, self._scores.interval
+        clause = f"the claimed score is {self._show(claimed)}"
+        if is_reproduced is not None:
+            subject = "the declared procedure" if self._study.is_declared else "the replay"
+            verb = "reproduces within noise" if is_reproduced else "does not reproduce"
+            clause += f", which {subject} {verb}"
+        if interval and self._corrections and claimed > interval[1]:
+            clause += ", and which is above the corrected interval"
+        return clause
 
     def _show(self, score: float) -> str:
         return metrics.show(self._metric, score)
 
     def _with_interval(self, score: float) -> str:
-        if self._interval is None:
+        if self._scores.interval is None:
             return self._show(score)
-        return f"{self._show(score)} (95% interval {self._show(self._interval[0])} to {self._show(self._interval[1])})"
-
-    def _headline(self) -> str:
-        study, declared, corrected = self._study, self.declared, self.corrected
-        name, how = metrics.label(self._metric), self._how_declared()
-        if self._positive_class and metrics.depends_on_positive_class(self._metric):
-            name += f" (class {self._positive_class})"
-        start = f"{name} {self._show(declared.mean)} {how}" if declared.known else ""
-        if corrected is None:
-            return f"{start or name}; no corrected score, since {self._irreparable}"
-        if not self.corrections:
-            doubt = ", and an estimator cannot show what was done to its table before" if study.is_live else ""
-            return f"{name} {self._with_interval(corrected.mean)} {how}; nothing was corrected{doubt}"
-        both = f"{f'{start},' if start else name} {self._with_interval(corrected.mean)} {_joined(self.corrections)}"
-        if not declared.known:
-            return both
-        if metrics.negligible(self._metric, declared.mean, corrected.mean):
-            return f"{both}: no measurable difference on this table"
-        if corrected.mean > declared.mean:
-            return f"{both}: the first score is not inflated on this table"
-        return both if self._gap_is_clear() else f"{both}, a gap that these rows cannot tell from noise"
-
-    def _how_declared(self) -> str:
-        study = self._study
-        if not study.is_declared:
-            return f"with {listing(study.leaking, most=4)}" if study.leaking else "in the replay"
-        return "as declared" if study.declared is None else "as run"
-
-    @property
-    def _claimed(self) -> float | None:
-        """An error is seldom claimed with scikit-learn's minus sign."""
-        claimed = self._study.claimed
-        return -abs(claimed) if claimed is not None and self._metric.startswith("neg_") else claimed
-
-    @cached_property
-    def _reproduces_claim(self) -> bool | None:
-        """Whether the claimed score is within the declared one's own 95% interval. None if that cannot be told."""
-        if self._claimed is None:
-            return None
-        margin = intervals.of_scores(self.declared, self._study.scorer, self._study.seed).margin
-        if metrics.negligible(self._metric, self._claimed, self.declared.mean):
-            return True
-        return bool(abs(self._claimed - self.declared.mean) <= margin) if np.isfinite(margin) else None
-
-    def _against_claim(self, claimed: float) -> str:
-        clause = f"the claimed score is {self._show(claimed)}"
-        if self._reproduces_claim is not None:
-            procedure = "the declared procedure" if self._study.is_declared else "the replay"
-            clause += (
-                f", which {procedure} {'reproduces within noise' if self._reproduces_claim else 'does not reproduce'}"
-            )
-        if self._interval and self.corrections and claimed > self._interval[1]:
-            clause += ", and which is above the corrected interval"
-        return clause
-
-    def _gap_is_clear(self) -> bool:
-        """On the same splits, each has its own gap. Otherwise the declared score must lie outside the interval."""
-        declared, corrected = self.declared, self.corrected
-        assert corrected
-        pairs = zip(declared.splits, corrected.splits, strict=False)
-        is_paired = len(declared.splits) == len(corrected.splits) > 1
-        if is_paired and all(np.array_equal(one.held, other.held) for one, other in pairs):
-            gaps = np.subtract(declared.values, corrected.values)
-            margin = 2 * intervals.of_splits(gaps.tolist(), corrected).error
-        else:
-            margin = self._uncertainty.margin
-        return not declared.mean - corrected.mean <= margin
-
-    def _corrections(self) -> Iterator[str]:
-        study, faults = self._study, self._study.faults
-        yield from study.corrected_already
-        if steps := [step.name for step in study.pipelines.exposed.values()]:
-            one_split = study.scheme.score == "test" or study.scheme.splitter.share
-            yield f"with {listing(steps)} {'fitted without the test rows' if one_split else 'inside each fold'}"
-        if "search" in faults:
-            yield "with the search nested"
-        if "split" in faults:
-            yield "with whole groups held out" if study.data.time is None else "with training only on the past"
-        if "dates" in faults:
-            yield "with the rows of each date on one side"
-        if "copies" in faults:
-            is_fixed = study.data.is_test.any() and study.scheme.score == "test"
-            yield "without the test rows that copy training rows" if is_fixed else "with copies of a row on one side"
-        if "train" in faults:
-            yield "on held-out folds"
-        if "columns" in faults:
-            pronoun = "it" if len(study.leaking) == 1 else "them"
-            yield f"without {listing(study.leaking, most=4) if study.is_declared else pronoun}"
+        low, high = self._scores.interval
+        return f"{self._show(score)} (95% interval {self._show(low)} to {self._show(high)})"
 
     @property
     def _positive_class(self) -> str | None:
         data = self._study.data
         return data.labels[1] if data.classes == 2 and data.labels else None
 
-    @property
-    def _notes(self) -> list[str]:
-        scores = self.corrected or self.declared
-        if undefined := len(scores.values) - len(scores.known):
-            return [
-                *self._study.notes,
-                f"without {count(undefined, 'fold')} of {len(scores.values)} that gave no score",
-            ]
-        return list(self._study.notes)
+    def _simplifications(self) -> list[str]:
+        scores = self._scores.corrected or self._scores.declared
+        notes = self._study.simplifications
+        if undefined := len(scores.values) - len(scores.defined):
+            notes.append(f"without {count(undefined, 'fold')} of {len(scores.values)} that gave no score")
+        return notes
 
-    def _figure(self) -> ScoresFigure:
-        is_corrected = self.corrected is not None and bool(self.corrections)
-        return ScoresFigure(
-            caption=self._caption(is_corrected),
+    def _evidence(self) -> dict[str, Any]:
+        scores, study = self._scores, self._study
+        declared, corrected, shuffled = scores.declared, scores.corrected, scores.shuffled
+        evidence = {
+            "metric": self._metric,
+            "metric_name": metrics.label(self._metric),
+            "declared": study.is_declared,
+            "declared_score": plain(declared.mean),
+            "declared_sd": plain(metrics.standard_deviation(declared.values)),
+            "honest_score": plain(corrected.mean) if corrected else None,
+            "honest_interval": [plain(end) for end in scores.interval] if scores.interval else None,
+            "honest_sd": plain(self._corrected_sd()),
+            "corrections": self._corrections,
+            "shuffled_score": plain(shuffled.mean),
+            "shuffled_sd": plain(metrics.standard_deviation(shuffled.values)),
+            "shuffles": len(shuffled.values),
+            "permutation_p": plain(shuffled.p_value),
+            "splits": len((corrected or declared).values),
+            "repeats": (corrected or declared).repeats,
+            "rows_replayed": len(study.data),
+            "simplifications": self._simplifications(),
+        }
+        optional = {
+            "claimed_score": scores.claimed,
+            "claim_reproduced": scores.reproduces_claim,
+            "positive_class": self._positive_class and self._positive_class.strip('"'),
+            "candidates_replayed": len(study.candidates) if len(study.candidates) > 1 else None,
+            "no_honest_score": scores.why_not_corrected,
+        }
+        return evidence | {key: value for key, value in optional.items() if value is not None}
+
+    def _corrected_sd(self) -> float | None:
+        """Between the splits; or for a single split, the standard error of its score."""
+        corrected = self._scores.corrected
+        if corrected is None:
+            return None
+        if len(corrected.values) == 1:
+            return self._scores.uncertainty.standard_error
+        return metrics.standard_deviation(corrected.values)
+
+    def _figure(self) -> Scores:
+        scores = self._scores
+        return Scores(
+            caption=self._caption(),
             metric=metrics.label(self._metric),
-            declared=self.declared.known,
-            honest=self.corrected.known if self.corrected and is_corrected else [],
-            shuffled=self.shuffled,
-            interval=self._interval or (),
-            chance=self._chance(),
-            claimed=self._claimed,
+            declared=scores.declared.defined,
+            honest=scores.corrected.defined if scores.corrected and self._corrections else [],
+            shuffled=list(scores.shuffled.values),
+            interval=scores.interval or (),
+            chance=self._chance_level(),
+            claimed=scores.claimed,
         )
 
-    def _chance(self) -> float | None:
+    def _chance_level(self) -> float | None:
+        """What a model that knows nothing scores."""
         data = self._study.data
         if self._metric == "accuracy":
             return float(pd.Series(data.y).value_counts(normalize=True).max())
         if self._metric == "balanced_accuracy":
             return 1 / data.classes
-        return 0.5 if self._metric.startswith(("roc_auc", "concordance")) else 0.0 if self._metric == "r2" else None
+        if self._metric.startswith(("roc_auc", "concordance")):
+            return 0.5
+        return 0.0 if self._metric in ("r2", "d2") else None
 
-    def _caption(self, is_corrected: bool) -> str:
-        scores = "The declared and the corrected scores" if is_corrected else "The declared scores"
-        if not self.shuffled:
-            return f"{scores}, on each split."
-        runs = f"{len(self.shuffled)} runs of the same procedure with {describe_permutation(self._study.data)}"
-        if self._one_fold:
-            return f"{scores}, beside {runs}, each scored on one fold."
-        if self.declared.mean <= np.quantile(self.shuffled, 0.95):
-            return f"{scores}, beside {runs}. Those reach the declared score, so it may be chance."
-        return f"{scores}, beside {runs}, where there is nothing to find."
-
-    def _evidence(self) -> dict[str, Any]:
-        study, corrected, shuffled = self._study, self.corrected, self.shuffled
-        scores = corrected or self.declared
-        evidence = {
-            "metric": self._metric,
-            "metric_name": metrics.label(self._metric),
-            "declared": study.is_declared,
-            "declared_score": plain(self.declared.mean),
-            "declared_sd": plain(metrics.spread(self.declared.values)),
-            "honest_score": plain(corrected.mean) if corrected else None,
-            "honest_interval": [plain(end) for end in self._interval] if self._interval else None,
-            "honest_sd": plain(self._spread(corrected)) if corrected else None,
-            "corrections": self.corrections if corrected else [],
-            "shuffled_score": plain(float(np.mean(shuffled))) if shuffled else None,
-            "shuffled_sd": plain(metrics.spread(shuffled)),
-            "shuffles": len(shuffled),
-            "permutation_p": plain(self._permutation_p),
-            "splits": len(scores.values),
-            "repeats": scores.repeats,
-            "rows_replayed": len(study.data),
-            "simplifications": self._notes,
-        }
-        optional = {
-            "claimed_score": self._claimed,
-            "claim_reproduced": self._reproduces_claim,
-            "positive_class": self._positive_class and self._positive_class.strip('"'),
-            "candidates_replayed": len(study.candidates) if len(study.candidates) > 1 else None,
-            "no_honest_score": None if corrected else self._irreparable,
-        }
-        return evidence | {key: value for key, value in optional.items() if value is not None}
-
-    def _spread(self, corrected: Scores) -> float:
-        """Between the splits; or for a single split, the standard error of its score."""
-        return metrics.spread(corrected.values) if len(corrected.values) > 1 else self._uncertainty.error
+    def _caption(self) -> str:
+        shuffled = self._scores.shuffled
+        subject = "The declared and the corrected scores" if self._corrections else "The declared scores"
+        if not shuffled.values:
+            return f"{subject}, on each split."
+        runs = f"{len(shuffled.values)} runs of the same procedure with {describe_permutation(self._study.data)}"
+        if shuffled.on_one_fold:
+            return f"{subject}, beside {runs}, each scored on one fold."
+        if self._scores.declared.mean <= np.quantile(shuffled.values, CHANCE_QUANTILE):
+            return f"{subject}, beside {runs}. Those reach the declared score, so it may be chance."
+        return f"{subject}, beside {runs}, where there is nothing to find."
 
 
-def _joined(corrections: list[str]) -> str:
-    """'with a, b and c', where each phrase came with its own 'with'."""
+def _corrections(study: Study) -> Iterator[str]:
+    """A phrase for each thing that the corrected score does differently."""
+    faults, scheme = study.faults, study.scheme
+    yield from study.earlier_corrections
+    if study.pipelines.exposed:
+        steps = listing([step.name for step in study.pipelines.exposed.values()])
+        has_one_split = scheme.score == "test" or scheme.splitter.share
+        yield f"with {steps} fitted without the test rows" if has_one_split else f"with {steps} inside each fold"
+    if "search" in faults:
+        yield "with the search nested"
+    if "split" in faults:
+        yield "with whole groups held out" if study.data.time is None else "with training only on the past"
+    if "dates" in faults:
+        yield "with the rows of each date on one side"
+    if "copies" in faults:
+        has_test_table = study.data.is_test.any() and scheme.score == "test"
+        yield "without the test rows that copy training rows" if has_test_table else "with copies of a row on one side"
+    if "train" in faults:
+        yield "on held-out folds"
+    if "columns" in faults and study.is_declared:
+        yield f"without {listing(study.leaking, most=MOST_COLUMNS_NAMED)}"
+    elif "columns" in faults:  # the headline has just named them
+        yield "without it" if len(study.leaking) == 1 else "without them"
+
+
+def _join_corrections(corrections: list[str]) -> str:
+    """Makes "with a, b and c" of "with a", "with b" and "with c"."""
     phrases = corrections[:1]
-    for before, phrase in zip(corrections, corrections[1:], strict=False):  # noqa: RUF007
-        phrases.append(phrase.removeprefix("with ") if before.startswith("with ") else phrase)
+    for previous, phrase in pairwise(corrections):
+        phrases.append(phrase.removeprefix("with ") if previous.startswith("with ") else phrase)
     return listing(phrases, most=len(phrases))

@@ -1,4 +1,4 @@
-"""A frame as arrays, for the selectors that keep or drop each category whole."""
+"""A frame as one array of numbers and codes, for the selectors that keep or drop each category whole."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,29 +9,40 @@ import pandas as pd
 from colsel_lint.stats.arrays import Floats, Indices, Mask, rank_rows
 
 
+def categorical_columns(frame: pd.DataFrame) -> Mask:
+    dtypes = frame.dtypes.tolist()
+    is_categorical = {dtype: not pd.api.types.is_numeric_dtype(dtype) for dtype in set(dtypes)}
+    return np.array([is_categorical[dtype] for dtype in dtypes], dtype=bool)
+
+
 @dataclass(frozen=True)
-class Coded:
+class CodedFrame:
     values: Floats  # rows × columns, NaN for a missing number. A category has codes, and one for its missing values
-    categorical: Mask
+    is_categorical: Mask
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> "Coded":
-        categorical = np.array([not pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes], dtype=bool)
+    def of(cls, frame: pd.DataFrame) -> "CodedFrame":
+        is_categorical = categorical_columns(frame)
         values = np.empty(frame.shape)
-        values[:, ~categorical] = frame.loc[:, ~categorical].to_numpy(dtype=float, na_value=np.nan)
-        for column in map(int, np.flatnonzero(categorical)):
+        values[:, ~is_categorical] = frame.loc[:, ~is_categorical].to_numpy(dtype=float, na_value=np.nan)
+        for column in np.flatnonzero(is_categorical).tolist():
             values[:, column] = pd.factorize(frame.iloc[:, column], sort=True, use_na_sentinel=False)[0]
-        return cls(values, categorical)
+        return cls(values, is_categorical)
 
     @property
     def width(self) -> int:
-        return len(self.categorical)
+        return len(self.is_categorical)
+
+    @property
+    def categories(self) -> list[int]:
+        """Their positions."""
+        return [int(column) for column in np.flatnonzero(self.is_categorical)]
 
     def codes(self, column: Any) -> Indices:
         return self.values[:, column].astype(np.intp)
 
     def filled(self) -> Floats:
-        """With each column's median for its missing values."""
+        """The values, with each column's median for its missing ones."""
         missing = np.isnan(self.values)
         if not missing.any():
             return self.values
@@ -39,8 +50,10 @@ class Coded:
         return np.where(missing, medians, self.values)
 
     def binned(self, bins: int) -> Indices:
-        """Codes of equally full bins for each number, and a further one for its missing values."""
+        """Codes for every column. A number is cut into equally full bins, with a further one for its missing values."""
         missing = np.isnan(self.values)
-        ranks = rank_rows(np.ascontiguousarray(np.where(missing, np.finfo(float).max, self.values).T)).T
-        codes = np.where(missing, bins, (ranks - 0.5) * bins // (~missing).sum(axis=0).clip(1))
-        return np.where(self.categorical, self.values, codes).astype(np.intp)
+        missing_last = np.where(missing, np.finfo(float).max, self.values)
+        ranks = rank_rows(np.ascontiguousarray(missing_last.T)).T
+        known_rows = (~missing).sum(axis=0).clip(1)
+        codes = np.where(missing, bins, (ranks - 0.5) * bins // known_rows)
+        return np.where(self.is_categorical, self.values, codes).astype(np.intp)

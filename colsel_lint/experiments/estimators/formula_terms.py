@@ -7,68 +7,94 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from colsel_lint.experiments.stepwise import Selection
+from colsel_lint.experiments.estimators.likelihood_models import outcome_of
+from colsel_lint.experiments.stepwise import Criterion, Method, Selection
 from colsel_lint.experiments.stepwise_models import Submodels, Terms
-from colsel_lint.models.design import learn_coding
-from colsel_lint.plan.formula import Formula
-from colsel_lint.stats.arrays import Mask
-from colsel_lint.stats.regression import Family, Outcome
+from colsel_lint.models.design import learn_coding, response
+from colsel_lint.plan.formula import parents_of, parse_formula
+from colsel_lint.stats.arrays import Floats, Mask
+from colsel_lint.stats.regression import Family
 
 
 def term_of(column: object) -> str:
-    """`FormulaDesign` calls the columns of a term `bs(age, df=3)[0]`, `bs(age, df=3)[1]` and so on."""
+    """The term behind a column of `FormulaDesign`: `bs(age, df=3)` for `bs(age, df=3)[0]`."""
     return str(column).rpartition("[")[0]
 
 
 class FormulaDesign(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """The design matrix without its intercept. Knots and levels are learnt from the training rows.
+    """The design matrix of a formula, without its intercept. Knots and levels are learnt from the training rows.
 
-    Terms of columns that the frame lacks are left out.
+    `dot` lists the columns that a `.` in the formula stands for. Terms of columns that the frame lacks are left out.
     """
 
-    def __init__(self, formula: Formula) -> None:
+    def __init__(self, formula: str, dot: Sequence[str] = ()) -> None:
         self.formula = formula
+        self.dot = dot
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
-        terms = [term for term in self.formula.terms if set(term.columns) <= set(X.columns)]
-        self.coding_ = learn_coding(self.formula.with_terms(terms), X)
-        self.source_columns_ = {
-            f"{term.name}[{index}]": term.columns
-            for term in terms
-            for index in range(len(self.coding_.terms[term.name]))
-        }
+        formula, available = parse_formula(self.formula, self.dot), set(X.columns)
+        terms = [term for term in formula.terms if available.issuperset(term.columns)]
+        self.coding_ = learn_coding(formula.with_terms(terms), X)
+        self.source_columns_ = {}
+        for term in terms:
+            for index in range(len(self.coding_.terms[term.name])):
+                self.source_columns_[f"{term.name}[{index}]"] = term.columns
         return self
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        matrix = self.coding_.matrix(X)[:, int(self.coding_.intercept) :]
+        matrix = self.coding_.matrix(X)
+        if self.coding_.intercept:
+            matrix = matrix[:, 1:]
         return pd.DataFrame(matrix, columns=list(self.source_columns_), index=X.index)
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         return np.array(list(self.source_columns_), dtype=object)
 
+    def is_complete(self, table: pd.DataFrame) -> Mask:
+        """For each row, whether every term has a finite value. It needs no fit."""
+        design = FormulaDesign(self.formula, self.dot).fit_transform(table)
+        return np.asarray(np.isfinite(design.to_numpy()).all(axis=1))
+
+    def response(self, table: pd.DataFrame) -> Floats:
+        """The values before the `~`, or NaN where there is none. It needs no fit."""
+        return response(parse_formula(self.formula, self.dot), table)
+
 
 class FormulaSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Keeps or drops the columns of each term together, and an interaction only with its main effects."""
+    """Selects among the terms in the output of `FormulaDesign`, and keeps an interaction only with its main effects.
 
-    def __init__(self, formula: Formula, selection: Selection, family: Family, force: Sequence[str] = ()) -> None:
+    `method` is "univariable", "forward", "backward", "stepwise" or "exhaustive", and `force` names terms.
+    """
+
+    def __init__(
+        self,
+        formula: str,
+        method: Method,
+        *,
+        dot: Sequence[str] = (),
+        family: Family = "gaussian",
+        criterion: Criterion = "aic",
+        p_value: float | None = None,
+        k: int | None = None,
+        threshold: float | None = None,
+        force: Sequence[str] = (),
+    ) -> None:
         self.formula = formula
-        self.selection = selection
+        self.method = method
+        self.dot = dot
         self.family = family
-        self.force = force  # names of terms
+        self.criterion = criterion
+        self.p_value = p_value
+        self.k = k
+        self.threshold = threshold
+        self.force = force
 
     def fit(self, X: pd.DataFrame, y: Any, sample_weight: Any = None, offset: Any = None, event: Any = None) -> Self:
-        term_of_column, names = pd.factorize(pd.Index([term_of(column) for column in X.columns]))
-        by_name = {term.name: term for term in self.formula.terms}
-        present = [by_name[name] for name in names]
-        parents = {
-            index: frozenset(place for place, other in enumerate(present) if term.contains(other))
-            for index, term in enumerate(present)
-            if len(term.factors) > 1
-        }
-        forced = frozenset(np.flatnonzero(names.isin(list(self.force))).tolist())
-        terms = Terms(X.to_numpy(dtype=float), term_of_column, len(names), forced, parents, self.formula.intercept)
-        outcome = Outcome(np.asarray(y, dtype=float), self.family, sample_weight, offset, event)
-        self.support_: Mask = np.isin(term_of_column, list(self.selection.select(Submodels.of(terms, outcome))))
+        terms = self._terms(X)
+        outcome = outcome_of(y, self.family, sample_weight, offset, event)
+        selection = Selection(self.method, self.criterion, self.p_value, self.k, self.threshold)
+        kept = selection.select(Submodels.of(terms, outcome))
+        self.support_: Mask = np.isin(terms.term_of_column, list(kept))
         self.names_ = X.columns[self.support_]
         return self
 
@@ -80,3 +106,16 @@ class FormulaSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         return self.names_.to_numpy(dtype=object)
+
+    def _terms(self, X: pd.DataFrame) -> Terms:
+        formula = parse_formula(self.formula, self.dot)
+        term_named = {term.name: term for term in formula.terms}
+        term_of_column, names = pd.factorize(X.columns.map(term_of))
+        return Terms(
+            x=X.to_numpy(dtype=float),
+            term_of_column=term_of_column,
+            count=len(names),
+            forced=frozenset(position for position, name in enumerate(names) if name in self.force),
+            parents=parents_of([term_named[name] for name in names]),
+            intercept=formula.intercept,
+        )

@@ -1,4 +1,4 @@
-"""The regression models that scikit-learn lacks: with an offset, negative binomial, and Cox."""
+"""The regression models that scikit-learn lacks: those with an offset, the negative binomial model, and Cox's."""
 
 from copy import copy
 from typing import Any, Self
@@ -11,44 +11,62 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from colsel_lint.stats import regression
 from colsel_lint.stats.arrays import Floats
 
+ROUNDING_ERROR = 1e-12  # a column whose spread is a smaller share of its mean is constant
 
-class _Likelihood(BaseEstimator):  # type: ignore[misc]
+
+def outcome_of(y: Any, family: regression.Family, sample_weight: Any, offset: Any, event: Any) -> regression.Outcome:
+    """From the arguments of `fit`, each of which may be a list, an array or a Series."""
+    extras = [None if values is None else np.asarray(values, dtype=float) for values in (sample_weight, offset, event)]
+    return regression.Outcome(np.asarray(y, dtype=float), family, *extras)
+
+
+class _LikelihoodModel(BaseEstimator):  # type: ignore[misc]
+    """Fitted by maximum likelihood on standardized columns, with no penalty."""
+
     def __init__(self, family: regression.Family, fit_intercept: bool = True) -> None:
         self.family = family
         self.fit_intercept = fit_intercept
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, event: Any = None) -> Self:
         x = _dense(X)
-        self.centre_ = x.mean(axis=0) if self.fit_intercept or self.family == "cox" else np.zeros(x.shape[1])
+        may_centre = self.fit_intercept or self.family == "cox"
+        self.centre_ = x.mean(axis=0) if may_centre else np.zeros(x.shape[1])
         spread = np.sqrt(((x - self.centre_) ** 2).mean(axis=0))
-        self.scale_ = np.where(spread > 1e-12 * np.abs(self.centre_), spread, np.inf)  # a constant column becomes 0
-        outcome = regression.Outcome(np.asarray(y, dtype=float), self.family, sample_weight, offset, event)
+        is_constant = spread <= ROUNDING_ERROR * np.abs(self.centre_)
+        self.scale_ = np.where(is_constant, np.inf, spread)  # so that a constant column becomes 0
+        outcome = outcome_of(y, self.family, sample_weight, offset, event)
         self.coefficients_ = regression.fit(self._design(x), outcome).coefficients
         self.offset_: Floats | float = 0.0
         return self
 
-    def with_offset(self, offset: Floats) -> Self:
-        """The fitted model for rows with this offset, since a scorer passes on only their features."""
+    def with_offset(self, offset: Any) -> Self:
+        """A copy of the fitted model that predicts for rows with this offset. A scorer passes on only the features."""
         model = copy(self)
-        model.offset_ = offset
+        model.offset_ = np.asarray(offset, dtype=float)
         return model
 
     def _design(self, x: Floats) -> Floats:
         scaled = (x - self.centre_) / self.scale_
-        return np.column_stack([np.ones(len(x)), scaled]) if self.fit_intercept and self.family != "cox" else scaled
+        if self.fit_intercept and self.family != "cox":
+            return np.column_stack([np.ones(len(x)), scaled])
+        return scaled
 
     def _linear_predictor(self, X: Any) -> Floats:
         return np.asarray(self._design(_dense(X)) @ self.coefficients_ + self.offset_)
 
 
-class Regression(RegressorMixin, _Likelihood):  # type: ignore[misc]
+class Regression(RegressorMixin, _LikelihoodModel):  # type: ignore[misc]
+    """`family` is "gaussian", "poisson", "negative_binomial", "gamma" or "cox"."""
+
     def predict(self, X: Any) -> Floats:
         """The mean; or for a Cox model, the log of the relative hazard."""
         predictor = self._linear_predictor(X)
         return predictor if self.family in ("gaussian", "cox") else np.exp(predictor)
 
 
-class BinaryRegression(ClassifierMixin, _Likelihood):  # type: ignore[misc]
+class BinaryRegression(ClassifierMixin, _LikelihoodModel):  # type: ignore[misc]
+    """Logistic regression of a target of 0 and 1. `family` is "binomial"."""
+
     classes_ = np.array([0, 1])
 
     def predict_proba(self, X: Any) -> Floats:

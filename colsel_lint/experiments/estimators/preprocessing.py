@@ -15,25 +15,20 @@ CROSS_FITTING_FOLDS = 5  # TargetEncoder's own default
 
 
 def on_numbers(step: Any) -> ColumnTransformer:
-    return _on_columns(("numbers", step, make_column_selector(dtype_include="number")))
+    return _on_columns("numbers", step, make_column_selector(dtype_include="number"), "passthrough")
 
 
-def on_categories(step: Any) -> ColumnTransformer:
-    return _on_columns(("categories", step, make_column_selector(dtype_exclude="number")))
+def on_categories(step: Any, others: Any = "passthrough") -> ColumnTransformer:
+    return _on_columns("categories", step, make_column_selector(dtype_exclude="number"), others)
 
 
 def beside_forced(selector: Any, pattern: str) -> ColumnTransformer:
-    """Selects among the columns whose names do not match."""
-    forced = ("forced", "passthrough", make_column_selector(pattern))
-    return ColumnTransformer([forced], remainder=selector, verbose_feature_names_out=False)
+    """Keeps the columns whose names match the pattern, and selects among the others."""
+    return _on_columns("forced", "passthrough", make_column_selector(pattern), selector)
 
 
-def _on_columns(branch: tuple[str, Any, Any]) -> ColumnTransformer:
-    return ColumnTransformer([branch], remainder="passthrough", verbose_feature_names_out=False)
-
-
-def median_imputer(marks_missing: bool) -> SimpleImputer:
-    return SimpleImputer(strategy="median", add_indicator=marks_missing)
+def _on_columns(name: str, step: Any, columns: Any, others: Any) -> ColumnTransformer:
+    return ColumnTransformer([(name, step, columns)], remainder=others, verbose_feature_names_out=False)
 
 
 def one_hot(*, sparse: bool = False, drop_first: bool = False) -> OneHotEncoder:
@@ -41,17 +36,7 @@ def one_hot(*, sparse: bool = False, drop_first: bool = False) -> OneHotEncoder:
     return OneHotEncoder(handle_unknown="ignore", sparse_output=sparse, drop="first" if drop_first else None)
 
 
-def encoder(remainder: Any, *, sparse: bool, drop_first: bool) -> ColumnTransformer:
-    """Dummies for the categories, and `remainder` for the numbers."""
-    dummies = (
-        "categories",
-        one_hot(sparse=sparse, drop_first=drop_first),
-        make_column_selector(dtype_exclude="number"),
-    )
-    return ColumnTransformer([dummies], remainder=remainder, verbose_feature_names_out=False)
-
-
-def numeric_step(method: str, parameters: Mapping[str, Any]) -> Any:
+def imputer_or_scaler(method: str, parameters: Mapping[str, Any]) -> Any:
     """For `impute` and `standardize`."""
     return SimpleImputer(strategy=parameters["strategy"]) if method == "impute" else StandardScaler()
 
@@ -59,20 +44,24 @@ def numeric_step(method: str, parameters: Mapping[str, Any]) -> Any:
 def pca(parameters: Mapping[str, Any], most_components: int) -> Any:
     from sklearn.decomposition import PCA
 
-    if parameters["k"]:
-        return PCA(min(parameters["k"], most_components), svd_solver="full")
-    if not parameters["variance"]:
+    k, variance = parameters["k"], parameters["variance"]
+    if k:
+        return PCA(min(k, most_components), svd_solver="full")
+    if not variance:
         raise CannotMeasure("a pca step that explains no variance keeps no column")
-    return PCA(parameters["variance"] if parameters["variance"] < 1 else None, svd_solver="full")
+    return PCA(variance if variance < 1 else None, svd_solver="full")
 
 
 def target_encoder(classes: int, seed: int, **options: Any) -> TargetEncoder:
     """Seeded, and told the kind of target, since it would take whole numbers for classes."""
     options.setdefault("target_type", "auto" if classes else "continuous")
+    shuffle = options.get("shuffle", True)
     seed_parameter = signature(TargetEncoder).parameters.get("random_state")
     if seed_parameter and seed_parameter.default is None:  # before scikit-learn 1.9, `cv` is only a number
-        return TargetEncoder(**{"random_state": seed if options.get("shuffle", True) else None} | options)
-    shuffle, seed = options.pop("shuffle", True), options.pop("random_state", seed)
+        options.setdefault("random_state", seed if shuffle else None)
+        return TargetEncoder(**options)
+    options.pop("shuffle", None)
+    seed = options.pop("random_state", seed)
     splitter = StratifiedKFold if classes and options["target_type"] != "continuous" else KFold
     folds = splitter(options.pop("cv", CROSS_FITTING_FOLDS), shuffle=shuffle, random_state=seed if shuffle else None)
     return TargetEncoder(cv=folds, **options)

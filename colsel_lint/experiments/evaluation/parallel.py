@@ -24,20 +24,21 @@ class Worker:
     progress: Progress | None = None
     threads: int = 1
 
-    def map(self, what: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    def map(self, task: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """The results in the order of the items. `task` names the work for the progress bar."""
         if self.threads == 1 or len(items) == 1:
-            return self._collect(what, map(function, items), len(items))
+            return self._collect(task, map(function, items), len(items))
         # OpenMP's limit holds only for the thread that sets it.
         pool = ThreadPoolExecutor(self.threads, initializer=lambda: threadpool_limits(1, "openmp"))
         try:
-            return self._collect(what, pool.map(function, items), len(items))
+            return self._collect(task, pool.map(function, items), len(items))
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _collect(self, what: str, results: Iterable[R], total: int) -> list[R]:
+    def _collect(self, task: str, results: Iterable[R], total: int) -> list[R]:
         done = []
         for result in results:
             done.append(result)
             if self.progress:
-                self.progress(what, len(done), total)
+                self.progress(task, len(done), total)
         return done

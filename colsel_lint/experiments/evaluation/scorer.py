@@ -11,9 +11,16 @@ from sklearn import metrics
 from colsel_lint.experiments.metrics import is_for_numbers
 from colsel_lint.experiments.results import CannotMeasure
 
-PAIRS_AT_A_TIME = 4_000_000
+PAIRS_AT_A_TIME = 4_000_000  # bounds the memory that the concordance takes
 _NEED_PROBABILITIES = ("log_loss", "brier", "roc_auc_ov")
-_OF_TWO_CLASSES = {"roc_auc": "roc_auc_ovr"} | {m: f"{m}_macro" for m in ("f1", "precision", "recall", "jaccard")}
+# The scorers for two classes, with what to use for more.
+_FOR_MORE_CLASSES = {
+    "roc_auc": "roc_auc_ovr",
+    "f1": "f1_macro",
+    "precision": "precision_macro",
+    "recall": "recall_macro",
+    "jaccard": "jaccard_macro",
+}
 # The scorers that take the label 1 for the positive class unless they are told another.
 _WITH_POS_LABEL: dict[str, tuple[Callable[..., float], dict[str, Any]]] = {
     "f1": (metrics.f1_score, {}),
@@ -34,13 +41,14 @@ class Scorer:
 def named_scorer(metric: str, model: Any, classes: int, positive: Any = 1) -> Scorer:
     """Refuses a metric that does not suit the target or the model. `positive` is a label as `y` holds it."""
     if is_for_numbers(metric) == bool(classes):
-        raise CannotMeasure(f"the metric {metric} is not for a {'class' if classes else 'numeric'} target")
+        kind = "class" if classes else "numeric"
+        raise CannotMeasure(f"the metric {metric} is not for a {kind} target")
     if metric == "concordance":
         return Scorer(metric, concordance)
     if any(part in metric for part in _NEED_PROBABILITIES) and not hasattr(model, "predict_proba"):
         raise CannotMeasure(f"the metric {metric} needs probabilities, which this model does not give")
-    if classes > 2 and metric in _OF_TWO_CLASSES:
-        raise CannotMeasure(f"{metric} is for two classes; use {_OF_TWO_CLASSES[metric]}")
+    if classes > 2 and metric in _FOR_MORE_CLASSES:
+        raise CannotMeasure(f"{metric} is for two classes; use {_FOR_MORE_CLASSES[metric]}")
     if classes == 2 and metric in _WITH_POS_LABEL:
         function, options = _WITH_POS_LABEL[metric]
         return Scorer(metric, metrics.make_scorer(function, pos_label=positive, **options))
@@ -49,21 +57,28 @@ def named_scorer(metric: str, model: Any, classes: int, positive: Any = 1) -> Sc
     return Scorer(metric, metrics.get_scorer(metric))
 
 
-def concordance(model: Any, X: Any, times: Any, event: Any = None) -> float:
-    """Harrell's C: of the pairs in which one row is seen to end first, the share in which it has the higher risk."""
-    risk, ended = model.predict(X), np.ones(len(times), dtype=bool) if event is None else event > 0
-    agreeing = pairs = 0.0
-    for rows in np.array_split(np.flatnonzero(ended), len(times) ** 2 // PAIRS_AT_A_TIME + 1):
-        outlives = (times > times[rows, None]) | ((times == times[rows, None]) & ~ended)
-        agreeing += (outlives & (risk < risk[rows, None])).sum() + (outlives & (risk == risk[rows, None])).sum() / 2
-        pairs += outlives.sum()
-    return agreeing / pairs if pairs else np.nan
-
-
 def own_scorer(function: Callable[..., float], metric: str | None = None) -> Scorer:
-    """A user's callable. One from `make_scorer` is named after its metric."""
-    made = re.match(r"make_scorer\((\w+)", repr(function))
-    if metric is None and made:
-        metric = f"neg_{made[1]}" if "greater_is_better=False" in repr(function) else made[1]
+    """A user's callable. One from `make_scorer` is named after its metric, which only its `repr` shows in public."""
+    description = repr(function)
+    made_from = re.match(r"make_scorer\((\w+)", description)
+    if metric is None and made_from:
+        metric = f"neg_{made_from[1]}" if "greater_is_better=False" in description else made_from[1]
     name = metric or getattr(function, "__name__", "score")
     return Scorer(name if name.isidentifier() else "score", function)
+
+
+def concordance(model: Any, X: Any, times: Any, event: Any = None) -> float:
+    """Harrell's C: of the pairs in which one row is seen to end first, the share in which it has the higher risk.
+
+    `model.predict` gives the risk. `event` is 1 for an event and 0 for a censored time; without it, none is censored.
+    """
+    risk, times = model.predict(X), np.asarray(times)
+    ended = np.ones(len(times), dtype=bool) if event is None else np.asarray(event) > 0
+    concordant = comparable = 0.0
+    for rows in np.array_split(np.flatnonzero(ended), len(times) ** 2 // PAIRS_AT_A_TIME + 1):
+        own_time, own_risk = times[rows, None], risk[rows, None]
+        outlives = (times > own_time) | ((times == own_time) & ~ended)
+        concordant += np.count_nonzero(outlives & (risk < own_risk))
+        concordant += np.count_nonzero(outlives & (risk == own_risk)) / 2
+        comparable += np.count_nonzero(outlives)
+    return concordant / comparable if comparable else np.nan

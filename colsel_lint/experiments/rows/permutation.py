@@ -1,4 +1,4 @@
-"""Permutations and resampling units that keep what ties rows together."""
+"""Permutations of the target, and units for resampling, that respect groups, time and copies of a row."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ LEAST_SHIFT = 0.1  # of the rows: after a shorter shift in time, targets would s
 
 
 def permuted_rows(data: Dataset, rng: Generator) -> Indices:
-    """For each row, the row whose target it gets. Cuts the tie to the features, and keeps that between rows."""
+    """For each row, the row whose target it gets. The dependence among the targets is kept."""
     donors = data.all_rows
     donors[data.is_test] = rng.permutation(donors[data.is_test])
     own = data.in_time_order(data.own_rows)
@@ -24,19 +24,20 @@ def permuted_rows(data: Dataset, rng: Generator) -> Indices:
         donors[own] = rng.permutation(own)
     if data.copies is None:
         return donors
-    # Copies of a row stay copies.
+    # Copies of a row get the same target, so that they stay copies.
     first_copy = pd.Series(data.all_rows).groupby(data.copies).transform("first")
     return donors[first_copy.to_numpy(dtype=np.intp)]
 
 
 def _swap_groups(donors: Indices, rows: Indices, groups: Indices, rng: Generator) -> None:
-    """Each group takes another's targets, starting anywhere and going round if it has more rows."""
+    """Gives each group the targets of another, from a random row on. A larger group takes them more than once."""
     rows = rows[np.argsort(groups[rows], kind="stable")]
     _, starts, group, sizes = np.unique(groups[rows], return_index=True, return_inverse=True, return_counts=True)
-    other = rng.permutation(len(sizes))
-    place = np.arange(len(rows)) - starts[group] + rng.integers(sizes[other])[group]
-    donor_places = starts[other[group]] + place % sizes[other[group]]
-    donors[rows] = rows[donor_places.astype(np.intp)]
+    donor_group = rng.permutation(len(sizes))
+    shift = rng.integers(sizes[donor_group])
+    place_in_group = np.arange(len(rows)) - starts[group]
+    place_in_donor = (place_in_group + shift[group]) % sizes[donor_group][group]
+    donors[rows] = rows[(starts[donor_group][group] + place_in_donor).astype(np.intp)]
 
 
 def describe_permutation(data: Dataset) -> str:
@@ -51,11 +52,14 @@ def resampling_units(data: Dataset, rows: Indices, blocks: int) -> Indices:
         return np.unique(data.groups[rows], return_inverse=True)[1]
     if data.time is not None:
         return time_blocks(data, rows, blocks)
-    return np.arange(len(rows)) if data.copies is None else np.unique(data.copies[rows], return_inverse=True)[1]
+    if data.copies is not None:
+        return np.unique(data.copies[rows], return_inverse=True)[1]
+    return np.arange(len(rows))
 
 
 def time_blocks(data: Dataset, rows: Indices, blocks: int) -> Indices:
     """Codes of about equally full stretches of time. Rows of one moment stay together."""
     assert data.time is not None
     time = data.time[rows]
-    return np.unique(np.searchsorted(np.sort(time), time) * blocks // len(rows), return_inverse=True)[1]
+    earlier_rows = np.searchsorted(np.sort(time), time)
+    return np.unique(earlier_rows * blocks // len(rows), return_inverse=True)[1]

@@ -11,8 +11,8 @@ import pandas as pd
 
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.rows.dataset import Dataset
-from colsel_lint.experiments.rows.target_coding import Target
-from colsel_lint.leaks.copies import copy_groups
+from colsel_lint.experiments.rows.target_coding import TargetCoding
+from colsel_lint.leaks.repeated_rows import copy_groups
 from colsel_lint.models.events import event_indicator
 from colsel_lint.models.variables import column_values
 from colsel_lint.stats.arrays import Floats, Indices
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from colsel_lint.plan.roles import Roles
     from colsel_lint.table.table import Table
 
-FEWEST_ROWS = 10
+FEWEST_ROWS = 10  # two for each of five folds
 FEWEST_WHOLE_GROUPS = 50  # if fewer fit into the sample, it takes some rows of every group
 
 
@@ -32,7 +32,7 @@ class RowSampler:
     test_table: Table | None = None
     roles: Roles
     features: Sequence[str]
-    target: Target
+    target: TargetCoding
     groups: Floats | None = None  # a label for each row of the table, if rows belong together
     seed: int = 0
 
@@ -40,13 +40,13 @@ class RowSampler:
         """The rows, with those of the test table last, and notes on what was left out."""
         notes: list[str] = []
         usable = self._usable_rows(notes)
-        positions = self._some(self.table, usable, self.groups, most_rows)
+        positions = self._sample(self.table, usable, self.groups, most_rows)
         if len(positions) < len(usable):
             notes.append(f"on {len(positions):,} of {len(usable):,} rows")
         if len(positions) < FEWEST_ROWS:
             raise CannotMeasure(f"there are only {count(len(positions), 'row')} with a target")
 
-        names = list(dict.fromkeys([*self.features, *self._required]))
+        names = list(dict.fromkeys([*self.features, *self._required_columns]))
         batches = [self.table.take(self.table.row_numbers()[positions], names)]
         if self.test_table is not None:
             batches.append(self.test_table.take(self._test_rows(self.test_table, most_rows, notes), names))
@@ -72,7 +72,7 @@ class RowSampler:
         return self._with_groups_and_time(data, positions, notes), notes
 
     @property
-    def _required(self) -> list[str]:
+    def _required_columns(self) -> list[str]:
         """The columns without which a row can be neither fitted nor scored."""
         roles = self.roles
         return [name for name in (self.target.name, roles.weights, roles.offset, roles.event) if name]
@@ -83,7 +83,10 @@ class RowSampler:
         return name if name and self.table.columns[name].kind != "text" else None
 
     def _usable_rows(self, notes: list[str]) -> Indices:
-        needed = [*self._required, self._time_column] if self._time_column else self._required
+        """The positions of the rows that have a value in each required column, a time and a group."""
+        needed = self._required_columns
+        if self._time_column:
+            needed.append(self._time_column)
         missing = {name: np.isnan(self.table.column(name)) for name in needed if self.table.columns[name].missing}
         if self.groups is not None and np.isnan(self.groups).any():
             missing["group"] = np.isnan(self.groups)
@@ -93,17 +96,17 @@ class RowSampler:
         notes.append(f"without the {count(int(incomplete.sum()), 'row')} with no {listing(list(missing), last='or')}")
         return np.flatnonzero(~incomplete)
 
-    def _some(self, table: Table, positions: Indices, groups: Floats | None, most: int) -> Indices:
-        """Whole groups where they are small, since what a group gives away depends on its size."""
+    def _sample(self, table: Table, positions: Indices, groups: Floats | None, most: int) -> Indices:
+        """At most this many of the positions. Small groups are drawn whole, since their size decides what they leak."""
         if len(positions) <= most:
             return positions
         rng = np.random.default_rng(self.seed)
         if groups is not None:
             _, codes, sizes = np.unique(groups[positions], return_inverse=True, return_counts=True)
             order = rng.permutation(len(sizes))
-            fitting = order[np.cumsum(sizes[order]) <= most]
-            if len(fitting) >= FEWEST_WHOLE_GROUPS:
-                return positions[np.isin(codes, fitting)]
+            chosen = order[np.cumsum(sizes[order]) <= most]
+            if len(chosen) >= FEWEST_WHOLE_GROUPS:
+                return positions[np.isin(codes, chosen)]
         if table.streamed:  # the table's own sample saves reading the file again
             sampled = np.searchsorted(table.row_numbers(), table.sample.rows)
             sampled = sampled[np.isin(sampled, positions)]
@@ -112,12 +115,13 @@ class RowSampler:
         return np.sort(rng.choice(positions, most, replace=False))
 
     def _test_rows(self, table: Table, most: int, notes: list[str]) -> Indices:
-        if absent := [name for name in (*self._required, *self.features) if name not in table.columns]:
+        """The numbers of the rows to draw from the test table."""
+        if absent := [name for name in (*self._required_columns, *self.features) if name not in table.columns]:
             raise CannotMeasure(f"{table.path} has no column {absent[0]}")
         usable = self.target.is_known(table.column(self.target.name))
-        for name in self._required:
+        for name in self._required_columns:
             usable &= ~np.isnan(table.column(name))
-        positions = self._some(table, np.flatnonzero(usable), None, most)
+        positions = self._sample(table, np.flatnonzero(usable), None, most)
         if len(positions) < 2:
             raise CannotMeasure(f"{table.path} has no rows with a known target")
         if len(positions) < table.rows:
@@ -131,6 +135,7 @@ class RowSampler:
         return event_indicator(column_values(column, values), column.name, self.roles.positive)
 
     def _frame(self, values: Floats) -> pd.DataFrame:
+        """With the codes of each category turned back into its levels."""
         frame = pd.DataFrame(values, columns=pd.Index(list(self.features), dtype=object))
         for name in self.features:
             if self.table.columns[name].kind == "categorical":

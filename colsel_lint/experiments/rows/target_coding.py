@@ -17,19 +17,19 @@ if TYPE_CHECKING:
     from colsel_lint.table.columns import Column
     from colsel_lint.table.privacy import Labels
 
-MOST_CLASSES = 100
+MOST_CLASSES = 100  # a target with more distinct values is more likely a number or an identifier
 _MODELS_OF_NUMBERS = ("ols", "poisson", "negative_binomial", "gamma", "cox")
 
 
 @dataclass(frozen=True)
-class Target:
+class TargetCoding:
     """Each tuple has an entry for each class, in the order of their codes. Of two classes, the second is positive."""
 
     name: str
     values: tuple[float, ...] = ()  # as the table holds them; none for a numeric target
     spellings: tuple[str, ...] = ()  # as a plan would write them
     labels: tuple[str, ...] = ()  # for a sentence, as far as they may be shown
-    rarest_class: int = 0  # its rows
+    rows_of_rarest_class: int = 0
 
     @property
     def classes(self) -> int:
@@ -39,6 +39,7 @@ class Target:
         return np.isin(values, self.values) if self.classes else ~np.isnan(values)
 
     def encode(self, values: Floats) -> Any:
+        """Class codes from 0, or the numbers as they are."""
         if not self.classes:
             return values
         order = np.argsort(self.values)
@@ -49,13 +50,13 @@ class Target:
         text = _spelling(written)
         if text in self.spellings:
             return self.spellings.index(text)
-        alike = [code for code, spelling in enumerate(self.spellings) if _loosely(spelling) == _loosely(text)]
+        alike = [code for code, spelling in enumerate(self.spellings) if _normalised(spelling) == _normalised(text)]
         return alike[0] if len(alike) == 1 else None
 
 
 def read_target(
     labels: Labels, name: str, procedure: Procedure, *, is_classifier: bool | None, positive: object = None
-) -> Target:
+) -> TargetCoding:
     """`is_classifier` is what the model says of itself, if it is given as a class or an object."""
     column, values = labels.table.columns[name], labels.table.column(name)
     if column.kind == "text":
@@ -64,25 +65,26 @@ def read_target(
     if len(distinct) < 2:
         raise CannotMeasure(f"the target {name} does not vary")
     if not _has_classes(column, len(distinct), procedure, is_classifier):
-        return Target(name)
+        return TargetCoding(name)
     if column.kind == "numeric" and not column.whole and len(distinct) > 2:
         raise CannotMeasure(f"the model or the metric is for classes, but {name} holds fractions")
     if len(distinct) > MOST_CLASSES:
         raise CannotMeasure(f"the target {name} has more than {MOST_CLASSES} classes")
 
-    def target_of(classes: Floats) -> Target:
-        spellings = (column.levels[int(value)] if column.levels else _spelling(value) for value in classes.tolist())
-        shown = (labels.value(name, value) for value in classes.tolist())
-        return Target(name, tuple(classes.tolist()), tuple(spellings), tuple(shown), int(counts.min()))
+    def coding_of(classes: list[float]) -> TargetCoding:
+        spellings = [column.levels[int(value)] if column.levels else _spelling(value) for value in classes]
+        shown = [labels.value(name, value) for value in classes]
+        return TargetCoding(name, tuple(classes), tuple(spellings), tuple(shown), int(counts.min()))
 
-    target, metric = target_of(distinct), procedure.validation.metric if procedure.validation else None
-    if target.classes > 2 or _positive_code(target, column, counts, positive, metric) == 1:
-        return target
-    return target_of(distinct[::-1])
+    target = coding_of(distinct.tolist())
+    metric = procedure.validation.metric if procedure.validation else None
+    if target.classes == 2 and _positive_code(target, column, counts, positive, metric) == 0:
+        return coding_of(distinct[::-1].tolist())
+    return target
 
 
 def _has_classes(column: Column, distinct: int, procedure: Procedure, is_classifier: bool | None) -> bool:
-    """The procedure decides where the values could be either."""
+    """Where the values could be numbers or classes, the model and the metric decide."""
     model = procedure.model.method if procedure.model else None
     validation = procedure.validation
     if column.kind == "categorical" and distinct > 2:
@@ -99,7 +101,7 @@ def _has_classes(column: Column, distinct: int, procedure: Procedure, is_classif
     return wants_classes and column.whole and distinct <= MOST_CLASSES
 
 
-def _positive_code(target: Target, column: Column, counts: Any, written: object, metric: str | None) -> int:
+def _positive_code(target: TargetCoding, column: Column, counts: Any, written: object, metric: str | None) -> int:
     """The class that the user named; else 1, true or yes; else the rarer one.
 
     Where no score depends on it, a plain event such as "dead" goes before the rarer class, as for odds ratios.
@@ -121,6 +123,7 @@ def _spelling(value: object) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
-def _loosely(spelling: str) -> str:
+def _normalised(spelling: str) -> str:
+    """Equal for "Yes", "true" and "1", and for spellings that differ only in case."""
     folded = spelling.strip().casefold()
     return {"true": "1", "false": "0", "yes": "1", "no": "0"}.get(folded, folded)

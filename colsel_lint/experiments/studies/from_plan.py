@@ -1,28 +1,34 @@
-"""The `Study` of a plan, which can also run the plan's selection alone, or another model."""
+"""Makes the `Study` of a plan. Such a study can also run the plan's steps alone, or another model."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from colsel_lint.experiments.evaluation.columns_kept import kept_columns
-from colsel_lint.experiments.evaluation.fitting import Fitted, parts_of
+from colsel_lint.experiments.estimators.formula_terms import FormulaDesign
+from colsel_lint.experiments.evaluation.estimator_traits import is_thread_safe
+from colsel_lint.experiments.evaluation.fitting import FittedPipeline
+from colsel_lint.experiments.evaluation.kept_columns import kept_columns
 from colsel_lint.experiments.evaluation.parallel import Worker, usable_threads
+from colsel_lint.experiments.evaluation.pipelines import Pipelines
 from colsel_lint.experiments.evaluation.scorer import named_scorer
 from colsel_lint.experiments.inputs import Inputs
+from colsel_lint.experiments.rows.dataset import Dataset
 from colsel_lint.experiments.rows.row_sample import RowSampler
 from colsel_lint.experiments.studies.resolved_plan import ResolvedPlan
-from colsel_lint.experiments.studies.study import Costs, Pipelines, Study
+from colsel_lint.experiments.studies.study import Costs, Study
+from colsel_lint.models.design import response
+from colsel_lint.plan.formula import Formula
+from colsel_lint.plan.methods.class_params import words_in
 from colsel_lint.plan.procedure import Procedure, Step
+from colsel_lint.plan.roles import Roles
 from colsel_lint.stats.arrays import Indices
-
-if TYPE_CHECKING:
-    from colsel_lint.plan.roles import Roles
+from colsel_lint.words import count, listing
 
 SLOW_FIT = 40  # milliseconds. Shorter fits spend their time in the interpreter, so threads do not help them
 
@@ -31,27 +37,27 @@ SLOW_FIT = 40  # milliseconds. Shorter fits spend their time in the interpreter,
 class FittedSteps:
     """A plan's steps, fitted on some rows."""
 
-    fitted: Fitted
+    fitted: FittedPipeline
     kept: tuple[str, ...]  # of the table's columns
-    nonzero: bool  # whether a sparse model made the last choice
+    nonzero: bool  # whether `kept` is the columns to which the model's L1 penalty leaves a coefficient
 
     def transform(self, rows: Indices) -> pd.DataFrame:
         """These rows as the steps leave them."""
-        return self._frame(self.fitted.transform(rows))
+        return self._as_frame(self.fitted.transform(rows))
 
     @property
     def training(self) -> tuple[pd.DataFrame, Any]:
         """The rows that the model is fitted on, with any that a sampler added."""
-        return self._frame(self.fitted.training.X), self.fitted.training.y
+        return self._as_frame(self.fitted.training.X), self.fitted.training.y
 
     @cached_property
     def _names(self) -> Any:
         names = np.array(self.fitted.data.names, dtype=object)
-        for step in self.fitted.training.fitted:
+        for step in self.fitted.training.transformers:
             names = step.get_feature_names_out(getattr(step, "feature_names_in_", names))
         return names
 
-    def _frame(self, X: Any) -> pd.DataFrame:
+    def _as_frame(self, X: Any) -> pd.DataFrame:
         frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, columns=self._names)
         return frame.loc[:, frame.columns.isin(self.kept)] if self.nonzero else frame
 
@@ -81,35 +87,45 @@ class PlanStudy(Study):
         return study_of_plan(plan.inputs, to_fit=plan.to_fit, marks_missing=True).with_leaking(columns)
 
     def without(self, columns: Collection[str]) -> Study:
-        parts = (*self.steps.values(), self.plan.model)
-        if not columns or any(part.path and not part.path.startswith("sklearn.") for part in parts):
-            return super().without(columns)  # the parameters of those libraries may name the columns
+        """The same study on fewer columns, unless a parameter names one of them."""
+        if not columns or self._names_any(columns):
+            return super().without(columns)
         names = tuple(name for name in self.data.names if name not in columns)
         data = replace(self.data, X=self.data.X[list(names)], names=names)
         return replace(self, data=data, pipelines=self.plan.pipelines(names), leaking=())
 
+    @property
+    def corrected_features(self) -> tuple[str, ...]:
+        """The columns that the corrected score is measured on. Any leaking ones among them are made constant."""
+        return self.without(self.leaking).data.names
+
+    def _names_any(self, columns: Collection[str]) -> bool:
+        classes = [step for step in (*self.steps.values(), self.plan.model) if step.is_class]
+        words = {word for step in classes for word in words_in([step.parameters, step.search])}
+        return not words.isdisjoint(columns)
+
     def with_ridge(self) -> Study | None:
-        """Ridge on standardized columns, on the same rows and folds. None if that is the model, or cannot be."""
-        plan, (scaler, ridge) = self.plan, self.plan.ridge
-        if plan.model is ridge or self.data.offset is not None or self.data.event is not None or plan.formula:
+        """Ridge on standardized columns, on the same rows and folds. None if that is the model, or does not suit."""
+        plan, metric = self.plan, self.scorer.metric
+        if plan.model is plan.ridge or plan.formula or self.roles.offset or self.roles.event:
             return None
-        if "deviance" in self.scorer.metric or "log_error" in self.scorer.metric:
-            return None  # these need positive predictions
-        pipeline = plan.pipeline(self.data.names, [scaler], ridge)
+        if "deviance" in metric or "log_error" in metric:  # these need positive predictions
+            return None
+        pipeline = plan.build_pipeline(self.data.names, [plan.scaler], plan.ridge)
         return replace(self, pipelines=pipeline.pipelines(1, self.seed, {}), unnested=False)
 
     def select(self, rows: Indices, y: Any = None, corrected: bool = True, steps: int | None = None) -> FittedSteps:
         """Runs the search and the steps on these rows alone; or only so many of the first `steps`."""
         validation = self.cross_validation(y)
-        data, slots = validation.fitter.data, self.plan.full_pipeline.slots
-        chosen = validation.choose(rows, self.inner_splits(data, self.faults if corrected else ()))
-        wanted = list(self.steps.values())[:steps]
-        fitted = validation.fitter.prepare(
-            chosen[: sum(any(slot.step is one for one in wanted) for slot in slots)], rows
-        )
-        nonzero = steps is None and self.plan.model.penalty == "l1"
-        kept = kept_columns(validation.fitter.fit(chosen, rows) if nonzero else fitted)
-        return FittedSteps(fitted, self.data.names if kept is None else kept, nonzero and kept is not None)
+        fitter = validation.fitter
+        chosen = validation.choose(rows, self.inner_splits(fitter.data, self.faults if corrected else ()))
+        slots = self.plan.full_pipeline.count_slots(list(self.steps.values())[:steps])
+        fitted = fitter.fit_steps(chosen[:slots], rows)
+        model_selects = steps is None and self.plan.model.penalty == "l1"
+        kept = kept_columns(fitter.fit(chosen, rows) if model_selects else fitted)
+        if kept is None:
+            return FittedSteps(fitted, self.data.names, nonzero=False)
+        return FittedSteps(fitted, kept, nonzero=model_selects)
 
     def selection_cost(self, rows: int) -> float:
         """In milliseconds, as estimated from counts."""
@@ -117,52 +133,115 @@ class PlanStudy(Study):
 
 
 def study_of_plan(inputs: Inputs, *, to_fit: bool = True, marks_missing: bool = False) -> PlanStudy:
+    """The options are those of `ResolvedPlan`."""
     plan = ResolvedPlan(inputs, to_fit=to_fit, marks_missing=marks_missing)
-    inputs, size, workload = plan.inputs, plan.size, plan.workload
+    data, row_notes = _draw_rows(plan)
+    pipelines = plan.pipelines(data.names)
+    costs = Costs(corrected=plan.workload.corrected(plan.size), shuffled=plan.workload.declared(plan.size, True))
+    lasting_leaks = [step for step in plan.procedure.steps if not step.replayable and plan.is_exposed(step)]
+    has_leaks = bool(pipelines.exposed)
+    _, model = pipelines.candidates[0][-1]
+    return PlanStudy(
+        plan=plan,
+        data=data,
+        pipelines=pipelines,
+        scorer=named_scorer(plan.metric, model, data.classes),
+        scheme=plan.scheme,
+        costs=costs,
+        unnested=plan.size.candidates > 1 and plan.is_unnested,
+        is_declared=plan.declared_model is not None and plan.procedure.validation is not None,
+        claimed=plan.procedure.reporting.claimed,
+        why_not_correctable=_why_not_correctable(plan, lasting_leaks, has_leaks),
+        can_shuffle=not any(step.spec.sees_target for step in lasting_leaks),
+        row_notes=row_notes,
+        score_notes=list(_score_notes(plan, has_leaks)),
+        notes=list(_other_notes(plan)),
+        seed=inputs.seed,
+        worker=Worker(inputs.progress, _threads(pipelines, costs.corrected / plan.workload.splits)),
+    )
+
+
+def _draw_rows(plan: ResolvedPlan) -> tuple[Dataset, list[str]]:
+    inputs, group = plan.inputs, plan.inputs.roles.group
     sampler = RowSampler(
         table=inputs.table,
         test_table=inputs.test_table,
         roles=inputs.roles,
         features=inputs.features,
         target=plan.target,
-        groups=inputs.table.column(inputs.roles.group) if inputs.roles.group else None,
+        groups=inputs.table.column(group) if group else None,
         seed=inputs.seed,
     )
-    data, notes = sampler.draw(size.rows)
-    if plan.formula:
-        data = plan.for_formula(plan.formula, data, notes)
-    pipelines = plan.pipelines(data.names)
-    undone = [step for step in plan.procedure.steps if not step.replayable and plan.exposes(step)]
-    costs = Costs(corrected=workload.corrected(size), shuffled=workload.declared(size, shuffled=True))
-    is_slow = costs.corrected / workload.splits >= SLOW_FIT and _is_thread_safe(pipelines)
-    study = PlanStudy(
-        plan=plan,
-        data=data,
-        pipelines=pipelines,
-        scorer=named_scorer(plan.metric, pipelines.candidates[0][-1][1], data.classes),
-        scheme=plan.scheme,
-        costs=costs,
-        unnested=size.candidates > 1 and plan.unnested,
-        is_declared=plan.declared_model is not None and plan.procedure.validation is not None,
-        claimed=plan.procedure.reporting.claimed,
-        can_shuffle=not any(step.spec.sees_target for step in undone),
-        notes=[*notes, *plan.simplifications(data, bool(pipelines.exposed))],
-        seed=inputs.seed,
-        worker=Worker(inputs.progress, usable_threads() if is_slow else 1),
-    )
-    return replace(study, irreparable=plan.irreparable(undone, bool(pipelines.exposed)))
+    data, notes = sampler.draw(plan.size.rows)
+    if plan.formula is None:
+        return data, notes
+    complete = _complete_cases(plan, plan.formula, data)
+    if len(complete) < len(data):
+        notes.append(f"without the {count(len(data) - len(complete), 'row')} for which the formula has no value")
+    return complete, notes
 
 
-def _is_thread_safe(pipelines: Pipelines) -> bool:
-    """liblinear, and libsvm's probabilities, draw from one generator for the whole process."""
-    steps = {id(step): step for candidate in pipelines.candidates for _, step in candidate}.values()
-    parts = [part for step in steps for part in parts_of(step)]
-    names = {type(part).__name__ for part in parts}
-    if names & {"LinearSVC", "LinearSVR", "DropRedundant"}:
-        return False
-    return not any(
-        getattr(part, "solver", None) == "liblinear"
-        or getattr(part, "probability", None) is True
-        or (getattr(part, "method", None) in ("lasso", "lasso_cv") and getattr(part, "classes", False))
-        for part in parts
-    )
+def _complete_cases(plan: ResolvedPlan, formula: Formula, data: Dataset) -> Dataset:
+    """The rows for which the response and every term have a value, as in statsmodels and R."""
+    if plan.transforms_target:
+        data = data.with_target(response(formula, {formula.target: data.y}))
+    is_complete = np.isfinite(data.y)
+    if not plan.has_step("woe"):  # it gives missing values a weight of their own
+        frame = data.X.fillna(data.X.median(numeric_only=True)) if plan.has_step("impute") else data.X
+        is_complete &= FormulaDesign(formula.text, plan.dot).is_complete(frame)
+    return data.take(np.flatnonzero(is_complete))
+
+
+def _threads(pipelines: Pipelines, cost_of_a_split: float) -> int:
+    if cost_of_a_split < SLOW_FIT:
+        return 1
+    distinct_steps = {id(step): step for candidate in pipelines.candidates for _, step in candidate}
+    return usable_threads() if all(map(is_thread_safe, distinct_steps.values())) else 1
+
+
+def _why_not_correctable(plan: ResolvedPlan, lasting_leaks: list[Step], has_leaks: bool) -> str | None:
+    procedure, validation = plan.procedure, plan.validation
+    if lasting_leaks:
+        names = listing([step.name for step in lasting_leaks])
+        return f"the {names} step is already in the table and cannot be undone"
+    if has_leaks:
+        return None
+    # Choices that were compared on the scored rows, but that the plan does not spell out, cannot be made afresh.
+    if plan.has_one_split and validation.test_uses > procedure.candidates:
+        return f"the {validation.test_uses:,} choices made on the test rows cannot be replayed"
+    search_is_only_recorded = procedure.candidates > 1 and plan.candidates == 1
+    if search_is_only_recorded and procedure.reporting.score == "cv" and not validation.nested:
+        return "a search in params is replayed only when method is the full name of a class"
+    return None
+
+
+def _score_notes(plan: ResolvedPlan, has_leaks: bool) -> Iterator[str]:
+    validation, repeats = plan.validation, plan.scheme.splitter.repeats
+    if (validation.repeats or 1) > repeats:
+        yield f"with {repeats} of {validation.repeats} repeats"
+    if validation.test_uses > 1 and plan.procedure.reporting.score == "test" and has_leaks:
+        yield "without the other choices made on the test rows"
+    yield from plan.full_pipeline.notes_on_added_steps
+    if plan.inputs.roles.weights:
+        yield "with weights in the fits but not in the score"
+
+
+def _other_notes(plan: ResolvedPlan) -> Iterator[str]:
+    steps, roles = plan.steps.values(), plan.inputs.roles
+    if plan.formula and plan.transforms_target:
+        yield f"on the scale of {plan.formula.response.name}"
+    if plan.size.candidates < plan.candidates:
+        yield f"with {plan.size.candidates:,} of {plan.candidates:,} candidates"
+    if any(step.params for step in (*steps, plan.model)):
+        yield "without the params beside a short name"
+    columns = plan.inputs.table.columns.values()
+    varying = {
+        column.name for column in columns if roles.role_of(column.name) == "feature" and column.low < column.high
+    }
+    if unused := sorted(varying.difference(plan.inputs.features)):
+        yield f"without {listing(unused, most=3)} (identifiers or free text)"
+    yield from plan.full_pipeline.notes_on_listed_steps
+    if any(step.method == "target_encode" and not step.is_class and plan.is_exposed(step) for step in steps):
+        yield "with each row's own target in the declared encoding"
+    if not plan.declared_model:
+        yield f"with {plan.model.name}"

@@ -5,46 +5,25 @@ Plans, live estimators and watched programs all become a `Study`, and every expe
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import chain
-from typing import Any, Literal, Self
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
-from colsel_lint.experiments.evaluation.cross_validation import CrossValidation, Scores
-from colsel_lint.experiments.evaluation.fitting import Exposure, Fitter, Steps, is_sampler, parts_of
+from colsel_lint.experiments.evaluation.cross_validation import CrossValidation, InnerSplits, SplitScores
+from colsel_lint.experiments.evaluation.estimator_traits import is_sampler, parts_of
+from colsel_lint.experiments.evaluation.fitting import EarlyFit, PipelineFitter
 from colsel_lint.experiments.evaluation.holdout_scheme import HoldoutScheme
 from colsel_lint.experiments.evaluation.parallel import Worker
+from colsel_lint.experiments.evaluation.pipelines import ExposedStep, Fault, Pipelines, Steps
 from colsel_lint.experiments.evaluation.scorer import Scorer
-from colsel_lint.experiments.evaluation.splitter import Split, faults_of
 from colsel_lint.experiments.results import CannotMeasure
-from colsel_lint.experiments.rows.dataset import Dataset, take_rows
+from colsel_lint.experiments.rows.dataset import Dataset
 from colsel_lint.stats.arrays import Indices
 
-# The key of a step that saw held-out rows; or "search" with no outer loop, "train" for a score on the training rows,
-# "columns" that give the target away, or one of the faults of folds: "split", "dates" and "copies".
-Fault = int | str
-FEWEST_TO_COMPARE = 30  # rows
-
-
-@dataclass(frozen=True)
-class ExposedStep:
-    name: str  # as its author knows it
-    parts: tuple[str, ...]  # its names in the pipeline, after those of any steps that it needs
-    rows: Literal["all", "non-test"] | Indices = "all"
-    cross_fitted: bool = True
-
-
-@dataclass(frozen=True)
-class Pipelines:
-    """The steps and the model, once for each candidate of a search."""
-
-    candidates: Sequence[Steps]
-    exposed: Mapping[Fault, ExposedStep] = field(default_factory=dict)
-    takes_arrays: bool = False  # they need neither names nor categories, and an array is several times as quick
+FEWEST_ROWS_TO_COMPARE = 30  # six in each of five folds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +31,7 @@ class Costs:
     """Estimated milliseconds for one set of folds."""
 
     corrected: float
-    shuffled: float  # the declared procedure, on another target
+    shuffled: float  # the declared procedure, on a shuffled target
 
 
 @dataclass(kw_only=True)
@@ -63,15 +42,18 @@ class Study:
     scheme: HoldoutScheme
     costs: Costs
     unnested: bool = False  # the reported score is that of the best candidate
-    leaking: tuple[str, ...] = ()
-    declared: Sequence[float] | None = None  # the scores that a program itself got, which are then not computed again
+    leaking: tuple[str, ...] = ()  # the features that give the target away
+    observed_scores: Sequence[float] | None = None  # those that a program itself got, which are not computed again
     claimed: float | None = None
-    corrected_already: tuple[str, ...] = ()  # words for what was corrected before the rows were handed over
+    earlier_corrections: tuple[str, ...] = ()  # in words: what was corrected before the rows were handed over
     is_declared: bool = True  # False where the model or the folds are our own choice
     is_live: bool = False  # an estimator cannot show what was done to its table before
-    irreparable: str | None = None  # why no corrected score exists
+    why_not_correctable: str | None = None
     can_shuffle: bool = True  # False where a step that saw the target cannot be run again
-    notes: Sequence[str] = ()  # every way in which this is less than the procedure, or had to add to it
+    # Each way in which the replay differs from the procedure, as a phrase for `with_notes`.
+    row_notes: Sequence[str] = ()  # which rows were drawn or left out
+    score_notes: Sequence[str] = ()  # what bears on scores alone, and not on coefficients or p-values
+    notes: Sequence[str] = ()  # all others
     seed: int = 0
     worker: Worker = field(default_factory=Worker)
 
@@ -79,157 +61,138 @@ class Study:
     def candidates(self) -> Sequence[Steps]:
         return self.pipelines.candidates
 
+    @property
+    def simplifications(self) -> list[str]:
+        return [*self.row_notes, *self.score_notes, *self.notes]
+
     @cached_property
     def faults(self) -> tuple[Fault, ...]:
-        found: list[Fault] = [*self.pipelines.exposed]
+        faults: list[Fault] = [*self.pipelines.exposed]
         if self.unnested:
-            found.append("search")
+            faults.append("search")
         if self.scheme.score == "train":
-            found.append("train")
-        found += self._fold_faults()
-        return (*found, "columns") if self.leaking else tuple(found)
-
-    def _fold_faults(self) -> list[Fault]:
-        data, scheme = self.data, self.scheme
-        if data.groups is None and data.time is None and data.copies is None:
-            return []
-
-        def faults_after(corrected: set[Fault]) -> set[Fault]:
-            if scheme.score == "train":  # its folds are those that would replace it
-                corrected = {"train", *corrected}
-            return {*faults_of(data, chain.from_iterable(scheme.folds(data, corrected)))}
-
-        found = faults_after(set())
-        if scheme.score == "test" and data.is_test.any():
-            found &= {"copies"}  # the rows of a test table cannot be split in another way
-        if scheme.splitter.kind == "time" and data.time is None:
-            found.discard("split")  # the order of the rows stands for time, which goes before groups
-        if data.copies is not None and found and "copies" not in found:
-            found |= faults_after(found)  # folds that are drawn again may part copies that these did not
-        return [fault for fault in ("split", "dates", "copies") if fault in found]
-
-    def refuse_few_rows(self) -> None:
-        if (rows := len(self.data.own_rows)) < FEWEST_TO_COMPARE:
-            raise CannotMeasure(f"{rows} rows are too few to compare held-out scores")
+            faults.append("train")
+        faults += self.scheme.faults(self.data)
+        if self.leaking:
+            faults.append("columns")
+        return tuple(faults)
 
     @cached_property
     def non_test_rows(self) -> Indices:
         return self.scheme.non_test_rows(self.data, self.faults)
 
     @cached_property
-    def corrected(self) -> Scores:
-        return self.score(what="corrected score")
+    def corrected(self) -> SplitScores:
+        return self.score(task="corrected score")
 
-    @cached_property
-    def folded(self) -> Study:
-        """The same on several folds, even where a single split is reported."""
-        scheme = self.scheme
-        if scheme.score != "test" and not scheme.splitter.share:
-            return self
-        splitter = replace(scheme.splitter, share=None, repeats=1)
-        return replace(self, scheme=replace(scheme, score="cv", splitter=splitter, given=None))
-
-    def score(self, left_in: Collection[Fault] = (), what: str = "") -> Scores:
+    def score(self, left_in: Collection[Fault] = (), task: str = "") -> SplitScores:
         """The reported score, from the procedure with only these of its faults left in."""
         corrected: set[Fault] = set(self.faults).difference(left_in)
-        if self.corrected_already:
-            corrected.add("before")
-        return self._run(corrected, self.worker, what)
+        if self.earlier_corrections:  # a score with any correction is a mean over all repeats
+            corrected.add("earlier")
+        return self._run(corrected, task)
 
-    def score_shuffled(self, donors: Indices, one_fold: int | None = None) -> float:
+    def score_shuffled(self, donors: Indices, only_fold: int | None = None) -> float:
         """The declared procedure on one set of folds, with each row's target taken from its donor."""
-        donated = replace(self.data, X=self.data.all_rows).take(donors)  # the features need no copy
-        data = replace(self.data, y=donated.y, event=donated.event, offset=donated.offset)
-        shuffled = replace(self, data=data, scheme=self.scheme.once())
-        return shuffled._run((), Worker(), "", one_fold).mean
+        data = self.data.with_target_from(donors)
+        shuffled = replace(self, data=data, scheme=self.scheme.first_repeat(), worker=Worker())
+        return shuffled._run((), only_fold=only_fold).mean
+
+    def refuse_few_rows(self) -> None:
+        rows = len(self.data.own_rows)
+        if rows < FEWEST_ROWS_TO_COMPARE:
+            raise CannotMeasure(f"{rows} rows are too few to compare held-out scores")
+
+    @cached_property
+    def on_folds(self) -> Study:
+        """The same study on several folds, even where a single split is reported."""
+        if self.scheme.score != "test" and not self.scheme.splitter.share:
+            return self
+        splitter = replace(self.scheme.splitter, share=None, repeats=1)
+        return replace(self, scheme=replace(self.scheme, score="cv", splitter=splitter, user_splits=None))
 
     def with_leaking(self, columns: Collection[str]) -> Self:
-        """The same, where leaving these columns out is one of the corrections."""
+        """The same study, in which leaving these columns out is one of the corrections."""
         used = tuple(name for name in columns if name in self.data.names)
         return replace(self, leaking=used) if used else self
 
     def without(self, columns: Collection[str]) -> Study:
-        """The same with nothing to learn from these columns. They become constant, since a pipeline may name them."""
+        """The same study with these columns made constant. They cannot be removed, since a pipeline may name them."""
         if not columns:
             return self
         first_row = np.zeros(len(self.data), dtype=np.intp)
-        X = with_values_from(self.data, self.data.all_rows, columns, first_row)
+        X = self.data.features_with_donors(self.data.all_rows, columns, first_row)
         return replace(self, data=replace(self.data, X=X), leaking=())
 
     def cross_validation(self, y: Any = None) -> CrossValidation:
-        """With every step on the training rows, and perhaps another target."""
-        data = self._input if y is None else self._input.with_target(y)
-        return CrossValidation(Fitter(data), self.candidates, self.scorer)
+        """With every step fitted on the training rows, and perhaps another target."""
+        data = self._data_to_fit if y is None else self._data_to_fit.with_target(y)
+        return CrossValidation(PipelineFitter(data), self.candidates, self.scorer)
 
-    def inner_splits(self, data: Dataset, corrected: Collection[Fault]) -> Callable[[Indices], list[Split]]:
-        splitter = self.scheme.splitter_for(data, corrected)
-        return lambda rows: splitter.once(data, rows)
+    def inner_splits(self, data: Dataset, corrected: Collection[Fault]) -> InnerSplits:
+        return partial(self.scheme.splitter_for(data, corrected).split_once, data)
 
     @cached_property
-    def _input(self) -> Dataset:
+    def _data_to_fit(self) -> Dataset:
         if not self.pipelines.takes_arrays:
             return self.data
         return replace(self.data, X=np.ascontiguousarray(self.data.X, dtype=float))
 
-    def _run(self, corrected: Collection[Fault], worker: Worker, what: str, one_fold: int | None = None) -> Scores:
+    def _run(self, corrected: Collection[Fault], task: str = "", only_fold: int | None = None) -> SplitScores:
         if "columns" in corrected and self.leaking:
-            return self.without(self.leaking)._run(corrected, worker, what, one_fold)
-        picks_best = self.unnested and "search" not in corrected
-        if picks_best and len(self.candidates) == 1:
-            return self._own_best_score()
-        fitter, candidates, scheme = self._before_split(corrected)
+            return self.without(self.leaking)._run(corrected, task, only_fold)
+        reports_best = self.unnested and "search" not in corrected
+        if reports_best and len(self.candidates) == 1:
+            return self._best_score_of_own_search()
+        fitter = PipelineFitter(self._data_to_fit, self._early_fits(corrected))
+        fitter, candidates, scheme = self._run_early_samplers(fitter)
         folds = scheme.folds(fitter.data, corrected)
-        if one_fold is not None:
-            folds = [[folds[0][-1 - one_fold % len(folds[0])]]]
-        validation = CrossValidation(fitter, candidates, self.scorer, worker)
-        if picks_best:
-            return validation.best(folds, what)
-        return validation.nested(folds, self.inner_splits(fitter.data, corrected), what)
+        if only_fold is not None:
+            # They are counted from the last, which in time order has the most training rows.
+            latest_first = folds[0][::-1]
+            folds = [[latest_first[only_fold % len(latest_first)]]]
+        validation = CrossValidation(fitter, candidates, self.scorer, self.worker)
+        if reports_best:
+            return validation.unnested(folds, task)
+        return validation.nested(folds, self.inner_splits(fitter.data, corrected), task)
 
-    def _before_split(self, corrected: Collection[Fault]) -> tuple[Fitter, Sequence[Steps], HoldoutScheme]:
-        """Runs any sampler that is left ahead of the split, since the folds are then cut from its rows."""
-        exposures: dict[str, Exposure] = {}
+    def _early_fits(self, corrected: Collection[Fault]) -> dict[str, EarlyFit]:
+        """For the steps whose leak is left in, by their names in the pipeline."""
+        early_fits: dict[str, EarlyFit] = {}
         for fault, step in self.pipelines.exposed.items():
             if fault not in corrected:
-                exposure = Exposure(self._rows_seen(step, corrected), step.cross_fitted)
-                exposures |= dict.fromkeys(step.parts, exposure)
-        fitter, scheme, steps, start = Fitter(self._input, exposures), self.scheme, self.candidates[0], 0
-        for end, (name, sampler) in enumerate(steps, 1):
-            if name not in exposures or not is_sampler(sampler):
-                continue
-            if any(other[:end] != steps[:end] for other in self.candidates):
-                raise CannotMeasure("a search among the steps up to a sampler that saw the scored rows is not replayed")
-            saw_all = len(fitter.exposures[name].rows) == len(fitter.data)
-            # A user's own splits are of other rows, and the test rows may be set aside already.
-            scheme = replace(scheme, given=None, test_share=scheme.test_share if saw_all else None)
-            fitter, start = fitter.after_sampler(steps[start:end]), end
-        return fitter, [candidate[start:] for candidate in self.candidates], scheme
+                early_fit = EarlyFit(self._rows_seen(step, corrected), step.cross_fitted)
+                early_fits |= dict.fromkeys(step.parts, early_fit)
+        return early_fits
 
     def _rows_seen(self, step: ExposedStep, corrected: Collection[Fault]) -> Indices:
         if not isinstance(step.rows, str):
             return step.rows
         return self.data.all_rows if step.rows == "all" else self.scheme.non_test_rows(self.data, corrected)
 
-    def _own_best_score(self) -> Scores:
-        """Fits an estimator that holds a search on all rows, and reads the score that the search shows."""
-        fitted = Fitter(self._input).fit(self.candidates[0], self.data.all_rows)
-        parts = (part for step in (*fitted.training.fitted, fitted.model) for part in parts_of(step))
+    def _run_early_samplers(self, fitter: PipelineFitter) -> tuple[PipelineFitter, Sequence[Steps], HoldoutScheme]:
+        """Runs the pipeline up to its last sampler that comes before the split, since the folds are cut from its rows.
+
+        Returns a fitter on those rows, the rest of each candidate, and the scheme that splits them.
+        """
+        scheme, steps, start = self.scheme, self.candidates[0], 0
+        for end, (name, step) in enumerate(steps, 1):
+            if name not in fitter.early_fits or not is_sampler(step):
+                continue
+            if any(other[:end] != steps[:end] for other in self.candidates):
+                raise CannotMeasure("a search among the steps up to a sampler that saw the scored rows is not replayed")
+            saw_all_rows = len(fitter.early_fits[name].rows) == len(fitter.data)
+            # The user's splits are of other rows. If the sampler did not see the test rows, they are set aside already.
+            scheme = replace(scheme, user_splits=None, test_share=scheme.test_share if saw_all_rows else None)
+            fitter, start = fitter.after_sampler(steps[start:end]), end
+        return fitter, [candidate[start:] for candidate in self.candidates], scheme
+
+    def _best_score_of_own_search(self) -> SplitScores:
+        """Fits an estimator that holds a search object on all rows, and reads the scores behind its `best_score_`."""
+        fitted = PipelineFitter(self._data_to_fit).fit(self.candidates[0], self.data.all_rows)
+        parts = (part for step in (*fitted.training.transformers, fitted.model) for part in parts_of(step))
         search = next((part for part in parts if hasattr(part, "best_index_")), None)
         if search is None:
             raise CannotMeasure("the search does not show its own scores; pass cv")
         by_split = (search.cv_results_[f"split{index}_test_score"] for index in range(search.n_splits_))
-        return Scores(tuple(float(scores[search.best_index_]) for scores in by_split))
-
-
-def with_values_from(data: Dataset, rows: Indices, columns: Collection[str], donors: Indices) -> Any:
-    """The features of some rows, in which these columns have the values of the rows `donors`."""
-    X, other = take_rows(data.X, rows), take_rows(data.X, donors)
-    positions = [position for position, name in enumerate(data.names) if name in columns]
-    if isinstance(X, pd.DataFrame):
-        for position in positions:
-            X.isetitem(position, other.iloc[:, position].array)
-    elif hasattr(X, "with_columns"):  # Polars
-        X = X.with_columns(other[:, positions])
-    else:
-        X[:, positions] = other[:, positions]
-    return X
+        return SplitScores(tuple(float(scores[search.best_index_]) for scores in by_split))

@@ -1,7 +1,7 @@
 """The parameters that a plan may give to an estimator class. None can name a file, a host or code to run."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -124,6 +124,19 @@ def read_params(path: str, given: Mapping[str, Any], depth: int = 1) -> dict[str
         except ValueError as problem:
             raise BadParameter(name, str(problem)) from None
     return choices
+
+
+def words_in(value: Any) -> Iterator[str]:
+    """All the text in the value of a parameter, at any depth. Any of it may be the name of a column."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, InnerEstimator):
+        yield from words_in(value.params)
+    elif isinstance(value, Mapping):
+        yield from words_in(list(value.items()))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from words_in(item)
 
 
 def _check_name(path: str, name: str) -> None:

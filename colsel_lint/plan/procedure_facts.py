@@ -1,6 +1,5 @@
 """Turns a declared procedure into the `Workflow` that the leak rules judge: which fits saw which rows."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from typing import Literal
 
@@ -61,7 +60,7 @@ def _role_of(step: Step) -> Literal["select", "resample", "prepare"]:
     return "resample" if step.resamples else "prepare"
 
 
-def _fits_on(procedure: Procedure, rows: Collection[FitOn]) -> tuple[Fit, ...]:
+def _fits_on(procedure: Procedure, *rows: FitOn) -> tuple[Fit, ...]:
     """The fits of the steps that learn from one of these sets of rows."""
     steps = [step for step in procedure.steps if step.spec.learns and procedure.rows_of(step) in rows]
     return tuple(_fit_of(procedure, step) for step in steps)
@@ -89,8 +88,8 @@ def _validation_score(procedure: Procedure) -> Evaluation | None:
         return evaluation
     return replace(
         evaluation,
-        exposed=_fits_on(procedure, ("all", "non-test")),
-        shielded=_fits_on(procedure, ("train",)),
+        exposed=_fits_on(procedure, "all", "non-test"),
+        shielded=_fits_on(procedure, "train"),
         candidates=1 if validation and validation.nested else procedure.searched_candidates,
     )
 
@@ -114,9 +113,7 @@ def _test_score(procedure: Procedure) -> Evaluation | None:
     )
     if not is_reported:
         return evaluation
-    return replace(
-        evaluation, exposed=_fits_on(procedure, ("all",)), shielded=_fits_on(procedure, ("non-test", "train"))
-    )
+    return replace(evaluation, exposed=_fits_on(procedure, "all"), shielded=_fits_on(procedure, "non-test", "train"))
 
 
 def _p_values(procedure: Procedure) -> Evaluation | None:

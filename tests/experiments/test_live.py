@@ -183,7 +183,7 @@ def test_an_estimator_that_fails_gives_a_reason_without_the_users_values():
 
 
 def test_very_many_folds_are_thinned(monkeypatch):
-    monkeypatch.setattr("colsel_lint.experiments.evaluation.given_splits.MOST_SPLITS", 10)
+    monkeypatch.setattr(budget, "MOST_SPLITS", 10)
     assert "on 10 of 90 folds" in live(NOISE, Ridge(), LeaveOneOut(), metric="neg_mean_squared_error").scores().measured
 
 

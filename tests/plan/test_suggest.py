@@ -9,7 +9,8 @@ from plan.plans import model, reporting, step, validation, write
 from support import run_cli
 
 import colsel_lint
-from colsel_lint.experiments.analyses.score_comparison import ScoreComparison
+from colsel_lint.experiments.analyses.measured_scores import MeasuredScores
+from colsel_lint.experiments.analyses.shuffled_scores import ShuffledScores
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -92,7 +93,7 @@ CASES = {
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_suggested_code_gets_the_corrected_score(case, monkeypatch):
-    monkeypatch.setattr(ScoreComparison, "shuffled", [])  # the slow part, and not compared here
+    monkeypatch.setattr(MeasuredScores, "shuffled", ShuffledScores())  # the slow part, and not compared here
     monkeypatch.setattr("colsel_lint.experiments.evaluation.holdout_scheme.MOST_REPEATS", 2)
     kind, plan = CASES[case]
     if "oversample" in plan:

@@ -105,7 +105,8 @@ def by_mrmr(frame: pd.DataFrame, y: Any, has_classes: bool, forced: Mask, k: int
 
     kept = forced.copy()
     redundancy = np.abs(x.T @ x[:, kept]).clip(LEAST_REDUNDANCY).sum(axis=1)
-    for _ in range(min(k, np.count_nonzero(~forced & (relevance > 0)))):
+    eligible = int(np.count_nonzero(~forced & (relevance > 0)))
+    for _ in range(min(k, eligible)):
         ratios = relevance / redundancy if kept.any() else relevance
         chosen = np.where(kept, -np.inf, ratios).argmax()
         kept[chosen] = True

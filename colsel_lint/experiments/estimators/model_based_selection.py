@@ -37,7 +37,7 @@ class ModelBasedSelection:
     def select(self, method: str, parameters: Mapping[str, Any]) -> Mask:
         k = parameters["k"]
         if method == "rfe":
-            half = max(np.count_nonzero(~self.forced) // 2, 1)
+            half = max(int(np.count_nonzero(~self.forced)) // 2, 1)
             return self._eliminate(k or half)
         if method == "tree_importance":
             forest = library_models.forest(parameters["trees"], self.classes, self.seed).fit(self.x, self.y)

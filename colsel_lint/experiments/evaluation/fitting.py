@@ -203,7 +203,7 @@ def _transform(transformers: Sequence[Any], X: Any) -> Any:
 
 def _has_no_columns(X: Any) -> bool:
     """As after a selection that kept nothing."""
-    shape = getattr(X, "shape", ())
+    shape: tuple[int, ...] = getattr(X, "shape", ())
     return len(shape) == 2 and shape[1] == 0
 
 

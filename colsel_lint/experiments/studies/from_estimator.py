@@ -22,7 +22,7 @@ from colsel_lint.experiments.rows.dataset import Dataset
 from colsel_lint.experiments.rows.row_sample import RowSampler
 from colsel_lint.experiments.rows.target_coding import read_target
 from colsel_lint.experiments.rows.user_data import dataset_of_matrix, group_codes, with_users_types
-from colsel_lint.experiments.studies.budget import SPLITS_ALWAYS_RUN, Workload
+from colsel_lint.experiments.studies.budget import Workload
 from colsel_lint.experiments.studies.fit_costs import Size
 from colsel_lint.experiments.studies.study import Costs, Study
 from colsel_lint.plan.live.estimator import checked_folds, read_estimator, splitting_of
@@ -162,7 +162,7 @@ def _study(
         cv=cv,
         kind=splitting_of(cv, estimator)[0],
         were_shuffled=were_shuffled,
-        most_splits=max(workload.splits, SPLITS_ALWAYS_RUN),
+        most_splits=workload.splits,
         most_repeats=workload.affordable_repeats(size, MOST_REPEATS),
         seed=seed,
     )
@@ -191,7 +191,8 @@ def _affordable(procedure: Procedure, cv: Any, groups: Any, size: Size) -> tuple
     # Their costs are estimated as those of classes that a plan names.
     steps = [replace(step, path=step.name, parameters=step.params) for step in (*procedure.steps, model)]
     size = replace(size, candidates=procedure.live.candidates or UNKNOWN_CANDIDATES, passes_frames=True)
-    splits = count_splits(cv, size.rows, groups)
+    search = _outermost_search(procedure.live.estimator)
+    splits = count_splits(checked_folds(search.cv) if cv is None and search is not None else cv, size.rows, groups)
     workload = Workload(steps, (), splits, DEFAULT_FOLDS, nested=cv is not None, is_live=True)
     workload = replace(workload, splits=workload.affordable_splits(size))
     return workload, workload.affordable_size(size)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from math import prod
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -223,12 +223,12 @@ class ResolvedPlan:
     @cached_property
     def scheme(self) -> HoldoutScheme:
         validation, score = self.validation, self.procedure.reporting.score
-        kind = validation.method if validation.method in ("stratified", "group", "time") else "kfold"
+        kind: SplitterKind = validation.method if validation.method in ("stratified", "group", "time") else "kfold"
         share = 1 / validation.folds if validation.method == "holdout" else None
         scored_share = validation.test_size if score == "test" else share
         wanted = validation.repeats or stable_repeats(self.size.rows * (scored_share or 1.0))
         splitter = Splitter(
-            kind=cast(SplitterKind, kind),
+            kind=kind,
             folds=validation.folds,
             share=share,
             repeats=self.workload.affordable_repeats(self.size, wanted, asked_for=validation.repeats is not None),

@@ -7,6 +7,8 @@ import numpy as np
 from colsel_lint.cli.suggestion.script import Script, Verbatim, literal
 from colsel_lint.experiments.estimators.formula_terms import FormulaDesign
 from colsel_lint.experiments.pipeline.model_slots import takes_categories
+from colsel_lint.experiments.results import CannotMeasure
+from colsel_lint.experiments.rows.time_labels import labels_in_time_order
 from colsel_lint.experiments.studies.from_plan import PlanStudy
 
 
@@ -52,11 +54,28 @@ class RowsWriter:
         if test_table or any(self._columns[name].missing for name in required):
             script.assign("table", script.call("table.dropna", subset=required))
         if self._splitter.kind == "time" and roles.time and self._columns[roles.time].kind != "text":
-            script.add(f'table = table.sort_values({literal(roles.time)}, kind="stable")')
+            self._write_sorting(roles.time)
         for name in self._study.corrected_features:
             if self._columns[name].kind == "date":
                 script.needs("pandas", "pd")
                 script.add(f"{_column(name)} = ({_column(name)} - pd.Timestamp(0)) / pd.Timedelta(days=1)")
+
+    def _write_sorting(self, time: str) -> None:
+        """Puts the rows in time order."""
+        script = self._script
+        if self._columns[time].kind != "categorical":
+            script.add(f'table = table.sort_values({literal(time)}, kind="stable")')
+            return
+        if not self._plan.inputs.labels.may_show(time):
+            raise CannotMeasure(f"the labels of {time} would have to be listed in time order, and may not be shown")
+        column = self._columns[time]
+        labels = column.level_numbers or column.levels
+        in_order, _ = labels_in_time_order(self._plan.inputs.table, time)
+        script.assign("times", [labels[code] for code in in_order])
+        script.needs("pandas", "pd")
+        as_written = f"{_column(time)}.astype({'float' if column.level_numbers else 'str'})"
+        script.add(f"{_column(time)} = pd.Categorical({as_written}, times, ordered=True)")
+        script.add(f'table = table.sort_values({literal(time)}, kind="stable")')
 
     def _write_complete_cases(self) -> None:
         """Leaves out the rows for which a formula has no value, if there can be any."""
@@ -138,7 +157,10 @@ class RowsWriter:
     def _groups_code(self) -> str | None:
         splitter, roles = self._splitter, self._roles
         if splitter.kind == "time":
-            return _column(roles.time) if roles.time and self._splits_distinct_times() else None
+            if not roles.time or not self._splits_distinct_times():
+                return None
+            has_labels = self._columns[roles.time].kind == "categorical"
+            return f"{_column(roles.time)}.cat.codes" if has_labels else _column(roles.time)
         if splitter.kind == "group" and roles.group:
             return _column(roles.group)
         if splitter.whole_copies:

@@ -46,7 +46,7 @@ def p_values(study: Study) -> Measured:
     )
     evidence: dict[str, Any] = table.evidence() | {"methods": _methods_section(model, table)}
     if not model.supervised_steps:
-        return Measured(measured=with_notes(summary_of(evidence), model.study.notes), evidence=evidence)
+        return Measured(measured=with_notes(summary_of(evidence), model.study.simplifications), evidence=evidence)
     evidence |= _false_positives(model)
     _add_selection(evidence, model, table)
     evidence["method"] = _describe_methods(model)
@@ -55,7 +55,7 @@ def p_values(study: Study) -> Measured:
     if model.adjusted.reason:
         evidence["no_selective_p"] = model.adjusted.reason
     return Measured(
-        measured=with_notes(_sentence(evidence), model.study.notes),
+        measured=with_notes(_sentence(evidence), model.study.simplifications),
         evidence=evidence,
         figures=_figures(model, evidence["coefficients"]),
     )

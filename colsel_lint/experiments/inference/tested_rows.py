@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -24,13 +23,11 @@ from colsel_lint.words import count
 MOST_ROWS, MOST_CELLS = 500_000, 10_000_000
 FEWEST_COMPLETE = 0.5  # if a smaller share of the rows is complete, the user cannot have dropped the others
 FEWEST_ROWS = 10
-_ABOUT_SCORES = ("repeats", "test rows", "medians", "one-hot", "the score")  # in notes that do not bear on p-values
-_ABOUT_ROWS = re.compile(r"on \d|without the \d")
 
 
 def prepare(study: PlanStudy) -> tuple[PlanStudy, TermSelection | PipelineSelection]:
     """The study on the rows that its selection saw and that statsmodels would use, and that selection."""
-    study = replace(study, notes=[note for note in study.notes if not any(word in note for word in _ABOUT_SCORES)])
+    study = replace(study, score_notes=())
     if selects_by_terms(study):
         study = _with_more_rows(study)
     saw_all = any(step.fit_on == "all" and step.spec.sees_target for step in study.procedure.steps)
@@ -61,8 +58,7 @@ def _with_more_rows(study: PlanStudy) -> PlanStudy:
     groups = table.column(roles.group) if roles.group else None
     sampler = RowSampler(table=table, roles=roles, features=study.data.names, target=study.plan.target, groups=groups)
     data, notes = sampler.draw(most)
-    others = [note for note in study.notes if not _ABOUT_ROWS.match(note) and note not in notes]
-    return replace(study, data=data, notes=[*notes, *others])
+    return replace(study, data=data, row_notes=notes)
 
 
 def _complete_cases(study: PlanStudy) -> PlanStudy:
@@ -83,7 +79,7 @@ def _only(study: PlanStudy, usable: Mask, others: str) -> PlanStudy:
     note = f"without the {count(int((~usable).sum()), 'row')} {others}"
     if usable.sum() < FEWEST_ROWS:
         raise CannotMeasure(f"too few rows are left {note}")
-    return replace(study, data=study.data.take(np.flatnonzero(usable)), notes=[*study.notes, note])
+    return replace(study, data=study.data.take(np.flatnonzero(usable)), row_notes=[*study.row_notes, note])
 
 
 def _refuse_impossible_values(outcome: Outcome) -> None:

@@ -12,6 +12,7 @@ import pandas as pd
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.rows.dataset import Dataset
 from colsel_lint.experiments.rows.target_coding import TargetCoding
+from colsel_lint.experiments.rows.time_labels import labels_in_time_order
 from colsel_lint.leaks.repeated_rows import copy_groups
 from colsel_lint.models.events import event_indicator
 from colsel_lint.models.variables import column_values
@@ -145,6 +146,15 @@ class RowSampler:
                 frame[name] = pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object))
         return frame
 
+    def _times(self, name: str, positions: Indices, notes: list[str]) -> Floats:
+        values = self.table.column(name)[positions]
+        if self.table.columns[name].kind != "categorical":
+            return values
+        in_order, is_known = labels_in_time_order(self.table, name)
+        if not is_known:
+            notes.append(f"with the labels of {name} in the order in which they first appear")
+        return np.argsort(in_order)[values.astype(np.intp)].astype(float)
+
     def _with_groups_and_time(self, data: Dataset, positions: Indices, notes: list[str]) -> Dataset:
         """Test rows come after the others in time, each in a group of its own."""
         later = np.arange(1, data.is_test.sum() + 1)
@@ -152,7 +162,7 @@ class RowSampler:
             codes = np.unique(self.groups[positions], return_inverse=True)[1]
             data = replace(data, groups=np.append(codes, codes.max() + later))
         if self._time_column:
-            time = self.table.column(self._time_column)[positions]
+            time = self._times(self._time_column, positions, notes)
             return replace(data, time=np.append(time, time.max() + later))
         if self.roles.time:
             notes.append(f"with the file's order for time, since {self.roles.time} is text")

@@ -11,7 +11,7 @@ from typing import Any
 
 from colsel_lint.experiments.estimators.filter_selection import MOST_COLUMNS_FOR_NEIGHBOUR_INFORMATION
 from colsel_lint.experiments.estimators.model_based_selection import MOST_ELIMINATION_ROUNDS
-from colsel_lint.experiments.stepwise import MOST_SUBSETS, subset_count
+from colsel_lint.experiments.stepwise_subsets import MOST_SUBSETS, subset_count
 from colsel_lint.plan.methods.class_params import InnerEstimator
 from colsel_lint.plan.procedure import Step
 

@@ -150,7 +150,7 @@ def check(
     estimator: Any = None,
     cv: Any = None,
     groups: Any = None,
-    scoring: str | None = None,
+    scoring: Any = None,
     measure: bool = False,
     data: Any = None,
     serving_data: Any = None,
@@ -187,7 +187,7 @@ def check(
         estimator: A scikit-learn estimator, pipeline or search, to be judged with the table. It is never fitted.
         cv: How the estimator is cross-validated, as scikit-learn takes it.
         groups: A group label for each row, for `cv`; or a column's name, like `group`.
-        scoring: The name of the scikit-learn scorer for the estimator.
+        scoring: The scikit-learn scorer for the estimator, or its name.
         measure: Also run the experiments, which measure what each leak does to the score.
         data: A table to use in place of the plan's.
         serving_data: Rows that the model will meet in use.

@@ -31,6 +31,14 @@ def need_program(*names):
     return lacking(names[0])
 
 
+def need_library(name):
+    """An optional package. LightGBM installs without the system's OpenMP library, and then fails on import."""
+    try:
+        return pytest.importorskip(name)
+    except OSError:
+        return lacking(f"a system library for {name}")
+
+
 def need_pango():
     try:
         import weasyprint  # noqa: F401

@@ -113,8 +113,9 @@ def test_commands_run(page, frame, folder):
     text = "".join(blocks(page, "sh")).replace("\\\n", "")
     if ".pdf" in text:
         need_pango()
-    if "~/.ssh" in text:
+    if "colsel-lint verify" in text:
         need_program("ssh-keygen")
+    if "~/.ssh" in text:
         shell("mkdir ~/.ssh && ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/id_ed25519", folder)
     if "colsel-lint init" in text:
         Path("colsel.toml").unlink()

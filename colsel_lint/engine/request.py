@@ -38,7 +38,7 @@ class Request:
     estimator: Any = None
     cv: Any = None
     groups: Any = None
-    scoring: str | None = None
+    scoring: Any = None
     only: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
     fail_on: FailOn = "error"

@@ -21,14 +21,13 @@ MOST_DISAGREEMENT = 0.5  # of neighbouring rows, against that of any two rows. A
 
 MOST_PARTIAL_COLUMNS = 400  # among more, the screened rows leave partial correlations too few degrees of freedom
 PARTIAL_Z = 2.8  # standard errors from which a partial correlation nominates a partner: 1 in 200 by chance
-FEWEST_DEGREES = 22  # so that a partial correlation of 0.6 nominates a partner in the smallest table
 FORWARD_STEPS = 12  # the months of a year; the detector adds any further parts itself
 OVERLAP_STEPS = 4  # of forward selection, for a column that may be in several sums
 LEAST_EXPLAINED = 0.2  # of a column's variance: typos and rounding hide much of what a sum explains
 NEARLY_ALL_EXPLAINED = 0.97  # beyond it, a closer fit says no more about which column to try first
 
 MOST_LOOSE_PARTNERS = 5  # a formula has four columns at most, and the screen may add a wrong one
-SIZE_PARTNERS = 3  # of those, at most, are chosen by the size of the residuals
+LEADING_PARTNERS = 3  # so many of each regression are seldom chance
 SIZE_EXPLAINED = 1 / 3  # even an exact formula explains only about this much of the size of a plane's residuals
 
 Nominees = list[tuple[str, list[str]]]
@@ -157,12 +156,14 @@ class Scope:
         targets = pool.rank_units[pool.positions(lefts)]
         by_level, unexplained = selection.select(targets, banned, MOST_LOOSE_PARTNERS)
         residual_sizes = self._sizes(lefts, selection.residuals(targets, by_level))
-        by_size, size_unexplained = selection.select(residual_sizes, banned, SIZE_PARTNERS)
+        by_size, size_unexplained = selection.select(residual_sizes, banned, LEADING_PARTNERS)
         unexplained = np.minimum(unexplained, 1 - (1 - size_unexplained) / SIZE_EXPLAINED)
 
         nominees = []
         for left, level, size, share in zip(lefts, by_level, by_size, unexplained.tolist(), strict=True):
-            found = [names[partner % len(names)] for partner in level[:SIZE_PARTNERS] + size + level[SIZE_PARTNERS:]]
+            found = [
+                names[partner % len(names)] for partner in level[:LEADING_PARTNERS] + size + level[LEADING_PARTNERS:]
+            ]
             if len(names) <= MOST_LOOSE_PARTNERS + 1:  # so few can all be tried
                 found += names
             found = self.usable(left, found)[:MOST_LOOSE_PARTNERS]
@@ -189,7 +190,7 @@ def _whole(ranks: Singles) -> Ranks:
 def _by_partial_correlation(units: Singles, lefts: Indices, most: int) -> tuple[list[list[int]], Singles]:
     """Each left side's partners, and the share of its variance that all other columns explain."""
     partial, explained = partial_correlations(units)
-    least = PARTIAL_Z / math.sqrt(max(units.shape[1] - len(units) + 1, FEWEST_DEGREES))
+    least = PARTIAL_Z / math.sqrt(units.shape[1] - len(units) + 1)
     order = np.argsort(-partial[lefts], axis=1, kind="stable")[:, :most]
     partners = [best[partial[row, best] > least].tolist() for row, best in zip(lefts, order, strict=True)]
     # Overlapping sums dilute each other's partial correlations.

@@ -27,7 +27,6 @@ MOST_CATEGORIES = 40  # that are tried as conditions
 NEARLY_EQUAL = 0.02  # of the spread: unrelated values come so close on about one row in a hundred
 CHANCE_ERRORS = 2  # standard errors by which the matches must exceed those of unrelated rows
 FEWEST_ROWS, LEAST_OPTION_SHARE = 3, 0.02  # on which each option must be the one taken
-MOST_WRONG, MOST_WRONG_OF_OPTION = 0.03, 0.2  # rows that a condition may misplace: of all, and of its option's
 FLOAT_SLACK = 1.01  # on half a step
 
 
@@ -138,7 +137,7 @@ def _by_condition(scope: Scope, left: str, options: list[Expr], rows: Indices) -
         names = _likeliest_deciders(pool, candidates, rows, is_taken)
         conditions = [condition for name in names for condition in _conditions(pool, name, rows, is_taken)]
         best = min(conditions, key=lambda one: (one.wrong, one.test.op != "=="), default=None)
-        if best and best.wrong <= min(MOST_WRONG * len(rows), MOST_WRONG_OF_OPTION * is_taken.sum()):
+        if best and best.wrong <= (1 - LEAST_SHARE) * min(len(rows), 2 * is_taken.sum()):
             rest = _by_condition(scope, left, options[:index] + options[index + 1 :], rows[~is_taken])
             return apply("if", best.test, option, rest) if rest else None
     return None

@@ -23,7 +23,6 @@ TRIES = 3  # originals for each column, as the first may be a copy with typos
 LEAST_CORRELATION = 0.99  # coarse rounding can bring a copy down to this
 SCREEN_ERROR = 2e-5  # of 1 − r², in 32 bits
 DATE_PART_CORRELATION = 0.7  # typos and missing values bring it down from 1
-DATE_PART_SLACK = 0.1  # below the best correlation. Month, week and quarter correlate almost alike, so each is tried
 
 
 def identical(scope: Scope) -> Iterator[Attempt]:
@@ -118,7 +117,7 @@ def date_parts(scope: Scope) -> Iterator[Attempt]:
         values = np.vstack([part.compute({date: pool[date][: pool.screened]}) for part in parts])
         correlations = pool.value_units[pool.positions(lefts)] @ unit_rows(values).T
         for left, own in zip(lefts, correlations, strict=True):
-            likely = np.flatnonzero(own > max(DATE_PART_CORRELATION, own.max() - DATE_PART_SLACK))
+            likely = np.flatnonzero(own > DATE_PART_CORRELATION)
             if len(likely):
                 nominees.append((round(float(own.max()), DECIMALS), left, [parts[place] for place in likely]))
     # Any trend is correlated with the year, so the closest come first.

@@ -19,7 +19,6 @@ from colsel_lint.stats.robust_fit import FITTED_SHARE, trimmed_fit
 from colsel_lint.stats.snapping import choices, snap
 
 FEWEST_VALUES = 12  # four for each constant of such a curve
-FARTHEST = 30  # spreads from the median. A row beyond would decide the constant alone
 # A row is a typo if it is further from its neighbours than this share of rows, and by this much of the spread.
 SMOOTH_SHARE, LEAST_JUMP = 0.9, 0.1
 # A row disagrees with the curve if its error is this many times what this share of rows stay within.
@@ -71,8 +70,7 @@ def _rows_without_typos(pool: Pool, left: str, source: str) -> tuple[Floats, Flo
     x, y = x[order], y[order]
     jumps = np.abs(y - running_median(y))
     is_smooth = jumps <= max(order_statistic(jumps, SMOOTH_SHARE), LEAST_JUMP * pool.spread(left))
-    is_near = np.abs(x - order_statistic(x, 0.5)) < FARTHEST * pool.spread(source)
-    return x[is_smooth & is_near], y[is_smooth & is_near]
+    return x[is_smooth], y[is_smooth]
 
 
 def _logistic(term: Expr, x: Floats, y: Floats) -> Expr | None:

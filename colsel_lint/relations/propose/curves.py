@@ -23,13 +23,9 @@ TRIES = 3  # sources for each column: its own source may rank behind two other c
 TARGET_TRIES = 12  # for the target alone, since each feature that gives it is a leak
 LEAST_CORRELATION = 0.8  # a monotone curve with 5% of typos keeps about 0.9
 FEWEST_ROWS = 6  # a cubic needs more than four, and the running median more than five
-FEWEST_SOURCE_VALUES = 4  # a parabola goes through any three points
 # A curve is sought where a smooth one leaves at most this much of the spread, and of what a line leaves.
 MOST_OF_SPREAD, MOST_OF_LINE = 0.3, 0.55
 CLOSE_R2 = 0.999  # a constant inside a curve is sought only where a smooth curve does this well
-ROWS_PER_TRAVEL = 10  # a series that crosses its spread less often than once in so many rows only drifts
-EXACT_CURVE = 0.003  # of the spread: drift alone does not bring two series this close to a curve
-HIGHEST_POWER = 6  # of the polynomial that stands in for any smooth curve there
 MOST_SETTLING_CONSTANTS = 2  # a coefficient and an intercept. A fit that needs more may hide a simpler curve
 
 _ONE, _LOG = constant(1), apply("log", A)
@@ -80,13 +76,10 @@ def _fit_curves(pool: Pool, left: str, source: str) -> list[Relation | None]:
     if not any(found) and not _is_bent(x, y, line, spread):
         return found
 
-    smooth = fit_smooth(pool, left, [source])
-    only_drifts = smooth is None and pool.travel(left, [source]) < len(y) / ROWS_PER_TRAVEL
-    if only_drifts and _polynomial_error(x, y, HIGHEST_POWER) >= EXACT_CURVE * spread:
-        return found
     found += search_terms(pool, left, TermLibrary(_FORMS, [pool.term(source)]))
     if _is_settled([one for one in found if one and one.length.free <= MOST_SETTLING_CONSTANTS]):
         return found
+    smooth = fit_smooth(pool, left, [source])
     if smooth is None or smooth.r2 > CLOSE_R2:
         for terms in shaped_terms(pool, left, source):
             found += fit_terms(pool, left, terms)
@@ -99,7 +92,7 @@ def _is_settled(found: Sequence[Relation | None]) -> bool:
 
 def _can_bend(pool: Pool, left: str, source: str) -> bool:
     has_dates = pool.is_date(source) or pool.is_date(left)
-    return not has_dates and pool.levels(source) >= FEWEST_SOURCE_VALUES and pool.levels(left) > 2
+    return not has_dates and min(pool.levels(source), pool.levels(left)) > 2
 
 
 def _is_bent(x: Floats, y: Floats, line: TrimmedFit, spread: float) -> bool:
@@ -109,7 +102,7 @@ def _is_bent(x: Floats, y: Floats, line: TrimmedFit, spread: float) -> bool:
     # A few rows can show only a curve that is exact, which leaves next to nothing.
     share_of_line = MOST_OF_LINE if len(y) >= FEWEST_POINTS else MOST_OF_LINE / 2
     most = min(share_of_line * line.typical, MOST_OF_SPREAD * spread)
-    return _roughness(x, y) < most or _polynomial_error(x, y, 3) < most
+    return _roughness(x, y) < most or _cubic_error(x, y) < most
 
 
 def _roughness(x: Floats, y: Floats) -> float:
@@ -118,7 +111,7 @@ def _roughness(x: Floats, y: Floats) -> float:
     return order_statistic(np.abs(ordered - running_median(ordered)), FITTED_SHARE)
 
 
-def _polynomial_error(x: Floats, y: Floats, degree: int) -> float:
+def _cubic_error(x: Floats, y: Floats) -> float:
     scaled = centred_rows(x)
     scaled /= max(np.abs(scaled).max(), TINY)
-    return trimmed_fit(np.vander(scaled, degree + 1, increasing=True).T[1:], y).typical
+    return trimmed_fit(np.array([scaled, scaled * scaled, scaled * scaled * scaled]), y).typical

@@ -12,7 +12,7 @@ from colsel_lint.relations.propose.term_library import A, B, C, D, TermForm, Ter
 from colsel_lint.relations.propose.term_search import TRIAL_ROWS, search_terms
 from colsel_lint.relations.relation import Fit, Relation, columns_of
 from colsel_lint.relations.rivals import SMOOTH_BITS
-from colsel_lint.relations.scope import Attempt, Scope
+from colsel_lint.relations.scope import LEADING_PARTNERS, Attempt, Scope
 from colsel_lint.relations.smooth import MOST_SMOOTH_SOURCES, fit_smooth
 from colsel_lint.relations.tolerances import NEGLIGIBLE_TERM
 from colsel_lint.stats.arrays import TINY, Floats, centred_rows, rank_rows, spread_of, unit_rows
@@ -24,8 +24,6 @@ FEWEST_VALUES = 4  # a column with fewer is a class, which is for the detector o
 # Such a surface only approximates a ratio or a maximum, so both are generous.
 MOST_OF_SPREAD, MOST_OF_PLANE = 0.5, 0.7
 HOPELESS = 0.65  # of the spread: where the surface leaves more, no change of scale will bring it under the above
-WHOLE_PLANE = 0.98  # of the rows. A plane that is exact on fewer may be one face of a maximum or an absolute value
-LEADING_PARTNERS = 3  # the screen's later partners are often chance
 FACTOR_CORRELATION = 0.6  # of a missed factor with the residuals. Chance reaches 0.25 among 1,000 columns
 
 _DISTANCE = (A**2 + B**2) ** 0.5
@@ -119,7 +117,7 @@ def _is_curved(pool: Pool, left: str, partners: Sequence[str]) -> bool:
         if error < MOST_OF_SPREAD * spread:
             plane = trimmed_fit(x, y)
             if plane.typical <= NEGLIGIBLE_TERM * spread:
-                return bool(plane.inliers.mean() < WHOLE_PLANE)
+                return not plane.inliers.all()  # it may be one face of a maximum or an absolute value
             if error < MOST_OF_PLANE * plane.typical:
                 return True
     return False

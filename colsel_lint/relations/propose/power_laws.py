@@ -23,7 +23,6 @@ from colsel_lint.stats.snapping import snap
 from colsel_lint.stats.subsets import fewest_predictors
 
 MOST_FACTORS = 5  # a longer product is a regression on logarithms
-MOST_POWER_ERROR = 0.2  # between a fitted exponent and the simpler one that is tried; 0.25 would always reach a half
 CLOSE_FIT = 0.01  # of the logarithm's spread. Fitted exponents can bend to anything looser
 SNAP_ERRORS = (20, 3)  # standard errors by which exponents are rounded. Rounded values bias them, so the first is bold
 NOISE_SHARE = 0.9  # a factor must move the logarithm by more than the error that this share of the rows stay within
@@ -102,14 +101,11 @@ def _fit_products(pool: Pool, left: str, partners: Sequence[str], fitted: Fitted
 
 def _fit_powers(pool: Pool, left: str, factors: Sequence[str], estimate: Estimate, is_close: bool) -> list[Equation]:
     """With whole and half powers. Failing that, if the logarithms fit closely, with the estimated ones."""
-    exponents = estimate.values[:-1]
-    guesses = [tuple((np.round(2 * exponents) / 2).tolist())]
+    guesses = [tuple((np.round(2 * estimate.values[:-1]) / 2).tolist())]
     if is_close:
         guesses += [snap(estimate, errors)[0] for errors in SNAP_ERRORS]
     equations: list[Equation] = []
-    for powers in dict.fromkeys(guesses):
-        if not all(powers) or np.abs(exponents - powers).max() >= MOST_POWER_ERROR:
-            continue
+    for powers in filter(all, dict.fromkeys(guesses)):
         if equation := fit_equation(pool, left, [_product(pool, dict(zip(factors, powers, strict=True)))]):
             equations.append(equation)
             if _is_final(equation):

@@ -9,17 +9,16 @@ from colsel_lint.relations.equation import FLOAT_ERROR, Equation
 from colsel_lint.relations.equation_fit import fit_equation
 from colsel_lint.relations.expression import Expr, Values, constant
 from colsel_lint.relations.pool import Pool
-from colsel_lint.relations.scope import Attempt, Scope
+from colsel_lint.relations.scope import LEADING_PARTNERS, Attempt, Scope
 from colsel_lint.stats.arrays import Floats, order_statistic, row_quantiles
+from colsel_lint.stats.chance import FEWEST_ROWS
 from colsel_lint.stats.neighbour_screen import neighbours_of
 from colsel_lint.stats.robust_fit import FITTED_SHARE
 from colsel_lint.stats.snapping import choices
 
 ROWS = 400  # several for each level
 MOST_NOMINEES, MOST_KEYS = 100, 60  # the screen takes each with each, within a few hundredths of a second
-MOST_BASES = 3  # partners of each nominee
 MOST_LEVELS = 60  # states and countries. With more, the constants are a column of their own
-FEWEST_PAIRS = 10  # of rows that share a level, for their agreement to mean anything
 BETWEEN_SHARE = 0.9  # most rows may share one rate, so the differences between any two rows are taken near their top
 MOST_WITHIN = 0.05  # of those: how much the rate may differ within a level, through rounding
 ROUNDING_ERRORS = 1.1  # half steps by which a row may miss its rate, with room for float error
@@ -58,7 +57,9 @@ def _guesses(scope: Scope) -> Iterator[Guess]:
     for left, partners in scope.loose_partners[:MOST_NOMINEES]:
         if pool.is_discrete(left) or pool.is_date(left):
             continue
-        bases = [pool.term(name) for name in partners[:MOST_BASES] if not pool.is_date(name) and pool.levels(name) > 2]
+        bases = [
+            pool.term(name) for name in partners[:LEADING_PARTNERS] if not pool.is_date(name) and pool.levels(name) > 2
+        ]
         if len(bases) > 1:
             first, second = sorted(bases[:2], key=lambda base: base.name)
             bases.append(first * second)
@@ -79,7 +80,7 @@ def _constant_within_levels(scope: Scope, keys: Sequence[str], guesses: Sequence
     hits = []
     for key, ranks in zip(keys, scope.whole_ranks(keys)[:, :rows], strict=True):
         first, second = neighbours_of(ranks, only_ties=True)
-        if len(first) < FEWEST_PAIRS:
+        if len(first) < FEWEST_ROWS:
             continue
         differences = np.abs(by_row.take(first, axis=0) - by_row.take(second, axis=0))
         # A count is much quicker than a quantile, and rules nearly all guesses out.

@@ -94,8 +94,14 @@ def rescaled(scope: Scope) -> Iterator[Attempt]:
         for source in sorted(sources, key=places.__getitem__)[:TRIES]:
             copy = fit_line(pool, left, source)
             yield [copy]
-            if copy and not copy.support.failing and scope.is_left(source):
+            if copy and _is_plain(copy) and scope.is_left(source):
                 break
+
+
+def _is_plain(copy: Equation) -> bool:
+    """In a chain of copies, such as a price, its tax and a fee, only the true original gives round constants."""
+    is_tight = copy.fit <= Fit.ROUNDED and not copy.support.failing
+    return is_tight and (copy.fit == Fit.EXACT or copy.has_simple_coefficients)
 
 
 def fit_line(pool: Pool, left: str, source: str) -> Equation | None:

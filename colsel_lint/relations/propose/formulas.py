@@ -36,6 +36,7 @@ _FORMS = (
     *(TermForm(term, ("bc",)) for term in (B * C / A, A / (B + C), A / (A + B + C))),
     *(TermForm(term, ("abc",)) for term in (A * B * C, (A + B + C) / D)),
     *(TermForm(term, ("ab", "cd")) for term in (A * B / (C + D), (A + B) / (C + D))),
+    TermForm(((A - B) ** 2 + (C - D) ** 2) ** 0.5, ("ab", "cd", "ac")),
 )
 
 

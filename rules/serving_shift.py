@@ -1,11 +1,8 @@
 """A feature is distributed differently in the serving or test rows.
 
-Each feature of `serving_data` and `test_data` is compared with the training rows. It fires when the population
-stability index (PSI) is above `psi`, and a χ² test shows that chance does not explain it. Numbers are cut at the
-training deciles. Missing values and new levels count as bins of their own. If undoing a common change of unit removes
-the shift, the finding says so.
-
-Dates, identifiers and free text are left alone. With a `group`, the test allows for rows of one group being alike.
+It fires when a feature of `serving_data` or `test_data` has a population stability index (PSI) above `psi`, and a χ²
+test shows that chance does not explain it. If a common change of unit explains the shift, the finding says so. Dates,
+identifiers and free text are left alone.
 
 ## Fails
 
@@ -40,6 +37,7 @@ rows that are like the new ones.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
@@ -63,23 +61,20 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading | 
         raise Inapplicable("no serving_data or test_data was given")
     from colsel_lint.leaks.shift import measure_shifts
 
+    training, threshold = _training(audit), settings["psi"]
     indices: dict[str, float] = {}
-    judged = [0.0]
+    highest = 0.0
     for key, other in others.items():
-        names = sorted(
-            name for name in data.usable if name in other.columns and _is_comparable(_training(audit), other, name)
-        )
-        shifts = measure_shifts(_training(audit), other, names, audit.roles.group) if names else []
-        indices |= {shift.column: max(shift.index, indices.get(shift.column, 0)) for shift in shifts}
+        names = sorted(name for name in data.usable if _is_comparable(training, other, name))
+        shifts = measure_shifts(training, other, names, audit.roles.group) if names else []
+        indices |= {shift.column: max(shift.psi, indices.get(shift.column, 0)) for shift in shifts}
         certain = [shift for shift in shifts if shift.is_beyond_chance]
-        judged += [shift.index for shift in certain]
-        yield from _findings(
-            audit, other, key, [one for one in certain if one.index > settings["psi"]], settings["psi"]
-        )
+        highest = max([highest, *(shift.psi for shift in certain)])
+        yield from _findings(audit, other, key, [one for one in certain if one.psi > threshold], threshold)
     if not indices:
         raise Skipped("the tables have no feature in common")
     yield ByColumn("shift", indices)
-    yield Reading("highest PSI beyond chance", max(judged), settings["psi"])
+    yield Reading("highest PSI beyond chance", highest, threshold)
 
 
 def _training(audit: Audit) -> Table:
@@ -87,16 +82,16 @@ def _training(audit: Audit) -> Table:
 
 
 def _is_comparable(training: Table, other: Table, name: str) -> bool:
-    ours, theirs = training.columns[name], other.columns[name]
-    return ours.kind != "date" and (ours.kind == theirs.kind or theirs.missing == other.rows)
+    kind, column = training.columns[name].kind, other.columns.get(name)
+    return column is not None and kind != "date" and (column.kind == kind or column.missing == other.rows)
 
 
 def _findings(audit: Audit, other: Table, key: str, shifts: list[Shift], threshold: float) -> Iterator[Observation]:
     from colsel_lint.leaks.shift import explaining_conversion
 
-    shifts.sort(key=lambda shift: -shift.index)
+    shifts.sort(key=lambda shift: -shift.psi)
     conversions = {shift.column: explaining_conversion(_training(audit), other, shift) for shift in shifts}
-    unexplained = [shift for shift in shifts if not conversions[shift.column] and not _new_values(audit, shift)]
+    unexplained = [shift for shift in shifts if not conversions[shift.column] and not _missing_or_new(audit, shift)]
     together = {shift.column for shift in unexplained} if len(unexplained) > MOST_SEPARATE else set()
     for shift in shifts:
         if shift.column not in together:
@@ -109,24 +104,24 @@ def _one_shift(
     audit: Audit, other: Table, key: str, shift: Shift, conversion: Conversion | None, threshold: float
 ) -> Observation:
     name = shift.column
-    evidence = {"psi": shift.index, "threshold": threshold, "rows": other.rows}
+    evidence = {"psi": shift.psi, "threshold": threshold, "rows": other.rows}
     filled_bins = [int(rows) for rows in (*shift.training, *shift.other) if rows]
     if conversion:
         cause = f"{_unit_words(conversion)}, so a change of unit explains it"
         fix = f"Convert {name} to the unit of the training rows."
         evidence |= {"factor": conversion.factor, "offset": conversion.offset}
     else:
-        cause = _new_values(audit, shift) or _medians(audit, other, name)
+        cause = _missing_or_new(audit, shift) or _medians(audit, other, name)
         fix = f"Find out why {name} differs. If the population has changed, train on rows that are like the new ones."
     return Observation(
-        message=f"{name} is distributed differently in {other.path}, with PSI {fixed(shift.index)}"
+        message=f"{name} is distributed differently in {other.path}, with PSI {fixed(shift.psi)}"
         + (f": {cause}" if cause else ""),
         fix=fix,
         columns=(name,),
         key=key,
         evidence=evidence,
         figures=(_histogram(audit, key, shift),) if all(map(audit.labels.may_summarise, filled_bins)) else (),
-        size=shift.index,
+        size=shift.psi,
     )
 
 
@@ -135,22 +130,22 @@ def _many_shifts(other: Table, key: str, shifts: Sequence[Shift], threshold: flo
     figure = Bars(
         caption="The features whose distribution has moved most.",
         names=[shift.column for shift in drawn],
-        series=[Series(label="", values=[shift.index for shift in drawn])],
+        series=[Series(label="", values=[shift.psi for shift in drawn])],
         axis_label="population stability index",
     )
     return Observation(
         message=f"{len(shifts):,} features are distributed differently in {other.path}: "
-        + listing([f"{shift.column} (PSI {fixed(shift.index)})" for shift in shifts]),
+        + listing([f"{shift.column} (PSI {fixed(shift.psi)})" for shift in shifts]),
         fix="These rows seem to come from another population or period. Train on rows that are like them.",
         columns=tuple(shift.column for shift in shifts),
         key=key,
         evidence={
-            "psi": shifts[0].index,
+            "psi": shifts[0].psi,
             "threshold": threshold,
-            "by_column": {one.column: one.index for one in shifts},
+            "by_column": {one.column: one.psi for one in shifts},
         },
         figures=(figure,),
-        size=shifts[0].index,
+        size=shifts[0].psi,
     )
 
 
@@ -162,7 +157,7 @@ def _unit_words(conversion: Conversion) -> str:
     return f"its values are 1/{1 / conversion.factor:,.10g} as large"
 
 
-def _new_values(audit: Audit, shift: Shift) -> str:
+def _missing_or_new(audit: Audit, shift: Shift) -> str:
     """Words for missing values or new levels, if they have become much more or less common."""
     before, after = shift.training / shift.training.sum(), shift.other / shift.other.sum()
     if abs(after[-1] - before[-1]) >= NOTABLE_SHARE:
@@ -197,20 +192,20 @@ def _histogram(audit: Audit, key: str, shift: Shift) -> Bars:
 
 
 def _bin_names(audit: Audit, shift: Shift) -> list[str]:
+    from colsel_lint.leaks.shift import LevelBins
+
     name, bins = shift.column, shift.bins
-    if bins.of_level is not None:
-        codes = [code for code, place in enumerate(bins.of_level.tolist()) if place < bins.size - 3]
-        own = [audit.labels.label(name, code) or f"level {place + 1}" for place, code in enumerate(codes)]
-        return [*own, "rare levels", "new, or seen once", "missing"]
-    assert bins.edges is not None
+    if isinstance(bins, LevelBins):
+        common = [audit.labels.label(name, code) or f"level {place}" for place, code in enumerate(bins.common, 1)]
+        return [*common, "rare levels", "new, or seen once", "missing"]
     if not audit.labels.may_show(name):
-        return [*(f"bin {place + 1}" for place in range(bins.size - 1)), "missing"]
+        return [*(f"bin {place + 1}" for place in range(len(bins.edges) + 1)), "missing"]
     edges = [audit.labels.label(name, edge) for edge in bins.edges.tolist()]
-    ends = [
-        f"below {edge}" if edge == following else f"up to {edge}"
-        for edge, following in zip(edges, [*edges[1:], None], strict=True)
-    ]
-    return [*ends, f"above {edges[-1]}" if edges else "any value", "missing"]
+    if not edges:
+        return ["any value", "missing"]
+    # A value with a bin of its own has two edges, which print alike.
+    names = [f"below {edge}" if edge == following else f"up to {edge}" for edge, following in pairwise([*edges, None])]
+    return [*names, f"above {edges[-1]}", "missing"]
 
 
 RULE = Rule(

@@ -1,13 +1,11 @@
 """The model is scored on rows that it was fitted on.
 
-It is an error when at least `share` of the test rows are also training rows, more than chance explains; fewer are a
-warning. Rows are compared on the features, the target, and any group and time, so a copy with a new identifier counts.
-A table of a few categories repeats by nature, and is left alone. Under a random split it is an error when at least
-`repeats` of the rows repeat another. In code, it fires on a model that is fitted on the rows that then score it.
+It is an error when at least `share` of the test rows are copies of training rows, and a warning when fewer are. Under a
+random split, it is an error when at least `repeats` of the rows repeat another. Rows that are equal by chance are left
+alone. In code, it fires on a model that is fitted on the rows that then score it.
 
-When no `group` is declared, it warns about a column such as a customer number whose values are on both sides of the
-split, if the rows of one value have much the same target. Test rows that are later in time are left alone, since
-predicting known units may then be the task.
+With no `group`, it warns about a column such as a customer number whose values are on both sides of the split, if the
+rows of one value have much the same target. It does not if the test rows are later in time.
 
 ## Fails
 
@@ -76,10 +74,12 @@ from ._shared.procedure_findings import (
     with_measurement,
     workflows,
 )
-from ._shared.unit_overlap import random_split, shared_unit, test_data_place
+from ._shared.unit_overlap import place_of_test_data, random_split, shared_unit
 
 if TYPE_CHECKING:
     from colsel_lint.table.table import Table
+
+MOST_LISTED_ROWS = 10
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
@@ -90,9 +90,9 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
         if not refitted and (reason := _why_nothing_was_judged(audit)):
             raise reason
         return
-    # Copies that an oversampler made are the business of resampling-leak.
+    # Copies that an oversampler made are reported by resampling-leak.
     exposed = [fit for workflow in workflows(audit) for one in workflow.evaluations for fit in one.exposed]
-    if refitted or any(fit.role == "resample" for fit in exposed):
+    if refitted or any(fit.role == "resample" and not fit.undersamples for fit in exposed):
         return
     if audit.test:
         copies = list(_copies_in_test(audit, audit.test, settings["share"]))
@@ -100,8 +100,8 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
         assert at_random
         copies = list(_copies_across_folds(audit, at_random, settings["repeats"]))
     yield from copies
-    if not any(isinstance(one, Observation) for one in copies):
-        yield from filter(None, [shared_unit(audit)])
+    if not any(isinstance(one, Observation) for one in copies) and (unit := shared_unit(audit)):
+        yield unit
 
 
 def _fitted_on_scored_rows(audit: Audit) -> Iterator[Observation]:
@@ -151,14 +151,15 @@ def _copies_in_test(audit: Audit, test: Table, threshold: float) -> Iterator[Obs
     names = _compared_columns(audit, test)
     if not names:
         raise Skipped(f"{test.path} has none of the features")
-    rows = find_overlap(audit.train or audit.data.table, test, names, audit.roles.target).tolist()
+    training = (audit.train or audit.data.table).unsampled  # a sample would hold few of the rows that were copied
+    rows = find_overlap(training, test, names, audit.roles.target).tolist()
     yield Reading("share of test rows that are copies of training rows", len(rows) / test.rows, threshold)
     if rows:
         message = f"{len(rows):,} of the {count(test.rows, 'test row')} in {test.path} are also training rows"
         fix = "Remove repeated rows before the split, so that the two sides share none."
         at_most = _severity(audit) if len(rows) >= threshold * test.rows else "warning"
-        seen = _word_copies(audit, message, rows, test.rows, fix)
-        yield replace(seen, key="test_data", locations=test_data_place(audit), at_most=at_most)
+        observation = _word_copies(audit, message, rows, test.rows, fix)
+        yield replace(observation, key="test_data", locations=place_of_test_data(audit), at_most=at_most)
 
 
 def _copies_across_folds(audit: Audit, split: Evaluation, threshold: float) -> Iterator[Observation | Reading]:
@@ -185,17 +186,17 @@ def _word_copies(audit: Audit, message: str, rows: list[int], total: int, fix: s
         series=[Series(label="", values=[total - len(rows), len(rows)])],
         axis_label="rows",
     )
-    seen = Observation(
+    observation = Observation(
         message=f"{message}{where}, far more than chance explains",
         fix=fix,
         evidence={"rows": len(rows), "share": len(rows) / total},
-        private={"copied_rows": rows[:10]},
+        private={"copied_rows": rows[:MOST_LISTED_ROWS]},
         figures=(figure,),
         size=len(rows) / total,
     )
     if audit.measure_run and (of_run := audit.measure_run(None, ())):
-        return with_measurement(seen, of_run)
-    return with_measurement(seen, audit.lab.scores("copies")) if audit.lab and audit.procedure else seen
+        return with_measurement(observation, of_run)
+    return with_measurement(observation, audit.lab.scores("copies")) if audit.lab and audit.procedure else observation
 
 
 def _severity(audit: Audit) -> Severity:

@@ -9,8 +9,6 @@ from colsel_lint.engine.evidence import strict
 from colsel_lint.engine.fitted import target_direction, with_terms
 from colsel_lint.result import TableSummary
 
-_SAMPLED = "--max-rows draws rows at random, so leaks through windows and group means of the target cannot be seen."
-
 
 def summarise_table(audit: Audit, in_depth: bool) -> TableSummary:
     """`in_depth` adds what no rule needs and only the JSON and the report show."""
@@ -28,14 +26,13 @@ def summarise_table(audit: Audit, in_depth: bool) -> TableSummary:
         summary,
         columns=tuple(replace(one, **measured[one.name]) if one.name in measured else one for one in summary.columns),
         undecided=tuple(one for one in audit.undecided.values() if one.column not in dropped),
-        limits=(*summary.limits, _SAMPLED) if summary.is_sampled and audit.roles.target else summary.limits,
         figures=(overview,) if overview else (),
     )
 
 
 def _associations(audit: Audit, target: str) -> dict[str, dict[str, Any]]:
     """Each feature's association with the target by itself, as fields of `ColumnSummary`."""
-    from colsel_lint.leaks.association import association_with_target
+    from colsel_lint.leaks.target_association import association_with_target
 
     direction = target_direction(audit)
     caveat = " with the time, ignoring censoring" if audit.roles.event else ""

@@ -7,7 +7,6 @@ gives the near misses: rows that differ in that column alone. Where rows are equ
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
-from operator import iadd
 
 import numpy as np
 
@@ -48,11 +47,16 @@ class _ChanceModel:
         if copies < FEWEST_COPIES or pairs * math.prod(self._rates.values()) * INDEPENDENCE_MARGIN > copies:
             return True
         for place, count in near_misses.items():
-            # Equal features with another target are no copies at all, however rarely two targets agree.
-            agreeing = 1.0 if place == self._target else min(1.0, DEPENDENCE_FACTOR * self._rates[place])
-            if NEAR_MISS_MARGIN * count * agreeing > copies:
+            if NEAR_MISS_MARGIN * count * self._conditional_rate(place) > copies:
                 return True
         return False
+
+    def _conditional_rate(self, place: int) -> float:
+        """A bound on how often rows that agree on all other columns agree on this one."""
+        if place == self._target:
+            return 1.0  # equal features with another target are no copies at all, however rarely two targets agree
+        # The root allows for a column with many values of which the others leave few, such as a date a few days later.
+        return min(1.0, max(DEPENDENCE_FACTOR * self._rates[place], math.sqrt(self._rates[place])))
 
     def explains_repeats(self, hashes: Words, column_hashes: Iterable[Words]) -> bool:
         """For the rows of one table. `column_hashes` are those of the columns in `left_out`."""
@@ -155,15 +159,16 @@ def _is_among(hashes: Words, others: Words) -> Mask:
 def _hash_table(table: Table, column_sets: Sequence[Places], rounded: Collection[str] = ()) -> Words:
     """Sets × rows: each row's hash over each set of columns, from one pass."""
     names = [name for columns in column_sets for name in columns]
-    return np.concatenate(table.fold(partial(_hash_batch, column_sets, rounded), iadd, names), axis=1)
+    hashes = np.empty((len(column_sets), table.rows), np.uint64)
+    return table.fill(hashes, partial(_hash_batch, column_sets, rounded), names)
 
 
-def _hash_batch(column_sets: Sequence[Places], rounded: Collection[str], batch: Batch) -> list[Words]:
+def _hash_batch(column_sets: Sequence[Places], rounded: Collection[str], batch: Batch) -> Words:
     hashes = np.zeros((len(column_sets), len(batch)), np.uint64)
     for total, columns in zip(hashes, column_sets, strict=True):
         for name, place in columns.items():
             total += _hash_column(_single_precision(batch[name]) if name in rounded else batch[name], place)
-    return [hashes]
+    return hashes
 
 
 def _single_precision(values: Floats) -> Floats:

@@ -21,13 +21,14 @@ LATER = 0.9  # of the test rows are after the last training row, if the split is
 
 def random_split(audit: Audit) -> Evaluation | None:
     """The first reported score whose rows are split at random."""
-    evaluations = (one for workflow in workflows(audit) for one in workflow.evaluations)
-    return next(
-        (one for one in evaluations if one.reported and one.split == "random" and one.kind in ("cv", "test")), None
-    )
+    for workflow in workflows(audit):
+        for evaluation in workflow.evaluations:
+            if evaluation.reported and evaluation.split == "random" and evaluation.kind in ("cv", "test"):
+                return evaluation
+    return None
 
 
-def test_data_place(audit: Audit) -> tuple[Location, ...]:
+def place_of_test_data(audit: Audit) -> tuple[Location, ...]:
     return (audit.procedure.place("validation.test_data"),) if audit.procedure else ()
 
 
@@ -38,20 +39,20 @@ def shared_unit(audit: Audit) -> Observation | None:
         return None
     import numpy as np
 
-    from colsel_lint.leaks.target_search import target_of
-    from colsel_lint.leaks.units import find_unit
+    from colsel_lint.leaks.target_search import target_table
+    from colsel_lint.leaks.unit_columns import find_unit
 
-    unit = find_unit(target_of(audit.data))
+    unit = find_unit(target_table(audit.data))
     if unit is None:
         return None
     training, test, name = audit.train or audit.data.table, audit.test, unit.column
-    evidence = {"intraclass_correlation": unit.likeness}
+    evidence = {"intraclass_correlation": unit.correlation}
     if test:
         known = int(np.isin(test.column(name), training.column(name)).sum()) if name in test.columns else 0
         if known < LEAST_KNOWN_UNITS * test.rows or _is_later(audit, training, test):
             return None
         split = f"{known:,} of the {count(test.rows, 'test row')} in {test.path} share their {name} with training rows"
-        locations = test_data_place(audit)
+        locations = place_of_test_data(audit)
         evidence |= {"rows": known, "share": known / test.rows}
     else:
         assert at_random
@@ -59,7 +60,7 @@ def shared_unit(audit: Audit) -> Observation | None:
         locations = (at_random.location,)
     return Observation(
         message=f"{split}, and the rows of one {name} have much the same {audit.roles.target} "
-        f"(intraclass correlation {fixed(unit.likeness)})",
+        f"(intraclass correlation {fixed(unit.correlation)})",
         fix=f"If the model will meet new values of {name}, name it as the group and keep each on one side.",
         columns=(name,),
         key="units",

@@ -6,8 +6,20 @@ from dataclasses import replace
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Observation
 from colsel_lint.leaks.agreement import Agreement
+from colsel_lint.leaks.target_table import TargetTable
 from colsel_lint.result import Drop
 from colsel_lint.words import count, listing
+
+STATISTICS = {
+    "mean": "mean",
+    "sum": "sum",
+    "min": "minimum",
+    "max": "maximum",
+    "std": "standard deviation",
+    "var": "variance",
+    "median": "median",
+    "range": "range",
+}
 
 
 def exclude(names: Sequence[str]) -> str:
@@ -16,18 +28,22 @@ def exclude(names: Sequence[str]) -> str:
     return f"Exclude {names[0]}, unless it is known when the model is used."
 
 
-def with_advice(audit: Audit, seen: Observation, each_alone: Sequence[str] = ()) -> Observation:
+def class_label(audit: Audit, target: TargetTable, level: float) -> str:
+    return audit.labels.value(target.name, target.stored(target.name, level))
+
+
+def with_advice(audit: Audit, observation: Observation, each_alone: Sequence[str] = ()) -> Observation:
     """A column that is an error by itself is dropped. One that leaks only with others, or may not, needs a decision.
 
     `each_alone` are those of several columns that would each be an error without the others.
     """
-    if seen.at_most == "note":
-        return seen
-    features = [name for name in seen.columns if name != audit.roles.target]
+    if observation.at_most == "note":
+        return observation
+    features = [name for name in observation.columns if name != audit.roles.target]
     alone = features if len(features) == 1 else each_alone
-    dropped = [name for name in alone if seen.at_most == "error" and name not in audit.roles.keep]
+    dropped = [name for name in alone if name not in audit.roles.keep] if observation.at_most == "error" else []
     return replace(
-        seen,
+        observation,
         drops=tuple(Drop(name, (), "it gives the target away") for name in dropped),
         undecided=tuple(name for name in features if name not in dropped),
     )
@@ -35,7 +51,9 @@ def with_advice(audit: Audit, seen: Observation, each_alone: Sequence[str] = ())
 
 def extent(audit: Audit, rows: int, failing: int) -> str:
     """'on all 4,560 rows', or on how many of those that could be checked."""
-    checked = count(rows, "row") + ("" if rows == audit.data.table.rows else " that can be checked")
+    checked = count(rows, "row")
+    if rows not in (audit.data.table.rows, audit.data.table.total_rows):
+        checked += " that can be checked"
     return f"on {rows - failing:,} of {checked}" if failing else f"on all {checked}"
 
 

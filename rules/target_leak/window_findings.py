@@ -3,57 +3,49 @@
 import json
 import math
 
-from colsel_lint import figures
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Observation
-from colsel_lint.leaks.along_time.series import DAY
+from colsel_lint.figures import Window
+from colsel_lint.leaks.along_time.linear_filters import LinearFilter
+from colsel_lint.leaks.along_time.window_formulas import (
+    ALL_EARLIER,
+    ExponentialWindow,
+    FeatureChange,
+    Formula,
+    Recursion,
+    RollingWindow,
+    StepTowardsTarget,
+)
 from colsel_lint.leaks.along_time.window_search import WindowLeak
-from colsel_lint.leaks.along_time.windows import ALL_EARLIER, Decayed, FeatureChange, Running, Window
-from colsel_lint.leaks.keys import key_columns
+from colsel_lint.leaks.group_keys import DAY, HOUR, key_columns
 from colsel_lint.words import count, listing, number
 
-from .leak_advice import agreement_evidence, agreement_words, exclude
+from .leak_advice import STATISTICS, agreement_evidence, agreement_words, exclude
 
-STATISTICS = {
-    "mean": "mean",
-    "sum": "sum",
-    "min": "minimum",
-    "max": "maximum",
-    "std": "standard deviation",
-    "var": "variance",
-    "median": "median",
-}
+_OWN_ROW = "including the row itself"
 _CHANGES = {"difference": "change", "relative": "relative change", "log": "change in the logarithm"}
 _CONTRASTS = {"difference": "difference", "relative": "relative difference", "log": "log ratio"}
 _CHANGE_CODE = {
-    "difference": "s.shift().diff({})",
-    "relative": "s.shift().pct_change({})",
-    "log": "np.log(s.shift()).diff({})",
+    "difference": "{y}.shift().diff({rows})",
+    "relative": "{y}.shift().pct_change({rows})",
+    "log": "np.log({y}.shift()).diff({rows})",
 }
 _PANDAS_UNITS = {"day": "D", "hour": "h", "minute": "min", "second": "s"}
-_CLOCK_UNITS = {"day": DAY, "hour": 3_600, "minute": 60, "second": 1}
+_CLOCK_UNITS = {"day": DAY, "hour": HOUR, "minute": 60, "second": 1}
 
 
 def word_window(audit: Audit, leak: WindowLeak) -> Observation:
     target, ordering = str(audit.roles.target), leak.ordering
-    scaled = f"{leak.scale}({target})" if leak.scale else target
     keys = key_columns(ordering.key)
-    within = f" of each {listing(keys)}" if keys else ""
-    order = f"ordered by {ordering.time}" if ordering.time else "in file order"
     is_guessed = leak.needs_direction and not ordering.is_dated and not isinstance(leak.formula, FeatureChange)
-    formula = _formula_words(leak, scaled, f"{within} ({order})")
-    if isinstance(leak.formula, FeatureChange) and not _is_running_total(leak):
-        message = agreement_words(audit, scaled, formula, leak.agreement)
-    else:
-        message = agreement_words(audit, leak.feature, formula, leak.agreement)
     fix = _fix(leak, target)
     if is_guessed:
         fix = f"If the rows run backwards in time, name the time column. If not: {fix}"
     first, last = _span(leak)
     caption = f"The targets that {leak.feature} is computed from. Only those before the row are known in time."
-    window = figures.Window(caption=caption, column=leak.feature, target=target, first=first, last=last)
+    window = Window(caption=caption, column=leak.feature, target=target, first=first, last=last)
     return Observation(
-        message=message,
+        message=_message(audit, leak, f"{leak.scale}({target})" if leak.scale else target),
         fix=fix,
         columns=(leak.feature, target),
         evidence={**_formula_evidence(leak), "by": keys, "time": ordering.time, **agreement_evidence(leak.agreement)},
@@ -62,44 +54,72 @@ def word_window(audit: Audit, leak: WindowLeak) -> Observation:
     )
 
 
-def _formula_words(leak: WindowLeak, target: str, scope: str) -> str:
-    formula, own = leak.formula, "including the row itself"
-    if isinstance(formula, Window):
-        return _window_words(leak, formula, target, scope)
-    if _is_running_total(leak):
-        return f"the running total of {target} over the rows{scope}, {own}"
-    if isinstance(formula, FeatureChange):
+def _message(audit: Audit, leak: WindowLeak, target: str) -> str:
+    formula, agreement = leak.formula, leak.agreement
+    if isinstance(formula, FeatureChange) and not _is_running_total(leak):
         if formula.contrast == "rise":
-            return f"whether {leak.feature} has risen since the previous row{scope}"
-        return f"the {_CHANGES[formula.contrast]} of {leak.feature} since the previous row{scope}"
+            what = f"whether {leak.feature} has risen"
+        else:
+            what = f"the {_CHANGES[formula.contrast]} of {leak.feature}"
+        return agreement_words(audit, target, f"{what} since the previous row{_scope(leak)}", agreement)
+    return agreement_words(audit, leak.feature, _formula_words(leak, target), agreement)
+
+
+def _scope(leak: WindowLeak, preposition: str = "of each") -> str:
+    """The groups and the order, such as " of each store (ordered by date)"."""
+    keys, time = key_columns(leak.ordering.key), leak.ordering.time
+    within = f" {preposition} {listing(keys)}" if keys else ""
+    return f"{within} (ordered by {time})" if time else f"{within} (in file order)"
+
+
+def _formula_words(leak: WindowLeak, target: str) -> str:
+    formula, scope = leak.formula, _scope(leak)
+    if isinstance(formula, RollingWindow):
+        return _contrast_words(leak, formula, target) if formula.contrast else _window_words(leak, formula, target)
+    if isinstance(formula, LinearFilter):
+        history = " and of its own last values" if formula.feedback else ""
+        return f"a weighted sum of {target} up to {_offset_words(formula.last)}{history}, over the rows{scope}"
+    if isinstance(formula, StepTowardsTarget):
+        return f"between its previous value and the row's own {target}, as a running mean over the rows{scope} is"
+    if isinstance(formula, FeatureChange):
+        return f"the running total of {target} over the rows{scope}, {_OWN_ROW}"
     statistic = STATISTICS[formula.statistic]
     if not formula.alpha:
-        return f"the running {statistic} of {target} over the rows{scope}, {own}"
-    decay = _decay_code(formula.alpha).replace("=", " ")
-    return f"the exponentially weighted {statistic} of {target}, with {decay}, over the rows{scope}, {own}"
+        return f"the running {statistic} of {target} over the rows{scope}, {_OWN_ROW}"
+    decay = " ".join(_decay(formula.alpha))
+    return f"the exponentially weighted {statistic} of {target}, with {decay}, over the rows{scope}, {_OWN_ROW}"
 
 
-def _window_words(leak: WindowLeak, window: Window, target: str, scope: str) -> str:
-    statistic, width = STATISTICS[window.statistic], window.last - window.first + 1
-    if window.contrast and width == 1:
+def _offset_words(rows: int) -> str:
+    return f"{count(rows, 'row')} later" if rows else "the row itself"
+
+
+def _contrast_words(leak: WindowLeak, window: RollingWindow, target: str) -> str:
+    assert window.contrast
+    if window.width == 1:
         side = "next" if window.first > 0 else "last"
         steps = _length(leak, abs(window.first)).removeprefix("1 ")
-        return f"the {_CHANGES[window.contrast]} of {target} over the {side} {steps}{scope}"
-    if window.contrast:
-        side = "last" if window.last == 0 else "previous"
-        mean = f"its mean over the {side} {_length(leak, width)}{scope}"
-        return f"the {_CONTRASTS[window.contrast]} between {target} and {mean}"
-    if width == 1:
-        return (
-            f"the value of {target} {_length(leak, window.first)} later{scope.replace(' of each', ' for the same', 1)}"
-        )
+        return f"the {_CHANGES[window.contrast]} of {target} over the {side} {steps}{_scope(leak)}"
+    rows = f"the {'last' if window.last == 0 else 'previous'} {_length(leak, window.width)}{_scope(leak)}"
+    if window.contrast == "z-score":
+        return f"the z-score of {target} against {rows}"
+    return f"the {_CONTRASTS[window.contrast]} between {target} and its mean over {rows}"
+
+
+def _window_words(leak: WindowLeak, window: RollingWindow, target: str) -> str:
+    statistic, scope = STATISTICS[window.statistic], _scope(leak)
+    if window.width == 1:
+        return f"the value of {target} {_length(leak, window.first)} later{_scope(leak, 'for the same')}"
     if window.first == ALL_EARLIER:
         running = "total" if window.statistic == "sum" else statistic
-        return f"the running {running} of {target} over the rows{scope}, including the row itself"
+        return f"the running {running} of {target} over the rows{scope}, {_OWN_ROW}"
+    rows = f"{_length(leak, window.width)}{scope}"
     if window.first > 0:
-        return f"the {statistic} of {target} over the next {_length(leak, width)}{scope}"
-    where = "the last" if window.last == 0 else "the next" if window.first == 0 else "a centred window of"
-    return f"the {statistic} of {target} over {where} {_length(leak, width)}{scope}, including the row itself"
+        return f"the {statistic} of {target} over the next {rows}"
+    if window.first == 0:
+        return f"the {statistic} of {target} over the next {rows}, {_OWN_ROW}"
+    where = "the last" if window.last == 0 else "a centred window of"
+    return f"the {statistic} of {target} over {where} {rows}, {_OWN_ROW}"
 
 
 def _length(leak: WindowLeak, steps: int) -> str:
@@ -118,7 +138,7 @@ def _in_units(leak: WindowLeak, steps: int) -> tuple[int, str]:
 
 
 def _period(leak: WindowLeak) -> int | None:
-    return leak.formula.period if isinstance(leak.formula, Window) else None
+    return leak.formula.period if isinstance(leak.formula, RollingWindow) else None
 
 
 def _is_running_total(leak: WindowLeak) -> bool:
@@ -126,80 +146,92 @@ def _is_running_total(leak: WindowLeak) -> bool:
 
 
 def _span(leak: WindowLeak) -> tuple[int | None, int]:
-    window = leak.formula
-    if not isinstance(window, Window) or window.first == ALL_EARLIER:
+    """The first and the last row whose target is used. None stands for the first of the group."""
+    formula = leak.formula
+    if isinstance(formula, LinearFilter):
+        return None if formula.feedback else formula.first, formula.last
+    if not isinstance(formula, RollingWindow) or formula.first == ALL_EARLIER:
         return None, 0
-    return (min(window.first, 0), max(window.last, 0)) if window.contrast else (window.first, window.last)
+    return (min(formula.first, 0), max(formula.last, 0)) if formula.contrast else (formula.first, formula.last)
 
 
 def _formula_evidence(leak: WindowLeak) -> dict[str, object]:
     formula = leak.formula
+    if _is_running_total(leak):
+        return {"formula": "expanding", "statistic": "sum"}
     if isinstance(formula, FeatureChange):
-        is_total = _is_running_total(leak)
-        return {"formula": "expanding", "statistic": "sum"} if is_total else {"formula": "target is its change"}
-    if not isinstance(formula, Window):
-        kind = (
-            {"formula": "exponential", "alpha": round(formula.alpha, 6)} if formula.alpha else {"formula": "expanding"}
-        )
-        return {**kind, "statistic": formula.statistic}
-    if formula.first == ALL_EARLIER:
+        return {"formula": "target is its change"}
+    if isinstance(formula, StepTowardsTarget):
+        return {"formula": "step towards the target"}
+    if isinstance(formula, LinearFilter):
+        return {"formula": "weighted sum", "first": _span(leak)[0], "last": formula.last, "unit": "row"}
+    if isinstance(formula, RollingWindow) and formula.first != ALL_EARLIER:
+        (first, unit), (last, _) = _in_units(leak, formula.first), _in_units(leak, formula.last)
+        span = {"first": first, "last": last, "unit": unit}
+        return {"formula": formula.contrast or "window", "statistic": formula.statistic, **span}
+    if isinstance(formula, RollingWindow) or not formula.alpha:
         return {"formula": "expanding", "statistic": formula.statistic}
-    (first, unit), (last, _) = _in_units(leak, formula.first), _in_units(leak, formula.last)
-    span = {"first": first, "last": last, "unit": unit}
-    return {"formula": formula.contrast or "window", "statistic": formula.statistic, **span}
+    return {"formula": "exponential", "alpha": round(formula.alpha, 6), "statistic": formula.statistic}
 
 
 def _fix(leak: WindowLeak, target: str) -> str:
-    formula, ordering = leak.formula, leak.ordering
-    if leak.agreement.fails.any() or not leak.explains_missing:
-        # It may have been computed within groups that the table does not show, which our code would run across.
-        shifted = leak.feature if isinstance(formula, FeatureChange) and not _is_running_total(leak) else target
+    formula, time = leak.formula, leak.ordering.time
+    shifts_feature = isinstance(formula, FeatureChange) and not _is_running_total(leak)
+    # If rows are unexplained, it may have been computed within groups that the table does not show.
+    if leak.is_unnamed or not (leak.agreement.holds_throughout and leak.explains_missing):
+        shifted = leak.feature if shifts_feature else target
         return f"Apply shift(1) to {shifted} first, within the same groups as now, and use no later row."
-    keys, column = key_columns(ordering.key), _literal(target)
+    keys, column = key_columns(leak.ordering.key), _literal(target)
     grouped = f"df.groupby({_literal(keys[0] if len(keys) == 1 else keys)})" if keys else "df"
-    is_plain_window = isinstance(formula, Window) and not formula.contrast and formula.first < formula.last
-    if isinstance(formula, FeatureChange) and not _is_running_total(leak):
+    if shifts_feature:
         return f"Use its previous value: {grouped}[{_literal(leak.feature)}].shift()"
-    if isinstance(formula, Window) and formula.period and leak.is_date and is_plain_window and not leak.scale:
-        size, unit = _in_units(leak, formula.last - formula.first + 1)
-        width = f"{size}{_PANDAS_UNITS[unit]}"
-        rolling = f'.rolling("{width}", on={_literal(ordering.time)}, closed="left")'
+    if isinstance(formula, RollingWindow) and _is_calendar_window(leak, formula):
+        size, unit = _in_units(leak, formula.width)
+        rolling = f'.rolling("{size}{_PANDAS_UNITS[unit]}", on={_literal(time)}, closed="left")'
         return f"End the window before the row: {grouped}{rolling}[{column}].{formula.statistic}()"
-    code = _past_only_code(leak)
+    code = _past_only_code(formula, f"np.{leak.scale}(s)" if leak.scale else "s")
     if code is None:
         return f"{exclude([leak.feature])} Compute it from earlier targets only."
-    if leak.scale:
-        code = code.replace("s.shift(", f"np.{leak.scale}(s).shift(")
-    call = f"{grouped}[{column}].{'transform' if keys else 'pipe'}(lambda s: {code})"
     advice = "Use earlier rows only" if _span(leak)[1] else "Shift it by one row"
-    return f"{advice}{f', with the rows sorted by {ordering.time}' if ordering.time else ''}: {call}"
+    if time:
+        advice += f", with the rows sorted by {time}"
+    return f"{advice}: {grouped}[{column}].{'transform' if keys else 'pipe'}(lambda s: {code})"
 
 
-def _past_only_code(leak: WindowLeak) -> str | None:
-    formula = leak.formula
+def _is_calendar_window(leak: WindowLeak, window: RollingWindow) -> bool:
+    """Whether pandas can take it over a length of time, as it is."""
+    return bool(window.period and leak.is_date and window.width > 1 and not window.contrast and not leak.scale)
+
+
+def _past_only_code(formula: Formula, y: str) -> str | None:
+    """The same formula on earlier rows. `y` is the code for the target, as a pandas Series."""
     if isinstance(formula, FeatureChange):
-        return "s.shift().cumsum()"
-    if isinstance(formula, Decayed | Running):
-        adjust = ", adjust=False" if isinstance(formula, Running) and math.isinf(formula.unseen) else ""
-        window = f"ewm({_decay_code(formula.alpha)}{adjust})" if formula.alpha else "expanding()"
-        return f"s.shift().{window}.{formula.statistic}()"
-    width = formula.last - formula.first + 1
+        return f"{y}.shift().cumsum()"
+    if isinstance(formula, ExponentialWindow | Recursion):
+        window = "expanding()"
+        if formula.alpha:
+            adjust = ", adjust=False" if isinstance(formula, Recursion) and math.isinf(formula.removed_rows) else ""
+            window = f"ewm({'='.join(_decay(formula.alpha))}{adjust})"
+        return f"{y}.shift().{window}.{formula.statistic}()"
+    if not isinstance(formula, RollingWindow) or (formula.contrast and formula.width > 1):
+        return None
     if formula.contrast:
-        return _CHANGE_CODE[formula.contrast].format(abs(formula.first)) if width == 1 else None
-    if width == 1:
-        return f"s.shift({formula.first})"
-    window = "expanding()" if formula.first == ALL_EARLIER else f"rolling({width})"
-    return f"s.shift().{window}.{formula.statistic}()"
+        return _CHANGE_CODE[formula.contrast].format(y=y, rows=abs(formula.first))
+    if formula.width == 1:
+        return f"{y}.shift({formula.first})"
+    window = "expanding()" if formula.first == ALL_EARLIER else f"rolling({formula.width})"
+    call = "apply(np.ptp, raw=True)" if formula.statistic == "range" else f"{formula.statistic}()"
+    return f"{y}.shift().{window}.{call}"
 
 
-def _decay_code(alpha: float) -> str:
-    """In whichever of pandas' terms is a round number."""
+def _decay(alpha: float) -> tuple[str, str]:
+    """The name and the value of whichever of pandas' parameters is a round number."""
     span, halflife = 2 / alpha - 1, math.log(0.5) / math.log(1 - alpha)
     if not math.isclose(10 * alpha, round(10 * alpha)):
         for name, value in (("span", span), ("halflife", halflife)):
             if math.isclose(value, round(value)):
-                return f"{name}={round(value)}"
-    return f"alpha={number(alpha)}"
+                return name, str(round(value))
+    return "alpha", number(alpha)
 
 
 def _literal(value: object) -> str:

@@ -119,8 +119,3 @@ def test_init_does_not_read_a_script_as_a_table():
     write("train.py", LEAKY_SCRIPT)
     run = run_cli("init", "train.py")
     assert run.exit_code == 2 and "is not a table" in run.stderr
-
-
-def test_a_sample_says_which_leaks_it_cannot_show():
-    write("data.csv", healthy())
-    assert "windows and group means" in run_cli("check", "data.csv", "--target", "y", "--max-rows", "100").stdout

@@ -53,6 +53,12 @@ def test_rows_that_differ_in_a_derived_column_are_no_repeats():
     assert repeated(frame, derived=["near"]) == list(range(401, 421))
 
 
+def test_two_dates_a_few_days_apart_repeat_by_chance():
+    rng = np.random.default_rng(0)
+    ordered = rng.integers(0, 900, 500)
+    assert repeated(pd.DataFrame({"ordered": ordered, "sent": ordered + rng.integers(1, 9, 500)})) == []
+
+
 def test_readings_a_second_apart_are_no_copies():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(400, 4)).round(2).repeat(5, axis=0), columns=["a", "b", "c", "y"])

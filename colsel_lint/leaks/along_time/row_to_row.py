@@ -6,9 +6,11 @@ from itertools import compress
 import numpy as np
 
 from colsel_lint.leaks.agreement import FEWEST_RUNS
-from colsel_lint.leaks.along_time.orderings import Ordering, Stretch
-from colsel_lint.leaks.along_time.series import Series
-from colsel_lint.stats.arrays import Floats
+from colsel_lint.leaks.along_time.orderings import Ordering
+from colsel_lint.leaks.along_time.stretches import Stretch
+from colsel_lint.leaks.along_time.target_series import TargetSeries
+from colsel_lint.leaks.feature_matrix import blocks
+from colsel_lint.stats.arrays import Floats, Mask, Singles
 from colsel_lint.stats.association import collision_rate
 
 # Neighbouring rows share most of a window. They must differ by less than this, relative to rows that are far apart.
@@ -27,39 +29,38 @@ PERIODIC_STEPS = 48  # are enough to find the period
 PERIODIC_SHARE = 0.9
 
 
-def smooth_features(stretches: Mapping[Ordering, Stretch]) -> dict[Ordering, set[str]]:
-    """For the orders that matter most, the features that change least from row to row in them."""
-    if not stretches:
-        return {}
-    roughness = np.array([_roughness(stretch) for stretch in stretches.values()])
-    is_among_best = np.argsort(np.argsort(roughness, axis=0, kind="stable"), axis=0) < ORDERINGS_PER_FEATURE
-    is_among_best[0] = True  # the declared or likeliest order
-    chosen = is_among_best & np.isfinite(roughness)
-    busiest = np.argsort(-chosen.sum(axis=1), kind="stable")[:MOST_SMOOTH_ORDERINGS]
-    return {
-        ordering: set(compress(stretch.names, chosen[place]))
-        for place, (ordering, stretch) in enumerate(stretches.items())
-        if place in busiest
-    }
-
-
-def _roughness(stretch: Stretch) -> Floats:
+def roughness(stretch: Stretch) -> Floats:
     """How much each feature changes from one row to the next. Infinite unless that is less than between any two."""
     following = np.flatnonzero(stretch.series.position > 0)
     rows = following[:: 1 + len(following) // SMOOTH_ROWS]
-    later = stretch.features.take(rows, axis=1)
-    near = _mean_root(later - stretch.features.take(rows - 1, axis=1))
-    far = _mean_root(later - stretch.features.take(stretch.series.distant_rows(rows), axis=1))
+    distant = stretch.series.distant_rows(rows)
+    near, far = np.empty((2, len(stretch.features.names)))
+    for block in blocks(len(near)):
+        values = stretch.singles_at(rows, block)
+        near[block] = _mean_root_distance(values, stretch.singles_at(rows - 1, block))
+        far[block] = _mean_root_distance(values, stretch.singles_at(distant, block))
     is_smooth = near < (SMOOTH - SMOOTH_ERROR / np.sqrt(len(rows))) * far
     return np.where((near > 0) & is_smooth, near, np.inf)
 
 
-def _mean_root(differences: Floats) -> Floats:
-    """The root keeps outliers from deciding. The differences are overwritten."""
-    roots = np.sqrt(np.abs(differences, out=differences), out=differences)
-    present = np.count_nonzero(roots >= 0, axis=1)
-    means: Floats = np.fmax(roots, 0, out=roots).sum(axis=1) / present
+def _mean_root_distance(values: Singles, others: Singles) -> Floats:
+    """For each feature. The root keeps outliers from deciding. `others` is overwritten."""
+    others -= values
+    roots = np.sqrt(np.abs(others, out=others), out=others)
+    means: Floats = roots.mean(axis=0).astype(np.float64)
+    if np.isnan(means).any():
+        means = np.nansum(roots, axis=0, dtype=np.float64) / np.count_nonzero(roots >= 0, axis=0)
     return means
+
+
+def smoothest(by_ordering: Mapping[Ordering, Floats]) -> dict[Ordering, Mask]:
+    """From each order's roughness, the features for which it is among the best orders. Only a few orders keep any."""
+    values = np.array(list(by_ordering.values()))
+    is_chosen = np.argsort(np.argsort(values, axis=0, kind="stable"), axis=0) < ORDERINGS_PER_FEATURE
+    is_chosen[0] = True  # the declared or likeliest order
+    is_chosen &= np.isfinite(values)
+    is_chosen[np.argsort(-is_chosen.sum(axis=1), kind="stable")[MOST_SMOOTH_ORDERINGS:]] = False
+    return dict(zip(by_ordering, is_chosen, strict=True))
 
 
 def lagging_features(stretch: Stretch) -> set[str]:
@@ -70,11 +71,11 @@ def lagging_features(stretch: Stretch) -> set[str]:
     steady, changed = np.flatnonzero((steps == 0) & (y != 0)), np.flatnonzero((steps > 0) & (y != 0))
     if not is_sticky or min(len(steady), len(changed)) < FEWEST_CHANGES:
         return set()
-    when_steady, when_changed = ((stretch.features[:, rows] == y[rows]).mean(axis=1) for rows in (steady, changed))
-    return set(compress(stretch.names, (when_steady > LAGGING) & (when_changed < LAGGING * when_steady)))
+    when_steady, when_changed = ((stretch.values_at(rows) == y[rows]).mean(axis=1) for rows in (steady, changed))
+    return set(compress(stretch.features.names, (when_steady > LAGGING) & (when_changed < LAGGING * when_steady)))
 
 
-def is_scheduled(feature: Floats) -> bool:
+def is_periodic(feature: Floats) -> bool:
     """Whether its steps repeat with a fixed period, as those of a weekday or a design do. That is known in advance."""
     steps = np.diff(feature[:PERIODIC_ROWS])
     moving = np.flatnonzero(np.abs(steps[: len(steps) // 2]) > 0)[:PERIODIC_STEPS]
@@ -88,6 +89,6 @@ def is_scheduled(feature: Floats) -> bool:
     return bool(np.isclose(steps[period:], steps[:-period])[either_moves].mean() >= PERIODIC_SHARE)
 
 
-def persistence(series: Series, variance: float) -> float:
+def persistence(series: TargetSeries, variance: float) -> float:
     """The R² of each previous target as a prediction."""
     return 1 - float(np.nanmean((series.y - series.shifted(series.y)) ** 2) / variance)

@@ -1,186 +1,233 @@
-"""Nominates the keys by which a feature may hold a statistic of the target. It needs only the sample."""
+"""Nominates the keys by which a feature may hold a statistic of the target. This needs only the sample."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations, compress
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
-from colsel_lint.leaks.agreement import correlations
-from colsel_lint.leaks.keys import (
-    DATE_UNITS,
+from colsel_lint.leaks.feature_matrix import FeatureMatrix, abs_correlations, blocks
+from colsel_lint.leaks.group_keys import (
+    DateUnit,
     Key,
     KeyColumn,
     KeyPart,
     grouping_columns,
     key_columns,
-    key_values,
     pairs_within_groups,
+    sampled_pairs,
 )
-from colsel_lint.leaks.target import MOST_CLASSES, Target
+from colsel_lint.leaks.target_table import MOST_CLASSES, TargetTable
 from colsel_lint.stats.arrays import Floats, Indices, Mask
 
 FEWEST_GROUP_ROWS = 1.5  # on average, as a random row finds it
 MOST_KEYS = 40
 MOST_FLAGS = 8  # keys with two values; a table may hold thousands of dummies
 MOST_DATES = 2
-PAIRS = 160  # of rows from one group
+MOST_ENCODED_CLASSES = 12
+
+# Features are compared on pairs of rows from one group.
+PAIRS = 160
 FEWEST_PAIRS = 10
 SAME_IN_GROUP = 0.9  # the share of pairs that must agree; a few groups may have been filled in otherwise
-SAME_BY_CHANCE = 0.9  # a feature that is this often equal between any two rows shows nothing
+SAME_BY_CHANCE = 0.9  # a feature that agrees this often between any two rows, relative to that, shows nothing
+NOISE = 0.1  # of the mean difference between any two rows; encodings are often given a little noise
 SAME_COLUMN = 0.9999  # the correlation of a feature that is only the key in another unit
 DISCORDANT = 0.03  # pairs that the feature orders against the rest, as a share of those
 ORDERED_PAIRS = 0.5  # of the pairs with different targets; rounding ties the others
+# In a wide table, a few pairs first rule out the features that are clearly neither constant nor ordered.
+WIDE, FIRST_PAIRS, FIRST_UNEQUAL, FIRST_DISCORDANT = 200, 24, 8, 3
+
+# Keys of several parts are only sought for the features that look most like an encoding.
 PROFILED_ROWS = 1_024
-FEW_VALUES = 0.7  # distinct values per profiled row, below which a feature may be a statistic by group
+FEW_VALUES = 0.7  # distinct values for each profiled row, below which a feature may be a statistic by group
+LEAST_WHOLE_RANGE = 20  # whole numbers within a smaller range are codes or counts
 LEAST_DEVIATIONS = 3  # of its correlation with the target
 CALIBRATED_BIAS = 0.25  # standard deviations of the target
-CALIBRATED_SLOPE = 0.7
+CALIBRATED_COEFFICIENT = 0.7
 MOST_SUSPECTS = 8
-MOST_PARTS = 4  # are combined in pairs and triples
+MOST_PARTS = 4  # are combined in pairs and triples,
+MOST_PARTS_OF_DATE = 2  # and no more than these of one date
 LEAST_ENRICHMENT = 0.25  # of a key's part among rows with one value of the feature; other groups share values too
 
 
-class Nominee(NamedTuple):
-    """Features, as rows of the target's matrix, that may have been computed by this key."""
+class GroupNominee(NamedTuple):
+    """Features that may have been computed by this key."""
 
     key: Key
-    constant: list[int]  # within each group
-    ordered: list[int]  # like the target or against it, within each group
+    constant: list[str]  # within each group, or nearly so
+    ordered: list[str]  # like the target or against it, within each group
     probes: Indices  # positions in the sample
     is_keyless: bool = False  # the key is the one feature itself
 
 
-class Suspect(NamedTuple):
-    """A feature that looks like a target encoding, whatever its key."""
+def encoded_levels(target: TargetTable) -> list[float | None]:
+    """The classes whose share may have been encoded. None stands for the target as a number."""
+    classes: list[float | None] = list(target.distinct.tolist())
+    if not target.is_number:
+        return classes if len(classes) <= MOST_ENCODED_CLASSES else []
+    return [None, classes[1]] if len(classes) == 2 and classes != [0, 1] else [None]
 
-    row: int
-    is_calibrated: bool  # it has the target's mean, and the target rises with it about one for one
+
+def class_indicator(y: Floats, level: float | None) -> Floats:
+    return y if level is None else np.where(np.isnan(y), np.nan, y == level)
 
 
-def _suspects(target: Target, y: Floats) -> list[Suspect]:
-    fractional = [row for row, name in enumerate(target.numbers) if _is_fractional(target, name)]
-    if not fractional:
+def nominate_keys(
+    target: TargetTable, profiles: Sequence[KeyColumn], panel_keys: Sequence[Key], skip: set[str]
+) -> list[GroupNominee]:
+    """First no key, for overall ranks. Then single columns, their combinations, and each suspect's own values."""
+    numbers, outcomes = target.numbers, [class_indicator(target.y, level) for level in encoded_levels(target)]
+    if not outcomes:
         return []
-    ordered = np.sort(target.matrix[fractional, :PROFILED_ROWS], axis=1)
-    distinct = 1 + np.count_nonzero(ordered[:, 1:] > ordered[:, :-1], axis=1)
-    rows = np.array(fractional)[(distinct > 2) & (distinct <= FEW_VALUES * ordered.shape[1])]
-    if not len(rows):
-        return []
-    features = target.matrix[rows]
-    correlation = correlations(features, y[None])[:, 0]
-    slopes = correlation * np.nanstd(y) / np.nanstd(features, axis=1)
-    is_calibrated = (np.abs(np.nanmean(features, axis=1) - np.nanmean(y)) < CALIBRATED_BIAS * np.nanstd(y)) & (
-        slopes > CALIBRATED_SLOPE
-    )
-    likeliest = np.lexsort((-correlation, ~is_calibrated))
-    likeliest = likeliest[correlation[likeliest] * np.sqrt(len(y)) >= LEAST_DEVIATIONS][:MOST_SUSPECTS]
-    return [Suspect(int(rows[place]), bool(is_calibrated[place])) for place in likeliest]
-
-
-def nominate(
-    target: Target, profiles: Sequence[KeyColumn], panel_keys: Sequence[Key], outcomes: Sequence[Floats], skip: set[str]
-) -> list[Nominee]:
-    """No key first, for ranks among all rows. Then single columns, their combinations, and each suspect's own values.
-
-    `outcomes` are the sampled target, or an indicator for each of its classes.
-    """
-    if not target.numbers or not outcomes:
-        return []
-    is_open = np.array([name not in skip for name in target.numbers])
-    suspects = {one.row: one for y in outcomes for one in _suspects(target, y) if is_open[one.row]}
-    overall = _screen(target, (), is_open)
-    nominees = [overall] if overall else []
-    if overall:
-        is_open[overall.ordered] = False  # what follows the target among all rows does so within any group
-    row_of = {name: row for row, name in enumerate(target.numbers)}
+    is_open = np.array([name not in skip for name in numbers.names])
+    amounts = numbers.only(set(_repeating_amounts(target)) - skip)
+    suspects = {name: is_calibrated for y in outcomes for name, is_calibrated in _suspects(target, amounts, y)}
+    nominees = []
+    if overall := _screen(target, (), is_open):
+        nominees.append(overall)
+        # What follows the target among all rows does so within any group.
+        is_open[[numbers.places[name] for name in overall.ordered]] = False
     for key in dict.fromkeys([*_keys(target, profiles, list(suspects)), *filter(None, panel_keys)]):
-        is_outside = np.ones(len(is_open), bool)
-        is_outside[[row_of[name] for name in key_columns(key) if name in row_of]] = False
-        nominees += filter(None, [_screen(target, key, is_open & is_outside)])
+        is_candidate = is_open.copy()
+        is_candidate[[numbers.places[name] for name in key_columns(key) if name in numbers.places]] = False
+        if nominee := _screen(target, key, is_candidate):
+            nominees.append(nominee)
     # A mean by group is also the mean over the rows that share its value, so the key need not be in the table.
-    for row, suspect in suspects.items():
-        if suspect.is_calibrated or target.is_sample_whole:
-            own_values = _screen(
-                target, (KeyPart(target.numbers[row]),), np.arange(len(is_open)) == row, is_keyless=True
-            )
-            nominees += [own_values._replace(constant=[row], ordered=[])] if own_values else []
+    for name, is_calibrated in suspects.items():
+        if not target.table.columns[name].whole and (is_calibrated or target.is_sample_whole):
+            is_suspect = np.arange(len(is_open)) == numbers.places[name]
+            if nominee := _screen(target, (KeyPart(name),), is_suspect, is_keyless=True):
+                nominees.append(nominee._replace(constant=[name], ordered=[]))
     return nominees
 
 
-def _keys(target: Target, profiles: Sequence[KeyColumn], suspects: Sequence[int]) -> list[Key]:
+def _suspects(target: TargetTable, amounts: FeatureMatrix, y: Floats) -> Iterator[tuple[str, bool]]:
+    """The features that look like a target encoding, whatever its key, and whether each is calibrated.
+
+    A calibrated one has the target's mean, and the target rises with it about one for one.
+    """
+    if not amounts.names:
+        return
+    correlations = abs_correlations(amounts.values, y[None])[:, 0]
+    coefficients = correlations * np.nanstd(y) / np.nanstd(amounts.values, axis=1)
+    biases = np.abs(np.nanmean(amounts.values, axis=1) - np.nanmean(y)) / np.nanstd(y)
+    is_calibrated = (biases < CALIBRATED_BIAS) & (coefficients > CALIBRATED_COEFFICIENT)
+    is_whole = np.array([target.table.columns[name].whole for name in amounts.names])
+    likeliest = np.lexsort((-correlations, is_whole, ~is_calibrated))
+    for place in likeliest[correlations[likeliest] * np.sqrt(len(y)) >= LEAST_DEVIATIONS][:MOST_SUSPECTS]:
+        yield amounts.names[place], bool(is_calibrated[place])
+
+
+def _repeating_amounts(target: TargetTable) -> Iterator[str]:
+    numbers = target.numbers
+    for block in blocks(len(numbers.names)):
+        ordered = np.sort(numbers.values[block, :PROFILED_ROWS], axis=1)
+        distinct = 1 + np.count_nonzero(ordered[:, 1:] > ordered[:, :-1], axis=1)
+        for name in compress(numbers.names[block], (distinct > 2) & (distinct <= FEW_VALUES * ordered.shape[1])):
+            column = target.table.columns[name]
+            if column.kind == "numeric" and (not column.whole or column.high - column.low > LEAST_WHOLE_RANGE):
+                yield name
+
+
+def _keys(target: TargetTable, profiles: Sequence[KeyColumn], suspects: Sequence[str]) -> list[Key]:
     grouping = grouping_columns(target, profiles, FEWEST_GROUP_ROWS, MOST_FLAGS)
-    parts = [KeyPart(profile.name) for profile in grouping[:MOST_KEYS]]
+    parts = {KeyPart(profile.name): target.sample[profile.name] for profile in grouping[:MOST_KEYS]}
     dates = [profile.name for profile in profiles if target.table.columns[profile.name].kind == "date"]
-    parts += [KeyPart(name, unit) for name in dates[:MOST_DATES] for unit in DATE_UNITS]
-    values = {part: part.values(target.sample.values) for part in parts}
-    parts = [part for part in parts if _says_something_new(part, values)]
-    combined = [key for row in suspects for key in _combinations(target.matrix[row], parts, values)]
+    for part in (KeyPart(name, unit) for name in dates[:MOST_DATES] for unit in get_args(DateUnit)):
+        values = part.values(target.sample.values)
+        # The hour of dates without a time is constant, and their day is the date itself.
+        is_the_date = np.array_equal(values, parts.get(KeyPart(part.column), []), equal_nan=True)
+        if np.nanmin(values, initial=np.inf) < np.nanmax(values, initial=-np.inf) and not is_the_date:
+            parts[part] = values
+    combined = [key for name in suspects for key in _combinations(target.numbers[name], name, parts)]
     return [*((part,) for part in parts), *combined]
 
 
-def _screen(target: Target, key: Key, is_open: Mask, is_keyless: bool = False) -> Nominee | None:
-    """Compares pairs of rows from one group, for all features at once."""
-    groups = key_values(key, target.sample.values, len(target.sample))
-    one, other = pairs_within_groups(np.where(np.isnan(target.y), np.nan, groups), PAIRS)
-    if len(one) < FEWEST_PAIRS:
-        return None
-    ours, theirs = target.matrix.take(one, axis=1), target.matrix.take(other, axis=1)
-    differences = ours - theirs
-    compared = np.count_nonzero(~np.isnan(differences), axis=1)
-    same = np.count_nonzero(differences == 0, axis=1)
-    same_by_chance = np.count_nonzero(ours == np.roll(theirs, 1, axis=1), axis=1)
-    is_constant = (same >= SAME_IN_GROUP * compared) & (same_by_chance < SAME_BY_CHANCE * same)
-
-    signs = differences * np.sign(target.y[one] - target.y[other])
-    rising, falling = np.count_nonzero(signs > 0, axis=1), np.count_nonzero(signs < 0, axis=1)
-    most, fewest = np.maximum(rising, falling), np.minimum(rising, falling)
-    unequal = np.count_nonzero(target.y[one] != target.y[other]) * compared / len(one)
-    is_ordered = (most >= np.maximum(FEWEST_PAIRS / 2, ORDERED_PAIRS * unequal)) & (fewest <= DISCORDANT * most)
-    constant, ordered = np.flatnonzero(is_constant & is_open).tolist(), np.flatnonzero(is_ordered & is_open).tolist()
-    if constant and len(key) == 1 and not is_keyless:
-        is_the_key = correlations(ours[constant], groups[None, one])[:, 0] > SAME_COLUMN
-        constant = list(compress(constant, ~is_the_key))
-    if constant and not target.is_sample_whole:
-        constant = list(compress(constant, _bear_on_target(target, constant)))
-    if not (constant or ordered):
-        return None
-    return Nominee(key, constant, ordered, np.union1d(one, other), is_keyless)
-
-
-def _bear_on_target(target: Target, rows: list[int]) -> Mask:
-    """Whether each goes with the target or its spread. A large table is not read again for a store's floor area."""
-    outcomes = np.vstack([target.y, np.abs(target.y - np.nanmean(target.y))])
-    if not target.is_number:
-        outcomes = 1.0 * (target.y == target.distinct[:MOST_CLASSES, None])
-    correlation = correlations(target.matrix[rows], outcomes).max(axis=1)
-    return np.asarray(correlation * np.sqrt(len(target.y)) >= LEAST_DEVIATIONS)
-
-
-def _is_fractional(target: Target, name: str) -> bool:
-    column = target.table.columns[name]
-    return column.kind == "numeric" and not column.whole
-
-
-def _says_something_new(part: KeyPart, values: dict[KeyPart, Floats]) -> bool:
-    """The hour of dates without a time is constant, and their day is the date itself."""
-    if part.unit is None:
-        return True
-    is_the_date = np.array_equal(values[part], values.get(KeyPart(part.column), []), equal_nan=True)
-    return bool(np.nanmin(values[part], initial=np.inf) < np.nanmax(values[part], initial=-np.inf)) and not is_the_date
-
-
-def _combinations(feature: Floats, parts: Sequence[KeyPart], values: dict[KeyPart, Floats]) -> Iterator[Key]:
+def _combinations(feature: Floats, name: str, parts: dict[KeyPart, Floats]) -> Iterator[Key]:
     """Of the parts on which rows with one value of the feature tend to agree."""
     one, other = pairs_within_groups(feature, PAIRS)
     if len(one) < FEWEST_PAIRS:
         return
-    enrichment = {}
-    for part in parts:
-        same = np.mean(values[part][one] == values[part][other])
-        by_chance = np.mean(values[part][one] == np.roll(values[part][other], 1))
-        enrichment[part] = (same - by_chance) / max(1 - by_chance, 1 / PAIRS)
-    likeliest = sorted(parts, key=lambda part: -enrichment[part])[:MOST_PARTS]
-    enriched = [part for part in parts if part in likeliest and enrichment[part] >= LEAST_ENRICHMENT]
-    yield from combinations(enriched, 2)
-    yield from combinations(enriched, 3)
+    enrichment, by_chance = {}, {}
+    for part, values in parts.items():
+        same = np.mean(values[one] == values[other])
+        by_chance[part] = np.mean(values[one] == np.roll(values[other], 1))
+        enrichment[part] = (same - by_chance[part]) / max(1 - by_chance[part], 1 / PAIRS)
+    enriched = [part for part in parts if part.column != name and enrichment[part] >= LEAST_ENRICHMENT]
+    # Rows of one day agree on the week, the month and the year too, so of a date only the finest parts count.
+    best_of_column = {part.column: enrichment[part] for part in sorted(enriched, key=lambda part: enrichment[part])}
+    taken = Counter[str]()
+    likeliest = []
+    for part in sorted(enriched, key=lambda part: (-best_of_column[part.column], by_chance[part])):
+        if enrichment[part] >= SAME_IN_GROUP * best_of_column[part.column] and taken[part.column] < MOST_PARTS_OF_DATE:
+            taken[part.column] += 1
+            likeliest.append(part)
+    chosen = [part for part in parts if part in likeliest[:MOST_PARTS]]
+    yield from combinations(chosen, 2)
+    yield from combinations(chosen, 3)
+
+
+def _screen(target: TargetTable, key: Key, is_candidate: Mask, is_keyless: bool = False) -> GroupNominee | None:
+    """Compares pairs of rows from one group, for all the candidates at once."""
+    one, other = sampled_pairs(target, key, PAIRS)
+    if len(one) < FEWEST_PAIRS:
+        return None
+    if is_candidate.sum() > WIDE:
+        is_candidate = is_candidate & _passes_first_pairs(target, one[:FIRST_PAIRS], other[:FIRST_PAIRS])
+    places = np.flatnonzero(is_candidate)
+    firsts, seconds = (target.numbers.values[places[:, None], rows] for rows in (one, other))
+    is_constant = _is_constant(firsts, seconds)
+    if is_constant.any() and len(key) == 1 and not is_keyless:
+        key_at_pairs = key[0].values(target.sample.values)[None, one]
+        is_constant[is_constant] = abs_correlations(firsts[is_constant], key_at_pairs)[:, 0] <= SAME_COLUMN
+    if is_constant.any() and not target.is_sample_whole:
+        is_constant[is_constant] = _is_related_to_target(target, places[is_constant])
+    is_ordered = _is_ordered(firsts - seconds, target.y[one] - target.y[other])
+    constant, ordered = ([target.numbers.names[place] for place in places[mask]] for mask in (is_constant, is_ordered))
+    return GroupNominee(key, constant, ordered, np.union1d(one, other), is_keyless) if constant or ordered else None
+
+
+def _passes_first_pairs(target: TargetTable, one: Indices, other: Indices) -> Mask:
+    singles = target.numbers.singles
+    differences = singles[one] - singles[other]
+    signs = differences * np.sign(target.y[one] - target.y[other]).astype(np.float32)[:, None]
+    discordant = np.minimum((signs > 0).sum(axis=0, dtype=np.int8), (signs < 0).sum(axis=0, dtype=np.int8))
+    noise = NOISE * np.fmax.reduce(np.abs(singles[one] - singles[np.roll(other, 1)]), axis=0)
+    unequal = (np.abs(differences) > noise).sum(axis=0, dtype=np.int8)
+    passes: Mask = (unequal <= FIRST_UNEQUAL) | (discordant <= FIRST_DISCORDANT)
+    return passes
+
+
+def _is_constant(firsts: Floats, seconds: Floats) -> Mask:
+    """For each feature, whether the rows of a pair agree, exactly or nearly, far more often than any two rows."""
+    within, between = np.abs(firsts - seconds), np.abs(firsts - np.roll(seconds, 1, axis=1))
+    compared = np.count_nonzero(within >= 0, axis=1)
+    noise = NOISE * np.nansum(between, axis=1, keepdims=True) / np.maximum(compared, 1)[:, None]
+    is_constant = np.zeros(len(firsts), bool)
+    for tolerance in (0, noise):
+        same, by_chance = np.count_nonzero(within <= tolerance, axis=1), np.count_nonzero(between <= tolerance, axis=1)
+        is_constant |= (same >= SAME_IN_GROUP * compared) & (by_chance < SAME_BY_CHANCE * same)
+    return is_constant
+
+
+def _is_ordered(differences: Floats, target_differences: Floats) -> Mask:
+    """For each feature, whether it orders nearly every pair as the target does, or nearly every pair the other way."""
+    signs = differences * np.sign(target_differences)
+    rising, falling = np.count_nonzero(signs > 0, axis=1), np.count_nonzero(signs < 0, axis=1)
+    concordant, discordant = np.maximum(rising, falling), np.minimum(rising, falling)
+    unequal = np.count_nonzero(target_differences) * (~np.isnan(differences)).mean(axis=1)
+    has_enough = concordant >= np.maximum(FEWEST_PAIRS / 2, ORDERED_PAIRS * unequal)
+    is_ordered: Mask = has_enough & (discordant <= DISCORDANT * concordant)
+    return is_ordered
+
+
+def _is_related_to_target(target: TargetTable, places: Indices) -> Mask:
+    """Whether each goes with the target or its spread. A large table is not read again for a store's floor area."""
+    if target.is_number:
+        outcomes = np.vstack([target.y, np.abs(target.y - np.nanmean(target.y))])
+    else:
+        outcomes = (target.y == target.distinct[:MOST_CLASSES, None]).astype(np.float64)
+    correlations = abs_correlations(target.numbers.values[places], outcomes).max(axis=1)
+    return np.asarray(correlations * np.sqrt(len(target.y)) >= LEAST_DEVIATIONS)

@@ -1,27 +1,32 @@
 """Statistics of the target by group: target encodings, comparisons with the group, and ranks."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import product
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from colsel_lint.leaks.target_table import Scale
 from colsel_lint.stats.arrays import Floats, Indices
 
 GroupStatistic = Literal[
     "mean", "sum", "median", "min", "max", "std", "woe", "smoothed", "sigmoid", "empirical-bayes",
-    "leave-one-out", "others-sum", "deviation", "ratio", "share", "z-score", "ratio-to-max",
+    "leave-one-out", "others-sum", "deviation", "ratio", "share", "z-score", "ratio-to-max", "multiple",
     "rank", "dense-rank", "percentile-rank",
 ]  # fmt: skip
-RANKS = ("rank", "dense-rank", "percentile-rank")
-_BY_ROW = ("leave-one-out", "others-sum", "deviation", "ratio", "share", "z-score", "ratio-to-max", *RANKS)
+RANKS: tuple[GroupStatistic, ...] = ("rank", "dense-rank", "percentile-rank")
+_BY_ROW = ("leave-one-out", "others-sum", "deviation", "ratio", "share", "z-score", "ratio-to-max", "multiple", *RANKS)
+BALANCED = 0.25  # the coefficient of variation of the groups' sizes
+RESAMPLES = 8
 
 
-class Groups:
-    """The rows that have both a group and a target. Each statistic has one value for each group."""
+class GroupedTarget:
+    """The target on the rows that have both it and a group. Each statistic has one value for each group."""
 
-    def __init__(self, y: Floats, codes: Indices) -> None:
-        self.y, self.codes = y, codes
+    def __init__(self, y: Floats, codes: Indices, scale: Scale = "") -> None:
+        """`y` is on that scale already."""
+        self.y, self.codes, self.scale = y, codes, scale
         self.sizes = np.bincount(codes)
         self.sums: Floats = np.bincount(codes, y).astype(np.float64)
         self.means: Floats = self.sums / self.sizes
@@ -35,25 +40,33 @@ class Groups:
     def order_statistic(self, places: Indices | int) -> Floats:
         return np.asarray(self.y[self._order[self._starts + places]])
 
+    @property
+    def is_balanced(self) -> bool:
+        """In a balanced panel the seasons cancel in every group's mean, so a bootstrap overstates its error."""
+        return bool(self.sizes.std() < BALANCED * self.sizes.mean())
+
     @cached_property
     def ranks(self) -> tuple[Floats, Indices, Indices]:
         """For each row: its mean rank in its group, the rows tied with it, and its rank among the distinct values."""
         codes, y = self.codes[self._order], self.y[self._order]
         firsts = np.flatnonzero((np.diff(y, prepend=np.nan) != 0) | (np.diff(codes, prepend=-1) != 0))
         ties = np.diff(firsts, append=len(y))
-        run = np.empty(len(y), np.intp)
+        run = np.empty(len(y), np.intp)  # for each row, the number of its run of equal values
         run[self._order] = np.repeat(np.arange(len(firsts)), ties)
-        start = self._starts[self.codes]
-        return firsts[run] - start + (ties[run] + 1) / 2, ties[run], run - firsts.searchsorted(start) + 1
+        group_start = self._starts[self.codes]
+        mean_ranks = firsts[run] - group_start + (ties[run] + 1) / 2
+        dense_ranks = run - firsts.searchsorted(group_start) + 1
+        return mean_ranks, ties[run], dense_ranks
 
     @cached_property
-    def reversed(self) -> "Groups":
-        return Groups(-self.y, self.codes)
+    def reversed(self) -> "GroupedTarget":
+        return GroupedTarget(-self.y, self.codes)
 
-    def resampled(self, seed: int) -> "Groups":
-        """A bootstrap within each group, which stands for other data about the same groups."""
-        draws = np.random.default_rng(seed).random(len(self.y)) * self.sizes[self.codes]
-        return Groups(self.y[self._order[self._starts[self.codes] + draws.astype(np.intp)]], self.codes)
+    def resamples(self) -> Iterator["GroupedTarget"]:
+        """Bootstrap samples within each group, which stand for other data about the same groups."""
+        for seed in range(RESAMPLES):
+            draws = np.random.default_rng(seed).random(len(self.y)) * self.sizes[self.codes]
+            yield GroupedTarget(self.y[self._order[self._starts[self.codes] + draws.astype(np.intp)]], self.codes)
 
     @cached_property
     def _order(self) -> Indices:
@@ -77,19 +90,19 @@ class GroupFormula(NamedTuple):
         """Whether it differs between the rows of one group."""
         return self.statistic in _BY_ROW
 
-    def values(self, groups: Groups, at: Indices) -> Floats:
+    def values(self, groups: GroupedTarget, at: Indices) -> Floats:
         if self.statistic in RANKS:
             return self._ranks(groups.reversed if self.descending else groups, at)
         return self._by_row(groups, at) if self.is_by_row else self._by_group(groups, groups.codes[at])
 
-    def tie_error(self, groups: Groups, at: Indices) -> Floats | float:
+    def tie_error(self, groups: GroupedTarget, at: Indices) -> Floats | float:
         """Tied rows may have been given any of their ranks."""
         if self.statistic not in ("rank", "percentile-rank"):
             return 0.0
         reach: Floats = (groups.ranks[1][at] - 1) / 2
         return reach if self.statistic == "rank" else reach / groups.sizes[groups.codes[at]]
 
-    def sensitivity(self, groups: Groups, at: Indices, values: Floats) -> Floats | float:
+    def sensitivity(self, groups: GroupedTarget, at: Indices, values: Floats) -> Floats | float:
         """A bound on how much the values move when each target moves by 1."""
         if self.statistic in ("sum", "others-sum"):
             return groups.sizes[groups.codes[at]].astype(np.float64)
@@ -97,7 +110,7 @@ class GroupFormula(NamedTuple):
             return 2 * np.abs(values / groups.y[at])
         return 0.0 if self.statistic in (*RANKS, "z-score") else 2.0
 
-    def _by_group(self, groups: Groups, codes: Indices) -> Floats:
+    def _by_group(self, groups: GroupedTarget, codes: Indices) -> Floats:
         sizes, sums, means = groups.sizes[codes], groups.sums[codes], groups.means[codes]
         prior = groups.prior if self.prior is None else self.prior
         match self.statistic:
@@ -124,7 +137,7 @@ class GroupFormula(NamedTuple):
                 weight = sizes / (sizes + self.smoothing)
         return np.asarray(weight * means + (1 - weight) * prior)
 
-    def _by_row(self, groups: Groups, at: Indices) -> Floats:
+    def _by_row(self, groups: GroupedTarget, at: Indices) -> Floats:
         y, codes = groups.y[at], groups.codes[at]
         match self.statistic:
             case "leave-one-out":
@@ -143,7 +156,7 @@ class GroupFormula(NamedTuple):
             case _:
                 return y / GroupFormula("max").values(groups, at)
 
-    def _ranks(self, groups: Groups, at: Indices) -> Floats:
+    def _ranks(self, groups: GroupedTarget, at: Indices) -> Floats:
         mean_ranks, _, dense_ranks = groups.ranks
         if self.statistic == "dense-rank":
             return dense_ranks[at].astype(np.float64)
@@ -153,8 +166,9 @@ class GroupFormula(NamedTuple):
 _SMOOTHINGS = (0.5, *range(1, 31), *range(35, 101, 5), 150, 200, 250, 300, 500, 1_000)
 _SIGMOIDS = product((1, 2, 5, 10, 20, 50, 100, 200), (1, 2, 5, 10, 20))
 
+# These are cheap, and any other statistic of the group is correlated with one of them.
 PLAIN = [GroupFormula("mean"), GroupFormula("sum"), GroupFormula("std"), GroupFormula("smoothed", 20)]
-# Simple ones first: of two that explain a feature equally well, the earlier is named.
+# In each list the simple formulas come first. Of two that explain a feature equally well, the earlier is named.
 MEANS = [
     GroupFormula("mean"),
     GroupFormula("sum"),
@@ -163,7 +177,8 @@ MEANS = [
     *(GroupFormula("sigmoid", midpoint, width) for midpoint, width in _SIGMOIDS),
 ]
 WEIGHTS_OF_EVIDENCE = [GroupFormula("woe", rows) for rows in (0, 0.5, 1, 0.1, 0.01, 1e-3, 1e-4, 1e-5, 1e-6)]
-SPREADS = [GroupFormula("median"), GroupFormula("min"), GroupFormula("max"), GroupFormula("std")]
+EXTREMES = [GroupFormula("min"), GroupFormula("max")]
+SPREADS = [GroupFormula("median"), *EXTREMES, GroupFormula("std")]
 OF_THE_OTHERS = [*(GroupFormula("leave-one-out", rows) for rows in (0, *_SMOOTHINGS)), GroupFormula("others-sum")]
 CONTRASTS = [
     GroupFormula("deviation"),
@@ -172,8 +187,5 @@ CONTRASTS = [
     GroupFormula("z-score"),
     GroupFormula("ratio-to-max"),
 ]
-RANKINGS = [
-    GroupFormula(statistic, descending=descending)  # type: ignore[arg-type]
-    for statistic in RANKS
-    for descending in (False, True)
-]
+MULTIPLE = GroupFormula("multiple")  # its values depend on the feature, so `multiple_claim` computes them
+RANKINGS = [GroupFormula(statistic, descending=descending) for statistic in RANKS for descending in (False, True)]

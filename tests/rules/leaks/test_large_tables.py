@@ -43,3 +43,8 @@ def test_past_its_limit_a_window_is_confirmed_on_whole_groups(large, leaks, monk
 
 def test_the_order_of_the_columns_does_not_matter(large, leaks):
     assert [one.message for one in leaks(large.iloc[:, ::-1])] == [one.message for one in leaks(large)]
+
+
+def test_max_rows_hides_no_window_or_group_mean(large, leaks):
+    assert [one.message for one in leaks(large, max_rows=1_000)] == [one.message for one in leaks(large)]
+    assert leaks(large.drop(columns=["window", "total", "encoded"]), max_rows=1_000) == []

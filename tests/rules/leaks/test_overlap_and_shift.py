@@ -3,11 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 import colsel_lint
-from colsel_lint.leaks.association import association_with_target
-from colsel_lint.table.open import open_table
 
 TEST_PLAN = '[validation]\nmethod = "none"\ntest_data = "other.csv"\n[reporting]\nscore = "test"\n'
 
@@ -116,10 +113,6 @@ def test_few_rows_or_few_groups_differ_by_chance(rows, rng, compare):
     assert compare("serving-shift", frame[:900], frame[900:], f'group = "patient"\n{TEST_PLAN}') == []
 
 
-def test_associations_agree_with_scipy(rows, rng):
-    frame = rows.assign(
-        y=rows.a - rows.b + rng.normal(size=len(rows)), many=rng.integers(0, 300, len(rows)).astype(str)
-    )
-    found = association_with_target(open_table(frame, shown="t", categorical=["many"]), "y", ["b", "many"])
-    assert found["b"].sign * found["b"].value == pytest.approx(stats.spearmanr(frame.b, frame.y).statistic)
-    assert found["many"].value < 0.2
+def test_a_sample_of_the_test_rows_is_compared_with_all_training_rows(rows, compare):
+    (finding,) = compare("train-test-overlap", rows[:1_100], rows[1_000:], max_rows=200)
+    assert finding.evidence["rows"] == 100

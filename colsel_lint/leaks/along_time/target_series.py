@@ -5,19 +5,22 @@ from typing import Literal
 
 import numpy as np
 
+from colsel_lint.leaks.group_keys import DAY
+from colsel_lint.leaks.target_table import median_value
 from colsel_lint.stats.arrays import Floats, Indices, Integers, Mask
 
-Statistic = Literal["mean", "sum", "min", "max", "std", "var", "median"]
+Statistic = Literal["mean", "sum", "min", "max", "std", "var", "median", "range"]
 
-DAY = 86_400  # dates are counted in seconds
 REGULAR_SHARE = 0.3  # of the steps between rows, so many have the usual length if there is one
-LONG_GROUP = 16
+SHORTEST_MONTH = 28 * DAY
+LARGEST_CLOCK = 2**60  # of all groups' times laid end to end, so that it fits an integer
+LONG_GROUP = 16  # rows; in a shorter group no two rows are far apart
 MEDIAN_CELLS = 1 << 21  # are sorted at a time
 
 
-class Series:
+class TargetSeries:
     def __init__(self, y: Floats, groups: Floats, times: Floats | None = None, is_date: bool = False) -> None:
-        """`times` are whole numbers: seconds, for a date."""
+        """The rows are sorted by group and time. `times` are whole numbers, which for a date are seconds."""
         self.y, self.is_date, self._times = y, is_date, times
         self.every_row = np.arange(len(y))
         starts = np.flatnonzero(np.diff(groups, prepend=np.nan) != 0)
@@ -37,16 +40,21 @@ class Series:
             return []
         steps = np.diff(self._times)[self.position[1:] > 0]
         lengths, counts = np.unique(steps[steps > 0], return_counts=True)
-        if not len(lengths) or counts.max() == len(steps) or np.ptp(self._times) * len(self) > 2**60:
+        if not len(lengths) or counts.max() == len(steps) or np.ptp(self._times) * len(self) > LARGEST_CLOCK:
             return []
-        usual = [int(lengths[counts.argmax()])] if counts.max() >= REGULAR_SHARE * counts.sum() else []
-        if self.is_date and usual and usual[0] >= 28 * DAY:
-            return []  # months differ in length
-        return usual or [DAY if self.is_date else 1]
+        if counts.max() < REGULAR_SHARE * counts.sum():
+            return [DAY if self.is_date else 1]
+        usual = int(lengths[counts.argmax()])
+        return [] if self.is_date and usual >= SHORTEST_MONTH else [usual]  # months differ in length
 
     def shifted(self, values: Floats, rows: int = 1) -> Floats:
         """For each row, the value so many rows earlier in its group. The last axis runs over the rows."""
         return np.where(self.position >= rows, values[..., np.maximum(self.every_row - rows, 0)], np.nan)
+
+    def at_offset(self, values: Floats, at: Indices, offset: int) -> Floats:
+        """For these rows, the value so many rows later in the same group."""
+        rows = at + offset
+        return np.where((rows >= self._first[at]) & (rows < self._end[at]), values.take(rows, mode="clip"), np.nan)
 
     def bounds(
         self, at: Indices, first: Integers | int, last: Integers | int, period: int | None
@@ -79,18 +87,20 @@ class Series:
         differs: Mask = changes[stop] > changes[:-1]
         return differs
 
-    def has_no_gap(self, start: Indices, stop: Indices) -> Mask:
+    def has_every_period(self, start: Indices, stop: Indices) -> Mask:
         """Whether no period is missing between these rows and the rows that the windows belong to."""
         assert self._times is not None
-        gaps = np.cumsum(np.diff(self._times, prepend=self._times[0]) != self.periods[0])
+        breaks = np.cumsum(np.diff(self._times, prepend=self._times[0]) != self.periods[0])
         first, last = np.minimum(start, self.every_row), np.maximum(stop - 1, self.every_row)
-        no_gap: Mask = gaps[first] == gaps[last]
-        return no_gap
+        is_unbroken: Mask = breaks[first] == breaks[last]
+        return is_unbroken
 
     def statistic(self, statistic: Statistic, start: Indices, stop: Indices) -> Floats:
         """Of the target from each start up to its stop. Missing targets are skipped, and an empty window gives NaN."""
         if statistic in ("min", "max"):
             return self._extreme(np.fmin if statistic == "min" else np.fmax, start, stop)
+        if statistic == "range":
+            return self._extreme(np.fmax, start, stop) - self._extreme(np.fmin, start, stop)
         if statistic == "median":
             return self._median(start, stop)
         centre, counts, sums, squares = self._running_sums
@@ -114,11 +124,11 @@ class Series:
             reach *= 2
         return np.asarray(sums)
 
-    def with_targets(self, y: Floats) -> "Series":
-        return Series(y, self._group.astype(np.float64), self._times, self.is_date)
+    def with_targets(self, y: Floats) -> "TargetSeries":
+        return TargetSeries(y, self._group.astype(np.float64), self._times, self.is_date)
 
-    def head(self, rows: int) -> "Series":
-        return Series(self.y[:rows], self._group[:rows].astype(np.float64))
+    def head(self, rows: int) -> "TargetSeries":
+        return TargetSeries(self.y[:rows], self._group[:rows].astype(np.float64))
 
     @cached_property
     def _clock(self) -> Integers:
@@ -130,9 +140,9 @@ class Series:
 
     @cached_property
     def _running_sums(self) -> tuple[float, Floats, Floats, Floats]:
-        """Around one of the values, so that little is lost in the differences and whole numbers stay exact."""
+        """A centre, and running counts, sums and squares around it. Centring keeps the digits of their differences."""
         present = ~np.isnan(self.y)
-        centre = float(np.sort(self.y)[np.count_nonzero(present) // 2])
+        centre = median_value(self.y)
         centred = np.where(present, self.y - centre, 0)
         counts, sums, squares = (np.append(0.0, np.cumsum(values)) for values in (present, centred, centred**2))
         return centre, counts, sums, squares

@@ -103,3 +103,45 @@ def test_the_age_of_a_machine_is_no_rank_of_its_remaining_life(rng, leaks):
     by_unit = unit.groupby(unit)
     frame = pd.DataFrame({"unit": unit, "cycle": by_unit.cumcount() + 1, "y": by_unit.cumcount(ascending=False)})
     assert leaks(frame) == []
+
+
+@pytest.mark.parametrize(("frequency", "unit"), [("W", "week"), ("Q", "quarter")])
+def test_a_mean_by_store_and_calendar_period(sales, leaks, frequency, unit):
+    sales["y"] += sales.date.dt.day_of_year
+    (finding,) = leaks(sales.assign(f=encode(sales, "total / n", ["store", sales.date.dt.to_period(frequency)])))
+    assert sorted(finding.evidence["by"]) == sorted(["store", f"{unit} of date"])
+
+
+@pytest.mark.parametrize(
+    ("target", "encoded", "words"), [("y", "np.log(y)", "log(y)"), ("np.log1p(y)", "y", "expm1(y)")]
+)
+def test_a_mean_on_another_scale_than_the_target(loans, rng, leaks, target, encoded, words):
+    names = {"y": pd.Series(rng.lognormal(3 + 3 * loans.rate, 0.5)).round(2), "np": np}
+    frame = loans.assign(y=eval(target, names), f=eval(encoded, names).groupby(loans.zip).transform("mean").round(4))
+    (finding,) = leaks(frame)
+    assert finding.message.startswith(f"f is the mean of {words} by zip")
+
+
+@pytest.mark.parametrize("encoding", ["mean.rank(method='dense')", "np.sqrt(mean)", "mean * noise"])
+def test_an_encoding_that_orders_the_groups_as_their_means_do(loans, rng, leaks, encoding):
+    names = {"noise": rng.normal(1, 0.005, len(loans)), "np": np}
+    (finding,) = leaks(loans.assign(f=eval(encoding, {"mean": encode(loans, "total / n"), **names})))
+    assert (finding.severity, finding.evidence["formula"], finding.evidence["by"]) == ("warning", "same order", ["zip"])
+    last_year = loans.assign(y=rng.random(len(loans)) < loans.rate)
+    assert leaks(loans.assign(f=eval(encoding, {"mean": encode(last_year, "total / n"), **names}))) == []
+
+
+def test_whether_a_customer_ever_has_the_outcome(rng, leaks):
+    frame = pd.DataFrame({"card": rng.integers(0, 600, 6_000), "y": (rng.random(6_000) < 0.05) * 1})
+    (finding,) = leaks(frame.assign(f=frame.groupby("card").y.transform("max")))
+    assert finding.message.startswith("f is the maximum of y by card")
+
+
+def test_revenue_without_the_price_that_gave_it(sales, rng, leaks):
+    product = rng.integers(0, 150, len(sales))
+    price = rng.uniform(1, 30, 150).round(2)[product]
+    frame = sales.assign(product=product, f=(sales.y * price).round(2))
+    (finding,) = leaks(frame)
+    assert finding.message.startswith("f is y times a factor that is constant by product")
+    (finding,) = leaks(frame.assign(price=price))
+    assert set(finding.columns) == {"f", "y", "price"}

@@ -28,11 +28,12 @@ def plain(rng):
 
 @pytest.fixture
 def leaks():
-    """The errors and warnings of `target-leak`, with `y` as the target."""
+    """The findings of `target-leak` of at least some severity, with `y` as the target."""
+    severities = ["note", "warning", "error"]
 
     def find(source, least="warning", **options):
         result = colsel_lint.check(source, target="y", only=["target-leak"], **options)
         assert not result.problems
-        return [finding for finding in result.findings if least == "note" or finding.severity != "note"]
+        return [finding for finding in result.findings if finding.severity in severities[severities.index(least) :]]
 
     return find

@@ -149,3 +149,21 @@ def test_the_dummies_of_the_target_are_one_finding(plain, rng, leaks):
 
 def test_codes_that_occur_once_say_nothing_about_classes_of_equal_size(rng, leaks):
     assert leaks(pd.DataFrame({"amount": rng.choice(9_000, 48, replace=False), "y": rng.permutation(48) < 24})) == []
+
+
+def test_a_threshold_on_a_skewed_amount_that_is_measured_in_steps(rng, leaks):
+    rain = (rng.exponential(2, 3_000) * (rng.random(3_000) < 0.5) * 5).round() / 5
+    rain[::500] += 0.1
+    (finding,) = leaks(pd.DataFrame({"rain": rain.round(1), "y": rain > 1.05}))
+    assert finding.severity == "error"
+
+
+def test_bands_of_the_target_are_an_error(plain, leaks):
+    frame = plain.rename(columns={"a": "y"})
+    (finding,) = leaks(frame.assign(band=pd.qcut(frame.y, 4, labels=list("pqrs"))))
+    assert (finding.severity, set(finding.columns)) == ("error", {"band", "y"})
+
+
+def test_a_target_that_is_too_small_to_move_a_cut_has_no_part_in_it(plain, rng, leaks):
+    year = rng.integers(1930, 2020, 1_200)
+    assert leaks(plain.assign(year=year, era=np.digitize(year, [1966, 1999]), y=rng.normal(12, 0.1, 1_200))) == []

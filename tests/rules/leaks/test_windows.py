@@ -25,6 +25,8 @@ FORMULAS = {
     "s.rolling(6, center=True).mean()": "the mean of y over a centred window of 6 rows",
     "s.rolling(7).max().shift(-7)": "the maximum of y over the next 7 rows",
     "s - s.rolling(7).mean()": "the difference between y and its mean over the last 7 rows",
+    "(s - s.rolling(20).mean()) / s.rolling(20).std()": "the z-score of y against the last 20 rows",
+    "s.rolling(14).max() - s.rolling(14).min()": "the range of y over the last 14 rows",
     "s.ewm(span=14).mean()": "the exponentially weighted mean of y, with span 14",
     "s.ewm(halflife=11, adjust=False).mean()": "the exponentially weighted mean of y, with halflife 11",
     "s.ewm(alpha=0.3).std()": "the exponentially weighted standard deviation of y, with alpha 0.3",
@@ -168,3 +170,31 @@ def test_no_ungrouped_code_is_advised_when_the_key_is_not_in_the_table(sales, le
     (finding,) = leaks(sales.assign(f=along(sales, f"s.rolling(7, {least_rows}).mean()"))[["f", "y"]])
     assert finding.severity == "error"
     assert "within the same groups" in finding.fix
+
+
+@pytest.mark.parametrize(
+    ("formula", "last"),
+    [
+        ("s.rolling(5).apply(lambda window: window @ np.arange(1, 6) / 15, raw=True)", 0),
+        ("s.rolling(9, center=True, win_type='gaussian').mean(std=2)", 4),
+        ("(s.shift() + s.shift(-1)) / 2", 1),
+        ("s.ewm(span=12, adjust=False).mean() - s.ewm(span=26, adjust=False).mean()", 0),
+    ],
+)
+def test_any_weighted_sum_of_nearby_targets(sales, leaks, formula, last):
+    (finding,) = leaks(sales.assign(f=along(sales, formula)))
+    assert (finding.severity, finding.evidence["formula"], finding.evidence["last"]) == ("error", "weighted sum", last)
+    shifted = sales.assign(f=along(sales, f"({formula}).shift({last + 1})"))
+    assert leaks(shifted) == leaks(shifted[::-1]) == leaks(shifted[::-1].drop(columns="date")) == []
+
+
+def test_a_running_mean_that_starts_again_each_month(sales, leaks):
+    by_month = sales.groupby(["store", sales.date.dt.month]).y
+    (finding,) = leaks(sales.assign(f=by_month.transform(lambda s: s.expanding().mean()).round(2)))
+    assert (finding.severity, finding.evidence["formula"]) == ("error", "step towards the target")
+    assert leaks(sales.assign(f=by_month.transform(lambda s: s.shift().expanding().mean()).round(2))) == []
+
+
+def test_a_counter_below_a_rising_target_is_no_running_mean(sales, rng, leaks):
+    year = sales.groupby("store").cumcount()
+    assert leaks(sales.assign(f=year, y=year + rng.gamma(1, 2, len(sales)) + 0.1), "error") == []

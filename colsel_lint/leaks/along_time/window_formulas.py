@@ -1,24 +1,26 @@
 """Formulas of the target along time: windows, exponential weights, and changes from row to row."""
 
-from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from colsel_lint.leaks.agreement import FEWEST_WINS, Claim
-from colsel_lint.leaks.along_time.series import Series, Statistic
+from colsel_lint.leaks.agreement import FEWEST_WINS, Claim, RoundingError, shuffles
+from colsel_lint.leaks.along_time.linear_filters import LinearFilter
+from colsel_lint.leaks.along_time.target_series import Statistic, TargetSeries
 from colsel_lint.stats.arrays import Floats, Indices, Integers, Mask
 
 ALL_EARLIER = -(1 << 30)  # the start of an expanding window
-FORGOTTEN = 1e-5  # an exponential weight below which rows that are not in the table no longer matter
+NEGLIGIBLE_WEIGHT = 1e-5  # an exponential weight below which rows that are not in the table no longer matter
 # A smooth feature is always near its previous value, so a formula that uses that value needs more rows to decide.
 FEWEST_RECURSIVE_WINS = 20
+SENSITIVITY = 1.5  # a mean, an extreme or a standard deviation moves by less than this when each target moves by 1
 
-Contrast = Literal["difference", "relative", "log"]
-Rounding = Callable[[Floats], Floats | float]  # how far rounding may have moved these values
+Change = Literal["difference", "relative", "log"]
+Contrast = Literal[Change, "z-score"]
+ExponentialStatistic = Literal["mean", "sum", "std"]
 
 
-class Window(NamedTuple):
+class RollingWindow(NamedTuple):
     """A statistic of the target from `first` to `last` rows after each row. Negative numbers are rows before it."""
 
     statistic: Statistic
@@ -32,16 +34,22 @@ class Window(NamedTuple):
         return self.last < 0 and self.contrast is None
 
     @property
+    def width(self) -> int:
+        return self.last - self.first + 1
+
+    @property
     def holds_own_row(self) -> bool:
         return self.first <= 0 <= self.last or self.contrast is not None
 
-    def claim(self, series: Series, feature: Floats, own: Rounding, target_error: Floats | float) -> Claim:
+    def claim(
+        self, series: TargetSeries, feature: Floats, own_error: RoundingError, target_error: Floats | float
+    ) -> Claim:
         expected, is_whole = window_values(series, series.every_row, self, self.first, self.last)
         start, stop, _ = series.bounds(series.every_row, self.first, self.last, self.period)
         scopes = [is_whole]
         if series.periods and self.first != ALL_EARLIER:
-            scopes.append(is_whole & series.has_no_gap(start, stop))  # rows may have been removed afterwards
-        rivals = [] if self.statistic in ("std", "var") else [series.y]
+            scopes.append(is_whole & series.has_every_period(start, stop))  # rows may have been removed afterwards
+        rivals = [] if self.statistic in ("std", "var", "range") else [series.y]
         if not self.is_past:
             rivals.append(series.shifted(expected, max(self.last, 0) + 1))
         if self.first < 0 <= self.last and self.contrast is None:
@@ -49,64 +57,70 @@ class Window(NamedTuple):
         return Claim(
             observed=feature,
             expected=expected,
-            own_error=own(feature),
-            target_error=target_error * self._sensitivity(series.y, expected, stop - start),
+            own_error=own_error(feature),
+            target_error=target_error * self._sensitivity(series, expected, start, stop),
             scopes=scopes,
             rivals=rivals,
             decisive=self.is_past or series.changes_within(self.last, self.period),
             may_hold_in_part=not self.is_past and self.first < self.last and self.statistic in ("mean", "sum", "std"),
         )
 
-    def _sensitivity(self, y: Floats, expected: Floats, rows: Indices) -> Floats | float:
+    def _sensitivity(self, series: TargetSeries, expected: Floats, start: Indices, stop: Indices) -> Floats | float:
         """A bound on how much the result moves when each target moves by 1."""
-        if self.contrast == "difference":
+        if self.contrast == "difference" or self.statistic == "range":
             return 2.0
+        if self.contrast == "z-score":
+            return (2 + SENSITIVITY * np.abs(expected)) / series.statistic("std", start, stop)
         if self.contrast is not None:
-            return np.asarray((2 + np.abs(expected)) * (1 + np.abs(expected)) / np.abs(y))
+            return np.asarray((2 + np.abs(expected)) * (1 + np.abs(expected)) / np.abs(series.y))
         if self.statistic == "var":
-            return 3 * np.sqrt(expected)
-        return rows.astype(np.float64) if self.statistic == "sum" else 1.5
+            return 2 * SENSITIVITY * np.sqrt(expected)
+        return (stop - start).astype(np.float64) if self.statistic == "sum" else SENSITIVITY
 
 
 def window_values(
-    series: Series, at: Indices, kind: Window, first: Integers | int, last: Integers | int
+    series: TargetSeries, at: Indices, kind: RollingWindow, first: Integers | int, last: Integers | int
 ) -> tuple[Floats, Mask]:
     """Windows of one kind at these rows, and whether each is whole. Columns of `first` and `last` give many at once."""
     start, stop, is_whole = series.bounds(at, first, last, kind.period)
     values = series.statistic(kind.statistic, start, stop)
-    if kind.contrast is not None:
+    if kind.contrast == "z-score":
+        values = (series.y[at] - values) / series.statistic("std", start, stop)
+    elif kind.contrast is not None:
         own, looks_ahead = series.y[at], np.greater(first, 0)
-        values = contrast(kind.contrast, np.where(looks_ahead, values, own), np.where(looks_ahead, own, values))
+        values = change(kind.contrast, np.where(looks_ahead, values, own), np.where(looks_ahead, own, values))
     return values, is_whole | (first == ALL_EARLIER)
 
 
-def contrast(kind: Contrast, later: Floats, earlier: Floats) -> Floats:
+def change(kind: Change, later: Floats, earlier: Floats) -> Floats:
     if kind == "difference":
         return later - earlier
     return later / earlier - 1 if kind == "relative" else np.log(later / earlier)
 
 
-class Decayed(NamedTuple):
+class ExponentialWindow(NamedTuple):
     """A statistic of the row's own and all earlier targets, with weights that fall by 1 − alpha with each row."""
 
-    statistic: Literal["mean", "sum", "std"]
+    statistic: ExponentialStatistic
     alpha: float
     is_past: bool = False  # shifted by one row
 
-    def claim(self, series: Series, feature: Floats, own: Rounding, target_error: Floats | float) -> Claim:
-        current = decayed_values(series, 1 - self.alpha)[self.statistic]
+    def claim(
+        self, series: TargetSeries, feature: Floats, own_error: RoundingError, target_error: Floats | float
+    ) -> Claim:
+        current = exponential_values(series, 1 - self.alpha)[self.statistic]
         earlier = series.shifted(current)
         return Claim(
             observed=feature,
             expected=earlier if self.is_past else current,
-            own_error=own(feature),
-            target_error=target_error * (1 / self.alpha if self.statistic == "sum" else 1.5),
-            scopes=[series.position >= 0, (1 - self.alpha) ** series.position < FORGOTTEN],
+            own_error=own_error(feature),
+            target_error=target_error * (1 / self.alpha if self.statistic == "sum" else SENSITIVITY),
+            scopes=[series.position >= 0, (1 - self.alpha) ** series.position < NEGLIGIBLE_WEIGHT],
             rivals=[series.y, current if self.is_past else earlier],
         )
 
 
-def decayed_values(series: Series, decay: Floats | float) -> dict[str, Floats]:
+def exponential_values(series: TargetSeries, decay: Floats | float) -> dict[ExponentialStatistic, Floats]:
     """As pandas' `ewm` gives them. A column of `decay` gives many at once."""
     present = ~np.isnan(series.y)
     centre = np.median(series.y[present])
@@ -118,24 +132,27 @@ def decayed_values(series: Series, decay: Floats | float) -> dict[str, Floats]:
     return {"mean": mean + centre, "sum": (mean + centre) * weights, "std": np.sqrt(variance / unbiased)}
 
 
-class Running(NamedTuple):
-    """Each value follows from the one before and the row's target. This needs no rows that were removed."""
+class Recursion(NamedTuple):
+    """Each value follows from the one before and the row's target, so it can be checked after rows were removed."""
 
     statistic: Literal["mean", "sum", "min", "max"]
     alpha: float = 0.0  # of exponential weights; 0 for an expanding window
-    unseen: float = 0.0  # for a mean: rows before the first of each group; infinite for pandas' adjust=False
+    # For a mean, the rows before each group's first. pandas' adjust=False acts like infinitely many.
+    removed_rows: float = 0.0
 
     @property
     def is_past(self) -> bool:
         return False
 
-    def claim(self, series: Series, feature: Floats, own: Rounding, target_error: Floats | float) -> Claim:
+    def claim(
+        self, series: TargetSeries, feature: Floats, own_error: RoundingError, target_error: Floats | float
+    ) -> Claim:
         previous, earlier_y = series.shifted(feature), series.shifted(series.y)
         is_extreme = self.statistic in ("min", "max")
         return Claim(
             observed=feature,
             expected=self.update(previous, series.y, series.position),
-            own_error=own(feature) * (1 if is_extreme else 2),
+            own_error=own_error(feature) * (1 if is_extreme else 2),
             target_error=target_error,
             scopes=[~np.isnan(earlier_y)],
             rivals=[series.y, previous, self.update(previous, earlier_y, series.position)],
@@ -145,13 +162,13 @@ class Running(NamedTuple):
 
     def update(self, previous: Floats, y: Floats, position: Indices) -> Floats:
         if self.statistic == "mean":
-            return previous + running_step(self.alpha, np.add(position, self.unseen)) * (y - previous)
+            return previous + newest_weight(self.alpha, np.add(position, self.removed_rows)) * (y - previous)
         if self.statistic == "sum":
             return (1 - self.alpha) * previous + y
         return np.minimum(previous, y) if self.statistic == "min" else np.maximum(previous, y)
 
 
-def running_step(alpha: Floats | float, earlier_rows: Floats) -> Floats:
+def newest_weight(alpha: Floats | float, earlier_rows: Floats) -> Floats:
     """The weight of the newest row in an exponentially weighted mean."""
     return np.where(alpha > 0, alpha / (1 - (1 - alpha) ** (earlier_rows + 1)), 1 / (earlier_rows + 1))
 
@@ -159,7 +176,7 @@ def running_step(alpha: Floats | float, earlier_rows: Floats) -> Floats:
 class FeatureChange(NamedTuple):
     """The target is the feature's change since the row before. A running total of the target is one such feature."""
 
-    contrast: Contrast | Literal["rise"]
+    contrast: Change | Literal["rise"]
     is_past: bool = False  # the change is the previous row's target, as for a balance at the start of the day
 
     def observe(self, later: Floats, earlier: Floats) -> Floats:
@@ -167,18 +184,20 @@ class FeatureChange(NamedTuple):
             return np.maximum(np.sign(later - earlier), 0)
         if self.contrast != "difference":
             later = np.where(later == 0, np.nan, later)  # a flag that falls to 0 is no price
-        return contrast(self.contrast, later, earlier)
+        return change(self.contrast, later, earlier)
 
-    def claim(self, series: Series, feature: Floats, own: Rounding, target_error: Floats | float) -> Claim:
+    def claim(
+        self, series: TargetSeries, feature: Floats, own_error: RoundingError, target_error: Floats | float
+    ) -> Claim:
         previous, earlier_y = series.shifted(feature), series.shifted(series.y)
         observed = self.observe(feature, previous)
-        own_error = 0.0 if self.contrast == "rise" else own(feature) + own(previous)
+        error = 0.0 if self.contrast == "rise" else own_error(feature) + own_error(previous)
         if self.contrast in ("relative", "log"):
-            own_error = own_error * (1 + np.abs(observed)) / np.abs(previous)
+            error = error * (1 + np.abs(observed)) / np.abs(previous)
         return Claim(
             observed=observed,
             expected=earlier_y if self.is_past else series.y,
-            own_error=own_error / 2,  # two whole numbers differ by a whole number; `judge` also tries twice as much
+            own_error=error / 2,  # two whole numbers differ by a whole number; `judge` also tries twice as much
             target_error=target_error,
             scopes=[series.position > 0],
             rivals=[series.y if self.is_past else earlier_y],
@@ -187,4 +206,33 @@ class FeatureChange(NamedTuple):
         )
 
 
-Formula = Window | Decayed | Running | FeatureChange
+class StepTowardsTarget(NamedTuple):
+    """Each value lies between the one before and the row's own target.
+
+    This holds for any running or exponential mean, however it is weighted and wherever it starts again.
+    """
+
+    is_past: bool = False
+
+    def claim(
+        self, series: TargetSeries, feature: Floats, own_error: RoundingError, target_error: Floats | float
+    ) -> Claim:
+        previous, earlier_y = series.shifted(feature), series.shifted(series.y)
+
+        def nearest_towards(y: Floats) -> Floats:
+            return np.clip(feature, np.minimum(previous, y), np.maximum(previous, y))
+
+        return Claim(
+            observed=feature,
+            expected=nearest_towards(series.y),
+            own_error=own_error(feature),
+            target_error=target_error,
+            scopes=[~np.isnan(earlier_y)],
+            rivals=[series.y, nearest_towards(earlier_y)],
+            by_chance=lambda: nearest_towards(shuffles(series.y)),
+            may_rescale=False,
+            fewest_wins=FEWEST_RECURSIVE_WINS,
+        )
+
+
+Formula = RollingWindow | ExponentialWindow | Recursion | FeatureChange | StepTowardsTarget | LinearFilter

@@ -1,0 +1,1 @@
+"""Features that give the target away within their own row."""

@@ -54,10 +54,9 @@ class FlatSchema(NamedTuple):
             has_date_type=True,
         )
 
-    def table_in_memory(self, table: pa.Table) -> RawTable:
-        fields = table.columns
+    def table_in_memory(self, fields: Sequence[pa.ChunkedArray]) -> RawTable:
         columns = [leaf.within(fields[leaf.field]) for leaf in self.leaves]
-        return self.table_of_parts([MemoryPart(columns)], [len(table)])
+        return self.table_of_parts([MemoryPart(columns)], [len(columns[0]) if columns else 0])
 
 
 def flatten_schema(schema: pa.Schema, shown: str) -> FlatSchema:

@@ -31,7 +31,7 @@ def read_orc(file: StoredFile, budget: int) -> RawTable:
         reader = orc.ORCFile(opened)
         flat = flatten_schema(reader.schema, file.shown)
         if flat.fits_in(budget, reader.nrows, file):
-            return flat.table_in_memory(reader.read())
+            return flat.table_in_memory(reader.read().columns)
         rows = [reader.read_stripe(stripe, [0]).num_rows for stripe in range(reader.nstripes)]
     part_groups, part_rows = group_into_parts(rows)
     return flat.table_of_parts([OrcPart(file, groups, flat.leaves) for groups in part_groups], part_rows)

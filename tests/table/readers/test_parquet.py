@@ -8,16 +8,22 @@ import pyarrow.parquet as pq
 import pytest
 from table_support import assert_same, opened, orders, saved
 
+from colsel_lint.table.readers import parquet
+
 FRAME = orders()
 
 
-def test_parquet_with_repeated_dotted_and_nested_columns(tmp_path, stream):
+def test_parquet_with_repeated_dotted_and_nested_columns(tmp_path, stream, monkeypatch):
     columns = [pa.array([1, 2]), pa.array([3, 4]), pa.array([{"b": 1}, {"b": 2}]), pa.array([5, 6])]
     pq.write_table(pa.table(columns, names=["x", "x", "a", "a.b"]), path := tmp_path / "table.parquet")
+    monkeypatch.setattr(parquet, "_MOST_FIELDS_AT_ONCE", 1)
+    held = opened(path)
     stream()
-    table = opened(path)
-    table.held = []
-    assert [table.column(name).tolist() for name in ("x", "x.1", "a.b", "a.b.1")] == [[1, 2], [3, 4], [1, 2], [5, 6]]
+    streamed = opened(path)
+    streamed.held = []
+    for table in (held, streamed):
+        values = [table.column(name).tolist() for name in ("x", "x.1", "a.b", "a.b.1")]
+        assert values == [[1, 2], [3, 4], [1, 2], [5, 6]]
 
 
 @pytest.mark.parametrize("encoding", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])

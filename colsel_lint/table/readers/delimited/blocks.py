@@ -13,14 +13,19 @@ import numpy as np
 from colsel_lint.errors import InputError
 from colsel_lint.table import limits
 from colsel_lint.table.readers.delimited.dialect import Dialect
-from colsel_lint.table.readers.delimited.quotes import has_backslash_escapes, with_doubled_quotes
+from colsel_lint.table.readers.delimited.quotes import (
+    STANDARD_CONTENT,
+    has_backslash_escapes,
+    repeated,
+    with_doubled_quotes,
+)
 from colsel_lint.table.readers.delimited.text_file import TextFile
 
 BLOCK_BYTES = 16 << 20
 _BYTES_PER_COLUMN = 2_048  # wide tables get larger blocks, since each column of each block has a fixed cost
 _CARRIED_SHARE = 1 / 8  # of a block goes to the next, so that the last block has rows above any closing notes
 _NOTES_BYTES = 4_096  # at the end of the file are searched for closing notes
-QUOTED_CELL = rb'"(?:[^"]++|"")*+"'
+QUOTED_CELL = b'"%b"' % repeated(STANDARD_CONTENT)
 
 
 class Block(NamedTuple):
@@ -77,8 +82,8 @@ def _length_of_whole_rows(text: bytes, end: int, dialect: Dialect) -> int:
     if not np.isin(data[opening[opening > 0] - 1], list(before_cell + b'"')).all():
         # Quotes within cells, as in 5" nails, spoil the count, so this follows them one by one.
         within_cell = b"[^%b]" % re.escape(before_cell)
-        row = rb'(?:[^"\r\n]++|(?<!%b)%b|(?<=%b)")*+[\r\n]' % (within_cell, QUOTED_CELL, within_cell)
-        rows = re.compile(rb"(?:%b)*+" % row).match(text, 0, end)
+        row = repeated(rb'[^"\r\n]++|(?<!%b)%b|(?<=%b)"' % (within_cell, QUOTED_CELL, within_cell)) + rb"[\r\n]"
+        rows = re.compile(repeated(row)).match(text, 0, end)
         length = rows.end() if rows else 0
         return length + 1 if text[length - 1 : length + 1] == b"\r\n" else length
 

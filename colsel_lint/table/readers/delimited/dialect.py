@@ -207,7 +207,7 @@ def _number_columns(rows: Sequence[Row], given_decimal: str | None) -> _NumberCo
 
 def _plain_columns(columns: Sequence[str], decimal: str) -> _NumberColumns:
     missing = "|".join(map(re.escape, sorted(COMMON_MISSING_WORDS)))
-    is_plain = re.compile(rf"(?:(?:{PLAIN_NUMBER[decimal]}|{missing}|)\n)*+").fullmatch
+    is_plain = re.compile(rf"(?>(?:{PLAIN_NUMBER[decimal]}|{missing}|)\n)*").fullmatch
     has_digit = re.compile(r"\d").search
     shows_mark = re.compile(rf"(?m)^(?![-+]?{AMBIGUOUS_NUMBER}$)[-+\d]*[{decimal}]0*[1-9eE]").search
     with_fractions, others = [], []

@@ -5,16 +5,24 @@ Arrow's `escape_char` cannot be used for that, since it would also swallow the b
 
 import re
 
-_STANDARD_CONTENT = rb'[^"]++|""'
+STANDARD_CONTENT = rb'[^"]++|""'
 _ESCAPED_CONTENT = rb'[^"\\]++|\\[\s\S]'
 _NO_CELL_BOUNDARY = rb"[^,;|\t \r\n]"
+
+
+def repeated(pattern: bytes) -> bytes:
+    """A pattern for any number of repeats, without backtracking and in little memory.
+
+    `(?:…)*+` means the same, but matches wrongly before Python 3.11.5, and Debian 12 has 3.11.2.
+    """
+    return rb"(?>(?>(?:%b){1,1000})*)" % pattern
 
 
 def has_backslash_escapes(text: bytes) -> bool:
     r"""Whether more of the text is well formed with such escapes than without. "C:\temp\" is a standard cell."""
     if b"\\" not in text or b'\\"' not in text:  # the search for a single byte is many times quicker
         return False
-    return _well_formed_length(text, _ESCAPED_CONTENT) > _well_formed_length(text, _STANDARD_CONTENT)
+    return _well_formed_length(text, _ESCAPED_CONTENT) > _well_formed_length(text, STANDARD_CONTENT)
 
 
 def with_doubled_quotes(text: bytes) -> bytes:
@@ -24,7 +32,7 @@ def with_doubled_quotes(text: bytes) -> bytes:
 
 def _well_formed_length(text: bytes, quoted_content: bytes) -> int:
     """The length of the first rows, as far as they have quotes only around whole cells."""
-    quoted_cell = rb'(?<!%b)"(?:%b)*+"(?!%b)' % (_NO_CELL_BOUNDARY, quoted_content, _NO_CELL_BOUNDARY)
-    row = rb'(?:[^"\r\n]++|%b)*+(?:[\r\n]|\Z)' % quoted_cell
-    rows = re.match(rb"(?:%b)*+" % row, text)
+    quoted_cell = rb'(?<!%b)"%b"(?!%b)' % (_NO_CELL_BOUNDARY, repeated(quoted_content), _NO_CELL_BOUNDARY)
+    row = repeated(rb'[^"\r\n]++|' + quoted_cell) + rb"(?:[\r\n]|\Z)"
+    rows = re.match(repeated(row), text)
     return rows.end() if rows else 0

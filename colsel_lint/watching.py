@@ -1,65 +1,23 @@
-"""`watch`: audit the fits and scores of a block of code, in a notebook or a test."""
+"""`watch`, which audits the fits and scores of a block of code in a notebook or a test."""
 
 from __future__ import annotations
 
-import os
 import random
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from types import FrameType
 
-from colsel_lint.api import FilePath, Names, Result, as_names, open_session, require_choice
-from colsel_lint.engine.observed import ObservedRun
-from colsel_lint.engine.request import Progress, Request
+from colsel_lint.api import FilePath, Names, Result, open_session, request_from
+from colsel_lint.engine.request import Progress
 from colsel_lint.engine.session import Session
 from colsel_lint.errors import InputError
+from colsel_lint.observe.recording.call_sites import CodeLine
+from colsel_lint.observe.recording.run_log import RunLog
 from colsel_lint.observe.recording.watcher import Watcher
 from colsel_lint.output.json import load_record
 from colsel_lint.result import FailOn, Purpose
-
-if TYPE_CHECKING:
-    from types import TracebackType
-
-
-class Watched:
-    """What `watch` returns. `result` is there once the block has ended without an error."""
-
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self._old = load_record(Path(session.request.baseline)) if session.request.baseline else None
-        self._watcher: Watcher | None = Watcher()
-        self._result: Result | None = None
-        self._start = ""
-
-    def __enter__(self) -> Watched:
-        if self._watcher is None:
-            raise InputError("a watch() serves for one block; call it again for another")
-        caller = sys._getframe(1)
-        self._start = caller.f_code.co_filename
-        self._watcher.log.own_code.add(self._start)
-        self._watcher.__enter__()
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, _error: object, _traceback: TracebackType | None) -> None:
-        watcher, self._watcher = self._watcher, None  # the copies of the matrices go with it
-        assert watcher
-        watcher.__exit__()
-        if kind is None:
-            from colsel_lint.observe.facts.source_files import shown_name
-
-            # Modules that were loaded before the block are not its code, unless it called them.
-            watcher.log.own_files = {self._start: None}
-            shown, _ = shown_name(self._start, self._session.paths.show)
-            with _random_state_kept():
-                self._result = Result._of(ObservedRun(self._session, watcher.log, shown).judge(self._old))
-
-    @property
-    def result(self) -> Result:
-        if self._result is None:
-            raise InputError("there is no result until the `with` block has ended without an error")
-        return self._result
 
 
 def watch(
@@ -81,33 +39,56 @@ def watch(
 ) -> Watched:
     """Watch the fits and scores of a `with` block, and audit them when it ends.
 
-    The arguments are those of `check`, and name columns of the matrix that reaches the final model. With `measure`,
-    clones of the block's library estimators are fitted again to give the corrected score.
+    The arguments are those of `check`. `group` and `time` may name a column of any frame that the model's rows come
+    from. With `measure`, clones of the block's library estimators are fitted again to give the corrected score.
     """
-    require_choice("purpose", purpose or "predict", get_args(Purpose))
-    require_choice("fail_on", fail_on, get_args(FailOn))
-    request = Request(
-        purpose=purpose,
-        exclude=as_names(exclude),
-        categorical=as_names(categorical),
-        keep=as_names(keep),
-        group=group,
-        time=time,
-        measure=measure,
-        only=as_names(only),
-        skip=as_names(skip),
-        fail_on=fail_on,
-        baseline=None if baseline is None else os.fspath(baseline),
-        redact=redact,
-        seed=seed,
-        progress=progress,
-    )
-    return Watched(open_session(request))
+    return Watched(open_session(request_from(locals())))
+
+
+class Watched:
+    """The context manager that `watch` returns. It has a `result` once the block has ended without an error."""
+
+    def __init__(self, session: Session) -> None:
+        request = session.request
+        self._session = session
+        self._baseline = load_record(Path(request.baseline)) if request.baseline else None
+        self._watcher: Watcher | None = Watcher(RunLog(keeps_large_tables=bool(request.group or request.time)))
+        self._result: Result | None = None
+
+    def __enter__(self) -> Watched:
+        if self._watcher is None:
+            raise InputError("a watch() serves for one block; call it again for another")
+        caller = sys._getframe(1)
+        self._start = CodeLine(caller.f_code.co_filename, caller.f_lineno, caller.f_code.co_qualname)
+        self._watcher.log.user_code.add(self._start.file)
+        self._watcher.__enter__()
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, _error: object, _traceback: object) -> None:
+        watcher, self._watcher = self._watcher, None  # this lets the copies of the matrices be freed
+        assert watcher
+        watcher.__exit__()
+        if error_type is None:
+            self._result = self._audit(watcher.log, sys._getframe(1))
+
+    @property
+    def result(self) -> Result:
+        if self._result is None:
+            raise InputError("there is no result until the `with` block has ended without an error")
+        return self._result
+
+    def _audit(self, log: RunLog, caller: FrameType) -> Result:
+        from colsel_lint.observe.auditing.observed_run import ObservedRun
+
+        log.user_files = {self._start.file: None}  # other modules count only if the block has called them
+        log.variables = {**caller.f_globals, **caller.f_locals}
+        with _random_state_restored():
+            return Result._of(ObservedRun(self._session, log, self._start).judge(self._baseline))
 
 
 @contextmanager
-def _random_state_kept() -> Iterator[None]:
-    """The code after the block draws the numbers that it would have drawn without the audit."""
+def _random_state_restored() -> Iterator[None]:
+    """The code after the block then draws the numbers that it would have drawn without the audit."""
     import numpy as np
 
     python_state, numpy_state = random.getstate(), np.random.get_state()

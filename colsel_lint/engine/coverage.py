@@ -13,10 +13,8 @@ _WATCH_IT = "watch it with `colsel-lint run`"
 
 def why_unchecked(gathered: Gathered, outcomes: Sequence[RuleOutcome]) -> Unchecked | None:
     """What kept the rules from judging this subject, or None if nothing did."""
-    if isinstance(gathered.unchecked, Unchecked):
-        return gathered.unchecked
     if gathered.unchecked:
-        return Unchecked(*gathered.unchecked.split("; ", 1))
+        return gathered.unchecked
     some_rule_judged = any(outcome.is_check for outcome in outcomes)
     if gathered.kind == "run" and some_rule_judged:
         return None

@@ -40,7 +40,7 @@ class Gathered:
     plan: Plan | None = None
     inputs: list[Callable[[], tuple[Input, ...]]] = field(default_factory=list)  # hashes may still be under way
     foreign: list[Source] = field(default_factory=list)  # a plan's code in other languages
-    unchecked: Unchecked | str | None = None  # of a run: why the rules had nothing to judge
+    unchecked: Unchecked | None = None  # of a run: why the rules had nothing to judge
     unread: list[InputError] = field(default_factory=list)  # a plan's scripts that could not be read
 
     @property

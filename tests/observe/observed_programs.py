@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 
 from colsel_lint.api import Result, open_session
-from colsel_lint.engine.observed import ObservedRun
 from colsel_lint.engine.request import Request
-from colsel_lint.observe.launching import Program as Start
-from colsel_lint.observe.launching import run_program
-from colsel_lint.observe.recording.watcher import Watcher
+from colsel_lint.observe.auditing.observed_run import ObservedRun
+from colsel_lint.observe.launching.main_module import Program as Start
+from colsel_lint.observe.launching.program import run_program
+from colsel_lint.observe.recording.run_log import RunLog
 
 # A program gets the imports of the names that it uses.
 IMPORTS = {
@@ -135,18 +135,18 @@ def audit(folder, body, name="train.py", **request):
     """The result of `run` on this program, and the run itself."""
     (folder / name).write_text(source_of(body), encoding="utf-8")
     linecache.clearcache()
-    watcher, found = Watcher(), []
+    log, found = RunLog(), []
 
     def judge(ending):
         assert ending.failure is None
-        run = ObservedRun(open_session(Request(**request)), watcher.log, name, ending.file)
+        run = ObservedRun(open_session(Request(**request)), log, ending.file)
         found.extend([Result._of(run.judge(None)), run])
         return 0
 
     main, arguments, path = sys.modules["__main__"], sys.argv, sys.path
     try:
         with chdir(folder), warnings.catch_warnings(action="ignore"):
-            run_program(Start("script", name), watcher, judge)
+            run_program(Start("script", name), log, judge)
     finally:
         sys.modules["__main__"], sys.argv, sys.path = main, arguments, path
     return found

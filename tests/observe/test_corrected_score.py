@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from colsel_lint.observe.recording import run_log
+from colsel_lint.observe.recording import recording_limits
 
 PICKED = "X, y = noise()\npicked = SelectKBest(k=10).fit_transform(X, y)\n"
 
@@ -67,7 +67,7 @@ def test_a_loop_is_one_score(tables, noise, capsys):
 
 
 def test_the_rounds_that_are_not_followed_still_count_in_the_declared_score(tables, capsys, monkeypatch):
-    monkeypatch.setattr(run_log, "MOST_SNAPSHOTS_AT_A_SITE", 3)
+    monkeypatch.setattr(recording_limits, "MAX_SNAPSHOTS_PER_SITE", 3)
     found = leak(tables, LOOP)
     assert found.evidence["declared_score"] == pytest.approx(float(capsys.readouterr().out))
     assert "first 3 of 5 folds" in found.measured
@@ -98,7 +98,7 @@ def test_the_programs_own_code_is_not_run_again(own_code, tables, capsys):
 def test_a_leak_that_only_the_trace_shows_is_never_left_in_a_corrected_score(tables):
     body = (
         "frame = pd.read_csv('noise.csv')\nX, y = frame.drop(columns='y'), frame['y']\n"
-        "best = X.corrwith(y).abs().nlargest(10).index\n"
+        "best = X.corrwith(y).abs().nlargest(20).index[::2]\n"
         "print(cross_val_score(LogisticRegression(), StandardScaler().fit_transform(X[best]), y).mean())"
     )
     result, _ = audit(tables, body, measure=True)

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from colsel_lint.observe.following.identities import Identities
+from colsel_lint.observe.following.numbering import Numbering
+from colsel_lint.observe.recording.call_sites import CodeLine
 from colsel_lint.observe.recording.run_log import RunLog
-from colsel_lint.observe.recording.sites import CodeLine
 
 CONTAINERS = [
     np.asarray,
@@ -24,7 +24,7 @@ SEEDS = st.integers(0, 2**16)
 def identify(*matrices):
     log = RunLog()
     taken = [log.snapshot(one, (CodeLine("train.py", number, "main"),), "fit") for number, one in enumerate(matrices)]
-    ids = Identities(log)
+    ids = Numbering(log)
     return [ids[snapshot] for snapshot in taken]
 
 

@@ -28,7 +28,7 @@ def test_windows_made_in_a_loop_are_one_finding_with_their_formulas(tables):
     assert "rolling(days)" in finding.locations[0].excerpt
     for days in (3, 7, 14):
         assert f"mean{days} is the mean of sold over the last {days} rows" in finding.message
-    assert set(run.gathered.audit.drops) == set(run.gathered.audit.leaking) == {"mean3", "mean7", "mean14"}
+    assert set(run.subject.audit.drops) == set(run.subject.audit.leaking) == {"mean3", "mean7", "mean14"}
     with chdir(tables):
         (traced,) = target_leaks(colsel_lint.check("train.py"))
     assert finding.fingerprint == traced.fingerprint

@@ -4,6 +4,7 @@ import tomllib
 
 import pytest
 from observe.observed_programs import audit, programs, summary
+from support import need_library
 
 import colsel_lint
 
@@ -12,7 +13,7 @@ BY_TITLE = {program.title: program for program in programs()}
 
 def plan_of(title, tables):
     for package in BY_TITLE[title].packages:
-        pytest.importorskip(package)
+        need_library(package)
     _, run = audit(tables, BY_TITLE[title].body)
     (tables / "colsel.toml").write_text(run.plan_text(tables / "colsel.toml"), encoding="utf-8")
     return tomllib.loads((tables / "colsel.toml").read_text(encoding="utf-8"))

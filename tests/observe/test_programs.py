@@ -2,15 +2,16 @@
 
 import pytest
 from observe.observed_programs import audit, programs, summary
+from support import need_library
 
-from colsel_lint.observe.recording import run_log
+from colsel_lint.observe.recording import recording_limits
 
 PROGRAMS = list(programs())
 
 
 def run(program, tables, **request):
     for package in program.packages:
-        pytest.importorskip(package)
+        need_library(package)
     return audit(tables, program.body, **request)[0]
 
 
@@ -39,8 +40,8 @@ LARGE = (
 
 @pytest.mark.parametrize("title", LARGE)
 def test_the_verdict_is_the_same_when_only_key_columns_are_kept(title, tables, monkeypatch):
-    monkeypatch.setattr(run_log, "LARGEST_COPY", 0)
-    monkeypatch.setattr(run_log, "LARGEST_REPEATED_COPY", 0)
+    monkeypatch.setattr(recording_limits, "LARGEST_COPY", 0)
+    monkeypatch.setattr(recording_limits, "LARGEST_REPEATED_COPY", 0)
     monkeypatch.setattr("colsel_lint.observe.recording.snapshot.KEY_CELLS", 0)
     program = next(program for program in PROGRAMS if title in program.title)
     result = run(program, tables)

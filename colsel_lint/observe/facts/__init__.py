@@ -1,1 +1,1 @@
-"""The Workflow of a run, and its join with the static trace."""
+"""The Workflow of a run, and its merge with the static trace of the same code."""

@@ -1,83 +1,97 @@
-"""Finds the columns of one matrix in another, given rows that they share."""
+"""Finds the columns of a new matrix in an older one, given rows that they share.
 
-from collections.abc import Iterator, Sequence
+A column map has an entry for each column of the new matrix: its position in the old one, or NOT_FOUND.
+"""
+
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from colsel_lint.observe.following.row_matching import FEWEST_TURNS, column_digests, signs, turns
+from colsel_lint.observe.following.row_matching import (
+    MIN_TURNS,
+    NOT_FOUND,
+    ColumnPairs,
+    Hashes,
+    column_hashes,
+    count_turns,
+    directions,
+)
 from colsel_lint.observe.recording.matrices import Cells, Positions
 from colsel_lint.observe.recording.snapshot import Snapshot
 
-UNKNOWN = -1
+MIN_RESCALED_TURNS = MIN_TURNS // 2  # less evidence is needed once the rows are known to be the same
 
 
-def column_maps(new: Snapshot, old: Snapshot, supports: Sequence[Positions] = ()) -> Iterator[Positions]:
-    """Guesses at which column of `old` each column of `new` is: by name, by position, or as a selector chose them."""
+def guess_maps(new: Snapshot, old: Snapshot, supports: Sequence[Positions] = ()) -> list[Positions]:
+    """Likely column maps: by name, by position, and by the `supports` of selectors that were fitted on `old`."""
+    guesses = []
     if new.names and old.names:
-        yield by_name(new, old)
+        guesses.append(map_by_name(new, old))
     if new.width == old.width:
-        yield np.arange(new.width)
-    yield from (support for support in supports if len(support) == new.width)
+        guesses.append(np.arange(new.width))
+    return guesses + [support for support in supports if len(support) == new.width]
 
 
-def by_name(new: Snapshot, old: Snapshot) -> Positions:
+def map_by_name(new: Snapshot, old: Snapshot) -> Positions:
     if not (new.names and old.names):
-        return np.full(new.width, UNKNOWN)
+        return np.full(new.width, NOT_FOUND)
     if new.names == old.names:
         return np.arange(new.width)
     positions = {name: position for position, name in enumerate(old.names)}
-    return np.array([positions.get(name, UNKNOWN) for name in new.names])
+    return np.array([positions.get(name, NOT_FOUND) for name in new.names])
 
 
-def comparable(new: Snapshot, old: Snapshot, guess: Positions) -> tuple[Positions, Positions]:
-    """The pairs of a guess whose values are known on both sides, as positions in each one's `cells`."""
-    in_cells = np.full(old.width + 1, UNKNOWN)  # the last entry serves for UNKNOWN itself
-    in_cells[old.compared] = np.arange(len(old.compared))
-    theirs = in_cells[guess[new.compared]]
-    ours = np.flatnonzero(theirs != UNKNOWN)
-    return ours, theirs[ours]
+def comparable_pairs(new: Snapshot, old: Snapshot, column_map: Positions) -> ColumnPairs:
+    """The pairs of a map whose values were kept on both sides."""
+    position_in_cells = np.full(old.width + 1, NOT_FOUND)  # the extra entry is the one that NOT_FOUND indexes
+    position_in_cells[old.key_columns] = np.arange(len(old.key_columns))
+    in_old = position_in_cells[column_map[new.key_columns]]
+    in_new = np.flatnonzero(in_old != NOT_FOUND)
+    return in_new, in_old[in_new]
 
 
-def equal_columns(
-    new: Snapshot, old: Snapshot, ours: Cells, theirs: Cells, guesses: Sequence[Positions], extend: bool
+def map_equal_columns(
+    new: Snapshot, old: Snapshot, new_cells: Cells, old_cells: Cells, guesses: Sequence[Positions], extrapolate: bool
 ) -> Positions:
-    """For each column of `new`, one of `old` with the same values on these rows, or UNKNOWN.
+    """Maps the columns that have the same values on these shared rows.
 
-    With `extend`, a guess that holds for all the compared columns of a large matrix is taken for its others too.
+    With `extrapolate`, a guess that holds for all the key columns of a large matrix is taken for its others too.
     """
-    our_digests, their_digests = column_digests(ours), column_digests(theirs)
-    found = np.full(new.width, UNKNOWN)
+    new_hashes, old_hashes = column_hashes(new_cells), column_hashes(old_cells)
+    found = np.full(new.width, NOT_FOUND)
     for guess in guesses:
-        mine, other = comparable(new, old, guess)
-        is_equal = our_digests[mine] == their_digests[other]
-        if extend and len(mine) and is_equal.all() and len(mine) < np.count_nonzero(guess != UNKNOWN):
+        in_new, in_old = comparable_pairs(new, old, guess)
+        is_equal = new_hashes[in_new] == old_hashes[in_old]
+        is_partly_checked = 0 < len(in_new) < np.count_nonzero(guess != NOT_FOUND)
+        if extrapolate and is_partly_checked and is_equal.all():
             return guess
-        confirmed = new.compared[mine[is_equal]]
-        confirmed = confirmed[found[confirmed] == UNKNOWN]
+        confirmed = new.key_columns[in_new[is_equal]]
+        confirmed = confirmed[found[confirmed] == NOT_FOUND]
         found[confirmed] = guess[confirmed]
-    if (found == UNKNOWN).any():
-        varies = (ours != ours[0]).any(axis=0) & ~np.isnan(ours).all(axis=0)  # constants would match any other
-        found = np.where(found == UNKNOWN, _matches(new, old, our_digests, their_digests, varies), found)
-    return found
+    if (found != NOT_FOUND).all():
+        return found
+    varies = (new_cells != new_cells[0]).any(axis=0) & ~np.isnan(new_cells).all(axis=0)
+    by_value = _map_by_hash(new, old, new_hashes, old_hashes, eligible=varies)  # a constant would match any other
+    return np.where(found == NOT_FOUND, by_value, found)
 
 
-def rescaled_columns(new: Snapshot, old: Snapshot, ours: Cells, theirs: Cells) -> Positions:
-    """For each column of `new`, one of `old` that puts these rows in the same order or has its name, or UNKNOWN."""
-    our_signs = signs(ours)
-    is_telling = turns(our_signs) >= FEWEST_TURNS // 2
-    found = _matches(new, old, column_digests(our_signs), column_digests(signs(theirs)), is_telling)
-    named = by_name(new, old)
-    return np.where(named == UNKNOWN, found, named)
+def map_rescaled_columns(new: Snapshot, old: Snapshot, new_cells: Cells, old_cells: Cells) -> Positions:
+    """Maps the columns that have the same name, or that rise and fall alike on these shared rows."""
+    new_signs, old_signs = directions(new_cells), directions(old_cells)
+    is_irregular = count_turns(new_signs) >= MIN_RESCALED_TURNS
+    by_order = _map_by_hash(new, old, column_hashes(new_signs), column_hashes(old_signs), eligible=is_irregular)
+    by_name = map_by_name(new, old)
+    return np.where(by_name == NOT_FOUND, by_order, by_name)
 
 
-def _matches(
-    new: Snapshot, old: Snapshot, ours: NDArray[Any], theirs: NDArray[Any], eligible: NDArray[Any]
+def _map_by_hash(
+    new: Snapshot, old: Snapshot, new_hashes: Hashes, old_hashes: Hashes, eligible: NDArray[Any]
 ) -> Positions:
-    order = np.argsort(theirs, kind="stable")
-    nearest = order[np.minimum(np.searchsorted(theirs, ours, sorter=order), len(theirs) - 1)]
-    is_found = (theirs[nearest] == ours) & eligible
-    found = np.full(new.width, UNKNOWN)
-    found[new.compared[is_found]] = old.compared[nearest[is_found]]
+    order = np.argsort(old_hashes, kind="stable")
+    nearest = order[np.minimum(np.searchsorted(old_hashes, new_hashes, sorter=order), len(order) - 1)]
+    is_found = (old_hashes[nearest] == new_hashes) & eligible
+    found = np.full(new.width, NOT_FOUND)
+    found[new.key_columns[is_found]] = old.key_columns[nearest[is_found]]
     return found

@@ -1,79 +1,88 @@
-"""Puts values together again by the numbers of their rows and columns."""
+"""Collects the values, names and targets of given rows and columns from the snapshots that hold them."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from colsel_lint.observe.following.identities import Ids
 from colsel_lint.observe.following.lineage import Lineage
+from colsel_lint.observe.following.numbering import ColumnIds
+from colsel_lint.observe.following.row_matching import NOT_FOUND
+from colsel_lint.observe.following.row_sets import RowIds, positions_in
 from colsel_lint.observe.recording import matrices
-from colsel_lint.observe.recording.events import FitCall
-from colsel_lint.observe.recording.snapshot import MOST_COMPARED_CELLS, Snapshot
+from colsel_lint.observe.recording.matrices import Positions
+from colsel_lint.observe.recording.recorded_calls import FitCall
+from colsel_lint.observe.recording.snapshot import MAX_DENSE_CELLS
 
-Columns = NDArray[np.int64]
+RowValues = tuple[RowIds, NDArray[Any] | None]  # one value for each of these rows, if they are known
 
 
-def gather(lineage: Lineage, rows: Ids, columns: Columns, *, samples_only: bool = False) -> Any:
-    """These cells, in the program's own kind of matrix if one holds them all, or else as a frame. None if lost.
+class _Holder(NamedTuple):
+    """A matrix that has all the wanted columns, at these positions."""
 
-    With `samples_only`, a large matrix gives only the rows of its sample.
+    matrix: Any
+    rows: RowIds
+    positions: Positions
+
+    def take(self, row_positions: Positions) -> Any:
+        matrix = self.matrix
+        if not np.array_equal(row_positions, np.arange(matrix.shape[0])):
+            matrix = matrices.take_rows(matrix, row_positions)
+        if not np.array_equal(self.positions, np.arange(matrix.shape[1])):
+            matrix = matrices.take_columns(matrix, self.positions)
+        return matrix
+
+
+def gather(lineage: Lineage, rows: RowIds, columns: ColumnIds, *, samples_only: bool = False) -> Any:
+    """These cells, in the program's own kind of matrix if one holds them all, or else as a frame. None if any is lost.
+
+    With `samples_only`, a matrix that was too large to copy gives only the rows of its sample.
     """
-    whole = _from_one(lineage, rows, columns, samples_only)
-    if whole is not None:
-        return whole
-    import pandas as pd
+    for holder in _holders(lineage, columns, samples_only):
+        positions = positions_in(rows, holder.rows)
+        if (positions != NOT_FOUND).all():
+            return holder.take(positions)
 
-    by_origin = lineage.ids.origins(columns)
-    parts = [_from_several(lineage, rows, some, samples_only) for some in by_origin.values()]
-    if any(part is None for part in parts):
+    blocks = list(lineage.ids.by_origin(columns).values())
+    frames = [_gather_from_several(lineage, rows, block, samples_only) for block in blocks]
+    if any(frame is None for frame in frames):
         return None
-    order = _positions(columns, np.concatenate(list(by_origin.values())))
-    return pd.concat(parts, axis=1).iloc[:, order].set_axis(names_of(lineage, columns), axis=1)
+    order = _column_positions(columns, np.concatenate(blocks))
+    return pd.concat(frames, axis=1).iloc[:, order].set_axis(column_names(lineage, columns), axis=1)
 
 
-def _holders(lineage: Lineage, columns: Columns, samples_only: bool) -> Any:
-    """Each matrix with all these columns, oldest first: its values, the numbers of their rows, and the positions."""
+def _holders(lineage: Lineage, columns: ColumnIds, samples_only: bool) -> Iterator[_Holder]:
+    """The oldest first."""
+    distinct_columns = len(np.unique(columns))
     for snapshot in lineage.log.snapshots:
-        identity = lineage.ids[snapshot]
-        if snapshot.width >= len(set(columns.tolist())) and np.isin(columns, identity.columns).all():
-            values = snapshot.copy if samples_only else snapshot.values()
-            if values is not None:
-                yield values, identity.rows, _positions(columns, identity.columns)
-            elif snapshot.sample is not None:
-                yield snapshot.sample, identity.rows[snapshot.sample_rows], _positions(columns, identity.columns)
+        ids = lineage.ids[snapshot]
+        if snapshot.width < distinct_columns or not np.isin(columns, ids.columns).all():
+            continue
+        positions = _column_positions(columns, ids.columns)
+        matrix = snapshot.copy if samples_only else snapshot.whole_matrix()
+        if matrix is not None:
+            yield _Holder(matrix, ids.rows, positions)
+        elif snapshot.sample is not None:
+            yield _Holder(snapshot.sample, ids.rows[snapshot.sample_rows], positions)
 
 
-def _positions(columns: Columns, among: Columns) -> NDArray[np.intp]:
+def _column_positions(columns: ColumnIds, among: ColumnIds) -> Positions:
     order = np.argsort(among, kind="stable")
     return order[np.searchsorted(among, columns, sorter=order)]
 
 
-def _from_one(lineage: Lineage, rows: Ids, columns: Columns, samples_only: bool) -> Any:
-    for values, held, positions in _holders(lineage, columns, samples_only):
-        found = lineage.ids.positions(rows, held)
-        if found.min() >= 0:
-            return _cut(values, found, positions)
-    return None
-
-
-def _cut(values: Any, rows: NDArray[Any], columns: NDArray[Any]) -> Any:
-    if not np.array_equal(rows, np.arange(values.shape[0])):
-        values = matrices.take_rows(values, rows)
-    return values if np.array_equal(columns, np.arange(values.shape[1])) else matrices.take_columns(values, columns)
-
-
-def _from_several(lineage: Lineage, rows: Ids, columns: Columns, samples_only: bool) -> Any:
-    import pandas as pd
-
-    pieces, is_missing = [], np.ones(len(rows), dtype=bool)
-    for values, held, positions in _holders(lineage, columns, samples_only):
-        found = lineage.ids.positions(rows, held)
-        taken = np.flatnonzero(is_missing & (found >= 0))
-        if len(taken) and (piece := as_frame(_cut(values, found[taken], positions))) is not None:
-            pieces.append(piece.set_axis(taken).set_axis(columns, axis=1))
-            is_missing[taken] = False
+def _gather_from_several(lineage: Lineage, rows: RowIds, columns: ColumnIds, samples_only: bool) -> Any:
+    pieces = []
+    is_missing = np.ones(len(rows), dtype=bool)
+    for holder in _holders(lineage, columns, samples_only):
+        positions = positions_in(rows, holder.rows)
+        found = np.flatnonzero(is_missing & (positions != NOT_FOUND))
+        piece = as_frame(holder.take(positions[found])) if len(found) else None
+        if piece is not None:
+            pieces.append(piece.set_axis(found).set_axis(columns, axis=1))
+            is_missing[found] = False
         if not is_missing.any():
             return pd.concat(pieces).sort_index()
     return None
@@ -81,63 +90,77 @@ def _from_several(lineage: Lineage, rows: Ids, columns: Columns, samples_only: b
 
 def as_frame(matrix: Any) -> Any:
     """A pandas frame. None for a sparse matrix that is too large for one."""
-    import pandas as pd
-
     if matrices.is_pandas(matrix):
         return matrix
     if matrices.is_polars(matrix):
         return matrix.to_pandas()
     if matrices.is_sparse(matrix):
-        return pd.DataFrame(matrix.toarray()) if matrix.shape[0] * matrix.shape[1] <= MOST_COMPARED_CELLS else None
+        return pd.DataFrame(matrix.toarray()) if matrix.shape[0] * matrix.shape[1] <= MAX_DENSE_CELLS else None
     return pd.DataFrame(matrix, copy=False).infer_objects()
 
 
-def names_of(lineage: Lineage, columns: Columns) -> list[str]:
-    """Each column's name where it first had one. The others are numbered as in the first matrix that held them."""
+def column_names(lineage: Lineage, columns: ColumnIds) -> list[str]:
+    """Each column's first name. One that never had any is named after its position, as `x0` or `pca0`."""
     ids = lineage.ids
-    named: dict[int, str] = {}
+    first_names: dict[int, str] = {}
     for snapshot in reversed(lineage.log.snapshots):
         if snapshot.names:
-            named.update(zip(ids[snapshot].columns.tolist(), snapshot.names, strict=True))
+            first_names.update(zip(ids[snapshot].columns.tolist(), snapshot.names, strict=True))
     names: dict[str, None] = {}
     for column in columns.tolist():
         origin, position = ids.origin(column)
         variable = int(ids[origin].variables[position])
-        name = named.get(column) or named.get(variable) or _unnamed(lineage, *ids.origin(variable))
-        unique, count = name, 1
-        while unique in names:
+        name = first_names.get(column) or first_names.get(variable) or _positional_name(lineage, variable)
+        unique_name, count = name, 1
+        while unique_name in names:
             count += 1
-            unique = f"{name} ({count})"
-        names[unique] = None
+            unique_name = f"{name} ({count})"
+        names[unique_name] = None
     return list(names)
 
 
-def _unnamed(lineage: Lineage, origin: Snapshot, position: int) -> str:
+def _positional_name(lineage: Lineage, column: int) -> str:
+    origin, position = lineage.ids.origin(column)
     made_by = lineage.ids[origin].made_by
     return f"{made_by.name.lower()}{position}" if made_by else f"x{position}"
 
 
-def gather_target(lineage: Lineage, rows: Ids, model: FitCall, truths: Sequence[tuple[Ids, Any]] = ()) -> Any:
-    """The model's target on these rows, or None. Other targets count where they agree with it on shared rows."""
-    if model.y is None:
-        return None
-    ids, own_rows = lineage.ids, lineage.ids[model.X].rows
-    others = ((ids[one].rows, one.target) for one in lineage.log.snapshots)
-    target, is_missing = np.empty(len(rows), dtype=model.y.dtype), np.ones(len(rows), dtype=bool)
-    for held, values in ((own_rows, model.y), *truths, *others):
-        if values is None or values.ndim != 1 or (values.dtype.kind in "fiub") != (model.y.dtype.kind in "fiub"):
+def gather_vector(rows: RowIds, sources: Iterator[RowValues] | Sequence[RowValues]) -> NDArray[Any] | None:
+    """Each row's value from the first source that has it. None if some row has none."""
+    values = None
+    is_missing = np.ones(len(rows), dtype=bool)
+    for source_rows, source_values in sources:
+        if source_values is None:
             continue
-        found = ids.positions(rows, held)
-        taken = is_missing & (found >= 0)
-        shared = ids.positions(own_rows, held)
-        is_truth = any(values is truth for _, truth in truths)
-        agrees = (shared >= 0).any() and (values[shared[shared >= 0]] == model.y[shared >= 0]).all()
-        if taken.any() and (is_truth or agrees or values is model.y):
-            target[taken] = values[found[taken]]
-            is_missing &= ~taken
+        if values is None:
+            values = np.empty(len(rows), dtype=source_values.dtype)
+        positions = positions_in(rows, source_rows)
+        is_found = is_missing & (positions != NOT_FOUND)
+        values[is_found] = source_values[positions[is_found]]
+        is_missing &= ~is_found
         if not is_missing.any():
-            return target
+            return values
     return None
+
+
+def gather_target(lineage: Lineage, rows: RowIds, model: FitCall, truths: Sequence[RowValues] = ()) -> Any:
+    """The model's target on these rows, or None. `truths` are the targets that its predictions were scored against."""
+    y = model.y
+    if y is None:
+        return None
+
+    def is_like_target(values: NDArray[Any] | None) -> bool:
+        return values is not None and values.ndim == 1 and matrices.is_numeric(values) == matrices.is_numeric(y)
+
+    def sources() -> Iterator[RowValues]:
+        yield lineage.ids[model.X].rows, y
+        yield from (truth for truth in truths if is_like_target(truth[1]))
+        for snapshot in lineage.log.snapshots:
+            other = (lineage.ids[snapshot].rows, snapshot.target)
+            if is_like_target(snapshot.target) and _agrees_with_target(lineage, model, other):
+                yield other
+
+    return gather_vector(rows, sources())
 
 
 def target_name(lineage: Lineage, model: FitCall) -> str | None:
@@ -145,8 +168,16 @@ def target_name(lineage: Lineage, model: FitCall) -> str | None:
     if model.target_name or model.y is None:
         return model.target_name
     for snapshot in lineage.log.snapshots:
-        if snapshot.target_name and snapshot.target is not None and snapshot.target.dtype == model.y.dtype:
-            found = lineage.ids.positions(lineage.ids[model.X].rows, lineage.ids[snapshot].rows)
-            if (found >= 0).any() and (snapshot.target[found[found >= 0]] == model.y[found >= 0]).all():
-                return snapshot.target_name
+        is_named = snapshot.target_name and snapshot.target is not None and snapshot.target.dtype == model.y.dtype
+        if is_named and _agrees_with_target(lineage, model, (lineage.ids[snapshot].rows, snapshot.target)):
+            return snapshot.target_name
     return None
+
+
+def _agrees_with_target(lineage: Lineage, model: FitCall, other: RowValues) -> bool:
+    """Whether these values are the model's target on all the rows that both have, and there are such rows."""
+    rows, values = other
+    assert model.y is not None and values is not None
+    positions = positions_in(lineage.ids[model.X].rows, rows)
+    is_shared = positions != NOT_FOUND
+    return bool(is_shared.any() and (values[positions[is_shared]] == model.y[is_shared]).all())

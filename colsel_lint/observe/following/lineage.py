@@ -1,172 +1,129 @@
-"""Which fits are behind a matrix: those that made its columns, chose them, or resampled its rows."""
+"""The fits upstream of a matrix: those that made its columns, chose them, or resampled its rows."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache
-from math import comb
 
 import numpy as np
 
-from colsel_lint.observe.following.identities import Identities, Ids
-from colsel_lint.observe.recording.events import FitCall, Transformed
+from colsel_lint.observe.following import row_matching
+from colsel_lint.observe.following.column_choices import ChoiceFinder, ColumnChoice, Variables
+from colsel_lint.observe.following.numbering import COMPARED_ROWS, Numbering
+from colsel_lint.observe.following.row_matching import NOT_FOUND
+from colsel_lint.observe.following.row_sets import RowIds, are_among, is_subset, positions_in, union
+from colsel_lint.observe.recording.matrices import cells_of, cells_of_vector, evenly_spaced
+from colsel_lint.observe.recording.recorded_calls import FitCall, PredictCall
 from colsel_lint.observe.recording.run_log import RunLog
 from colsel_lint.observe.recording.snapshot import Snapshot
 
-MOST_CHOOSERS_TRIED = 40  # the latest ones, besides the first of each line
-# A matrix that holds just the best columns of a ranking was chosen by it, if so many other choices were possible.
-SURE_CHOICES = 1000
-LIKELY_CHOICES = 20
-FEWEST_MISSED_ROWS = 5  # that an undersampler removed and a matrix would otherwise hold
-_NAMES_OF_A_CHOICE = ("support", "ranking_", "feature_names_out", "k_feature", "features_to_drop")
+# A matrix that lacks all the rows which an undersampler removed is its output, if it would otherwise hold so many.
+MIN_REMOVED_ROWS = 5
+RECENT_PREDICTIONS = 10  # are sought among the columns of a matrix
 
-Variables = frozenset[int]
-
-
-@dataclass(frozen=True)
-class ColumnChoice:
-    """A fit that accounts for which of its columns a matrix has."""
-
-    fit: FitCall
-    variables: Variables
-    by_ranking: bool = False  # the program took the best columns by the fit's scores
-    is_sure: bool = True
-    is_narrowed: bool = False  # the program's own code then dropped some of the chosen columns
+UpstreamFits = dict[FitCall, ColumnChoice | None]  # with the choice, for a fit that chose columns
 
 
 class Lineage:
-    """`mentions` says whether the program's source holds a name, such as "coef_"."""
+    """`source_mentions` says whether the program's source holds a name, such as "coef_"."""
 
-    def __init__(self, log: RunLog, mentions: Callable[[str], bool]) -> None:
+    def __init__(self, log: RunLog, source_mentions: Callable[[str], bool]) -> None:
         self.log = log
-        self.ids = Identities(log)
-        self._mentions = mentions
-        for event in log.of_type(Transformed):
-            self._recognise_selector(event)
-        self._transforming = {event.fit for event in log.of_type(Transformed)}
-        fits = log.of_type(FitCall)
-        self._choosers = [fit for fit in fits if fit.support is not None or self._ranks(fit)]
-        self._first_choosers = list({fit.site: fit for fit in reversed(self._choosers)}.values())
-        self._resamplers = [fit for fit in fits if fit.output]
-        self.behind = cache(self._behind)
+        self.ids = Numbering(log)
+        self.upstream = cache(self._upstream)
         self.choices = cache(self._choices)
-        self._variables = cache(lambda snapshot: frozenset(self.ids[snapshot].variables.tolist()))
+        self._choice_finder = ChoiceFinder(log, self.ids, source_mentions)
+        self._samplers = [fit for fit in log.calls_of(FitCall) if fit.resampled]
+        self._predictions = [call for call in log.calls_of(PredictCall) if call.predictions is not None]
 
-    def rows_seen(self, fit: FitCall) -> Ids:
-        rows = self.ids[fit.X].rows
-        return self.ids.union(rows, self.ids[fit.output].rows) if fit.output else rows
+    def rows_seen(self, fit: FitCall) -> RowIds:
+        """Also the rows that a sampler made, and those of earlier calls of `partial_fit`."""
+        matrices = [fit.X, fit.resampled] if fit.resampled else [fit.X]
+        while fit.continues:
+            fit = fit.continues
+            matrices.append(fit.X)
+        row_sets = [self.ids[matrix].rows for matrix in dict.fromkeys(matrices)]
+        return row_sets[0] if len(row_sets) == 1 else union(*row_sets)
 
     def applied_to(self, snapshot: Snapshot) -> Iterator[FitCall]:
-        """The steps that gave this very matrix, last first."""
+        """The transformers that gave this very matrix, the last one first."""
         while made_by := self.ids[snapshot].made_by:
             yield made_by.fit
             snapshot = made_by.X
 
-    def _behind(self, snapshot: Snapshot) -> dict[FitCall, ColumnChoice | None]:
-        found = self._behind_columns(snapshot)
+    def _upstream(self, snapshot: Snapshot) -> UpstreamFits:
+        found = self._upstream_of_columns(snapshot)
         for choice in self.choices(snapshot):
-            found |= {**self.behind(choice.fit.X), choice.fit: choice}
-        for resampler in self._resamplers:
-            if resampler.time < self.log.snapshots[snapshot] and self._is_resampled(snapshot, resampler):
-                found |= {**self.behind(resampler.X), resampler: None}
+            found |= {**self.upstream(choice.fit.X), choice.fit: choice}
+        for sampler in self._samplers:
+            if sampler.order < snapshot.order and self._is_resampled_by(sampler, snapshot):
+                found |= {**self.upstream(sampler.X), sampler: None}
+        for model in self._models_that_predicted_columns(snapshot):
+            found |= {**self.upstream(model.X), model: None}
         return found
 
-    def _behind_columns(self, snapshot: Snapshot) -> dict[FitCall, ColumnChoice | None]:
-        identity = self.ids[snapshot]
-        found = dict(self.behind(identity.made_by.X)) if identity.made_by else {}
-        for origin in self.ids.origins(np.union1d(identity.columns, identity.variables)):
-            if made_by := self.ids[origin].made_by:
-                found |= {**self.behind(made_by.X), **self._behind_input(made_by), made_by.fit: None}
+    def _upstream_of_columns(self, snapshot: Snapshot) -> UpstreamFits:
+        """The transformers that made its columns, and all that is upstream of those."""
+        ids = self.ids[snapshot]
+        found = dict(self.upstream(ids.made_by.X)) if ids.made_by else {}
+        for origin in self.ids.by_origin(np.union1d(ids.columns, ids.variables)):
+            if transform := self.ids[origin].made_by:
+                found |= self.upstream(transform.X)
+                if transform.fit.X.order < transform.output.order:  # not so for a transformation in place
+                    found |= self.upstream(transform.fit.X)
+                found[transform.fit] = None
         return found
-
-    def _behind_input(self, event: Transformed) -> dict[FitCall, ColumnChoice | None]:
-        is_earlier = self.log.snapshots[event.fit.X] < self.log.snapshots[event.output]
-        return self.behind(event.fit.X) if is_earlier else {}
-
-    def _is_resampled(self, snapshot: Snapshot, resampler: FitCall) -> bool:
-        assert resampler.output
-        ids, rows = self.ids, self.ids[snapshot].rows
-        added = ids.added_rows.get(resampler.output)
-        if added is not None:
-            return bool(ids.are_among(rows, added).any())
-        removed_share = 1 - resampler.output.rows / resampler.X.rows
-        return len(rows) * removed_share >= FEWEST_MISSED_ROWS and ids.share(rows, ids[resampler.output].rows) == 1
-
-    def _recognise_selector(self, event: Transformed) -> None:
-        """A step that only hands on some of its columns is a selector, whatever its class calls itself."""
-        fit, given, output = event.fit, self.ids[event.X].columns, self.ids[event.output].columns
-        if fit.support is None and fit.entry.kind in ("select", "prepare") and event.X.width == fit.X.width:
-            kept = np.isin(given, output)
-            if not kept.all() and np.isin(output, given).all():
-                fit.support, fit.entry = np.flatnonzero(kept), fit.entry._replace(kind="select")
-
-    def _shows_its_choice(self, selector: FitCall) -> bool:
-        """Whether the program can know which columns a selector kept. It may only have printed their scores."""
-        is_used = selector in self._transforming or selector.entry.kind == "rank"
-        return is_used or any(map(self._mentions, _NAMES_OF_A_CHOICE))
-
-    def _ranks(self, fit: FitCall) -> bool:
-        if fit.importance is None or fit.importance.shape != (fit.X.width,) or not fit.entry.saw_target:
-            return False
-        if fit.importance_name == "scores_":
-            return self._mentions("scores_") or self._mentions("pvalues_")
-        return fit.importance_name != "coef_" or self._mentions("coef_")
 
     def _choices(self, snapshot: Snapshot) -> tuple[ColumnChoice, ...]:
-        identity, held = self.ids[snapshot], self._variables(snapshot)
-        if made_by := identity.made_by:
-            is_selected = made_by.fit.support is not None and snapshot.width < made_by.X.width
-            return (ColumnChoice(made_by.fit, held),) if is_selected else ()
+        """The fits that chose the columns of this very matrix."""
+        ids = self.ids[snapshot]
+        variables = self._choice_finder.variables_of(snapshot)
+        if ids.made_by:
+            selects = ids.made_by.fit.support is not None and snapshot.width < ids.made_by.X.width
+            return (ColumnChoice(ids.made_by.fit, variables),) if selects else ()
 
-        # The latest fit that accounts for the columns is taken, so that one made earlier for a look is not blamed.
-        settled = [choice.variables for choice in self._behind_columns(snapshot).values() if choice]
-        explained: Variables = frozenset().union(*(variables for variables in settled if variables <= held))
-        choices = []
-        for fit in self._choosers_before(snapshot):
-            if held <= explained:
-                break
-            choice = self._choice(fit, snapshot) if self._variables(fit.X).isdisjoint(explained) else None
-            if choice and self._are_nested_or_apart(identity.rows, self.ids[fit.X].rows):
-                choices.append(choice)
-                explained |= choice.variables
-        if not choices and identity.parent:
-            return self.choices(identity.parent)
+        explained: Variables = frozenset()
+        for earlier_choice in self._upstream_of_columns(snapshot).values():
+            if earlier_choice and earlier_choice.variables <= variables:
+                explained |= earlier_choice.variables
+        choices = self._choice_finder.find(snapshot, explained)
+        if not choices and ids.parent:
+            return self.choices(ids.parent)
         return tuple(choices)
 
-    def _choosers_before(self, snapshot: Snapshot) -> list[FitCall]:
-        now = self.log.snapshots[snapshot]
-        end = bisect_left(self._choosers, now, key=lambda fit: fit.time)
-        tried = {*self._choosers[max(0, end - MOST_CHOOSERS_TRIED) : end], *self._first_choosers}
-        return sorted((fit for fit in tried if fit.time < now and not fit.inner), key=lambda fit: -fit.time)
+    def _is_resampled_by(self, sampler: FitCall, snapshot: Snapshot) -> bool:
+        assert sampler.resampled
+        rows = self.ids[snapshot].rows
+        if sampler.resampled in self.ids.added_rows:
+            return bool(are_among(rows, self.ids.added_rows[sampler.resampled]).any())
+        removed_share = 1 - sampler.resampled.rows / sampler.X.rows
+        return len(rows) * removed_share >= MIN_REMOVED_ROWS and is_subset(rows, self.ids[sampler.resampled].rows)
 
-    def _are_nested_or_apart(self, first: Ids, second: Ids) -> bool:
-        """The training rows of two folds are neither, and may lead to the same columns each by itself."""
-        smaller, larger = sorted((self.ids.without_added(first), self.ids.without_added(second)), key=len)
-        return self.ids.share(smaller, larger) in (0, 1)
+    def _models_that_predicted_columns(self, snapshot: Snapshot) -> Iterator[FitCall]:
+        """Models of the same target whose predictions are now a feature, as in stacking by hand."""
+        if self.ids[snapshot].made_by or snapshot.target is None:
+            return
+        probe = evenly_spaced(snapshot.rows, COMPARED_ROWS)
+        end = bisect_left(self._predictions, snapshot.order, key=lambda call: call.order)
+        for call in self._predictions[max(0, end - RECENT_PREDICTIONS) : end]:
+            if call.predictions is None or call.X.rows < snapshot.rows or not self._has_target_of(call.fit, snapshot):
+                continue
+            positions = positions_in(self.ids[snapshot].rows[probe], self.ids[call.X].rows)
+            if (positions == NOT_FOUND).any():
+                continue
+            predicted = cells_of(call.predictions[positions].reshape(len(probe), -1))
+            is_irregular = row_matching.count_turns(row_matching.directions(predicted)) >= row_matching.MIN_TURNS
+            hashes = row_matching.column_hashes(predicted[:, is_irregular])
+            is_prediction = np.isin(row_matching.column_hashes(snapshot.cells[probe]), hashes)
+            # A tree may reproduce one of its own binary inputs exactly.
+            is_input = np.isin(self.ids[snapshot].variables[snapshot.key_columns], self.ids[call.X].variables)
+            if (is_prediction & ~is_input).any():
+                yield call.fit
 
-    def _choice(self, fit: FitCall, snapshot: Snapshot) -> ColumnChoice | None:
-        held = self._variables(snapshot)
-        offered, variables = self._variables(fit.X), self.ids[fit.X].variables
-        taken = held & offered
-        if not taken or len(taken) == len(offered):
-            return None
-        chosen = frozenset(variables[fit.support].tolist()) if fit.support is not None else frozenset()
-        if taken == chosen and self._shows_its_choice(fit):
-            return ColumnChoice(fit, taken)
-        # On fewer rows, the program's own code may have picked among the same strong columns without the selector.
-        if taken < chosen and snapshot.rows == fit.X.rows and self._shows_its_choice(fit):
-            is_by_chance = SURE_CHOICES * _ways(len(chosen), len(taken)) > _ways(len(offered), len(taken))
-            return None if is_by_chance else ColumnChoice(fit, taken, is_narrowed=True)
-        possible = _ways(len(offered), len(taken))
-        if self._ranks(fit) and taken == held and possible >= LIKELY_CHOICES:
-            assert fit.importance is not None
-            scores = np.nan_to_num(fit.importance, nan=-np.inf)
-            is_taken = np.isin(variables, list(taken))
-            if scores[is_taken].min() >= scores[~is_taken].max() and scores[is_taken].max() > scores[~is_taken].max():
-                return ColumnChoice(fit, taken, by_ranking=True, is_sure=possible >= SURE_CHOICES)
-        return None
-
-
-def _ways(offered: int, taken: int) -> int:
-    """In how many ways so many columns can be taken. Past a dozen columns it is large enough in any case."""
-    return comb(offered, min(taken, offered - taken, 12))
+    def _has_target_of(self, model: FitCall, snapshot: Snapshot) -> bool:
+        if model.y is None or snapshot.target is None:
+            return False
+        probe = evenly_spaced(snapshot.rows, COMPARED_ROWS)
+        positions = positions_in(self.ids[snapshot].rows[probe], self.ids[model.X].rows)
+        is_shared = positions != NOT_FOUND
+        target, model_target = snapshot.target[probe[is_shared]], model.y[positions[is_shared]]
+        return bool(is_shared.any()) and np.array_equal(cells_of_vector(target), cells_of_vector(model_target))

@@ -1,4 +1,4 @@
-"""Decides which calls are the program's own doing, and runs their handlers so that no fault of ours reaches it."""
+"""Decides which calls the program itself made, and runs their handlers so that no error of ours reaches it."""
 
 from __future__ import annotations
 
@@ -6,37 +6,42 @@ import inspect
 import os
 import sys
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from types import FrameType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from colsel_lint.observe.recording.events import CrossValidated
+from colsel_lint.observe.recording.call_sites import Site
 from colsel_lint.observe.recording.hooks import Listener
-from colsel_lint.observe.recording.run_log import NotFollowed, RunLog
-from colsel_lint.observe.recording.sites import Site
+from colsel_lint.observe.recording.recorded_calls import FitCall, ValidationCall
+from colsel_lint.observe.recording.recording_limits import CallSkipped
+from colsel_lint.observe.recording.run_log import CallT, RunLog
+
+if TYPE_CHECKING:
+    from colsel_lint.observe.recording.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
-class Inside:
-    """What is recorded while a call runs."""
+class InnerCalls:
+    """What to do with the calls that a watched call makes."""
 
-    shown: Callable[[], bool]  # whether the calls that it makes just now are recorded
-    folds_of: CrossValidated | None = None  # the event that the splits made inside belong to
+    are_recorded: Callable[[], bool]  # asked for each of them, since the answer may change while the call runs
+    validation: ValidationCall | None = None  # that their splits and fits belong to
 
 
-HIDDEN = Inside(lambda: False)  # a library's own business, such as the trees of a forest
-SHOWN = None  # as for the calls around it
+HIDE_INNER_CALLS = InnerCalls(lambda: False)  # such as the fits of a forest's trees
+SHOW_INNER_CALLS = None  # they are treated like the call itself
 
-# A handler runs up to its `yield` before the call, and is then sent the result. What it returns replaces the result.
-Handling = Generator[Inside | None, Any, Any]
+# A handler is a generator. It runs up to its `yield` before the call, yields what to do with the inner calls, and is
+# then sent the call's result. If it returns a value, that replaces the result.
+Handling = Generator[InnerCalls | None, Any, Any]
 Handler = Callable[["WatchedCall"], Handling]
 
 
 class _ThreadState(threading.local):
-    inside: Inside | None = None
+    enclosing: InnerCalls | None = None
 
 
 class WatchedCall:
@@ -45,102 +50,136 @@ class WatchedCall:
     def __init__(
         self, recorder: Recorder, function: Callable[..., Any], site: Site, args: Any, kwargs: dict[str, Any]
     ) -> None:
-        self.recorder, self.log, self.function, self.site = recorder, recorder.log, function, site
-        self.args, self.kwargs = args, kwargs
-        self.around = recorder.state.inside
+        self.recorder = recorder
+        self.log = recorder.log
+        self.function = function
+        self.site = site
+        self.args = args
+        self.kwargs = kwargs
+        self.enclosing = recorder.state.enclosing
         self._handling: Handling | None = None
 
-    def at(self, position: int) -> Any:
-        """The argument for this parameter, whether it was passed by position or by name."""
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def enclosing_validation(self) -> ValidationCall | None:
+        return self.enclosing.validation if self.enclosing else None
+
+    def argument(self, position: int) -> Any:
+        """The argument for the parameter at this position, even if it was passed by name."""
         if position < len(self.args):
             return self.args[position]
         names = _parameter_names(self.function) if self.kwargs else ()
         return self.kwargs.get(names[position]) if position < len(names) else None
 
-    def named(self, *names: str) -> Any:
-        given = self.arguments()
-        return next((given[name] for name in names if given.get(name) is not None), None)
+    def keyword(self, *names: str) -> Any:
+        """The argument for the first of these parameters that has one, even if it was passed by position."""
+        arguments = self.arguments_from(0)
+        return next((arguments[name] for name in names if arguments.get(name) is not None), None)
 
-    def arguments(self) -> dict[str, Any]:
-        return dict(zip(_parameter_names(self.function), self.args, strict=False)) | self.kwargs
+    def arguments_from(self, position: int) -> dict[str, Any]:
+        """The arguments by name, without those for the parameters before this position."""
+        names = _parameter_names(self.function)
+        arguments = dict(zip(names, self.args, strict=False)) | self.kwargs
+        return {name: value for name, value in arguments.items() if name not in names[:position]}
+
+    def snapshot_input(self, data: Any, kind: Hashable, **options: Any) -> Snapshot:
+        """Counts the call, and keeps its matrix. `options` are those of `RunLog.snapshot`."""
+        self.log.limits.count_call(self.site, kind)
+        return self.log.snapshot(data, self.site, kind, **options)
+
+    def record(self, call: CallT) -> CallT:
+        """Adds the record to the log, and links it to any cross-validation that made the call."""
+        if validation := self.enclosing_validation:
+            call.is_internal = not validation.is_search
+            if isinstance(call, FitCall) and call.name == validation.model.name:
+                validation.first_fit = call
+        return self.log.add(call)
 
     def begin(self, handler: Handler) -> bool:
         """Returns whether `leave` or `fail` has to follow."""
-        inside: Inside | None = HIDDEN  # what a call that is passed over does inside is passed over too
+        inner_calls: InnerCalls | None = HIDE_INNER_CALLS  # for a call that is skipped
         try:
             with self.recorder.guard(self.site):
                 handling = handler(self)
                 try:
-                    inside = next(handling)
-                    self._handling = handling
+                    inner_calls = next(handling)
                 except StopIteration:
                     return False
-        except NotFollowed:
+                self._handling = handling
+        except CallSkipped:
             pass
-        self.recorder.state.inside = inside or self.around
+        self.recorder.state.enclosing = inner_calls or self.enclosing
         return True
 
     def leave(self, result: Any) -> Any:
-        self.recorder.state.inside = self.around
+        self.recorder.state.enclosing = self.enclosing
         if self._handling:
             with self.recorder.guard(self.site):
                 try:
                     self._handling.send(result)
                 except StopIteration as end:
                     return result if end.value is None else end.value
-                except NotFollowed:
+                except CallSkipped:
                     pass
         return result
 
     def fail(self) -> None:
-        self.recorder.state.inside = self.around
+        self.recorder.state.enclosing = self.enclosing
 
 
 class Recorder:
     def __init__(self, log: RunLog) -> None:
         self.log = log
-        self.fixed_site: Site = ()  # for calls that we make ourselves, in the program's name
+        self.fixed_site: Site = ()  # for calls that we make ourselves on behalf of the program
         self.state = _ThreadState()
         self._process = os.getpid()
-        self._thread = threading.current_thread()
+        self._main_thread = threading.current_thread()
         self._lock = threading.RLock()
 
-    def listener(self, function: Callable[..., Any], handler: Handler, *, always: bool = False) -> Listener:
-        """`always` hears the calls that libraries make too."""
+    def listener(self, function: Callable[..., Any], handler: Handler, *, even_hidden: bool = False) -> Listener:
+        """With `even_hidden`, the handler also gets the inner calls that other handlers hide."""
 
-        def enter(args: tuple[Any, ...], kwargs: dict[str, Any]) -> WatchedCall | None:
-            inside = self.state.inside
-            if os.getpid() != self._process or (inside and not always and not inside.shown()):
+        def listen(args: tuple[Any, ...], kwargs: dict[str, Any]) -> WatchedCall | None:
+            if os.getpid() != self._process:
                 return None
-            site = self.fixed_site or self.log.own_code.site()
-            if not site or (threading.current_thread() is not self._thread and self._works_for_a_library()):
+            enclosing = self.state.enclosing
+            if enclosing and not even_hidden and not enclosing.are_recorded():
+                return None
+            site = self.fixed_site or self.log.user_code.current_site()
+            if not site or self._is_library_thread():
                 return None
             self.log.sites[site] = None
             call = WatchedCall(self, function, site, args, kwargs)
             return call if call.begin(handler) else None
 
-        return enter
+        return listen
 
     @contextmanager
     def guard(self, site: Site) -> Iterator[None]:
-        """For the observer's own work: its calls are not recorded, and its faults are noted and not raised."""
-        around, self.state.inside = self.state.inside, HIDDEN
+        """For the observer's own work: its calls are not recorded, and its errors are logged instead of raised."""
+        enclosing = self.state.enclosing
+        self.state.enclosing = HIDE_INNER_CALLS
         try:
             with self._lock:
                 yield
-        except NotFollowed:
+        except CallSkipped:
             raise
         except Exception as error:
-            self.log.fault = self.log.fault or (site, error)
+            self.log.observer_error = self.log.observer_error or (site, error)
         finally:
-            self.state.inside = around
+            self.state.enclosing = enclosing
 
-    def _works_for_a_library(self) -> bool:
-        """Whether joblib runs this thread for a library, which may call the program's classes from there."""
+    def _is_library_thread(self) -> bool:
+        """Whether scikit-learn started this thread. It may call the user's classes from there."""
+        if threading.current_thread() is self._main_thread:
+            return False
         frame: FrameType | None = sys._getframe(1)
         started_by_library = False
-        while frame is not None:
-            if frame.f_code.co_filename in self.log.own_code:
+        while frame is not None:  # the outermost of the two kinds of frame decides
+            if frame.f_code.co_filename in self.log.user_code:
                 started_by_library = False
             elif frame.f_globals.get("__name__") == "sklearn.utils.parallel":
                 started_by_library = True
@@ -150,5 +189,7 @@ class Recorder:
 
 @cache
 def _parameter_names(function: Callable[..., Any]) -> tuple[str, ...]:
+    """Of the parameters that can be passed by position."""
     parameters = inspect.signature(function).parameters.values()
-    return tuple(one.name for one in parameters if one.kind in (one.POSITIONAL_ONLY, one.POSITIONAL_OR_KEYWORD))
+    positional = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    return tuple(parameter.name for parameter in parameters if parameter.kind in positional)

@@ -1,191 +1,148 @@
-"""Holds the events and snapshots of one run, within fixed limits of memory and time."""
+"""Everything that is recorded of one run.
+
+The modules that need numpy are imported late throughout `recording`, because the program decides when numpy loads,
+and with how many threads.
+"""
 
 from __future__ import annotations
 
 import weakref
-from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from itertools import count
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from colsel_lint.observe.recording.events import Event, FitCall
-from colsel_lint.observe.recording.sites import CodeLine, OwnCode, Site
+from colsel_lint.observe.recording.call_sites import CodeLine, Site, UserCode
+from colsel_lint.observe.recording.identity_map import IdentityMap
+from colsel_lint.observe.recording.recorded_calls import BoosterData, FitCall, RecordedCall
+from colsel_lint.observe.recording.recording_limits import LARGEST_COPY, CallSkipped, RecordingLimits
 
 if TYPE_CHECKING:
     from colsel_lint.observe.recording.matrices import Positions
     from colsel_lint.observe.recording.snapshot import Snapshot
 
-T = TypeVar("T")
-E = TypeVar("E", bound=Event)
+CallT = TypeVar("CallT", bound=RecordedCall)
 
-MB = 2**20
-LARGEST_COPY = 32 * MB  # of one matrix
-LARGEST_REPEATED_COPY = 2 * MB  # in later rounds of a loop, where only the rows are new
-MOST_COPIED = 100 * MB  # in all. Past it, only key columns are kept.
-MOST_KEPT = 130 * MB  # in all. Past it, loops over large matrices are followed no further.
-MOST_KEPT_AT_A_SITE = 40 * MB
-MOST_SNAPSHOTS_AT_A_SITE = 100  # ten times repeated ten-fold cross-validation
-MOST_EVENTS_AT_A_SITE = 500
+MAX_TABLES_KEPT = 10  # a program that reads more files joins them, and the joined frame is the useful one
 
 
-class NotFollowed(Exception):
-    """A call is passed over, mostly because its line has used up its share of the limits."""
-
-
-class NoMatrix(NotFollowed):
-    """The argument is an iterator, a tensor or something else that cannot be read without effect."""
-
-
-class ByIdentity(Generic[T]):
-    """A value for each of the program's objects, which need not be hashable and are not kept alive.
-
-    Those that allow no weak reference are left out, or with `keeps_others` are kept alive after all.
-    """
-
-    def __init__(self, keeps_others: bool = False) -> None:
-        self._keeps_others = keeps_others
-        self._items: dict[int, tuple[Callable[[], object], T]] = {}
-
-    def get(self, thing: object) -> T | None:
-        reference, value = self._items.get(id(thing), (None, None))
-        return value if reference is not None and reference() is thing else None
-
-    def set(self, thing: object, value: T) -> None:
-        try:
-            self._items[id(thing)] = (weakref.ref(thing), value)
-        except TypeError:
-            if self._keeps_others:
-                self._items[id(thing)] = (lambda: thing, value)
-
-    def forget(self, thing: object) -> None:
-        self._items.pop(id(thing), None)
+class NotAMatrix(CallSkipped):
+    """The argument is an iterator, a tensor or something else that cannot be read without side effects."""
 
 
 class RunLog:
-    def __init__(self) -> None:
-        self.own_code = OwnCode()
-        self.events: list[Event] = []
-        self.snapshots: dict[Snapshot, int] = {}  # with the time of each
-        self.first_at_site: set[Snapshot] = set()
-        self.fits: ByIdentity[FitCall] = ByIdentity(keeps_others=True)  # the latest fit of each estimator
-        self.passed_over: ByIdentity[bool] = ByIdentity()  # estimators whose fit was seen, if not recorded
-        self.datasets: ByIdentity[tuple[Snapshot, Any]] = ByIdentity()  # a booster's features and target
-        # The names and strides of arrays that were taken from frames, by the array that owns their memory.
-        self._array_names: ByIdentity[tuple[tuple[str, ...], tuple[int, ...]]] = ByIdentity()
-        self.own_files: dict[str, None] = {}  # the program's modules
-        self.files_read: dict[Path, tuple[str, ...] | None] = {}  # with the names of their columns
+    """With `keeps_large_tables`, tables that are too large to copy are kept alive for their group or time column."""
+
+    def __init__(self, keeps_large_tables: bool = False) -> None:
+        self.user_code = UserCode()
+        self.user_files: dict[str, None] = {}  # the program's modules
+        self.limits = RecordingLimits()
+
+        self.calls: list[RecordedCall] = []
         self.sites: dict[Site, None] = {}  # of all watched calls, recorded or not
-        self.scores_at: dict[tuple[Site, str], list[float]] = {}  # by call, whether or not that was followed
-        self.vector_names: ByIdentity[str] = ByIdentity()  # of arrays that were taken from a named column
-        self.dummies: set[str] = set()  # the names of columns that get_dummies made
-        self.saved: dict[Hashable, FitCall | None] = {}  # by the state that was pickled. None if two share one.
-        self.cut_short: dict[CodeLine, None] = {}  # loops whose later rounds were not followed
-        self.other_processes: dict[CodeLine, None] = {}  # lines that started some
-        self.library_workers: dict[CodeLine, None] = {}  # watched calls that did some of their work in other processes
-        self.unseen_fits: dict[CodeLine, str] = {}  # lines that use an estimator whose fit was not seen
-        self.fault: tuple[Site, Exception] | None = None  # the first of the observer itself
+        self.scores_by_call: dict[tuple[Site, str], list[float]] = {}  # likewise
+        self.snapshots: list[Snapshot] = []
+        self.first_snapshots: set[Snapshot] = set()  # of each site
+
+        self.latest_fits: IdentityMap[FitCall] = IdentityMap(allow_strong=True)  # by estimator
+        self.fitted_here: IdentityMap[bool] = IdentityMap()  # estimators whose fit was seen, recorded or not
+        self.pickled_fits: dict[Hashable, FitCall | None] = {}  # by fitted state. None if two fits share a state.
+        self.booster_data: IdentityMap[BoosterData] = IdentityMap()
+
+        self.files_read: dict[Path, tuple[str, ...] | None] = {}  # with the names of their columns
+        self.tables_read: list[Callable[[], Any]] = []  # each gives a frame, or None if that is gone
+        self.variables: Mapping[str, Any] = {}  # of the main module or the watched block, as it ended
+        self.vector_names: IdentityMap[str] = IdentityMap()  # of arrays that were taken from a named column
+        self.dummy_names: set[str] = set()  # of the columns that `get_dummies` made
+
+        self.other_processes: dict[CodeLine, None] = {}  # the lines that started some
+        self.library_workers: dict[CodeLine, None] = {}  # watched calls that did part of their work in other processes
+        self.unseen_fits: dict[CodeLine, str] = {}  # the lines that use an estimator whose fit was not seen
+        self.observer_error: tuple[Site, Exception] | None = None  # the first one
+
+        self._keeps_large_tables = keeps_large_tables
+        self._table_bytes = 0
         self._clock = count()
-        self._taken: ByIdentity[Snapshot] = ByIdentity()
-        self._events_at: Counter[Hashable] = Counter()
-        self._snapshots_at: Counter[Hashable] = Counter()
-        self._bytes_at: Counter[Hashable] = Counter()
-        self._bytes = 0
-        self._visits: dict[Site, tuple[int | None, int]] = {}  # the times of the last two
-        self._closed: set[Site] = set()
+        self._snapshot_of: IdentityMap[Snapshot] = IdentityMap()
+        # The column names and strides of arrays that were taken from frames, by the array that owns the memory.
+        self._array_names: IdentityMap[tuple[tuple[str, ...], tuple[int, ...]]] = IdentityMap()
 
-    def of_type(self, kind: type[E]) -> list[E]:
-        return [event for event in self.events if isinstance(event, kind)]
+    def calls_of(self, kind: type[CallT]) -> list[CallT]:
+        return [call for call in self.calls if isinstance(call, kind)]
 
-    def add(self, event: E) -> E:
-        event.time = next(self._clock)
-        self.events.append(event)
-        return event
+    def add(self, call: CallT) -> CallT:
+        call.order = next(self._clock)
+        self.calls.append(call)
+        return call
 
-    def visit(self, site: Site, what: Hashable) -> None:
-        """Count a call, and raise NotFollowed if there have been too many like it."""
-        if site in self._closed:
-            raise NotFollowed
-        self._events_at[site, what] += 1
-        self._visits[site] = (self._visits.get(site, (None, None))[1], next(self._clock))
-        if self._events_at[site, what] > MOST_EVENTS_AT_A_SITE:
-            raise self._cut_short(site)
-
-    def visits(self, site: Site, what: Hashable) -> int:
-        return self._events_at[site, what]
-
-    def note_score(self, site: Site, name: str, result: object) -> float | None:
-        """Returns the result of a call that scores, if that is one number."""
+    def add_score(self, site: Site, name: str, result: object) -> float | None:
+        """Returns the result of a scoring call, if that is one number."""
         if not isinstance(result, Real):
             return None
-        self.scores_at.setdefault((site, name), []).append(float(result))
+        self.scores_by_call.setdefault((site, name), []).append(float(result))
         return float(result)
 
-    def charge(self, site: Site, what: Hashable, size: int) -> None:
-        """Count bytes that are kept outside a snapshot, and raise NotFollowed if the line has had its share."""
-        if self._bytes_at[site, what] > MOST_KEPT_AT_A_SITE:
-            raise self._cut_short(site)
-        self._bytes_at[site, what] += size
+    def add_table(self, frame: Any) -> None:
+        """Keeps a table as it was read. Its group and time columns seldom reach the model."""
+        from colsel_lint.observe.recording import matrices
+
+        if len(self.tables_read) >= MAX_TABLES_KEPT:
+            return
+        size = matrices.size_of(frame)
+        if self._keeps_large_tables or self._table_bytes + size <= LARGEST_COPY:
+            self._table_bytes += size
+            kept = matrices.shallow_copy_of(frame)
+            self.tables_read.append(lambda: kept)
+        else:
+            self.tables_read.append(weakref.ref(frame))
 
     def snapshot(
-        self, data: Any, site: Site, what: Hashable, *, sampled: bool = False, wanted: Positions | None = None
+        self, data: Any, site: Site, kind: Hashable, *, with_sample: bool = False, wanted: Positions | None = None
     ) -> Snapshot:
-        """`sampled` asks for some whole rows even of a large matrix, and `wanted` for some of these columns."""
-        from colsel_lint.observe.recording import matrices  # not above: the program decides when numpy loads, and how
+        """The snapshot of a matrix, which is taken again only if the matrix has changed.
+
+        Of a matrix that is too large to copy, `with_sample` also keeps some whole rows, and `wanted` some of these
+        columns.
+        """
+        from colsel_lint.observe.recording import matrices
         from colsel_lint.observe.recording.snapshot import Snapshot
 
-        if dataset := self.datasets.get(data):
-            return dataset[0]
-        key = (site, what)
-        is_full = self._bytes > MOST_KEPT and self._bytes_at[key] > LARGEST_REPEATED_COPY
-        if is_full or self._snapshots_at[key] >= MOST_SNAPSHOTS_AT_A_SITE or self._bytes_at[key] > MOST_KEPT_AT_A_SITE:
-            raise self._cut_short(site)
+        if booster_data := self.booster_data.get(data):
+            return booster_data.X
+        self.limits.require_room(site, kind)
         matrix = matrices.as_matrix(data)
         if matrix is None or 0 in matrix.shape:
-            raise NoMatrix
-        is_first = not self._snapshots_at[key]
+            raise NotAMatrix
+        is_first = self.limits.is_first_snapshot(site, kind)
 
-        snapshot = self._taken.get(data)
-        lacks_columns = snapshot and wanted is not None and len(snapshot.compared) < snapshot.width
-        size_before = 0
-        if snapshot is None or lacks_columns or not snapshot.is_of(data, matrix):
-            size = matrices.size_of(matrix)
-            whole = size <= (LARGEST_COPY if is_first else LARGEST_REPEATED_COPY) and self._bytes + size <= MOST_COPIED
-            snapshot = Snapshot(data, matrix, whole=whole, wanted=wanted)
+        snapshot = self._snapshot_of.get(data)
+        may_lack_columns = snapshot is not None and wanted is not None and not snapshot.has_all_columns
+        if snapshot is None or may_lack_columns or not snapshot.is_of(data, matrix):
+            whole = self.limits.may_copy(matrices.size_of(matrix), is_first=is_first)
+            snapshot = Snapshot(data, matrix, order=next(self._clock), whole=whole, wanted=wanted)
             snapshot.names = snapshot.names or self._names_of_array(data)
-            self._taken.set(data, snapshot)
-            self.snapshots[snapshot] = next(self._clock)
-            self._snapshots_at[key] += 1
-        else:
-            size_before = snapshot.size
+            self._snapshot_of.set(data, snapshot)
+            self.snapshots.append(snapshot)
+            self.limits.count_snapshot(site, kind, snapshot.size)
         if is_first:
-            self.first_at_site.add(snapshot)
-            if sampled and snapshot.copy is None and snapshot.sample is None:
+            self.first_snapshots.add(snapshot)
+            if with_sample and snapshot.copy is None and snapshot.sample is None:
                 snapshot.keep_sample(matrix)
-        self._bytes += snapshot.size - size_before
-        self._bytes_at[key] += snapshot.size - size_before
+                self.limits.count_snapshot(site, kind, matrices.size_of(snapshot.sample), is_new=False)
         return snapshot
 
     def name_array(self, array: Any, names: tuple[str, ...]) -> None:
-        self._array_names.set(_owner(array), (names, array.strides))
+        self._array_names.set(_memory_owner(array), (names, array.strides))
 
     def _names_of_array(self, data: Any) -> tuple[str, ...] | None:
-        """The names of the frame that an array was taken from, also if it is a slice of that array's rows."""
-        names, strides = self._array_names.get(_owner(data)) or ((), ())
-        return names if names and data.shape[1:] == (len(names),) and data.strides == strides else None
-
-    def _cut_short(self, site: Site) -> NotFollowed:
-        """The other calls of the same round end too, since half a round would pass for another procedure."""
-        self.cut_short[site[0]] = None
-        round_began = self._visits[site][0] if site in self._visits else None
-        self._closed.add(site)
-        for other, (earlier, latest) in self._visits.items():
-            if round_began is not None and earlier is not None and latest > round_began:
-                self._closed.add(other)
-        return NotFollowed()
+        """The names of the frame that an array was taken from. A slice of that array's rows has them too."""
+        names, strides = self._array_names.get(_memory_owner(data)) or ((), ())
+        if names and data.shape[1:] == (len(names),) and data.strides == strides:
+            return names
+        return None
 
 
-def _owner(array: Any) -> Any:
+def _memory_owner(array: Any) -> Any:
     is_view = type(array).__name__ == "ndarray" and array.base is not None
     return array.base if is_view else array

@@ -1,4 +1,4 @@
-"""What is kept of a matrix at the moment when the program hands it over: a copy, or of a large one a part."""
+"""What is kept of a matrix at the moment when the program passes it to a library: a copy, or a part of a large one."""
 
 import weakref
 from contextlib import suppress
@@ -9,55 +9,49 @@ import numpy as np
 from numpy.typing import NDArray
 
 from colsel_lint.observe.recording import matrices
-from colsel_lint.observe.recording.matrices import Cells, Positions
+from colsel_lint.observe.recording.matrices import Cells, Positions, distinct_counts, evenly_spaced
 
-MOST_COMPARED_CELLS = 4_000_000  # of a sparse copy, which is compared as a dense array
+MAX_DENSE_CELLS = 4_000_000  # of a sparse matrix that is made dense
 KEY_COLUMNS = 4  # of a large matrix are kept whole. Four columns of measurements tell a billion rows apart.
-KEY_CELLS = 250_000  # a large matrix with few rows can keep more columns than that
-SAMPLE_CELLS = 2_000_000  # are kept of a large matrix for the table rules
+KEY_CELLS = 250_000  # a large matrix with few rows can afford more key columns
+SAMPLE_CELLS = 2_000_000  # of a large matrix are kept for the table rules
 SAMPLE_BLOCKS = 20  # runs of consecutive rows, so that rolling windows stay whole and sorted classes all appear
-SPOT_ROWS = 64  # show whether a large matrix has changed
-
-
-def spread(total: int, most: int) -> Positions:
-    """At most so many positions, evenly spaced."""
-    return np.arange(total) if total <= most else np.arange(most) * total // most
+SPOT_CHECK_ROWS = 64  # show whether a large matrix has changed
 
 
 class Snapshot:
-    """`compared` are the columns whose values are known on every row. `wanted` ones come first among those."""
+    """`whole` keeps a copy. Otherwise only key columns are kept, among them some of the `wanted` ones."""
 
-    def __init__(self, data: Any, matrix: Any, *, whole: bool, wanted: Positions | None = None) -> None:
+    def __init__(self, data: Any, matrix: Any, *, order: int, whole: bool, wanted: Positions | None = None) -> None:
+        self.order = order
         self.rows, self.width = map(int, matrix.shape)
         self.names = matrices.names_of(matrix)
         self.index = matrix.index if matrices.is_pandas(matrix) else None
-        self.is_flat = len(getattr(data, "shape", ())) == 1 or (isinstance(data, list) and self.width == 1)
-        self.target: NDArray[Any] | None = None  # the first that came with it
+        self.is_vector = len(getattr(data, "shape", ())) == 1 or (isinstance(data, list) and self.width == 1)
+        self.target: NDArray[Any] | None = None  # the first one that was passed with the matrix
         self.target_name: str | None = None
-        self.copy = matrices.copy_of(matrix) if whole else None
         self.sample: Any = None
         self.sample_rows: Positions = np.arange(0)
-        self.size = matrices.size_of(matrix) if whole else 0
         self._target_cells: Cells | None = None
         self._original = None
-        with suppress(TypeError):  # a list has no weak references
+        with suppress(TypeError):  # a list allows no weak reference
             self._original = weakref.ref(data)
 
-        self.compared: Positions = np.arange(self.width)
-        if matrices.is_sparse(matrix) and (not whole or self.rows * self.width > MOST_COMPARED_CELLS):
-            self.compared = self._key_columns(np.bincount(matrix.indices, minlength=self.width), wanted)
-        if not whole:
-            self._spot = self._spot_of(matrix)
-            if not matrices.is_sparse(matrix):
-                self.compared = self._key_columns(distinct_counts(matrices.cells_of(self._spot)), wanted)
-            self.cells = matrices.cells_of(matrices.take_columns(matrix, self.compared))
-            self.size += self.cells.nbytes
+        self.copy = matrices.copy_of(matrix) if whole else None
+        self._spot_check = None if whole else self._spot_check_rows(matrix)
+        self.key_columns = self._choose_key_columns(matrix, wanted)  # their values are known on every row
+        if whole:
+            self.size = matrices.size_of(matrix)
+        else:
+            self.cells = matrices.cells_of(matrices.take_columns(matrix, self.key_columns))
+            self.size = self.cells.nbytes
 
     @cached_property
     def cells(self) -> Cells:
-        """The compared columns."""
-        partial = len(self.compared) < self.width
-        return matrices.cells_of(matrices.take_columns(self.copy, self.compared) if partial else self.copy)
+        """The values of the key columns."""
+        if self.has_all_columns:
+            return matrices.cells_of(self.copy)
+        return matrices.cells_of(matrices.take_columns(self.copy, self.key_columns))
 
     @property
     def target_cells(self) -> Cells | None:
@@ -65,44 +59,47 @@ class Snapshot:
             self._target_cells = matrices.cells_of_vector(self.target)
         return self._target_cells
 
-    def _spot_of(self, matrix: Any) -> Any:
-        return matrices.take_rows(matrix, spread(self.rows, SPOT_ROWS))
-
-    def _key_columns(self, variety: NDArray[Any], wanted: Positions | None) -> Positions:
-        """The first of the most varied columns, so that a subset of the rows mostly keeps the same ones."""
-        count = max(KEY_COLUMNS, KEY_CELLS // self.rows)
-        grade = np.log2(np.maximum(variety, 1) * 1.4).astype(int)
-        chosen = np.argsort(-grade, kind="stable")[:count]
-        if wanted is not None:
-            chosen = np.concatenate([chosen, wanted[np.argsort(-grade[wanted], kind="stable")[:count]]])
-        return np.unique(chosen)
+    @property
+    def has_all_columns(self) -> bool:
+        return len(self.key_columns) == self.width
 
     def keep_sample(self, matrix: Any) -> None:
-        block = max(1, SAMPLE_CELLS // (self.width * SAMPLE_BLOCKS))
-        starts = spread(self.rows, SAMPLE_BLOCKS)
-        self.sample_rows = np.unique(np.minimum(starts[:, None] + np.arange(block), self.rows - 1))
+        block_rows = max(1, SAMPLE_CELLS // (self.width * SAMPLE_BLOCKS))
+        blocks = evenly_spaced(self.rows, SAMPLE_BLOCKS)[:, None] + np.arange(block_rows)
+        self.sample_rows = np.unique(np.minimum(blocks, self.rows - 1))
         self.sample = matrices.take_rows(matrix, self.sample_rows)
-        self.size += matrices.size_of(self.sample)
 
     def is_of(self, data: Any, matrix: Any) -> bool:
-        """Whether `data` is the object that this was taken of, and is unchanged."""
+        """Whether `data` is the object that this snapshot was taken of, and is unchanged."""
         if self._original is None or self._original() is not data or matrix.shape != (self.rows, self.width):
             return False
         if self.copy is not None:
             return matrices.are_equal(self.copy, matrix)
-        return matrices.are_equal(self._spot, self._spot_of(matrix))
+        return matrices.are_equal(self._spot_check, self._spot_check_rows(matrix))
 
-    def values(self) -> Any:
-        """The whole matrix: the copy, or else the program's own if it still has it unchanged. None if neither."""
+    def whole_matrix(self) -> Any:
+        """The copy, or else the program's own matrix if that is still there and unchanged. None if neither is."""
         if self.copy is not None:
             return self.copy
         data = self._original and self._original()
         matrix = matrices.as_matrix(data)
         return matrix if matrix is not None and self.is_of(data, matrix) else None
 
+    def _spot_check_rows(self, matrix: Any) -> Any:
+        return matrices.take_rows(matrix, evenly_spaced(self.rows, SPOT_CHECK_ROWS))
 
-def distinct_counts(cells: Cells) -> NDArray[np.intp]:
-    """How many distinct values each column has."""
-    ordered = np.sort(np.ascontiguousarray(cells).view(np.uint32), axis=0)
-    counts: NDArray[np.intp] = 1 + (ordered[1:] != ordered[:-1]).sum(axis=0)
-    return counts
+    def _choose_key_columns(self, matrix: Any, wanted: Positions | None) -> Positions:
+        is_sparse = matrices.is_sparse(matrix)
+        if self.copy is not None and not (is_sparse and self.rows * self.width > MAX_DENSE_CELLS):
+            return np.arange(self.width)
+        if is_sparse:
+            variety = np.bincount(matrix.indices, minlength=self.width)
+        else:
+            variety = distinct_counts(matrices.cells_of(self._spot_check))
+        # Rounding the variety to a power of two makes a subset of the rows choose the same columns as the whole.
+        rounded_variety = np.rint(np.log2(np.maximum(variety, 1)))
+        count = max(KEY_COLUMNS, KEY_CELLS // self.rows)
+        chosen = np.argsort(-rounded_variety, kind="stable")[:count]
+        if wanted is not None:
+            chosen = np.append(chosen, wanted[np.argsort(-rounded_variety[wanted], kind="stable")[:count]])
+        return np.unique(chosen)

@@ -1,1 +1,1 @@
-"""What is recorded of each kind of call."""
+"""The handlers, which say what is recorded of each kind of call. `recorder.Handler` describes their form."""

@@ -1,0 +1,1 @@
+"""Saves what a run did as a plan, for `--write-plan`."""

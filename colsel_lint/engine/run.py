@@ -183,8 +183,7 @@ class _RuleRun:
         self._observations.append(observation)
         self.findings.append(finding)
         audit.findings.append(finding)
-        for drop in observation.drops:
-            record(audit.drops, replace(drop, rule=rule_name))
+        record(audit.drops, [replace(drop, rule=rule_name) for drop in observation.drops])
         for name in observation.undecided:
             audit.undecided.setdefault(name, Undecided(name, observation.message, rule_name))
 

@@ -2,7 +2,7 @@
 
 Nothing here looks at the target, or the advice would be a selection leak.
 
-Rules only list the columns that they would drop or keep. The engine passes each drop through `record`, and calls
+Rules only list the columns that they would drop or keep. The engine passes the drops through `record`, and calls
 `advice_text` once all rules have run. So no finding says to keep a column that another drops, and no drop cites a
 dropped column.
 """
@@ -47,18 +47,17 @@ def carriers(names: Iterable[str], drops: Drops) -> tuple[str, ...]:
     return tuple(name for name in _with_stand_ins(names, drops) if name not in drops)
 
 
-def record(drops: dict[str, Drop], drop: Drop) -> None:
-    """Adds a drop, unless its column is already dropped or its information would be left in no column."""
-    if drop.column in drops:
-        return
-    stand_ins = _with_stand_ins(drop.kept, drops)
-    if drop.column in stand_ins or any(name in drops and not drops[name].kept for name in stand_ins):
-        return
-    if not drop.kept:
-        # Columns for which this one stood in must stay after all.
-        for earlier in [one for one in drops.values() if drop.column in one.kept]:
+def record(drops: dict[str, Drop], advised: Sequence[Drop]) -> None:
+    """Adds each drop, unless its column is already dropped or its information would be left in no column."""
+    # Columns for which one of these stood in must stay after all.
+    if outright := {drop.column for drop in advised if not drop.kept and drop.column not in drops}:
+        for earlier in [drop for drop in drops.values() if not outright.isdisjoint(drop.kept)]:
             del drops[earlier.column]
-    drops[drop.column] = drop
+    for drop in sorted(advised, key=lambda drop: bool(drop.kept)):
+        stand_ins = _with_stand_ins(drop.kept, drops)
+        is_lost = drop.column in stand_ins or any(name in drops and not drops[name].kept for name in stand_ins)
+        if not is_lost:
+            drops.setdefault(drop.column, drop)
 
 
 def settle(drops: Drops) -> tuple[Drop, ...]:

@@ -21,8 +21,6 @@ from colsel_lint.stats.robust_fit import trimmed_fit
 from colsel_lint.stats.smoothing import fit_smoother
 
 ROWS = 400  # enough for a mean saving
-# A formula that holds sharply is weighed on more rows, since no regression has errors that end at half a step.
-SHARP_ROWS_WEIGHED = 150
 SMOOTH_BITS = 25  # the length of a curve or surface without a formula. A longer formula must fit better than that does
 # Savings in bits for each row. Each bit halves the errors.
 LEAST_SAVING = 3  # columns that are rounded more coarsely agree whenever they are well correlated
@@ -32,7 +30,7 @@ LEAST_TRAVEL = 25  # see Pool.travel; 60 independent rows give about 45
 
 
 def holds_sharply(relation: Relation) -> bool:
-    """Whether it is one term that is within half a step on every row, with no help from the rounding of its sources."""
+    """Whether it is one term that is within half a step on every row. No regression has errors that end there."""
     is_one_term = isinstance(relation, Equation) and len(relation.terms) == 1 and not relation.right.parts("+", "-")
     return is_one_term and relation.fit == Fit.ROUNDED and not relation.support.failing
 
@@ -54,7 +52,7 @@ def beats_regression(relation: Relation, pool: Pool, rows: Indices, widths: Floa
     rows, widths, code = rows[:ROWS], widths[:ROWS], pool.code(relation.left)
     saving, bits = float(code.full_bits(rows, widths).mean()), formula_bits(relation)
     is_sharp = holds_sharply(relation) and not pool.is_count(relation.left)
-    weighed = min(SHARP_ROWS_WEIGHED if is_sharp else ROWS_WEIGHED, len(rows) / 2)
+    weighed = min(ROWS_WEIGHED, len(rows) / 2)
     if saving < LEAST_SAVING or weighed * saving < bits - len(relation.sources):
         return False
     if isinstance(relation, Equation) and _is_merely_fitted(relation, pool, saving, is_sharp):

@@ -42,7 +42,8 @@ class Trends:
         columns = [self._scaled(name, self._table.column(name)) for name in (one, other)]
         changes = [np.diff(values) for values in columns]
         if all(map(_moves_slowly, columns, changes)) and any(map(_are_persistent, changes)):
-            return _correlation(*changes, ranked=True)  # ranks ignore the jumps from one group of rows to the next
+            # Ranks ignore the jumps from one group of rows to the next.
+            return _correlation(changes[0], changes[1], ranked=True)
         return None
 
     def _scaled(self, name: str, values: Floats) -> Floats:

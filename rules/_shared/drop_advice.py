@@ -110,4 +110,5 @@ def dispensable(audit: Audit, name: str, derived: bool = False) -> Preference:
 
 def relied_on(audit: Audit) -> set[str]:
     """The columns that the plan keeps, or that stand in for one already dropped."""
-    return {*audit.roles.keep, *audit.roles.force, *carriers(audit.drops, audit.drops)}
+    stand_ins = {name for drop in audit.drops.values() for name in drop.kept} - audit.drops.keys()
+    return stand_ins.union(audit.roles.keep, audit.roles.force)

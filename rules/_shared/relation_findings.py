@@ -188,7 +188,7 @@ def accounted_for(audit: Audit) -> set[str]:
     found = audit.data.found
     accounted = set(audit.drops)
     for relation in (*found.relations, *found.doubtful):
-        if _explains_left_side(audit, relation):
+        if relation.left not in accounted and _explains_left_side(audit, relation):
             accounted.add(relation.left)
     for finding in findings_of(audit, ("near-duplicate", "outlier-correlation")):
         for chain in _correlated_chains(finding):

@@ -24,7 +24,7 @@ def test_no_sentence_keeps_or_cites_a_dropped_column(seed):
         advice = [random_advice(rng) for _ in range(rng.integers(1, 8))]
         drops = {}
         for drop, _ in advice:
-            record(drops, drop)
+            record(drops, [drop])
         for drop in settle(drops):
             assert drops.keys().isdisjoint(drop.kept)
             assert bool(drop.kept) == bool(drops[drop.column].kept)

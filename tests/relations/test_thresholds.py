@@ -76,6 +76,13 @@ def nearly_linear_product(width):
     return {"a": a, "b": b, "z": a * b + noise(0.35 * width)}
 
 
+def sum_with_a_few_rounded_rows(typos):
+    """The sum is exact, but for 12 rows that were rounded and so many that are wrong."""
+    a, b = draws(2)
+    rows = np.arange(ROWS)
+    return {"a": a, "b": b, "z": a + b + np.where(rows < 12, 0.001, 0) + np.where(rows >= ROWS - typos, 5, 0)}
+
+
 def coarse_sum(step):
     a, b = draws(2)
     return {"a": a, "b": b, "z": ((a + b) / step).round() * step + 0.05}
@@ -347,6 +354,7 @@ SIDES = {
         0.003,
         0.0066,
     ),
+    "tolerances.MOST_STILL_FAILING": (says(ROUNDED, sum_with_a_few_rounded_rows), 11, 23),
     "rivals.LEAST_SAVING": (says(EQUATION, coarse_sum), 0.52, 0.89),
     "rivals.CONSTANT_BITS_PER_BIT": (says(EQUATION, weighted_sum), 57.0, 6.2),
     "rivals.LEAST_TRAVEL": (says(EQUATION, slow_series), 8.9, 5.2),

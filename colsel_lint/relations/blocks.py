@@ -22,6 +22,7 @@ COLUMNS_PER_SOURCE = 3  # at least, in a low-rank block. With fewer, the relatio
 MOST_SOURCES = 64  # the time to find a block grows with this
 MOST_UNEXPLAINED = 1e-4  # of a column's variance, for it to be in a block: rounding to two or three digits leaves less
 CORE_UNEXPLAINED = MOST_UNEXPLAINED / 10  # sources are counted until this is left, so that weak ones count too
+NOISE_EDGE = 2.858  # times the median singular value: smaller ones are noise (Gavish and Donoho, 2014)
 RIM_UNEXPLAINED = 10 * MOST_UNEXPLAINED  # the edge of a block, such as the weak end of a spectrum, has more noise
 
 
@@ -128,9 +129,16 @@ def _low_rank_rows(units: Singles) -> tuple[list[int], int]:
     # A few columns for each possible source are enough to count the sources.
     core = units[is_explained][:: is_explained.sum() // (4 * MOST_SOURCES) + 1].astype(np.float64)
     _, singular, directions = np.linalg.svd(core, full_matrices=False)
-    unexplained_by_rank = np.cumsum(singular[::-1] ** 2)[::-1] / len(core)
-    rank = int(np.count_nonzero(unexplained_by_rank > CORE_UNEXPLAINED))
+    rank = _count_sources(singular)
     return np.flatnonzero(_unexplained(units, directions[:rank]) < RIM_UNEXPLAINED).tolist(), rank
+
+
+def _count_sources(singular: Floats) -> int:
+    """Enough to explain the columns, and any weaker ones that stand out from the noise."""
+    unexplained_by_rank = np.cumsum(singular[::-1] ** 2)[::-1] / (singular @ singular)
+    is_needed = unexplained_by_rank > MOST_UNEXPLAINED
+    stands_out = (unexplained_by_rank > CORE_UNEXPLAINED) & (singular > NOISE_EDGE * np.median(singular))
+    return int(np.count_nonzero(is_needed | stands_out))
 
 
 def _spanning_rows(units: Singles) -> Indices:

@@ -4,12 +4,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from relation_samples import base, found
+from search_samples import amounts, count_calls, numbered, pool_of, random, scope_of, sides, with_typos
 
 import colsel_lint
-from colsel_lint.relations import equation_fit
+from colsel_lint.plan.roles import Roles
+from colsel_lint.relations import equation_fit, search, search_shortlist
 from colsel_lint.relations.algebra import solved_for
 from colsel_lint.relations.equation import Equation
 from colsel_lint.relations.expression import Expr, apply
+from colsel_lint.relations.propose.sums import fit_sum
+from colsel_lint.relations.search_budget import Budget, Proposals
 
 RNG = np.random.default_rng(0)
 WALK = pd.Series(RNG.normal(size=440)).ewm(alpha=0.1).mean().round(3)
@@ -24,8 +28,7 @@ CROWDS = {
 
 @pytest.mark.parametrize(("crowd", "most_fits"), [("low rank", 60), ("dummies", 20), ("windows", 900)])
 def test_a_crowd_of_related_columns_takes_few_fits_and_gives_few_findings(monkeypatch, crowd, most_fits):
-    fits, term_values = [], equation_fit.term_values
-    monkeypatch.setattr(equation_fit, "term_values", lambda *args: fits.append(args) or term_values(*args))
+    fits = count_calls(monkeypatch, equation_fit, "trimmed_fit")
     frame = pd.DataFrame(CROWDS[crowd]).add_prefix("c").join(base()[["a", "b"]].assign(z=lambda rows: rows.a + rows.b))
     findings = found(frame)
     assert ("z", "a", "b") in [finding.columns for finding in findings]
@@ -52,6 +55,53 @@ def test_a_search_says_that_it_stopped_only_if_it_was_still_finding():
     sources = rng.uniform(1, 9, (100, 110)).round(2)
     (limit,) = colsel_lint.check(pd.DataFrame(np.hstack([sources, sources**2])).add_prefix("c")).tables[0].limits
     assert "likeliest candidates were tried for curves" in limit
+
+
+@pytest.mark.parametrize(("finds_at", "is_unfinished"), [([], False), ([14], False), ([17], True), ([0] * 100, True)])
+def test_a_detector_is_unfinished_if_it_found_many_or_found_late(finds_at, is_unfinished):
+    a, b = amounts(2)
+    scope = scope_of(a=a, b=b, z=a + b)
+    total = fit_sum(scope.pool, "z", ["a", "b"])
+
+    def detector(scope):
+        for failures in range(30):
+            yield from [[total]] * finds_at.count(failures)
+            yield [None]
+
+    proposals = Proposals()
+    proposals.add([Budget(detector, "sums", failures=20)], scope)
+    assert bool(proposals.unfinished) == is_unfinished
+    assert len({one.relation.left for one in proposals.candidates}) == len(proposals.candidates)
+
+
+@sides(0.003, 0.008)
+def test_a_column_with_very_few_exceptions_is_not_searched_further(value, expected):
+    a, b = amounts(2, 1_000)
+    total = fit_sum(pool_of(a=a, b=b, z=with_typos(a + b, value)), "z", ["a", "b"])
+    assert search._is_final(total) == expected
+
+
+def test_the_shortlist_of_a_wide_table_has_sums_squares_and_hierarchies():
+    values = random().normal(size=(2_200, 120))
+    codes = random(1).integers(12, size=120)
+    a, b, c = values[-3:]
+    linked = {
+        "total": a + b,
+        "square": c**2,
+        "town": list(map(chr, 97 + codes)),
+        "region": list(map(chr, 97 + codes // 3)),
+    }
+    pool = pool_of(**numbered(values), **linked)
+    shortlist = search_shortlist.most_connected(pool, pool.features)
+    assert len(shortlist) == 1_000 and {"c2197", "c2198", "c2199", *linked} <= set(shortlist)
+
+
+def test_each_of_many_curves_of_the_target_is_named():
+    y = amounts(1)[0]
+    curves = numbered(np.log(y + shift) for shift in range(10))
+    pool = pool_of(**curves, y=y)
+    found = search.find_target_relations(pool, Roles(target="y"), "y", list(curves))
+    assert {name for one in found for name in (one.left, *one.sources)} == {"y", *curves}
 
 
 A, B, C, Z = (Expr("column", name=name) for name in "abcz")

@@ -1,11 +1,12 @@
 """Linear equations among three or more numbers: totals, means and differences."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from colsel_lint.relations.equation import Equation
+from colsel_lint.relations.equation import FLOAT_ERROR, Equation
 from colsel_lint.relations.equation_fit import LOOSEST_FIT, fit_equation
 from colsel_lint.relations.expression import Expr, apply
 from colsel_lint.relations.pool import Pool
@@ -83,6 +84,15 @@ def _counts_answers(equation: Equation) -> bool:
     return is_plain and len(equation.sources) > 2
 
 
+def _with_plain_part(pool: Pool, equation: Equation, name: str) -> Iterator[Equation | None]:
+    """The sum with one more part added or taken off. Beside typos, a trimmed fit would trim a rare part's rows too."""
+    if pool.enters_formulas(name) and pool.mode(name) == 0:
+        for sign in (1.0, -1.0):
+            terms, coefficients = (*equation.terms, pool.term(name)), (*equation.coefficients, sign)
+            guess = replace(equation, terms=terms, coefficients=coefficients, float_error=FLOAT_ERROR)
+            yield guess.conclude(guess.summarise(pool.rows))
+
+
 def _is_overlap(pool: Pool, equation: Equation) -> bool:
     """Among flags, such as symptoms, some sum nearly holds wherever a few overlap. Only dummies with typos count."""
     are_flags = all(pool.levels(name) == 2 for name in columns_of(equation))
@@ -144,8 +154,12 @@ class _SumSearch:
             judged, failing = equation.judge(self._pool.rows)
             parts = self._unusual_where(np.flatnonzero(judged), failing[judged])
             parts = [name for name in self._scope.usable(equation.left, parts) if name not in equation.sources]
-            longer = fit_sum(self._pool, equation.left, [*equation.sources, *parts]) if parts else None
-            if not longer or longer.support.failing >= equation.support.failing:
+            if not parts:
+                break
+            refitted = fit_sum(self._pool, equation.left, [*equation.sources, *parts])
+            options = filter(None, [refitted, *_with_plain_part(self._pool, equation, parts[0])])
+            longer = min(options, key=lambda one: one.support.failing, default=equation)
+            if longer.support.failing >= equation.support.failing:
                 break
             equation = longer
         return equation

@@ -39,12 +39,12 @@ _NUMBERING_WORDS = frozenset({"no", "nr", "num", "number", "code", "key", "ref",
 # These are too uncertain to call a column an identifier, but they are reason enough to withhold its labels:
 # abbreviations, and words for people in German, French, Spanish, Portuguese, Italian and Dutch.
 _PERSON_WORDS = frozenset(
-    """pat subj ppt cust emp acct who assignee operator interviewer therapist clinician reviewer caller guest
+    """pat subj ppt cust emp acct assignee operator interviewer therapist clinician reviewer caller guest
     vorname nachname kunde patientin proband mitarbeiter teilnehmer arzt nom prenom salarie nombre apellido paciente
     cliente usuario empleado nome sobrenome cognome paziente utente naam achternaam klant medewerker""".split()  # noqa: SIM905
 )
 _PLACEHOLDER_WORDS = frozenset(
-    "col column var variable field attr attribute feat feature cat category factor unnamed key label code".split()  # noqa: SIM905
+    "col column var variable field attr attribute feat feature cat factor unnamed key label code".split()  # noqa: SIM905
 )
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SHORTEST_TELLING_WORD = 3
@@ -147,12 +147,13 @@ class Labels:
         return has_a_label_for_most_rows or not names_an_attribute(name)
 
     def _holds_record_numbers(self, name: str) -> bool:
-        """Whether a column of whole numbers has only a few values, which are long and not round."""
+        """Whether a column of whole numbers repeats a few values, which are long and not round."""
         column = self.table.columns[name]
         if column.low + column.offset < _LEAST_RECORD_NUMBER:
             return False
         values = {value for value in self.table.sample[name].tolist() if not math.isnan(value)}
-        return len(values) <= MOST_NAMED_LEVELS and any(value % _ROUND_AMOUNT for value in values)
+        has_few_values = len(values) <= min(MOST_NAMED_LEVELS, (self.table.rows - column.missing) / 2)
+        return has_few_values and any(value % _ROUND_AMOUNT for value in values)
 
     def may_show(self, name: str) -> bool:
         return not self.words.redact and not self.identifies(name)

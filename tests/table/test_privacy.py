@@ -65,7 +65,7 @@ ANSWERS = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"
         ("Q12", ANSWERS, 9, False),
         ("x2", ["<18", "18-24", "25-44", "45-64", "65+"], 9, False),
         ("x1", [30_000, 45_500, 60_000], 9, False),
-        ("x1", range(770_013, 770_113), 1, False),
+        ("x1", range(770_013, 770_029), 1, False),
         ("salary", [30_013, 45_517], 9, False),
     ],
 )

@@ -50,24 +50,30 @@ def read_workbook(file: StoredFile, options: ReadOptions) -> RawTable:
         raise _uncalculated_error(formulas, file.shown)
     if not grid or sheet.start is None:
         raise InputError(f"the sheet {sheet.name!r} is empty", file.shown)
+    table = _table_in(grid, sheet.start[0] + 1, formulas, options, file.shown)
+    return replace(table, assumptions=[*assumptions, *table.assumptions])
 
-    first_line = sheet.start[0] + 1
+
+def _table_in(
+    grid: list[list[Any]], first_line: int, formulas: Sequence[tuple[str, int]], options: ReadOptions, shown: str
+) -> RawTable:
+    """The table among a sheet's cells. `formulas` are the cells whose value was never calculated."""
     head = [[cell_text(cell).strip() for cell in row] for row in grid[: HEAD_ROWS + int(options.header or 0)]]
-    header = find_header(head, range(first_line, first_line + len(head)), options, file.shown)
+    header = find_header(head, range(first_line, first_line + len(head)), options, shown)
     names = header.names or default_names(len(head[0]))
     rows = grid[header.first_row :]
     if not rows:
-        raise InputError("the table has no rows", file.shown)
+        raise InputError("the table has no rows", shown)
     columns = [column_from_cells(cells) for cells in zip(*rows, strict=True)]
     skipped, non_data = non_data_rows(columns, names, ends_table=not options.transpose)
 
     lines = first_line + header.first_row + np.arange(len(rows))
     numeric = [] if options.transpose else numeric_columns(head[header.first_row :])
     if (second := second_header(columns, numeric, skipped)) is not None:
-        raise second_table_error(file.shown, int(lines[second]))
+        raise second_table_error(shown, int(lines[second]))
     if np.isin([row for _, row in formulas], np.delete(lines, skipped)).any():
-        raise _uncalculated_error(formulas, file.shown)
-    assumptions += [*header.assumptions, *describe_non_data(non_data)]
+        raise _uncalculated_error(formulas, shown)
+    assumptions = [*header.assumptions, *describe_non_data(non_data)]
     return replace(in_memory(names, arrow.drop_rows(columns, skipped)), assumptions=assumptions)
 
 

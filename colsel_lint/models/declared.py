@@ -89,7 +89,10 @@ def declared_model(table: Table, declaration: Declaration) -> Model | None:
     limits = [*_row_limits(table, sampled, len(rows)), *_reading_limits(table, declaration, variables)]
     if declaration.family == "cox" and design.absorbed:
         outcome = None
-        limits.append("A Cox model with so many levels was not fitted, so its VIFs are those of least squares")
+        limits.append(
+            "A Cox model with so many levels was not fitted, so its VIFs are those of least squares; "
+            "put such a category in strata()"
+        )
     weights = weights_of(roles, variables)
     return Model(
         name=MODEL_NAMES[outcome.family if outcome else "gaussian"],

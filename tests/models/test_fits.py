@@ -140,3 +140,24 @@ def test_a_forgotten_constant_is_one_warning_that_says_so():
     assert "has no intercept" in finding.message
     x = (x - 50).eval("x1 = x0 + 0.3 * x1")
     assert [one.severity for one in found(colsel_lint.check(sm.OLS(frame.pressure, x).fit()), "high-vif")] == ["error"]
+
+
+def test_the_reference_level_is_the_first_that_the_frame_declares():
+    """Beside an interaction, the VIFs depend on it."""
+    frame = cohort()
+    frame["stage"] = pd.Categorical(frame.stage, ["III", "I", "IV", "II"])
+    formula = "pressure ~ stage * bmi"
+    declared, fitted = colsel_lint.check(frame, formula=formula), colsel_lint.check(smf.ols(formula, frame).fit())
+    in_sorted_order = colsel_lint.check(cohort(), formula=formula)
+    assert terms(declared)["bmi"].vif == pytest.approx(terms(fitted)["bmi"].vif)
+    assert terms(declared)["bmi"].vif != pytest.approx(terms(in_sorted_order)["bmi"].vif, rel=0.1)
+
+
+@pytest.mark.parametrize("contrast", ["Poly", "Sum", "Helmert", "Diff"])
+def test_a_category_is_one_term_under_any_contrasts(contrast):
+    usual, other = (
+        smf.ols(f"pressure ~ age + {term}", cohort()).fit() for term in ("C(clinic)", f"C(clinic, {contrast})")
+    )
+    found_terms = terms(colsel_lint.check(other))
+    assert list(found_terms) == [f"C(clinic, {contrast})", "age"]
+    assert found_terms["age"].vif == pytest.approx(terms(colsel_lint.check(usual))["age"].vif)

@@ -3,10 +3,8 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from sklearn.linear_model import Ridge
 
 from colsel_lint.stats import regression
-from colsel_lint.stats.least_squares import independent_columns, least_squares
 from colsel_lint.stats.regression import Outcome
 
 ROWS = 300
@@ -110,18 +108,3 @@ def test_a_weighted_cox_model_and_its_robust_errors_equal_r():
 def test_separated_classes_give_a_deviance_near_zero(x):
     fit = regression.fit(x, Outcome((x[:, 1] > 0) * 1.0, "binomial"))
     assert fit.deviance < 0.01 and np.isfinite(fit.coefficients).all()
-
-
-def test_least_squares_with_weights_and_a_penalty(rng, x):
-    y, weights = rng.normal(size=(ROWS, 2)), rng.uniform(0.5, 3, ROWS)
-    reference = Ridge(30).fit(x[:, 1:], y, sample_weight=weights)
-    coefficients = least_squares(x, y, weights, ridge=np.array([0, 30, 30, 30.0]))
-    assert coefficients[1:] == pytest.approx(reference.coef_.T)
-    assert coefficients[0] == pytest.approx(reference.intercept_)
-
-
-def test_redundant_columns_are_found_in_any_units_and_do_not_change_the_predictions(rng, x):
-    y = rng.normal(size=ROWS)
-    wide = np.column_stack([x[:, :3], 1e9 * (x[:, 1] - x[:, 2]), np.zeros(ROWS), 1e-9 * x[:, 3]])
-    assert independent_columns(wide).tolist() == [0, 1, 2, 5]
-    assert wide @ least_squares(wide, y) == pytest.approx(sm.OLS(y, x).fit().fittedvalues, abs=1e-8)

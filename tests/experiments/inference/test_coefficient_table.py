@@ -9,6 +9,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from experiments.replays import plan_text, replay
+from models.model_samples import panel
 
 import colsel_lint
 from colsel_lint.report.html import render_html
@@ -220,3 +221,48 @@ def test_a_fit_shows_no_names_of_people_in_its_interactions(frame):
     frame = frame.assign(surgeon=np.array(["Okafor", "Lindqvist", "Baptiste"])[frame.index % 3])
     for formula in ("number ~ dose * surgeon", "number ~ dose + dose:surgeon"):
         assert not re.search("Okafor|Lindqvist", str(table_of(colsel_lint.check(smf.ols(formula, frame).fit()))))
+
+
+def test_the_levels_of_a_fit_have_their_labels_and_the_right_reference(frame):
+    frame = frame.assign(band=pd.cut(frame.age, [0, 45, 55, 100]))
+    fit = smf.ols("number ~ C(band, Treatment(1))", frame).fit()
+    (row,) = table_of(colsel_lint.check(fit))["coefficients"]
+    assert [level["level"] for level in row["levels"]] == ["(45, 55]", "(0, 45]", "(55, 100]"]
+    assert [level.get("estimate") for level in row["levels"]] == pytest.approx([None, *fit.params[1:]])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_effects_of_the_clusters_have_no_joint_test_and_come_last():
+    frame = panel(30)
+    fit = smf.ols("wage ~ hours + C(person)", frame).fit(cov_type="cluster", cov_kwds={"groups": frame.person})
+    evidence = table_of(colsel_lint.check(fit))
+    hours, person = evidence["coefficients"]
+    assert hours["naive_p"] == pytest.approx(fit.pvalues["hours"])
+    assert person["naive_p"] is None and "too many coefficients" in person["note"]
+    assert "(30 clusters)" in evidence["methods"][2]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_year_effects_beside_a_trend_for_each_unit_are_arbitrary():
+    fit = smf.ols("wage ~ hours + C(person) + C(year) + C(person):year", panel(25)).fit()
+    evidence = table_of(colsel_lint.check(fit))
+    rows = {row["term"]: row for row in evidence["coefficients"]}
+    assert rows["hours"]["estimate"] == pytest.approx(fit.params["hours"])
+    assert not any(level.get("estimate") for level in rows["C(year)"]["levels"])
+    assert evidence["intercept"] is None
+
+
+@pytest.mark.parametrize(
+    ("options", "errors", "is_noted"),
+    [
+        ({}, "model-based", True),
+        ({"scale": "X2"}, "scaled for a dispersion", False),
+        ({"cov_type": "HC0"}, "HC0", False),
+    ],
+)
+def test_overdispersion_is_noted_unless_the_errors_allow_for_it(options, errors, is_noted, frame):
+    fit = smf.glm("visits ~ dose", frame, family=sm.families.Poisson(), offset=frame.log_years).fit(**options)
+    (experiment,) = colsel_lint.check(fit).subjects[0].experiments
+    assert (f"Pearson dispersion {fit.pearson_chi2 / fit.df_resid:.2g}" in experiment.summary) == is_noted
+    assert experiment.evidence["methods"][0].endswith("with an offset.")
+    assert errors in experiment.evidence["methods"][2]

@@ -15,9 +15,10 @@ from scipy import stats
 from sklearn.linear_model import Lasso
 from support import ROOT
 
-from colsel_lint.experiments.inference import adjustment, false_positives, split_tests
+from colsel_lint.experiments.inference import adjustment, conditional, false_positives, split_tests
 from colsel_lint.experiments.inference.named_terms import Key, terms_of_frame
 from colsel_lint.experiments.inference.wald import KernelFit
+from colsel_lint.experiments.stepwise_models import Submodels
 from colsel_lint.stats import selective
 from colsel_lint.stats.regression import Outcome
 from colsel_lint.stats.selective import WaldTest
@@ -244,3 +245,17 @@ def test_the_rows_tested_are_those_that_the_selection_saw(step):
     separate = replay(frame[:120], step, test=frame[120:], validation={"test_data": "test.csv"}, **keys)
     first, second = (one.p_values().evidence for one in (set_aside, separate))
     assert "120 observations" in first["methods"][0] and first["coefficients"] == second["coefficients"]
+
+
+@pytest.mark.parametrize("model", ["ols", "logistic", "cox"])
+def test_reusing_fits_along_a_line_changes_no_p_value(model, monkeypatch):
+    frame, keys = simulations.NULL[f"study, {model}"].draw(1)
+
+    def p_values():
+        adjusted = selected_model(frame, [{"method": "backward"}], model, **keys).adjusted
+        assert "conditional" in adjusted.methods.values()
+        return {key: test.p_value for key, test in adjusted.tests.items()}
+
+    reusing = p_values()
+    monkeypatch.setattr(conditional._ShiftedModels, "fit", Submodels.fit)
+    assert reusing == pytest.approx(p_values())

@@ -7,6 +7,8 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from models.model_samples import check_plan, found, panel
 
+import colsel_lint
+
 pytestmark = pytest.mark.usefixtures("folder")
 
 
@@ -73,3 +75,29 @@ def test_a_woe_code_with_the_wrong_sign():
     assert finding.message.startswith("the WoE code of straight has the wrong sign")
     assert finding.evidence["slope_alone"] == pytest.approx(1, abs=0.05)
     assert [(term.term, term.df) for term in result.tables[0].terms] == [("route", 1), ("straight", 1)]
+
+
+@pytest.mark.parametrize("errors", [{"cov_type": "HC3"}, {"cov_type": "cluster"}])
+def test_both_coefficients_of_a_fit_have_its_kind_of_standard_error(errors):
+    frame = routes()
+    if errors["cov_type"] == "cluster":
+        errors = errors | {"cov_kwds": {"groups": pd.qcut(frame.route, 40, labels=False)}}
+    alone, together = (
+        smf.wls(f"minutes ~ {terms}", frame, weights=frame.w).fit(**errors)
+        for terms in ("straight", "straight + route")
+    )
+    (finding,) = found(colsel_lint.check(together), "sign-flip")
+    assert finding.evidence["t_alone"] == pytest.approx(alone.tvalues["straight"])
+    assert finding.evidence["t_together"] == pytest.approx(together.tvalues["straight"])
+
+
+@pytest.mark.parametrize("levels", [["long", "short"], ["short", "long"]])
+def test_the_sign_of_a_category_does_not_depend_on_its_reference(levels):
+    frame = routes()
+    frame["length"] = pd.Categorical(np.where(frame.route > 0, "long", "short"), levels)
+    formula = "minutes ~ length + stops"
+    for result in (
+        colsel_lint.check(frame, formula=formula, purpose="interpret"),
+        colsel_lint.check(smf.ols(formula, frame).fit()),
+    ):
+        assert result.variables.set_index("column").loc["length", ["sign", "model_sign"]].tolist() == [-1, -1]

@@ -114,3 +114,11 @@ def test_a_small_level_of_a_sample_proves_nothing(monkeypatch):
     frame["ill"] = (np.arange(8_000) % 200 > 0) & (frame.ill == 1) | frame.common
     (finding,) = check_plan(frame, "logistic", options=ONLY, target="ill").findings
     assert (finding.columns, finding.severity) == (("common",), "warning")
+
+
+def test_the_rows_outside_a_separated_level_may_be_separated_too():
+    """No coefficient exists then, so a VIF would only show where the fit stopped."""
+    frame = cohort().eval("ill = (stage != 'I') & (age + 3 * bmi > 130)")
+    result = check_plan(frame, "logistic", options=ONLY, formula="ill ~ age + bmi + stage")
+    assert sorted(finding.evidence["kind"] for finding in found(result)) == ["combination", "level"]
+    assert [term.vif for term in terms(result).values()] == [None, None, None]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from models.model_samples import check_plan, cohort, found, panel, terms
 
 from colsel_lint.errors import InputError
@@ -182,6 +183,7 @@ def test_a_finding_on_a_sample_says_so_and_advises_nothing(monkeypatch):
         ("ols", {"formula": "pressure ~ age", "target": "cost"}, "the formula's target is 'pressure'"),
         ("ols", {"formula": "pressure ~ age", "weights": "log_years"}, "colsel.toml:4: .*must not be negative"),
         ("ols", {"formula": "pressure ~ age", "weights": "stage"}, "holds labels"),
+        ("ols", {"formula": "months ~ age + strata(clinic)"}, r"colsel.toml:3: strata\(\) needs a Cox model"),
         ("poisson", {"formula": "log_years ~ age"}, "needs a target that is zero or more"),
         ("gamma", {"formula": "visits ~ age"}, "needs a target that is above zero"),
         ("cox", {"formula": "months ~ age", "event": "clinic"}, "cannot tell which value of 'clinic' is the event"),
@@ -234,3 +236,40 @@ def test_narrow_shares_without_an_intercept_are_no_error():
     frame = pd.DataFrame(np.random.default_rng(0).dirichlet([30, 30, 30], 200), columns=["sand", "clay", "silt"])
     result = check_plan(frame.round(3).assign(y=normal("y", rows=200).y), "ols", formula="y ~ 0 + sand + clay + silt")
     assert ([one.severity for one in found(result)], result.drop) == (["warning"], [])
+
+
+def test_inflation_by_fixed_effects_is_a_warning_that_keeps_them():
+    frame = panel(60).eval("income = schooling + (year - 2010) + 0.1 * hours")
+    result = check_plan(frame, "ols", formula="wage ~ income + union + C(person) + C(year)")
+    (finding,) = found(result, "high-vif")
+    share = smf.ols("income ~ C(person) + C(year)", frame).fit().rsquared
+    assert finding.severity == "warning"
+    assert f"C(person) and C(year) explain {100 * share:.3g}% of its variation" in finding.fix
+
+
+def test_two_columns_that_move_together_within_units_are_still_an_error():
+    frame = panel(60).eval("overtime = hours + union")
+    result = check_plan(frame, "ols", options={"only": "high-vif"}, formula="wage ~ hours + overtime + C(person)")
+    assert [finding.severity for finding in found(result)] == ["error"]
+
+
+def test_a_trend_for_each_unit_overlaps_the_year_effects():
+    result = check_plan(panel(25), "ols", formula="wage ~ hours + C(person) + C(year) + C(person):year")
+    (finding,) = found(result, "exact-collinearity")
+    assert finding.severity == "warning"
+    assert finding.message.startswith("C(person):year is in part a linear combination of C(year)")
+
+
+def test_a_column_that_is_constant_within_the_strata_is_named():
+    frame = cohort().eval("beds = 100 + 7 * clinic")
+    result = check_plan(frame, formula="Surv(months, died) ~ age + beds + strata(clinic)")
+    (finding,) = found(result)
+    assert finding.message.startswith("beds does not vary within the strata")
+    assert (list(terms(result)), result.drop) == (["age", "beds"], ["beds"])
+
+
+def test_text_among_numbers_is_read_as_missing_and_the_result_says_so():
+    frame = cohort().astype({"clinic": object})
+    frame.loc[0, "clinic"] = "mobile"
+    assert "for that, write C(clinic)" in check_plan(frame, formula="pressure ~ age + clinic").tables[0].limits[-1]
+    assert terms(check_plan(frame, formula="pressure ~ age + C(clinic)"))["C(clinic)"].df == 12

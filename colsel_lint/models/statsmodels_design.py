@@ -14,6 +14,7 @@ from colsel_lint.models.term_design import ModelTerm, TermDesign, distinct_rows,
 from colsel_lint.plan.formula_factors import parse_factor
 from colsel_lint.plan.formula_tree import Call, Factor, Term, Variable
 from colsel_lint.stats.arrays import Floats, Mask
+from colsel_lint.table.privacy import is_identifier_name
 
 _DUMMY = re.compile(r"\[(?:T\.)?(.*)\]", re.DOTALL)  # what follows a category's name in the name of its coefficient
 _POLYNOMIAL_CONTRAST = re.compile(r"(?<=\))(\.Linear|\.Quadratic|\.Cubic|\.Constant|\^\d+)$")
@@ -64,33 +65,45 @@ def _array_terms(names: Sequence[str]) -> Iterator[ModelTerm]:
     for position, name in enumerate(names):
         variables = frozenset([name])
         if ":" in name or "(" in name:
-            variables = _variables([_factor(text, ()) for text in _split_name(name)])
+            variables = _variables([_factor(text, ()) for text in _split_name(name, ())])
         yield ModelTerm(name, (name,), name, positions=(position,), variables=variables)
 
 
 def _formula_terms(model: Any, names: Sequence[str], matrix: Floats) -> Iterator[ModelTerm]:
     """patsy and formulaic both name a column after its term, with a level or a number in brackets after each factor."""
+    levels_by_factor = _known_factors(model)
     positions_by_term: dict[tuple[str, ...], list[int]] = {}
     for position, name in enumerate(names):
-        positions_by_term.setdefault(tuple(_split_name(name)), []).append(position)
+        positions_by_term.setdefault(tuple(_split_name(name, levels_by_factor)), []).append(position)
     table_columns = getattr(getattr(model.data, "frame", None), "columns", ())
     for texts, positions in positions_by_term.items():
         term = Term(tuple(_factor(text, table_columns) for text in texts))
         own_names = tuple(names[position] for position in positions)
-        suffixes = _split_name(own_names[0])
+        suffixes = _split_name(own_names[0], levels_by_factor)
         categories = [factor for factor in term.factors if _is_category(factor, suffixes[factor.name])]
         model_term = ModelTerm(
             name=term.name,
             columns=term.columns,
             column=term.column,
             levels=() if own_names == (term.name,) else own_names,
-            labelled_by=tuple(dict.fromkeys(column for factor in categories for column in factor.columns)),
+            labelled_by=tuple(dict.fromkeys(name for factor in categories for name in _label_sources(factor))),
             positions=tuple(positions),
             variables=_variables(term.factors),
         )
         if categories and len(term.factors) == 1:
-            model_term = _with_level_names(model_term, _known_levels(model, term.name), matrix[:, positions])
+            model_term = _with_level_names(model_term, levels_by_factor.get(term.name, ()), matrix[:, positions])
         yield model_term
+
+
+def _label_sources(category: Factor) -> list[str]:
+    """The columns by which to judge whether its labels may be shown.
+
+    A computed category, such as pd.cut(age, 3), is a column of the fit's table. Its input is not, so naming an input
+    withholds the labels.
+    """
+    if category.column:
+        return [category.column]
+    return [category.name, *filter(is_identifier_name, category.columns)]
 
 
 def _variables(factors: Sequence[Factor]) -> frozenset[str]:
@@ -121,21 +134,20 @@ def _with_level_names(term: ModelTerm, known: Sequence[Any], columns: Floats) ->
     return replace(term, levels=levels, reference=reference)
 
 
-def _known_levels(model: Any, factor_name: str) -> Sequence[Any]:
-    """From what patsy or formulaic remembers of the fit."""
+def _known_factors(model: Any) -> dict[str, Sequence[Any]]:
+    """The factors that patsy or formulaic remembers of the fit, with the levels of those that are categories."""
     spec = getattr(model.data, "model_spec", None) or getattr(model.data, "design_info", None)
-    for factor, info in getattr(spec, "factor_infos", {}).items():
-        if factor.name() == factor_name:
-            return info.categories or ()
-    _, state = getattr(spec, "encoder_state", {}).get(factor_name, (None, {}))
-    return list(state.get("categories", ()))
+    if spec is not None and hasattr(spec, "factor_infos"):
+        return {factor.name(): info.categories or () for factor, info in spec.factor_infos.items()}
+    states = getattr(spec, "encoder_state", {})
+    return {name: list(state.get("categories", ())) for name, (_, state) in states.items()}
 
 
-def _split_name(name: str) -> dict[str, str]:
+def _split_name(name: str, known_factors: Container[str]) -> dict[str, str]:
     """Each factor of a coefficient's name, with what follows it: 'C(a)[T.1]:log(x)' has C(a) with [T.1], and log(x)."""
     factors: dict[str, str] = {}
     while name:
-        end = _end_of_factor(name)
+        end = _end_of_factor(name, known_factors)
         factor, suffix, name = name[:end], "", name[end:]
         if name.startswith("["):  # a label may hold any character, so only "]:" or the end of the name closes it
             label, closing, name = name.partition("]:")
@@ -147,17 +159,18 @@ def _split_name(name: str) -> dict[str, str]:
     return factors
 
 
-def _end_of_factor(name: str) -> int:
-    """The position of the first [ or : that is outside parentheses."""
-    depth = 0
+def _end_of_factor(name: str, known_factors: Container[str]) -> int:
+    """The first [ or : outside parentheses, unless a factor such as frame["age"] is known to end at a later one."""
+    ends, depth = [], 0
     for position, character in enumerate(name):
         if character in "[:" and not depth:
-            return position
-        if character == "(":
+            ends.append(position)
+        elif character == "(":
             depth += 1
         elif character == ")":
             depth -= 1
-    return len(name)
+    ends.append(len(name))
+    return next((end for end in ends if name[:end] in known_factors), ends[0])
 
 
 def _factor(text: str, table_columns: Container[str]) -> Factor:
@@ -176,8 +189,9 @@ def _factor(text: str, table_columns: Container[str]) -> Factor:
 def main_effects_of(design: TermDesign) -> Iterator[tuple[str, Any]]:
     """The columns for the rules on tables. They come from the design, since the user's frame may have changed."""
     for term in design.terms:
-        if term.column and term.labelled_by:
-            yield term.column, _categories(term, design.matrix[:, term.positions])
+        is_category = bool(term.labelled_by) and term.labelled_by[0] in (term.column, term.name)
+        if is_category:
+            yield term.labelled_by[0], _categories(term, design.matrix[:, term.positions])
         elif term.column or (len(term.positions) == 1 and not design.lower_terms[term.name]):
             yield term.column or term.name, design.matrix[:, term.positions[0]]
 

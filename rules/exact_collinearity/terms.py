@@ -85,6 +85,8 @@ def _drops(audit: Audit, group: Sequence[Aliased]) -> tuple[Drop, ...]:
 
 def _fix(group: Sequence[Aliased], drops: Sequence[Drop]) -> str:
     first, names = group[0], listing([aliased.term.name for aliased in group])
+    if first.cause == "intercept" and first.term.labelled_by:
+        return f"Give {names} a reference level, which has no dummy."
     if first.cause == "intercept":
         return 'Give cr() and cc() constraints="center", and leave include_intercept out of bs().'
     if first.cause == "combination" and first.is_self_contained:

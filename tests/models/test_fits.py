@@ -161,3 +161,17 @@ def test_a_category_is_one_term_under_any_contrasts(contrast):
     found_terms = terms(colsel_lint.check(other))
     assert list(found_terms) == [f"C(clinic, {contrast})", "age"]
     assert found_terms["age"].vif == pytest.approx(terms(colsel_lint.check(usual))["age"].vif)
+
+
+def test_factors_may_index_a_frame():
+    frame = cohort()
+    plain = terms(colsel_lint.check(smf.ols("pressure ~ stage + age + bmi", frame).fit()))
+    indexed = terms(colsel_lint.check(smf.ols("pressure ~ frame['stage'] + frame['age'] + bmi", frame).fit()))
+    assert list(indexed) == ["frame['stage']", "frame['age']", "bmi"]
+    assert [term.vif for term in indexed.values()] == pytest.approx([term.vif for term in plain.values()])
+
+
+def test_a_penalised_fit_has_vifs_and_no_table_of_coefficients():
+    result = colsel_lint.check(smf.ols("pressure ~ bmi + waist", cohort()).fit_regularized(alpha=0.1))
+    assert terms(result)["bmi"].vif > 2
+    assert "penalised" in result.subjects[0].experiments[0].summary

@@ -37,8 +37,9 @@ class RowsWriter:
         per_row = {
             "groups": self._groups_code(),
             "sample_weight": roles.weights and _column(roles.weights),
-            "offset": roles.offset and _column(roles.offset),
+            "offset": roles.offset and self._offset_code(roles.offset),
             "event": roles.event and self._event_code(roles.event),
+            "strata": f"table.groupby({literal(list(roles.strata))}, observed=True).ngroup()" if roles.strata else None,
         }
         for name, code in per_row.items():
             if code:
@@ -47,7 +48,7 @@ class RowsWriter:
 
     def _write_usable_rows(self) -> None:
         script, roles, test_table = self._script, self._roles, self._plan.inputs.test_table
-        with_roles = (roles.target, roles.weights, roles.offset, roles.event, roles.group, roles.time)
+        with_roles = (roles.target, roles.weights, roles.offset, roles.event, *roles.strata, roles.group, roles.time)
         required = [name for name in with_roles if name]
         if test_table:
             required = [name for name in required if name in test_table.columns]
@@ -90,6 +91,9 @@ class RowsWriter:
         if plan.transforms_target:
             script.needs("numpy", "np")
             script.add(f"table = table[np.isfinite({self._design_code()}.response(table))]")
+        if formula.offset:
+            script.needs("numpy", "np")
+            script.add(f"table = table[np.isfinite({self._design_code()}.offset(table))]")
         if not plan.has_step("woe"):
             rows = "table.fillna(table.median(numeric_only=True))" if plan.has_step("impute") else "table"
             script.add(f"table = table[{self._design_code()}.is_complete({rows})]")
@@ -135,6 +139,10 @@ class RowsWriter:
         # Some libraries take only classes that are numbered from 0, and so does the replay's `class_weight`.
         needs_codes = (self._plan.model.is_class or self._plan.formula) if target.classes else is_text
         return _codes(target.name) if needs_codes else _column(target.name)
+
+    def _offset_code(self, name: str) -> str:
+        formula = self._plan.formula
+        return f"{self._design_code()}.offset(table)" if formula and formula.offset else _column(name)
 
     def _event_code(self, name: str) -> str:
         data = self._study.data

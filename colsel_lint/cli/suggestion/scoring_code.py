@@ -113,7 +113,7 @@ class ScoringWriter:
             model = "model"
             features = "pipeline[:-1].transform(X)" if len(self._pipeline.slots) > 1 else "X"
         if metric == "concordance":
-            extras = "".join(f", {name}.loc[X.index]" for name in self._per_row if name == "event")
+            extras = "".join(f", {name}={name}.loc[X.index]" for name in self._per_row if name in ("event", "strata"))
             lines.append(f"return {script.source(concordance)}({model}, {features}, y{extras})")
         else:
             get_scorer = script.name("sklearn.metrics", "get_scorer")

@@ -11,6 +11,8 @@ from colsel_lint.experiments.estimators.likelihood_models import outcome_of
 from colsel_lint.experiments.stepwise import Criterion, Method, Selection
 from colsel_lint.experiments.stepwise_models import Submodels, Terms
 from colsel_lint.models.design import learn_coding, response
+from colsel_lint.models.factors import FactorEvaluator
+from colsel_lint.models.variables import variables_of
 from colsel_lint.plan.formula import parents_of, parse_formula
 from colsel_lint.stats.arrays import Floats, Mask
 from colsel_lint.stats.regression import Family
@@ -59,6 +61,12 @@ class FormulaDesign(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """The values before the `~`, or NaN where there is none. It needs no fit."""
         return response(parse_formula(self.formula, self.dot), table)
 
+    def offset(self, table: pd.DataFrame) -> pd.Series:
+        """What the formula's `offset()` holds. It needs no fit."""
+        factor = parse_formula(self.formula, self.dot).offset
+        assert factor is not None
+        return pd.Series(FactorEvaluator().values(factor, variables_of(table, factor.columns)), index=table.index)
+
 
 class FormulaSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Selects among the terms in the output of `FormulaDesign`, and keeps an interaction only with its main effects.
@@ -89,9 +97,17 @@ class FormulaSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.threshold = threshold
         self.force = force
 
-    def fit(self, X: pd.DataFrame, y: Any, sample_weight: Any = None, offset: Any = None, event: Any = None) -> Self:
+    def fit(
+        self,
+        X: pd.DataFrame,
+        y: Any,
+        sample_weight: Any = None,
+        offset: Any = None,
+        event: Any = None,
+        strata: Any = None,
+    ) -> Self:
         terms = self._terms(X)
-        outcome = outcome_of(y, self.family, sample_weight, offset, event)
+        outcome = outcome_of(y, self.family, sample_weight, offset, event, strata)
         selection = Selection(self.method, self.criterion, self.p_value, self.k, self.threshold)
         kept = selection.select(Submodels.of(terms, outcome))
         self.support_: Mask = np.isin(terms.term_of_column, list(kept))

@@ -14,10 +14,14 @@ from colsel_lint.stats.arrays import Floats
 ROUNDING_ERROR = 1e-12  # a column whose spread is a smaller share of its mean is constant
 
 
-def outcome_of(y: Any, family: regression.Family, sample_weight: Any, offset: Any, event: Any) -> regression.Outcome:
+def outcome_of(
+    y: Any, family: regression.Family, sample_weight: Any, offset: Any, event: Any, strata: Any
+) -> regression.Outcome:
     """From the arguments of `fit`, each of which may be a list, an array or a Series."""
     extras = [None if values is None else np.asarray(values, dtype=float) for values in (sample_weight, offset, event)]
-    return regression.Outcome(np.asarray(y, dtype=float), family, *extras)
+    weights, offset, event = extras
+    codes = None if strata is None else np.unique(np.asarray(strata), return_inverse=True)[1]
+    return regression.Outcome(np.asarray(y, dtype=float), family, weights, offset, event, codes)
 
 
 class _LikelihoodModel(BaseEstimator):  # type: ignore[misc]
@@ -27,14 +31,16 @@ class _LikelihoodModel(BaseEstimator):  # type: ignore[misc]
         self.family = family
         self.fit_intercept = fit_intercept
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, event: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, event: Any = None, strata: Any = None
+    ) -> Self:
         x = _dense(X)
         may_centre = self.fit_intercept or self.family == "cox"
         self.centre_ = x.mean(axis=0) if may_centre else np.zeros(x.shape[1])
         spread = np.sqrt(((x - self.centre_) ** 2).mean(axis=0))
         is_constant = spread <= ROUNDING_ERROR * np.abs(self.centre_)
         self.scale_ = np.where(is_constant, np.inf, spread)  # so that a constant column becomes 0
-        outcome = outcome_of(y, self.family, sample_weight, offset, event)
+        outcome = outcome_of(y, self.family, sample_weight, offset, event, strata)
         self.coefficients_ = regression.fit(self._design(x), outcome).coefficients
         self.offset_: Floats | float = 0.0
         return self

@@ -69,9 +69,9 @@ class FittedPipeline:
         """NaN where a class is absent and the metric needs it."""
         data, y = self.data, self.data.target_of(rows)
         model = self.model if data.offset is None else self.model.with_offset(data.offset[rows])
-        events = {} if data.event is None else {"event": data.event[rows]}
+        survival = {name: values[rows] for name, values in data.fit_parameters.items() if name in ("event", "strata")}
         try:
-            return float(scorer.function(model, features, y, **events))
+            return float(scorer.function(model, features, y, **survival))
         except ValueError:
             classes_present = min(len(pd.unique(y)), len(pd.unique(self.training.y)))
             if classes_present < data.classes:

@@ -67,10 +67,11 @@ def own_scorer(function: Callable[..., float], metric: str | None = None) -> Sco
     return Scorer(name if name.isidentifier() else "score", function)
 
 
-def concordance(model: Any, X: Any, times: Any, event: Any = None) -> float:
+def concordance(model: Any, X: Any, times: Any, event: Any = None, strata: Any = None) -> float:
     """Harrell's C: of the pairs in which one row is seen to end first, the share in which it has the higher risk.
 
     `model.predict` gives the risk. `event` is 1 for an event and 0 for a censored time; without it, none is censored.
+    With `strata`, only pairs within a stratum count, as in R.
     """
     risk, times = model.predict(X), np.asarray(times)
     ended = np.ones(len(times), dtype=bool) if event is None else np.asarray(event) > 0
@@ -78,6 +79,8 @@ def concordance(model: Any, X: Any, times: Any, event: Any = None) -> float:
     for rows in np.array_split(np.flatnonzero(ended), len(times) ** 2 // PAIRS_AT_A_TIME + 1):
         own_time, own_risk = times[rows, None], risk[rows, None]
         outlives = (times > own_time) | ((times == own_time) & ~ended)
+        if strata is not None:
+            outlives &= np.asarray(strata) == np.asarray(strata)[rows, None]
         concordant += np.count_nonzero(outlives & (risk < own_risk))
         concordant += np.count_nonzero(outlives & (risk == own_risk)) / 2
         comparable += np.count_nonzero(outlives)

@@ -27,9 +27,9 @@ _LINKS_THAT_CAN_DIVERGE = ("log", "logit", "probit", "cloglog")
 
 def fitted_coefficients(model: FittedModel, target: str, labels: Labels) -> Measured:
     # Where statsmodels could not invert the Hessian, this is None, or a frame of NaN.
-    has_covariance = not np.isnan(np.asarray(model.result.normalized_cov_params, dtype=float)).all()
-    if model.outcome is None or not has_covariance:
-        raise CannotMeasure("a penalised or failed fit has no valid standard errors")
+    covariance = getattr(model.result, "normalized_cov_params", None)
+    if model.outcome is None or np.isnan(np.asarray(covariance, dtype=float)).all():
+        raise CannotMeasure("the fit has no valid standard errors, since it is penalised, constrained or has failed")
     design = named_terms(model.original)
     table = CoefficientTable(
         design=design,
@@ -90,7 +90,7 @@ def _describe_model(model: FittedModel) -> str:
     match type(theirs).__name__:
         case "PHReg":
             return f"Cox proportional hazards regression ({theirs.ties.capitalize()}'s method for ties)"
-        case "GLM":
+        case "GLM" if not model.is_linear and _link(model) not in ("logit", "probit"):
             return f"{model.name} ({_link(model)} link)"
         case "OLS":
             return methods_section.describe_family("gaussian")

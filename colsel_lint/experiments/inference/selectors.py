@@ -18,6 +18,7 @@ from colsel_lint.experiments.inference.sample_splitting import Halves
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.stepwise import Selection
 from colsel_lint.experiments.stepwise_models import Submodels
+from colsel_lint.experiments.stepwise_selector import is_category
 from colsel_lint.experiments.studies.from_plan import FittedSteps, PlanStudy
 from colsel_lint.models.declared import FAMILIES, MOST_CELLS
 from colsel_lint.models.design import learn_coding, response
@@ -29,7 +30,6 @@ from colsel_lint.stats.regression import Outcome
 
 SelectedTerms = tuple[NamedTerms, Outcome]
 
-_OUTCOME_FIELDS = ("y", "weights", "offset", "event", "strata")
 _SCREENS = ("correlation", "anova")
 _SEARCHES = ("forward", "backward", "stepwise", "exhaustive")
 
@@ -109,10 +109,8 @@ class PipelineSelection:
         return self._terms_of(fitted, frame).rows(halves.test)
 
     def on_shuffled(self, donors: Indices) -> SelectedTerms:
-        data = self.study.data
-        present = [name for name in _OUTCOME_FIELDS if getattr(data, name, None) is not None]
-        moved = {name: getattr(data, name)[donors] for name in present}
-        return self._fitted_on_all(replace(self.study, data=replace(data, **moved)), self.outcome.rows(donors))
+        data, outcome = self.study.data.with_target_from(donors), self.outcome.rows(donors)
+        return self._fitted_on_all(replace(self.study, data=replace(data, weights=outcome.weights)), outcome)
 
     def cost(self, share_of_rows: float = 1.0) -> float:
         return costs.PIPELINE_OVERHEAD + self.study.selection_cost(int(len(self.outcome.y) * share_of_rows))
@@ -221,7 +219,7 @@ def outcome_of(study: PlanStudy) -> Outcome:
     event = None
     if family == "cox":
         event = np.ones(len(y)) if data.event is None else data.event
-    return Outcome(y, family, data.weights, data.offset, event, getattr(data, "strata", None))
+    return Outcome(y, family, data.weights, data.offset, event, data.strata)
 
 
 def _candidates(study: PlanStudy, unsupervised: int) -> NamedTerms:
@@ -231,18 +229,29 @@ def _candidates(study: PlanStudy, unsupervised: int) -> NamedTerms:
         return _terms_after_steps(study, study.select(data.all_rows, steps=unsupervised).transform(data.all_rows))
     if formula:
         return _coded(formula, read_variables(study.plan.inputs.table, formula.columns, data.numbers), study)
-    return terms_of_frame(data.X, study.roles.force)
+    return terms_of_frame(_in_declared_order(data.X, study), study.roles.force)
 
 
 def _terms_after_steps(study: PlanStudy, frame: pd.DataFrame) -> NamedTerms:
     """Under a formula the steps leave the table's columns, or columns of its design matrix, or else components."""
-    formula = study.plan.formula
+    formula, frame = study.plan.formula, _in_declared_order(frame, study)
     if formula and set(frame.columns) <= set(formula.columns):
         terms = (term for term in formula.terms if set(term.columns) <= set(frame.columns))
         return _coded(formula.with_terms(terms), frame, study)
     if formula and set(map(term_of, frame.columns)) <= {term.name for term in formula.terms}:
         return _candidates(study, 0).with_columns(frame.to_numpy(dtype=float), list(map(term_of, frame.columns)))
     return terms_of_frame(frame, study.roles.force)
+
+
+def _in_declared_order(frame: pd.DataFrame, study: PlanStudy) -> pd.DataFrame:
+    """With each category's levels in the order that the table's source declares, since the first is the reference."""
+    reordered = {}
+    for column in study.plan.inputs.table.columns.values():
+        if column.declared_levels and column.name in frame and is_category(frame[column.name].dtype):
+            values = pd.Categorical(frame[column.name])
+            levels = dict.fromkeys([*column.declared_levels, *values.categories])  # an imputer may have added one
+            reordered[column.name] = values.set_categories(list(levels))
+    return frame.assign(**reordered) if reordered else frame
 
 
 def _coded(formula: Formula, data: Data, study: PlanStudy) -> NamedTerms:

@@ -13,7 +13,7 @@ from colsel_lint.experiments.inference.selectors import (
     selects_by_terms,
 )
 from colsel_lint.experiments.results import CannotMeasure
-from colsel_lint.experiments.rows.row_sample import RowSampler
+from colsel_lint.experiments.rows.row_sample import FEWEST_ROWS, RowSampler
 from colsel_lint.experiments.studies.from_plan import PlanStudy
 from colsel_lint.stats.arrays import Mask
 from colsel_lint.stats.regression import Outcome
@@ -22,7 +22,6 @@ from colsel_lint.words import count
 # Selection by terms takes the whole table up to this size, so that the ordinary p-values are the user's own.
 MOST_ROWS, MOST_CELLS = 500_000, 10_000_000
 FEWEST_COMPLETE = 0.5  # if a smaller share of the rows is complete, the user cannot have dropped the others
-FEWEST_ROWS = 10
 
 
 def prepare(study: PlanStudy) -> tuple[PlanStudy, TermSelection | PipelineSelection]:
@@ -30,10 +29,7 @@ def prepare(study: PlanStudy) -> tuple[PlanStudy, TermSelection | PipelineSelect
     study = replace(study, score_notes=())
     if selects_by_terms(study):
         study = _with_more_rows(study)
-    saw_all = any(step.fit_on == "all" and step.spec.sees_target for step in study.procedure.steps)
-    rows = study.data.own_rows if saw_all or not study.scheme.test_share else np.sort(study.non_test_rows)
-    without_test_rows = replace(study.scheme, score="cv", test_share=None)
-    study = _complete_cases(replace(study, data=study.data.take(rows), scheme=without_test_rows))
+    study = _complete_cases(_without_test_rows(study))
     selection = selection_of(study)
 
     # A formula can make missing values of its own, such as the logarithm of zero.
@@ -43,17 +39,24 @@ def prepare(study: PlanStudy) -> tuple[PlanStudy, TermSelection | PipelineSelect
     if selection.candidates:
         usable &= np.isfinite(selection.candidates.terms.x).all(axis=1)
     if not usable.all():
-        study = _only(study, usable, "for which the formula has no value")
+        study = _only(study, usable, "with a missing or infinite value")
         selection = selection_of(study)
     _refuse_impossible_values(selection.outcome)
     return study, selection
 
 
+def _without_test_rows(study: PlanStudy) -> PlanStudy:
+    """Rows that were set aside for a test score stay in only if the selection saw them."""
+    saw_all = any(step.fit_on == "all" and step.spec.sees_target for step in study.procedure.steps)
+    rows = study.data.own_rows if saw_all or not study.scheme.test_share else np.sort(study.non_test_rows)
+    return replace(study, data=study.data.take(rows), scheme=replace(study.scheme, score="cv", test_share=None))
+
+
 def _with_more_rows(study: PlanStudy) -> PlanStudy:
-    inputs = study.plan.inputs
-    table, roles, width = inputs.table, inputs.roles, study.plan.size.width + study.plan.size.dummies
-    most = min(MOST_ROWS, MOST_CELLS // width)
-    if study.plan.size.rows >= min(table.rows, most):
+    """The replay of scores may have drawn fewer rows than a selection by terms can afford."""
+    table, roles, size = study.plan.inputs.table, study.roles, study.plan.size
+    most = min(MOST_ROWS, MOST_CELLS // (size.width + size.dummies))
+    if size.rows >= min(table.rows, most):
         return study
     groups = table.column(roles.group) if roles.group else None
     sampler = RowSampler(table=table, roles=roles, features=study.data.names, target=study.plan.target, groups=groups)
@@ -74,6 +77,7 @@ def _complete_cases(study: PlanStudy) -> PlanStudy:
 
 
 def _only(study: PlanStudy, usable: Mask, others: str) -> PlanStudy:
+    """`others` describes the rows that are left out."""
     if usable.all():
         return study
     note = f"without the {count(int((~usable).sum()), 'row')} {others}"

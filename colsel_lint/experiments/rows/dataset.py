@@ -13,7 +13,7 @@ from colsel_lint.experiments.rows.row_operations import mix_rows, take_rows
 from colsel_lint.stats.arrays import Floats, Indices, Mask
 
 # What a fit may be told about each row: the name of the parameter of `fit`, and the field of `Dataset` that holds it.
-FIT_PARAMETERS = {"sample_weight": "weights", "offset": "offset", "event": "event"}
+FIT_PARAMETERS = {"sample_weight": "weights", "offset": "offset", "event": "event", "strata": "strata"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +36,7 @@ class Dataset:
     weights: Floats | None = None
     offset: Floats | None = None
     event: Floats | None = None
+    strata: Indices | None = None  # of a Cox model
 
     def __len__(self) -> int:
         return len(self.y)
@@ -73,10 +74,11 @@ class Dataset:
         return replace(self, y=y)
 
     def with_target_from(self, donors: Indices) -> Dataset:
-        """Each row gets the target of its donor, with the event and the offset that belong to it."""
+        """Each row gets the target of its donor, with the event, the offset and the stratum that belong to it."""
         event = None if self.event is None else self.event[donors]
         offset = None if self.offset is None else self.offset[donors]
-        return replace(self, y=self.y[donors], event=event, offset=offset)
+        strata = None if self.strata is None else self.strata[donors]
+        return replace(self, y=self.y[donors], event=event, offset=offset, strata=strata)
 
     def take(self, rows: Indices) -> Dataset:
         taken: dict[str, Any] = {"X": take_rows(self.X, rows)}

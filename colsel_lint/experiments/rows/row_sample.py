@@ -15,6 +15,7 @@ from colsel_lint.experiments.rows.target_coding import TargetCoding
 from colsel_lint.experiments.rows.time_labels import labels_in_time_order
 from colsel_lint.leaks.repeated_rows import copy_groups
 from colsel_lint.models.events import event_indicator
+from colsel_lint.models.row_roles import offset_of, role_columns, strata_of, weights_of
 from colsel_lint.models.variables import column_values
 from colsel_lint.stats.arrays import Floats, Indices
 from colsel_lint.words import count, listing
@@ -52,9 +53,11 @@ class RowSampler:
         if self.test_table is not None:
             batches.append(self.test_table.take(self._test_rows(self.test_table, most_rows, notes), names))
 
-        def column(name: str | None) -> Floats | None:
-            return np.concatenate([batch[name] for batch in batches]) if name else None
-
+        roles, columns = self.roles, (self.test_table or self.table).columns
+        with_roles = {
+            name: column_values(columns[name], np.concatenate([batch[name] for batch in batches]))
+            for name in role_columns(roles)
+        }
         values = np.vstack([batch.matrix([*self.features, self.target.name]) for batch in batches])
         copies = copy_groups(values)
         data = Dataset(
@@ -66,17 +69,17 @@ class RowSampler:
             numbers=np.concatenate([batch.rows for batch in batches]),
             is_test=np.arange(len(values)) >= len(positions),
             copies=None if copies is None else pd.factorize(copies)[0],
-            weights=column(self.roles.weights),
-            offset=column(self.roles.offset),
-            event=self._events(column(self.roles.event)),
+            weights=weights_of(roles, with_roles),
+            offset=offset_of(roles, with_roles),
+            event=event_indicator(with_roles[roles.event], roles.event, roles.positive) if roles.event else None,
+            strata=strata_of(roles, with_roles),
         )
         return self._with_groups_and_time(data, positions, notes), notes
 
     @property
     def _required_columns(self) -> list[str]:
         """The columns without which a row can be neither fitted nor scored."""
-        roles = self.roles
-        return [name for name in (self.target.name, roles.weights, roles.offset, roles.event) if name]
+        return [self.target.name, *role_columns(self.roles)]
 
     @property
     def _time_column(self) -> str | None:
@@ -128,12 +131,6 @@ class RowSampler:
         if len(positions) < table.rows:
             notes.append(f"on {len(positions):,} of {table.rows:,} test rows")
         return table.row_numbers()[positions]
-
-    def _events(self, values: Floats | None) -> Floats | None:
-        if values is None or self.roles.event is None:
-            return None
-        column = self.table.columns[self.roles.event]
-        return event_indicator(column_values(column, values), column.name, self.roles.positive)
 
     def _frame(self, values: Floats) -> pd.DataFrame:
         """With the codes of each category turned back into its levels."""

@@ -177,7 +177,7 @@ def _draw_rows(plan: ResolvedPlan) -> tuple[Dataset, list[str]]:
         return data, notes
     complete = _complete_cases(plan, plan.formula, data)
     if len(complete) < len(data):
-        notes.append(f"without the {count(len(data) - len(complete), 'row')} for which the formula has no value")
+        notes.append(f"without the {count(len(data) - len(complete), 'row')} with a missing or infinite value")
     return complete, notes
 
 
@@ -186,6 +186,8 @@ def _complete_cases(plan: ResolvedPlan, formula: Formula, data: Dataset) -> Data
     if plan.transforms_target:
         data = data.with_target(response(formula, {formula.target: data.y}))
     is_complete = np.isfinite(data.y)
+    if data.offset is not None:
+        is_complete &= np.isfinite(data.offset)
     if not plan.has_step("woe"):  # it gives missing values a weight of their own
         frame = data.X.fillna(data.X.median(numeric_only=True)) if plan.has_step("impute") else data.X
         is_complete &= FormulaDesign(formula.text, plan.dot).is_complete(frame)

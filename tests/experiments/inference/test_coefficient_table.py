@@ -198,7 +198,7 @@ def test_the_report_shows_the_table_once_and_whole(p_values, frame, tmp_path):
     ratio, low, high = np.exp([fit.params.dose, *fit.conf_int().loc["dose"]])
     assert lines[0][1:4] == ["Odds ratio", "95% CI", "p"]
     assert lines[1][:4] == ["dose", f"{ratio:.2f}", f"{low:.2f} to {high:.2f}", "&lt; 0.001"]
-    assert [line[0] for line in lines[2:]] == ["C(ward)", "1", "2", "3", "diet", "&lt;b&gt;vegan&lt;/b&gt;", "meat"]
+    assert [line[0] for line in lines[2:]] == ["C(ward)", "1", "2", "3", "diet: meat against &lt;b&gt;vegan&lt;/b&gt;"]
     assert "backward elimination (p &lt; 0.001); diet was kept in every model." in html
 
 
@@ -266,3 +266,32 @@ def test_overdispersion_is_noted_unless_the_errors_allow_for_it(options, errors,
     assert (f"Pearson dispersion {fit.pearson_chi2 / fit.df_resid:.2g}" in experiment.summary) == is_noted
     assert experiment.evidence["methods"][0].endswith("with an offset.")
     assert errors in experiment.evidence["methods"][2]
+
+
+def test_a_computed_category_shows_its_labels_unless_they_come_from_people(frame):
+    frame = frame.assign(surgeon=np.array(["Okafor", "Lindqvist", "Baptiste"])[frame.index % 3])
+    fit = smf.ols("number ~ pd.cut(age, [0, 50, 100]) + surgeon.str.upper()", frame).fit()
+    table = str(table_of(colsel_lint.check(fit)))
+    assert "'level': '(50, 100]'" in table and "OKAFOR" not in table
+
+
+@pytest.mark.parametrize("steps", [[BACKWARD], [{"method": "impute"}, BACKWARD], [{"method": "spearman", "k": 2}]])
+@pytest.mark.parametrize("keys", [{}, {"formula": "number ~ dose + junk + diet"}])
+def test_a_selection_keeps_the_reference_level_that_the_frame_declares(steps, keys, frame, tmp_path):
+    frame = frame[["number", "dose", "junk"]].assign(diet=pd.Categorical(frame.diet, ["meat", "<b>vegan</b>"]))
+    keys = keys | {"target": "number", "force": ["diet"], "model": "ols", "reporting": {"p_values": "selective"}}
+    evidence = table_of(check(tmp_path, frame, *steps, options={"data": frame}, **keys))
+    diet = next(row for row in evidence["coefficients"] if row["term"] == "diet")
+    assert diet["levels"][0] == {"level": "meat", "reference": True}
+
+
+def test_a_stratified_cox_model_selects_and_tests_within_its_strata(frame, tmp_path):
+    """`beds` goes with the hazard only through the ward."""
+    frame = frame.assign(beds=3.0 * (frame.ward == 2) + frame.junk)
+    keys = {"target": "days", "model": "cox", "reporting": {"p_values": "selective"}}
+    pooled = table_of(check(tmp_path, frame, BACKWARD, formula="Surv(days, died) ~ dose + beds", **keys))
+    assert [row["term"] for row in pooled["coefficients"]] == ["dose", "beds"]
+    formula = "Surv(days, died) ~ dose + beds + strata(ward)"
+    stratified = table_of(check(tmp_path, frame, BACKWARD, formula=formula, **keys))
+    assert_equals(stratified, smf.phreg("days ~ dose", frame, status=frame.died, strata=frame.ward, ties="efron").fit())
+    assert stratified["methods"][0].endswith("with died as the event indicator and strata of ward.")

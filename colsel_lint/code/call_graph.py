@@ -12,13 +12,17 @@ from pathlib import Path
 from colsel_lint.code.project import Project, import_statements
 from colsel_lint.code.reading.cells import Cell
 
+# Pieces of code that mark an event. Searching for plain text is many times faster than a regular expression.
+_FORMATS = ("csv", "pickle", "parquet", "excel", "feather", "hdf", "json", "ipc", "stata", "sql", "gbq", "database")
 WRITES = (
-    r"\.(?:to|write|sink)_(?:csv|pickle|parquet|excel|feather|hdf|json|ipc|stata|sql|gbq|database)\("
-    r"|dump\(|\bsave(?:txt|z\w*|_npz|_model|AsTable)?\(|write_delta|kedro"
+    *(f".to_{name}(" for name in _FORMATS),
+    *(".write_csv(", ".write_parquet(", ".write_ipc(", ".write_database("),
+    *(".sink_", "write_delta", "dump(", "save(", "savetxt(", "savez", "save_npz(", "save_model("),
+    *("saveAsTable(", "kedro"),
 )
-_FITS = r"\.(?:partial_)?fit(?:_\w+)?\(|\.(?:train|cv|backward)\(|cross_val|_curve\(|permutation_test|\bsetup\(|__run__"
-_SCORES = r"\.predict\w*\(|[._]score\(|\.evaluate\(|\bnode\("
-_EVENT = re.compile(f"{_FITS}|{_SCORES}|{WRITES}")
+_FITS = (".fit(", ".fit_", ".partial_fit(", ".train(", ".cv(", ".backward(", "setup(", "__run__")
+_SCORES = (".predict", "_score(", ".score(", ".evaluate(", "cross_val", "_curve(", "node(")
+_EVENTS = (*_FITS, *_SCORES, *WRITES)
 _WORD = re.compile(r"[^\W\d]\w*")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _MODULE_CODE = ""  # the name under which a file's top-level statements are listed
@@ -30,14 +34,15 @@ class CallGraph:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._known: dict[_Definition, bool] = {}
-        self._has_event = cache(self._search_for_event)
+        self._file_has_event = cache(self._search_for_event)
         self._definitions = cache(self._read_definitions)
+        self._used_by = cache(self._find_used)
         self._visible_files = cache(self._find_visible_files)
 
     def file_matters(self, file: Path) -> bool:
-        if self._has_event(file):
+        if self._file_has_event(file):
             return True
-        if not any(map(self._has_event, self._project.closure(file))):
+        if not any(map(self._file_has_event, self._project.closure(file))):
             return False
         return any(self.matters(file, name) for name in self._definitions(file))
 
@@ -51,23 +56,28 @@ class CallGraph:
             known = self._known.get(definition)
             if known is False:
                 continue
-            text = self._definitions(definition[0])[definition[1]]
-            if known or _EVENT.search(text):
+            used = None if known else self._used_by(*definition)
+            if used is None:
                 self._known[start] = True
                 return True
-            new = [other for other in self._named_in(text, definition[0]) if other not in seen]
+            new = [other for other in used if other not in seen]
             reached += new
             seen.update(new)
         self._known |= dict.fromkeys(reached, False)
         return False
 
     def _search_for_event(self, file: Path) -> bool:
-        return any(_EVENT.search(cell.code) for cell in self._project.source(file).cells)
+        return any(_has_event(cell.code) for cell in self._project.source(file).cells)
 
-    def _named_in(self, text: str, file: Path) -> Iterator[_Definition]:
+    def _find_used(self, file: Path, name: str) -> list[_Definition] | None:
+        """The definitions that this one names. None if it has an event of its own."""
+        text = self._definitions(file)[name]
+        if _has_event(text):
+            return None
         words = set(_WORD.findall(text))
-        for visible in self._visible_files(file):
-            yield from ((visible, name) for name in words & self._definitions(visible).keys())
+        return [
+            (other, word) for other in self._visible_files(file) for word in words & self._definitions(other).keys()
+        ]
 
     def _find_visible_files(self, file: Path) -> list[Path]:
         """The files whose names a file may use: itself, its imports, and what those pass on."""
@@ -84,6 +94,10 @@ class CallGraph:
             for name, text in _top_level(cell):
                 texts.setdefault(name, []).append(text)
         return {name: "\n".join(parts) for name, parts in texts.items()}
+
+
+def _has_event(code: str) -> bool:
+    return any(event in code for event in _EVENTS)
 
 
 def _top_level(cell: Cell) -> Iterator[tuple[str, str]]:

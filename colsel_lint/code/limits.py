@@ -4,7 +4,7 @@ MAX_CODE_BYTES = 2_000_000
 MAX_NOTEBOOK_BYTES = 500_000_000  # with its outputs
 MAX_SETTINGS_BYTES = 1_000_000  # a larger JSON or YAML file holds data, not settings
 MAX_EXPRESSIONS = 300_000  # from one script, counting each pass through a loop or a function
-MIN_EXPRESSIONS = 5_000  # that a script may take after others have used up the project's allowance
+MIN_EXPRESSIONS = 5_000  # that a script may take before it reads a table, once the project's reserve is used up
 MAX_EVENTS = 10_000  # fits, predictions and scores, counted likewise
 MAX_CALL_DEPTH = 20
 MAX_SPLIT_DEPTH = 40
@@ -15,7 +15,3 @@ class LimitPassed(Exception):
 
     def __init__(self, limit: int, what: str) -> None:
         super().__init__(f"the rest was not followed: it passes the limit of {limit:,} {what}")
-
-
-class OutOfExpressions(Exception):
-    """The script has used up its allowance."""

@@ -14,7 +14,7 @@ from colsel_lint.code.state.values import PLACEHOLDER
 
 MAX_SEARCHED_BYTES = 5_000_000  # of one file; only notebooks full of pictures and files of data are larger
 _IMPORT_LINE = re.compile(rb"\b(?:from|import|%run)\s[^\n]{1,300}(?:\n\s+\w+,)*")
-_WRITES = re.compile(WRITES.encode())
+_WRITES = [text.encode() for text in WRITES]
 _WORD = re.compile(rb"\w+")
 
 
@@ -56,12 +56,16 @@ class Neighbours:
         """The code that may write one of these files."""
         # The name and the call that writes may be in one file, or in a module or settings file and its user.
         candidates = self._with_direct_users(self._naming(names))
-        writers = [file for file in candidates if is_code(file) and _WRITES.search(self._texts.get(file, b""))]
+        writers = [file for file in candidates if is_code(file) and self._may_write(file)]
         return self._with_direct_users(writers)
 
     def readers(self, names: Iterable[FileName]) -> list[Path]:
         """The code that names one of these files, itself or through a module or settings file."""
         return self.users(self._naming(names))
+
+    def _may_write(self, file: Path) -> bool:
+        text = self._texts.get(file, b"")
+        return any(call in text for call in _WRITES)
 
     def _with_direct_users(self, files: list[Path]) -> list[Path]:
         users = [user for file in files for user in self._direct_users(file)]

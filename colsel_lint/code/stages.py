@@ -8,11 +8,12 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from colsel_lint.code.call_graph import CallGraph
-from colsel_lint.code.interpreter.effort import Effort
+from colsel_lint.code.interpreter.effort import Effort, ProjectEffort
 from colsel_lint.code.interpreter.statements import Interpreter
-from colsel_lint.code.limits import MAX_EXPRESSIONS, LimitPassed, OutOfExpressions
+from colsel_lint.code.limits import MAX_EXPRESSIONS, LimitPassed
 from colsel_lint.code.operations.estimators import LEARNERS
 from colsel_lint.code.project import Project
+from colsel_lint.code.state.combine import holds_data
 from colsel_lint.code.state.decisions import Decisions
 from colsel_lint.code.state.disk import Disk, Outputs, WrittenFile, steps_in
 from colsel_lint.code.state.file_names import FileName
@@ -66,14 +67,14 @@ class Stages:
         self.project = project
         self.traces: dict[Path, Trace] = {}
         self._graph = CallGraph(project)
-        self._effort = Effort()
+        self._effort = ProjectEffort()
         self._expression_limits: dict[Path, int] = {}
         self._joined_with: dict[Path, list[Trace]] = {}  # the traces whose files each script was last given
 
-    def add(self, scripts: Iterable[Path], max_expressions: int = MAX_EXPRESSIONS) -> None:
+    def add(self, scripts: Iterable[Path], max_expressions: int | None = None) -> None:
         """Follow these scripts alone, and then again any script that reads what another one wrote."""
         for script in self._importers_first([script for script in scripts if script not in self.traces]):
-            self._expression_limits[script] = max_expressions
+            self._expression_limits[script] = max_expressions or MAX_EXPRESSIONS
             self.traces[script] = self._follow(script, {})
 
         writers = {script: self._writers_for(script) for script in self.traces}
@@ -153,22 +154,21 @@ class Stages:
         if not cells or not self._graph.file_matters(script):
             return trace
         length = sum(len(cell.code) for cell in cells)
-        allowance = min(self._effort.allowance(length), self._expression_limits[script])
-        budget = allowance  # all the ways through a script share it
+        effort = Effort(length, self._expression_limits[script], self._effort)
         decisions = Decisions()
         for _ in decisions.runs():
             journal = self._new_journal(script, trace, decisions, earlier_stages)
             trace.journals.append(journal)
-            interpreter = Interpreter(self.project, script, journal, self._effort, budget)
-            has_finished = self._run(interpreter, trace, allowance)
+            interpreter = Interpreter(self.project, script, journal, effort)
+            has_finished = self._run(interpreter, trace)
             trace.files |= interpreter.modules.keys()
             trace.called |= interpreter.called
-            budget = interpreter.budget
-            has_events = journal.scores or journal.predictions or journal.traced_fits or journal.disk.written
-            if not (has_finished and has_events):
+            # Every run enters every arm, so where one has no result the others have none either.
+            has_results = (
+                journal.scores or journal.predictions or any(holds_data(file.value) for file in journal.disk.written)
+            )
+            if not (has_finished and has_results):
                 break
-        if budget < 0 or not any(journal.scores for journal in trace.journals):
-            self._effort.charge(allowance - budget)
         return trace
 
     def _new_journal(
@@ -190,7 +190,7 @@ class Stages:
         folder = script.parent.relative_to(self.project.root).as_posix().removeprefix(".")
         return Journal(Disk(self.project.root, folder, decisions, earlier_stages), decisions, settings, command_line)
 
-    def _run(self, interpreter: Interpreter, trace: Trace, allowance: int) -> bool:
+    def _run(self, interpreter: Interpreter, trace: Trace) -> bool:
         """Returns whether it reached the end."""
         try:
             interpreter.run_script()
@@ -198,8 +198,6 @@ class Stages:
                 interpreter.run_uncalled(partial(self._is_entry_point, interpreter.script))
         except LimitPassed as limit:
             trace.not_followed[str(limit)] = None
-        except OutOfExpressions:
-            trace.not_followed[str(LimitPassed(allowance, "expressions"))] = None
         except RecursionError:
             trace.not_followed["the rest was not followed: it is nested too deeply"] = None
         except Exception as error:  # a fault of ours in one script must not hide the others

@@ -126,7 +126,7 @@ def test_an_unreadable_file_is_an_error_only_if_it_was_named(tmp_path, name, con
     ids=range(5),
 )
 def test_a_limit_is_stated_and_earlier_findings_stand(tmp_path, monkeypatch, tail, reason):
-    monkeypatch.setattr("colsel_lint.code.interpreter.effort.MAX_EXPRESSIONS", 60_000)
+    monkeypatch.setattr("colsel_lint.code.stages.MAX_EXPRESSIONS", 60_000)
     workflow = script(tmp_path, LOAD + SELECT + SCORE + tail)
     assert any(reason in line for line in workflow.not_checked)
     assert len(leaks(workflow)) == 1

@@ -57,7 +57,7 @@ class Facts:
                 # A helper that is called many times gives one evaluation for each call that has something new to say.
                 for evaluation in self._evaluations(score, held_out, journal):
                     distinct.setdefault(replace(evaluation, shielded=()), evaluation)
-            for step in journal.lost:
+            for step in sorted(journal.lost, key=order):
                 self._note_lost(step)
         self.evaluations = self._with_last_round_only(list(distinct.values()))
         self.fits = self._fits(steps)

@@ -54,11 +54,11 @@ class Frame:
 
 
 class Context(ABC):
-    def __init__(self, project: Project, script: Path, journal: Journal, effort: Effort, budget: int) -> None:
+    def __init__(self, project: Project, script: Path, journal: Journal, effort: Effort) -> None:
         self.project, self.script, self.journal = project, script, journal
         self.heap = journal.heap
         self.frame = Frame(project.source(script).cells[0], Scope(), is_script=True)
-        self.effort, self.budget = effort, budget
+        self.effort = effort
         self.not_followed: dict[str, None] = {}  # sentences, in the order in which they were met
 
     @contextmanager

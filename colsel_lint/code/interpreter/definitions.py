@@ -42,8 +42,8 @@ _BINDINGS: dict[str, Binding] = {
 
 
 class Definitions(Imports):
-    def __init__(self, project: Project, script: Path, journal: Journal, effort: Effort, budget: int) -> None:
-        super().__init__(project, script, journal, effort, budget)
+    def __init__(self, project: Project, script: Path, journal: Journal, effort: Effort) -> None:
+        super().__init__(project, script, journal, effort)
         self.active: list[ast.AST] = []  # the functions being followed
         self.defined: dict[ast.AST, Function] = {}  # to be followed at the end, if nothing calls them
         self.called: set[ast.AST] = set()
@@ -104,19 +104,20 @@ class Definitions(Imports):
 
     def run(self, function: Function, call: Call) -> Value:
         """Follow a call of one of the user's functions."""
-        node = function.node
+        node, project = function.node, self.effort.project
         self.called.add(node)
-        if node in self.active or node in self.effort.general_code or len(self.active) >= MAX_CALL_DEPTH:
+        if node in self.active or node in project.general_code or len(self.active) >= MAX_CALL_DEPTH:
             return self._not_entered(function, call)
-        budget, events, changes = self.budget, self._events(), self.journal.changes_to_data
+        spent, events, changes = self.effort.spent, self._events(), self.journal.changes_to_data
         self.active.append(node)
         result = self._follow_call(function, call)
         self.active.pop()
-        cost = budget - self.budget
+
+        cost = self.effort.spent - spent
         if cost > COSTLY_CALL and self._events() == events:
             handles_data = self.journal.changes_to_data > changes or holds_data(result)
             if not handles_data or (cost > VERY_COSTLY_CALL and not flat(result).fits):
-                self.effort.general_code.add(node)
+                project.general_code.add(node)
         return result
 
     def _events(self) -> tuple[int, int, int]:
@@ -139,7 +140,9 @@ class Definitions(Imports):
         else:
             self.heap.keep()
             result = frame.returns[0].value if frame.returns else None
-        return Items(items=frame.yields, exact=False) if frame.yields else result or Constant()
+        if frame.yields:
+            result = Items(items=frame.yields, exact=False)
+        return result or Constant()
 
     def return_(self, value: Value) -> None:
         frame = self.frame
@@ -153,7 +156,7 @@ class Definitions(Imports):
     def _not_entered(self, function: Function, call: Call) -> Value:
         """The result of a call that is recursive, too deep, or to general code. The last two lose the trace."""
         result = blend(call.operands())
-        if function.node in self.effort.general_code:
+        if function.node in self.effort.project.general_code:
             result = result if result.rows else unknown()
             is_lost = is_traced(result.rows)
         else:

@@ -10,7 +10,6 @@ from typing import Any
 from colsel_lint.code.interpreter import conditions
 from colsel_lint.code.interpreter.calls import Calls
 from colsel_lint.code.interpreter.context import Outcome
-from colsel_lint.code.limits import OutOfExpressions
 from colsel_lint.code.operations import arguments, containers, derived, frames, indexing, sampling, scoring, strings
 from colsel_lint.code.state.combine import blend, chosen, flat
 from colsel_lint.code.state.lineage import mark_compared, names_only
@@ -41,7 +40,6 @@ class Expressions(Calls):
     @cached_property
     def _handlers(self) -> dict[type, Callable[[Any], Value]]:
         return {
-            ast.Name: lambda node: self.look_up_name(node.id),
             # What an imported module holds was typed before anything that the script shows.
             ast.Constant: lambda node: Constant(literal=node.value, time=0 if self.importing else tick()),
             ast.Attribute: lambda node: self.member_of(self.value(node.value), node.attr, self.site(node)),
@@ -64,9 +62,12 @@ class Expressions(Calls):
         }
 
     def value(self, node: ast.expr) -> Value:
-        self.budget -= 1
-        if self.budget < 0:
-            raise OutOfExpressions
+        effort = self.effort
+        effort.spent += 1
+        if effort.spent > effort.limit:
+            effort.extend_or_stop(self.journal)
+        if type(node) is ast.Name:  # two in five of all expressions
+            return self.look_up_name(node.id)
         handler = self._handlers.get(type(node))
         if handler:
             return handler(node)
@@ -97,7 +98,7 @@ class Expressions(Calls):
         if isinstance(base, ast.Attribute) and base.attr in ROW_INDEXERS:
             base, by_row = base.value, True
         owner = self.value(base)
-        self.budget -= len(owner.fits) // FITS_PER_EXPRESSION
+        self.effort.spent += len(owner.fits) // FITS_PER_EXPRESSION
         axes = node.slice.elts if isinstance(node.slice, ast.Tuple) and node.slice.elts else [node.slice]
         return owner, [self.value(axis) for axis in axes], by_row
 

@@ -99,7 +99,7 @@ class Flow(Expressions):
         """Join the paths. Where some cannot be joined, go on with one group of them; another run takes the next."""
         groups: list[list[Outcome]] = []
         scopes = [thing for outcome in outcomes for thing in outcome.state if isinstance(thing, Scope)]
-        self.budget -= sum(len(scope.names) for scope in scopes) // NAMES_PER_EXPRESSION
+        self.effort.spent += sum(len(scope.names) for scope in scopes) // NAMES_PER_EXPRESSION
         for outcome in outcomes:
             group = next((group for group in groups[:MAX_RUNS] if _can_join(group, outcome)), None)
             if group is None:
@@ -178,10 +178,10 @@ class Flow(Expressions):
 
     def _unroll(self, examples: list[Value], one_item: Callable[[Value], None], budget: int) -> bool:
         """One pass for each item. Past the budget, one more pass stands for all the rest, and the result is False."""
-        passes, lowest_budget = self.passes, self.budget - budget
+        passes, limit = self.passes, self.effort.spent + budget
         self.passes *= len(examples)
         remaining = list(examples)
-        while remaining and self.budget >= lowest_budget:
+        while remaining and self.effort.spent <= limit:
             one_item(remaining.pop(0))
         if remaining:
             one_item(reduce(either, remaining))

@@ -30,8 +30,8 @@ CONVENTIONAL = {
 
 
 class Imports(Context):
-    def __init__(self, project: Project, script: Path, journal: Journal, effort: Effort, budget: int) -> None:
-        super().__init__(project, script, journal, effort, budget)
+    def __init__(self, project: Project, script: Path, journal: Journal, effort: Effort) -> None:
+        super().__init__(project, script, journal, effort)
         self.modules: dict[Path, Scope] = {}  # by file
         self.search_path: tuple[Path, ...] = (script.parent,)
         self.importing = 0  # modules whose top level is being followed

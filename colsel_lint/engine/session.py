@@ -17,6 +17,7 @@ from colsel_lint.engine.request import Request
 from colsel_lint.engine.rule import Rule
 from colsel_lint.engine.run import Context, Fingerprints, Judgement, run_rules
 from colsel_lint.engine.settings import validated
+from colsel_lint.engine.shared_waivers import SharedWaivers
 from colsel_lint.engine.sources import Source
 from colsel_lint.engine.subjects import Gathered, Gatherer, hash_file
 from colsel_lint.engine.table_summary import summarise_table
@@ -36,6 +37,7 @@ class Session:
         self.last: Gathered | None = None  # the latest subject, with its measurements and advised drops
         self._searched: list[Path] = []  # the folders that this run covers whole
         self._gatherer = Gatherer(request, self.paths, self._searched)
+        self._shared_waivers = SharedWaivers(self.paths.files)
         self._projects = Projects(self.paths)
         self._fingerprints = Fingerprints(self.paths.anchored)
         self._results = RecordBuilder(request, self.paths)
@@ -149,6 +151,7 @@ class Session:
             rules = [rule for rule in rules if rule.judges_code]
         with gathered.algebra_threads():
             judgement = self._run_rules(gathered, project, rules)
+            self._shared_waivers.note_outcomes(gathered.audit.code, judgement.outcomes)
             if project:
                 self._note_tried_waivers(project, gathered.audit, judgement)
             self._summarise(gathered, coverage.why_unchecked(gathered, judgement.outcomes))
@@ -157,10 +160,11 @@ class Session:
     def _waivers(self, gathered: Gathered, project: Project | None) -> Waivers:
         audit, files = gathered.audit, self.paths.files
         in_plan = [Tracked(waiver, files) for waiver in gathered.plan.policy.waivers] if gathered.plan else []
-        in_code = [Tracked.from_comment(comment, files) for workflow in audit.code for comment in workflow.waivers]
+        comments = [comment for workflow in audit.code for comment in workflow.waivers]
+        in_code = [Tracked.from_comment(comment, files) for comment in comments if not comment.all_users_checked]
         return Waivers(
             own=[*in_plan, *in_code],
-            project=project.waivers if project else (),
+            project=[*self._shared_waivers.in_force(audit.code), *(project.waivers if project else ())],
             data_path=audit.measurements.table.path if audit.measurements else None,
             known_rules=catalogue(),
         )
@@ -208,6 +212,11 @@ class Session:
         results.subjects.append(subject)
 
     def _finish(self, old: Record | None) -> Record:
+        for shown, waivers in self._shared_waivers.by_file().items():
+            audit = Audit(path=shown, waivers=Waivers(own=waivers, known_rules=catalogue()))
+            with self._results.catching(shown):
+                project = self._projects.over(self.paths.files[shown])
+                self._run_rules(Gathered("project", audit), project, [catalogue()[REVIEWS_WAIVERS].rule])
         for project in self._projects.used():
             with self._results.catching(project.shown):
                 self._review_waivers(project)

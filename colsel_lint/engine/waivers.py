@@ -26,7 +26,8 @@ class Tracked:
     @classmethod
     def from_comment(cls, comment: InlineWaiver, files: Mapping[str, Path]) -> "Tracked":
         waiver = Waiver(rule=comment.rule, reason=comment.reason, location=comment.location)
-        return cls(waiver, files, comment.lines, used=comment.shared)  # another script may be the one to use it
+        may_be_used_elsewhere = comment.shared and not comment.all_users_checked
+        return cls(waiver, files, comment.lines, used=may_be_used_elsewhere)
 
     @property
     def expired(self) -> bool:

@@ -1,7 +1,7 @@
 """Projects of several files: imports, settings, stages on disk, the hook and baselines."""
 
 import json
-import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -77,6 +77,17 @@ def test_a_waiver_in_a_module_covers_the_finding_and_is_not_unused(write):
     )
     result = colsel_lint.check(".")
     assert (result.findings, len(result.waived), result.verdict) == ((), 1, "pass")
+
+
+def test_a_waiver_in_a_module_is_unused_only_if_no_script_of_the_project_needs_it(write):
+    module = "def narrow(X, y):\n    return X  # colsel-lint: ignore[selection-leak] no longer needed\n"
+    script = f"from steps import narrow\n{LOAD}{USE}"
+    write({"steps.py": module, "a.py": script, "b.py": script})
+    assert colsel_lint.check("a.py").findings == ()
+    (finding,) = colsel_lint.check(".").findings
+    assert (finding.rule, str(finding.locations[0])) == ("unused-waiver", "steps.py:2")
+    write({"c.py": f"import vendor\nfrom steps import narrow\n{LOAD}X = vendor.tidy(X)\n{USE}"})
+    assert colsel_lint.check(".").findings == ()
 
 
 @pytest.mark.parametrize(
@@ -253,7 +264,7 @@ def test_the_hook_checks_what_a_change_bears_on(write, command, changed, checked
     train = f'{LOAD}X = pd.read_csv("few.csv")\n{SCORE}'
     write({"lib/steps.py": SELECT, "prepare.py": prepare, "train.py": train, "p.yaml": "to: few.csv"})
     write({"unrelated.py": LEAK + SCORE, "README.md": "# Notes"})
-    subprocess.run(["git", "init", "-q"], check=True)
+    Path(".git").mkdir()
     status, result = command("--changed", changed, "README.md")
     assert (status, len(result["findings"])) == (1, 1)
     assert {subject["path"] for subject in result["subjects"]} == checked

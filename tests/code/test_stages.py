@@ -1,6 +1,6 @@
 """Stages that are joined through a database, or through paths that a command line passes."""
 
-import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -106,7 +106,7 @@ def test_a_script_that_is_run_twice_writes_both_files(verdict):
 @pytest.mark.parametrize("changed", ["dvc.yaml", "params.yaml"])
 def test_the_hook_checks_the_scripts_of_a_changed_command(write, command, changed):
     write(project("dvc.yaml", DVC))
-    subprocess.run(["git", "init", "-q"], check=True)
+    Path(".git").mkdir()
     _, result = command("--changed", changed)
     assert [finding["rule"] for finding in result["findings"]] == ["preprocessing-leak"]
 

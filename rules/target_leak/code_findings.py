@@ -50,5 +50,5 @@ def _describe(features: list[TargetFeature], evaluation: Evaluation) -> Observat
         columns=tuple(columns),
         key=feature.key,
         locations=places((feature.location, "made here"), (evaluation.location, "scored here")),
-        evidence={"step": feature.operation, "reads": feature.reads},
+        evidence={"step": feature.operation, "reads": feature.reads, "across_rows": feature.across_rows},
     )

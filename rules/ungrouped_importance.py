@@ -1,10 +1,11 @@
 """Importance is reported column by column, though some columns are correlated.
 
-Correlated columns share their credit. Impurity importance divides it among them, and shuffling one of them costs
-little while its partners stand in. Each can then rank below a weaker column that stands alone. The rule fires when
-the plan reports `impurity` or `permutation` importance, and features have a Spearman correlation beyond `threshold`.
+Correlated columns share their importance. Impurity importance is divided among them, and permuting one of them costs
+little because the model still has the others. Each can then rank below a weaker column that is uncorrelated. The rule
+fires when the plan reports `impurity` or `permutation` importance, and some features have a Spearman correlation above
+`threshold` in absolute value.
 
-It is quiet after a `pca` step, and does not count the columns that a `drop_redundant` step would remove.
+It does not fire after a `pca` step, and does not count the columns that a `drop_redundant` step would remove.
 
 ## Fails
 
@@ -40,16 +41,18 @@ importance = "grouped"
 
 ## Fix
 
-Shuffle the columns of each group together, and report one importance for the group. `--measure` shows both ways.
+Permute the columns of each group together, and report one importance for the group. `--measure` shows both ways.
 """
 
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Rule, Settings
-from colsel_lint.words import listing
+from colsel_lint.words import count, listing
 
 from ._shared.procedure_findings import with_measurement
+
+MOST_GROUPS_NAMED = 3
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
@@ -59,18 +62,22 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     methods = {step.method for step in procedure.steps}
     if procedure.reporting.importance == "grouped" or "pca" in methods:
         return
-    gone = audit.drops if "drop_redundant" in methods else {}
-    left = (
-        [name for name in group if name not in gone] for group in audit.data.correlated_groups(settings["threshold"])
-    )
-    groups = sorted(sorted(group) for group in left if len(group) > 1)
+    removed = audit.drops if "drop_redundant" in methods else {}
+    groups = []
+    for group in audit.data.correlated_groups(settings["threshold"]):
+        remaining = sorted(name for name in group if name not in removed)
+        if len(remaining) > 1:
+            groups.append(remaining)
     if not groups:
         return
-    named = [listing(group, most=4) for group in groups[:3]] + [f"{len(groups) - 3:,} more groups"] * (len(groups) > 3)
+    groups.sort()
+    named = [listing(group, most=4) for group in groups[:MOST_GROUPS_NAMED]]
+    if len(groups) > MOST_GROUPS_NAMED:
+        named.append(count(len(groups) - MOST_GROUPS_NAMED, "more group"))
     observation = Observation(
         message=f"{procedure.reporting.importance} importance is reported for each column, "
         f"but correlated columns share theirs: {'; '.join(named)}",
-        fix='Shuffle each group as a whole and report its importance: importance = "grouped".',
+        fix='Permute each group as a whole and report its importance: importance = "grouped".',
         columns=tuple(name for group in groups for name in group),
         locations=(procedure.place("reporting.importance"),),
         evidence={"groups": groups, "threshold": settings["threshold"]},

@@ -1,13 +1,13 @@
-"""A penalty meets columns of very different scale.
+"""A penalised model gets columns of very different scale.
 
-A penalty treats all coefficients alike, but a coefficient's size depends on its column's unit. A distance in metres
-needs a thousandth of the coefficient that it needs in kilometres, and so escapes the penalty. The units then decide
-which columns are shrunk or dropped.
+A penalty treats all coefficients alike, but the size of a coefficient depends on the unit of its column. A distance in
+metres needs a thousandth of the coefficient that it needs in kilometres, so it is hardly penalised. The units then
+decide which columns are shrunk or dropped.
 
-The rule covers ridge, the lasso, the elastic net, support vector machines, neural networks, and logistic, Poisson,
-gamma and Huber regression with a penalty, as the model or inside a selector, when no scaling comes before them. It
-fires when the largest standard deviation among the numeric columns is more than `threshold` times the smallest.
-Columns of zeros and ones are not counted. Nearest neighbours have no penalty but the same trouble, and get a note.
+The rule fires when no scaling comes before a penalised model or selector, and the largest standard deviation among the
+numeric columns is more than `threshold` times the smallest. Columns of zeros and ones are not counted. It covers ridge,
+the lasso, the elastic net, support vector machines, neural networks, and logistic, Poisson, gamma and Huber regression
+with a penalty. Nearest neighbours depend on the units too, and get a note.
 
 ## Fails
 
@@ -42,7 +42,9 @@ method = "ridge"
 Standardize the columns before the penalised step, inside the folds.
 """
 
-from collections.abc import Iterator
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
@@ -52,76 +54,117 @@ from colsel_lint.words import number
 
 if TYPE_CHECKING:
     from colsel_lint.plan.procedure import Procedure, Step
+    from colsel_lint.table.columns import Column
 
-MOST_BARS = 16
+BARS_AT_EACH_END = 8  # of many columns, the widest and the narrowest are drawn
+_SWITCHES_OF_SCALERS = ("with_std", "with_scaling", "standardize")  # parameters that turn the scaling off
+_KEEP_THE_UNITS = (
+    "Encoder",
+    "Imputer",
+    "Indicator",
+    "Winsorizer",
+    "Capper",
+    "PolynomialFeatures",
+)  # ends of class names
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
     procedure = audit.procedure
-    steps = [step for step in (*procedure.steps, procedure.model) if step] if procedure else []
-    step = next((step for step in steps if step.penalty), None)
-    if procedure is None or step is None:
+    penalised = [step for step in procedure.steps_and_model if step.penalty] if procedure else []
+    if procedure is None or not penalised:
         raise Inapplicable("no penalised model is declared")
-    before = steps[: steps.index(step)]
-    if not procedure.live and any(earlier.method in ("standardize", "woe") for earlier in before):
+    step = penalised[0]
+    deviations = _standard_deviations(audit, procedure, step)
+    if len(deviations) < 2:
         return
-    spreads = _spreads(audit, procedure, step)
-    if len(spreads) < 2:
-        return
-    names = sorted(spreads, key=lambda name: (-spreads[name], name))
+    names = sorted(deviations, key=lambda name: (-deviations[name], name))
     widest, narrowest = names[0], names[-1]
-    ratio = spreads[widest] / spreads[narrowest]
+    ratio = deviations[widest] / deviations[narrowest]
     yield Reading("largest standard deviation over the smallest", ratio, settings["threshold"])
     if ratio <= settings["threshold"]:
         return
-    does = "measures distance over" if step.penalty == "distance" else "penalises"
-    shown = names if len(names) <= MOST_BARS else names[: MOST_BARS // 2] + names[-MOST_BARS // 2 :]
+    if len(names) > 2 * BARS_AT_EACH_END:
+        names = names[:BARS_AT_EACH_END] + names[-BARS_AT_EACH_END:]
+    shown = {name: deviations[name] for name in names}
+    verb = "measures distance over" if step.penalty == "distance" else "penalises"
     yield Observation(
-        message=f"{step.name} {does} unscaled columns: "
-        f"the standard deviation of {widest} ({number(spreads[widest])}) is {number(ratio)} times "
-        f"that of {narrowest} ({number(spreads[narrowest])})",
+        message=f"{step.name} {verb} unscaled columns: "
+        f"the standard deviation of {widest} ({number(deviations[widest])}) is {number(ratio)} times "
+        f"that of {narrowest} ({number(deviations[narrowest])})",
         fix=f"Standardize the columns before {step.name}, inside the folds.",
         columns=(widest, narrowest),
         key=step.key,
         locations=(step.location,),
-        evidence={"ratio": ratio, "threshold": settings["threshold"], "spreads": {n: spreads[n] for n in shown}},
-        figures=(
-            Bars(
-                caption="The wider a column is spread, the more its units count in its favour.",
-                names=shown,
-                series=[Series(label="standard deviation", values=[spreads[name] for name in shown])],
-                axis_label="standard deviation",
-                log=True,
-            ),
-        ),
+        evidence={"ratio": ratio, "threshold": settings["threshold"], "spreads": shown},
+        figures=(_figure(shown),),
         at_most="note" if step.penalty == "distance" else "error",
     )
 
 
-def _spreads(audit: Audit, procedure: "Procedure", step: "Step") -> dict[str, float]:
-    """The standard deviation with which each numeric column reaches the step."""
-    data = audit.data
-    columns = [data.table.columns[name] for name in data.usable]
-    names = [c.name for c in columns if c.kind == "numeric" and not (c.whole and (c.low, c.high) == (0, 1))]
-    scaled: dict[str, bool | None] = dict.fromkeys(names, False)
-    if procedure.live:
-        from colsel_lint.plan.live.scaling import scaled_columns
+def _standard_deviations(audit: Audit, procedure: Procedure, step: Step) -> dict[str, float]:
+    """Of each numeric column as it reaches the step. There are none if all columns are scaled."""
+    from colsel_lint.plan.live.scaling import scaled_columns
 
-        scaled = scaled_columns(procedure.live.estimator, data.features, step.key)
-    if any(scaled.get(name, False) is None for name in names):
+    steps_before = procedure.steps[: procedure.steps_and_model.index(step)]
+    if not procedure.live and any(map(_scales_all_numbers, steps_before)):
+        return {}  # this is known without the table
+    data = audit.data
+    names = [name for name in data.usable if _has_units(data.table.columns[name])]
+    if procedure.live:
+        is_scaled = scaled_columns(procedure.live.estimator, data.features, step.key)
+    else:
+        is_scaled = _scaled_by_plan(steps_before, names)
+    reaching = [name for name in names if name in is_scaled]
+    if any(is_scaled[name] is None for name in reaching):
         raise Skipped(f"cannot tell at what scale the columns reach {step.name}")
-    spreads = {name: 1.0 if scaled[name] else data.spread(name) for name in names if name in scaled}
-    return {name: spread for name, spread in spreads.items() if spread > 0}
+    deviations = {name: 1.0 if is_scaled[name] else data.spread(name) for name in reaching}
+    return {name: deviation for name, deviation in deviations.items() if deviation > 0}
+
+
+def _scales_all_numbers(step: Step) -> bool:
+    if not step.is_class:
+        return step.method in ("standardize", "woe")  # unlike a library's encoder, `woe` codes numbers too
+    return _is_scaler(step) and "variables" not in step.first_values
+
+
+def _is_scaler(step: Step) -> bool:
+    values = step.first_values
+    if step.method == "pca":
+        return bool(values.get("whiten"))
+    return step.method == "standardize" and all(values.get(name, True) for name in _SWITCHES_OF_SCALERS)
+
+
+def _scaled_by_plan(steps: Sequence[Step], names: Sequence[str]) -> dict[str, bool | None]:
+    """Whether each column is scaled after these steps of a plan. None where that cannot be told."""
+    is_scaled: dict[str, bool | None] = dict.fromkeys(names, False)
+    for step in steps:
+        changed = step.first_values.get("variables") or names
+        if _is_scaler(step):
+            is_scaled |= dict.fromkeys(changed, True)
+        elif step.method == "other" and step.spec.kind == "prepare" and not step.name.endswith(_KEEP_THE_UNITS):
+            is_scaled |= {name: is_scaled.get(name) or None for name in changed}
+    return is_scaled
+
+
+def _has_units(column: Column) -> bool:
+    is_flag = column.whole and column.low == 0 and column.high == 1
+    return column.kind == "numeric" and not is_flag
+
+
+def _figure(deviations: dict[str, float]) -> Bars:
+    return Bars(
+        caption="The larger a column's standard deviation, the more influence its units give it.",
+        names=list(deviations),
+        series=[Series(label="standard deviation", values=list(deviations.values()))],
+        axis_label="standard deviation",
+        log=True,
+    )
 
 
 RULE = Rule(
     name="unscaled-penalty",
     check=check,
     severity=ByPurpose("warning"),
-    why=ByPurpose(
-        "The penalty falls on the columns with small units and spares the others, so a change of units changes the "
-        "model."
-    ),
+    why=ByPurpose("Columns with large values are hardly penalised, so a change of units changes the model."),
     settings={"threshold": ByPurpose(10.0)},
-    after=("target-leak",),  # the corrected score leaves out the columns that it finds
 )

@@ -1,11 +1,11 @@
 """The selected columns change from fold to fold.
 
-The selection is run again on each training part, so this rule needs `--measure` or `report`. Stability is
-the average share of one fold's columns that another fold keeps too: 1 when all folds agree, and 0 when they have none
-in common. The rule fires when it is below `threshold`.
+Stability is the average share of one fold's columns that another fold keeps too. It is 1 when all folds agree, and 0
+when they have no column in common. The rule fires when it is below `threshold`. It needs `--measure` or `report`,
+because the selection is run again on each training part.
 
-A model may predict well all the same. But its list of columns is then one draw among many, and should not be reported
-as the columns that matter. The finding says so when columns only stand in for their correlated partners.
+The model may still predict well, but its list of columns should not be reported as the columns that matter. The finding
+says so when the folds differ only in which column of a correlated group they keep.
 
 ## Fails
 
@@ -79,7 +79,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading | 
     if stability.index >= settings["threshold"]:
         return
     message = f"the selection changes from fold to fold: only some folds keep {listing(stability.unstable)}"
-    fix = "Keep fewer columns, or report how often each is kept in place of one list."
+    fix = "Keep fewer columns, or report how often each is kept instead of one list."
     if stability.swaps_only:
         message += "; they only swap within correlated groups"
         fix = "Reduce each correlated group to one column before selecting, or report the groups."
@@ -100,8 +100,8 @@ RULE = Rule(
     severity=ByPurpose("note", interpret="warning"),
     why=ByPurpose(
         "Other rows would have given other columns. Predictions may not suffer, but the list means little.",
-        interpret="Other rows would have given other columns, and so another account of what drives the target.",
+        interpret="Other rows would have given other columns, and so other conclusions about the target.",
     ),
     settings={"threshold": ByPurpose(0.75)},
-    after=("target-leak",),  # the corrected score leaves out the columns that it finds
+    after=("target-leak",),  # the replay leaves out the columns that it finds
 )

@@ -1,4 +1,4 @@
-"""Hands an audit to the experiments."""
+"""Gives the experiments their inputs from an audit."""
 
 from __future__ import annotations
 
@@ -39,8 +39,8 @@ def inputs_of(audit: Audit, request: Request, source: Any = None) -> Inputs:
 
 def _refuse_unknown_parameters(procedure: Procedure) -> None:
     """A class's parameters are known only once its library is loaded, which a plain check never does."""
-    for step in (*procedure.steps, procedure.model):
-        if step is None or step.path is None:
+    for step in procedure.steps_and_model:
+        if step.path is None:
             continue
         from colsel_lint.experiments.pipeline.named_classes import check_class
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from colsel_lint.experiments.inputs import Inputs
 from colsel_lint.experiments.runner import Experiments
@@ -83,3 +84,7 @@ def messy(classes=0, rows=150, seed=0):
     frame["zone"] = pd.Series(zone, dtype=object).mask(frame.x4 > 7)
     frame["van"] = pd.Series(rng.choice([f"van {letter}" for letter in "abcdefghi"], rows), dtype=object)
     return frame
+
+
+def declared_and_corrected(result):
+    return pytest.approx((result.evidence["declared_score"], result.evidence["honest_score"]))

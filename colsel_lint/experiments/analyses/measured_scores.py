@@ -52,7 +52,7 @@ class MeasuredScores:
         return shuffled_scores(self.study, self.declared) if self._shuffle else ShuffledScores()
 
     def with_only(self, fault: Fault | None) -> SplitScores | None:
-        """The score with all other faults corrected. None if there are no others, or this costs too much."""
+        """The score with all other faults corrected. None if there are no others, or it cannot be had."""
         study = self.study
         if fault is None or fault not in study.faults or len(study.faults) < 2 or self.corrected is None:
             return None
@@ -62,7 +62,10 @@ class MeasuredScores:
         if study.costs.corrected > budget.REPEATS_BUDGET:
             return None
         if fault not in self._with_one_fault:
-            self._with_one_fault[fault] = study.score([fault], "each fault alone")
+            try:
+                self._with_one_fault[fault] = study.score([fault], "each fault alone")
+            except CannotMeasure:
+                return None
         scores = self._with_one_fault[fault]
         return scores if scores.defined else None
 

@@ -52,6 +52,8 @@ def import_library(module: str) -> Any:
         package = module.partition(".")[0]
         name = _PIP_NAMES.get(package, package)
         raise CannotMeasure(f"{name} cannot be imported; run pip install {name}") from None
+    except OSError:  # LightGBM installs without the system's OpenMP library, and then fails to load it
+        raise CannotMeasure(f"{module} is installed, but a system library that it needs is missing") from None
 
 
 def load_class(path: str, parameter_names: Iterable[str] = ()) -> Any:

@@ -35,6 +35,7 @@ class PipelineContext:
     dot: tuple[str, ...] = ()  # the columns that a `.` in the formula stands for
     has_weights: bool = False
     has_offset: bool = False
+    has_time_folds: bool = False
     marks_missing: bool = False  # an imputer that the plan does not list adds a flag for each column that it fills
     drop_redundant: Callable[..., Any] | None = None  # as in `Inputs`
     seed: int = 0

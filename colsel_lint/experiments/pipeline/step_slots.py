@@ -70,7 +70,9 @@ def _pca(context: PipelineContext, step: Step, before: ColumnState) -> list[Slot
 
 def _oversample(context: PipelineContext, before: ColumnState) -> Slot:
     samplers, seed = import_library("imblearn.over_sampling"), context.seed
-    if before.is_complete_numbers and not context.formula and context.target.rows_of_rarest_class > FEWEST_FOR_SMOTE:
+    # The first fold in time may have hardly any rows of the rarer class.
+    has_enough_rows = context.target.rows_of_rarest_class > FEWEST_FOR_SMOTE and not context.has_time_folds
+    if before.is_complete_numbers and has_enough_rows and not context.formula:
         sampler_of = {"random": samplers.RandomOverSampler, "smote": samplers.SMOTE}
         return Slot(lambda values: sampler_of[values["strategy"]](random_state=seed), before)
     return Slot(lambda values: Oversample(strategy=values["strategy"], seed=seed), before, needs_frame=True)

@@ -140,6 +140,7 @@ class ResolvedPlan:
             dot=self.dot,
             has_weights=bool(roles.weights),
             has_offset=bool(roles.offset),
+            has_time_folds=bool(roles.time) or self.validation.method == "time",
             marks_missing=self.marks_missing,
             drop_redundant=inputs.drop_redundant,
             seed=inputs.seed,

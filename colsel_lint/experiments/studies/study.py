@@ -141,20 +141,38 @@ class Study:
     def _run(self, corrected: Collection[Fault], task: str = "", only_fold: int | None = None) -> SplitScores:
         if "columns" in corrected and self.leaking:
             return self.without(self.leaking)._run(corrected, task, only_fold)
-        reports_best = self.unnested and "search" not in corrected
+        reports_best = self._reports_best(corrected)
         if reports_best and len(self.candidates) == 1:
             return self._best_score_of_own_search()
-        fitter = PipelineFitter(self._data_to_fit, self._early_fits(corrected))
-        fitter, candidates, scheme = self._run_early_samplers(fitter)
+        early_fits = self._early_fits(corrected)
+        groups = _group_by_early_resampling(self.candidates, early_fits)
+        if len(groups) > 1 and not reports_best:
+            raise CannotMeasure("a nested search cannot choose among steps that ran before the rows were resampled")
+        fitter = PipelineFitter(self._data_to_fit, early_fits)
+        by_group = [self._cross_validate(fitter, group, corrected, task, only_fold) for group in groups]
+        return max(by_group, key=lambda scores: np.nan_to_num(scores.mean, nan=-np.inf))
+
+    def _cross_validate(
+        self,
+        fitter: PipelineFitter,
+        candidates: Sequence[Steps],
+        corrected: Collection[Fault],
+        task: str,
+        only_fold: int | None,
+    ) -> SplitScores:
+        fitter, candidates, scheme = self._run_early_samplers(fitter, candidates)
         folds = scheme.folds(fitter.data, corrected)
         if only_fold is not None:
             # They are counted from the last, which in time order has the most training rows.
             latest_first = folds[0][::-1]
             folds = [[latest_first[only_fold % len(latest_first)]]]
         validation = CrossValidation(fitter, candidates, self.scorer, self.worker)
-        if reports_best:
+        if self._reports_best(corrected):
             return validation.unnested(folds, task)
         return validation.nested(folds, self.inner_splits(fitter.data, corrected), task)
+
+    def _reports_best(self, corrected: Collection[Fault]) -> bool:
+        return self.unnested and "search" not in corrected
 
     def _early_fits(self, corrected: Collection[Fault]) -> dict[str, EarlyFit]:
         """For the steps whose leak is left in, by their names in the pipeline."""
@@ -170,22 +188,22 @@ class Study:
             return step.rows
         return self.data.all_rows if step.rows == "all" else self.scheme.non_test_rows(self.data, corrected)
 
-    def _run_early_samplers(self, fitter: PipelineFitter) -> tuple[PipelineFitter, Sequence[Steps], HoldoutScheme]:
+    def _run_early_samplers(
+        self, fitter: PipelineFitter, candidates: Sequence[Steps]
+    ) -> tuple[PipelineFitter, Sequence[Steps], HoldoutScheme]:
         """Runs the pipeline up to its last sampler that comes before the split, since the folds are cut from its rows.
 
         Returns a fitter on those rows, the rest of each candidate, and the scheme that splits them.
         """
-        scheme, steps, start = self.scheme, self.candidates[0], 0
+        scheme, steps, start = self.scheme, candidates[0], 0
         for end, (name, step) in enumerate(steps, 1):
             if name not in fitter.early_fits or not is_sampler(step):
                 continue
-            if any(other[:end] != steps[:end] for other in self.candidates):
-                raise CannotMeasure("a search among the steps up to a sampler that saw the scored rows is not replayed")
             saw_all_rows = len(fitter.early_fits[name].rows) == len(fitter.data)
             # The user's splits are of other rows. If the sampler did not see the test rows, they are set aside already.
             scheme = replace(scheme, user_splits=None, test_share=scheme.test_share if saw_all_rows else None)
             fitter, start = fitter.after_sampler(steps[start:end]), end
-        return fitter, [candidate[start:] for candidate in self.candidates], scheme
+        return fitter, [candidate[start:] for candidate in candidates], scheme
 
     def _best_score_of_own_search(self) -> SplitScores:
         """Fits an estimator that holds a search object on all rows, and reads the scores behind its `best_score_`."""
@@ -196,3 +214,13 @@ class Study:
             raise CannotMeasure("the search does not show its own scores; pass cv")
         by_split = (search.cv_results_[f"split{index}_test_score"] for index in range(search.n_splits_))
         return SplitScores(tuple(float(scores[search.best_index_]) for scores in by_split))
+
+
+def _group_by_early_resampling(candidates: Sequence[Steps], early_fits: Collection[str]) -> list[list[Steps]]:
+    """Candidates share their folds only if they agree in all steps up to the last sampler before the split."""
+    ends = [end for end, (name, step) in enumerate(candidates[0], 1) if name in early_fits and is_sampler(step)]
+    groups: dict[tuple[int, ...], list[Steps]] = {}
+    for steps in candidates:
+        leading = steps[: max(ends, default=0)]
+        groups.setdefault(tuple(id(step) for _, step in leading), []).append(steps)
+    return list(groups.values())

@@ -9,6 +9,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold, RepeatedKFold, cross_val_score
 
 from colsel_lint.experiments.analyses.selection_stability import stability_index
+from colsel_lint.experiments.studies import budget
 
 OLS, FOLDS = {"method": "ols"}, KFold(5, shuffle=True, random_state=0)
 TWINS = [("x0", "twin")]
@@ -84,7 +85,8 @@ def test_only_experiments_with_something_to_say_are_run():
     assert list(overview(replay(twins(), correlated=TWINS), ["twin"])) == ["subsets", "swing", "importance"]
 
 
-def test_progress_is_reported_to_its_end():
+def test_progress_is_reported_to_its_end(monkeypatch):
+    monkeypatch.setattr(budget, "SHUFFLES_BUDGET", 1_000)
     calls = []
     replay(signal(), model=OLS, validation=ONCE, progress=lambda *call: calls.append(call)).scores()
     assert calls[0] == ("corrected score", 1, 5) and calls[-1] == ("shuffled targets", 10, 10)

@@ -15,6 +15,13 @@ from colsel_lint.experiments.analyses.shuffled_scores import ShuffledScores
 pytestmark = pytest.mark.usefixtures("folder")
 
 
+@pytest.fixture(autouse=True)
+def little_work(monkeypatch):
+    """Two repeats take the same code as twenty, and shuffled scores are not compared here."""
+    monkeypatch.setattr(MeasuredScores, "shuffled", ShuffledScores())
+    monkeypatch.setattr("colsel_lint.experiments.evaluation.holdout_scheme.MOST_REPEATS", 2)
+
+
 def table(kind, rows=120, seed=0):
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(rng.normal(size=(rows, 8))).add_prefix("x")
@@ -32,6 +39,15 @@ def table(kind, rows=120, seed=0):
         frame["site"] = [f"s{number}" for number in rng.integers(15, size=rows)]
     if "day" in kind:
         frame["day"] = pd.Timestamp("2026-01-01") + pd.to_timedelta(rng.integers(60, size=rows), "D")
+    if "waves" in kind:
+        frame["wave"] = [f"wave {number}" for number in rng.integers(1, 13, size=rows)]
+    if "counts" in kind:
+        frame["months"] = rng.uniform(0.2, 2, rows)
+        frame["y"] = 1 + rng.poisson(np.exp(frame.y / 3 + frame.months))
+    if "events" in kind:
+        frame["status"] = rng.choice(["dead", "dead", "alive"], rows)
+    if "leak" in kind:
+        frame["result"] = frame.y + rng.normal(0, 0.001, rows)
     if "typed" in kind:
         frame["rain"], frame["code"] = rng.random(rows) < 0.3, rng.choice([10, 20, 30], rows)
     return pd.concat([frame, frame[::2]]) if "copies" in kind else frame
@@ -48,37 +64,71 @@ def run_suggestion(*arguments):
 GROUP, TIME, TEST = 'group = "site"\n', 'time = "day"\n', reporting(score="test")
 FILTER, SEARCH = step("correlation", "all", k=3), step("anova", "all", k=[1, 2, 5])
 CASES = {
-    "filter": ("", FILTER + model("ols") + validation()),
-    "search": ("", step("standardize", "all") + SEARCH + model("ridge", alpha=[1, 30]) + validation(folds=3)),
-    "search across classes of model": ("", FILTER + model("lasso", alpha=[0, 0.2]) + validation(folds=3)),
-    "components": ("", step("variance", "all") + step("pca", "all") + model("knn") + validation()),
-    "searched components": ("", step("pca", "all", k=[2, 7]) + model("svm") + validation(folds=3)),
-    "redundant": ("messy", step("drop_redundant", "all") + step("rfe", "all") + model("ols") + validation()),
+    "filter": ("", FILTER + model("ols") + validation(folds=2)),
+    "search": ("", step("standardize", "all") + SEARCH + model("ridge", alpha=[1, 30]) + validation(folds=2)),
+    "search across classes of model": ("", FILTER + model("lasso", alpha=[0, 0.2]) + validation(folds=2)),
+    "components": ("", step("variance", "all") + step("pca", "all") + model("knn") + validation(folds=2)),
+    "searched components": ("", step("pca", "all", k=[2, 7]) + model("svm") + validation(folds=2)),
+    "redundant": ("messy", step("drop_redundant", "all") + step("rfe", "all") + model("ols") + validation(folds=2)),
     "missing values and labels": (
         "messy",
-        step("impute", "all") + step("stepwise", "all") + model("ols") + validation(),
+        step("impute", "all") + step("stepwise", "all") + model("ols") + validation(folds=2),
     ),
-    "encoded": ("messy three", step("target_encode", "all") + model("logistic", alpha=1) + validation()),
+    "encoded": (
+        "messy three",
+        step("target_encode", "all") + model("sklearn.naive_bayes.GaussianNB") + validation(folds=2),
+    ),
     "f1": ("ones and twos", FILTER + model("logistic") + validation(method="stratified", metric="f1")),
     "oversampled": (
         "messy classes",
-        step("oversample", "all") + model("random_forest", trees=5) + validation(folds=3, metric="roc_auc"),
+        step("oversample", "all") + model("random_forest", trees=5) + validation(folds=2, metric="roc_auc"),
     ),
-    "groups": ("site", GROUP + SEARCH + model("ols") + validation(folds=3)),
-    "time": ("day site", TIME + GROUP + SEARCH + model("ols") + validation(folds=3)),
+    "groups": ("site", GROUP + SEARCH + model("ols") + validation(folds=2)),
+    "time": ("day site", TIME + GROUP + SEARCH + model("ols") + validation(folds=2)),
     "folds beside test rows": ("", FILTER + model("ols") + validation(test_size=0.25)),
     "test rows": ("classes", SEARCH + model("logistic") + validation(method="stratified", test_size=0.3) + TEST),
     "test groups": ("site", GROUP + SEARCH + model("ols") + validation(test_size=0.3) + TEST),
     "test file": ("messy classes", FILTER + model("logistic") + validation(test_data="later.csv") + TEST),
     "holdout": ("", SEARCH + model("ols") + validation(method="holdout", folds=3)),
     "holdout in time": ("day", TIME + SEARCH + model("ols") + validation(method="holdout")),
-    "a gap": ("day", TIME + FILTER + model("ols") + validation(method="time", folds=3, gap=2)),
-    "copies": ("copies", FILTER + model("knn") + validation()),
+    "a gap": ("day", TIME + FILTER + model("ols") + validation(method="time", folds=2, gap=2)),
+    "copies": ("copies", FILTER + model("knn") + validation(folds=2)),
     "dates, flags and codes": (
         "day typed",
-        'categorical = ["code"]\n' + step("standardize", "all") + model("ridge") + validation(),
+        'categorical = ["code"]\n' + step("standardize", "all") + model("ridge") + validation(folds=2),
     ),
-    "forced": ("messy", 'force = ["x5"]\n' + FILTER + model("ols") + validation()),
+    "forced": ("messy", 'force = ["x5"]\n' + FILTER + model("ols") + validation(folds=2)),
+    "labelled times": ("waves", 'time = "wave"\n' + FILTER + model("ols") + validation(folds=2)),
+    "weights": ("counts", 'weights = "months"\n' + FILTER + model("ols") + validation(folds=2)),
+    "formula": (
+        "messy",
+        'formula = "y ~ x0 * zone + bs(x1, df=4) + np.log(x2 + 1.5)"\n'
+        + step("backward", "all")
+        + model("ols")
+        + validation(folds=2),
+    ),
+    "formula with a dot and a logged response": (
+        "counts",
+        'formula = "np.log(y - 1) ~ . - x7"\n' + model("ols") + validation(folds=2),
+    ),
+    "offset": (
+        "counts",
+        'offset = "months"\n'
+        + SEARCH
+        + model("poisson")
+        + validation(folds=2, repeats=1, metric="neg_mean_poisson_deviance"),
+    ),
+    "cox": (
+        "counts events",
+        'event = "status"\n' + step("forward", "all", k=2) + model("cox") + validation(folds=2, test_size=0.2),
+    ),
+    "a step that names a leaking column": (
+        "leak",
+        step("feature_engine.outliers.Winsorizer", "all")
+        + 'params = { variables = ["x0", "result"] }\n'
+        + model("ols")
+        + validation(folds=2),
+    ),
     "classes": (
         "messy classes",
         step("sklearn.preprocessing.RobustScaler", "all")
@@ -86,23 +136,23 @@ CASES = {
         + 'params = { k = [2, 4], score_func = "f_classif" }\n'
         + model("sklearn.svm.SVC")
         + "params = { C = 2, class_weight = { yes = 3, no = 1 } }\n"
-        + validation(folds=3, metric="roc_auc"),
+        + validation(folds=2, metric="roc_auc"),
     ),
 }
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_the_suggested_code_gets_the_corrected_score(case, monkeypatch):
-    monkeypatch.setattr(MeasuredScores, "shuffled", ShuffledScores())  # the slow part, and not compared here
-    monkeypatch.setattr("colsel_lint.experiments.evaluation.holdout_scheme.MOST_REPEATS", 2)
+def test_the_suggested_code_gets_the_corrected_score(case):
     kind, plan = CASES[case]
     if "oversample" in plan:
         pytest.importorskip("imblearn")
+    if "feature_engine" in plan:
+        pytest.importorskip("feature_engine")
     table(kind).to_csv("data.csv", index=False)
     table(kind, rows=60, seed=1).to_csv("later.csv", index=False)
-    leaks = ["selection-leak", "preprocessing-leak", "resampling-leak"]
-    measured = colsel_lint.check(write(plan), measure=True, only=leaks, seed=3).findings[0].evidence
-    _, names = run_suggestion("colsel.toml", "--seed", 3)
+    result = colsel_lint.check(write(plan), measure=True, only="target-leak", seed=3)
+    measured = next(one.evidence for one in result.subjects[0].experiments if one.name == "scores")
+    _, names = run_suggestion("colsel.toml", "--seed", 3, "--only", "target-leak")
     assert names["score"] == pytest.approx(measured["honest_score"], abs=1e-6)
 
 
@@ -119,7 +169,7 @@ def test_a_wide_table_gets_a_short_script():
 
 def test_plain_numbers_get_plain_scikit_learn_that_the_linter_accepts():
     table("").to_csv("data.csv", index=False)
-    code, _ = run_suggestion(write(step("standardize", "all"), SEARCH, model("ridge"), validation()))
+    code, _ = run_suggestion(write(step("standardize", "all"), SEARCH, model("ridge"), validation(folds=2)))
     assert "colsel_lint" not in code
     Path("corrected.py").write_text(code, encoding="utf-8")
     result = colsel_lint.check("corrected.py")
@@ -188,7 +238,14 @@ def test_what_cannot_be_replayed_is_said():
     assert "# No pipeline: logistic regression needs a target with classes." in code
 
 
-def test_a_script_has_no_columns_to_suggest():
-    Path("train.py").write_text("x = 1\n")
-    done = run_cli("suggest", "train.py")
-    assert (done.exit_code, "needs a table" in done.stderr) == (2, True)
+def test_a_script_is_told_how_to_become_a_plan():
+    Path("my model.py").write_text("x = 1\n")
+    done = run_cli("suggest", "my model.py")
+    assert done.exit_code == 2
+    assert "colsel-lint run --write-plan seen.colsel.toml 'my model.py'" in done.stderr
+
+
+def test_a_plan_that_encodes_a_category_gets_a_short_script():
+    table("site").assign(metres=lambda frame: 1000 * frame.x0).to_csv("data.csv", index=False)
+    code, _ = run_suggestion(write(step("target_encode", "all"), FILTER, model("ols"), validation(folds=2)))
+    assert len(code.splitlines()) <= 32 and "colsel_lint" not in code

@@ -1,3 +1,5 @@
+"""A live estimator is read as a procedure, and judged without being fitted."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -83,7 +85,7 @@ def test_candidates_are_counted(search, candidates):
     assert read_estimator(search).live.candidates == candidates
 
 
-def test_a_sound_pipeline_passes_and_says_what_it_cannot_show(frame):
+def test_a_correct_pipeline_passes_and_says_what_it_cannot_show(frame):
     pipeline = make_pipeline(StandardScaler(), SelectKBest(k=2), Ridge())
     result = check(frame, pipeline, cv=5)
     assert not result.findings
@@ -126,7 +128,7 @@ def test_groups_of_one_row_cannot_be_cut(frame):
     assert outcome(check(frame, LinearRegression(), cv=5, group="day"), "split-ignores-groups") == "passed"
 
 
-def test_a_list_of_splits_is_not_taken_for_sound(frame):
+def test_a_list_of_splits_is_not_judged(frame):
     result = check(frame, LinearRegression(), cv=KFold().split(frame), group="site")
     assert outcome(result, "split-ignores-groups") == "skipped"
 

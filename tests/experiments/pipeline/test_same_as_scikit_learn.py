@@ -36,6 +36,7 @@ from sklearn.pipeline import make_pipeline as pipe
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, PolynomialFeatures, StandardScaler, TargetEncoder
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier
+from support import need_library
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -236,18 +237,18 @@ def test_oversampling_inside_the_folds(strategy):
 
 
 def test_lightgbm():
-    model = pytest.importorskip("lightgbm").LGBMRegressor(n_estimators=9, num_leaves=4, verbose=-1)
+    model = need_library("lightgbm").LGBMRegressor(n_estimators=9, num_leaves=4, verbose=-1)
     frame = messy().astype(dict.fromkeys(CATEGORIES, "category"))
     on_three_folds(frame, [], named("lightgbm.LGBMRegressor", n_estimators=9, num_leaves=4), "r2", model)
 
 
 def test_xgboost():
-    model = pipe(columns(), pytest.importorskip("xgboost").XGBClassifier(n_estimators=5, max_depth=2))
+    model = pipe(columns(), need_library("xgboost").XGBClassifier(n_estimators=5, max_depth=2))
     on_three_folds(messy(3), [], named("xgboost.XGBClassifier", n_estimators=5, max_depth=2), "neg_log_loss", model)
 
 
 def test_catboost_writes_no_log(folder):
-    catboost, params = pytest.importorskip("catboost"), {"iterations": 5, "cat_features": ["van"]}
+    catboost, params = need_library("catboost"), {"iterations": 5, "cat_features": ["van"]}
     frame = messy(2).drop(columns="zone")
     model = catboost.CatBoostClassifier(5, cat_features=("van",), random_state=0, verbose=0, allow_writing_files=False)
     on_three_folds(frame, [], named("catboost.CatBoostClassifier", **params), "roc_auc", model)
@@ -262,6 +263,14 @@ def test_feature_engine_and_category_encoders():
         step("category_encoders.MEstimateEncoder", cols=CATEGORIES, m=5),
     ]
     on_three_folds(messy(), steps, RIDGE, "r2", pipe(imputer, encoder, Ridge()))
+
+
+def test_a_category_that_an_encoder_leaves_gets_dummies():
+    encoder = pytest.importorskip("category_encoders").CountEncoder(cols=["van"])
+    dummies = make_column_transformer((OneHotEncoder(), ["zone"]), remainder=median())
+    on_three_folds(
+        messy(), [step("category_encoders.CountEncoder", cols=["van"])], RIDGE, "r2", pipe(encoder, dummies, Ridge())
+    )
 
 
 def test_repeated_folds():

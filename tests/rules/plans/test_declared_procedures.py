@@ -25,7 +25,7 @@ SCORINGS = {
     "no folds": (validation(method="none"), set()),
     "nothing declared": ("", set()),
 }
-BLIND = {"impute", "standardize", "pca", "variance", "drop_redundant"}
+UNSUPERVISED = {"impute", "standardize", "pca", "variance", "drop_redundant"}
 
 
 @pytest.mark.parametrize("scoring", SCORINGS)
@@ -42,7 +42,11 @@ def test_a_step_leaks_when_it_saw_the_rows_behind_the_reported_score(scoring, fi
 @pytest.mark.parametrize("method", STEPS)
 def test_each_method_belongs_to_one_leak_rule(method):
     rule = (
-        "preprocessing-leak" if method in BLIND else "resampling-leak" if method == "oversample" else "selection-leak"
+        "preprocessing-leak"
+        if method in UNSUPERVISED
+        else "resampling-leak"
+        if method == "oversample"
+        else "selection-leak"
     )
     assert [finding.rule for finding in judge(step(method, "all"), FOLDS).findings] == [rule]
 

@@ -3,15 +3,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from experiments.replays import messy, noise
 from scipy import sparse
 from sklearn import config_context
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import RFECV, SelectKBest, f_regression
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, LogisticRegressionCV, PoissonRegressor, Ridge
 from sklearn.metrics import f1_score, make_scorer, mean_absolute_error
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, LeaveOneOut, cross_val_score, train_test_split
 from sklearn.neighbors import KNeighborsRegressor
@@ -23,7 +25,7 @@ from colsel_lint.experiments.analyses.score_comparison import ScoreComparison
 from colsel_lint.experiments.inputs import Inputs
 from colsel_lint.experiments.runner import Experiments
 from colsel_lint.experiments.studies import budget
-from colsel_lint.experiments.studies.from_estimator import study_of_estimator
+from colsel_lint.experiments.studies.from_estimator import study_of_estimator, study_of_live
 from colsel_lint.plan.live.estimator import read_estimator
 from colsel_lint.plan.procedure_facts import workflow_of
 from colsel_lint.plan.roles import Roles
@@ -37,26 +39,27 @@ SITES = np.arange(90) % 9
 
 
 @pytest.fixture(autouse=True)
-def few_shuffles_and_repeats(monkeypatch):
-    monkeypatch.setattr(budget, "SHUFFLES_BUDGET", 0)
+def no_repeats(monkeypatch):
     monkeypatch.setattr(budget, "REPEATS_BUDGET", 0)
 
 
-def live(frame, estimator, cv=None, groups=None, correlated=(), leaking=(), **options):
-    inputs = Inputs(
+def inputs_of(frame, estimator, cv=None, groups=None, **options):
+    return Inputs(
         labels=Labels(open_table(frame, shown="frame"), Words()),
         roles=Roles(target="y"),
         procedure=read_estimator(estimator, cv, groups, **options),
         features=[name for name in frame.columns if name != "y"],
         frame=frame,
     )
-    return Experiments(inputs, lambda: correlated, lambda: leaking)
+
+
+def live(*arguments, correlated=(), leaking=(), **options):
+    return Experiments(inputs_of(*arguments, **options), lambda: correlated, lambda: leaking)
 
 
 def declared(*arguments, **options):
-    result = live(*arguments, **options).scores()
-    assert result.reason is None
-    return pytest.approx(result.evidence["declared_score"])
+    study = study_of_live(inputs_of(*arguments, **options))
+    return pytest.approx(study.score(study.faults).mean)
 
 
 def selecting():
@@ -101,7 +104,7 @@ def test_a_search_with_no_outer_folds_is_held_against_a_nested_one():
 )
 def test_a_search_is_measured_by_its_own_scorer(options):
     search = GridSearchCV(Ridge(), {"alpha": [1, 99]}, cv=3, **options)
-    assert live(NOISE, search).scores().evidence["metric"] == "neg_mean_absolute_error"
+    assert live(NOISE, search).study.scorer.metric == "neg_mean_absolute_error"
     assert declared(NOISE, search, 2) == cross_val_score(search, X, Y, cv=2).mean()
     assert declared(NOISE, search) == search.fit(X, Y).best_score_
 
@@ -180,6 +183,63 @@ def test_an_estimator_that_fails_gives_a_reason_without_the_users_values():
     reason = live(NOISE.assign(x0=["a secret", "another secret"] * 45), Ridge(), 3).scores().reason
     assert reason == "the estimator raised ValueError: could not convert string to float"
     assert "'alpha' parameter of Ridge must be" in live(NOISE, Ridge(-1), 3).scores().reason
+
+
+class MostCorrelated(TransformerMixin, BaseEstimator):
+    """As people write it: it needs a Series with the frame's index."""
+
+    def fit(self, X, y):
+        self.columns_ = X.corrwith(y).abs().nlargest(2).index
+        return self
+
+    def transform(self, X):
+        return X[self.columns_]
+
+
+def test_a_users_own_step_gets_the_target_as_a_series():
+    frame, pipeline = NOISE.set_index(NOISE.index[::-1] + 500), make_pipeline(MostCorrelated(), Ridge())
+    assert declared(frame, pipeline, 3) == cross_val_score(pipeline, frame.drop(columns="y"), frame.y, cv=3).mean()
+
+
+def error_weighted_by_x0(pipeline, X, y):
+    return -(X.x0.abs() * (pipeline.predict(X) - y).abs()).mean()
+
+
+class MedianScored(Ridge):
+    def score(self, X, y):
+        return -np.median(np.abs(self.predict(X) - y))
+
+
+GRADES = pd.Series(np.digitize(Y + X.x0, [-1, 0, 1]))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "scoring", "name"),
+    [
+        (make_pipeline(StandardScaler(), PoissonRegressor()), None, "d2"),
+        (MedianScored(), None, "score"),
+        (LogisticRegression(), "neg_mean_absolute_error", "neg_mean_absolute_error"),
+        (LogisticRegression(), make_scorer(f1_score, average="macro"), "f1_score"),
+        (selecting(), error_weighted_by_x0, "error_weighted_by_x0"),
+    ],
+)
+def test_the_score_is_that_of_cross_val_score(estimator, scoring, name):
+    study = live(NOISE.assign(y=GRADES), estimator, 3, metric=scoring).study
+    assert study.scorer.metric == name
+    assert study.corrected.mean == pytest.approx(cross_val_score(estimator, X, GRADES, cv=3, scoring=scoring).mean())
+
+
+def test_leave_one_out_on_a_small_table_is_run_whole():
+    frame, model = noise(110, 2), LinearRegression()
+    residuals = sm.OLS(frame.y, sm.add_constant(frame[["x0", "x1"]])).fit().get_influence().resid_press
+    assert declared(frame, model, LeaveOneOut(), metric="neg_mean_squared_error") == -np.mean(residuals**2)
+
+
+def test_a_programs_weights_enter_the_fits():
+    weights = np.exp(X.x0.to_numpy())
+    expected = cross_val_score(Ridge(), X, Y, cv=3, params={"sample_weight": weights}).mean()
+    assert study_of_estimator(Ridge(), X, Y, cv=3, weights=weights).corrected.mean == pytest.approx(expected)
+    assert "without the weights" in study_of_estimator(KNeighborsRegressor(), X, Y, weights=weights).simplifications
 
 
 def test_very_many_folds_are_thinned(monkeypatch):

@@ -129,6 +129,18 @@ CASES = {
         + model("ols")
         + validation(folds=2),
     ),
+    "a selection that is often empty": (
+        "",
+        'features = ["x4", "x5", "x6"]\n'
+        + step("anova", "all", p_value=0.1)
+        + step("standardize", "all")
+        + model("ols")
+        + validation(folds=2),
+    ),
+    "an empty selection among categories": (
+        "messy",
+        'features = ["x4", "zone"]\n' + step("backward", "all", criterion="bic") + model("ols") + validation(folds=2),
+    ),
     "classes": (
         "messy classes",
         step("sklearn.preprocessing.RobustScaler", "all")
@@ -141,6 +153,7 @@ CASES = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:No features were selected")
 @pytest.mark.parametrize("case", CASES)
 def test_the_suggested_code_gets_the_corrected_score(case):
     kind, plan = CASES[case]

@@ -12,15 +12,28 @@ from colsel_lint.plan.procedure import Procedure, Step
 
 _COLUMN_SELECTORS = {"numbers": {"dtype_include": "number"}, "categories": {"dtype_exclude": "number"}}
 _KEEP_OTHERS = {"remainder": "passthrough", "verbose_feature_names_out": False}
+_CONSTANT_IF_EMPTY = '''\
+def constant_if_empty(X):
+    """In some folds the selection keeps no column. The model then gets a constant, from which it learns nothing."""
+    return X if X.shape[1] else pd.DataFrame({"constant": [0.0] * len(X)})'''
 
 
-def write_pipeline(script: Script, pipeline: PlanPipeline, procedure: Procedure) -> bool:
-    """Defines `pipeline`, and `grid` if there is a search. Returns whether there is."""
+def write_pipeline(script: Script, pipeline: PlanPipeline, procedure: Procedure, may_empty: bool) -> bool:
+    """Defines `pipeline`, and `grid` if there is a search. Returns whether there is.
+
+    `may_empty` says that in some fold the selection keeps no column.
+    """
     script.add("", "# Every step is inside the pipeline, so it learns from training rows only.")
     lines = [INDENT + comment(_why_left_out(step)) for step in procedure.steps if not step.replayable]
     estimators = {named.name: named.make() for named in pipeline.slots}
-    for position, (name, estimator) in enumerate(estimators.items()):
-        lines += _step_lines(script, name, estimator, keeps_names=position < pipeline.frame_outputs)
+    frame_outputs = pipeline.frame_outputs
+    for position, named in enumerate(pipeline.slots):
+        keeps_names = position < pipeline.frame_outputs
+        lines += _step_lines(script, named.name, estimators[named.name], keeps_names)
+        if may_empty and named.step.selects and not named.slot.added_as:
+            lines += _entry(script, f"after_{named.name}", _constant_if_empty(script))
+            if keeps_names:
+                frame_outputs += 1
     if not procedure.can_replay_model:
         lines[-1] += "  # a placeholder: put your model here"
     if any(step.params for step in procedure.steps_and_model):
@@ -28,7 +41,7 @@ def write_pipeline(script: Script, pipeline: PlanPipeline, procedure: Procedure)
     module = "imblearn.pipeline" if any(map(is_sampler, estimators.values())) else "sklearn.pipeline"
     script.add(f"pipeline = {script.name(module, 'Pipeline')}([", *lines, "])")
     if not all(map(_returns_frames, list(estimators.values())[: pipeline.frame_outputs])):
-        script.add(f'pipeline[:{pipeline.frame_outputs}].set_output(transform="pandas")')
+        script.add(f'pipeline[:{frame_outputs}].set_output(transform="pandas")')
 
     grid = {key: values for named in pipeline.slots for key, values in _grid_of(named).items()}
     if grid:
@@ -54,7 +67,13 @@ def _step_lines(script: Script, name: str, estimator: Any, keeps_names: bool) ->
         return _entry(script, name, Brackets(opening, [script.source([(kind, step, Verbatim(kind))]), *options], ")"))
 
     lines = entry_with(inner)
-    return lines if len(lines) == 1 else entry_with(script.assign_once(f"{name}_step", inner))
+    return lines if len(lines) == 1 else entry_with(script.assign_once(name, inner))
+
+
+def _constant_if_empty(script: Script) -> Brackets:
+    script.needs("pandas", "pd")
+    script.define(_CONSTANT_IF_EMPTY)
+    return script.call(script.name("sklearn.preprocessing", "FunctionTransformer"), Verbatim("constant_if_empty"))
 
 
 def _entry(script: Script, name: str, estimator: Any) -> list[str]:

@@ -138,7 +138,7 @@ class RowsWriter:
         is_text = self._columns[target.name].kind == "categorical"
         # Some libraries take only classes that are numbered from 0, and so does the replay's `class_weight`.
         needs_codes = (self._plan.model.is_class or self._plan.formula) if target.classes else is_text
-        return _codes(target.name) if needs_codes else _column(target.name)
+        return f"{_codes(target.name)}.astype(int)" if needs_codes else _column(target.name)
 
     def _offset_code(self, name: str) -> str:
         formula = self._plan.formula

@@ -24,7 +24,7 @@ class Verbatim(str):
 
 @dataclass(frozen=True)
 class Brackets:
-    """A call, list or the like. It is written on one line if that fits, and else with an item on each."""
+    """A call, list or the like. It is written on as few lines as its items allow."""
 
     opening: str
     items: Sequence["Brackets | str"]
@@ -40,6 +40,9 @@ class Brackets:
         one_line = f"{indent}{self}{end}"
         if len(one_line) <= LINE_LENGTH:
             return [one_line]
+        items_on_one_line = f"{indent}{INDENT}{', '.join(map(str, self.items))}"
+        if len(items_on_one_line) <= LINE_LENGTH:
+            return [indent + self.opening, items_on_one_line, indent + self.closing + end]
         inner: list[str] = []
         fills_lines = all(isinstance(item, str) for item in self.items)  # as a long list of names does
         for item in self.items:

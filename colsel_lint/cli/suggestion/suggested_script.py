@@ -45,6 +45,6 @@ def _with_pipeline(script: Script, audit: Audit, request: Request, features: lis
     study = study_of_plan(inputs_of(audit, request), to_fit=False).with_leaking(audit.leaking)
     pipeline = study.plan.pipeline_on(study.corrected_features)
     per_row = RowsWriter(script, study).write(features, has_advice=keep != features)
-    has_search = write_pipeline(script, pipeline, study.procedure)
+    has_search = write_pipeline(script, pipeline, study.procedure, may_empty=study.selection_may_be_empty())
     ScoringWriter(script, study, pipeline, per_row).write(has_search)
     return script

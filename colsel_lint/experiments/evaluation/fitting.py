@@ -89,10 +89,11 @@ class PipelineFitter:
 
     def fit(self, steps: Steps, train: Indices, cache: OutputCache | None = None) -> FittedPipeline:
         """`cache` carries fitted steps from one candidate to the next on the same rows."""
-        has_one_class = self.data.classes and len(pd.unique(self.data.y[train])) == 1
+        has_one_class = self.data.classes and len(pd.unique(self.data.y[train])) == 1 and self.data.offset is None
         fitted = self.fit_steps([] if has_one_class else steps[:-1], train, cache)
         training, model = fitted.training, steps[-1][1]
-        if has_one_class or _has_no_columns(training.X):
+        # With no column left, a model with an offset still predicts from that.
+        if has_one_class or (_has_no_columns(training.X) and self.data.offset is None):
             constant = DummyClassifier() if self.data.classes else DummyRegressor()
             return replace(fitted, model=constant.fit(training.X, training.y))
         if type(model).__name__.startswith("HistGradientBoosting"):

@@ -18,8 +18,10 @@ from colsel_lint.experiments.evaluation.parallel import Worker, usable_threads
 from colsel_lint.experiments.evaluation.pipelines import Pipelines
 from colsel_lint.experiments.evaluation.scorer import named_scorer
 from colsel_lint.experiments.inputs import Inputs
+from colsel_lint.experiments.results import guarded
 from colsel_lint.experiments.rows.dataset import Dataset
 from colsel_lint.experiments.rows.row_sample import RowSampler
+from colsel_lint.experiments.studies.budget import REPEATS_BUDGET
 from colsel_lint.experiments.studies.resolved_plan import ResolvedPlan
 from colsel_lint.experiments.studies.study import Costs, Study
 from colsel_lint.models.design import response
@@ -126,6 +128,18 @@ class PlanStudy(Study):
         if kept is None:
             return FittedSteps(fitted, self.data.names, nonzero=False)
         return FittedSteps(fitted, kept, nonzero=model_selects)
+
+    def selection_may_be_empty(self) -> bool:
+        """Whether the steps keep no column in some training part, among as many as the budget for repeats allows."""
+        selectors = [step for step in self.steps.values() if step.selects]
+        if all(step.spec.kind == "filter" and step.parameters.get("k") for step in selectors):
+            return False
+        study = self.without(self.leaking)
+        fitter, steps = study.cross_validation().fitter, study.candidates[0][:-1]
+        splits = [split for repeat in self.scheme.folds(self.data, self.faults) for split in repeat]
+        affordable = int(REPEATS_BUDGET / self.selection_cost(len(self.data)))
+        outputs = (fitter.fit_steps(steps, split.train).training.X for split in splits[:affordable])
+        return guarded(lambda: any(X.shape[1] == 0 for X in outputs)) is True
 
     def selection_cost(self, rows: int) -> float:
         """In milliseconds, as estimated from counts."""

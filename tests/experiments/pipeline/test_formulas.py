@@ -74,6 +74,15 @@ def test_logistic_regression_with_an_offset(clinic):
     assert measured(frame, model="logistic", offset="months", metric="roc_auc") == by_hand(frame, score)
 
 
+def test_the_offset_still_predicts_when_no_column_is_kept(clinic):
+    def score(train, held):
+        rate = train.y.sum() / np.exp(train.months).sum()
+        return r2_score(held.y, rate * np.exp(held.months))
+
+    frame, nothing = clinic.assign(y=clinic["count"]), inside("anova", p_value=1e-300)
+    assert measured(frame, nothing, features=["luck"], model="poisson", offset="months") == by_hand(frame, score)
+
+
 def test_a_cox_model_is_scored_by_concordance(clinic):
     frame = clinic.assign(y=np.ceil(5 * np.exp(clinic.draw - clinic.risk)), ended=1 + (clinic.luck > -0.5))
 

@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 from table_support import assert_same, opened, orders, saved
@@ -74,3 +75,12 @@ def test_table_formats_that_keep_old_rows_are_refused(tmp_path, marker, kind, na
     saved(tmp_path, "{}", marker)
     with pytest.raises(InputError, match=f"{kind} table"):
         opened(tmp_path / named)
+
+
+@pytest.mark.parametrize("genes", [5, 1_200])
+def test_transposing_leaves_out_the_notes_on_genes(tmp_path, genes):
+    counts = pd.DataFrame(np.random.default_rng(0).normal(9, 2, (genes, 6)).round(2)).add_prefix("s")
+    notes = pd.DataFrame({"gene": [f"g{number}" for number in range(genes)], "chr": 7, "symbol": "abc"})
+    table = opened(saved(tmp_path, notes.join(counts).to_csv(index=False)), transpose=True)
+    assert table.assumptions == ("left out as notes on the features, not as rows: chr and symbol",)
+    assert table.column("g3").tolist() == counts.iloc[3].tolist()

@@ -43,3 +43,13 @@ def test_without_room_on_disk_the_text_is_parsed_again(tmp_path, stream, parsed,
     parsed.clear()
     assert_same(opened(path), expected)
     assert len(parsed) > len(set(parsed))
+
+
+def test_values_that_fit_in_memory_are_copied_out_of_the_temporary_file(tmp_path, stream):
+    path = saved(tmp_path, planted().assign(note="a long remark " * 20).to_csv(index=False))
+    expected = opened(path)
+    stream(kept_bytes=300_000)
+    table = opened(path)
+    assert table.passes.raw.is_spilled and not table.streamed
+    assert table.held[0]["weight"].flags.owndata
+    assert_same(table, expected)

@@ -312,3 +312,9 @@ def test_a_fault_in_a_late_block_names_its_line(tmp_path, stream, line_end):
     text = lines("x,y", *["1.5,2.5"] * 20_000, "1,2,3", "4,5").replace("\n", line_end)
     with pytest.raises(InputError, match=":20002: this row has 3 cells where the table has 2; quote"):
         opened(saved(tmp_path, text))
+
+
+def test_a_point_before_three_digits_is_decimal_if_nothing_says_otherwise(tmp_path):
+    table = opened(saved(tmp_path, "a;b\n1.234;x\n2.500;y\n"))
+    assert table.column("a").tolist() == [1.234, 2.5]
+    assert "a: a point before three digits is the decimal mark" in table.assumptions

@@ -81,3 +81,8 @@ def test_text_that_could_be_dates_in_either_order_stays_text(tmp_path):
     assert table.columns["day"].kind == "text"
     assert "set date_order" in table.assumptions[0]
     assert opened(path, date_order="day-first").column("day").tolist() == [2, 3]
+
+
+def test_an_extension_type_is_read_as_what_it_stores(tmp_path):
+    pd.DataFrame({"band": pd.interval_range(0, 3)}).to_parquet(path := tmp_path / "t.parquet")
+    assert opened(path).column("band.right").tolist() == [1, 2, 3]

@@ -84,3 +84,14 @@ def test_the_periods_of_stata_are_the_dates_that_pandas_gives(tmp_path, period):
     frame = pd.DataFrame({"when": pd.to_datetime(["1947-08-20", "1960-01-01", None, "2024-12-31"]), "n": range(4)})
     frame.to_stata(path := tmp_path / "t.dta", write_index=False, convert_dates={"when": period})
     assert_same(opened(path), opened(pd.read_stata(path)))
+
+
+def test_spss_portable_files(tmp_path):
+    frame = pd.DataFrame({"DOSE": [0.5, 1.25, np.nan]})
+    pyreadstat.write_por(frame, path := tmp_path / "table.por")
+    assert_same(opened(path), opened(frame))
+
+
+def test_a_missing_code_matches_in_single_precision(tmp_path):
+    pd.DataFrame({"x": np.float32([1.5, -99.9])}).to_stata(path := tmp_path / "table.dta", write_index=False)
+    assert opened(path, missing=(-99.9,)).columns["x"].missing == 1

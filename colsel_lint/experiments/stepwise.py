@@ -11,9 +11,7 @@ from scipy.special import betainc, chdtrc
 
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.experiments.stepwise_models import Submodel, Submodels
-from colsel_lint.experiments.stepwise_subsets import MOST_SUBSETS as MOST_SUBSETS
 from colsel_lint.experiments.stepwise_subsets import best_subsets
-from colsel_lint.experiments.stepwise_subsets import subset_count as subset_count
 from colsel_lint.stats.arrays import Floats, Indices
 
 Method = Literal["univariable", "forward", "backward", "stepwise", "exhaustive"]

@@ -14,7 +14,7 @@ from colsel_lint.models.factors import FactorEvaluator
 from colsel_lint.models.term_design import TermName
 from colsel_lint.models.variables import Categories, Data, Values, combined_codes, is_known, variables_of
 from colsel_lint.plan.formula import Formula
-from colsel_lint.plan.formula_tree import Call, Factor, Term
+from colsel_lint.plan.formula_tree import Factor, FunctionCall, Term
 from colsel_lint.stats.arrays import Floats, Indices, Mask
 
 T = TypeVar("T")
@@ -211,7 +211,7 @@ def _complete(values: Mapping[Factor, Values], rows: int) -> Mask:
 
 
 def _contrasts_of(factor: Factor, categories: Categories) -> Contrasts:
-    options = dict(factor.expression.options) if isinstance(factor.expression, Call) else {}
+    options = dict(factor.expression.options) if isinstance(factor.expression, FunctionCall) else {}
     levels = categories.levels
     if "levels" in options:
         listed = dict.fromkeys(categories.find(label) for label in options["levels"])

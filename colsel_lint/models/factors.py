@@ -7,7 +7,7 @@ import numpy as np
 from colsel_lint.errors import InputError
 from colsel_lint.models.variables import MISSING, Values, Variables, as_categories, as_numbers, is_known
 from colsel_lint.plan.formula_factors import BASES, SCALINGS
-from colsel_lint.plan.formula_tree import Call, Expression, Factor, Variable
+from colsel_lint.plan.formula_tree import ColumnReference, Expression, Factor, FunctionCall
 from colsel_lint.stats.arrays import Floats
 
 
@@ -15,7 +15,7 @@ class FactorEvaluator:
     """Remembers the centres, scales and knots of the first rows that it sees, and applies them to later ones."""
 
     def __init__(self) -> None:
-        self._states: dict[Call, dict[str, Any]] = {}
+        self._states: dict[FunctionCall, dict[str, Any]] = {}
 
     def values(self, factor: Factor, variables: Variables) -> Values:
         """Categories, a number for each row, or the rows × columns of a polynomial or spline."""
@@ -27,14 +27,14 @@ class FactorEvaluator:
 
     def _values(self, expression: Expression, variables: Variables) -> Values:
         match expression:
-            case Variable(name):
+            case ColumnReference(name):
                 return variables[name]
-            case Call("C", (argument,)):
+            case FunctionCall("C", (argument,)):
                 return as_categories(self._values(argument, variables))
-            case Call("equal" | "not_equal" as function, (argument, str(label))):
+            case FunctionCall("equal" | "not_equal" as function, (argument, str(label))):
                 is_equal = self._has_label(self._values(argument, variables), label, expression)
                 return is_equal if function == "equal" else 1 - is_equal
-            case Call(function, arguments):
+            case FunctionCall(function, arguments):
                 numbers = [as_numbers(self._values(argument, variables)) for argument in arguments]
                 if function in BASES:
                     return _basis(function, numbers[0], dict(expression.options), self._state(expression))
@@ -43,7 +43,7 @@ class FactorEvaluator:
                 return _elementwise(function, numbers)
         return np.array(expression, np.float64)
 
-    def _has_label(self, values: Values, label: str, comparison: Call) -> Floats:
+    def _has_label(self, values: Values, label: str, comparison: FunctionCall) -> Floats:
         """A label that the first rows lack is a typing error. Later rows, such as a fold's, may well lack it."""
         categories, state = as_categories(values), self._state(comparison)
         if not state and label not in categories.levels:
@@ -51,7 +51,7 @@ class FactorEvaluator:
         state["checked"] = True
         return np.where(is_known(categories), categories.positions_in([label]) != MISSING, np.nan)
 
-    def _state(self, call: Call) -> dict[str, Any]:
+    def _state(self, call: FunctionCall) -> dict[str, Any]:
         return self._states.setdefault(call, {})
 
 

@@ -12,7 +12,7 @@ from statsmodels.duration.hazard_regression import PHReg
 from colsel_lint.errors import InputError
 from colsel_lint.models.term_design import ModelTerm, TermDesign, distinct_rows, variables_in
 from colsel_lint.plan.formula_factors import parse_factor
-from colsel_lint.plan.formula_tree import Call, Factor, Term, Variable
+from colsel_lint.plan.formula_tree import ColumnReference, Factor, FunctionCall, Term
 from colsel_lint.stats.arrays import Floats, Mask
 from colsel_lint.table.privacy import is_identifier_name
 
@@ -183,7 +183,7 @@ def _factor(text: str, table_columns: Container[str]) -> Factor:
         named = {word for word in re.findall(r"\w+", text) if word in table_columns}
     if len(named) != 1:
         return Factor.of_column(text)
-    return Factor(text, Call("C" if text.startswith("C(") else "unknown", (Variable(named.pop()),)))
+    return Factor(text, FunctionCall("C" if text.startswith("C(") else "unknown", (ColumnReference(named.pop()),)))
 
 
 def main_effects_of(design: TermDesign) -> Iterator[tuple[str, Any]]:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from colsel_lint.models.products import find_products
-from colsel_lint.plan.formula_tree import Call, Expression, columns_in
+from colsel_lint.plan.formula_tree import Expression, FunctionCall, columns_in
 from colsel_lint.stats.arrays import Floats, Indices
 
 ABSORBED = ""  # the name of all the absorbed terms together; no real term has it
@@ -196,10 +196,10 @@ def variables_in(expression: Expression) -> Iterator[str]:
     match expression:
         case _ if len(columns) <= 1:
             yield from columns
-        case Call("multiply", arguments):
+        case FunctionCall("multiply", arguments):
             for argument in arguments:
                 yield from variables_in(argument)
-        case Call("divide" | "power", (argument, float())):
+        case FunctionCall("divide" | "power", (argument, float())):
             yield from variables_in(argument)
         case _:
             yield repr(expression)

@@ -7,7 +7,7 @@ from functools import cached_property
 from colsel_lint.errors import InputError, unknown
 from colsel_lint.plan.formula_factors import BASES, SPECIALS
 from colsel_lint.plan.formula_reader import ONE_RESPONSE, FormulaReader
-from colsel_lint.plan.formula_tree import Call, Factor, Term, columns_in
+from colsel_lint.plan.formula_tree import Factor, FunctionCall, Term, columns_in
 from colsel_lint.plan.roles import Roles
 
 
@@ -99,7 +99,7 @@ def _offset(factors: Sequence[Factor]) -> Factor | None:
     factor = factors[0]
     if len(factors) > 1 or len(factor.columns) > 1:
         raise InputError("the formula may have one offset(), of one column, as in offset(log(years))")
-    assert isinstance(factor.expression, Call)
+    assert isinstance(factor.expression, FunctionCall)
     inside_brackets = factor.name.partition("(")[2].removesuffix(")")
     return Factor(inside_brackets.strip(), factor.expression.arguments[0])
 

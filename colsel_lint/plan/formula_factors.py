@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from colsel_lint.errors import InputError, unknown
-from colsel_lint.plan.formula_tree import Call, Expression, Variable, columns_in
+from colsel_lint.plan.formula_tree import ColumnReference, Expression, FunctionCall, columns_in
 from colsel_lint.words import count
 
 MOST_CHARACTERS = 2_000  # of one factor; Python's own parser gives up on far longer ones
@@ -103,7 +103,7 @@ class _FactorReader:
         match node:
             case ast.Name():
                 name = self._name(node)
-                return math.pi if name == "np.pi" else Variable(name)
+                return math.pi if name == "np.pi" else ColumnReference(name)
             case ast.Constant(value=int() | float()):
                 return self._number(node)
             case ast.Call():
@@ -113,13 +113,13 @@ class _FactorReader:
             case ast.BinOp(op=operator) if type(operator) in _OPERATORS:
                 operands = [node.left, node.right]
             case ast.Compare(ops=[ast.Eq() | ast.NotEq() as operator], comparators=[ast.Constant(value=str(label))]):
-                return Call(_OPERATORS[type(operator)], (self._expression(node.left, depth + 1), label))
+                return FunctionCall(_OPERATORS[type(operator)], (self._expression(node.left, depth + 1), label))
             case ast.Compare(ops=[operator]) if type(operator) in _OPERATORS:
                 operands = [node.left, *node.comparators]
             case _:
                 self._refuse_unlisted_calls(node)
                 raise self._error(_ALLOWED)
-        return Call(_OPERATORS[type(operator)], tuple(self._expression(one, depth + 1) for one in operands))
+        return FunctionCall(_OPERATORS[type(operator)], tuple(self._expression(one, depth + 1) for one in operands))
 
     def _call(self, node: ast.Call, depth: int) -> Expression:
         function = self._function(node)
@@ -128,24 +128,24 @@ class _FactorReader:
         if function == "Q":
             match node:
                 case ast.Call(args=[ast.Constant(value=str(name))], keywords=[]):
-                    return Variable(name)
+                    return ColumnReference(name)
             raise self._error("Q() takes a column's name in quotes")
         if depth and function in ("C", *BASES, *SPECIALS):
             raise self._error(f"{function}() cannot be inside another function")
         if function in ("Surv", "strata"):
-            return Call(function, self._plain_columns(function, node))
+            return FunctionCall(function, self._plain_columns(function, node))
         if function == "C" or function in BASES:
             options = self._contrasts(node) if function == "C" else self._basis_options(function, node)
-            return Call(function, (self._expression(node.args[0], depth + 1),), tuple(sorted(options.items())))
+            return FunctionCall(function, (self._expression(node.args[0], depth + 1),), tuple(sorted(options.items())))
         expected = ELEMENTWISE.get(function, 1)
         if len(node.args) != expected or node.keywords:
             raise self._error(f"{function}() takes {count(expected, 'argument')}")
         arguments = tuple(self._expression(argument, depth + 1) for argument in node.args)
-        return arguments[0] if function == "I" else Call(function, arguments)
+        return arguments[0] if function == "I" else FunctionCall(function, arguments)
 
     def _plain_columns(self, function: str, node: ast.Call) -> tuple[Expression, ...]:
         arguments = tuple(self._expression(argument, depth=1) for argument in node.args)
-        are_columns = not node.keywords and all(isinstance(argument, Variable) for argument in arguments)
+        are_columns = not node.keywords and all(isinstance(argument, ColumnReference) for argument in arguments)
         if function == "strata" and not are_columns:
             raise self._error("strata() takes the names of columns")
         if function == "Surv" and not (are_columns and len(arguments) == 2):

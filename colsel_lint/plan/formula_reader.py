@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from colsel_lint.errors import InputError
 from colsel_lint.plan.formula_factors import parse_factor
-from colsel_lint.plan.formula_tree import Factor, Term, Variable
+from colsel_lint.plan.formula_tree import ColumnReference, Factor, Term
 
 MOST_TERMS = 10_000  # a few operators can ask for millions: (a + b + …) ** 5
 MOST_FACTORS = 8  # in one interaction; coding it looks at every subset of them
@@ -150,7 +150,7 @@ class FormulaReader:
         if first != "{":
             self._position += 1
             if self._next != "(":
-                return Factor(first, Variable(first.strip("`")))
+                return Factor(first, ColumnReference(first.strip("`")))
         end = max(token.end() for token in self._bracketed())
         text = " ".join(part.strip() for part in self._text[start:end].splitlines())
         if first == "{":  # formulaic's way to write I()

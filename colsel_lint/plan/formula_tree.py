@@ -6,24 +6,24 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Variable:
+class ColumnReference:
     name: str
 
 
 @dataclass(frozen=True)
-class Call:
+class FunctionCall:
     function: str  # one of those that formula_factors.py lists, or numpy's name for an operator
     arguments: tuple["Expression", ...]
     options: tuple[tuple[str, Any], ...] = ()
 
 
-Expression = Variable | Call | float | str
+Expression = ColumnReference | FunctionCall | float | str
 
 
 def columns_in(expression: Expression) -> Iterator[str]:
-    if isinstance(expression, Variable):
+    if isinstance(expression, ColumnReference):
         yield expression.name
-    elif isinstance(expression, Call):
+    elif isinstance(expression, FunctionCall):
         for argument in expression.arguments:
             yield from columns_in(argument)
 
@@ -37,7 +37,7 @@ class Factor:
 
     @classmethod
     def of_column(cls, name: str) -> "Factor":
-        return cls(name, Variable(name))
+        return cls(name, ColumnReference(name))
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -47,14 +47,14 @@ class Factor:
     def column(self) -> str | None:
         """The column, if the factor is that column as it stands or as `C(column)`."""
         match self.expression:
-            case Variable(name) | Call("C", (Variable(name),)):
+            case ColumnReference(name) | FunctionCall("C", (ColumnReference(name),)):
                 return name
         return None
 
     @property
     def function(self) -> str | None:
         """The outermost function, if there is one."""
-        return self.expression.function if isinstance(self.expression, Call) else None
+        return self.expression.function if isinstance(self.expression, FunctionCall) else None
 
 
 @dataclass(frozen=True)

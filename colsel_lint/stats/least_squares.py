@@ -57,11 +57,7 @@ def centre_within(x: Floats, groups: Indices, weights: Floats | None = None) -> 
 
 def independent_columns(x: Floats) -> Indices:
     """The columns that are not zero, and are no linear combination of the columns before them."""
-    return independent_columns_of_gram(x.T @ x)
-
-
-def independent_columns_of_gram(gram: Floats) -> Indices:
-    """The same, from the columns' cross-products."""
+    gram = x.T @ x
     lengths = np.sqrt(gram.diagonal())
     lengths = np.where(lengths > 0, lengths, 1.0)
     cosines = gram / lengths / lengths[:, None]

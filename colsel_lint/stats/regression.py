@@ -13,9 +13,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from colsel_lint.stats.arrays import Floats, Indices
-from colsel_lint.stats.least_squares import independent_columns as independent_columns
 from colsel_lint.stats.least_squares import least_squares, solve
-from colsel_lint.stats.least_squares import standardize as standardize
 from colsel_lint.stats.regression_cox import RiskSets
 from colsel_lint.stats.regression_families import Likelihood, bounded_exp, glm_likelihood, multinomial_likelihood
 

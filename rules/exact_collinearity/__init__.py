@@ -33,8 +33,8 @@ from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 
 from .._shared.model_terms import where_modelled
 from .dependencies import observe_dependencies
+from .inestimable_terms import inestimable_terms
 from .sums import observe_sums
-from .terms import inestimable_terms
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:

@@ -44,7 +44,7 @@ from colsel_lint.words import count, listing
 
 from .._shared.drop_advice import dispensable, may_drop_correlated, may_stand_in, relied_on
 from .._shared.relation_findings import accounted_for, already_said, comparable
-from .terms import inflated_terms
+from .inflated_terms import inflated_terms
 from .vif_findings import MOST_DRAWN, VifFindings
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from scipy import stats
 from sklearn.linear_model import Lasso
 from support import ROOT
 
-from colsel_lint.experiments.inference import adjustment, conditional, false_positives, split_tests
+from colsel_lint.experiments.inference import adjustment, conditional, split_tests
 from colsel_lint.experiments.inference.named_terms import Key, terms_of_frame
 from colsel_lint.experiments.inference.wald import KernelFit
 from colsel_lint.experiments.stepwise_models import Submodels
@@ -27,13 +27,6 @@ from colsel_lint.stats.selective_splits import combine
 simulations = SimpleNamespace(**runpy.run_path(str(ROOT / "benchmarks" / "inference.py")))
 Scenario, selected_model = simulations.Scenario, simulations.selected_model
 TOP = {"method": "correlation", "k": 5}
-
-
-@pytest.fixture(autouse=True)
-def few_repeats(monkeypatch):
-    monkeypatch.setattr(split_tests, "USUAL_SPLITS", 8)
-    monkeypatch.setattr(split_tests, "MOST_SPLITS", 8)
-    monkeypatch.setattr(false_positives, "MOST_SHUFFLES", 40)
 
 
 @pytest.mark.parametrize("clusters", [12, 150, 600])
@@ -259,3 +252,18 @@ def test_reusing_fits_along_a_line_changes_no_p_value(model, monkeypatch):
     reusing = p_values()
     monkeypatch.setattr(conditional._ShiftedModels, "fit", Submodels.fit)
     assert reusing == pytest.approx(p_values())
+
+
+@pytest.mark.parametrize(("effect", "splits"), [(0.35, 32), (2.0, 8)])
+def test_more_splits_are_run_only_while_a_p_value_is_unsettled(effect, splits, monkeypatch):
+    monkeypatch.setattr(split_tests, "MOST_SPLITS", 32)
+    frame = noise(200, 3).assign(y=lambda frame: frame.y + effect * frame.x0, g=np.arange(200) // 2)
+    assert len(selected_model(frame, [TOP | {"k": 1}], "ols", group="g").adjusted.splits) == splits
+
+
+def test_p_values_use_all_rows_where_the_score_uses_a_sample():
+    study = replay(signal(rows=400), TOP, model="ols").study
+    study.plan.size = replace(study.plan.size, rows=100)
+    sampled = replace(study, data=study.data.take(np.arange(100)), row_notes=["on 100 of 400 rows"])
+    model = adjustment.SelectedModel(sampled)
+    assert (len(model.outcome.y), model.study.row_notes) == (400, [])

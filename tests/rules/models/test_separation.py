@@ -122,3 +122,15 @@ def test_the_rows_outside_a_separated_level_may_be_separated_too():
     result = check_plan(frame, "logistic", options=ONLY, formula="ill ~ age + bmi + stage")
     assert sorted(finding.evidence["kind"] for finding in found(result)) == ["combination", "level"]
     assert [term.vif for term in terms(result).values()] == [None, None, None]
+
+
+def test_a_threshold_on_one_number():
+    (finding,) = found(check_plan(cohort().eval("ill = age > 60"), "logistic", options=ONLY, formula="ill ~ age + bmi"))
+    assert finding.message.startswith("a threshold on age gives ill without error on all 400 rows")
+
+
+def test_many_separating_terms_are_one_finding():
+    frame = cohort().assign(**{f"sign{number}": np.arange(400) % 50 == number for number in range(5)})
+    frame.loc[np.arange(400) % 50 < 5, "ill"] = 1
+    (finding,) = found(check_plan(frame.filter(regex="age$|ill|sign"), "logistic", options=ONLY, formula="ill ~ ."))
+    assert finding.message.startswith("5 terms predict some rows perfectly")

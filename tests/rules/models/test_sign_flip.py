@@ -101,3 +101,18 @@ def test_the_sign_of_a_category_does_not_depend_on_its_reference(levels):
         colsel_lint.check(smf.ols(formula, frame).fit()),
     ):
         assert result.variables.set_index("column").loc["length", ["sign", "model_sign"]].tolist() == [-1, -1]
+
+
+@pytest.mark.parametrize(
+    ("target", "fit"),
+    [
+        ("late", lambda formula, d: smf.probit(formula, d).fit(disp=0)),
+        ("faults", lambda formula, d: smf.glm(formula, d, family=sm.families.Poisson()).fit(scale="X2")),
+        ("days", lambda formula, d: smf.phreg(formula, d, strata=d.stops > 0).fit()),
+    ],
+)
+def test_the_coefficient_alone_is_that_of_the_fitted_kind_of_model(target, fit):
+    frame = routes()
+    (finding,) = found(colsel_lint.check(fit(f"{target} ~ route + straight", frame)), "sign-flip")
+    alone = fit(f"{target} ~ straight", frame)
+    assert finding.evidence["t_alone"] == pytest.approx(np.asarray(alone.tvalues)[-1], rel=1e-2)

@@ -111,7 +111,7 @@ class Facts:
         """The fits that saw the scored rows, and those that did not."""
         exposed: dict[str, Fit] = {}
         shielded: dict[str, Fit] = {}
-        for step in steps:
+        for step in _without_priors(steps, score.training.target):
             saw_target = exposure.saw_target(step, score)
             overlap = held_out.overlap(step, saw_target, score)
             if step.role == "lost" and not (saw_target and overlap):
@@ -214,6 +214,13 @@ def _steps_behind(score: Score) -> list[Step]:
     steps = {step for step, column in score.fits if step.role in _FIT_ROLES and (not column or column != target)}
     latest = sorted(steps, key=order)[-MAX_FITS_PER_SCORE:]
     return [step for step in latest if not exposure.is_coincidence(step, score)]
+
+
+def _without_priors(steps: list[Step], target: str | None) -> list[Step]:
+    """The target's overall mean, in a smoothed encoding by its means in groups, is part of that encoding."""
+    if not any(step.role == "aggregate" and target in step.about for step in steps):
+        return steps
+    return [step for step in steps if step.role != "prepare" or step.column != target or step.column is None]
 
 
 def _place_in_code(fit: Fit) -> tuple[str, int, int, str]:

@@ -112,6 +112,7 @@ class Row:
 
 check = command("`check`", "check", "--fail-on", "never")
 check_target = command("`check`", "check", "--fail-on", "never", "--target", "y")
+check_text = replace(check_target, label="`check`, free text")
 # Given a target, `report` also fits models, which skrub does not: that has a row of its own.
 html = command("`report` to HTML", "report", "-o", "audit.html")
 html_target = command("`report --target` to HTML", "report", "--target", "y", "-o", "audit.html")
@@ -154,6 +155,7 @@ GOALS = [
     MILLION,
     Row("check-ten-million", check_target, replace(MEDIUM, rows=10_000_000), MILLION, 11, 1),
     Row("check-streamed-csv", check_target, Input("plain", 2_000_000, 100, ".csv"), streamed_read, 2.5),
+    Row("check-streamed-text", check_text, Input("text", 1_000_000, 40, ".csv"), streamed_read, 2.5),
     Row("check-widest", check_target, Input("plain", 200, 20_000, ".parquet"), plain_read, 3),
     Row("check-wide", check_target, Input("plain", 5_000, 2_000, ".parquet"), plain_read, 6),
     *(row for kind, size in SHAPES.items() for row in shape(kind, *size)),

@@ -129,7 +129,7 @@ _TRANSFORMERS: Lines = [
 
 _RESAMPLERS: Lines = [
     (Entry("resample", True, "oversample"), "SMOTE SMOTENC SMOTEN BorderlineSMOTE SVMSMOTE KMeansSMOTE ADASYN"),
-    (Entry("resample", True, "oversample"), "RandomOverSampler SMOTEENN SMOTETomek"),
+    (Entry("resample", True, "oversample"), "RandomOverSampler SMOTEENN SMOTETomek smote_variants.*"),
     # These choose rows by their neighbours' classes, so that the rows left are easier than new ones.
     (Entry("resample", True), "InstanceHardnessThreshold EditedNearestNeighbours RepeatedEditedNearestNeighbours"),
     (Entry("resample", True), "AllKNN NeighbourhoodCleaningRule TomekLinks OneSidedSelection"),

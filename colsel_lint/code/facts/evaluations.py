@@ -129,9 +129,7 @@ class Facts:
             fits = exposed if overlap else shielded
             if fit.key not in fits or fit.saw_target:
                 fits[fit.key] = fit
-        if any(
-            _is_leaking_resampler(fit) for fit in exposed.values()
-        ):  # that finding covers a changed mix of classes too
+        if any(map(_is_leaking_resampler, exposed.values())):  # that finding covers a changed mix of classes too
             exposed = {key: fit for key, fit in exposed.items() if not fit.undersamples}
         return tuple(exposed.values()), tuple(fit for key, fit in shielded.items() if key not in exposed)
 
@@ -194,7 +192,9 @@ def _steps_and_choices(score: Score) -> tuple[list[Step], list[Step]]:
     """The steps that shaped the features, and the comparisons of scores that picked the model."""
     is_compared = _is_compared(score)
     steps = []
-    choices = [step for step in score.training.tuned if step.compared and step.role in ("search", "score")]
+    # A setting that merely fits the training rows best was not picked for a lucky held-out score.
+    tuned = [step for step in score.training.tuned if step.compared and not step.in_sample]
+    choices = [step for step in tuned if step.role in ("search", "score")]
     for step in _steps_behind(score):
         split = last_split(step.rows)
         # Columns that cross-validation picked are a selection. Those that a test score picked reuse the test rows.

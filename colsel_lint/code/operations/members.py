@@ -170,6 +170,8 @@ def _of_one_library(estimator: Estimator, call: Call) -> Value | None:
             if isinstance(loaded, Estimator):
                 call.journal.heap.change(estimator).training = loaded.training
                 return estimator
+        case "resample", "sample":  # smote-variants
+            return method(estimator, replace(call, name="fit_resample"))
         case "experiment", "setup":
             return pycaret.setup(estimator.entry.method, call)
         case "network", "forward":

@@ -62,6 +62,7 @@ def from_prediction(prediction: Prediction, name: str, site: Site, time: int) ->
 def _record(score: Score, journal: Journal) -> Value:
     """Report the score, and return the number, which may go on to decide a choice."""
     score.choice = Step(f"the comparison of {score.name} values", "score", True, score.rows, score.site)
+    score.choice.in_sample = score.kind == "train"
     score.in_sweep = journal.sweeps > 0
     journal.report(score)
     return Value(choices=frozenset({score.choice}), form="number")

@@ -7,10 +7,10 @@ from colsel_lint.code.operations import derived, estimators, scoring
 from colsel_lint.code.state.combine import flat, mix
 from colsel_lint.code.state.journal import Call
 from colsel_lint.code.state.lineage import untagged
-from colsel_lint.code.state.rows import Rows, is_traced, was_read
+from colsel_lint.code.state.rows import Rows, is_traced, new_rows, was_read
 from colsel_lint.code.state.values import Estimator, Step, Value, is_text, labels, spelling, unknown
 from colsel_lint.libraries.entries import MODEL
-from colsel_lint.libraries.packages import is_trusted
+from colsel_lint.libraries.packages import SAMPLE_PACKAGES, is_trusted
 
 MISSING = "?"  # the package of a name that should be in the project, and was not found there
 SOUNDS_LIKE_SCORE = re.compile(
@@ -29,6 +29,8 @@ def function(call: Call) -> Value:
     """It may build a model, score one, pick columns, or clean a table."""
     operands = call.operands()
     result = mix(operands)
+    if call.package in SAMPLE_PACKAGES:
+        return Value(result.rows or new_rows(), result.fits, form="row")
     is_class = call.name[:1].isupper()
     if is_class and not was_read(result.rows):
         return estimators.build(MODEL, call)

@@ -82,6 +82,7 @@ class Step:
     dropped: frozenset[str] = frozenset()  # the columns that a typed list drops
     target: str | None = None  # the column that a ranking model predicts
     compared: bool = False  # a score or ranking was sorted, or tested against a threshold
+    in_sample: bool = False  # a score of the training rows
     column: str | None = None  # that a statistic summarises
     reads: Reads = "own"
     within: frozenset[str] = frozenset()  # the groups within which a lag or window is computed

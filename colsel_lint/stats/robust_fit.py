@@ -12,8 +12,7 @@ INLIER_ERRORS = 4  # a row within so many typical errors agrees with the fit; no
 OUTLIER_ERRORS = 3.3  # a residual of so many typical errors (3.8 standard deviations) makes trimming worth a try
 FLOAT_NOISE = 1e-11  # of the target's mean deviation: the least error that the normal equations can tell from none
 NEGLIGIBLE = 1e-4  # of the usual step between rows. With no larger error, trimming only costs a sparse column its rows
-FAR_DEVIATIONS = 8  # a row so many mean deviations from the centre may have pulled the fit onto itself
-HIGH_LEVERAGE = 0.3  # so may a row with this hat value
+HIGH_LEVERAGE = 0.3  # a row with this hat value may have pulled the fit onto itself, and hidden its own error
 CENTRAL_SHARE = 0.9  # trimming starts from this share of the rows, so that 5% of typos are left out with room to spare
 TIED_SHARE = 0.05  # a target with this share of its rows at one value may be a dummy
 MOST_STEPS = 8  # of concentration; an exact fit takes two or three
@@ -49,9 +48,9 @@ def trimmed_fit(predictors: Floats, y: Floats) -> TrimmedFit:
     if largest < NEGLIGIBLE * order_statistic(np.abs(target[1:] - target[:-1]), 0.5):
         return TrimmedFit(fit.residuals * unit, fit.typical * unit, np.ones(len(y), bool))
     if fit.typical > FLOAT_NOISE:
-        distances, leverages = np.abs(system[1:]).max(axis=0), _leverages(system[:-1])
-        may_be_pulled = distances.max() > FAR_DEVIATIONS or leverages.max() > HIGH_LEVERAGE
-        if may_be_pulled or largest > OUTLIER_ERRORS * fit.typical:
+        leverages = _leverages(system[:-1])
+        if leverages.max() > HIGH_LEVERAGE or largest > OUTLIER_ERRORS * fit.typical:
+            distances = np.abs(system[1:]).max(axis=0)
             is_central = distances <= order_statistic(distances, CENTRAL_SHARE)
             is_central &= leverages <= order_statistic(leverages, CENTRAL_SHARE)
             fit = _trim(system, fit, is_central)

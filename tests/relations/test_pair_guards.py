@@ -57,7 +57,7 @@ def test_how_far_a_correlation_must_fall_without_its_outliers(pearson, without, 
 
 
 @pytest.mark.parametrize(
-    ("skewed", "far_rows", "is_strong"), [(2, 1, True), (4, 1, False), (12, 3, False), (12, 4, True)]
+    ("skewed", "far_rows", "is_strong"), [(2, 1, True), (4, 1, False), (30, 3, False), (30, 4, True)]
 )
 def test_extremes_may_meet_by_chance_among_many_skewed_columns(skewed, far_rows, is_strong):
     others = numbered(random(3).lognormal(0, 2, (skewed, 100)))
@@ -76,7 +76,7 @@ def test_a_near_duplicate_must_remain_close_without_shared_zeros(value, expected
 
 
 @pytest.mark.parametrize(
-    ("r", "zeros", "is_measured"), [(0.85, 0.03, True), (0.85, 0.015, False), (0.93, 0.35, True), (0.9, 0.2, False)]
+    ("r", "zeros", "is_measured"), [(0.85, 0.03, True), (0.85, 0.019, False), (0.93, 0.35, True), (0.9, 0.2, False)]
 )
 def test_from_which_share_shared_zeros_are_looked_at(r, zeros, is_measured):
     (pair,) = search_of(**with_shared_zeros(r, zeros)).correlated(0.8)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from relation_samples import base, found
-from search_samples import amounts, count_calls, numbered, pool_of, random, scope_of, sides, with_typos
+from search_samples import amounts, count_calls, noise, numbered, pool_of, random, scope_of, sides, with_typos
 
 import colsel_lint
 from colsel_lint.plan.roles import Roles
@@ -57,7 +57,9 @@ def test_a_search_says_that_it_stopped_only_if_it_was_still_finding():
     assert "likeliest candidates were tried for curves" in limit
 
 
-@pytest.mark.parametrize(("finds_at", "is_unfinished"), [([], False), ([14], False), ([17], True), ([0] * 100, True)])
+@pytest.mark.parametrize(
+    ("finds_at", "is_unfinished"), [([], False), ([14], False), ([17], True), ([0] * 80, False), ([0] * 100, True)]
+)
 def test_a_detector_is_unfinished_if_it_found_many_or_found_late(finds_at, is_unfinished):
     a, b = amounts(2)
     scope = scope_of(a=a, b=b, z=a + b)
@@ -94,6 +96,13 @@ def test_the_shortlist_of_a_wide_table_has_sums_squares_and_hierarchies():
     pool = pool_of(**numbered(values), **linked)
     shortlist = search_shortlist.most_connected(pool, pool.features)
     assert len(shortlist) == 1_000 and {"c2197", "c2198", "c2199", *linked} <= set(shortlist)
+
+
+def test_eight_features_are_tried_as_formulas_of_the_target(monkeypatch):
+    scopes = count_calls(monkeypatch, Proposals, "add")
+    pool = pool_of(**numbered(noise(1) + amounts(20) / 9), y=noise(1))
+    search.find_target_relations(pool, Roles(target="y"), "y", pool.features[:-1])
+    assert len(scopes[-1][-1].lefts) == 8
 
 
 def test_each_of_many_curves_of_the_target_is_named():

@@ -48,7 +48,7 @@ def test_a_far_row_does_not_pull_the_fit_onto_itself(rows, far):
     assert np.flatnonzero(~trimmed_fit(x, y).inliers).tolist() == [0]
 
 
-@sides(0.7e-4, 3e-4)
+@sides(0.7e-4, 1.5e-4)
 def test_negligible_errors_are_not_trimmed(value, expected):
     x = np.resize([0.0, 1.0], (1, 400))
     assert trimmed_fit(x, x[0] + value * (np.arange(400) == 7)).inliers.all() == expected

@@ -25,7 +25,6 @@ SMOOTH_SHARE, LEAST_JUMP = 0.9, 0.1
 FAR_ERROR, AGREEING = 3, 0.8
 UNSATURATED = 0.02  # how far from 0 and 1 a probability must be for its logit to be precise
 STANDARD_ERRORS = 3.5  # by which a constant may move to a simpler value
-RIVAL_ERROR = 4  # times the best family's squared error. A second family that leaves more cannot score better
 FLOAT_VARIANCE = 1e-24  # of the column's: two exact fits differ by this much through floats alone
 GRID_POINTS = 13  # odd, so that the best value so far is in the middle. Each round gains a factor of 6
 RANKING_ROUNDS, RANKING_GAIN = 3, 0.1  # families are compared after so many, or once one gains under this share
@@ -45,7 +44,7 @@ class CurveFamily(NamedTuple):
 
 
 def shaped_terms(pool: Pool, left: str, source: str) -> Iterator[Sequence[Expr]]:
-    """The terms of the one or two families that fit best, of a logistic curve, and of a cubic."""
+    """The terms of the family that fits best, of a logistic curve, and of a cubic."""
     if min(pool.levels(source), pool.levels(left)) < FEWEST_VALUES:
         return
     term = pool.term(source)
@@ -55,10 +54,9 @@ def shaped_terms(pool: Pool, left: str, source: str) -> Iterator[Sequence[Expr]]
     searches = [_ConstantSearch(family, source, x, y) for family in _families(term, x)]
     for search in searches:
         search.narrow(RANKING_ROUNDS, RANKING_GAIN)
-    best, second = sorted(searches, key=lambda search: search.error)[:2]
-    for search in [best, second] if second.error < RIVAL_ERROR * best.error else [best]:
-        if order_statistic(search.error_sizes(), FITTED_SHARE) < 2 * LOOSEST_FIT * pool.spread(left):
-            yield search.family.terms(constant(search.simplest_constant()))
+    best = min(searches, key=lambda search: search.error)
+    if order_statistic(best.error_sizes(), FITTED_SHARE) < 2 * LOOSEST_FIT * pool.spread(left):
+        yield best.family.terms(constant(best.simplest_constant()))
     if logistic := _logistic(term, x, y):
         yield [logistic]
     yield [term, term**2, term**3]

@@ -25,8 +25,8 @@ LEAST_CORRELATION = 0.8  # a monotone curve with 5% of typos keeps about 0.9
 FEWEST_ROWS = 6  # a cubic needs more than four, and the running median more than five
 # A curve is sought where a smooth one leaves at most this much of the spread, and of what a line leaves.
 MOST_OF_SPREAD, MOST_OF_LINE = 0.3, 0.55
-CLOSE_R2 = 0.999  # a constant inside a curve is sought only where a smooth curve does this well
 MOST_SETTLING_CONSTANTS = 2  # a coefficient and an intercept. A fit that needs more may hide a simpler curve
+CLOSE_R2 = 0.999  # a constant inside a curve is sought only where a smooth curve does this well
 
 _ONE, _LOG = constant(1), apply("log", A)
 _FORMS = (

@@ -1,5 +1,7 @@
 """Look-ups, bins and thresholds."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from search_samples import amounts, attempts, count_calls, labels, noise, numbered, pool_of, proposed, random, sides
@@ -117,3 +119,10 @@ def test_two_conditions_on_two_columns_each():
     a, b, c, d = amounts(4, 3_000)
     found = proposed(thresholds, a=a, b=b, c=c, d=d, z=(a + b > 9) & (c - d < 2))
     assert {"a + b > 9", "c − d < 2"} in [{key.text() for key in one.keys} for one in found]
+
+
+@sides(8, 12)
+def test_a_cut_between_values_that_differ_only_by_float_error_is_no_definition(value, expected):
+    x = amounts(1)[0]
+    bins = replace(bins_of(x, x > 5), cuts=(round(np.pi, value),))
+    assert threshold_module._is_definition(bins) == expected

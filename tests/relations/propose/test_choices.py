@@ -2,10 +2,25 @@
 
 import numpy as np
 import pytest
-from search_samples import amounts, attempts, formulas_of, labels, noise, numbered, proposed, random, sides, with_typos
+from search_samples import (
+    amounts,
+    attempts,
+    count_calls,
+    formulas_of,
+    labels,
+    noise,
+    numbered,
+    pool_of,
+    proposed,
+    random,
+    scope_of,
+    sides,
+    with_typos,
+)
 
-from colsel_lint.relations.propose.choices import choices
-from colsel_lint.relations.propose.rates import rates
+from colsel_lint.relations.propose import choices as choice_module
+from colsel_lint.relations.propose.choices import _often_equal, choices
+from colsel_lint.relations.propose.rates import _guesses, _simplest, rates
 
 
 @sides(7, 10)
@@ -76,3 +91,46 @@ def test_most_rows_may_share_one_rate(share):
     z = (a * np.where(is_reduced, 1.07, 1.19)).round(3)
     (equation,) = (one for one in proposed(rates, a=a, kind=labels(is_reduced), z=z) if one.left == "z")
     assert {entry.value for _, entry in equation.right.parts("table")[0].entries} == {1.07, 1.19}
+
+
+def often_equal(share, distance=0.0, rows=256):
+    """`a` is so many spreads away from `z` on a share of the rows, and far away on the others."""
+    z = amounts(1, rows)[0] + noise(1e-6, rows)
+    pool = pool_of(z=z, a=z + np.where(np.arange(rows) < share * rows, distance * 3, 50))
+    return bool(_often_equal(pool, "z", ["a"]))
+
+
+@sides(0.014, 0.028)
+def test_values_within_a_fiftieth_of_the_spread_count_as_equal(value, expected):
+    assert often_equal(0.5, value) == expected
+
+
+@sides(4, 3)
+def test_a_column_must_be_equal_on_more_than_three_rows(value, expected):
+    assert often_equal(value / 256) == expected
+
+
+@sides(0.15, 0.06)
+def test_on_a_coarse_scale_matches_must_exceed_chance(value, expected):
+    z, other = random().integers(10, size=(2, 256))
+    assert (
+        bool(_often_equal(pool_of(z=z, a=np.where(np.arange(256) < 256 * value / 2, z, other)), "z", ["a"])) == expected
+    )
+
+
+@pytest.mark.parametrize(("columns", "nominees", "compared"), [(120, 120, 119), (180, 150, 179), (220, 150, 5)])
+def test_how_many_columns_are_compared(monkeypatch, columns, nominees, compared):
+    calls = count_calls(monkeypatch, choice_module, "_often_equal")
+    attempts(choices, **numbered(amounts(columns) + noise(4)))
+    assert (len(calls), max(len(names) for _, _, names in calls)) == (nominees, compared)
+
+
+def test_rates_are_sought_for_a_hundred_nominees():
+    scope = scope_of(**numbered(amounts(130) + noise(4)))
+    assert len({guess.left for guess in _guesses(scope)}) == 100
+
+
+@sides(0.04, 0.07)
+def test_a_simpler_rate_must_fit_nearly_as_many_rows(value, expected):
+    allowed = np.where(np.arange(100) < 100 * value, 1e-4, 0.01)
+    assert (_simplest(np.full(100, 1.203), allowed) == 1.2) == expected

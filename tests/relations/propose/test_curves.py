@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 from search_samples import amounts, attempts, count_calls, formulas_of, noise, numbered, pool_of, sides, with_typos
 
+from colsel_lint.plan.roles import Roles
 from colsel_lint.relations.propose import curves as curve_module
 from colsel_lint.relations.propose import formulas as formula_module
 from colsel_lint.relations.propose import term_search
-from colsel_lint.relations.propose.curve_families import shaped_terms
+from colsel_lint.relations.propose.curve_families import _logistic, _rows_without_typos, shaped_terms
 from colsel_lint.relations.propose.curves import curves
 from colsel_lint.relations.propose.formulas import formulas
 from colsel_lint.relations.propose.term_library import A, B, C, TermForm, TermLibrary
+from colsel_lint.relations.scope import Scope
 
 CURVES = {
     "x^2.37": lambda x: x**2.37,
@@ -135,3 +137,46 @@ def test_every_pair_is_tried_among_150_columns_for_an_all_but_exact_fit(columns,
     values = amounts(columns)
     pool = pool_of(**numbered(values), z=values[0] + values[1] + noise(error))
     assert (["c000", "c001"] in term_search.best_pairs(pool, "z", pool.features[:-1])) == is_found
+
+
+@sides(0.15, 0.06)
+def test_a_row_that_jumps_by_a_tenth_of_the_spread_is_a_typo(value, expected):
+    x = np.arange(200.0)
+    pool = pool_of(x=x, z=x + value * 68 * (x == 77))
+    assert (77 not in _rows_without_typos(pool, "z", "x")[0]) == expected
+
+
+def test_at_most_a_tenth_of_the_rows_are_taken_for_typos():
+    pool = pool_of(x=np.arange(200.0), z=noise(1, 200))
+    assert len(_rows_without_typos(pool, "z", "x")[0]) == pytest.approx(180, abs=2)
+
+
+@sides(0.03, 0.015)
+def test_a_logistic_curve_is_fitted_away_from_0_and_1(value, expected):
+    x = np.linspace(0, 0.01, 20)
+    assert bool(_logistic(A, x, value * np.exp(x))) == expected
+
+
+def test_the_constant_of_an_exact_curve_is_found_to_ten_digits():
+    (x,) = amounts(1)
+    assert shapes(x, x**2.718281828)[0] == "x^2.718281828"
+
+
+@sides(lambda x: 3 * np.log(x) + 7, lambda x: np.log(x + 2.5).round(2))
+def test_a_curve_with_three_constants_does_not_end_the_search(monkeypatch, value, expected):
+    searches = count_calls(monkeypatch, curve_module, "shaped_terms")
+    (x,) = amounts(1)
+    curve_module._fit_curves(pool_of(x=x, z=value(x)), "z", "x")
+    assert (not searches) == expected
+
+
+def test_twelve_features_are_tried_as_the_source_of_a_target():
+    pool = pool_of(**numbered(noise(1) + amounts(20) / 9), y=noise(1))
+    with np.errstate(all="ignore"):
+        assert len(list(curves(Scope(pool, Roles(), ["y"], pool.features[:-1])))) == 12
+
+
+def test_a_search_counts_as_a_fit_for_each_sixty_terms():
+    pool = pool_of(**numbered(amounts(12)), z=noise(1))
+    library = TermLibrary([TermForm(A / B)], list(map(pool.term, pool.features[:-1])))
+    assert (len(library), term_search.search_terms(pool, "z", library)) == (132, [None] * 3)

@@ -20,8 +20,9 @@ from search_samples import (
 )
 
 from colsel_lint.relations.propose import power_laws as power_law_module
-from colsel_lint.relations.propose.power_laws import power_laws
-from colsel_lint.relations.propose.sums import _with_enough_rows, sums
+from colsel_lint.relations.propose.power_laws import _without_powers, power_laws
+from colsel_lint.relations.propose.sums import _SumSearch, _with_enough_rows, sums
+from colsel_lint.stats.arrays import unit_rows
 
 
 def most_parts(**columns):
@@ -92,7 +93,7 @@ def test_exponents_are_fitted_only_where_the_logarithms_fit_closely(monkeypatch,
     assert next(is_close for _, left, _, _, is_close in snaps if left == "z") == expected
 
 
-@sides(0.15, 0.07)
+@sides(0.15, 0.08)
 def test_the_root_of_a_signed_column_is_that_of_its_absolute_value(value, expected):
     a, b = amounts(2)
     signs = np.where(np.arange(400) < 400 * value, -1, 1)
@@ -110,3 +111,45 @@ def test_two_ratios_with_one_denominator_are_each_stated_plainly():
     bases = hits + random(2).binomial(hits, 0.5)
     found = searched(bats=bats, hits=hits, bases=bases, mean=(hits / bats).round(3), slugging=(bases / bats).round(3))
     assert sorted(one.right.text() for one in found.relations) == ["bases / bats", "hits / bats"]
+
+
+@sides(0.25, 0.55)
+def test_missing_parts_are_sought_only_for_a_promising_fit(value, expected):
+    a, b = random().normal(size=(2, 400))
+    scope = scope_of(a=a, b=b, z=(1 - value**2) ** 0.5 * a + value * b)
+    assert (_SumSearch(scope, scope.names).fewest_parts("z", ["a"])[0] == ["a", "b"]) == expected
+
+
+@sides(0.009, 0.02)
+def test_a_sum_is_all_but_exact_within_a_seventieth_of_the_spread(value, expected):
+    a, b = random().normal(size=(2, 400))
+    scope = scope_of(a=a, b=b, z=a + b + noise(value * 2**0.5))
+    assert _SumSearch(scope, scope.names).fewest_parts("z", ["a", "b"]) == (["a", "b"], expected)
+
+
+@sides(4, 6)
+def test_ever_smaller_parts_are_added_in_five_rounds(value, expected):
+    parts = random().normal(size=(value + 1, 400)) * 0.05 ** np.arange(value + 1)[:, None]
+    scope = scope_of(**numbered(parts), z=parts.sum(axis=0))
+    assert bool(_SumSearch(scope, scope.names).fewest_parts("z", ["c000"])[0]) == expected
+
+
+@sides(34, 30)
+def test_a_rare_part_is_unusual_hardly_anywhere_but_on_the_failing_rows(value, expected):
+    rows = 1_000
+    scope = scope_of(fee=amounts(1, rows)[0] * (np.arange(rows) < 40))
+    unusual = np.flatnonzero(scope.pool["fee"])
+    failing = np.isin(np.arange(rows), unusual[:value])
+    assert bool(_SumSearch(scope, scope.names)._unusual_where(np.arange(rows), failing)) == expected
+
+
+def test_twelve_rare_parts_are_added_at_once():
+    scope = scope_of(**numbered(np.eye(30, 200)))
+    assert len(_SumSearch(scope, scope.names)._unusual_where(np.arange(200), np.ones(200, bool))) == 12
+
+
+@sides(0.001, 0.0017)
+def test_a_power_is_told_by_its_logarithm(value, expected):
+    logs = np.array([noise(1), 2 * noise(1) + noise(2 * value, seed=2)])
+    pool = pool_of(a=np.exp(logs[0]), b=np.exp(logs[1]))
+    assert (len(_without_powers(pool, ["a", "b"], unit_rows(logs))[0]) == 1) == expected

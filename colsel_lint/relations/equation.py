@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from colsel_lint.relations.expression import DATE_PARTS, OPERATIONS, Expr, Values, apply, constant
-from colsel_lint.relations.relation import Fit, Length, Shape, Support, count_support
+from colsel_lint.relations.relation import LEAST_SHARE, Fit, Length, Shape, Support, count_support
 from colsel_lint.stats.arrays import Floats, Mask
 from colsel_lint.stats.precision import Precision
 from colsel_lint.stats.snapping import constant_bits, digits_of, is_simple
@@ -142,6 +142,9 @@ class Equation:
         return count_support(self, batch, self.mode)
 
     def conclude(self, summary: Support) -> "Equation | None":
+        # Sparse columns that are often equal fit many formulas by coincidence, on all but their informative rows.
+        if self.shape == "formula" and summary.informative_failing > (1 - LEAST_SHARE) * summary.informative:
+            return None
         return replace(self, support=summary) if summary.is_enough else None
 
     def _before_truncation(self, name: str, values: Floats) -> Floats:

@@ -22,13 +22,13 @@ from colsel_lint.relations.tolerances import (
 from colsel_lint.stats.arrays import Floats, Mask, order_statistic
 from colsel_lint.stats.estimate import Estimate, estimate_coefficients
 from colsel_lint.stats.robust_fit import trimmed_fit
-from colsel_lint.stats.snapping import is_simple, snap
+from colsel_lint.stats.snapping import snap
 
 # These two are in units of the left side's spread.
 LOOSEST_FIT = 0.15  # three quarters of the errors must be smaller, or the terms are given up at once
 SINGLE_ERROR = 1e-5  # the most that 32-bit arithmetic may leave
 
-FIT_ROWS, FIT_ROWS_PER_TERM = 1_024, 16  # enough for constants of a few digits; longer ones are refitted on all rows
+FIT_ROWS, FIT_ROWS_PER_TERM = 1_024, 16  # enough to fix constants to the digits that rounding leaves
 LARGEST_INTERCEPT = 1_000  # times the column's size. Beyond it a curve is only imitating a line or a logarithm
 LEAST_TERM_ERRORS = 5  # times the typical error, which is about twice the width of the errors
 SAME_FACTOR = 0.1  # relative; the dates of a short study fix their coefficient no better than this
@@ -90,11 +90,7 @@ def fit_equation(pool: Pool, left: str, terms: Sequence[Expr]) -> Equation | Non
     if not fitted.is_linear and abs(fitted.intercept) > LARGEST_INTERCEPT * (abs(pool.median(left)) + spread):
         return None
     best = _with_simple_constants(pool, fitted, estimate, values, trimmed.typical)
-    if best is None:
-        return None
-    if best.fit != Fit.APPROXIMATE and not (best.has_simple_coefficients and is_simple(best.intercept)):
-        best = _refitted(pool, best) or best
-    return best.conclude(best.summarise(pool.rows))
+    return best.conclude(best.summarise(pool.rows)) if best else None
 
 
 def _matter(coefficients: Floats, ranges: Floats, typical_error: float, spread: float) -> Mask:
@@ -169,26 +165,10 @@ def _guesses(
             if all(coefficients) and (coefficients, constant) not in seen:
                 seen.add((coefficients, constant))
                 yield replace(fitted, coefficients=coefficients, intercept=constant)
-        # Where a plain sum, product or percentage fits within the errors, a factor such as 0.997 only fits them.
-        if len(fitted.sources) > 1 and all(map(_is_power_of_ten, coefficients)):
+        # Where a plain copy, sum, product or percentage fits within the errors, a factor such as 0.997 only fits them.
+        if all(map(_is_power_of_ten, coefficients)):
             plain = coefficients
 
 
 def _is_power_of_ten(value: float) -> bool:
     return bool(value) and math.log10(abs(value)).is_integer()
-
-
-def _refitted(pool: Pool, equation: Equation) -> Equation | None:
-    """Constants of many digits need all of the pool, and most of all its far rows, where small errors grow large."""
-    matrix, y, values = term_values(pool, equation.left, equation.terms, len(pool.rows))
-    errors, float_errors = equation.errors(values)
-    allowed = float_errors + equation.margin + ROUNDING_SLACK * equation.rounding(values).sum(axis=0)
-    distances = np.abs(y - pool.median(equation.left)) / pool.spread(equation.left)
-    near = errors <= allowed * (1 + distances / 2)
-    if (errors[near] <= allowed[near]).all():
-        return None
-    estimate = estimate_coefficients(matrix[:, near], y[near])
-    if estimate is None:
-        return None
-    plain = replace(equation, rounded={}, truncated=())
-    return _with_simple_constants(pool, plain, estimate, values, order_statistic(errors, 0.75) or 1e-300)

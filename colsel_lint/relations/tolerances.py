@@ -137,18 +137,15 @@ def _may_round_counts(pool: Pool, guess: Equation) -> bool:
 
 def _look_like_rounding(pool: Pool, equation: Equation, errors: Floats, bounds: Floats, holds: Mask) -> bool:
     """Whether the errors are spread as rounding errors are. Each row of `bounds` limits one uniform error."""
-    has_several_sources = len(equation.sources) > 1
     counts = {name for name in equation.rounded if pool.is_count(name)}
     if not equation.is_linear:
         counts.discard(equation.left)
-    rounds_counts = has_several_sources and bool(counts)
+    rounds_counts = len(equation.sources) > 1 and bool(counts)
 
     uniform_variances = (bounds[:, holds] ** 2).sum(axis=0) / 3
     variance = np.mean(errors[holds] ** 2 / uniform_variances)
     if not variance <= MOST_VARIANCE or (rounds_counts and variance < LEAST_VARIANCE):
         return False
-    if not has_several_sources:
-        return True
 
     reach = bounds.sum(axis=0)
     near_misses = (errors > reach) & (errors <= NEAR_MISS * reach)

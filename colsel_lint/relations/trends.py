@@ -1,5 +1,6 @@
 """Two series that are correlated because both grow or drift over time, and not because they measure one thing."""
 
+import re
 from functools import cached_property
 
 import numpy as np
@@ -10,11 +11,12 @@ from colsel_lint.stats.association import pearson, spearman
 from colsel_lint.table.table import Table
 
 MOST_CHANGE = 0.25  # the variance of a drifting series' changes, against its own. Independent rows give 2
-MOST_FALLS = 0.03  # the share of steps that fall, in a series that only rises: totals are corrected now and then
+MOST_FALLS = 0.03  # the share of its moves that fall, in a series that only rises: totals are corrected now and then
 FEWEST_STEPS = 10  # fewer say nothing about a trend
 # The autocorrelation of a series' changes. A random walk has 0, and a rolling mean more. Noise around a level, which
 # is what sorting the rows by a related column leaves, has −0.5.
 LEAST_PERSISTENCE = -0.25
+_RANK_NAME = re.compile(r"(?i)rank(ing)?$|(^|[\W_])rank")  # a league table rises with its rank, not over time
 
 
 class Trends:
@@ -34,7 +36,8 @@ class Trends:
             changes = self._sampled_changes(name)
             is_slow = _moves_slowly(self._scaled(name, self._table.sample[name]), changes)
             # A file may be sorted by anything, so there it is not enough to move slowly.
-            self._drifts[name] = is_slow and (self._time is not None or _is_monotone(changes))
+            is_in_time_order = self._time is not None or (_is_monotone(changes) and not _RANK_NAME.search(name))
+            self._drifts[name] = is_slow and is_in_time_order
         return self._drifts[name]
 
     def correlation_of_changes_by_row(self, one: str, other: str) -> float | None:
@@ -72,7 +75,7 @@ def _moves_slowly(values: Floats, changes: Floats) -> bool:
 
 def _is_monotone(changes: Floats) -> bool:
     falls, rises = np.count_nonzero(changes < 0), np.count_nonzero(changes > 0)
-    return bool(min(falls, rises) <= MOST_FALLS * np.count_nonzero(~np.isnan(changes)))
+    return bool(min(falls, rises) <= MOST_FALLS * (falls + rises))
 
 
 def _are_persistent(changes: Floats) -> bool:

@@ -70,7 +70,8 @@ def observe_redundancy(
     """A finding with its drops, or else with the reason why there are none. `without_drop` is the default fix."""
     seen = observe(audit, relations, drops)
     if drops:
-        return seen
+        has_exceptions = any(relation.support.failing for relation in relations)
+        return replace(seen, fix="Look at the rows that differ first.") if has_exceptions else seen
     if ends_with_other_drops(audit, relations):
         return as_ended(seen, [name for name in seen.columns if is_dropped_outright(audit, name)])
     if undecided := [name for name in seen.columns if name in audit.undecided]:
@@ -98,7 +99,7 @@ def observe_derived_term(audit: Audit, relations: Sequence[Relation]) -> Observa
     drops = [drop for relation in relations for drop in advise(audit, relation)]
     seen = observe_redundancy(audit, relations, drops, f"{first.left} adds no information to its sources.")
     if drops and model_kind(audit) is None:
-        return replace(seen, fix="If a linear model needs such a term, declare the model.")
+        return replace(seen, fix=f"{seen.fix} If a linear model needs such a term, declare the model.".strip())
     if drops or model_rebuilds(audit, first) or seen.at_most == "note":
         return seen
     if model_kind(audit, first) == "linear" and audit.data.centring_helps(first):

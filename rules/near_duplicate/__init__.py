@@ -90,8 +90,7 @@ def _observe_near_copies(audit: Audit, copies: Sequence[Relation], threshold: fl
         return at_most(observe_redundancy(audit, copies, (), USE_DIFFERENCE), "warning")
     reversible = len(copies) == 1 and first.is_linear
     drops = [drop for copy in copies for drop in advise(audit, copy, reversible)]
-    seen = observe_redundancy(audit, copies, drops, "The model needs only one of them.")
-    seen = replace(seen, fix=f"{seen.fix} Look at the rows that differ first.".strip())
+    seen = observe_redundancy(audit, copies, drops, "Look at the rows that differ. The model needs only one column.")
     return seen if _closeness(audit, first) >= threshold else at_most(seen, "warning")
 
 

@@ -258,3 +258,16 @@ def test_a_count_of_yes_answers_is_linear(rng):
     answers = pd.DataFrame(rng.choice(["Yes", "No"], (300, 4)), columns=list("pqrs"))
     finding = only(answers.assign(z=answers.eq("Yes").sum(axis=1)), skip=["duplicate-rows"])
     assert (finding.rule, finding.columns[0]) == ("exact-collinearity", "z")
+
+
+def test_a_fitted_line_with_many_near_misses_is_not_to_rounding(rng):
+    longitude = rng.uniform(-86, -80, 2_000)
+    grid = (10 * longitude + 843 + rng.normal(0, 0.17, 2_000)).round()
+    assert not equations(pd.DataFrame({"longitude": longitude, "grid": grid}))
+
+
+def test_sparse_columns_that_are_often_equal_are_no_minimum(rng):
+    shared = np.where(np.arange(3_000) < 200, rng.uniform(0.1, 5, 3_000).round(2), 0)
+    frame = pd.DataFrame({name: shared + (rng.random(3_000) < 0.1) * rng.uniform(1, 3, 3_000) for name in "ab"})
+    frame["z"] = frame.min(axis=1).where(frame.index % 7 > 0, 2 * frame.min(axis=1))
+    assert not any("min(" in message for message in equations(frame))

@@ -35,3 +35,17 @@ def test_a_column_of_distinct_whole_numbers(name, values, severity):
 def test_repeated_rows_are_counted_as_pandas_counts_them():
     frame = pd.concat([base(), base().head(25)], ignore_index=True)
     assert only(frame).evidence["repeats"] == frame.duplicated().sum()
+
+
+@pytest.mark.parametrize(
+    ("values", "severity", "words"),
+    [
+        ([None] * 60, "warning", "no value on any"),
+        ([1, None] * 30, "note", "one value, or else none"),
+        ([f"name {place}" for place in range(60)], "warning", "a different value on each"),
+        ([f"name {min(place, 56)}" for place in range(60)], "note", "too many different labels"),
+    ],
+)
+def test_columns_that_no_model_can_use_as_they_are(values, severity, words):
+    (finding,) = found(base(60).assign(v=values), "note", only=["constant-column", "identifier-column"])
+    assert finding.severity == severity and words in finding.message

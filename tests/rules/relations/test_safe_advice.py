@@ -265,3 +265,11 @@ def test_the_fixes_agree_with_the_list_of_drops(planned, seed):
 
     assert columns_after("Keep|computed from|information is in").isdisjoint(dropped(result))
     assert columns_after("Drop") == dropped(result) != set()
+
+
+def test_neither_a_rank_nor_a_column_that_switches_now_and_then_is_a_trend(rng):
+    score = np.sort(rng.normal(size=300).round(2))
+    ranked = pd.DataFrame({"score": score, "score_rank": pd.Series(score).rank(method="min")})
+    state = np.repeat(rng.uniform(size=(30, 1)) + rng.normal(0, 0.03, (30, 2)), 60, axis=0)
+    for frame in (ranked, pd.DataFrame(state, columns=["p", "q"])):
+        assert not any("trend" in finding.message for finding in found(frame, "note"))

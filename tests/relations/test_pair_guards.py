@@ -104,3 +104,9 @@ def test_a_pair_is_measured_if_the_screen_puts_it_near_the_threshold(value, expe
 )
 def test_when_all_rows_are_ranked(spearman, rows, threshold, is_ranked):
     assert _spearman_may_reach(Pair(("a", "b"), rows, 1.0, 0.0, spearman, rows), threshold) == is_ranked
+
+
+@sides(25, 5)
+def test_measurements_that_repeat_count_once_for_each_value(value, expected):
+    a, b = (np.resize(column, 1_000) for column in correlated(0.97, rows=value))
+    assert bool(search_of(a=a, b=b).correlated(0.5)) == expected

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from relation_samples import base, found
-from search_samples import amounts, count_calls, noise, numbered, pool_of, random, scope_of, sides, with_typos
+from search_samples import amounts, count_calls, noise, numbered, pool_of, random, scope_of, searched, sides, with_typos
 
 import colsel_lint
 from colsel_lint.plan.roles import Roles
@@ -96,6 +96,18 @@ def test_the_shortlist_of_a_wide_table_has_sums_squares_and_hierarchies():
     pool = pool_of(**numbered(values), **linked)
     shortlist = search_shortlist.most_connected(pool, pool.features)
     assert len(shortlist) == 1_000 and {"c2197", "c2198", "c2199", *linked} <= set(shortlist)
+
+
+def test_the_shortlist_for_a_target_has_the_feature_whose_square_it_is():
+    values = random().normal(size=(2_200, 60))
+    pool = pool_of(**numbered(values), y=values[-1] ** 2)
+    assert "c2199" in search_shortlist.most_related(pool, "y", pool.features[:-1])
+
+
+def test_dummies_beside_their_category_are_look_ups_and_no_weighted_sum():
+    codes = random().integers(4, size=400)
+    found = searched(**numbered(np.eye(4)[1:, codes]), code=codes)
+    assert found.relations and all(one.sources == ("code",) for one in found.relations)
 
 
 def test_eight_features_are_tried_as_formulas_of_the_target(monkeypatch):

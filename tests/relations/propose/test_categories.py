@@ -126,3 +126,11 @@ def test_a_cut_between_values_that_differ_only_by_float_error_is_no_definition(v
     x = amounts(1)[0]
     bins = replace(bins_of(x, x > 5), cuts=(round(np.pi, value),))
     assert threshold_module._is_definition(bins) == expected
+
+
+@sides(60, 12)
+def test_attributes_of_a_few_patients_may_match_by_chance(value, expected):
+    patient = np.arange(600) % value
+    ward, sex = labels(patient % 4), labels(patient % 2)
+    found = proposed(nested, patient_id=labels(patient), ward=ward, z=sex)
+    assert any(one.sources == ("ward",) for one in found) == expected

@@ -90,6 +90,10 @@ class Scenario:
             times, censored = rng.exponential(np.exp(-predictor)), rng.exponential(2, self.rows)
             frame["died"], keys["event"] = (times < censored).astype(int), "died"
             y = np.ceil(20 * np.minimum(times, censored))
+            if self.data == "matched":  # sets of four, each on a time scale of its own
+                frame["set"] = np.arange(self.rows) // 4
+                y = y * (1 + frame["set"] % 7)
+                keys["formula"] = f"y ~ {' + '.join(frame.filter(like='x').columns)} + strata(set)"
         elif self.model in ("poisson", "negative_binomial"):
             frame["exposure"], keys["offset"] = rng.normal(0, 0.4, self.rows), "exposure"
             mixed = self.model == "negative_binomial" or self.data == "overdispersed"
@@ -151,6 +155,7 @@ NULL = {
     **{f"study, {model}": replace(_STUDY, model=model) for model in ("ols", "logistic", "poisson", "cox", "gamma")},
     "study, negative_binomial": replace(_STUDY, model="negative_binomial"),
     "study, overdispersed poisson": replace(_STUDY, model="poisson", data="overdispersed"),
+    "study, matched sets": replace(_STUDY, model="cox", data="matched", rows=600),
     "study, small logistic": replace(_STUDY, model="logistic", rows=100),
     "study, groups": replace(_STUDY, data="group"),
 }

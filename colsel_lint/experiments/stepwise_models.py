@@ -119,25 +119,29 @@ class Submodels:
             independent = independent_columns(x)
             if len(independent) < len(wanted):
                 columns, x = wanted[independent], x[:, independent]
-        fit = regression.fit(x, self.outcome, None if near is None else self._start(columns, near))
+        fit = regression.fit(x, self.outcome, *self._warm_start(columns, near))
         deviance = fit.deviance
         if self.outcome.estimates_dispersion:
             deviance = self.rows * float(np.log(max(deviance, self._least_deviance)))
         return Submodel(terms, columns, fit, deviance, is_aliased=len(columns) < len(wanted))
 
-    def _start(self, columns: Indices, near: Submodel) -> Floats | None:
-        if self.outcome.family == "gaussian":
-            return None  # one step solves it from anywhere
+    def _warm_start(self, columns: Indices, near: Submodel | None) -> tuple[Floats | None, Floats | None]:
+        """Starting coefficients from a similar model, and its information if it has all these columns."""
+        if near is None or self.outcome.family == "gaussian":  # one step solves least squares from anywhere
+            return None, None
         estimates = np.zeros(self.x.shape[1])
         estimates[near.columns] = near.fit.coefficients
         if np.abs(estimates[self.term_of_column != INTERCEPT_TERM]).max(initial=0) >= LARGEST_START:
-            return None
-        staying = np.flatnonzero(np.isin(near.columns, columns, assume_unique=True))
-        if len(staying) == len(columns):
-            # Columns only leave, so the quadratic approximation of the larger model gives the first step for nothing.
-            information = near.fit.information[staying]
-            return solve(information[:, staying], information @ near.fit.coefficients)
-        return estimates[columns]
+            return None, None
+        is_wanted = np.zeros(self.x.shape[1], dtype=bool)
+        is_wanted[columns] = True
+        staying = np.flatnonzero(is_wanted[near.columns])
+        if len(staying) < len(columns):
+            return estimates[columns], None
+        # Columns only leave, so the quadratic approximation of the larger model gives the first step for nothing.
+        rows = near.fit.information[staying]
+        information = rows[:, staying]
+        return solve(information, rows @ near.fit.coefficients), information
 
     def score_statistics(self, model: Submodel) -> tuple[Floats, Indices]:
         """For adding each term: Rao's statistic, for a dispersion of 1, and its degrees of freedom."""

@@ -6,8 +6,9 @@ intercept. The steps solve the normal equations, so centre columns that lie far 
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ Family = Literal["gaussian", "binomial", "multinomial", "poisson", "negative_bin
 
 MOST_ITERATIONS = 50
 MOST_HALVINGS = 30
+BORROWED_STEPS = 4  # that may use a similar model's information; a fit that needs more is not so similar
 CONVERGED = 1e-4  # the fall in deviance from the last Newton step; the next one would gain about its square
 LEAST_TOTAL = 1e-12  # stands in for the sum of counts that are all zero, whose logarithm does not exist
 
@@ -109,9 +111,14 @@ class Outcome:
 
 class RegressionFit(NamedTuple):
     coefficients: Floats
-    information: Floats  # for a dispersion of 1
     likelihood: Likelihood  # at the estimate
     converged: bool
+    compute_information: Callable[[], Floats]  # the costliest part, which a search needs only of the models it moves to
+
+    @property
+    def information(self) -> Floats:
+        """For a dispersion of 1."""
+        return self.compute_information()
 
     @property
     def deviance(self) -> float:
@@ -119,21 +126,24 @@ class RegressionFit(NamedTuple):
         return self.likelihood.deviance
 
 
-def fit(x: Floats, outcome: Outcome, start: Floats | None = None) -> RegressionFit:
+def fit(x: Floats, outcome: Outcome, start: Floats | None = None, borrowed: Floats | None = None) -> RegressionFit:
     """The maximum-likelihood fit. For several classes, `x` is `outcome.stack(design)`.
 
-    If the classes are separated the deviance converges, though the coefficients grow with each step.
+    `borrowed` is the information about the same columns in a similar model. The first steps use it in place of their
+    own (the chord method). If the classes are separated the deviance converges, though the coefficients keep growing.
     """
     coefficients = _starting_values(x, outcome) if start is None else start
     likelihood = outcome.likelihood(x @ coefficients)
-    information = likelihood.information(x)
-    for _ in range(MOST_ITERATIONS):
+    if outcome.family == "gaussian":
+        gram = likelihood.information(x)
+        coefficients = coefficients + solve(gram, likelihood.residuals @ x)
+        return RegressionFit(coefficients, outcome.likelihood(x @ coefficients), True, lambda: gram)
+
+    converged = False
+    for iteration in range(MOST_ITERATIONS):
+        information = likelihood.information(x) if borrowed is None or iteration >= BORROWED_STEPS else borrowed
         score = likelihood.residuals @ x
         step = solve(information, score)
-        if outcome.family == "gaussian":
-            coefficients = coefficients + step
-            return RegressionFit(coefficients, information, outcome.likelihood(x @ coefficients), converged=True)
-
         dispersion = likelihood.deviance / len(x) if outcome.estimates_dispersion else 1.0
         converged = bool(score @ step <= CONVERGED * dispersion)
         for _ in range(MOST_HALVINGS):
@@ -143,10 +153,10 @@ def fit(x: Floats, outcome: Outcome, start: Floats | None = None) -> RegressionF
             step = step / 2
         else:
             break
-        coefficients, likelihood, information = coefficients + step, trial, trial.information(x)
+        coefficients, likelihood = coefficients + step, trial
         if converged:
-            return RegressionFit(coefficients, information, likelihood, converged=True)
-    return RegressionFit(coefficients, information, likelihood, converged=False)
+            break
+    return RegressionFit(coefficients, likelihood, converged, cache(lambda: likelihood.information(x)))
 
 
 def _starting_values(x: Floats, outcome: Outcome) -> Floats:

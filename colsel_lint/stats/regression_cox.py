@@ -4,7 +4,7 @@ Efron's method (1977) takes the d events of one time in turn. At turn k, counted
 the risk set by the fraction k / d. See Therneau and Grambsch (2000), Modeling Survival Data, section 3.3.
 """
 
-from itertools import pairwise
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -33,9 +33,7 @@ class RiskSets:
         self._last_time = np.where(is_ever_at_risk, last_time, self._times)
         self._exit = self._last_time + event * (self._times + 1)  # one code for the last time and how the row left
 
-        edges = [0, *(np.flatnonzero(np.diff(stratum_of_time)) + 1).tolist(), self._times]
-        # A stratum with one event time, such as a matched set, needs no cumulative sums.
-        self._strata = [slice(start, end) for start, end in pairwise(edges) if end - start > 1]
+        self._strata = list(_strata_by_length(stratum_of_time))
 
         self._time_of_turn = np.repeat(np.arange(self._times), ties)
         turn = np.arange(len(self._time_of_turn)) - (ties.cumsum() - ties)[self._time_of_turn]
@@ -85,9 +83,8 @@ class RiskSets:
             sums[position] = np.bincount(self._exit, risk * column, sums.shape[1])
         censored, tied = sums[:, : self._times], sums[:, self._times + 1 : -1]
         at_risk = censored + tied
-        for stratum in self._strata:
-            latest_first = at_risk[:, stratum][:, ::-1]
-            np.cumsum(latest_first, axis=1, out=latest_first)
+        for times in self._strata:
+            at_risk[:, times] = at_risk[:, times][..., ::-1].cumsum(axis=-1)[..., ::-1]
         return at_risk, tied
 
     def _moments(self, by_turn: Floats, count: int) -> list[Floats]:
@@ -100,7 +97,18 @@ class RiskSets:
         totals = np.zeros((*by_time.shape[:-1], 2 * (self._times + 1)))
         for_censored = totals[..., : self._times]
         for_censored[:] = by_time
-        for stratum in self._strata:
-            np.cumsum(by_time[..., stratum], axis=-1, out=for_censored[..., stratum])
+        for times in self._strata:
+            for_censored[..., times] = by_time[..., times].cumsum(axis=-1)
         totals[..., self._times + 1 : -1] = for_censored - missed_by_tied
         return np.asarray(totals.take(self._exit, axis=-1))
+
+
+def _strata_by_length(stratum_of_time: Indices) -> Iterator[Indices | slice]:
+    """Indexes the event times of all the strata that have equally many, as (strata, times).
+
+    Thousands of matched sets then take a few cumulative sums, and not one each.
+    """
+    _, starts, lengths = np.unique(stratum_of_time, return_index=True, return_counts=True)
+    for length in np.unique(lengths[lengths > 1]):
+        own = starts[lengths == length]
+        yield slice(own[0], own[0] + length) if len(own) == 1 else own[:, None] + np.arange(length)

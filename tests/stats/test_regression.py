@@ -82,7 +82,7 @@ def test_cox_with_ties_equals_phreg(decimals, rng, x):
     assert fit.deviance == pytest.approx(-2 * reference.llf)
 
 
-@pytest.mark.parametrize("strata_count", [3, 150])
+@pytest.mark.parametrize("strata_count", [3, 40, 150])
 def test_a_stratified_cox_model_equals_phreg(strata_count, rng, x):
     strata = np.arange(ROWS) % strata_count
     time = rng.exponential(np.exp(-predictor(x) - strata % 3)).round(1)

@@ -16,6 +16,7 @@ from colsel_lint.experiments.rows.permutation import time_blocks
 from colsel_lint.stats.arrays import Indices
 
 FEWEST_CLUSTERS = 4  # in the rows that are tested
+LARGEST_MATCHED_SET = 20  # rows, on average; a half of such a stratum would hold too few rows to compare
 FEWEST_TIMES = 12  # beside groups, fewer distinct times are visits or waves, not a series
 GAP = 0.05  # of the rows, left unused on each side of the stretch of time that is tested
 FEWEST_BLOCKS, MOST_BLOCKS = 5, 16  # of time. They are few and long, so that slowly fading dependence stays within them
@@ -79,11 +80,21 @@ class Dependence:
 
     def halves(self) -> Iterator[Halves]:
         """Splits without end. With groups and time together the halves share neither, so each is smaller."""
-        units = self.data.all_rows if self.groups is None else self.groups
+        units = self._units()
         total = int(units.max()) + 1
         if self.groups is not None and total < 2 * FEWEST_CLUSTERS:
             raise CannotMeasure(f"{total} groups are too few to split; it takes {2 * FEWEST_CLUSTERS}")
         return self._halves_in_time(units) if self.follows_time else self._random_halves(units)
+
+    def _units(self) -> Indices:
+        """Codes of the rows that a split keeps together."""
+        if self.groups is not None:
+            return self.groups
+        if self.data.strata is not None:
+            strata = np.unique(self.data.strata, return_inverse=True)[1]
+            if len(strata) <= LARGEST_MATCHED_SET * strata.max():
+                return strata
+        return self.data.all_rows
 
     def _random_halves(self, units: Indices) -> Iterator[Halves]:
         """Each half selects once and is tested once, which makes the combined p-value less noisy."""

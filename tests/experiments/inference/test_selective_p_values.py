@@ -267,3 +267,11 @@ def test_p_values_use_all_rows_where_the_score_uses_a_sample():
     sampled = replace(study, data=study.data.take(np.arange(100)), row_notes=["on 100 of 400 rows"])
     model = adjustment.SelectedModel(sampled)
     assert (len(model.outcome.y), model.study.row_notes) == (400, [])
+
+
+@pytest.mark.parametrize(("size", "stays_whole"), [(2, True), (50, False)])
+def test_the_halves_keep_matched_sets_whole(size, stays_whole):
+    frame = noise(200, 3).assign(y=lambda frame: np.exp(frame.y - frame.x0), set=np.arange(200) // size)
+    model = selected_model(frame, [TOP | {"k": 1}], "cox", formula="y ~ x0 + x1 + x2 + strata(set)")
+    halves, strata = next(model.dependence.halves()), model.study.data.strata
+    assert set(strata[halves.select]).isdisjoint(strata[halves.test]) == stays_whole

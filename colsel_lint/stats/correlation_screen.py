@@ -7,14 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from colsel_lint.stats.arrays import Indices, Mask, Singles, order_statistic, unit_rows
+from colsel_lint.stats.arrays import Indices, Mask, Singles, order_statistic
 
 BLOCK_CELLS = 4_000_000  # correlations that are held at once
 LEAST_VARIANCE_KEPT = 0.3  # if missing values may leave a column less, the bound on its correlations rules nothing out
 BOUNDED_SHARE = 0.97  # of the columns. The few with most missing values would loosen the bound for all the others
 FLOAT_SLACK = 1e-3  # for the error of 32-bit sums
-PARTNER_PRODUCTS = 20_000_000_000  # multiplications for the closest partners, a third of a second,
-FEWEST_PARTNER_ROWS = 96  # unless that leaves fewer rows. On so many, 0.6 stands out from 20,000 chance correlations
 
 
 class Screened(NamedTuple):
@@ -48,17 +46,12 @@ def strong_pairs(units: Singles, present: Mask, firsts: int, least: float, most:
 
 
 def closest_partners(probes: Singles, units: Singles, own: Indices) -> tuple[Indices, Singles]:
-    """For each probe, the column other than its `own` that it is most correlated with, and the size of that.
-
-    Among very many columns the partner is picked on the first rows, and then measured on all.
-    """
-    rows = max(FEWEST_PARTNER_ROWS, PARTNER_PRODUCTS // max(len(probes) * len(units), 1))
-    short_probes, short_units = unit_rows(probes[:, :rows]), unit_rows(units[:, :rows])
+    """For each probe, the column other than its `own` that it is most correlated with, and the size of that."""
     partners = np.empty(len(probes), np.intp)
     size = max(1, BLOCK_CELLS // len(units))
     for first in range(0, len(probes), size):
         block = slice(first, first + size)
-        sizes = _sizes(short_probes[block], short_units)
+        sizes = _sizes(probes[block], units)
         sizes[np.arange(len(sizes)), own[block]] = -1
         partners[block] = sizes.argmax(axis=1)
     return partners, np.abs(np.einsum("ij,ij->i", probes, units[partners]))

@@ -42,9 +42,9 @@ def test_each_column_gets_its_largest_correlation_below_the_strong_ones(monkeypa
     np.testing.assert_allclose(found.strongest_other, (sizes * (sizes < 0.9)).max(axis=1), atol=1e-5)
 
 
-def test_a_moderate_partner_is_picked_on_the_first_rows_and_measured_on_all(monkeypatch):
-    monkeypatch.setattr(correlation_screen, "PARTNER_PRODUCTS", 0)
-    values = np.random.default_rng(0).normal(size=(4_000, 200))
+def test_the_closest_partner_is_another_column(monkeypatch):
+    monkeypatch.setattr(correlation_screen, "BLOCK_CELLS", 9_000)
+    values = np.random.default_rng(0).normal(size=(400, 200))
     values[:100] += 0.8 * values[100:200]
     units = unit_rows(values)
     partners, sizes = correlation_screen.closest_partners(units[:100], units, np.arange(100))

@@ -120,6 +120,7 @@ _TRANSFORMERS: Lines = [
     (STATELESS, "RFormula PolynomialExpansion ElementwiseProduct VectorSizeHint pyspark.NGram pyspark.DCT"),
     (STATELESS, "pyspark.Interaction MinHashLSH BucketedRandomProjectionLSH"),
     (Entry("rescale", False, "standardize"), "sklearn.scale minmax_scale maxabs_scale robust_scale zscore"),
+    (Entry("rescale"), "scipy.boxcox scipy.yeojohnson"),
     (Entry("rescale", False, "standardize"), "minmax_scaling mlxtend.standardize"),
     (Entry("rescale", False, "impute"), "tsfresh.impute tsfresh.extract_features"),
     (Entry("rescale"), "power_transform quantile_transform"),

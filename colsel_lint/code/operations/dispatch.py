@@ -38,6 +38,7 @@ from colsel_lint.code.state.values import (
     Value,
     constants,
     literal,
+    unknown,
 )
 from colsel_lint.libraries import look_up
 from colsel_lint.libraries.packages import ARRAY_PACKAGES, PLOT_PACKAGES
@@ -47,6 +48,7 @@ _ARRAY_BUILTINS = frozenset(
 )
 _PRINTERS = frozenset({"print", "display", "pprint", "info", "write", "to_latex", "to_markdown", "to_html"})
 _ARRAY_CLASSES = frozenset({"array", "asarray", "DataFrame", "Series", "Index"})
+_DISTRIBUTIONS = frozenset({"normal", "standard_normal", "lognormal", "binomial", "poisson", "integers", "randint"})
 _FRAMEWORKS = ("torch", "tensorflow", "pyspark", "dask")  # whose other classes are layers and models, not arrays
 
 
@@ -104,7 +106,16 @@ def _works_on_arrays(call: Call) -> bool:
     return call.package in ARRAY_PACKAGES or call.package in ("math", "statistics")
 
 
+def _simulates_table(call: Call) -> bool:
+    """Whether it draws random numbers in rows and columns."""
+    if call.name in ("randn", "multivariate_normal"):
+        return len(call.args) > 1
+    return call.name in _DISTRIBUTIONS and any(isinstance(value, Items) for value in call.operands())
+
+
 def _array_function(call: Call) -> Value:
+    if _simulates_table(call):
+        return unknown()
     first = call.arg(0, "data", "arr", "objs", "a", "left")
     if first is None:
         return blend(call.operands())

@@ -98,6 +98,8 @@ def operate(table: Value, call: Call) -> Value:
     if isinstance(table, Names) and name in ("tolist", "to_list", "list", "copy", "drop", "difference"):
         return without_names(table, call.arg(0, "labels") or Items())
     table = flat(table)
+    if name == "take" and table.fits and not table.rows:  # of a statistic, one for each missing cell
+        return table
     if table.form == "correlations" and name in ("sort_values", "nlargest", "nsmallest"):
         column = call.arg(0 if name == "sort_values" else 1, "by", "columns")
         if column and constants(column):

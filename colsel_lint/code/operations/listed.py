@@ -19,7 +19,7 @@ from colsel_lint.code.operations.indexing import overwrite
 from colsel_lint.code.state.combine import as_table, blend, flat, leaves
 from colsel_lint.code.state.journal import Call
 from colsel_lint.code.state.lineage import selections
-from colsel_lint.code.state.values import Estimator, Items, Step, Value, literal
+from colsel_lint.code.state.values import Constant, Estimator, Items, Step, Value, literal
 from colsel_lint.libraries.entries import MODEL, Entry
 
 
@@ -89,17 +89,19 @@ def _rescaled(entry: Entry, data: Value, call: Call) -> Value:
     """A function that fits an unsupervised step and applies it, such as `scale` or `zscore`."""
     table = as_table(data)
     result = table.plain()
-    earlier_fit = call.arg(4, "params") if call.package == "mlxtend" else None
+    is_power_transform = call.name in ("boxcox", "yeojohnson")
+    earlier_fit = call.arg(1, "lmbda") if is_power_transform else call.arg(4, "params")
     within_rows = table.form == "row" or literal(call.arg(None, "axis")) == 1
     only_extracts = call.name == "extract_features" and literal(call.arg(None, "impute_function")) is None
-    if earlier_fit and literal(earlier_fit) is not None:
+    if earlier_fit and not (isinstance(earlier_fit, Constant) and earlier_fit.literal is None):
         result.fits |= flat(earlier_fit).fits
-    elif not within_rows and not only_extracts:
+        return result
+    if not within_rows and not only_extracts:
         step = Step(call.name, "prepare", False, table.rows, call.site, entry.method)
         result.fits |= {(call.journal.learn(step), None)}
         if call.name == "impute":  # tsfresh's also works in place
             overwrite(data, result, call.journal)
-    if literal(call.arg(None, "return_params")) is True:
+    if is_power_transform or literal(call.arg(None, "return_params")) is True:
         return Items(items=[result, Value(fits=result.fits - table.fits)])
     return result
 

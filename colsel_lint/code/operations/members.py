@@ -91,6 +91,9 @@ def attribute(estimator: Estimator, name: str, site: Site, journal: Journal) -> 
         return estimator
     if name == "labels_" and kind == "prepare":  # of clusters
         return Value(training.rows, untagged(estimator.steps))
+    if name == "components_":  # loadings, which may go on to pick columns
+        loadings = (replace(step, role="select") for step in estimator.steps)
+        return Value(choices=frozenset(loadings))
     return _ranking(estimator, training, name, journal)
 
 

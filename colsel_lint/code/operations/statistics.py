@@ -119,10 +119,18 @@ def association(call: Call, operands: list[Value], entry: Entry) -> Value:
     if not tables or any(table.prediction for table in tables):
         return blend(operands)
     first = tables[0]
-    if len(tables) == 1 and entry.kind == "associate" and entry.method in ("correlation", "spearman"):
+    # A second column that is typed out or simulated has no rows. It is taken for the target.
+    has_typed_target = len(tables) == 1 and len(call.args) >= (1 if call.name == "corrwith" else 2)
+    if (
+        len(tables) == 1
+        and not has_typed_target
+        and entry.kind == "associate"
+        and entry.method in ("correlation", "spearman")
+    ):
         return correlations(first, call)
     name = "a correlation filter" if call.name in ("corr", "corrwith") else call.name
     step = Step(name, "select", entry.saw_target, first.rows, call.site, entry.method, about=labels(tables))
+    step.saw_target |= has_typed_target and entry.method == "correlation"
     may_skip_target = False
     if entry.kind == "compare":
         step.rows = stack(table.rows for table in tables)

@@ -61,6 +61,11 @@ def run_suggestion(*arguments):
     return done.stdout, names
 
 
+def corrected_score(plan, **options):
+    result = colsel_lint.check(plan, measure=True, only="target-leak", **options)
+    return next(one.evidence["honest_score"] for one in result.subjects[0].experiments if one.name == "scores")
+
+
 GROUP, TIME, TEST = 'group = "site"\n', 'time = "day"\n', reporting(score="test")
 FILTER, SEARCH = step("correlation", "all", k=3), step("anova", "all", k=[1, 2, 5])
 CASES = {
@@ -129,6 +134,12 @@ CASES = {
         + model("ols")
         + validation(folds=2),
     ),
+    "stratified cox": (
+        "counts events typed",
+        'event = "status"\nformula = "y ~ x0 + x1 + strata(rain) + offset(np.log(months))"\n'
+        + model("cox")
+        + validation(folds=2),
+    ),
     "a selection that is often empty": (
         "",
         'features = ["x4", "x5", "x6"]\n'
@@ -163,10 +174,9 @@ def test_the_suggested_code_gets_the_corrected_score(case):
         pytest.importorskip("feature_engine")
     table(kind).to_csv("data.csv", index=False)
     table(kind, rows=60, seed=1).to_csv("later.csv", index=False)
-    result = colsel_lint.check(write(plan), measure=True, only="target-leak", seed=3)
-    measured = next(one.evidence for one in result.subjects[0].experiments if one.name == "scores")
+    expected = corrected_score(write(plan), seed=3)
     _, names = run_suggestion("colsel.toml", "--seed", 3, "--only", "target-leak")
-    assert names["score"] == pytest.approx(measured["honest_score"], abs=1e-6)
+    assert names["score"] == pytest.approx(expected, abs=1e-6)
 
 
 def test_a_wide_table_gets_a_short_script():
@@ -222,6 +232,26 @@ def test_each_column_has_its_reason():
     code, names = run_suggestion("data.csv", "--target", "y", "--keep", "x0")
     assert (names["DROP"], names["UNUSABLE"], list(names["X"])) == (["metres"], ["unit"], [f"x{i}" for i in range(8)])
     assert "x0" in next(line for line in code.splitlines() if line.startswith('    "metres"'))
+
+
+def test_a_long_list_is_printed_without_reasons():
+    frame = table("")
+    twice = {f"{name} again {copy}": frame[name] for name in frame.columns[:8] for copy in (1, 2)}
+    frame.assign(**twice).to_csv("data.csv", index=False)
+    code, names = run_suggestion("data.csv", "--target", "y")
+    assert len(names["DROP"]) == 16 and "explains all 16 columns" in code and len(code.splitlines()) < 20
+
+
+@pytest.mark.parametrize("saved", ["{}", "${:.6f}"])
+def test_test_rows_that_copy_training_rows_are_left_out(saved):
+    training = table("")
+    later = pd.concat([training[:40], table("", rows=40, seed=1)])
+    for frame, name in ((training, "data.csv"), (later, "later.csv")):
+        frame.assign(x7=frame.x7.abs().map(saved.format)).to_csv(name, index=False)
+    plan = write(model("knn", k=1), validation(test_data="later.csv"), TEST)
+    code, names = run_suggestion(plan)
+    assert len(names["X"]) == 160 and ("open_table" in code) == ("$" in saved)
+    assert names["score"] == pytest.approx(corrected_score(plan))
 
 
 def test_a_copy_of_the_target_is_never_kept():

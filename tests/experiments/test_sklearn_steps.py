@@ -53,6 +53,12 @@ def test_information_value():
     assert kept(frame, "information_value", bins=5, k=5) == top(values, 5)
 
 
+def test_mutual_information_of_very_many_columns_comes_from_bins():
+    frame = noise(200, 2_001, classes=True)
+    frame = frame.assign(x7=frame.x7 + 2 * frame.y, x9=frame.x9 * (1 + 5 * frame.y))  # a shift, and a wider spread
+    assert kept(frame, "mutual_info", k=2) == {"x7", "x9"}
+
+
 def test_mrmr():
     frame = signal(2, columns=20).assign(echo=lambda frame: frame.x0 + 0.01 * frame.x9)
     X = frame.drop(columns="y")

@@ -133,3 +133,12 @@ def test_smote_copes_with_a_first_fold_in_time_that_has_few_events():
     assert replay(
         frame, step, time="day", model=NEAREST, validation={"method": "time", "folds": 2}
     ).study.corrected.defined
+
+
+def test_groups_that_share_copies_of_a_row_stay_on_one_side_together():
+    original = noise(63, 4).assign(site=np.arange(63) // 3)
+    frame = pd.concat([original, original.assign(site=original.site + 100)])
+    study = replay(frame, group="site", model=NEAREST, validation=ONCE | {"method": "group"}).study
+    site = np.tile(original.site, 2)
+    assert study.faults == ("copies",)
+    assert not any(set(site[train]) & set(site[held_out]) for train, held_out in study.corrected.splits)

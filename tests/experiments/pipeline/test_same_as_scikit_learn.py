@@ -236,6 +236,13 @@ def test_oversampling_inside_the_folds(strategy):
     on_three_folds(signal(2), [SCALE, inside("oversample", strategy=strategy)], "knn", "f1", pipeline)
 
 
+def test_a_sampler_of_categories_gets_them_whole():
+    samplers, pipelines = (pytest.importorskip(f"imblearn.{name}") for name in ("over_sampling", "pipeline"))
+    frame = messy(2).dropna().astype(dict.fromkeys(CATEGORIES, "category"))
+    pipeline = pipelines.make_pipeline(samplers.SMOTENC("auto", random_state=0), columns(), KNeighborsClassifier())
+    on_three_folds(frame, [step("imblearn.over_sampling.SMOTENC")], "knn", "roc_auc", pipeline)
+
+
 def test_lightgbm():
     model = need_library("lightgbm").LGBMRegressor(n_estimators=9, num_leaves=4, verbose=-1)
     frame = messy().astype(dict.fromkeys(CATEGORIES, "category"))

@@ -13,7 +13,14 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import RFECV, SelectKBest, f_regression
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LinearRegression, LogisticRegression, LogisticRegressionCV, PoissonRegressor, Ridge
+from sklearn.linear_model import (
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    LogisticRegressionCV,
+    PoissonRegressor,
+    Ridge,
+)
 from sklearn.metrics import f1_score, make_scorer, mean_absolute_error
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, LeaveOneOut, cross_val_score, train_test_split
 from sklearn.neighbors import KNeighborsRegressor
@@ -159,6 +166,12 @@ def test_a_list_of_splits_is_followed_and_kept_columns_are_read():
     assert declared(NOISE, selecting(), splits) == cross_val_score(selecting(), X, Y, cv=splits).mean()
     kept = {name for rows, _ in splits for name in selecting().fit(X.iloc[rows], Y[rows])[:-1].get_feature_names_out()}
     assert {row["column"] for row in live(NOISE, selecting(), splits).stability().evidence["kept"]} == kept
+
+
+def test_kept_columns_are_read_from_a_searchs_winner_and_from_a_lasso():
+    frame = NOISE.assign(y=Y + 5 * X.x3)
+    search = GridSearchCV(make_pipeline(StandardScaler(), Lasso()), {"lasso__alpha": [1, 2]}, cv=2)
+    assert [row["column"] for row in live(frame, search, 2).stability().evidence["kept"]] == ["x3"]
 
 
 def test_listed_rows_keep_their_order():

@@ -60,3 +60,12 @@ def test_a_measured_search_keeps_its_count_of_candidates():
     evidence = of(result, "unnested-search")[0].evidence
     assert evidence["candidates"] == 3
     assert None not in [evidence[f"{kind}_score"] for kind in ("declared", "honest", "shuffled")]
+
+
+def test_a_selection_that_only_swaps_correlated_columns_is_said_to():
+    frame = noise(80, 6)
+    source = frame.pop("x5")
+    frame = frame.assign(x0=source + frame.x0 / 20, x1=source + frame.x1 / 20, y=frame.y + 2 * source)
+    plan = step("correlation", "train", k=1) + model("ols") + validation(repeats=1)
+    (finding,) = judge(plan, frame=frame, measure=True, only="unstable-selection").findings
+    assert "only swap within correlated groups" in finding.message

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 
 from colsel_lint.experiments.analyses.score_comparison import ScoreComparison
 from colsel_lint.experiments.results import guarded
@@ -19,7 +20,6 @@ from colsel_lint.experiments.results import guarded
 _HELPERS = runpy.run_path(str(Path(__file__).resolve().parent.parent / "tests" / "experiments" / "replays.py"))
 inside, noise, replay = _HELPERS["inside"], _HELPERS["noise"], _HELPERS["replay"]
 
-Generator = np.random.Generator
 STRATIFIED = {"method": "stratified"}
 AUC = STRATIFIED | {"metric": "roc_auc"}
 
@@ -149,8 +149,8 @@ def jobs() -> Iterator[tuple[str, pd.DataFrame, list[Any], dict[str, Any]]]:
 def print_jobs(draws: int, only: str) -> None:
     for name, frame, steps, keys in jobs():
         if only in name:
-            measuring, start = replay(frame, *steps, **keys), time.process_time()
-            sentence = measuring.scores().measured
+            experiments, start = replay(frame, *steps, **keys), time.process_time()
+            sentence = experiments.scores().measured
             print(f"{name}: {time.process_time() - start:.1f} s; {sentence}", flush=True)
 
 

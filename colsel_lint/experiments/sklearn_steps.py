@@ -47,10 +47,11 @@ def _selects(step: "PlanStep") -> bool:
 
 
 class PlanStep(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """One step of a plan, from DataFrame to DataFrame. Parameters left at None take the plan's defaults.
+    """One step of a plan, from DataFrame to DataFrame; a selector also takes and returns an array.
 
-    `classes` says whether the target is a class. Selectors keep or drop a category whole, and never drop a column in
-    `force`; `k` counts the others. `family` names a Poisson, negative binomial, gamma or Cox model to select in.
+    Parameters left at None take the plan's defaults. `classes` says whether the target is a class. Selectors keep or
+    drop a category whole, and never drop a column in `force`; `k` counts the others. `family` names a Poisson, negative
+    binomial, gamma or Cox model to select in.
     """
 
     def __init__(
@@ -94,7 +95,7 @@ class PlanStep(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit_transform(
         self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None, event: Any = None
-    ) -> pd.DataFrame:
+    ) -> Any:
         if self.method not in _METHODS:
             raise ValueError(unknown("method", self.method, _METHODS))
         spec, frame = STEPS[self.method], _as_frame(X)
@@ -103,19 +104,19 @@ class PlanStep(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if _selects(self):
             extras = {"sample_weight": sample_weight, "offset": offset, "event": event}
             self.support_ = self._select(frame, np.asarray(y), parameters, extras)
-            result = frame.loc[:, self.support_]
-        else:
-            self.transformer_ = self._transformer(frame, parameters).set_output(transform="pandas")
-            result = self.transformer_.fit_transform(frame, y)
-        self.names_in_, self.names_out_ = frame.columns, result.columns
-        return result
-
-    def transform(self, X: Any) -> pd.DataFrame:
-        frame = _as_frame(X)
-        if _selects(self):
-            return frame[self.names_out_]
-        transformed: pd.DataFrame = self.transformer_.transform(frame[self.names_in_])
+            self.names_out_ = frame.columns[self.support_]
+            return self.transform(X)
+        self.transformer_ = self._transformer(frame, parameters).set_output(transform="pandas")
+        transformed = self.transformer_.fit_transform(frame, y)
+        self.names_in_, self.names_out_ = frame.columns, transformed.columns
         return transformed
+
+    def transform(self, X: Any) -> Any:
+        if not _selects(self):
+            return self.transformer_.transform(_as_frame(X)[self.names_in_])
+        if isinstance(X, np.ndarray):
+            return X[:, self.support_]
+        return _as_frame(pd.DataFrame(X)[self.names_out_])
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         if _selects(self) and input_features is not None and len(input_features) == len(self.support_):

@@ -77,9 +77,13 @@ class CrossValidation:
     def _score_candidates(self, split: Split) -> list[float]:
         cache: OutputCache = {}
         scores, failures = [], []
+        training = features = None
         for steps in self.candidates:
             try:
-                scores.append(self.fitter.fit(steps, split.train, cache).score(self.scorer, split.held_out))
+                fitted = self.fitter.fit(steps, split.train, cache)
+                if fitted.training is not training:  # candidates that differ only in the model share these rows
+                    features, training = fitted.transform(split.held_out), fitted.training
+                scores.append(fitted.score_transformed(self.scorer, split.held_out, features))
             except ValueError as failure:  # such as more neighbours than rows. As in `GridSearchCV`, it cannot win
                 scores.append(-np.inf)
                 failures.append(failure)

@@ -99,7 +99,9 @@ def _selector(context: PipelineContext, step: Step, before: ColumnState) -> Slot
         notes.append("with mutual information from binned columns")
     if step.method == "rfe" and elimination_step(before.width, k or before.width // 2) > 1:
         notes.append(f"with at most {MOST_ELIMINATION_ROUNDS} rounds of elimination")
-    return replace(_plan_step(context, step, before, after), notes=tuple(notes))
+    # On a wide table, scikit-learn's checks of a DataFrame take longer than the fits.
+    needs_frame = before.has_categories or bool(context.force)
+    return replace(_plan_step(context, step, before, after), notes=tuple(notes), needs_frame=needs_frame)
 
 
 def _library_filter(context: PipelineContext, step: Step, before: ColumnState) -> Factory | None:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from support import need_library
 
 from colsel_lint.api import Result, open_session
 from colsel_lint.engine.request import Request
@@ -48,6 +49,7 @@ HEADER = """\
 import gc, inspect, pickle, sys, traceback
 import joblib, numpy as np, pandas as pd
 NUMBERS, LABELS = ["months", "bill", "calls"], ["plan", "region"]
+SOUNDS = ["sound0", "sound1", "sound2", "sound3"]
 """
 TARGETS = {"noise": "y", "houses": "price", "churn": "left", "rare": "fraud", "survey": "agrees"}
 
@@ -56,30 +58,38 @@ TARGETS = {"noise": "y", "houses": "price", "churn": "left", "rare": "fraud", "s
 class Program:
     title: str
     expected: tuple[str, ...]
+    options: dict[str, str]
     body: str
 
     @property
     def summary(self):
         return sorted(rule.removesuffix("+") for rule in self.expected)
 
-    @property
-    def packages(self):
-        return re.findall(r"^(?:import|from) (\w+)", self.body, re.MULTILINE)
-
 
 def summary(findings):
     """Of pairs of a rule and a severity: all errors, and the warnings on procedures, as programs.txt writes them."""
-    on_procedures = ("-leak", "-overlap", "-reuse", "-search", "-pvalues")
+    on_procedures = ("-leak", "-overlap", "-reuse", "-search", "-pvalues", "-groups", "-time")
     kept = [(rule, level) for rule, level in findings if level == "error" or rule.endswith(on_procedures)]
     return sorted(rule if level == "error" else f"{rule}?" for rule, level in kept if level != "note")
 
 
+def sections(file):
+    """Each heading of a file of programs, with the text below it."""
+    for section in re.split(r"^=== ", file.read_text(encoding="utf-8"), flags=re.MULTILINE)[1:]:
+        heading, _, body = section.partition("\n")
+        yield heading, body
+
+
 def programs():
-    text = Path(__file__).with_name("programs.txt").read_text(encoding="utf-8")
-    for part in re.split(r"^=== ", text, flags=re.MULTILINE)[1:]:
-        heading, _, body = part.partition("\n")
-        title, _, expected = heading.rpartition(": ")
-        yield Program(title, () if expected == "clean" else tuple(expected.split(", ")), body)
+    for heading, body in sections(Path(__file__).with_name("programs.txt")):
+        verdict, _, options = heading.partition(" | ")
+        title, _, expected = verdict.rpartition(": ")
+        rules = () if expected == "clean" else tuple(expected.split(", "))
+        yield Program(title, rules, dict(option.split("=") for option in options.split()), body)
+
+
+def packages_of(body):
+    return re.findall(r"^(?:import|from) (\w+)", body, re.MULTILINE)
 
 
 def source_of(body):
@@ -123,6 +133,13 @@ def tables():
     sales["sold"] = (100 + 4 * sales.weekday + 20 * sales.promotion + rng.normal(0, 12, 490)).round()
     texts = [" ".join(f"word{number}" for number in rng.zipf(1.3, 25) % 400) for _ in range(200)]
     reviews = pd.DataFrame({"text": texts, "liked": rng.integers(2, size=200)})
+    patient = np.repeat(np.arange(50), 6)
+    sounds = rng.normal(size=(50, 4))[patient] + rng.normal(0, 0.2, (300, 4))
+    visits = pd.DataFrame(sounds.round(3)).add_prefix("sound").assign(ill=rng.integers(2, size=50)[patient])
+    visits["patient"] = [f"P{number}" for number in patient]
+    shops = pd.DataFrame({"shop": np.repeat(list("ABCD"), 90), "rain": rng.exponential(3, 360).round(2)})
+    shops["date"] = np.tile(pd.date_range("2024-01-01", periods=90), 4)
+    shops["sold"] = (100 - 2 * shops.rain + rng.normal(0, 10, 360)).round(1)
     return {name: frame for name, frame in locals().items() if isinstance(frame, pd.DataFrame)}
 
 
@@ -133,6 +150,8 @@ def write_tables(folder):
 
 def audit(folder, body, name="train.py", **request):
     """The result of `run` on this program, and the run itself."""
+    for package in packages_of(body):
+        need_library(package)
     (folder / name).write_text(source_of(body), encoding="utf-8")
     linecache.clearcache()
     log, found = RunLog(), []

@@ -2,7 +2,6 @@
 
 import pytest
 from observe.observed_programs import audit, programs, summary
-from support import need_library
 
 from colsel_lint.observe.recording import recording_limits
 
@@ -10,9 +9,7 @@ PROGRAMS = list(programs())
 
 
 def run(program, tables, **request):
-    for package in program.packages:
-        need_library(package)
-    return audit(tables, program.body, **request)[0]
+    return audit(tables, program.body, **program.options, **request)[0]
 
 
 @pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.title)
@@ -25,7 +22,6 @@ def test_verdict(program, tables):
         if finding.rule in corrected:
             low, high = finding.evidence["honest_interval"]
             assert low <= finding.evidence["honest_score"] <= high
-            assert finding.basis in ("observed", "measured")
 
 
 LARGE = (

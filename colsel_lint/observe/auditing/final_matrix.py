@@ -12,12 +12,10 @@ from colsel_lint.observe.auditing.dummies import join_dummies
 from colsel_lint.observe.auditing.input_columns import columns_before_encoding
 from colsel_lint.observe.following.gathering import as_frame, column_names, gather, gather_target, target_name
 from colsel_lint.observe.following.lineage import Lineage
-from colsel_lint.observe.following.numbering import ColumnIds
 from colsel_lint.observe.following.row_matching import NOT_FOUND
 from colsel_lint.observe.following.row_sets import RowIds, are_among, positions_in, share_among, union
 from colsel_lint.observe.recording.matrices import Positions, is_pandas
 from colsel_lint.observe.recording.recorded_calls import FitCall
-from colsel_lint.observe.recording.snapshot import Snapshot
 from colsel_lint.observe.scoring.copied_rows import is_oversampled
 from colsel_lint.observe.scoring.run_scores import RunScore
 
@@ -83,10 +81,12 @@ class MatrixBuilder:
 
     def build(self) -> FinalMatrix | None:
         """None if too little of it was kept. Rows that oversampling added are left out, since that has its own rule."""
-        for undo_encoding in (True, False):
+        for columns in (columns_before_encoding(self._lineage, self._X), self._ids[self._X].columns):
             for rows in self._candidate_rows():
-                features = self._gather_features(rows, undo_encoding)
+                values = gather(self._lineage, rows, columns, samples_only=True)
+                features = None if values is None else as_frame(values)
                 if features is not None:
+                    features = features.set_axis(column_names(self._lineage, columns), axis=1)
                     matrix = self._in_original_order(self._with_target(features, rows))
                     return _without_copies(matrix) if self._score and is_oversampled(self._score) else matrix
         return None
@@ -101,32 +101,6 @@ class MatrixBuilder:
                 if len(sampled):
                     yield np.sort(sampled)
         yield union(self._ids.without_added(self._ids[self._X].rows))
-
-    def _columns_of(self, snapshot: Snapshot, undo_encoding: bool) -> ColumnIds:
-        return columns_before_encoding(self._lineage, snapshot) if undo_encoding else self._ids[snapshot].columns
-
-    def _gather_features(self, rows: RowIds, undo_encoding: bool) -> pd.DataFrame | None:
-        columns = self._columns_of(self._X, undo_encoding)
-        frame = self._gather(rows, columns)
-        if frame is None and self._fold and self._fold.scored:
-            # The program may have computed each feature separately for its test rows.
-            test_columns = self._columns_of(self._fold.scored, undo_encoding)
-            is_train = are_among(rows, self._fold.train)
-            are_alike = self._are_unencoded(self._X, columns) == self._are_unencoded(self._fold.scored, test_columns)
-            if are_alike and is_train.any() and not is_train.all():
-                train, test = self._gather(rows[is_train], columns), self._gather(rows[~is_train], test_columns)
-                frame = None if train is None or test is None else pd.concat([train, test]).sort_index()
-        return None if frame is None else frame.set_axis(column_names(self._lineage, columns), axis=1)
-
-    def _gather(self, rows: RowIds, columns: ColumnIds) -> pd.DataFrame | None:
-        """Labelled by the ids of the rows and the positions of the columns."""
-        values = gather(self._lineage, rows, columns, samples_only=True)
-        frame: pd.DataFrame | None = None if values is None else as_frame(values)
-        return None if frame is None else frame.set_axis(pd.Index(rows)).set_axis(range(len(columns)), axis=1)
-
-    def _are_unencoded(self, snapshot: Snapshot, columns: ColumnIds) -> list[bool]:
-        """Which of these columns the matrix holds as they are."""
-        return list(np.isin(columns, self._ids[snapshot].columns))
 
     def _with_target(self, features: pd.DataFrame, rows: RowIds) -> FinalMatrix:
         model, fold = self._model, self._fold

@@ -44,8 +44,7 @@ class ObservedRun:
         self._statsmodels_subjects: list[RunSubject] = []
         self.subject: RunSubject | None = None  # of the run itself, once it has been judged
 
-        files = [line.file for site in log.sites for line in site]
-        self._source = ProgramSource(dict.fromkeys([*files, *log.user_files]), session.paths.show)
+        self._source = ProgramSource(log, session.paths.show)
         self.shown = session.paths.show(start) if isinstance(start, Path) else self._source.unit_of(start.file).shown
 
     @cached_property

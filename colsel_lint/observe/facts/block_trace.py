@@ -26,15 +26,17 @@ class BlockTrace:
 def trace_block(start: CodeLine, source: ProgramSource, show: Callable[[Path], str]) -> BlockTrace | None:
     """`start` is the line of the `with` statement. None if the code is not known."""
     unit = source.unit_of(start.file)
-    without_block = _text_without_block(unit, source.location(start).line)
-    if without_block is None:
+    block = _with_statement(unit, source.location(start).line)
+    if block is None:
         return None
     if unit.file and unit.cell is None:
-        file, texts = unit.file, (unit.text, without_block)
+        file = unit.file.with_name("watched block.py")  # under its own name, the tracer would skip a file of tests
+        others = _other_tests(unit, block)
+        texts = _text_without(unit, others), _text_without(unit, [*others, block])
     elif source.history and unit.cell:
+        file = Path.cwd() / f"{SESSION}.ipynb"
         cells = source.history.cells
-        file = Path.cwd() / f"{SESSION}.ipynb"  # only its folder and its suffix matter
-        texts = (as_notebook(cells), as_notebook({**cells, unit.cell: without_block}))
+        texts = as_notebook(cells), as_notebook({**cells, unit.cell: _text_without(unit, [block])})
     else:
         return None
 
@@ -42,9 +44,15 @@ def trace_block(start: CodeLine, source: ProgramSource, show: Callable[[Path], s
         return unit.shown if path == file else show(path)
 
     whole, rest = (Tracer(show_file, texts={file: text}).workflow(file) for text in texts)
+    block_lines = range(block.lineno, (block.end_lineno or block.lineno) + 1)
+
+    def is_of_block(place: Location) -> bool:
+        is_inside = (place.path, place.cell) == (unit.shown, unit.cell) and place.line in block_lines
+        return is_inside or source.statement(place) in source.statements_run
+
     workflow = replace(
         whole,
-        evaluations=tuple(_without_facts_of(rest, evaluation) for evaluation in whole.evaluations),
+        evaluations=tuple(_without_facts_of(rest, one) for one in whole.evaluations if is_of_block(one.location)),
         not_checked=tuple(reason for reason in whole.not_checked if reason not in rest.not_checked),
         lost=tuple(reason for reason in whole.lost if reason not in rest.lost),
         waivers=tuple(replace(waiver, shared=True) for waiver in whole.waivers),
@@ -52,17 +60,28 @@ def trace_block(start: CodeLine, source: ProgramSource, show: Callable[[Path], s
     return BlockTrace(workflow, frozenset(str(fit.location) for fit in rest.fits))
 
 
-def _text_without_block(unit: SourceUnit, line: int) -> str | None:
+def _with_statement(unit: SourceUnit, line: int) -> ast.With | None:
+    for node in ast.walk(unit.parsed.tree):
+        if isinstance(node, ast.With) and node.lineno <= line <= (node.items[-1].context_expr.end_lineno or 0):
+            return node
+    return None
+
+
+def _other_tests(unit: SourceUnit, block: ast.With) -> list[ast.stmt]:
+    """Tracing these would only take time."""
+    tests = (node for node in unit.parsed.tree.body if getattr(node, "name", "").lower().startswith("test"))
+    return [test for test in tests if not test.lineno <= block.lineno <= (test.end_lineno or 0)]
+
+
+def _text_without(unit: SourceUnit, statements: list[ast.stmt]) -> str:
     """The other lines keep their numbers."""
-    blocks = (node for node in ast.walk(unit.parsed.tree) if isinstance(node, ast.With))
-    block = next(
-        (node for node in blocks if node.lineno <= line <= (node.items[-1].context_expr.end_lineno or 0)), None
-    )
-    if block is None or block.end_lineno is None:
-        return None
-    indent = unit.lines[block.lineno - 1][: block.col_offset]
-    blank_lines = [""] * (block.end_lineno - block.lineno)
-    return "\n".join([*unit.lines[: block.lineno - 1], f"{indent}pass", *blank_lines, *unit.lines[block.end_lineno :]])
+    lines = list(unit.lines)
+    for statement in statements:
+        start = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
+        end = statement.end_lineno or start
+        indent = lines[start - 1][: statement.col_offset]
+        lines[start - 1 : end] = [f"{indent}pass"] + [""] * (end - start)
+    return "\n".join(lines)
 
 
 def _without_facts_of(other: Workflow, evaluation: Evaluation) -> Evaluation:

@@ -2,7 +2,7 @@
 
 import ast
 import linecache
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ from colsel_lint.code.reading.repair import Parsed, parse
 from colsel_lint.observe.facts.ipython_history import IPythonHistory
 from colsel_lint.observe.launching.notebook_cells import split_cell_name
 from colsel_lint.observe.recording.call_sites import CodeLine
+from colsel_lint.observe.recording.run_log import RunLog
 from colsel_lint.plan.workflow import InlineWaiver
 from colsel_lint.result import Location
 
@@ -60,14 +61,21 @@ class SourceUnit:
 
 
 class ProgramSource:
-    """`files` are named as Python names them, and `show` gives the name of a path in findings."""
+    """`show` gives the name of a path in findings."""
 
-    def __init__(self, files: Iterable[str], show: Callable[[Path], str]) -> None:
+    def __init__(self, log: RunLog, show: Callable[[Path], str]) -> None:
         self.history = IPythonHistory.current()
         self.unit_of = cache(self._unit_of)
         self.location = cache(self._location)
         self._show = show
+        self._lines_run = list(dict.fromkeys(line for site in log.sites for line in site))
+        files = dict.fromkeys([*(line.file for line in self._lines_run), *log.user_files])
         self._units = {(unit.shown, unit.cell): unit for unit in map(self.unit_of, files)}
+
+    @cached_property
+    def statements_run(self) -> set[Statement]:
+        """Those that led to a watched call."""
+        return set(map(self.statement_at, self._lines_run))
 
     def mentions(self, name: str) -> bool:
         """Reading an attribute leaves no record in a run, so its name in the source has to stand for that."""

@@ -39,7 +39,6 @@ class TraceMerger:
         self._splits = splits
         self._fits_outside = fits_outside
         log = lineage.log
-        self._statements_run = {source.statement_at(line) for site in log.sites for line in site}
         self._saw_everything = not (log.other_processes or log.observer_error)
 
     def merge(self, run: Workflow, trace: Workflow) -> tuple[Workflow, Workflow]:
@@ -95,7 +94,7 @@ class TraceMerger:
         return self._source.statement(first.location) == self._source.statement(second.location)
 
     def _has_run(self, fact: Fit | Evaluation) -> bool:
-        return self._source.statement(fact.location) in self._statements_run
+        return self._source.statement(fact.location) in self._source.statements_run
 
     def _never_ran(self, evaluation: Evaluation) -> bool:
         is_watched = evaluation.name == "score" or _library_kind(evaluation) in _WATCHED_SCORES

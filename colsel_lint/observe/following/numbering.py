@@ -191,12 +191,14 @@ class Numbering:
         return bool(matches)
 
     def _adopt_training_columns(self, snapshot: Snapshot, training: Snapshot) -> None:
-        """New rows that are given to a fitted estimator have the columns that it was fitted on."""
+        """Other rows that are given to a fitted estimator have the columns that it was fitted on."""
         ids, training_ids = self._ids[snapshot], self._ids.get(training)
-        if training_ids and training is not snapshot and ids.has_new_rows_only and snapshot.width == training.width:
-            is_plain = ~self._are_transformer_outputs(training_ids.columns)
-            ids.columns[is_plain] = training_ids.columns[is_plain]
-            ids.variables[is_plain] = training_ids.variables[is_plain]
+        if training_ids is None or snapshot.width != training.width or are_among(ids.rows, training_ids.rows).any():
+            return
+        is_unknown = ids.variables == self._new_column_ids(snapshot)
+        adopted = is_unknown & ~self._are_transformer_outputs(training_ids.columns)
+        ids.columns[adopted] = training_ids.columns[adopted]
+        ids.variables[adopted] = training_ids.variables[adopted]
 
     def _match_rows(self, snapshot: Snapshot, candidates: list[Snapshot]) -> Iterator[tuple[Snapshot, RowIds]]:
         """Earlier matrices that hold some of these rows, with the ids of those. The surest matches come first."""

@@ -8,13 +8,15 @@ from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.observe.recording.call_sites import UserCode
 from colsel_lint.observe.recording.recorded_calls import FitCall
 
+PLAN_ADVICE = "--write-plan gives a plan that `check --measure` can correct"
+
 
 def unfitted_clone(fit: FitCall, user_code: UserCode) -> Any:
     """For a ranking function such as `f_classif`, it is that function with its options."""
     from sklearn.base import clone
 
     if fit.spec is None:
-        raise CannotMeasure(f"{fit.name} is not a library's scikit-learn estimator, and only those are fitted again")
+        raise CannotMeasure(f"{fit.name} is not a library's estimator, so it is not fitted again; {PLAN_ADVICE}")
     if fit.continues:
         raise CannotMeasure(f"{fit.name} is fitted in several calls of partial_fit")
     require_library_code(fit.spec.params, user_code, fit.name)

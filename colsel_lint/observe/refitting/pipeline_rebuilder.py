@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectFromModel, SelectKBest
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.observe.following.column_choices import ColumnChoice
@@ -19,14 +20,23 @@ from colsel_lint.observe.following.gathering import gather
 from colsel_lint.observe.following.lineage import Lineage
 from colsel_lint.observe.following.numbering import ColumnIds
 from colsel_lint.observe.following.row_sets import RowIds, are_among, is_subset
-from colsel_lint.observe.recording.matrices import cells_of, distinct_counts
+from colsel_lint.observe.recording.matrices import cells_of, distinct_counts, is_pandas
 from colsel_lint.observe.recording.recorded_calls import FitCall, TransformCall
 from colsel_lint.observe.recording.snapshot import Snapshot
+from colsel_lint.observe.refitting.adapters import FeaturesOnly, restore_layout
 from colsel_lint.observe.refitting.clones import unfitted_clone
 
 SMALLEST_COEFFICIENT = 1e-12  # that does not count as zero
 # pandas divides a variance by n − 1 and scikit-learn by n. From 25 rows on, the results differ by less than this.
 SCALING_TOLERANCE = 0.021
+# What programs commonly do by hand to all the columns that they have chosen.
+_RESCALERS = (
+    StandardScaler(),
+    MinMaxScaler(),
+    FunctionTransformer(np.log1p),
+    FunctionTransformer(np.log),
+    FunctionTransformer(np.sqrt),
+)
 
 
 @dataclass
@@ -66,10 +76,15 @@ class StepChain:
         return [RefitStep(ColumnTransformer(transformers), tuple(repeated)), *self.steps]
 
 
+# Is given some columns and those that they were taken from. It returns the step that chooses them, if it knows one.
+FilterFinder = Callable[[ColumnIds, ColumnIds], RefitStep | None]
+
+
 class PipelineRebuilder:
     """Works backwards from a model's matrix. `rows` will be split into folds, and `exposed` fits saw test rows."""
 
-    def __init__(self, lineage: Lineage, rows: RowIds, exposed: Collection[FitCall]) -> None:
+    def __init__(self, lineage: Lineage, rows: RowIds, exposed: Collection[FitCall], find_filter: FilterFinder) -> None:
+        self._find_filter = find_filter
         self.notes: list[str] = []  # on how the steps differ from the program's
         self._lineage = lineage
         self._ids = lineage.ids
@@ -104,8 +119,8 @@ class PipelineRebuilder:
     def _chain_to_columns(self, matrix: Snapshot) -> StepChain:
         ids = self._ids[matrix]
         if ids.made_by and self._must_repeat(ids.made_by):
-            return self._chain_through_transform(ids.made_by)
-        branches = []
+            return self._chain_through_transform(ids.made_by, taken=ids.columns)
+        branches, branch_outputs = [], []
         remaining = ids.columns[~np.isin(ids.columns, self._ignored_columns)]
         for choice in self._lineage.choices(matrix):
             if self._learns_from_rows(choice.fit):
@@ -115,17 +130,27 @@ class PipelineRebuilder:
         for origin in self._ids.by_origin(remaining):
             transform, outputs = self._ids[origin].made_by, self._ids[origin].columns
             if transform and self._must_repeat(transform) and np.isin(outputs, remaining).any():
-                if not np.isin(outputs, ids.columns).all():
-                    raise CannotMeasure(f"the program's own code picks among the columns that {transform.name} gives")
-                branches.append(self._chain_through_transform(transform))
+                branches.append(self._chain_through_transform(transform, taken=outputs[np.isin(outputs, ids.columns)]))
+                branch_outputs.append(outputs)
                 remaining = remaining[~np.isin(remaining, outputs)]
         if len(remaining):
             branches.append(StepChain(remaining, takes_vector=matrix.is_vector and not branches))
-        return branches[0] if len(branches) == 1 else StepChain(branches=branches)
+        if len(branches) == 1:
+            return branches[0]
+        joined = np.concatenate([*branch_outputs, remaining])
+        keeps_layout = np.array_equal(np.sort(joined), np.sort(ids.columns))  # not so after a choice of columns
+        return StepChain(branches=branches, steps=[_layout_step(matrix, ids.columns, joined)] if keeps_layout else [])
 
-    def _chain_through_transform(self, transform: TransformCall) -> StepChain:
+    def _chain_through_transform(self, transform: TransformCall, taken: ColumnIds) -> StepChain:
+        """`taken` are those of its output columns that the program went on with."""
         chain = self._chain_to(transform.X)
         chain.steps.append(self._step_for(transform.fit))
+        outputs = self._ids[transform.output].columns
+        if len(taken) < len(outputs):
+            hand_filter = self._find_filter(taken, outputs)
+            if hand_filter is None:
+                raise CannotMeasure(f"the program's own code picks among the columns that {transform.name} gives")
+            chain.steps.append(hand_filter)
         return chain
 
     def _chain_through_choice(self, choice: ColumnChoice, matrix: Snapshot, chosen: ColumnIds) -> StepChain:
@@ -155,7 +180,7 @@ class PipelineRebuilder:
         return True
 
     def _scaler_by_hand(self, matrix: Snapshot, scaled: ColumnIds, source: Snapshot) -> Any:
-        """The scaler that turns columns of `source` into these, on the rows of the matrix or of one that holds it."""
+        """The step that turns columns of `source` into these, on the rows of the matrix or of one that holds it."""
         source_ids, ids = self._ids[source], self._ids[matrix]
         column_of = dict(zip(source_ids.variables.tolist(), source_ids.columns.tolist(), strict=True))
         unscaled = np.array([column_of[variable] for variable in ids.variables[np.isin(ids.columns, scaled)].tolist()])
@@ -163,10 +188,10 @@ class PipelineRebuilder:
             before, after = (gather(self._lineage, self._ids[holder].rows, one) for one in (unscaled, scaled))
             if before is None or after is None:
                 continue
-            for scaler_class in (StandardScaler, MinMaxScaler):
-                expected = scaler_class().fit_transform(cells_of(before))
+            for rescaler in _RESCALERS:
+                expected = clone(rescaler).fit_transform(cells_of(before))
                 if np.allclose(expected, cells_of(after), rtol=SCALING_TOLERANCE, atol=1e-4, equal_nan=True):
-                    return scaler_class()
+                    return clone(rescaler)
         return None
 
     def _learns_from_rows(self, fit: FitCall) -> bool:
@@ -181,7 +206,21 @@ class PipelineRebuilder:
         return depends_on_split or not is_subset(self._rows, self._ids[transform.output].rows)
 
     def _step_for(self, fit: FitCall) -> RefitStep:
-        return RefitStep(unfitted_clone(fit, self._lineage.log.user_code), (fit,))
+        estimator = unfitted_clone(fit, self._lineage.log.user_code)
+        transforms_target = type(estimator).__module__.startswith("sklearn.cross_decomposition")
+        return RefitStep(FeaturesOnly(estimator) if transforms_target else estimator, (fit,))
+
+
+def _layout_step(matrix: Snapshot, columns: ColumnIds, joined: ColumnIds) -> RefitStep:
+    """From the `joined` outputs of the branches to the `columns` of the matrix."""
+    position_of = {column: position for position, column in enumerate(joined.tolist())}
+    dtypes = matrix.copy.dtypes.items() if is_pandas(matrix.copy) and matrix.names else ()
+    layout = {
+        "order": [position_of[column] for column in columns.tolist()],
+        "names": list(matrix.names) if matrix.names else None,
+        "categories": {str(name): dtype for name, dtype in dtypes if dtype.name == "category"},
+    }
+    return RefitStep(FunctionTransformer(restore_layout, kw_args=layout))
 
 
 def _selector_of_best(ranker: Any, choice: ColumnChoice) -> Any:

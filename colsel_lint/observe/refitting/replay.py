@@ -1,6 +1,6 @@
 """Sets up the corrected score of a run: clones of its estimators, to be fitted again inside its own folds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
@@ -16,13 +16,14 @@ from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.observe.facts.run_facts import AuditedScore
 from colsel_lint.observe.following.gathering import as_frame, column_names, gather, gather_target, gather_vector
 from colsel_lint.observe.following.lineage import Lineage
+from colsel_lint.observe.following.numbering import ColumnIds
 from colsel_lint.observe.following.row_matching import NOT_FOUND, row_hashes
 from colsel_lint.observe.following.row_sets import RowIds, are_among, overlaps, positions_in
 from colsel_lint.observe.following.source_tables import SourceTables
 from colsel_lint.observe.recording import matrices
 from colsel_lint.observe.recording.recorded_calls import FitCall
 from colsel_lint.observe.recording.snapshot import Snapshot
-from colsel_lint.observe.refitting.clones import require_library_code, unfitted_clone
+from colsel_lint.observe.refitting.clones import PLAN_ADVICE, require_library_code, unfitted_clone
 from colsel_lint.observe.refitting.fit_arguments import PipelineWithFitArguments, with_fixed_rounds
 from colsel_lint.observe.refitting.hand_encoding import recognise_encodings
 from colsel_lint.observe.refitting.hand_filter import recognise_filter
@@ -56,16 +57,19 @@ class Replay:
         self._audited = audited
         self._score = score = audited.score
         self._model, start = self._model_to_refit()
-        self._hand_step: tuple[RefitStep, str] | None = None
+        self._by_hand = [fit for fit in traced if fit.saw_target]
+        self._hand_step: RefitStep | None = None  # that repeats those, once it has been recognised
+        self.notes = [f"{fit.name} stays as it was fitted" for fit in traced if not fit.saw_target]
 
         self.scoring = scorer_of(score)
         require_library_code(self.scoring, lineage.log.user_code, score.call.name)
         estimator = unfitted_clone(self._model, lineage.log.user_code)
         self.rows = original_rows(lineage, score)
-        rebuilder = PipelineRebuilder(lineage, self.rows, audited.exposed)
+        rebuilder = PipelineRebuilder(lineage, self.rows, audited.exposed, self._filter_among)
         self._chain = rebuilder.rebuild(start, drop_constants=self._model.entry.kind == "inference")
         self._columns = self._chain.input_columns()
-        self.notes = rebuilder.notes
+        self._require_same_inputs_in_each_fold()
+        self.notes += rebuilder.notes
         self.X, self.y = self._gather(self.rows)
         self.declared = signed_values(score) or self._scores_of_predictions()
         self.notes += self._notes_on_metric()
@@ -73,7 +77,7 @@ class Replay:
         steps = self._chain.as_steps(self._columns)
         if self._chain.takes_vector and not self._chain.branches:
             steps = [RefitStep(FunctionTransformer(np.ravel)), *steps]
-        steps = [*self._undo_copies(), *self._recover_hand_step(tables, traced), *steps]
+        steps = [*self._undo_copies(), *self._undo_hand_step(tables), *steps]
         self.weights = self._gather_weights(estimator)
         self.groups = self._gather_groups()
         self.estimator, self.leaking_steps = self._assemble(steps, estimator)
@@ -91,8 +95,8 @@ class Replay:
         if not models.isdisjoint(audited.exposed):
             yield "with the scored rows left out of training"
         names = [fit.name for fit in audited.exposed if fit not in in_pipeline and fit not in models]
-        if self._hand_step and not self.leaking_steps:
-            names.append(self._hand_step[1])
+        if self._hand_step and all(step.fits for step in self.leaking_steps.values()):
+            names.append(_label_of_traced(self._by_hand))
         yield from (f"with {name} fitted on the training rows only" for name in dict.fromkeys(names))
         if audited.search and not self.reports_best_score:
             yield "with the search nested"
@@ -109,20 +113,32 @@ class Replay:
             raise CannotMeasure("the search was made on other columns")
         return search, model.X
 
+    def _require_same_inputs_in_each_fold(self) -> None:
+        """A column that is made by hand inside each fold was kept only as the first fold made it."""
+        ids, folds = self._lineage.ids, self._score.folds
+        if len(folds) > 1 and not self._score.validation:
+            first, second = folds[0].model.X, folds[1].model.X
+            made_in_first = ids.by_origin(self._columns).get(first, self._columns[:0])
+            if not np.isin(made_in_first, ids[second].columns).all():
+                raise CannotMeasure("the program's own code makes columns inside each fold")
+
     def _gather(self, rows: RowIds) -> tuple[Any, Any]:
         """The input columns and the target. An array gets the names by which findings know its columns."""
         X = gather(self._lineage, rows, self._columns)
         if X is None:
             raise CannotMeasure("the columns before these steps were not kept for all rows")
+        if isinstance(X, np.ndarray):
+            X = as_frame(X).set_axis(column_names(self._lineage, self._columns), axis=1)
+        return X, self._gather_target(rows)
+
+    def _gather_target(self, rows: RowIds) -> Any:
         truths = [(fold.test, fold.truth) for fold in self._score.folds]
         if stopping := self._model.early_stopping:
             truths.append((self._lineage.ids[stopping.X].rows, stopping.X.target))
         y = gather_target(self._lineage, rows, self._score.model, truths)
         if y is None:
             raise CannotMeasure("the target was not seen on all rows, as one column")
-        if isinstance(X, np.ndarray):
-            X = as_frame(X).set_axis(column_names(self._lineage, self._columns), axis=1)
-        return X, y
+        return y
 
     def _scores_of_predictions(self) -> tuple[float, ...]:
         """The accuracy or R² of the program's own predictions, where it scored them by hand."""
@@ -159,25 +175,41 @@ class Replay:
         ratio = class_sizes.min() / class_sizes.max() if len(class_sizes) == 2 else "auto"
         return [RefitStep(RandomOverSampler(sampling_strategy=ratio))]
 
-    def _recover_hand_step(self, tables: SourceTables, traced: Sequence[Fit]) -> list[RefitStep]:
+    def _filter_among(self, chosen: ColumnIds, offered: ColumnIds) -> RefitStep | None:
+        """For a filter that was written by hand and came after a library's step."""
+        X, candidates = (gather(self._lineage, self.rows, columns) for columns in (chosen, offered))
+        if X is None or candidates is None or as_frame(candidates) is None or self._hand_step:
+            return None
+        kept = self._recognise_filter(X, self._gather_target(self.rows), [as_frame(candidates)])
+        return None if kept is None else self._hand_step
+
+    def _recognise_filter(self, X: Any, y: Any, tables: Iterable[Any]) -> Any:
+        """Sets the step that repeats the filter, and returns the columns that it chose from. None if there is none."""
+        if {fit.role for fit in self._by_hand} != {"select"}:
+            return None
+        recognised = recognise_filter(X, y, tables, self._model.is_classifier)
+        if recognised is None:
+            return None
+        candidates, selector = recognised
+        self._hand_step = RefitStep(selector)
+        self.notes.append(f"with a filter that keeps the best {X.shape[1]:,} columns")
+        return candidates
+
+    def _undo_hand_step(self, tables: SourceTables) -> list[RefitStep]:
         """Puts `X` back as it was before a supervised step written by hand, and returns the step that repeats it."""
-        supervised = [fit for fit in traced if fit.saw_target]
-        self.notes += [f"{fit.name} stays as it was fitted" for fit in traced if not fit.saw_target]
-        if not supervised:
+        if not self._by_hand or self._hand_step:
             return []
-        roles, frame = {fit.role for fit in supervised}, as_frame(self.X)
-        recovered: tuple[Any, Any] | None = None
-        if roles == {"select"} and frame is not None and not self._chain.branches:
-            recovered = recognise_filter(frame, self.y, tables.frames_holding(self.rows), self._model.is_classifier)
-            self.notes.append(f"with a filter that keeps the best {self.X.shape[1]:,} columns")
-        elif roles == {"prepare"} and frame is not None:
+        frame, before = as_frame(self.X), None
+        if frame is not None and all(fit.role == "prepare" for fit in self._by_hand):
             encodings = recognise_encodings(frame, self.y, tables.frames_holding(self.rows))
-            recovered = encodings if encodings and len(encodings[1].formulas) >= len(supervised) else None
-        if recovered is None:
-            raise cannot_repeat(supervised[0])
-        self.X, transformer = recovered
-        self._hand_step = RefitStep(transformer), listing(list(dict.fromkeys(fit.name for fit in supervised)))
-        return [self._hand_step[0]]
+            if encodings and len(encodings[1].formulas) >= len(self._by_hand):
+                before, self._hand_step = encodings[0], RefitStep(encodings[1])
+        elif frame is not None and not self._chain.branches:  # branches take their columns by position
+            before = self._recognise_filter(frame, self.y, tables.frames_holding(self.rows))
+        if self._hand_step is None:
+            raise cannot_repeat(self._by_hand[0])
+        self.X = before
+        return [self._hand_step]
 
     def _gather_weights(self, estimator: Any) -> Any:
         options = self._model.options
@@ -212,8 +244,8 @@ class Replay:
             arguments |= stopping.options
             return PipelineWithFitArguments([*transformers, ("model", model)], arguments, stopping_rows), {}
         if stopping:
-            stops = [fold.model.early_stopping for fold in self._score.folds]
-            rounds = round(np.mean([stop.rounds for stop in (*stops, stopping) if stop]))
+            stops = [fold.model.early_stopping or stopping for fold in self._score.folds]
+            rounds = round(np.mean([stop.rounds for stop in stops]))
             model = with_fixed_rounds(model, rounds)
             self.notes.append(f"with the {rounds:,} rounds after which the program's early stopping ended")
         if arguments:
@@ -236,8 +268,8 @@ class Replay:
 
     def _leaking_steps(self, named: dict[str, RefitStep]) -> Iterator[tuple[str, LeakingStep]]:
         for name, step in named.items():
-            if self._hand_step and step is self._hand_step[0]:
-                yield name, LeakingStep(self._hand_step[1])
+            if step is self._hand_step:
+                yield name, LeakingStep(_label_of_traced(self._by_hand))
             # A loop fits the same step once for each fold, and a finding may blame any of those fits.
             repeated = {(fit.site, fit.name) for fit in step.repeats}
             fits = tuple(fit for fit in self._audited.exposed if (fit.site, fit.name) in repeated)
@@ -248,8 +280,11 @@ class Replay:
 
 
 def cannot_repeat(traced: Fit) -> CannotMeasure:
-    step = f"{traced.name} ({traced.location})"
-    return CannotMeasure(f"{step} cannot be run again; --write-plan gives a plan that `report` can measure")
+    return CannotMeasure(f"{traced.name} ({traced.location}) cannot be run again; {PLAN_ADVICE}")
+
+
+def _label_of_traced(fits: Sequence[Fit]) -> str:
+    return listing(list(dict.fromkeys(fit.name for fit in fits)))
 
 
 def _label(fit: FitCall) -> str:

@@ -40,7 +40,7 @@ def test_any_rows_and_columns_of_measurements_are_found(seed, container, width, 
 
 
 @settings(max_examples=60)
-@given(SEEDS, st.integers(2, 6), st.integers(1, 8), st.booleans())
+@given(SEEDS, st.sampled_from([2, 3, 6, 60]), st.integers(1, 8), st.booleans())
 def test_new_rows_with_few_values_are_not_taken_for_old_ones(seed, levels, width, as_frame):
     values = np.random.default_rng(seed).integers(levels, size=(500, width))
     parts = [values[:400], values[400:]]

@@ -1,9 +1,11 @@
 """`colsel_lint.watch`, and that the watched code cannot tell."""
 
+import builtins
 import gc
 import inspect
 import pickle
 import random
+import sys
 import threading
 import traceback
 import warnings
@@ -19,7 +21,9 @@ from sklearn.feature_selection import SelectKBest, f_classif
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import accuracy_score
 from sklearn.model_selection import KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from support import need_library
 
 import colsel_lint
 from colsel_lint.observe.recording.handlers import introspection
@@ -50,7 +54,7 @@ def test_a_leak_is_found_and_measured(folder):
     finding = watched.result.findings[0]
     assert (finding.rule, finding.basis) == ("selection-leak", "observed")
     assert finding.evidence["declared_score"] == pytest.approx(score)
-    assert finding.locations[0].path.endswith("test_watch.py") and "SelectKBest" in finding.locations[0].excerpt
+    assert finding.locations[0].path.endswith("test_watching.py") and "SelectKBest" in finding.locations[0].excerpt
     with pytest.raises(colsel_lint.CheckFailed):
         watched.result.raise_for_findings()
     assert list(folder.iterdir()) == []
@@ -68,7 +72,7 @@ def test_nothing_stays_patched_even_after_an_error():
     with pytest.raises(KeyError), colsel_lint.watch() as watched:
         assert hooked()
         raise KeyError
-    assert hooked() == []
+    assert hooked() == [] and inspect.isbuiltin(builtins.__build_class__)
     assert (vars(StandardScaler.partial_fit), vars(KFold.split), f_classif.__code__) == before
     with pytest.raises(colsel_lint.InputError, match="no result"):
         _ = watched.result
@@ -149,7 +153,7 @@ def test_an_array_keeps_the_names_of_its_frame():
 def test_a_class_defined_in_the_block_and_a_thread_are_seen():
     with colsel_lint.watch(measure=False) as watched:
 
-        class Centre(TransformerMixin, BaseEstimator):
+        class Centre:
             def fit(self, X, y=None):
                 self.mean_ = X.mean(axis=0)
                 return self
@@ -157,7 +161,9 @@ def test_a_class_defined_in_the_block_and_a_thread_are_seen():
             def transform(self, X):
                 return X - self.mean_
 
-        thread = threading.Thread(target=lambda: cross_val_score(LogisticRegression(), Centre().fit_transform(X, Y), Y))
+        thread = threading.Thread(
+            target=lambda: cross_val_score(LogisticRegression(), Centre().fit(X, Y).transform(X), Y)
+        )
         thread.start()
         thread.join()
     assert rules(watched.result) == ["preprocessing-leak"]
@@ -198,3 +204,94 @@ def test_a_statsmodels_fit_has_the_findings_of_check():
         one.message for one in checked.findings
     ]
     assert watched.result.tables[0].terms == checked.tables[0].terms
+
+
+def test_a_metaclass_still_sees_the_frame_that_defines_its_class():
+    class Meta(type):
+        def __init__(cls, *_):
+            cls.caller = sys._getframe(1).f_code
+
+    with colsel_lint.watch():
+
+        class Settings(metaclass=Meta):
+            pass
+
+    assert Settings.caller is sys._getframe().f_code
+
+
+@pytest.fixture
+def table():
+    return pd.DataFrame(X).add_prefix("x").assign(y=Y)
+
+
+def validate(features, y):
+    return cross_val_score(LogisticRegression(), features, y).mean()
+
+
+def test_a_filter_written_by_hand_is_found(table):
+    frame, y = table.drop(columns="y"), table["y"]
+    with colsel_lint.watch() as watched:
+        best = frame.corrwith(y).abs().nlargest(5).index
+        validate(frame[best], y)
+    (finding,) = [one for one in watched.result.findings if one.rule == "selection-leak"]
+    expected = cross_val_score(make_pipeline(SelectKBest(k=5), LogisticRegression()), X, Y).mean()
+    assert finding.evidence["honest_score"] == pytest.approx(expected)
+
+
+def test_a_leak_elsewhere_in_the_file_is_not_blamed_on_the_block(table):
+    frame, y = table.drop(columns="y"), table["y"]
+    validate(frame[frame.corrwith(y).abs().nlargest(5).index], y)
+    with colsel_lint.watch() as watched:
+        validate(frame.iloc[:, :5], y)
+    assert watched.result.verdict == "pass" and rules(watched.result) == []
+
+
+JUPYTER_CELLS = [
+    """import colsel_lint
+from sklearn.datasets import load_breast_cancer
+from sklearn.feature_selection import SelectKBest
+from sklearn.model_selection import cross_val_score
+from sklearn.naive_bayes import GaussianNB
+X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+def show(watched):
+    print([(one.rule, str(one.locations[0])) for one in watched.result.findings if one.rule == "selection-leak"])
+picked = SelectKBest(k=5).fit_transform(X, y)""",
+    """%%time
+with colsel_lint.watch(measure=False) as watched:
+    cross_val_score(GaussianNB(), X[X.corrwith(y).abs().nlargest(5).index], y)
+show(watched)""",
+    """with colsel_lint.watch(measure=False) as watched:
+    cross_val_score(GaussianNB(), picked, y)
+show(watched)""",
+    """
+with colsel_lint.watch(measure=False) as watched:
+    %time picked = SelectKBest(k=5).fit_transform(X, y)
+    cross_val_score(GaussianNB(), picked, y)
+show(watched)""",
+    """with colsel_lint.watch(measure=False) as watched:
+    cross_val_score(GaussianNB(), X, y)
+show(watched)""",
+]
+
+
+def test_in_a_jupyter_kernel_findings_name_their_cells(folder, monkeypatch):
+    need_library("ipykernel")
+    monkeypatch.setenv("IPYTHONDIR", str(folder))
+    manager = need_library("jupyter_client").KernelManager(transport="ipc", ip="kernel")
+    manager.start_kernel()
+    client, outputs = manager.client(), []
+    try:
+        client.start_channels()
+        client.wait_for_ready(timeout=60)
+        for cell in JUPYTER_CELLS:
+            client.execute_interactive(cell, output_hook=lambda message: outputs.append(message["content"]), timeout=60)
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
+    printed = "".join(output.get("text", output.get("evalue", "")) for output in outputs)
+    assert [line for line in printed.splitlines() if not line.startswith(("CPU times", "Wall time"))] == [
+        "[('selection-leak', 'interactive session:cell 2:3')]",
+        "[('selection-leak', 'interactive session:cell 1:9')]",
+        "[('selection-leak', 'interactive session:cell 4:2')]",
+        "[]",
+    ]

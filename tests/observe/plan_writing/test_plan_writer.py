@@ -4,7 +4,6 @@ import tomllib
 
 import pytest
 from observe.observed_programs import audit, programs, summary
-from support import need_library
 
 import colsel_lint
 
@@ -12,9 +11,7 @@ BY_TITLE = {program.title: program for program in programs()}
 
 
 def plan_of(title, tables):
-    for package in BY_TITLE[title].packages:
-        need_library(package)
-    _, run = audit(tables, BY_TITLE[title].body)
+    _, run = audit(tables, BY_TITLE[title].body, **BY_TITLE[title].options)
     (tables / "colsel.toml").write_text(run.plan_text(tables / "colsel.toml"), encoding="utf-8")
     return tomllib.loads((tables / "colsel.toml").read_text(encoding="utf-8"))
 
@@ -32,6 +29,9 @@ def plan_of(title, tables):
         "selection before LightGBM's own training",
         "selection before a search whose best score is reported",
         "p-values after a selector",
+        "groups that are kept apart by hand",
+        "shops split at a date",
+        "copies made by hand before the folds",
     ],
 )
 def test_check_agrees_with_the_run(title, tables):

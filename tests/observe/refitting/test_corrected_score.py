@@ -1,24 +1,20 @@
 """The declared score is the program's, and the corrected one is what scikit-learn gives on the same folds."""
 
-import pandas as pd
+from contextlib import chdir
+from pathlib import Path
+
 import pytest
-from observe.observed_programs import audit
-from sklearn.feature_selection import SelectKBest
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
-from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test_split
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from observe.observed_programs import audit, sections, source_of
 
 from colsel_lint.observe.recording import recording_limits
 
+PROGRAMS = dict(sections(Path(__file__).with_name("corrected_programs.txt")))
 PICKED = "X, y = noise()\npicked = SelectKBest(k=10).fit_transform(X, y)\n"
-
-
-@pytest.fixture
-def noise(tables):
-    frame = pd.read_csv(tables / "noise.csv")
-    return frame.drop(columns="y"), frame["y"]
+LOOP = f"""{PICKED}scores = []
+for train, test in StratifiedKFold(5).split(picked, y):
+    scores.append(LogisticRegression().fit(picked[train], y[train]).score(picked[test], y[test]))
+print(np.mean(scores))
+"""
 
 
 def leak(tables, body):
@@ -27,43 +23,21 @@ def leak(tables, body):
     return finding
 
 
-def test_cross_validation_is_repeated_on_the_folds_that_were_drawn(tables, noise, capsys):
-    folds = "StratifiedKFold(4, shuffle=True)"
-    found = leak(
-        tables, f"{PICKED}np.random.seed(5)\nprint(cross_val_score(LogisticRegression(), picked, y, cv={folds}).mean())"
-    )
-    pipeline = make_pipeline(SelectKBest(k=10), LogisticRegression())
-    expected = cross_val_score(pipeline, *noise, cv=StratifiedKFold(4, shuffle=True, random_state=5)).mean()
-    assert found.evidence["declared_score"] == pytest.approx(float(capsys.readouterr().out))
-    assert found.evidence["honest_score"] == pytest.approx(expected)
+@pytest.mark.parametrize("title", PROGRAMS)
+def test_the_corrected_score_is_that_of_the_program_without_its_leak(title, tables, capsys):
+    program, _, reference = PROGRAMS[title].partition("---\n")
+    result, _ = audit(tables, program, measure=True)
+    printed = float(capsys.readouterr().out)
+    variables = {"expected": None}
+    if reference:
+        with chdir(tables):
+            exec(source_of(program + reference), variables)
 
-
-def test_a_test_score_keeps_its_metric_and_the_steps_after_the_leak(tables, noise, capsys):
-    found = leak(
-        tables,
-        f"{PICKED}a, b, ya, yb = train_test_split(picked, y, random_state=2)\n"
-        "model = make_pipeline(StandardScaler(), LogisticRegression(fit_intercept=False)).fit(a, ya)\n"
-        "print(log_loss(yb, model.predict_proba(b)))",
-    )
-    a, b, ya, yb = train_test_split(*noise, random_state=2)
-    model = make_pipeline(SelectKBest(k=10), StandardScaler(), LogisticRegression(fit_intercept=False)).fit(a, ya)
-    assert found.evidence["metric"] == "neg_log_loss"
-    assert found.evidence["declared_score"] == pytest.approx(-float(capsys.readouterr().out))
-    assert found.evidence["honest_score"] == pytest.approx(-log_loss(yb, model.predict_proba(b)))
-
-
-LOOP = f"""{PICKED}scores = []
-for train, test in StratifiedKFold(5).split(picked, y):
-    scores.append(LogisticRegression().fit(picked[train], y[train]).score(picked[test], y[test]))
-print(np.mean(scores))
-"""
-
-
-def test_a_loop_is_one_score(tables, noise, capsys):
-    found = leak(tables, LOOP)
-    expected = cross_val_score(make_pipeline(SelectKBest(k=10), LogisticRegression()), *noise).mean()
-    assert found.evidence["declared_score"] == pytest.approx(float(capsys.readouterr().out))
-    assert found.evidence["honest_score"] == pytest.approx(expected)
+    measured = [finding for finding in result.findings if "declared_score" in finding.evidence]
+    assert measured, result
+    for finding in measured:
+        assert finding.evidence["declared_score"] == pytest.approx(printed)
+        assert finding.evidence["honest_score"] == pytest.approx(variables["expected"]), finding.measured
 
 
 def test_the_rounds_that_are_not_followed_still_count_in_the_declared_score(tables, capsys, monkeypatch):
@@ -95,17 +69,6 @@ def test_the_programs_own_code_is_not_run_again(own_code, tables, capsys):
     assert "no corrected score, since" in found.measured
 
 
-def test_a_leak_that_only_the_trace_shows_is_never_left_in_a_corrected_score(tables):
-    body = (
-        "frame = pd.read_csv('noise.csv')\nX, y = frame.drop(columns='y'), frame['y']\n"
-        "best = X.corrwith(y).abs().nlargest(20).index[::2]\n"
-        "print(cross_val_score(LogisticRegression(), StandardScaler().fit_transform(X[best]), y).mean())"
-    )
-    result, _ = audit(tables, body, measure=True)
-    leaks = [one for one in result.findings if one.rule.endswith("-leak") and one.severity != "note"]
-    assert [(one.basis, one.evidence["honest_score"]) for one in leaks] == [("code", None), ("observed", None)]
-
-
 def test_oversampling_of_noise_is_corrected_to_chance(tables):
     result, _ = audit(
         tables,
@@ -128,3 +91,14 @@ def test_a_split_that_ignores_the_given_time_is_corrected_by_it(tables):
     result, _ = audit(tables, body, measure=True, time="day")
     (found,) = [one for one in result.findings if one.rule == "split-ignores-time"]
     assert found.evidence["honest_score"] < 0.5 < 0.8 < found.evidence["declared_score"]
+
+
+def test_a_split_that_ignores_the_given_groups_is_corrected_to_chance(tables):
+    body = (
+        "frame = pd.read_csv('visits.csv')\n"
+        "print(cross_val_score(SVC(), frame[SOUNDS], frame.ill, cv=KFold(shuffle=True, random_state=0)).mean())"
+    )
+    result, _ = audit(tables, body, measure=True, group="patient")
+    (found,) = [one for one in result.findings if one.rule == "split-ignores-groups"]
+    low, high = found.evidence["honest_interval"]
+    assert low < 0.5 < high < found.evidence["declared_score"]

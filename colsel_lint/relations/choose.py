@@ -78,9 +78,13 @@ def choose(candidates: Iterable[Scored], first: Iterable[Relation] = ()) -> Choi
             choice.take(relation, [relation.left])
     for split in sorted(second_splits.values(), key=lambda one: len(one.sources)):
         of_same_total = [one for one in choice.relations if one.left == split.left]
-        if not any(set(split.sources) < set(one.sources) for one in of_same_total):
+        if not any(_is_nested(set(split.sources), set(one.sources)) for one in of_same_total):
             choice.take(split, split.sources)
     return choice
+
+
+def _is_nested(one: set[str], other: set[str]) -> bool:
+    return one < other or other < one
 
 
 def _most_plausible(candidates: Iterable[Scored]) -> list[Scored]:

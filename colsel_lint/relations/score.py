@@ -47,7 +47,7 @@ def score(relation: Relation, pool: Pool, searched: int) -> Score | None:
     holds = judged & ~failing
     is_at_mode = batch[relation.left] == pool.mode(relation.left)
     informative = holds & ~is_at_mode
-    if not informative.any():
+    if not informative.any() or _has_idle_source(relation, pool, batch, judged, failing):
         return None
 
     code, widths = pool.code(relation.left), relation.uncertainty(batch)
@@ -86,6 +86,17 @@ def tolerance_bits(pool: Pool, relation: Relation, widths: Floats, holds: Mask) 
 
 def words_in(name: str) -> set[str]:
     return {word.lower() for word in _WORD.findall(name)}
+
+
+def _has_idle_source(relation: Relation, pool: Pool, batch: Batch, judged: Mask, failing: Mask) -> bool:
+    """Whether a formula fails on most rows where one of its sources leaves its usual value, and so does not use it."""
+    if relation.shape != "formula" or not failing.any():
+        return False
+    for name in filter(pool.is_sparse, relation.sources):
+        unusual = judged & (batch[name] != pool.mode(name))
+        if 2 * np.count_nonzero(failing & unusual) > np.count_nonzero(unusual):
+            return True
+    return False
 
 
 def _beats_fitted_models(relation: Relation, pool: Pool, rows: Indices, widths: Floats) -> bool:

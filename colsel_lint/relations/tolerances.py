@@ -146,6 +146,9 @@ def _look_like_rounding(pool: Pool, equation: Equation, errors: Floats, bounds: 
     variance = np.mean(errors[holds] ** 2 / uniform_variances)
     if not variance <= MOST_VARIANCE or (rounds_counts and variance < LEAST_VARIANCE):
         return False
+    # A curve of one column that is right to its decimals is no regression, even if some rows were computed sloppily.
+    if len(equation.sources) == 1 and not pool.is_count(equation.left):
+        return True
 
     reach = bounds.sum(axis=0)
     near_misses = (errors > reach) & (errors <= NEAR_MISS * reach)

@@ -7,7 +7,7 @@ would stand in for more than ten, as in a spectrum, the advice is to combine the
 
 It is an error, except in these cases, where no drop is advised:
 
-- A warning if the columns are dates, or [share a trend](methods.md#trends) while their changes differ. With a
+- A warning if one column is a date, or they [share a trend](methods.md#trends) while their changes differ. With a
   declared model, so do columns named as lags or windows, such as `lag1` and `roll_7`.
 - A note if one is a curve of the other that the declared model needs, if one is mostly empty or a part of a date, if
   another finding's drop ends the correlation, or if a step of the plan removes or combines such columns.

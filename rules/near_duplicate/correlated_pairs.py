@@ -6,7 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from enum import IntEnum
+from enum import Enum, auto
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
@@ -30,19 +30,20 @@ _WINDOW_NAME = re.compile(r"(?i)(^|[\W_])(lag|shift|roll|rolling|window|[es]?ma|
 _NUMBER = re.compile(r"\d+")
 
 
-class Cause(IntEnum):
+class Cause(Enum):
     """Why two columns are correlated. Findings are made in this order."""
 
-    ALIKE = 0  # they measure one thing
-    CURVE = 1  # one is a curve of the other, which a linear model needs
-    DATES = 2
-    FEW_ROWS = 3  # one is missing on most of the other's rows
-    LEAK = 4  # one is dropped with nothing in its place
-    TREND = 5
-    WINDOWS = 6  # they are named as lags or rolling means, whose differences a declared model uses
-    DATE_PART = 7  # one is a part of a date, such as the month beside the week
+    ALIKE = auto()  # they measure one thing
+    CURVE = auto()  # one is a curve of the other, which a linear model needs
+    DATES = auto()
+    FEW_ROWS = auto()  # one is missing on most of the other's rows
+    LEAK = auto()  # one is dropped with nothing in its place
+    TREND = auto()
+    WINDOWS = auto()  # they are named as lags or rolling means, whose differences a declared model uses
+    DATE_PART = auto()  # one is a part of a date, such as the month beside the week
 
 
+OVER_TIME = (Cause.DATES, Cause.TREND, Cause.WINDOWS)
 WHY_HARMLESS = {
     Cause.CURVE: "To a linear model, a curve of a column is a term of its own.",
     Cause.FEW_ROWS: "One of them is missing on most of the other's rows.",
@@ -64,8 +65,7 @@ def observe_pairs(audit: Audit, threshold: float) -> Iterator[Observation | Read
         if pair.is_strong:
             cause = Cause.DATE_PART if parts & pair.columns else _cause(audit, pair)
             by_cause[cause].append(pair)
-    over_time = by_cause[Cause.TREND] + by_cause[Cause.WINDOWS] + by_cause[Cause.DATES]
-    series = {name for pair in over_time for name in pair.columns}
+    series = {name for cause in OVER_TIME for pair in by_cause[cause] for name in pair.columns}
     blocks = [block.columns for block in data.found.low_rank] + _numbered_series(audit) if pairs else []
     for cause in Cause:
         for group in group_pairs(by_cause[cause], blocks):
@@ -94,6 +94,8 @@ def _cause(audit: Audit, pair: Pair) -> Cause:
         return Cause.LEAK
     if data.pool.is_date(one) and data.pool.is_date(other):
         return Cause.DATES
+    if data.pool.is_date(one) or data.pool.is_date(other):
+        return Cause.TREND  # the date is the time
     if audit.model_family and _WINDOW_NAME.search(one) and _WINDOW_NAME.search(other):
         return Cause.WINDOWS
     changes = _correlation_of_changes(audit, pair)
@@ -152,11 +154,13 @@ def _observe_excused(audit: Audit, group: PairGroup, cause: Cause) -> Observatio
     closest = group.pairs[0]
     one, other = closest.columns
     if cause == Cause.TREND:
-        changes = _correlation_of_changes(audit, closest) or 0.0
+        message = f"{listing(group.columns)} share a trend: {one} and {other} have {closest.words()}"
+        changes = _correlation_of_changes(audit, closest)
+        if changes is not None:
+            message += f", but their changes correlate at {fixed(changes)}"
         return replace(
             seen,
-            message=f"{listing(group.columns)} share a trend: {one} and {other} have {closest.words()}, but their "
-            f"changes correlate at {fixed(changes)}",
+            message=message,
             fix="Give the model their changes over time, or their differences, in place of their levels.",
             keeps=group.columns,
             evidence={**seen.evidence, "correlation_of_changes": changes},

@@ -8,6 +8,10 @@ import pytest
 from relation_samples import base, found, only
 
 import colsel_lint
+from colsel_lint.relations.equation_fit import fit_equation
+from colsel_lint.relations.pool import Pool
+from colsel_lint.relations.score import score
+from colsel_lint.table.open import open_table
 
 
 @pytest.fixture
@@ -271,3 +275,20 @@ def test_sparse_columns_that_are_often_equal_are_no_minimum(rng):
     frame = pd.DataFrame({name: shared + (rng.random(3_000) < 0.1) * rng.uniform(1, 3, 3_000) for name in "ab"})
     frame["z"] = frame.min(axis=1).where(frame.index % 7 > 0, 2 * frame.min(axis=1))
     assert not any("min(" in message for message in equations(frame))
+
+
+def test_a_source_that_is_at_its_usual_value_wherever_the_formula_holds_is_not_in_it(rng):
+    frame = pd.DataFrame({"a": rng.integers(10, 60, 2_000), "b": rng.integers(10, 60, 2_000)})
+    frame["periods"] = np.where(rng.random(2_000) < 0.05, rng.integers(5, 8, 2_000), 4)
+    frame["z"] = frame.a + frame.b + (frame.periods > 4) * rng.integers(-9, -3, 2_000)
+    pool = Pool(open_table(frame, shown="t"), list(frame))
+    a, b, periods = map(pool.term, ["a", "b", "periods"])
+    assert score(fit_equation(pool, "z", [(a + b) / periods]), pool, 4) is None
+    assert score(fit_equation(pool, "z", [a, b]), pool, 4).is_strong
+
+
+def test_a_curve_with_decimals_may_be_off_by_a_step_on_some_rows(rng):
+    density = rng.normal(1.055, 0.019, 300).round(4)
+    slips = (np.arange(300) < 15) * np.resize([0.2, -0.2], 300)
+    frame = pd.DataFrame({"density": density, "z": (457 / density - 414.2 + slips).round(1)})
+    assert "to rounding, on 285 of 300 rows" in equations(frame)[0]

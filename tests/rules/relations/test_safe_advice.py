@@ -273,3 +273,11 @@ def test_neither_a_rank_nor_a_column_that_switches_now_and_then_is_a_trend(rng):
     state = np.repeat(rng.uniform(size=(30, 1)) + rng.normal(0, 0.03, (30, 2)), 60, axis=0)
     for frame in (ranked, pd.DataFrame(state, columns=["p", "q"])):
         assert not any("trend" in finding.message for finding in found(frame, "note"))
+
+
+def test_a_number_that_rises_with_a_date_has_a_trend_and_stays(rng):
+    months = np.arange(400)
+    level = 0.13 * months + 2 * np.sin(months / 2) + rng.normal(0, 1, 400)
+    result = colsel_lint.check(pd.DataFrame({"date": pd.date_range("1980", periods=400, freq="MS"), "level": level}))
+    (finding,) = result.findings
+    assert (finding.severity, "trend" in finding.message, dropped(result)) == ("warning", True, set())

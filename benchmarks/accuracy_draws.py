@@ -97,7 +97,7 @@ class Draws:
                 return self.dates()
         return rounded(values, self.pick(0, step_for(values, 3), step_for(values, 4)))
 
-    def with_gaps(self, values: Array, share: float) -> "pd.Series[Any]":
+    def with_missing(self, values: Array, share: float) -> "pd.Series[Any]":
         column = pd.Series(values.astype(float) if values.dtype == bool else values)
         return column.mask(self.some_rows(share))
 

@@ -103,7 +103,7 @@ FAMILIES: dict[str, Callable[[Draws], list[Array]]] = {
 }
 
 
-def honest_target(d: Draws, columns: list[Array]) -> Array:
+def healthy_target(d: Draws, columns: list[Array]) -> Array:
     """A number, a class or a rare class that up to three columns explain in part."""
     numbers = [values for values in columns if values.dtype == np.float64][:3]
     signal = sum((pd.Series(values).rank(pct=True).fillna(0.5).to_numpy() for values in numbers), np.zeros(d.rows))
@@ -118,11 +118,11 @@ def healthy_table(seed: int) -> Healthy:
     d = Draws("healthy", seed)
     columns = FAMILIES[family](d)
     target, *names = d.names(len(columns) + 1)
-    gappy = family != "sparse" and d.chance(0.3)
+    has_missing = family != "sparse" and d.chance(0.3)
     named: dict[str, object] = {
-        name: d.with_gaps(values, d.rng.uniform(0.01, 0.15)) if gappy and d.chance(0.3) else values
+        name: d.with_missing(values, d.rng.uniform(0.01, 0.15)) if has_missing and d.chance(0.3) else values
         for name, values in zip(names, columns, strict=True)
     }
     if d.chance(0.5):
-        named[target] = honest_target(d, columns)
+        named[target] = healthy_target(d, columns)
     return Healthy(d.shuffled_frame(named), family, target if target in named else None)

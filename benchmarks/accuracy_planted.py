@@ -9,7 +9,7 @@ import pandas as pd
 from accuracy_draws import Array, Draws, Floats, rounded, step_for
 from numpy.typing import NDArray
 
-FLAWS = {"95%": 0.25, "gaps": 0.3, "zeros": 0.2, "negatives": 0.3, "outliers": 0.2}  # how often each is drawn
+FLAWS = {"95%": 0.25, "missing": 0.3, "zeros": 0.2, "negatives": 0.3, "outliers": 0.2}  # how often each is drawn
 ROUNDINGS = ("unrounded", "result rounded", "all rounded")
 Relation = tuple[str, Array]  # its formula in words, and the derived column
 
@@ -20,7 +20,7 @@ class Planted:
     formula: str  # the sources are a, b, c, … in the order of `columns`
     columns: tuple[str, ...]  # the derived column first
     steps: dict[str, float]  # to which columns were rounded
-    intact: NDArray[np.bool_]  # rows on which the relation holds and has no gap
+    intact: NDArray[np.bool_]  # rows on which the relation holds and no value is missing
     conditions: tuple[str, ...]
     shows_direction: bool  # whether the values can tell which column was derived
 
@@ -32,14 +32,14 @@ class Sources(Draws):
         super().__init__(kind, seed)
         self.rows = self.between(100, 100_000)
         self.wanted = {flaw for flaw, share in FLAWS.items() if self.chance(share)}
-        self.applied = self.wanted & {"95%", "gaps"}
+        self.applied = self.wanted & {"95%", "missing"}
         self.rounding = self.pick(*ROUNDINGS)
         self.stored: list[tuple[Array, float]] = []
         self.common, self.loading = self.normal(), self.pick(0, 0, 0.4, 0.7)
 
     def number(self, unit: float | None = None, *, barred: tuple[str, ...] = ()) -> Floats:
         values = self.positive(self.loading * self.common + (1 - self.loading**2) ** 0.5 * self.normal())
-        flaws = {flaw for flaw in self.wanted - {"95%", "gaps"} if flaw not in barred}
+        flaws = {flaw for flaw in self.wanted - {"95%", "missing"} if flaw not in barred}
         self.applied |= flaws
         if "negatives" in flaws:
             values = values - np.quantile(values, self.rng.uniform(0.1, 0.5))
@@ -278,7 +278,7 @@ def planted_table(kind: str, seed: int) -> Planted:
         formula, derived = RELATIONS[kind](s)
     step, conditions, is_changed = 0.0, sorted(s.applied), False
     if derived.dtype == np.float64:
-        derived = np.where(np.isfinite(derived), derived, np.nan)  # a division by zero is stored as a gap
+        derived = np.where(np.isfinite(derived), derived, np.nan)  # a division by zero is stored as missing
         step = 0 if s.rounding == "unrounded" else step_for(derived, s.pick(3, 4, 5))
         is_changed = not np.allclose(rounded(derived, step), derived, rtol=1e-12, atol=0, equal_nan=True)
         derived = rounded(derived, step)
@@ -290,10 +290,10 @@ def planted_table(kind: str, seed: int) -> Planted:
     planted = [(np.where(broken, wrong, derived), step), *s.stored]
     columns = [values for values, _ in planted] + [s.unrelated() for _ in range(s.between(3, min(30, s.rows // 10)))]
     names = s.names(len(columns))
-    gappy = "gaps" in s.applied
+    has_missing = "missing" in s.applied
     frame = s.shuffled_frame(
         {
-            name: s.with_gaps(values, s.rng.uniform(0.01, 0.1)) if gappy and s.chance(0.6) else values
+            name: s.with_missing(values, s.rng.uniform(0.01, 0.1)) if has_missing and s.chance(0.6) else values
             for name, values in zip(names, columns, strict=True)
         }
     )

@@ -52,7 +52,8 @@ def _often_equal(pool: Pool, left: str, names: Sequence[str]) -> list[str]:
     y, others = pool[left][:TRIAL_ROWS], pool.screened_values[pool.positions(names), :TRIAL_ROWS]
     y = np.where(y == pool.mode(left), np.nan, y)
     reach = NEARLY_EQUAL * pool.spread(left)
-    if not pool.is_count(left):
+    # A wider step leaves so few values that the commonest has a large share. Most columns need no look at their step.
+    if pool.mode_share(left) > NEARLY_EQUAL / 2 and not pool.is_count(left):
         reach = max(reach, pool.rounding(left).step / 2)
     matches = (np.abs(others - y) <= reach).sum(axis=1)
     # Columns on one coarse scale are often equal by chance, so other rows' values give the baseline.

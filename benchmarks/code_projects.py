@@ -1,8 +1,11 @@
-"""Times `check` on generated projects and on one script, beside `import pandas`. Whole process, CPU time.
+"""Times `check` on generated projects, scripts and notebooks, in CPU time of the whole process.
 
 python benchmarks/code_projects.py [MODULES ...]
+
+The notebook has as many cells as the project has modules.
 """
 
+import json
 import random
 import resource
 import statistics
@@ -11,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-REPEATS = 5
+REPEATS = 3
 MODULES_PER_SCRIPT = 10
 FUNCTIONS_PER_MODULE = 8
 OPERATIONS = (
@@ -40,6 +43,13 @@ def main():
 if __name__ == "__main__":
     main()
 """
+NOTEBOOK_START = """import logging, numpy as np, pandas as pd
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import cross_val_score
+log, settings, table = logging.getLogger(), {}, pd.read_csv("sales.csv")
+"""
+SCORING_CELL = 'X = table.drop(columns="sold")\nprint(cross_val_score(Ridge(), X, table["sold"]))'
 
 
 def module_text(number: int, draw: random.Random) -> str:
@@ -51,6 +61,17 @@ def module_text(number: int, draw: random.Random) -> str:
         lines.append("    return table")
     calls = [f"    table = add_{function}(table, settings)" for function in range(FUNCTIONS_PER_MODULE)]
     return "\n".join([*lines, "def add_all(table, settings):", *calls, "    return table"])
+
+
+def notebook_text(cell_count: int) -> str:
+    """Each cell adds features, and every tenth one scores a model. Only the last one leaks."""
+    draw = random.Random(0)
+    cells = [NOTEBOOK_START]
+    for number in range(1, cell_count):
+        operation = draw.choice(OPERATIONS).replace("\n    ", "\n")
+        cells.append(operation.format(new=f"f{number}", old=f"x{draw.randrange(40)}") if number % 10 else SCORING_CELL)
+    cells.append('print(cross_val_score(Ridge(), SelectKBest().fit_transform(X, table["sold"]), table["sold"]))')
+    return json.dumps({"nbformat": 4, "cells": [{"cell_type": "code", "source": cell} for cell in cells]})
 
 
 def write_project(root: Path, modules: int) -> int:
@@ -83,7 +104,8 @@ def main() -> None:
     check = ["-m", "colsel_lint", "check"]
     for modules in map(int, sys.argv[1:] or ["200"]):
         with tempfile.TemporaryDirectory() as name:
-            root = Path(name)
+            root, notebook = Path(name, "project"), Path(name, "analysis.ipynb")
+            notebook.write_text(notebook_text(modules))
             scripts = write_project(root, modules)
             (root / "alone.py").write_text(SCRIPT.format(imports="", steps=""))
             lines = sum(len(file.read_text().splitlines()) for file in root.rglob("*.py"))
@@ -94,6 +116,7 @@ def main() -> None:
                 ("one script and its 9 modules", [*check, "train_0.py"], 1),
                 ("the hook, for one module", [*check, "--changed", "src/shop/features_1.py"], 1),
                 ("the whole project", [*check, "."], scripts + 1),
+                ("the notebook", [*check, str(notebook)], 1),
             ):
                 seconds, output = timed([*arguments, "--format", "github"] if leaks else arguments, root)
                 assert output.count("::error") == leaks, output

@@ -14,7 +14,7 @@ KNOWN_PACKAGES = (
     | SAMPLE_PACKAGES
     | {"sklearn", "statsmodels", "patsy", "formulaic", "imblearn", "lifelines", "linearmodels", "sksurv"}
     | {"xgboost", "lightgbm", "catboost", "keras", "torchvision", "optuna", "shap", "pycaret", "kedro", "mlflow"}
-    | {"tsfresh", "pandera", "pydantic", "sqlalchemy", "loguru", "rich", "tabulate"}
+    | {"tsfresh", "pandera", "pydantic", "sqlalchemy", "loguru", "rich", "tabulate", "colsel_lint"}
     | {"joblib", "tqdm", "yaml", "click", "IPython", "streamlit", "wandb", "nltk", "rdkit"}
 )
 

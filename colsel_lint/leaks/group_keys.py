@@ -134,12 +134,22 @@ def grouping_columns(
 
 def pairs_within_groups(groups: Floats, most: int) -> tuple[Indices, Indices]:
     """Pairs of rows with the same value, from as many different groups as there are."""
-    order = np.argsort(groups, kind="stable")
-    ordered = groups[order]
-    firsts = np.flatnonzero(ordered[1:] == ordered[:-1])
-    place_in_group = firsts - ordered.searchsorted(ordered[firsts])
-    chosen = firsts[np.argsort(place_in_group * len(groups) + order[firsts])[:most]]
-    return order[chosen], order[chosen + 1]
+    order = _stable_order(groups)
+    equal_before = equal_values_before(groups[order][None])[0]
+    seconds = np.flatnonzero(equal_before)
+    # First a pair from each group, then a second from each, and so on. Earlier rows come first.
+    turns = np.sort(equal_before[seconds] * len(groups) + order[seconds - 1])[:most]
+    next_in_group = np.empty(len(groups), np.intp)
+    next_in_group[order[:-1]] = order[1:]
+    firsts = turns % max(len(groups), 1)
+    return firsts, next_in_group[firsts]
+
+
+def _stable_order(values: Floats) -> Indices:
+    """Small whole numbers are sorted as such, which takes a tenth of the time."""
+    with np.errstate(invalid="ignore"):
+        small = values.astype(np.int16)
+    return np.argsort(small if np.array_equal(small, values) else values, kind="stable")
 
 
 def sampled_pairs(target: TargetTable, key: Key, most: int) -> tuple[Indices, Indices]:

@@ -56,10 +56,10 @@ class TargetTable:
         usual = median_value(y)
         unusual = np.flatnonzero((y != usual) & ~np.isnan(y))
         if len(unusual) >= RARE_SHARE * len(y):
-            return select_rows(sample, slice(size), names)
+            return _select_rows(sample, slice(size), names)
         chosen = np.union1d(np.arange(min(size, len(y))), unusual[:size])
-        rare = select_rows(self.table.rare, np.flatnonzero(self.table.rare[self.name] != usual), names)
-        return join_batches([select_rows(sample, chosen, names), rare], names)
+        rare = _select_rows(self.table.rare, np.flatnonzero(self.table.rare[self.name] != usual), names)
+        return _join_batches([_select_rows(sample, chosen, names), rare], names)
 
     @property
     def is_sample_whole(self) -> bool:
@@ -141,12 +141,15 @@ class TargetTable:
 
     # All rows.
 
+    def whole_batch(self, names: Sequence[str]) -> Batch:
+        return _join_batches(self.table.fold(_as_list, iadd, names), names)
+
     def whole_columns(self, names: Sequence[str]) -> Iterator[tuple[str, Floats]]:
         """Each column as it is stored, in row order. A streamed table is read once for as many as fit in memory."""
         at_once = max(1, LOADED_CELLS // self.table.rows)
         for start in range(0, len(names), at_once):
             some = names[start : start + at_once]
-            loaded = join_batches(self.table.fold(_as_list, iadd, some), some)
+            loaded = self.whole_batch(some)
             yield from ((name, loaded[name]) for name in some)
 
     def whole_with_target(self, names: Sequence[str]) -> Iterator[tuple[str, Floats, Floats]]:
@@ -209,11 +212,11 @@ def rows_of_each_class(classes: Floats, most: int) -> list[Indices]:
     return [np.flatnonzero(classes == level)[:most] for level in commonest]
 
 
-def select_rows(batch: Batch, positions: Indices | slice, names: Sequence[str]) -> Batch:
+def _select_rows(batch: Batch, positions: Indices | slice, names: Sequence[str]) -> Batch:
     return Batch(batch.rows[positions], {name: batch[name][positions] for name in names})
 
 
-def join_batches(batches: Sequence[Batch], names: Sequence[str]) -> Batch:
+def _join_batches(batches: Sequence[Batch], names: Sequence[str]) -> Batch:
     batches = [batch for batch in batches if len(batch)] or batches[:1]
     if len(batches) == 1:
         return batches[0]

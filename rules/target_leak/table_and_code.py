@@ -22,17 +22,33 @@ def merge_findings(
             table_only = [one for one in table_only if not any(one is part for part in parts)]
         else:
             code_only.append(line)
+    unmatched = []
     for observation in table_only:
-        line_of_it = next(
-            (one for one in code_only if one.columns and set(one.columns) <= set(observation.columns)), None
-        )
+        line_of_it = next((line for line in code_only if _names_line(observation, line)), None)
         if line_of_it is None:
-            yield observation
+            unmatched.append(observation)
         elif observation.at_most == "error":
             code_only.remove(line_of_it)
             yield replace(observation, locations=line_of_it.locations)
+
+    # If only one line takes windows and the names of its columns are not known, the other windows are its work.
+    nameless = [line for line in code_only if not line.columns and line.evidence.get("across_rows")]
+    windows = [one for one in unmatched if _is_proven_window(one)]
+    if len(nameless) == 1 and windows:
+        code_only.remove(nameless[0])
+        unmatched = [one for one in unmatched if not _is_proven_window(one)]
+        yield _with_proofs(audit, nameless[0], windows)
+    yield from unmatched
     for line in code_only:
         yield replace(line, undecided=tuple(name for name in line.columns if name in audit.data.features))
+
+
+def _names_line(observation: Observation, line: Observation) -> bool:
+    return bool(line.columns) and set(line.columns) <= set(observation.columns)
+
+
+def _is_proven_window(observation: Observation) -> bool:
+    return observation.at_most == "error" and "time" in observation.evidence
 
 
 def _is_part_of(observation: Observation, line: Observation, target: str | None) -> bool:

@@ -11,8 +11,8 @@ from colsel_lint.leaks.along_time.orderings import Ordering
 from colsel_lint.leaks.along_time.target_series import TargetSeries
 from colsel_lint.leaks.feature_matrix import FeatureMatrix
 from colsel_lint.leaks.group_keys import DAY, key_columns, key_values
-from colsel_lint.leaks.target_table import TargetTable, join_batches, select_rows
-from colsel_lint.stats.arrays import Floats, Indices, Singles
+from colsel_lint.leaks.target_table import TargetTable
+from colsel_lint.stats.arrays import Floats, Indices, Integers, Singles
 from colsel_lint.stats.association import collision_rate
 from colsel_lint.table.columns import Batch
 
@@ -63,14 +63,14 @@ class _Selection(NamedTuple):
 def take_stretches(
     target: TargetTable, orderings: Sequence[Ordering], names: Sequence[str], rows: int
 ) -> dict[Ordering, Stretch]:
-    """About so many rows in each order, with these features. One pass over the table serves them all."""
+    """About so many rows in each order, with these features."""
     selections = [_select(target, ordering, rows) for ordering in orderings]
     if target.is_sample_whole:
         batch = target.sample
         features = target.numbers if len(names) == len(target.numbers.names) else target.numbers.only(names)
     else:
         needed = list({target.name, *names, *(name for ordering in orderings for name in ordering.columns)})
-        batch = join_batches(target.table.fold(partial(_take, selections, needed), iadd, needed), needed)
+        batch = _selected_rows(target, selections, needed)
         features = FeatureMatrix(names, target.stack(batch, names))
     return {selection.ordering: _sorted(target, selection, batch, features) for selection in selections}
 
@@ -97,11 +97,20 @@ def _times(ordering: Ordering, batch: Batch) -> Floats:
     return batch[ordering.time] if ordering.time else batch.rows.astype(np.float64)
 
 
-def _take(selections: Sequence[_Selection], names: Sequence[str], batch: Batch) -> list[Batch]:
+def _selected_rows(target: TargetTable, selections: Sequence[_Selection], names: Sequence[str]) -> Batch:
+    """The rows are found from the keys and times alone, so that most of a large table need not be read."""
+    if any(selection.groups is None for selection in selections):
+        return target.whole_batch(names)
+    order_columns = [name for selection in selections for name in selection.ordering.columns]
+    numbers = target.table.fold(partial(_selected_numbers, selections), iadd, order_columns)
+    return target.table.take(np.concatenate(numbers), names)
+
+
+def _selected_numbers(selections: Sequence[_Selection], batch: Batch) -> list[Integers]:
     is_selected = np.zeros(len(batch), bool)
     for selection in selections:
         is_selected[selection.positions(batch)] = True
-    return [batch if is_selected.all() else select_rows(batch, np.flatnonzero(is_selected), names)]
+    return [batch.rows[is_selected]]
 
 
 def _sorted(target: TargetTable, selection: _Selection, batch: Batch, features: FeatureMatrix) -> Stretch:

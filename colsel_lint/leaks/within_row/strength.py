@@ -101,15 +101,15 @@ def _held_out_r2(x: Floats, y: Floats, is_label: bool) -> tuple[float, float]:
 
 def _line_or_curve(x: Floats, y: Floats) -> Floats:
     """Each half of the rows predicted from the other, by a line or through local means, whichever does better."""
-    half = np.arange(len(y)) % 2 == 0
+    order = np.argsort(x)
+    halves = order[order % 2 == 0], order[order % 2 == 1]  # each sorted by x, which also speeds up interpolation
     line, curve = np.empty(len(y)), np.empty(len(y))
-    for fitted in (half, ~half):
-        order = np.argsort(x[fitted], kind="stable")
-        known_x, known_y = x[fitted][order], y[fitted][order]
+    for fitted, held_out in (halves, halves[::-1]):
+        known_x, known_y = x[fitted], y[fitted]
         centred = known_x - known_x.mean()
         coefficient = centred @ known_y / max(centred @ centred, TINY)
-        line[~fitted] = known_y.mean() + coefficient * (x[~fitted] - known_x.mean())
-        curve[~fitted] = _through_local_means(known_x, known_y, x[~fitted])
+        line[held_out] = known_y.mean() + coefficient * (x[held_out] - known_x.mean())
+        curve[held_out] = _through_local_means(known_x, known_y, x[held_out])
     return max(line, curve, key=lambda predictions: r_squared(y, predictions))
 
 

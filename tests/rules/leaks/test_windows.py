@@ -198,3 +198,21 @@ def test_a_running_mean_that_starts_again_each_month(sales, leaks):
 def test_a_counter_below_a_rising_target_is_no_running_mean(sales, rng, leaks):
     year = sales.groupby("store").cumcount()
     assert leaks(sales.assign(f=year, y=year + rng.gamma(1, 2, len(sales)) + 0.1), "error") == []
+
+
+def test_a_line_whose_columns_have_unknown_names_is_one_finding_with_their_windows(sales, tmp_path):
+    sales.assign(m3=sales.y.rolling(3).mean(), m7=sales.y.rolling(7).mean()).to_csv(tmp_path / "data.csv", index=False)
+    (tmp_path / "train.py").write_text(
+        "import json, pandas as pd\n"
+        "from sklearn.linear_model import Ridge\n"
+        "from sklearn.model_selection import cross_val_score\n"
+        "df = pd.read_csv('data.csv')\n"
+        "for width in json.load(open('widths.json')):\n"
+        "    df[f'm{width}'] = df['y'].rolling(width).mean()\n"
+        "print(cross_val_score(Ridge(), df.drop(columns='y'), df['y']))\n"
+    )
+    (tmp_path / "colsel.toml").write_text('data = "data.csv"\ntarget = "y"\ncode = ["train.py"]')
+    result = colsel_lint.check(tmp_path / "colsel.toml", only=["target-leak"])
+    (finding,) = result.findings
+    assert finding.locations[0].line == 6
+    assert [drop.column for drop in result.tables[0].drops] == ["m3", "m7"]

@@ -1,4 +1,4 @@
-"""How many planted leaks `target-leak` names with the right window or key, and how often it accuses a sound table.
+"""How many planted leaks `target-leak` names with the right window or key, and how often it flags a correct table.
 
 python benchmarks/leaks.py [--tables 200] [--first-seed 0]
 """
@@ -40,17 +40,17 @@ def main() -> None:
                     f"seed {seed} ({table.target_kind}): {column} {kind} {evidence}: {[one.message for one in about]}"
                 )
 
-        sound = panel(seed, 0)
-        findings = colsel_lint.check(sound.frame, only=["target-leak"], **sound.options).findings
+        correct = panel(seed, 0)
+        findings = colsel_lint.check(correct.frame, only=["target-leak"], **correct.options).findings
         alarms.update({one.severity for one in findings})
         for one in findings:
             if one.severity != "note":
-                print(f"seed {seed} ({sound.target_kind}), sound: {one.severity}: {one.message}")
+                print(f"seed {seed} ({correct.target_kind}), correct table: {one.severity}: {one.message}")
 
     for kind in sorted(planted):
-        print(f"{kind:20} {planted[kind]:4} planted {found[kind]:4} found {right[kind]:4} named rightly")
-    print(f"{right.total()} of {planted.total()} named rightly, {found.total()} found")
-    print(f"of {options.tables} sound tables, {alarms['error']} got an error and {alarms['warning']} a warning")
+        print(f"{kind:20} {planted[kind]:4} planted {found[kind]:4} found {right[kind]:4} named correctly")
+    print(f"{right.total()} of {planted.total()} named correctly, {found.total()} found")
+    print(f"of {options.tables} correct tables, {alarms['error']} got an error and {alarms['warning']} a warning")
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ class Feature:
 
 
 class Builder:
-    """Each method gives a leaking feature with its harmless twin."""
+    """Each method gives a leaking feature, and the same feature built correctly."""
 
     def __init__(self, frame: pd.DataFrame, keys: list[str], rng: np.random.Generator) -> None:
         self.frame, self.keys, self.rng = frame, keys, rng
@@ -94,7 +94,7 @@ class Builder:
         return Feature(both.y.rank(**options), both.earlier.rank(**options), {"by": by})
 
     def encoded(self, encode: Callable[[pd.Series, pd.Series, pd.Series], pd.Series], formula: str) -> Feature:
-        """The twin is the same statistic of other data about the same segments."""
+        """The harmless form is the same statistic of other data about the same segments."""
         y, other, segment = self.frame.y, self.frame.elsewhere, self.frame.segment
         leaking, harmless = (
             encode(one, one.groupby(segment).transform("sum"), self.segment.transform("size")) for one in (y, other)
@@ -133,7 +133,7 @@ BY_GROUP = ["group_mean", "smoothed", "leave_one_out"]
 
 
 def panel(seed: int, leaks: int) -> Panel:
-    """A panel with so many planted leaks, and four rightly built features."""
+    """A panel with so many planted leaks, and four correctly built features."""
     rng = np.random.default_rng([seed, leaks])
     target_kind = TARGETS[seed % len(TARGETS)]
     frame, keys = _rows(rng, target_kind)

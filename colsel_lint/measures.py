@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from operator import iadd
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, Unpack
 
 import numpy as np
 
@@ -53,7 +54,7 @@ RANKINGS = (
 )
 FEWEST_ROWS = 3  # two points always lie on a line
 MOST_PAIRS = 200_000
-SHOWN = 20
+MOST_PRINTED = 20
 
 
 class Options(TypedDict, total=False):
@@ -115,12 +116,16 @@ class Associations:
 
     def __repr__(self) -> str:
         lines = [EXPLORATORY] if self.exploratory else []
-        for item in self.items[:SHOWN]:
-            size, basis = item.size(self.by), item.basis if self.by == "strength" else self.by
-            how = (item.reason or f"no {self.by}") if size is None else f"{basis}, {count(item.rows, 'row')}"
-            lines.append(f"{'' if size is None else number(size):>8}  {item.first} and {item.second} ({how})")
-        if len(self) > SHOWN:
-            lines.append(f"and {len(self) - SHOWN:,} more; to_frame() has them all")
+        for item in self.items[:MOST_PRINTED]:
+            size = item.size(self.by)
+            if size is None:
+                value, remark = "", item.reason or f"no {self.by}"
+            else:
+                basis = item.basis if self.by == "strength" else self.by
+                value, remark = number(size), f"{basis}, {count(item.rows, 'row')}"
+            lines.append(f"{value:>8}  {item.first} and {item.second} ({remark})")
+        if len(self) > MOST_PRINTED:
+            lines.append(f"and {len(self) - MOST_PRINTED:,} more; to_frame() has them all")
         return "\n".join(lines)
 
 
@@ -134,7 +139,7 @@ def between(source: Any, first: str, second: str, **options: Unpack[Options]) ->
 def pairs(
     source: Any, columns: Iterable[str] | None = None, *, by: str = "strength", **options: Unpack[Options]
 ) -> Associations:
-    """Every pair of the columns, ranked by the size of the measure `by`. Leave the target out to stay blind to it."""
+    """Every pair of the columns, ranked by the size of the measure `by`. Leave the target out if you select by it."""
     options = _for_ranking(by, options)
     table = _open(source, options)
     names = sorted(set(_names(table.columns if columns is None else columns)))
@@ -172,8 +177,9 @@ def _ranked(found: Iterable[Association], by: str, *, exploratory: bool) -> Asso
 
 
 def _open(source: Any, options: Options) -> Table:
-    for name in options.keys() - Options.__annotations__:
-        raise InputError(unknown("option", name, Options.__annotations__))
+    for name in options:
+        if name not in Options.__annotations__:
+            raise InputError(unknown("option", name, Options.__annotations__))
     if options.get("bins", 2) < 2 or options.get("max_rows", 1) < 1:
         raise InputError("bins must be at least 2, and max_rows at least 1")
     paths = Paths()
@@ -193,33 +199,34 @@ def _require(table: Table, names: Iterable[str]) -> None:
             raise InputError(unknown("column", name, table.columns), table.path)
 
 
-@dataclass(frozen=True)
-class _Named:
+class _MeasuredColumn(NamedTuple):
     column: Column
     variable: Variable
 
 
-def _variables(table: Table, names: Sequence[str], options: Options) -> Iterator[_Named]:
+def _variables(table: Table, names: Sequence[str], options: Options) -> Iterator[_MeasuredColumn]:
     names = _names(names)
     _require(table, names)
     # One pass for all columns, since a streamed file is read anew for each pass.
-    batches = table.fold(lambda batch: [batch], lambda left, right: left + right, list(dict.fromkeys(names)))
+    batches = table.fold(lambda batch: [batch], iadd, list(dict.fromkeys(names)))
     for name in names:
         column, values = table.columns[name], np.concatenate([batch[name] for batch in batches])
-        yield _Named(column, Variable.of(values, categorical=column.kind == "categorical", bins=options.get("bins")))
+        yield _MeasuredColumn(
+            column, Variable.of(values, categorical=column.kind == "categorical", bins=options.get("bins"))
+        )
 
 
-def _associate(first: _Named, second: _Named, options: Options) -> Association:
+def _associate(first: _MeasuredColumn, second: _MeasuredColumn, options: Options) -> Association:
     a, b = on_shared_rows(first.variable, second.variable)
-    found = partial(Association, first.column.name, second.column.name, len(a.values))
+    association = partial(Association, first.column.name, second.column.name, len(a.values))
     if len(a.values) < FEWEST_ROWS:
-        return found(reason=f"only {count(len(a.values), 'shared row')}")
+        return association(reason=f"only {count(len(a.values), 'shared row')}")
     for column, variable in ((first.column, a), (second.column, b)):
         if column.kind == "text":
-            return found(reason=f"{column.name} is free text or a row label")
+            return association(reason=f"{column.name} is free text or a row label")
         if not varies(variable.values):
-            return found(reason=f"{column.name} is constant on the shared rows")
+            return association(reason=f"{column.name} is constant on the shared rows")
     values = measure(a, b, neighbours=options.get("neighbours", False))
     if summary := strength(a, b, values):
-        return found(*summary, values=values)
-    return found(values=values, reason="every row has a level of its own")
+        return association(*summary, values=values)
+    return association(values=values, reason="every row has a level of its own")

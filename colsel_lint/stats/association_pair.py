@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from colsel_lint.stats import association as stats
 from colsel_lint.stats import association_information as entropy
-from colsel_lint.stats.arrays import Floats
+from colsel_lint.stats.arrays import Floats, Mask
 from colsel_lint.stats.association import Codes
 
 
@@ -18,7 +17,7 @@ from colsel_lint.stats.association import Codes
 class Variable:
     """A column, with the forms of it that many pairs share. A flag is both a number and a category."""
 
-    values: Floats  # NaN for a gap
+    values: Floats  # NaN for a missing value
     codes: Codes
     is_number: bool
     is_category: bool
@@ -27,13 +26,13 @@ class Variable:
     @classmethod
     def of(cls, values: Floats, *, categorical: bool, bins: int | None = None) -> "Variable":
         codes = stats.codes_of(values)
-        flag = bool(np.count_nonzero(np.bincount(codes[~np.isnan(values)])) == 2)
+        is_flag = bool(np.count_nonzero(np.bincount(codes[~np.isnan(values)])) == 2)
         return cls(
-            values=values, codes=codes, is_number=not categorical, is_category=categorical or flag, bin_count=bins
+            values=values, codes=codes, is_number=not categorical, is_category=categorical or is_flag, bin_count=bins
         )
 
     @cached_property
-    def gaps(self) -> NDArray[np.bool_]:
+    def is_missing(self) -> Mask:
         return np.isnan(self.values)
 
     @cached_property
@@ -52,7 +51,7 @@ class Variable:
 
 
 def on_shared_rows(a: Variable, b: Variable) -> tuple[Variable, Variable]:
-    shared = ~(a.gaps | b.gaps)
+    shared = ~(a.is_missing | b.is_missing)
     if shared.all():
         return a, b
     a, b = (replace(side, values=side.values[shared], codes=side.codes[shared]) for side in (a, b))
@@ -60,16 +59,20 @@ def on_shared_rows(a: Variable, b: Variable) -> tuple[Variable, Variable]:
 
 
 def measure(a: Variable, b: Variable, *, neighbours: bool = False) -> dict[str, float]:
-    """By name, less those that are undefined. Both columns must vary and have no gaps."""
+    """Each measure that is defined, by name. Both columns must vary and have no missing values."""
     return {name: value for name, value in _measures(a, b, neighbours) if not math.isnan(value)}
 
 
 def strength(a: Variable, b: Variable, values: dict[str, float]) -> tuple[float, str] | None:
     """One number on the scale of a correlation, which many levels do not inflate, and the measure behind it."""
-    basis = ("spearman", "eta_squared_corrected", "cramers_v_corrected")[a.is_category + b.is_category]
+    if a.is_category and b.is_category:
+        basis = "cramers_v_corrected"
+    else:
+        basis = "eta_squared_corrected" if a.is_category or b.is_category else "spearman"
     if basis not in values:
         return None
-    return math.sqrt(values[basis]) if basis == "eta_squared_corrected" else abs(values[basis]), basis
+    size = math.sqrt(values[basis]) if basis == "eta_squared_corrected" else abs(values[basis])
+    return size, basis
 
 
 def _measures(a: Variable, b: Variable, neighbours: bool) -> Iterator[tuple[str, float]]:
@@ -77,7 +80,8 @@ def _measures(a: Variable, b: Variable, neighbours: bool) -> Iterator[tuple[str,
     if a.is_number and b.is_number:
         for name, x, y in (("pearson", a.scores, b.scores), ("spearman", a.rank_scores, b.rank_scores)):
             correlation = stats.pearson_of_scores(x, y)
-            yield from {name: correlation.r, f"{name}_p": correlation.p_value}.items()
+            yield name, correlation.r
+            yield f"{name}_p", correlation.p_value
     if a.is_category and b.is_category:
         yield from _contingency(table).items()
     elif a.is_category or b.is_category:

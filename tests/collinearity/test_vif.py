@@ -50,7 +50,7 @@ def test_gvif_is_the_ratio_of_determinants(levels):
     frame, rng = correlated(900, 3), np.random.default_rng(1)
     frame["f"] = pd.qcut(frame.x0 + rng.normal(size=900), levels, labels=False).map("v{}".format)
     frame["g"] = pd.Series(rng.choice(["p", "q", None], 900))
-    dummies = pd.get_dummies(frame.fillna({"g": "gap"}), drop_first=True).astype(float).corr()
+    dummies = pd.get_dummies(frame.fillna({"g": "missing"}), drop_first=True).astype(float).corr()
     own = dummies.columns.str.startswith("f_")
     det = np.linalg.det
     assert vifs(frame)["f"] == pytest.approx(
@@ -86,12 +86,12 @@ def test_the_worked_routes_have_vif_ten():
     assert vifs(ROUTES, target="minutes")["straight"] == pytest.approx(10)
 
 
-def test_the_slope_of_the_worked_routes_flips():
+def test_the_coefficient_of_the_worked_routes_flips():
     (flip,) = found(pd.concat([ROUTES] * 10), target="minutes", purpose="interpret", only=["sign-flip"])
     assert (flip.evidence["slope_alone"], flip.evidence["slope_together"]) == pytest.approx((2.5, -2))
 
 
-def test_slopes_and_their_errors_agree_with_statsmodels():
+def test_coefficients_and_their_errors_agree_with_statsmodels():
     frame = correlated(400, 3)
     frame["y"] = 3 * frame.x0 + 2 * frame.x1 - frame.x2 + np.random.default_rng(5).normal(size=400)
     flip = only(frame, target="y", purpose="interpret")

@@ -25,6 +25,7 @@ EXPONENTIAL_NOMINEES = 2
 LEAST_CORRELATION = 0.95  # it is low because rows that were removed from the start weigh on the first ones left
 STEPS = 288  # of a feature are inspected
 NEARLY_ALL = 0.9  # of a running mean's steps go towards the target, and of a running maximum's end on it
+FEWEST_MEANS = 20  # distinct values; a flag that goes with the target steps towards it too
 SAME_ALPHA = 0.1  # relative; half of the steps must give an alpha this close
 ALPHA_DECIMALS = 3  # of one that is none of the usual ones
 SAME_CHANGE = 0.01  # relative
@@ -78,6 +79,8 @@ def recursion_nominees(series: TargetSeries, feature: Floats) -> Iterator[Recurs
 
 def steps_towards_target(series: TargetSeries, feature: Floats) -> bool:
     """It must do so upwards and downwards, since any counter that stays below a rising target steps towards it."""
+    if len(np.unique(feature)) < FEWEST_MEANS:
+        return False
     steps = feature - series.shifted(feature)
     distances = series.y - feature
     for direction in (1, -1):

@@ -31,7 +31,6 @@ MOST_ROUNDS = 6  # of the search for equations, each without the columns that ea
 # Where the previous target is a near-perfect forecast, so is anything that follows the series. A feature is then only
 # suspect if its error is below this share of that forecast's.
 BEATS_PERSISTENCE = 0.25
-HIGH_PERSISTENCE = 0.99  # the R² of that forecast, from which formulas of earlier targets fit loosely by nature
 
 
 def target_table(data: Measurements) -> TargetTable:
@@ -164,8 +163,7 @@ class TargetLeaks:
         features, along_time = self._features_of([relation]), self._along_time
         if features <= along_time.past:
             return True
-        near_the_target = along_time.past if along_time.persistence > HIGH_PERSISTENCE else frozenset()
-        return bool(relation.support.failing and features & (along_time.lagging | near_the_target))
+        return bool(relation.support.failing and features & along_time.near_the_target)
 
     def _features_of(self, relations: Iterable[Relation]) -> set[str]:
         return {name for relation in relations for name in features_of(relation, self.target.name)}

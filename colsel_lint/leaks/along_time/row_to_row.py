@@ -63,13 +63,19 @@ def smoothest(by_ordering: Mapping[Ordering, Floats]) -> dict[Ordering, Mask]:
     return dict(zip(by_ordering, is_chosen, strict=True))
 
 
+def is_sticky(series: TargetSeries) -> bool:
+    """Whether the target equals its previous value far more often than chance would have it."""
+    steps = np.abs(series.y - series.shifted(series.y))
+    changes_by_chance = (1 - collision_rate(series.y)) * np.count_nonzero(steps >= 0)
+    return bool(np.count_nonzero(steps > 0) < STICKY * changes_by_chance)
+
+
 def lagging_features(stretch: Stretch) -> set[str]:
     """Those that often equal the target, but not on the rows where it has just changed."""
     y = stretch.series.y
     steps = np.abs(y - stretch.series.shifted(y))
-    is_sticky = np.count_nonzero(steps > 0) < STICKY * (1 - collision_rate(y)) * np.count_nonzero(steps >= 0)
     steady, changed = np.flatnonzero((steps == 0) & (y != 0)), np.flatnonzero((steps > 0) & (y != 0))
-    if not is_sticky or min(len(steady), len(changed)) < FEWEST_CHANGES:
+    if not is_sticky(stretch.series) or min(len(steady), len(changed)) < FEWEST_CHANGES:
         return set()
     when_steady, when_changed = ((stretch.values_at(rows) == y[rows]).mean(axis=1) for rows in (steady, changed))
     return set(compress(stretch.features.names, (when_steady > LAGGING) & (when_changed < LAGGING * when_steady)))

@@ -24,6 +24,7 @@ STRETCH_ROWS = (768, 2_048)  # the fewest and the most, whatever the table's wid
 CONFIRMED_CELLS = 8_000_000  # a formula is confirmed on every row, or on whole groups with so many values in all
 ORDER_COLUMNS = 3  # the target, the key and the time count among those values
 FEWEST_STEPS = 12  # from a row with a target to the next
+HIGH_PERSISTENCE = 0.99  # the R² of the previous target, from which formulas of earlier targets fit by nature
 RESCALED_ORDERINGS = 2  # in so many orders, near misses are tried on other scales of the target
 
 
@@ -66,7 +67,8 @@ class WindowLeak(NamedTuple):
 class AlongTime(NamedTuple):
     leaks: Sequence[WindowLeak] = ()
     past: frozenset[str] = frozenset()  # features that were computed from earlier targets alone
-    lagging: frozenset[str] = frozenset()  # those among them that equal the target until it changes
+    # Those among them that can stand in for the target on most rows, because it changes seldom or slowly.
+    near_the_target: frozenset[str] = frozenset()
     persistence: float = 0.0  # the R² of the previous target as a prediction, if the rows have a known order
     keys: Sequence[Key] = ()  # that were tried, among them the pairs that make a panel
 
@@ -88,8 +90,10 @@ def search_windows(target: TargetTable, profiles: Sequence[KeyColumn]) -> AlongT
     in_time = {ordering for ordering in stretches if ordering.is_dated} | {match.ordering for match in on_the_past}
     variance = float(np.nanvar(target.y))
     persistence = max((row_to_row.persistence(stretches[one].series, variance) for one in in_time), default=0.0)
-    harmless = (past | lagging) - {leak.feature for leak in leaks}
-    return AlongTime(leaks, frozenset(harmless), frozenset(lagging), persistence, [one.key for one in stretches])
+    harmless = frozenset(past | lagging) - {leak.feature for leak in leaks}
+    is_slow = persistence > HIGH_PERSISTENCE or any(row_to_row.is_sticky(stretches[one].series) for one in in_time)
+    near_the_target = harmless if is_slow else harmless & lagging
+    return AlongTime(leaks, harmless, near_the_target, persistence, [one.key for one in stretches])
 
 
 def _stretches(target: TargetTable, profiles: Sequence[KeyColumn]) -> dict[Ordering, Stretch]:

@@ -128,6 +128,12 @@ def test_earlier_values_of_a_target_that_seldom_changes(sales, rng, leaks, formu
     assert finding.columns == ("total", "y")
 
 
+def test_an_equation_that_holds_only_while_the_target_does_not_change(sales, rng, leaks):
+    sales["y"] = pd.Series(rng.uniform(5, 50, 720).round(2)).where(rng.random(720) < 0.05).ffill()
+    past = {"total": along(sales, "s.shift().rolling(2).sum()"), "step": along(sales, "s.shift().diff()")}
+    assert leaks(sales.assign(**past), **DECLARED) == []
+
+
 def test_the_columns_of_a_sorted_design_are_no_windows(rng, leaks):
     design = pd.MultiIndex.from_product([range(1, 5)] * 4).to_frame(index=False, name=["y", "group", "age", "dose"])
     assert leaks(design) == []

@@ -12,7 +12,6 @@ import numpy as np
 
 from colsel_lint.stats import chance
 from colsel_lint.stats.arrays import Floats, Mask, order_statistic
-from colsel_lint.stats.association import pearson
 
 FLOAT_ERROR = 1e-6  # relative; covers single precision, and the running sums that libraries use for windows
 COARSE_ROUNDING = 0.1  # of the feature's spread; a tolerance that is widened beyond this would fit anything
@@ -38,6 +37,7 @@ FEWEST_ROUNDED_WINS = 15  # within rounding, a good predictor wins now and then 
 LOSSES_PER_WIN = 0.1
 
 RESCALED_CORRELATION = 0.99  # below this, no change of scale makes the two equal
+ROUNDOFF = 1e-14  # relative; values that vary less are constant
 OUTLIER = 10  # times the median error
 FITTED_SHARE = 0.8  # of the rows, the closest are used to fit again
 
@@ -143,11 +143,13 @@ def _fit_line(x: Floats, y: Floats, scope: Mask) -> tuple[float, float] | None:
 
 def _line(x: Floats, y: Floats) -> tuple[float, float, float]:
     """The regression line's scale and offset, and the size of the correlation."""
-    correlation = pearson(x, y).r if len(x) else math.nan
-    if math.isnan(correlation):
-        return 0.0, float(y.mean()) if len(y) else 0.0, 0.0
-    scale = float(correlation * y.std() / x.std())
-    return scale, float(y.mean() - scale * x.mean()), abs(correlation)
+    x_mean, y_mean = x.sum() / len(x), y.sum() / len(y)
+    x_centred, y_centred = x - x_mean, y - y_mean
+    x_squares, y_squares = x_centred @ x_centred, y_centred @ y_centred
+    if not (x_squares > len(x) * (ROUNDOFF * x_mean) ** 2 and y_squares > len(y) * (ROUNDOFF * y_mean) ** 2):
+        return 0.0, float(y_mean), 0.0
+    scale = float(x_centred @ y_centred / x_squares)
+    return scale, float(y_mean - scale * x_mean), abs(scale) * math.sqrt(x_squares / y_squares)
 
 
 def _beats_chance(claim: Claim, agreement: Agreement, scope: Mask, tolerance: Floats) -> bool:

@@ -39,6 +39,10 @@ class Stretch(NamedTuple):
         singles: Singles = self.features.singles[self.order[rows], block]
         return singles
 
+    def has_same_rows(self, other: "Stretch") -> bool:
+        """In the same order, and in the same groups."""
+        return np.array_equal(self.order, other.order) and np.array_equal(self.series.position, other.series.position)
+
     def only(self, names: Collection[str]) -> "Stretch":
         return self._replace(features=self.features.only(names))
 

@@ -99,10 +99,12 @@ def search_windows(target: TargetTable, profiles: Sequence[KeyColumn]) -> AlongT
 def _stretches(target: TargetTable, profiles: Sequence[KeyColumn]) -> dict[Ordering, Stretch]:
     names = target.numbers.names
     rows = int(np.clip(STRETCH_CELLS // len(names), *STRETCH_ROWS))
-    stretches = {}
+    stretches: dict[Ordering, Stretch] = {}
     for ordering, stretch in take_stretches(target, likely_orderings(target, profiles), names, rows).items():
         steps = stretch.series.y - stretch.series.shifted(stretch.series.y)
-        if np.count_nonzero(np.isfinite(steps)) >= FEWEST_STEPS:
+        # A file is often sorted by its date, and then the two orders are one.
+        is_new = not any(stretch.has_same_rows(earlier) for earlier in stretches.values())
+        if is_new and np.count_nonzero(np.isfinite(steps)) >= FEWEST_STEPS:
             stretches[ordering] = stretch
     return stretches
 

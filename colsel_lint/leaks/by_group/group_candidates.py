@@ -19,7 +19,7 @@ from colsel_lint.leaks.group_keys import (
     sampled_pairs,
 )
 from colsel_lint.leaks.target_table import MOST_CLASSES, TargetTable
-from colsel_lint.stats.arrays import Floats, Indices, Mask
+from colsel_lint.stats.arrays import Floats, Indices, Integers, Mask, Singles
 
 FEWEST_GROUP_ROWS = 1.5  # on average, as a random row finds it
 MOST_KEYS = 40
@@ -37,7 +37,11 @@ SAME_COLUMN = 0.9999  # the correlation of a feature that is only the key in ano
 DISCORDANT = 0.03  # pairs that the feature orders against the rest, as a share of those
 ORDERED_PAIRS = 0.5  # of the pairs with different targets; rounding ties the others
 # In a wide table, a few pairs first rule out the features that are clearly neither constant nor ordered.
-WIDE, FIRST_PAIRS, FIRST_UNEQUAL, FIRST_DISCORDANT = 200, 24, 8, 3
+WIDE = 200
+FIRST_PAIRS = 24
+FIRST_UNEQUAL = 8
+FIRST_DISCORDANT = 3
+FIRST_ORDERED = 0.2
 
 # Keys of several parts are only sought for the features that look most like an encoding.
 PROFILED_ROWS = 1_024
@@ -177,14 +181,15 @@ def _screen(target: TargetTable, key: Key, is_candidate: Mask, is_keyless: bool 
     if is_candidate.sum() > WIDE:
         is_candidate = is_candidate & _passes_first_pairs(target, one[:FIRST_PAIRS], other[:FIRST_PAIRS])
     places = np.flatnonzero(is_candidate)
-    firsts, seconds = (target.numbers.values[places[:, None], rows] for rows in (one, other))
+    firsts, seconds = (target.numbers.singles[rows].take(places, axis=1) for rows in (one, other))  # pairs × features
     is_constant = _is_constant(firsts, seconds)
     if is_constant.any() and len(key) == 1 and not is_keyless:
         key_at_pairs = key[0].values(target.sample.values)[None, one]
-        is_constant[is_constant] = abs_correlations(firsts[is_constant], key_at_pairs)[:, 0] <= SAME_COLUMN
+        features = target.numbers.values[np.ix_(places[is_constant], one)]
+        is_constant[is_constant] = abs_correlations(features, key_at_pairs)[:, 0] <= SAME_COLUMN
     if is_constant.any() and not target.is_sample_whole:
         is_constant[is_constant] = _is_related_to_target(target, places[is_constant])
-    is_ordered = _is_ordered(firsts - seconds, target.y[one] - target.y[other])
+    is_ordered = _is_ordered(firsts - seconds, np.sign(target.y[one] - target.y[other]))
     constant, ordered = ([target.numbers.names[place] for place in places[mask]] for mask in (is_constant, is_ordered))
     return GroupNominee(key, constant, ordered, np.union1d(one, other), is_keyless) if constant or ordered else None
 
@@ -192,35 +197,52 @@ def _screen(target: TargetTable, key: Key, is_candidate: Mask, is_keyless: bool 
 def _passes_first_pairs(target: TargetTable, one: Indices, other: Indices) -> Mask:
     singles = target.numbers.singles
     differences = singles[one] - singles[other]
-    signs = differences * np.sign(target.y[one] - target.y[other]).astype(np.float32)[:, None]
-    discordant = np.minimum((signs > 0).sum(axis=0, dtype=np.int8), (signs < 0).sum(axis=0, dtype=np.int8))
-    noise = NOISE * np.fmax.reduce(np.abs(singles[one] - singles[np.roll(other, 1)]), axis=0)
-    unequal = (np.abs(differences) > noise).sum(axis=0, dtype=np.int8)
-    passes: Mask = (unequal <= FIRST_UNEQUAL) | (discordant <= FIRST_DISCORDANT)
+    target_signs = np.sign(target.y[one] - target.y[other])
+    concordant, discordant = _concordance(differences, target_signs)
+    may_be_ordered = (discordant <= FIRST_DISCORDANT) & (
+        concordant >= FIRST_ORDERED * _unequal(differences, target_signs)
+    )
+    between = np.abs(singles[one] - singles[np.roll(other, 1)])
+    noise = NOISE * np.fmax.reduce(between, axis=0)
+    may_be_constant = _count(np.abs(differences) > noise) <= np.minimum(FIRST_UNEQUAL, _count(between > 0))
+    passes: Mask = may_be_ordered | may_be_constant
     return passes
 
 
-def _is_constant(firsts: Floats, seconds: Floats) -> Mask:
+def _is_constant(firsts: Singles, seconds: Singles) -> Mask:
     """For each feature, whether the rows of a pair agree, exactly or nearly, far more often than any two rows."""
-    within, between = np.abs(firsts - seconds), np.abs(firsts - np.roll(seconds, 1, axis=1))
-    compared = np.count_nonzero(within >= 0, axis=1)
-    noise = NOISE * np.nansum(between, axis=1, keepdims=True) / np.maximum(compared, 1)[:, None]
-    is_constant = np.zeros(len(firsts), bool)
+    within, between = np.abs(firsts - seconds), np.abs(firsts - np.roll(seconds, 1, axis=0))
+    compared = _count(within >= 0)
+    noise = NOISE * np.fmax(between, 0).sum(axis=0) / compared.astype(np.float32)
+    is_constant = np.zeros(len(compared), bool)
     for tolerance in (0, noise):
-        same, by_chance = np.count_nonzero(within <= tolerance, axis=1), np.count_nonzero(between <= tolerance, axis=1)
+        same, by_chance = _count(within <= tolerance), _count(between <= tolerance)
         is_constant |= (same >= SAME_IN_GROUP * compared) & (by_chance < SAME_BY_CHANCE * same)
     return is_constant
 
 
-def _is_ordered(differences: Floats, target_differences: Floats) -> Mask:
+def _is_ordered(differences: Singles, target_signs: Floats) -> Mask:
     """For each feature, whether it orders nearly every pair as the target does, or nearly every pair the other way."""
-    signs = differences * np.sign(target_differences)
-    rising, falling = np.count_nonzero(signs > 0, axis=1), np.count_nonzero(signs < 0, axis=1)
-    concordant, discordant = np.maximum(rising, falling), np.minimum(rising, falling)
-    unequal = np.count_nonzero(target_differences) * (~np.isnan(differences)).mean(axis=1)
-    has_enough = concordant >= np.maximum(FEWEST_PAIRS / 2, ORDERED_PAIRS * unequal)
+    concordant, discordant = _concordance(differences, target_signs)
+    has_enough = concordant >= np.maximum(FEWEST_PAIRS / 2, ORDERED_PAIRS * _unequal(differences, target_signs))
     is_ordered: Mask = has_enough & (discordant <= DISCORDANT * concordant)
     return is_ordered
+
+
+def _concordance(differences: Singles, target_signs: Floats) -> tuple[Integers, Integers]:
+    """The pairs that each feature orders in its usual way, with the target or against it, and the other way."""
+    signs = differences * target_signs.astype(np.float32)[:, None]
+    rising, falling = _count(signs > 0), _count(signs < 0)
+    return np.maximum(rising, falling), np.minimum(rising, falling)
+
+
+def _unequal(differences: Singles, target_signs: Floats) -> Integers:
+    """For each feature, the pairs that have its values and different targets."""
+    return _count(~np.isnan(differences[target_signs != 0]))
+
+
+def _count(pairs_by_features: Mask) -> Integers:
+    return pairs_by_features.sum(axis=0, dtype=np.uint8).astype(np.int64)  # there are fewer than 256 pairs
 
 
 def _is_related_to_target(target: TargetTable, places: Indices) -> Mask:

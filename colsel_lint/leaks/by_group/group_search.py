@@ -25,6 +25,7 @@ from colsel_lint.stats.arrays import Floats, Indices
 
 FEWEST_RANKED_VALUES = 10
 RELATED = 0.6  # the correlation with one of the plain statistics, which any other statistic of the group has too
+CLOSELY_RELATED = 0.9  # on another scale, only means are tried
 DRAWN_ROWS = 400
 RANK_PAIRS = 400
 NEARLY_ALL = 0.9
@@ -110,7 +111,7 @@ def _groupings(target: TargetTable, nominees: Sequence[GroupNominee]) -> Iterato
 
 def _formulas(target: TargetTable, nominee: GroupNominee, groups: GroupedTarget) -> list[GroupFormula]:
     is_binary = bool(((groups.y == 0) | (groups.y == 1)).all())
-    if nominee.is_keyless:
+    if nominee.is_keyless or groups.scale:
         return statistics.MEANS + (statistics.WEIGHTS_OF_EVIDENCE if is_binary else [])
     chosen = []
     # With one winner in each race, the mean is 1 over the size of the field, which is known beforehand.
@@ -134,7 +135,7 @@ def _matches(target: TargetTable, grouping: _Grouping, settled: set[str]) -> Ite
     features = candidates.values[:, nominee.probes]
     # Medians and ranks need a sort of the whole column, which is only worth it for a feature that is related at all.
     plain = np.array([formula.values(groups, at) for formula in statistics.PLAIN])
-    if not nominee.ordered and abs_correlations(features, plain).max() < RELATED:
+    if not nominee.ordered and abs_correlations(features, plain).max() < (CLOSELY_RELATED if groups.scale else RELATED):
         return
     formulas = _formulas(target, nominee, groups)
     if not formulas:

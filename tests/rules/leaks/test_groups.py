@@ -145,3 +145,9 @@ def test_revenue_without_the_price_that_gave_it(sales, rng, leaks):
     assert finding.message.startswith("f is y times a factor that is constant by product")
     (finding,) = leaks(frame.assign(price=price))
     assert set(finding.columns) == {"f", "y", "price"}
+
+
+def test_an_encoding_and_a_rank_among_hundreds_of_columns(sales, rng, leaks):
+    noise = pd.DataFrame(rng.poisson(rng.uniform(0, 3, 300), (len(sales), 300))).add_prefix("x")
+    frame = sales.assign(f=encode(sales, "total / n", "date"), g=sales.groupby("store").y.rank()).join(noise)
+    assert [(one.columns[0], one.evidence["by"]) for one in leaks(frame)] == [("f", ["date"]), ("g", ["store"])]

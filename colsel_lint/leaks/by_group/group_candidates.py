@@ -242,7 +242,8 @@ def _unequal(differences: Singles, target_signs: Floats) -> Integers:
 
 
 def _count(pairs_by_features: Mask) -> Integers:
-    return pairs_by_features.sum(axis=0, dtype=np.uint8).astype(np.int64)  # there are fewer than 256 pairs
+    counts = pairs_by_features.sum(axis=0, dtype=np.uint8)  # there are fewer than 256 pairs
+    return np.asarray(counts, np.int64)
 
 
 def _is_related_to_target(target: TargetTable, places: Indices) -> Mask:

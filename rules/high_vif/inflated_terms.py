@@ -169,12 +169,12 @@ class _TermFindings:
             return "Add an intercept, unless the model must pass through zero or its columns are shares of a whole.", ()
         share = self.inflation.explained_by_fixed_effects(vif)
         if share is not None:
-            effects = listing(_names(self._model.design.fixed_effects))
+            effects = self._model.design.fixed_effects
             fix = (
-                f"The fixed effects {effects} explain {precise(100 * share, perfect=100)}% of its variation, so its "
-                "coefficient rests on the rest. Keep them if they prevent confounding, and report the wide interval."
+                f"The fixed effects {listing(_names(effects))} explain {precise(100 * share, perfect=100)}% of its "
+                "variation, so its coefficient rests on the rest. Report the wide interval."
             )
-            return fix, ()
+            return fix, columns_of(effects)
         if self._audit.purpose != "interpret":
             return f"The coefficients of {together} are unstable. A penalty such as ridge steadies the fit.", ()
         if reads_effects(self._audit):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from colsel_lint.relations.expression import DATE_PARTS, Expr
-from colsel_lint.relations.mapping import RARE, Bins, Lookup, look_up
+from colsel_lint.relations.mapping import Bins, Lookup, look_up
 from colsel_lint.relations.pool import ROWS_PER_VALUE, Pool
 from colsel_lint.relations.propose.bins import fit_bins
 from colsel_lint.relations.scope import Attempt, Scope
@@ -21,6 +21,7 @@ TRIES = 6  # keys, or pairs of keys, for each column: the levels of a deep hiera
 MOST_KEYS = 150  # for pairs of keys, whose screen grows with the cube and takes a tenth of a second for so many
 LEAST_COVER = 0.6  # of a column's values, that two keys must give. With fewer, the column holds more than they do
 LEAST_GAIN = 4  # two keys must leave so many times fewer exceptions than either alone, or the second only fits typos
+ALMOST_ALL = 0.995  # of the rows: a measurement gives no other column on so many
 MOST_UNEVEN = 5  # a column is no unit if one value, such as a zero, has so many times the usual rows
 
 
@@ -69,7 +70,7 @@ def _mappings(pool: Pool, left: str, key: Expr) -> Iterator[Lookup | Bins | None
         lookup = look_up(pool.rows, left, [key])
         # Many whole numbers may be a measurement after all, which only an almost perfect match outweighs.
         is_surely_key = pool.is_discrete(name) or key.op in DATE_PARTS
-        if lookup and (is_surely_key or lookup.support.share >= 1 - RARE):
+        if lookup and (is_surely_key or lookup.support.share >= ALMOST_ALL):
             yield lookup
 
 

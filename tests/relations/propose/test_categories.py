@@ -134,3 +134,11 @@ def test_attributes_of_a_few_patients_may_match_by_chance(value, expected):
     ward, sex = labels(patient % 4), labels(patient % 2)
     found = proposed(nested, patient_id=labels(patient), ward=ward, z=sex)
     assert any(one.sources == ("ward",) for one in found) == expected
+
+
+@sides(15, 30)
+def test_many_whole_numbers_are_a_key_only_if_they_fit_almost_all_rows(value, expected):
+    code = np.arange(4_000) % 100
+    z = random().integers(3, size=100)[code]
+    z[:value] = (z[:value] + 1) % 3
+    assert bool(proposed(nested, code=code, z=labels(z))) == expected

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from colsel_lint.code.state.values import placeholder
+from colsel_lint.code.state.traced_values import placeholder
 
 DVC_PIPELINE, DVC_PARAMETERS = "dvc.yaml", "params.yaml"
 _MAKEFILES = ("Makefile", "makefile", "GNUmakefile")

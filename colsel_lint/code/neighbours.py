@@ -10,7 +10,7 @@ from colsel_lint.code.call_graph import WRITES
 from colsel_lint.code.commands import DVC_PARAMETERS, is_command_file
 from colsel_lint.code.project import Project, is_code
 from colsel_lint.code.state.file_names import FileName
-from colsel_lint.code.state.values import PLACEHOLDER
+from colsel_lint.code.state.traced_values import PLACEHOLDER
 
 MAX_SEARCHED_BYTES = 5_000_000  # of one file; only notebooks full of pictures and files of data are larger
 _IMPORT_LINE = re.compile(rb"\b(?:from|import|%run)\s[^\n]{1,300}(?:\n\s+\w+,)*")

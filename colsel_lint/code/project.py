@@ -11,11 +11,11 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from colsel_lint.code.analysis_limits import MAX_SETTINGS_BYTES
 from colsel_lint.code.commands import Command, is_command_file, read_commands
 from colsel_lint.code.discover import first_files
-from colsel_lint.code.limits import MAX_SETTINGS_BYTES
 from colsel_lint.code.reading.cells import Cell, Unreadable, is_prose, read_cells
-from colsel_lint.code.state.values import PLACEHOLDER
+from colsel_lint.code.state.traced_values import PLACEHOLDER
 from colsel_lint.libraries.packages import KNOWN_PACKAGES
 
 ROOT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "dvc.yaml", "MLproject")

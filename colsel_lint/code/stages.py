@@ -7,10 +7,10 @@ from fnmatch import fnmatch
 from functools import cached_property, partial
 from pathlib import Path
 
+from colsel_lint.code.analysis_limits import MAX_EXPRESSIONS, LimitPassed
 from colsel_lint.code.call_graph import CallGraph
 from colsel_lint.code.interpreter.effort import Effort, ProjectEffort
 from colsel_lint.code.interpreter.statements import Interpreter
-from colsel_lint.code.limits import MAX_EXPRESSIONS, LimitPassed
 from colsel_lint.code.operations.estimators import LEARNERS
 from colsel_lint.code.project import Project
 from colsel_lint.code.state.combine import holds_data
@@ -19,7 +19,7 @@ from colsel_lint.code.state.disk import Disk, Outputs, WrittenFile, steps_in
 from colsel_lint.code.state.file_names import FileName
 from colsel_lint.code.state.journal import Journal
 from colsel_lint.code.state.rows import is_traced
-from colsel_lint.code.state.values import PLACEHOLDER, Function, Site
+from colsel_lint.code.state.traced_values import PLACEHOLDER, Function, Site
 
 _TEST_FILES = ("test_*.py", "*_test.py", "conftest.py")  # as pytest names them
 

@@ -19,8 +19,11 @@ class Project:
     waivers: tuple[Tracked, ...]
 
     def note_judged(self, rule: str, shown_paths: Collection[str], columns: Collection[str], whole: bool) -> None:
-        """A waiver that matched nothing here may be meant for an input that this run left out. It counts as tried
-        only where it plainly speaks of what was checked, or where the `whole` project was."""
+        """Mark the waivers that this rule could have matched, and which can therefore be called unused.
+
+        A waiver may be meant for an input that this run left out. So it must name a file or columns that were
+        checked, unless the `whole` project was.
+        """
         for tracked in self.waivers:
             waiver = tracked.waiver
             if waiver.rule != rule or not tracked.names_any(shown_paths):
@@ -44,7 +47,7 @@ class Projects:
         self._by_folder: dict[Path, Project | None] = {}
 
     def over(self, file: Path | None) -> Project | None:
-        """Tables often lie outside the project, so the current folder's settings stand in."""
+        """The settings for a file. One that lies outside any project, as tables often do, gets the current folder's."""
         return (self._nearest(file.parent) if file else None) or self._nearest(Path.cwd())
 
     def used(self) -> Sequence[Project]:
@@ -58,7 +61,7 @@ class Projects:
         return self._by_folder[folder]
 
     def _load(self, file: Path) -> Project | None:
-        # Most of these files say nothing about us, and are not ours to parse or to fault.
+        # A file that does not mention the tool is not parsed, so a fault elsewhere in it stops no check.
         if not file.is_file() or b"colsel" not in file.read_bytes():
             return None
         from colsel_lint.plan.file.load import load_policy

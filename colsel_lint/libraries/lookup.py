@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from colsel_lint.libraries.entries import STATELESS, Entry
-from colsel_lint.libraries.table import LIBRARY
+from colsel_lint.libraries.known_names import LIBRARY
 
 _METRIC_ENDINGS = ("_score", "_error", "_loss")
 _READER_BEGINNINGS = ("read_", "scan_", "load_", "fetch_")

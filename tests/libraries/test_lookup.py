@@ -12,7 +12,7 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import all_estimators, get_tags
 
 from colsel_lint import DropRedundant
-from colsel_lint.libraries import look_up, look_up_object, table
+from colsel_lint.libraries import known_names, look_up, look_up_object
 from colsel_lint.plan.methods.short_names import MODELS, STEPS
 
 
@@ -67,12 +67,12 @@ def test_options_change_what_a_step_learns():
 
 
 def test_no_name_is_listed_twice():
-    sections = [value for value in vars(table).values() if isinstance(value, list)]
+    sections = [value for value in vars(known_names).values() if isinstance(value, list)]
     names = Counter(name for lines in sections for _, names in lines for name in names.split())
     assert [name for name, times in names.items() if times > 1] == []
 
 
 def test_methods_are_those_of_a_plan():
-    for name, entry in table.LIBRARY.items():
+    for name, entry in known_names.LIBRARY.items():
         if entry.method and entry.kind != "folds":
             assert entry.method in (MODELS if entry.kind == "model" else STEPS), name

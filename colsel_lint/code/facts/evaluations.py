@@ -12,7 +12,7 @@ from colsel_lint.code.operations.scoring import from_prediction
 from colsel_lint.code.operations.typed_lists import is_elimination_round
 from colsel_lint.code.state.journal import Journal, Score
 from colsel_lint.code.state.rows import Overlap, describe, last_split, touches
-from colsel_lint.code.state.values import Role, Step
+from colsel_lint.code.state.traced_values import Role, TracedStep
 from colsel_lint.plan.workflow import TEST_ROWS, Evaluation, Fit
 
 MAX_FITS_PER_SCORE = 100  # of those behind a score, the last ones in the code are judged
@@ -63,7 +63,7 @@ class Facts:
         self.fits = self._fits(steps)
         self.lost = tuple(self._lost)
 
-    def _fits(self, steps: set[Step]) -> tuple[Fit, ...]:
+    def _fits(self, steps: set[TracedStep]) -> tuple[Fit, ...]:
         """Every fit that was traced, whether or not a score depends on it."""
         fits = {fit.key: fit for evaluation in self.evaluations for fit in evaluation.shielded + evaluation.exposed}
         sure = [
@@ -106,7 +106,7 @@ class Facts:
         yield replace(evaluation, candidates=None, chosen_at=self.places.location(winner.site))
 
     def _judge_steps(
-        self, steps: list[Step], score: Score, held_out: HeldOutScores, journal: Journal
+        self, steps: list[TracedStep], score: Score, held_out: HeldOutScores, journal: Journal
     ) -> tuple[tuple[Fit, ...], tuple[Fit, ...]]:
         """The fits that saw the scored rows, and those that did not."""
         exposed: dict[str, Fit] = {}
@@ -134,7 +134,7 @@ class Facts:
         return tuple(exposed.values()), tuple(fit for key, fit in shielded.items() if key not in exposed)
 
     def _exposed_model(
-        self, score: Score, exposed: Sequence[Fit], winner: Step | None, journal: Journal
+        self, score: Score, exposed: Sequence[Fit], winner: TracedStep | None, journal: Journal
     ) -> tuple[Fit, ...]:
         """The model, if it saw the scored rows, unless a search or a resampling of all rows is the cause."""
         model = score.training.model
@@ -156,16 +156,16 @@ class Facts:
 
         return tuple(map(without_earlier_rounds, evaluations) if rounds else evaluations)
 
-    def _note_lost(self, step: Step) -> None:
+    def _note_lost(self, step: TracedStep) -> None:
         place = self.places.location(step.site)
         self._lost[f"the data pass through {step.name} ({place}), which could not be followed"] = None
 
-    def _fit_on_route(self, step: Step, saw_target: bool, inferred: bool, score: Score, journal: Journal) -> Fit:
+    def _fit_on_route(self, step: TracedStep, saw_target: bool, inferred: bool, score: Score, journal: Journal) -> Fit:
         fit = self._fit(step, saw_target, inferred)
         via = self.places.via(step.site, journal.disk.hops.get(step, ()), score.site)
         return replace(fit, via=via) if via else fit
 
-    def _fit(self, step: Step, saw_target: bool, inferred: bool) -> Fit:
+    def _fit(self, step: TracedStep, saw_target: bool, inferred: bool) -> Fit:
         return Fit(
             name=step.name,
             role=_FIT_ROLES[step.role],
@@ -188,7 +188,7 @@ def _is_compared(score: Score) -> bool:
     return bool(score.best_of or score.in_sweep or (score.choice and score.choice.compared))
 
 
-def _steps_and_choices(score: Score) -> tuple[list[Step], list[Step]]:
+def _steps_and_choices(score: Score) -> tuple[list[TracedStep], list[TracedStep]]:
     """The steps that shaped the features, and the comparisons of scores that picked the model."""
     is_compared = _is_compared(score)
     steps = []
@@ -208,7 +208,7 @@ def _steps_and_choices(score: Score) -> tuple[list[Step], list[Step]]:
     return steps, choices
 
 
-def _steps_behind(score: Score) -> list[Step]:
+def _steps_behind(score: Score) -> list[TracedStep]:
     """A step that touched only the target's own column shaped no feature, and is not among them."""
     target = score.training.target
     steps = {step for step, column in score.fits if step.role in _FIT_ROLES and (not column or column != target)}
@@ -216,7 +216,7 @@ def _steps_behind(score: Score) -> list[Step]:
     return [step for step in latest if not exposure.is_coincidence(step, score)]
 
 
-def _without_priors(steps: list[Step], target: str | None) -> list[Step]:
+def _without_priors(steps: list[TracedStep], target: str | None) -> list[TracedStep]:
     """The target's overall mean, in a smoothed encoding by its means in groups, is part of that encoding."""
     if not any(step.role == "aggregate" and target in step.about for step in steps):
         return steps

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from colsel_lint.code.facts.places import order
 from colsel_lint.code.state.journal import Score
 from colsel_lint.code.state.rows import TEST, Overlap, Rows, before, includes, last_split, same_source, saw, touches
-from colsel_lint.code.state.values import Step, is_spelt_out
+from colsel_lint.code.state.traced_values import TracedStep, is_spelt_out
 
 MAX_COMPARED = 300  # distinct held-out sets that are searched for an outer score
 
@@ -36,7 +36,7 @@ class HeldOutScores:
         # A search's winner may be tested before its best score is read.
         return other.may_follow(score) or score.best_of in other.training.tuned or other in self._of_later_stages
 
-    def overlap(self, step: Step, saw_target: bool, score: Score) -> Overlap:
+    def overlap(self, step: TracedStep, saw_target: bool, score: Score) -> Overlap:
         """How surely the step saw the rows that the score treats as new."""
         if score.kind == "p-values":
             return saw(step.rows, score.rows) if saw_target and step.role in ("select", "score") else Overlap.NONE
@@ -53,7 +53,7 @@ class HeldOutScores:
             return Overlap.NONE
         return overlap
 
-    def winning_choice(self, score: Score, choices: list[Step]) -> Step | None:
+    def winning_choice(self, score: Score, choices: list[TracedStep]) -> TracedStep | None:
         """The comparison, made on the scored rows, that this model won."""
         if not score.is_held_out or score.unseen or self.has_outer_score(score):
             return None
@@ -63,7 +63,7 @@ class HeldOutScores:
         return min(on_scored_rows, key=order, default=None)
 
 
-def _searches_tested_by(score: Score) -> list[Step]:
+def _searches_tested_by(score: Score) -> list[TracedStep]:
     """The searches that picked this score's model on other rows than it scores."""
     if score.kind != "test" or score.unseen:
         return []
@@ -82,7 +82,7 @@ def _is_outer(outer: Score, inner: Score) -> bool:
     return overlap <= tolerated
 
 
-def _overlap_of_resampling(step: Step, score: Score) -> Overlap:
+def _overlap_of_resampling(step: TracedStep, score: Score) -> Overlap:
     if step.undersamples and (score.ignores_class_mix or score.unseen):
         return Overlap.NONE
     overlap = touches(step.rows, score.rows)
@@ -90,7 +90,7 @@ def _overlap_of_resampling(step: Step, score: Score) -> Overlap:
     return overlap if touches(step.rows, score.training.rows) else min(overlap, Overlap.LIKELY)
 
 
-def _is_out_of_fold(step: Step) -> bool:
+def _is_out_of_fold(step: TracedStep) -> bool:
     split = last_split(step.rows)
     return step.role in ("prepare", "aggregate") and split is not None and split.kind == "fold"
 
@@ -108,7 +108,7 @@ def model_overlap(score: Score, was_loaded: bool) -> Overlap:
     return Overlap.NONE
 
 
-def _is_meant_as_test(score: Score, model: Step, was_loaded: bool) -> bool:
+def _is_meant_as_test(score: Score, model: TracedStep, was_loaded: bool) -> bool:
     """Scoring the training rows is no fault, but two such scores look like tests.
 
     One is of a model that was fitted on the held-out side. The other is of a model that is loaded from a file, and
@@ -122,14 +122,14 @@ def _is_meant_as_test(score: Score, model: Step, was_loaded: bool) -> bool:
     return was_loaded and not last_split(score.rows) and includes(score.rows, model.rows)
 
 
-def saw_target(step: Step, score: Score) -> bool:
+def saw_target(step: TracedStep, score: Score) -> bool:
     target = score.training.target
     if step.presumed and is_spelt_out(target):
         return target in step.about
     return step.saw_target or target in step.about
 
 
-def rows_behind(step: Step) -> Rows:
+def rows_behind(step: TracedStep) -> Rows:
     return _all_folds(step.rows) if step.role == "score" else step.rows
 
 
@@ -139,7 +139,7 @@ def _all_folds(rows: Rows) -> Rows:
     return before(rows, split) if split and split.kind == "fold" and split.side == TEST else rows
 
 
-def is_coincidence(step: Step, score: Score) -> bool:
+def is_coincidence(step: TracedStep, score: Score) -> bool:
     """Whether a typed list only drops the target, or follows a model of another target."""
     target = score.training.target
     if step.method != "manual":

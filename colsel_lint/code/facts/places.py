@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from colsel_lint.code.state.disk import Hop
 from colsel_lint.code.state.journal import Score
-from colsel_lint.code.state.values import Site, Step
+from colsel_lint.code.state.traced_values import Site, TracedStep
 from colsel_lint.plan.workflow import IN_FILE
 from colsel_lint.result import Location
 
@@ -26,19 +26,19 @@ class _Line(NamedTuple):
     line: int
 
     @classmethod
-    def of(cls, event: Step | Score) -> "_Line":
+    def of(cls, event: TracedStep | Score) -> "_Line":
         site = event.site
         return cls(site.cell.name, site.scope, event.name, site.cell.number, site.line)
 
 
-def order(event: Step | Score) -> tuple[str, int, int, int, str]:
+def order(event: TracedStep | Score) -> tuple[str, int, int, int, str]:
     """The key that sorts events by their place in the code."""
     site = event.site
     return site.cell.name, site.cell.number or 0, site.line, site.column, event.name
 
 
 class Places:
-    def __init__(self, script: Path, show: Callable[[Path], str], events: Iterable[Step | Score]) -> None:
+    def __init__(self, script: Path, show: Callable[[Path], str], events: Iterable[TracedStep | Score]) -> None:
         self._script, self._show = script, show
         self._occurrence: dict[_Line, int] = {}
         counts: Counter[tuple[str, str, str]] = Counter()
@@ -46,7 +46,7 @@ class Places:
             counts[line.file, line.scope, line.name] += 1
             self._occurrence[line] = counts[line.file, line.scope, line.name]
 
-    def key(self, event: Step | Score) -> str:
+    def key(self, event: TracedStep | Score) -> str:
         """The function, the step, and which of its kind it is there. The file too, unless it is the script."""
         key = f"{event.site.scope}:{event.name}:{self._occurrence[_Line.of(event)]}"
         file = event.site.cell.path

@@ -6,7 +6,7 @@ from colsel_lint.code.facts.places import Places, order
 from colsel_lint.code.operations.derived import FORMULA, WITHIN_ROW
 from colsel_lint.code.state.journal import Score
 from colsel_lint.code.state.rows import Cut, last_split
-from colsel_lint.code.state.values import RowOrder, Step, is_spelt_out
+from colsel_lint.code.state.traced_values import RowOrder, TracedStep, is_spelt_out
 from colsel_lint.plan.workflow import TargetFeature, UnitOrder
 from colsel_lint.result import Basis
 
@@ -71,7 +71,7 @@ def _looks_like_unit(name: str) -> bool:
     return is_spelt_out(name) and not _CALENDAR_NAME.search(name)
 
 
-def _lags(score: Score) -> list[Step]:
+def _lags(score: Score) -> list[TracedStep]:
     target = score.training.target
     return [step for step, _ in score.fits if step.reads == "earlier" and target in step.about]
 

@@ -3,11 +3,11 @@
 import ast
 from dataclasses import replace
 
+from colsel_lint.code.analysis_limits import MAX_EVENTS, LimitPassed
 from colsel_lint.code.interpreter.definitions import Definitions, has_method
-from colsel_lint.code.limits import MAX_EVENTS, LimitPassed
-from colsel_lint.code.operations import containers, dispatch, members, unlisted
+from colsel_lint.code.operations import containers, library_calls, members, unlisted
 from colsel_lint.code.state.journal import Call
-from colsel_lint.code.state.values import (
+from colsel_lint.code.state.traced_values import (
     MAX_ITEMS,
     Entries,
     Estimator,
@@ -40,7 +40,7 @@ class Calls(Definitions):
             return self.member(owner, name)
         if isinstance(owner, Instance):
             return self.attribute(owner, name, site)
-        return dispatch.attribute(owner, name, site, self.journal)
+        return library_calls.attribute(owner, name, site, self.journal)
 
     def call(self, node: ast.Call) -> Value:
         journal, callee = self.journal, node.func
@@ -76,7 +76,7 @@ class Calls(Definitions):
             return self.call_method(owner, call)
         if isinstance(owner, Imported) and not owner.rows:
             return self.apply(Imported(path=f"{owner.path}.{call.name}"), call)
-        result = dispatch.method(owner, call)
+        result = library_calls.method(owner, call)
         if literal(call.keywords.get("inplace")) is True and isinstance(owner_node, ast.Subscript | ast.Attribute):
             self.assign(owner_node, owner)
         return result
@@ -94,7 +94,7 @@ class Calls(Definitions):
             return self.run(callee, call)
         if isinstance(callee, Imported):
             call.package, call.name = callee.path.partition(".")[0], callee.path.rpartition(".")[2]
-            return self._reflection(callee.path, call) or dispatch.function(callee.path, call)
+            return self._reflection(callee.path, call) or library_calls.function(callee.path, call)
         if isinstance(callee, Instance) and callee.is_class:
             return self.instantiate(callee, call)
         if isinstance(callee, Instance):

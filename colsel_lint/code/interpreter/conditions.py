@@ -6,7 +6,16 @@ from collections.abc import Iterable
 from colsel_lint.code.state.combine import blend
 from colsel_lint.code.state.joining import either
 from colsel_lint.code.state.rows import is_traced
-from colsel_lint.code.state.values import Constant, Entries, Estimator, Function, Instance, Items, Value, constants
+from colsel_lint.code.state.traced_values import (
+    Constant,
+    Entries,
+    Estimator,
+    Function,
+    Instance,
+    Items,
+    Value,
+    constants,
+)
 
 
 def truth(value: Value) -> bool | None:

@@ -1,7 +1,8 @@
 """Where the interpreter is, and what its parts may ask of each other.
 
-The interpreter is one object, built up as a chain of classes with one job each: Context, Imports, Definitions, Calls,
-Expressions, Flow and Interpreter. An earlier one calls a later one only through the abstract methods here.
+The interpreter is one object, built up as a chain of classes with one job each: InterpreterState, Imports,
+Definitions, Calls, Expressions, Flow and Interpreter. An earlier one calls a later one only through the abstract
+methods here.
 """
 
 import ast
@@ -18,7 +19,7 @@ from colsel_lint.code.project import Project
 from colsel_lint.code.reading.cells import Cell
 from colsel_lint.code.state.heap import Region, State
 from colsel_lint.code.state.journal import Call, Journal
-from colsel_lint.code.state.values import Function, Scope, Site, Value
+from colsel_lint.code.state.traced_values import Function, Namespace, Site, Value
 
 MODULE = "<module>"
 
@@ -30,7 +31,7 @@ class Exit(Enum):
     FUNCTION = 2
 
 
-class Outcome(NamedTuple):
+class BlockEnd(NamedTuple):
     """Where one path through a branch, a loop or a function ended."""
 
     state: State
@@ -42,22 +43,22 @@ class Frame:
     """A module or a call that is being followed."""
 
     cell: Cell
-    scope: Scope
+    scope: Namespace
     name: str = MODULE
     caller: Site | None = None
     function: Function | None = None
     region: Region | None = None
     is_script: bool = False  # the script itself, or a function without arguments such as `main`
-    returns: list[Outcome] = field(default_factory=list)
+    returns: list[BlockEnd] = field(default_factory=list)
     yields: list[Value] = field(default_factory=list)
-    loops: list[tuple[Region, list[Outcome]]] = field(default_factory=list)  # with each `break` and `continue`
+    loops: list[tuple[Region, list[BlockEnd]]] = field(default_factory=list)  # with each `break` and `continue`
 
 
-class Context(ABC):
+class InterpreterState(ABC):
     def __init__(self, project: Project, script: Path, journal: Journal, effort: Effort) -> None:
         self.project, self.script, self.journal = project, script, journal
         self.heap = journal.heap
-        self.frame = Frame(project.source(script).cells[0], Scope(), is_script=True)
+        self.frame = Frame(project.source(script).cells[0], Namespace(), is_script=True)
         self.effort = effort
         self.not_followed: dict[str, None] = {}  # sentences, in the order in which they were met
 
@@ -91,7 +92,7 @@ class Context(ABC):
     def apply(self, callee: Value, call: Call) -> Value: ...
 
     @abstractmethod
-    def merge(self, outcomes: list[Outcome], fork: Hashable) -> Value | None: ...
+    def merge(self, outcomes: list[BlockEnd], fork: Hashable) -> Value | None: ...
 
     @abstractmethod
     def conditional(self, node: ast.IfExp) -> Value: ...

@@ -4,17 +4,17 @@ import ast
 from dataclasses import replace
 from pathlib import Path
 
-from colsel_lint.code.interpreter.context import MODULE, Frame, Outcome
+from colsel_lint.code.analysis_limits import MAX_CALL_DEPTH
+from colsel_lint.code.interpreter.context import MODULE, BlockEnd, Frame
 from colsel_lint.code.interpreter.effort import COSTLY_CALL, VERY_COSTLY_CALL, Effort
 from colsel_lint.code.interpreter.imports import Imports
-from colsel_lint.code.limits import MAX_CALL_DEPTH
 from colsel_lint.code.operations import arguments, estimators, kedro, members, storage
 from colsel_lint.code.project import Project
 from colsel_lint.code.state.combine import blend, flat, holds_data
 from colsel_lint.code.state.heap import snapshot
 from colsel_lint.code.state.journal import Call, Journal
 from colsel_lint.code.state.rows import is_traced
-from colsel_lint.code.state.values import (
+from colsel_lint.code.state.traced_values import (
     Binding,
     Constant,
     Entries,
@@ -23,9 +23,9 @@ from colsel_lint.code.state.values import (
     Imported,
     Instance,
     Items,
-    Scope,
+    Namespace,
     Site,
-    Step,
+    TracedStep,
     Value,
     literal,
     spelling,
@@ -92,7 +92,7 @@ class Definitions(Imports):
             elif isinstance(base, Imported) and (entry := look_up(base.path)):
                 cls.base = Estimator(name=node.name, entry=entry, package=base.path.partition(".")[0])
         outer = self.frame
-        with self.inside(Frame(outer.cell, Scope(outer.scope), node.name, outer.caller)) as body:
+        with self.inside(Frame(outer.cell, Namespace(outer.scope), node.name, outer.caller)) as body:
             self.block(node.body)
         annotated = (each.target for each in node.body if isinstance(each, ast.AnnAssign))
         cls.fields += tuple(target.id for target in annotated if isinstance(target, ast.Name))
@@ -126,7 +126,7 @@ class Definitions(Imports):
 
     def _follow_call(self, function: Function, call: Call) -> Value:
         node, region = function.node, self.heap.enter()
-        frame = Frame(function.cell, Scope(function.scope), function.name, call.site, function, region)
+        frame = Frame(function.cell, Namespace(function.scope), function.name, call.site, function, region)
         frame.is_script = not call.operands() and not function.bound
         with self.inside(frame):
             self._bind_arguments(function, call)
@@ -151,7 +151,7 @@ class Definitions(Imports):
         is_only_path = not frame.returns and self.heap.is_innermost(frame.region)
         state = {} if is_only_path else self.heap.capture(frame.region)
         state.pop(frame.scope, None)
-        frame.returns.append(Outcome(state, value))
+        frame.returns.append(BlockEnd(state, value))
 
     def _not_entered(self, function: Function, call: Call) -> Value:
         """The result of a call that is recursive, too deep, or to general code. The last two lose the trace."""
@@ -165,7 +165,7 @@ class Definitions(Imports):
                 reason = f"{function.name} was not followed: it lies more than {MAX_CALL_DEPTH} calls deep"
                 self.not_followed[reason] = None
         if is_lost:
-            result.fits |= {(Step(function.name, "lost", False, result.rows, call.site), None)}
+            result.fits |= {(TracedStep(function.name, "lost", False, result.rows, call.site), None)}
         return result
 
     def _bind_arguments(self, function: Function, call: Call) -> None:

@@ -5,7 +5,7 @@ General code is whatever a repository holds besides its analyses, such as a plot
 
 import ast
 
-from colsel_lint.code.limits import MAX_EXPRESSIONS, MIN_EXPRESSIONS, LimitPassed
+from colsel_lint.code.analysis_limits import MAX_EXPRESSIONS, MIN_EXPRESSIONS, LimitPassed
 from colsel_lint.code.state.journal import Journal
 
 # A call that takes this many expressions without touching a table or a score is general code. Functions that load

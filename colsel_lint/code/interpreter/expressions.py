@@ -9,11 +9,11 @@ from typing import Any
 
 from colsel_lint.code.interpreter import conditions
 from colsel_lint.code.interpreter.calls import Calls
-from colsel_lint.code.interpreter.context import Outcome
+from colsel_lint.code.interpreter.context import BlockEnd
 from colsel_lint.code.operations import arguments, containers, derived, frames, indexing, sampling, scoring, strings
 from colsel_lint.code.state.combine import blend, chosen, flat
-from colsel_lint.code.state.lineage import mark_compared, names_only
-from colsel_lint.code.state.values import (
+from colsel_lint.code.state.fit_sets import mark_compared, names_only
+from colsel_lint.code.state.traced_values import (
     MAX_ITEMS,
     Constant,
     Entries,
@@ -122,7 +122,7 @@ class Expressions(Calls):
             return sampling.joined(keys, by_rows=owner.path.endswith(".r_"))
         if isinstance(owner, Entries) and literal(keys[0]) is ... and _holds_steps(owner):
             # A registry of steps, with the key not known: like an `if` with an arm for each.
-            picked = self.merge([Outcome({}, entry) for entry in owner.entries.values()], node)
+            picked = self.merge([BlockEnd({}, entry) for entry in owner.entries.values()], node)
             return chosen(picked or Value(), owner, flat(keys[0]))
         return containers.item(owner, keys[0]) if isinstance(owner, Items | Entries) and len(keys) == 1 else None
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial, reduce
 
 from colsel_lint.code.interpreter import conditions
-from colsel_lint.code.interpreter.context import Exit, Outcome
+from colsel_lint.code.interpreter.context import BlockEnd, Exit
 from colsel_lint.code.interpreter.expressions import Expressions
 from colsel_lint.code.operations import containers, frames, strings
 from colsel_lint.code.state.combine import blend, chosen, flat, leaves
@@ -14,7 +14,18 @@ from colsel_lint.code.state.decisions import MAX_RUNS
 from colsel_lint.code.state.heap import states_diverge
 from colsel_lint.code.state.joining import diverge, either
 from colsel_lint.code.state.rows import last_split
-from colsel_lint.code.state.values import Entries, Estimator, Items, Names, Scope, Step, Value, is_text, literal, tick
+from colsel_lint.code.state.traced_values import (
+    Entries,
+    Estimator,
+    Items,
+    Names,
+    Namespace,
+    TracedStep,
+    Value,
+    is_text,
+    literal,
+    tick,
+)
 
 MAX_PASSES = 48  # over the body of the innermost of several nested loops
 MAX_REPEATED = 8  # a second pass is made only while the loops around it make fewer than this many
@@ -67,14 +78,14 @@ class Flow(Expressions):
         early_exit = self._go_on(outcomes, exits, node)
         return self.block(node.finalbody) or early_exit
 
-    def _go_on(self, outcomes: list[Outcome], exits: list[Exit], fork: Hashable) -> Exit | None:
+    def _go_on(self, outcomes: list[BlockEnd], exits: list[Exit], fork: Hashable) -> Exit | None:
         """Join the arms that reach the next statement. If none does, say how the block is left."""
         if not outcomes:
             return Exit.LOOP if Exit.LOOP in exits else Exit.FUNCTION
         self.merge(outcomes, fork)
         return None
 
-    def _follow(self, arms: list[Arm], test: Value) -> tuple[list[Outcome], list[Exit]]:
+    def _follow(self, arms: list[Arm], test: Value) -> tuple[list[BlockEnd], list[Exit]]:
         """Run each arm from the present state, and come back to it. Gives the arms that go on, and how others end."""
         journal = self.journal
         control, outer_arms, shown_before = journal.control, journal.arms, len(journal.shown)
@@ -87,7 +98,7 @@ class Flow(Expressions):
             if isinstance(result, Exit):
                 exits.append(result)
             else:
-                outcomes.append(Outcome(self.heap.capture(region), result))
+                outcomes.append(BlockEnd(self.heap.capture(region), result))
             self.heap.undo()
             shown += journal.shown[shown_before:]  # what one arm shows cannot be copied into another
             del journal.shown[shown_before:]
@@ -95,10 +106,10 @@ class Flow(Expressions):
         journal.shown += shown
         return outcomes, exits
 
-    def merge(self, outcomes: list[Outcome], fork: Hashable) -> Value | None:
+    def merge(self, outcomes: list[BlockEnd], fork: Hashable) -> Value | None:
         """Join the paths. Where some cannot be joined, go on with one group of them; another run takes the next."""
-        groups: list[list[Outcome]] = []
-        scopes = [thing for outcome in outcomes for thing in outcome.state if isinstance(thing, Scope)]
+        groups: list[list[BlockEnd]] = []
+        scopes = [thing for outcome in outcomes for thing in outcome.state if isinstance(thing, Namespace)]
         self.effort.spent += sum(len(scope.names) for scope in scopes) // NAMES_PER_EXPRESSION
         for outcome in outcomes:
             group = next((group for group in groups[:MAX_RUNS] if _can_join(group, outcome)), None)
@@ -115,11 +126,11 @@ class Flow(Expressions):
         """`break` or `continue`"""
         if self.frame.loops:
             region, outcomes = self.frame.loops[-1]
-            outcomes.append(Outcome(self.heap.capture(region)))
+            outcomes.append(BlockEnd(self.heap.capture(region)))
         return Exit.LOOP
 
     def one_pass(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
-        region, outcomes = self.heap.enter(), list[Outcome]()
+        region, outcomes = self.heap.enter(), list[BlockEnd]()
         self.frame.loops.append((region, outcomes))
         early_exit = self.block(node.body)
         self.frame.loops.pop()
@@ -127,7 +138,7 @@ class Flow(Expressions):
             self.heap.keep()
             return
         if early_exit is None:
-            outcomes.insert(0, Outcome(self.heap.capture(region)))
+            outcomes.insert(0, BlockEnd(self.heap.capture(region)))
         self.heap.undo()
         self.merge(outcomes, node)
 
@@ -215,7 +226,7 @@ class Flow(Expressions):
             is_whole = self.loop(generator.target, iterable, body)
             result.exact &= is_whole
 
-        with self.inside(replace(self.frame, scope=Scope(self.frame.scope))):
+        with self.inside(replace(self.frame, scope=Namespace(self.frame.scope))):
             generate(0)
             names = None if isinstance(node, ast.DictComp) else self._remaining_names(node, iterables[0])
         if isinstance(node, ast.DictComp):
@@ -269,15 +280,15 @@ def _all_of(test: ast.expr) -> list[ast.expr]:
     return test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
 
 
-def _can_join(group: list[Outcome], outcome: Outcome) -> bool:
+def _can_join(group: list[BlockEnd], outcome: BlockEnd) -> bool:
     return not any(_diverge(outcome, other) for other in group[:MAX_COMPARED])
 
 
-def _diverge(a: Outcome, b: Outcome) -> bool:
+def _diverge(a: BlockEnd, b: BlockEnd) -> bool:
     return bool(a.value and b.value and diverge(a.value, b.value)) or states_diverge([a.state, b.state])
 
 
-def _deciding(test: Value) -> frozenset[Step]:
+def _deciding(test: Value) -> frozenset[TracedStep]:
     """The choices that a condition depends on. A test of the rows themselves chooses no column."""
     whole = flat(test)
     return frozenset(step for step in whole.choices if not (step.inferred and whole.rows))

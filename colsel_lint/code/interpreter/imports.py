@@ -4,12 +4,12 @@ import ast
 import builtins
 from pathlib import Path
 
-from colsel_lint.code.interpreter.context import Context, Frame
+from colsel_lint.code.interpreter.context import Frame, InterpreterState
 from colsel_lint.code.interpreter.effort import Effort
 from colsel_lint.code.operations.unlisted import MISSING
 from colsel_lint.code.project import Project
 from colsel_lint.code.state.journal import Journal
-from colsel_lint.code.state.values import Constant, Imported, Module, Scope, Value, unknown
+from colsel_lint.code.state.traced_values import Constant, Imported, Module, Namespace, Value, unknown
 from colsel_lint.libraries import look_up
 from colsel_lint.libraries.packages import is_trusted
 
@@ -29,10 +29,10 @@ CONVENTIONAL = {
 }
 
 
-class Imports(Context):
+class Imports(InterpreterState):
     def __init__(self, project: Project, script: Path, journal: Journal, effort: Effort) -> None:
         super().__init__(project, script, journal, effort)
-        self.modules: dict[Path, Scope] = {}  # by file
+        self.modules: dict[Path, Namespace] = {}  # by file
         self.search_path: tuple[Path, ...] = (script.parent,)
         self.importing = 0  # modules whose top level is being followed
         self._resolving: set[tuple[Path, str]] = set()
@@ -106,9 +106,9 @@ class Imports(Context):
         if file := self.project.code_file(module.location):
             self.heap.change(self._load(file)).names[name] = value
 
-    def _load(self, file: Path) -> Scope:
+    def _load(self, file: Path) -> Namespace:
         if file not in self.modules:
-            scope = self.modules[file] = Scope(names=_special_names(file, file.stem))
+            scope = self.modules[file] = Namespace(names=_special_names(file, file.stem))
             self.importing += 1
             for cell in self.project.source(file).cells:
                 with self.inside(Frame(cell, scope)):

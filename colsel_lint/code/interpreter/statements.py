@@ -9,9 +9,9 @@ from colsel_lint.code.operations import containers, indexing, reporting
 from colsel_lint.code.reading.cells import PYTHON_MAGICS
 from colsel_lint.code.reading.repair import parse
 from colsel_lint.code.state.combine import blend, chosen, flat
-from colsel_lint.code.state.lineage import applied
+from colsel_lint.code.state.fit_sets import applied
 from colsel_lint.code.state.rows import is_traced
-from colsel_lint.code.state.values import (
+from colsel_lint.code.state.traced_values import (
     MAX_ITEMS,
     Constant,
     Entries,
@@ -20,7 +20,7 @@ from colsel_lint.code.state.values import (
     Instance,
     Items,
     Module,
-    Scope,
+    Namespace,
     Site,
     Value,
     literal,
@@ -172,7 +172,7 @@ class Interpreter(Flow):
             case ast.Subscript():
                 self._store(*self.subscripted(target), value, self.site(target))
 
-    def _scope_of(self, name: str) -> Scope:
+    def _scope_of(self, name: str) -> Namespace:
         """The scope that an assignment to this name changes."""
         scope = self.frame.scope
         if name in scope.outer_names:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from colsel_lint.code.state.journal import Call, Journal
-from colsel_lint.code.state.values import PLACEHOLDER, Constant, Entries, Items, Text, Value, literal, unknown
+from colsel_lint.code.state.traced_values import PLACEHOLDER, Constant, Entries, Items, Text, Value, literal, unknown
 
 _DECLARATIONS = ("add_argument", "add_option", "option", "argument")  # of argparse, optparse and click
 

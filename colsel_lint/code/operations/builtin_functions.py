@@ -2,10 +2,10 @@
 
 from colsel_lint.code.operations.containers import any_element, copied, elements
 from colsel_lint.code.state.combine import blend, chosen
+from colsel_lint.code.state.fit_sets import mark_compared
 from colsel_lint.code.state.heap import detached
 from colsel_lint.code.state.journal import Call
-from colsel_lint.code.state.lineage import mark_compared
-from colsel_lint.code.state.values import (
+from colsel_lint.code.state.traced_values import (
     Constant,
     Entries,
     Estimator,

@@ -7,18 +7,18 @@ from colsel_lint.code.operations.indexing import Slice
 from colsel_lint.code.operations.splitting import legacy_folds
 from colsel_lint.code.operations.unlisted import Returned
 from colsel_lint.code.state.combine import blend, chosen, flat
+from colsel_lint.code.state.fit_sets import mark_compared
 from colsel_lint.code.state.joining import either
 from colsel_lint.code.state.journal import Call
-from colsel_lint.code.state.lineage import mark_compared
 from colsel_lint.code.state.rows import Cut, cut
-from colsel_lint.code.state.values import (
+from colsel_lint.code.state.traced_values import (
     MAX_ITEMS,
     Constant,
     Entries,
     Estimator,
     Instance,
     Items,
-    Step,
+    TracedStep,
     Value,
     is_text,
     literal,
@@ -80,7 +80,7 @@ def unpack(value: Value, count: int) -> list[Value]:
     return parts
 
 
-def _without_target(step: Step) -> Step:
+def _without_target(step: TracedStep) -> TracedStep:
     return replace(step, about=frozenset()) if step.role == "lost" else step
 
 

@@ -5,9 +5,9 @@ Each such step records whose values it takes: those of the row itself, of later 
 
 from dataclasses import dataclass, replace
 
+from colsel_lint.code.state.fit_sets import untagged
 from colsel_lint.code.state.journal import Call
-from colsel_lint.code.state.lineage import untagged
-from colsel_lint.code.state.values import Fits, Reads, Site, Step, Value, is_spelt_out, literal
+from colsel_lint.code.state.traced_values import Fits, Reads, Site, TracedStep, Value, is_spelt_out, literal
 
 WINDOWS = ("rolling", "expanding", "ewm")  # also the beginnings of Polars' names
 RUNNING = frozenset({"diff", "pct_change", "cumsum", "cummax", "cummin", "cumprod", "cum_sum", "cum_max", "cum_min"})
@@ -40,7 +40,7 @@ def along_rows(column: Value, call: Call) -> Value | None:
         result.form = "table"
     sources = frozenset([column.label] if column.label else map(str, column.columns or ()))
     if sources:
-        step = Step(f"{name}()", "derive", False, column.rows, call.site, about=sources, reads=reads)
+        step = TracedStep(f"{name}()", "derive", False, column.rows, call.site, about=sources, reads=reads)
         step.within = column.groups
         result.fits |= {(step, None)}
     # It is no longer that column: `sales.shift(-1)` may well be the target of a model that knows today's sales.
@@ -61,7 +61,7 @@ def _rows_read(call: Call) -> Reads | None:
     return "own" if call.name in RUNNING else None
 
 
-def _centred(step: Step) -> Step:
+def _centred(step: TracedStep) -> TracedStep:
     """A centred window reaches forward, which undoes any short lag."""
     is_lag = step.role == "derive" and step.reads == "earlier"
     return replace(step, name="a centred window", reads="own", inferred=True) if is_lag else step
@@ -69,7 +69,7 @@ def _centred(step: Step) -> Step:
 
 def _shifted(fits: Fits, direction: Reads) -> Fits:
     """The fits after a shift. Two shifts in opposite directions may end anywhere, so nothing is claimed of them."""
-    shifted: set[tuple[Step, str | None]] = set()
+    shifted: set[tuple[TracedStep, str | None]] = set()
     for step, column in fits:
         if step.role != "derive" or step.reads == direction:
             shifted.add((step, column))
@@ -83,21 +83,21 @@ def from_own_row(source: Value, site: Site) -> Fits:
     is_column = source.rows and source.form in ("table", "row") and not source.prediction
     if not source.label or not is_column or any(step.role == "lost" for step, _ in source.fits):
         return frozenset()
-    return untagged([Step(FORMULA, "derive", False, source.rows, site, about=frozenset({source.label}))])
+    return untagged([TracedStep(FORMULA, "derive", False, source.rows, site, about=frozenset({source.label}))])
 
 
 def by_class(mask: Value, site: Site) -> Fits:
     """The step for `table.loc[table.column == value, other] = ...`."""
     if not mask.groups:
         return frozenset()
-    return untagged([Step(BY_CLASS, "derive", False, mask.rows, site, about=mask.groups)])
+    return untagged([TracedStep(BY_CLASS, "derive", False, mask.rows, site, about=mask.groups)])
 
 
 def target_among_features(features: Value, target: Value, site: Site) -> Fits:
     """The step for a typed list of features that names the target too."""
     columns, name = features.columns or (), target.label
     if name and is_spelt_out(name) and name in columns and len(columns) > 1 and features.rows == target.rows:
-        return untagged([Step(TARGET_ITSELF, "derive", False, features.rows, site, about=frozenset({name}))])
+        return untagged([TracedStep(TARGET_ITSELF, "derive", False, features.rows, site, about=frozenset({name}))])
     return frozenset()
 
 
@@ -114,7 +114,7 @@ def doubtful(fits: Fits) -> Fits:
 
     A formula of the target is most often another form of the target, which the author knows to leave out.
     """
-    kept: set[tuple[Step, str | None]] = set()
+    kept: set[tuple[TracedStep, str | None]] = set()
     for step, column in fits:
         if step.role != "derive" or step.inferred or step.reads == "earlier":
             kept.add((step, column))

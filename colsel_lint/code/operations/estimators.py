@@ -7,11 +7,11 @@ from colsel_lint.code.operations import derived, sampling
 from colsel_lint.code.operations.splitting import ignored_groups
 from colsel_lint.code.operations.typed_lists import shortened_formula
 from colsel_lint.code.state.combine import as_table, blend, flat, leaves
+from colsel_lint.code.state.fit_sets import applied, untagged
 from colsel_lint.code.state.heap import detached
 from colsel_lint.code.state.journal import Call
-from colsel_lint.code.state.lineage import applied, untagged
 from colsel_lint.code.state.rows import Rows, is_traced
-from colsel_lint.code.state.values import (
+from colsel_lint.code.state.traced_values import (
     Constant,
     Estimator,
     Fits,
@@ -21,7 +21,7 @@ from colsel_lint.code.state.values import (
     Prediction,
     Role,
     Site,
-    Step,
+    TracedStep,
     Training,
     Value,
     constants,
@@ -120,9 +120,9 @@ def _adopt_fit(selector: Estimator, call: Call) -> None:
         selector.steps = (call.journal.learn(_step(selector, inner.training.rows, inner.training.site)),)
 
 
-def _step(estimator: Estimator, rows: Rows, site: Site) -> Step:
+def _step(estimator: Estimator, rows: Rows, site: Site) -> TracedStep:
     entry = estimator.entry
-    return Step(estimator.name, LEARNERS[entry.kind], entry.saw_target, rows, site, entry.method)
+    return TracedStep(estimator.name, LEARNERS[entry.kind], entry.saw_target, rows, site, entry.method)
 
 
 def members(estimator: Estimator) -> Iterator[Estimator]:
@@ -170,11 +170,11 @@ def learn(estimator: Estimator, data: Value, target: Value | None, call: Call) -
     if kind == "select" and estimator.entry.saw_target:
         journal.show(estimator.steps[0], table.columns)
     if kind == "search":
-        estimator.winner = Step(estimator.name, "search", True, table.rows, call.site, compared=True)
+        estimator.winner = TracedStep(estimator.name, "search", True, table.rows, call.site, compared=True)
         training.tuned |= {estimator.winner}
         training.ignored_groups = ignored_groups(estimator.options.get("cv"), call.arg(None, "groups"), call.site)
     if kind not in LEARNERS:
-        step = Step(estimator.name, "model", True, table.rows, call.site)
+        step = TracedStep(estimator.name, "model", True, table.rows, call.site)
         training.model = step if target is not None else None
         if not estimator.steps and kind != "stateless":
             journal.learn(step)
@@ -200,7 +200,7 @@ def _target_in_table(all_members: list[Estimator], table: Value) -> str | None:
     return spelling(named[0]) if named else table.label
 
 
-def _own_steps(member: Estimator, table: Value, target: Value | None, call: Call) -> tuple[Step, ...]:
+def _own_steps(member: Estimator, table: Value, target: Value | None, call: Call) -> tuple[TracedStep, ...]:
     """What one member of a pipeline learns by itself."""
     if member.frozen:
         return member.steps
@@ -209,7 +209,9 @@ def _own_steps(member: Estimator, table: Value, target: Value | None, call: Call
         step.on_one_row = table.form == "row"
         return (call.journal.learn(step),)
     if member.entry.undersamples:
-        return (call.journal.learn(Step(member.name, "resample", True, table.rows, call.site, undersamples=True)),)
+        return (
+            call.journal.learn(TracedStep(member.name, "resample", True, table.rows, call.site, undersamples=True)),
+        )
     if member.instance:
         _call_method(member.instance, "fit", [table, target or Constant()], call)
         output = flat(_call_method(member.instance, "transform", [table.plain()], call))
@@ -311,20 +313,22 @@ def _unlisted(estimator: Estimator) -> Fits:
         training = member.training
         if training and member.entry == MODEL and not member.parts and not is_trusted(member.package):
             if "transform" not in member.rankings:
-                step = Step(member.name, "lost", bool(training.model), training.rows, training.site)
+                step = TracedStep(member.name, "lost", bool(training.model), training.rows, training.site)
                 member.rankings["transform"] = step
             steps.append(member.rankings["transform"])
     return untagged(steps)
 
 
-def ranking(model: Estimator, training: Training, what: str) -> Step:
+def ranking(model: Estimator, training: Training, what: str) -> TracedStep:
     """The step that a model's coefficients, importances or p-values are, if they pick columns."""
     if what not in model.rankings:
         method = "backward" if model.has_pvalues else "tree_importance"
         if is_sparse(model):
             method = "lasso"
         name = f"{model.name} {what}"
-        model.rankings[what] = Step(name, "select", True, training.rows, training.site, method, target=training.target)
+        model.rankings[what] = TracedStep(
+            name, "select", True, training.rows, training.site, method, target=training.target
+        )
     return model.rankings[what]
 
 

@@ -7,10 +7,10 @@ from colsel_lint.code.operations import derived, sampling, statistics, strings
 from colsel_lint.code.operations.indexing import drop_columns, index, pick_columns, pick_rows, spelt_names, store
 from colsel_lint.code.operations.statistics import BY_GROUP, EXTREMES, STATISTICS, along_columns
 from colsel_lint.code.state.combine import blend, flat
+from colsel_lint.code.state.fit_sets import mark_compared, names_only, selections, untagged
 from colsel_lint.code.state.journal import Call, Journal
-from colsel_lint.code.state.lineage import mark_compared, names_only, selections, untagged
 from colsel_lint.code.state.rows import is_traced
-from colsel_lint.code.state.values import (
+from colsel_lint.code.state.traced_values import (
     Constant,
     Entries,
     Fits,
@@ -19,7 +19,7 @@ from colsel_lint.code.state.values import (
     Items,
     Names,
     Site,
-    Step,
+    TracedStep,
     Value,
     constants,
     is_text,
@@ -302,7 +302,7 @@ def _fits_by_group(groups: Value, returned: Value) -> Fits:
     return frozenset(fits)
 
 
-def _statistic_name(step: Step) -> str | None:
+def _statistic_name(step: TracedStep) -> str | None:
     name = step.name.removesuffix("()")
     return name if name in BY_GROUP else None
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from colsel_lint.code.operations import derived
 from colsel_lint.code.operations.typed_lists import typed_selection
 from colsel_lint.code.state.combine import blend, flat
+from colsel_lint.code.state.fit_sets import applied, extended, on_columns, perhaps_on_columns, selections
 from colsel_lint.code.state.journal import Journal
-from colsel_lint.code.state.lineage import applied, extended, on_columns, perhaps_on_columns, selections
-from colsel_lint.code.state.rows import Cut, Part, Rows, cut, is_traced, last_split, same_source
-from colsel_lint.code.state.values import (
+from colsel_lint.code.state.rows import Cut, Rows, RowSet, cut, is_traced, last_split, same_source
+from colsel_lint.code.state.traced_values import (
     PLACEHOLDER,
     Constant,
     Fits,
@@ -17,8 +17,8 @@ from colsel_lint.code.state.values import (
     Items,
     Names,
     Site,
-    Step,
     Text,
+    TracedStep,
     Value,
     constants,
     literal,
@@ -87,7 +87,7 @@ def _entries(ranking: Value, keys: list[Value]) -> Value:
     for key in keys:
         result.choices |= flat(key).choices
     if len(keys) == 1 and isinstance(keys[0], Slice) and ranking.form == "number" and not result.choices:
-        return pick_rows(Value((Part(ranking),), form="positions"), keys[0])  # a part of `list(range(n))`
+        return pick_rows(Value((RowSet(ranking),), form="positions"), keys[0])  # a part of `list(range(n))`
     if ranking.form == "order" and not (isinstance(keys[0], Slice) and keys[0].is_whole()):
         result.form = "table"
     name = literal(keys[-1])
@@ -97,7 +97,7 @@ def _entries(ranking: Value, keys: list[Value]) -> Value:
     return result
 
 
-def _of_column(step: Step, name: str) -> Step:
+def _of_column(step: TracedStep, name: str) -> TracedStep:
     """`table.groupby(key).mean()[name]` shows which column the statistic is about."""
     return replace(step, about=step.about | {name}) if step.role == "aggregate" and not step.column else step
 
@@ -291,7 +291,7 @@ def _forget_replaced(table: Value, names: set[str], new: Value, whole_columns: b
     if whole_columns and (replaced := on_columns(table.fits, names)):
         table.fits -= replaced
 
-    def is_derived_from_them(step: Step) -> bool:
+    def is_derived_from_them(step: TracedStep) -> bool:
         return step.role == "derive" and not step.about.isdisjoint(names)
 
     # Once a column is replaced by its own shift, what was derived from it no longer comes from this column.
@@ -304,7 +304,7 @@ def _fits_of_new_columns(table: Value, keys: list[Value], names: set[str], new: 
     if len(names) == 1 and new.label not in names and same_source(new.rows, table.rows):
         fits |= derived.from_own_row(new, site)
     if new.prediction:
-        fits |= {(Step("predict", "predict", False, new.rows, site, prediction=new.prediction), None)}
+        fits |= {(TracedStep("predict", "predict", False, new.rows, site, prediction=new.prediction), None)}
     if len(keys) > 1:
         fits |= derived.by_class(flat(keys[0]), site)
     return fits

@@ -7,7 +7,7 @@ from colsel_lint.code.commands import nested_setting
 from colsel_lint.code.operations import containers, storage
 from colsel_lint.code.state.combine import leaves
 from colsel_lint.code.state.journal import Call, KedroNode
-from colsel_lint.code.state.values import Constant, Entries, Items, Value, is_text, literal, spelling
+from colsel_lint.code.state.traced_values import Constant, Entries, Items, Value, is_text, literal, spelling
 
 PARAMETERS = "conf/base/parameters*"
 

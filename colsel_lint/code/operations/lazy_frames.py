@@ -5,12 +5,22 @@ from dataclasses import replace
 from colsel_lint.code.operations import derived, frames, sampling, splitting, statistics, storage
 from colsel_lint.code.operations.indexing import drop_columns, pick_columns, pick_rows, store
 from colsel_lint.code.state.combine import as_table, flat, leaves
+from colsel_lint.code.state.fit_sets import on_columns
 from colsel_lint.code.state.journal import Call
-from colsel_lint.code.state.lineage import on_columns
-from colsel_lint.code.state.rows import Part, Rows
-from colsel_lint.code.state.values import Constant, Fits, Imported, Items, Names, Step, Value, is_text, spelling
+from colsel_lint.code.state.rows import Rows, RowSet
+from colsel_lint.code.state.traced_values import (
+    Constant,
+    Fits,
+    Imported,
+    Items,
+    Names,
+    TracedStep,
+    Value,
+    is_text,
+    spelling,
+)
 
-PENDING: Rows = (Part("expression"),)  # the rows of an expression that no table has evaluated yet
+PENDING: Rows = (RowSet("expression"),)  # the rows of an expression that no table has evaluated yet
 _SPARK_READERS = frozenset({"csv", "parquet", "json", "orc", "load"})
 _ONLY_LAZY = frozenset({"with_columns", "withColumn", "randomSplit", "sampleBy", "over", "alias", "get_column"})
 
@@ -97,7 +107,7 @@ def _over(fits: Fits, keys: Value, groups: frozenset[str] = frozenset()) -> Fits
     return frozenset((_within_groups(step, groups), column) for step, column in fits) if groups else fits
 
 
-def _within_groups(step: Step, groups: frozenset[str]) -> Step:
+def _within_groups(step: TracedStep, groups: frozenset[str]) -> TracedStep:
     if step.role == "prepare":
         return statistics.by_group(step, groups)
     return replace(step, within=groups) if step.role == "derive" else step
@@ -139,5 +149,5 @@ def _evaluated(expression: Value, table: Value) -> Value:
     return result
 
 
-def _on_table(step: Step, table: Value) -> Step:
+def _on_table(step: TracedStep, table: Value) -> TracedStep:
     return replace(step, rows=table.rows) if step.rows == PENDING else step

@@ -17,9 +17,9 @@ from colsel_lint.code.operations import (
 )
 from colsel_lint.code.operations.indexing import overwrite
 from colsel_lint.code.state.combine import as_table, blend, flat, leaves
+from colsel_lint.code.state.fit_sets import selections
 from colsel_lint.code.state.journal import Call
-from colsel_lint.code.state.lineage import selections
-from colsel_lint.code.state.values import Constant, Estimator, Items, Step, Value, literal
+from colsel_lint.code.state.traced_values import Constant, Estimator, Items, TracedStep, Value, literal
 from colsel_lint.libraries.entries import MODEL, Entry
 
 
@@ -73,7 +73,7 @@ def _learn_from_rows(entry: Entry, data: Value, call: Call) -> Value | None:
             return statistics.association(call, call.operands(), entry)
         case "importance":
             table = as_table(call.arg(1, "X") or Value())
-            step = call.journal.learn(Step(call.name, "select", True, table.rows, call.site))
+            step = call.journal.learn(TracedStep(call.name, "select", True, table.rows, call.site))
             call.journal.show(step, table.columns)
             return Value(choices=selections(table.fits) | {step})
         case "booster-train":
@@ -97,7 +97,7 @@ def _rescaled(entry: Entry, data: Value, call: Call) -> Value:
         result.fits |= flat(earlier_fit).fits
         return result
     if not within_rows and not only_extracts:
-        step = Step(call.name, "prepare", False, table.rows, call.site, entry.method)
+        step = TracedStep(call.name, "prepare", False, table.rows, call.site, entry.method)
         result.fits |= {(call.journal.learn(step), None)}
         if call.name == "impute":  # tsfresh's also works in place
             overwrite(data, result, call.journal)

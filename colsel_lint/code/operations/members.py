@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from colsel_lint.code.operations import estimators, networks, pycaret, reporting, scoring, searching, splitting, storage
 from colsel_lint.code.state.combine import blend
+from colsel_lint.code.state.fit_sets import selections, untagged
 from colsel_lint.code.state.journal import Call, Journal
-from colsel_lint.code.state.lineage import selections, untagged
-from colsel_lint.code.state.values import Entries, Estimator, Items, Site, Training, Value
+from colsel_lint.code.state.traced_values import Entries, Estimator, Items, Site, Training, Value
 
 FITTERS = frozenset({"fit", "partial_fit", "fit_regularized", "fit_generator"})
 RESAMPLERS = frozenset({"fit_resample", "fit_sample"})

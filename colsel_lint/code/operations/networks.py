@@ -6,7 +6,7 @@ from colsel_lint.code.operations import estimators, scoring
 from colsel_lint.code.operations.indexing import Slice, pick_rows
 from colsel_lint.code.state.combine import as_table, blend, flat
 from colsel_lint.code.state.journal import Call, ForwardPass
-from colsel_lint.code.state.values import Estimator, Function, Instance, Items, Value
+from colsel_lint.code.state.traced_values import Estimator, Function, Instance, Items, Value
 
 SAME_NETWORK = frozenset({"to", "cuda", "cpu", "train", "eval", "float", "double"})
 
@@ -55,7 +55,7 @@ def loss(call: Call) -> Value:
 
 
 def backward(call: Call) -> Value:
-    """The latest pass through a network was training, and so was no score."""
+    """`loss.backward()` shows that the latest pass trained the network, and that its loss was no score."""
     journal, last = call.journal, call.journal.last_forward
     if last:
         if last.prediction:

@@ -6,7 +6,7 @@ from colsel_lint.code.operations import derived, scoring
 from colsel_lint.code.operations.indexing import drop_columns
 from colsel_lint.code.state.combine import flat
 from colsel_lint.code.state.journal import Call
-from colsel_lint.code.state.values import Constant, Estimator, Value, literal, spelling
+from colsel_lint.code.state.traced_values import Constant, Estimator, Value, literal, spelling
 from colsel_lint.libraries.entries import Entry
 
 _UNSUPERVISED = ("clustering", "anomaly")  # these have no target, and hold no rows out

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from colsel_lint.code.state.combine import flat, leaves
+from colsel_lint.code.state.fit_sets import applied
 from colsel_lint.code.state.journal import Journal, Score
-from colsel_lint.code.state.lineage import applied
-from colsel_lint.code.state.values import Estimator, Site, Value, tick
+from colsel_lint.code.state.traced_values import Estimator, Site, Value, tick
 
 MAX_RECENT_SCORES = 100  # among which a printed maximum is looked for
 

@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 from colsel_lint.code.state.combine import blend, flat
+from colsel_lint.code.state.fit_sets import untagged
 from colsel_lint.code.state.journal import Call, Journal
-from colsel_lint.code.state.lineage import untagged
 from colsel_lint.code.state.rows import TEST, TRAIN, Cut, Rows, cut, new_rows, stack
-from colsel_lint.code.state.values import (
+from colsel_lint.code.state.traced_values import (
     Fits,
     Items,
     RowOrder,
     Site,
-    Step,
+    TracedStep,
     Value,
     is_text,
     literal,
@@ -48,7 +48,7 @@ def _undersampling(table: Value, classes: frozenset[str], call: Call) -> Fits:
     """The step for a draw from rows with one value of these columns. It counts only if one of them is the target."""
     if not classes:
         return frozenset()
-    step = Step(f"{call.name} within a class", "resample", False, table.rows, call.site, about=classes)
+    step = TracedStep(f"{call.name} within a class", "resample", False, table.rows, call.site, about=classes)
     step.only_if_target = step.undersamples = True
     return untagged([step])
 
@@ -78,7 +78,7 @@ def _is_subset(table: Value) -> bool:
 
 
 def _oversampled(table: Value, name: str, site: Site, journal: Journal, inferred: bool = False) -> Value:
-    step = journal.learn(Step(name, "resample", True, table.rows, site, "oversample", inferred))
+    step = journal.learn(TracedStep(name, "resample", True, table.rows, site, "oversample", inferred))
     return replace(table.plain(), fits=table.fits | {(step, None)}, form="table")
 
 

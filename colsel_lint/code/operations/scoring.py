@@ -7,16 +7,16 @@ from colsel_lint.code.operations import derived, estimators
 from colsel_lint.code.operations.splitting import ignored_groups, inner_folds, style_of
 from colsel_lint.code.operations.statistics import ranking_by_class
 from colsel_lint.code.state.combine import as_table, blend, flat, leaves
+from colsel_lint.code.state.fit_sets import untagged
 from colsel_lint.code.state.journal import Call, Journal, Score
-from colsel_lint.code.state.lineage import untagged
 from colsel_lint.code.state.rows import TEST, TRAIN, Rows, before, cut, is_traced, last_split, touches
-from colsel_lint.code.state.values import (
+from colsel_lint.code.state.traced_values import (
     Entries,
     Estimator,
     Items,
     Prediction,
     Site,
-    Step,
+    TracedStep,
     Training,
     Value,
     labels,
@@ -61,7 +61,7 @@ def from_prediction(prediction: Prediction, name: str, site: Site, time: int) ->
 
 def _record(score: Score, journal: Journal) -> Value:
     """Report the score, and return the number, which may go on to decide a choice."""
-    score.choice = Step(f"the comparison of {score.name} values", "score", True, score.rows, score.site)
+    score.choice = TracedStep(f"the comparison of {score.name} values", "score", True, score.rows, score.site)
     score.choice.in_sample = score.kind == "train"
     score.in_sweep = journal.sweeps > 0
     journal.report(score)
@@ -116,7 +116,7 @@ def hand_over(operands: list[Value], call: Call) -> None:
         call.journal.predictions.append(prediction)
 
 
-def by_hand(left: Value, right: Value, site: Site, journal: Journal) -> frozenset[Step]:
+def by_hand(left: Value, right: Value, site: Site, journal: Journal) -> frozenset[TracedStep]:
     """Comparing predictions with the target, or subtracting one from the other, scores them."""
     prediction, truth = (left.prediction, right) if left.prediction else (right.prediction, left)
     if not prediction or truth.prediction or truth.label != prediction.training.target:

@@ -5,10 +5,10 @@ from dataclasses import replace
 from colsel_lint.code.operations.scoring import ignores_class_mix, on_folds
 from colsel_lint.code.operations.splitting import inner_folds, style_of
 from colsel_lint.code.state.combine import flat, leaves
+from colsel_lint.code.state.fit_sets import untagged
 from colsel_lint.code.state.journal import Call, Journal, Score
-from colsel_lint.code.state.lineage import untagged
 from colsel_lint.code.state.rows import Overlap, last_split, saw
-from colsel_lint.code.state.values import Estimator, Site, Step, Value, literal, tick
+from colsel_lint.code.state.traced_values import Estimator, Site, TracedStep, Value, literal, tick
 
 _BEST_VALUES = ("best_value", "value", "fun", "max")  # of Optuna, SciPy, scikit-optimize and bayesian-optimization
 
@@ -20,7 +20,7 @@ def best_score(search: Estimator, name: str, site: Site, journal: Journal) -> Va
         return Value()
     cv = search.options.get("cv")
     trained_on, held_out = inner_folds(training.rows, cv)
-    choice = search.winner or Step(search.name, "search", True, training.rows, training.site)
+    choice = search.winner or TracedStep(search.name, "search", True, training.rows, training.site)
     score = Score(
         name=f"{search.name}.{name}",
         kind="cv",
@@ -51,7 +51,7 @@ def optimize(study: Estimator, call: Call) -> None:
     del journal.scores[start:]
     for trial in trials:
         if trial.choice in returned:
-            winner = Step(call.name, "search", True, trial.rows, call.site, compared=True)
+            winner = TracedStep(call.name, "search", True, trial.rows, call.site, compared=True)
             journal.heap.change(study).winner = winner
             study.choices = frozenset({winner})
             journal.trials[winner] = trial
@@ -77,7 +77,7 @@ def early_stopping(model: Estimator, call: Call) -> None:
     for table in leaves(watched):
         split = last_split(table.rows)
         if split and split.kind == "split" and saw(training.rows, table.rows) == Overlap.NONE:
-            step = Step("early stopping", "search", True, table.rows, call.site, inferred=True, compared=True)
+            step = TracedStep("early stopping", "search", True, table.rows, call.site, inferred=True, compared=True)
             training.tuned |= {step}
             return
 

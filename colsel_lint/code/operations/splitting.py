@@ -6,7 +6,7 @@ from typing import Literal
 from colsel_lint.code.state.combine import as_table, flat
 from colsel_lint.code.state.journal import Call
 from colsel_lint.code.state.rows import TEST, TRAIN, Cut, Rows, Style, cut, new_rows, was_read
-from colsel_lint.code.state.values import Entries, Estimator, Items, Site, Value, literal, spelling
+from colsel_lint.code.state.traced_values import Entries, Estimator, Items, Site, Value, literal, spelling
 
 DEFAULT_TEST_SHARE = 0.25  # of train_test_split
 STYLES: dict[str | None, Style] = {"kfold": "random", "stratified": "random", "group": "group", "time": "time"}

@@ -5,10 +5,19 @@ from typing import NamedTuple
 
 from colsel_lint.code.operations.sampling import filter_columns
 from colsel_lint.code.state.combine import blend, flat, leaves
+from colsel_lint.code.state.fit_sets import selections, untagged
 from colsel_lint.code.state.journal import Call
-from colsel_lint.code.state.lineage import selections, untagged
 from colsel_lint.code.state.rows import Rows, stack
-from colsel_lint.code.state.values import Entries, Items, Step, Value, is_spelt_out, labels, literal, spelling
+from colsel_lint.code.state.traced_values import (
+    Entries,
+    Items,
+    TracedStep,
+    Value,
+    is_spelt_out,
+    labels,
+    literal,
+    spelling,
+)
 from colsel_lint.libraries.entries import Entry
 
 CENTRES = frozenset({"mean", "median", "mode", "average", "avg", "nanmean", "nanmedian"})
@@ -26,10 +35,10 @@ def statistic(table: Value, call: Call) -> Value:
     """`table.mean()` and its like. It is a fit if it is applied to a table, or a ranking if it picks columns."""
     if not table.rows or table.form in ("row", "mask") or along_columns(call.arg(0, "axis", "dim")):
         return _within_rows(table, call)
-    step = Step(f"{call.name}()", "prepare", False, table.rows, call.site, column=table.label)
+    step = TracedStep(f"{call.name}()", "prepare", False, table.rows, call.site, column=table.label)
     choices = table.choices
     if call.name in SPREADS and not table.prediction:
-        choices |= {Step("a variance filter", "select", False, table.rows, call.site, "variance")}
+        choices |= {TracedStep("a variance filter", "select", False, table.rows, call.site, "variance")}
     if table.form == "groups":
         step = by_group(step, table.groups)
     # Means within each class rank the columns, and so do the target's means within each level of a column.
@@ -51,16 +60,18 @@ def _within_rows(table: Value, call: Call) -> Value:
 
 def label_counts(column: Value, call: Call) -> Value:
     """`column.value_counts()`"""
-    step = Step("value_counts()", "prepare", False, column.rows, call.site, column=column.label, counts_labels=True)
+    step = TracedStep(
+        "value_counts()", "prepare", False, column.rows, call.site, column=column.label, counts_labels=True
+    )
     return Value(fits=untagged([step]), choices=column.choices)
 
 
-def ranking_by_class(name: str, rows: Rows, about: frozenset[str], call: Call) -> Step:
+def ranking_by_class(name: str, rows: Rows, about: frozenset[str], call: Call) -> TracedStep:
     """A statistic that is a selector if it involves the target and then picks columns."""
-    return Step(name, "select", False, rows, call.site, about=about, only_if_target=True)
+    return TracedStep(name, "select", False, rows, call.site, about=about, only_if_target=True)
 
 
-def by_group(step: Step, groups: frozenset[str]) -> Step:
+def by_group(step: TracedStep, groups: frozenset[str]) -> TracedStep:
     about = groups | {step.column} if step.column else groups
     return replace(step, name=f"{step.name} by group", role="aggregate", about=about)
 
@@ -77,7 +88,7 @@ def aggregated(groups: Value, call: Call) -> Value | None:
     for column, requested, new_name in _aggregations(groups, call):
         if any(literal(leaf) in BY_GROUP for leaf in leaves(requested)):
             step = by_group(
-                Step(f"{call.name}()", "prepare", False, groups.rows, call.site, column=column), groups.groups
+                TracedStep(f"{call.name}()", "prepare", False, groups.rows, call.site, column=column), groups.groups
             )
             result.fits |= {(step, new_name)}
             result.choices |= {ranking_by_class(f"{call.name}() by class", groups.rows, step.about, call)}
@@ -100,16 +111,16 @@ def _aggregations(groups: Value, call: Call) -> list[_Aggregation]:
     return found
 
 
-def cross_table(table: Value, call: Call) -> Step:
+def cross_table(table: Value, call: Call) -> TracedStep:
     """`crosstab(a, b)`, or `pivot_table(values=...)`."""
     values = call.arg(0, "values") if call.name == "pivot_table" else None
     about = frozenset({spelling(values)}) if values else labels([table, *call.operands()])
     column = min(about, default=None)
-    return Step(f"{call.name}()", "aggregate", False, table.rows, call.site, about=about, column=column)
+    return TracedStep(f"{call.name}()", "aggregate", False, table.rows, call.site, about=about, column=column)
 
 
 def correlations(table: Value, call: Call) -> Value:
-    step = Step("a correlation filter", "select", False, table.rows, call.site, "correlation")
+    step = TracedStep("a correlation filter", "select", False, table.rows, call.site, "correlation")
     return Value(choices=frozenset({step}), form="correlations")
 
 
@@ -129,7 +140,7 @@ def association(call: Call, operands: list[Value], entry: Entry) -> Value:
     ):
         return correlations(first, call)
     name = "a correlation filter" if call.name in ("corr", "corrwith") else call.name
-    step = Step(name, "select", entry.saw_target, first.rows, call.site, entry.method, about=labels(tables))
+    step = TracedStep(name, "select", entry.saw_target, first.rows, call.site, entry.method, about=labels(tables))
     step.saw_target |= has_typed_target and entry.method == "correlation"
     may_skip_target = False
     if entry.kind == "compare":

@@ -8,8 +8,8 @@ from colsel_lint.code.operations import derived, reporting
 from colsel_lint.code.state.combine import blend, flat
 from colsel_lint.code.state.file_names import DATABASE
 from colsel_lint.code.state.journal import Call
-from colsel_lint.code.state.rows import Cut, Part, cut
-from colsel_lint.code.state.values import (
+from colsel_lint.code.state.rows import Cut, RowSet, cut
+from colsel_lint.code.state.traced_values import (
     MAX_ITEMS,
     PLACEHOLDER,
     Constant,
@@ -43,7 +43,7 @@ def read(call: Call, kind: str = "read") -> Value:
     path = call.arg(0, *_PATH)
     if path is None:  # a data set that comes with a library
         options = f" {[spelling(option) for option in call.keywords.values()]}" if call.keywords else ""
-        return _in_library(Value((Part(f"{kind} {call.name}{options}"),)), call)
+        return _in_library(Value((RowSet(f"{kind} {call.name}{options}"),)), call)
     text = spelling(path)
     if sheet := call.arg(1 if call.name in ("read_excel", "read_hdf") else None, "sheet_name", "key"):
         text = f"{text}#{spelling(sheet)}"
@@ -58,7 +58,7 @@ def _stored_or_new(path: str, source: str, call: Call) -> Value:
         return stored
     if call.journal.is_called:
         disk.raw_inputs.append((disk.name(path), call.site))
-    return Value((Part(source),))
+    return Value((RowSet(source),))
 
 
 def _in_library(value: Value, call: Call) -> Value:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from colsel_lint.code.state.combine import flat, leaves
 from colsel_lint.code.state.journal import Call
-from colsel_lint.code.state.values import (
+from colsel_lint.code.state.traced_values import (
     PLACEHOLDER,
     Constant,
     Items,

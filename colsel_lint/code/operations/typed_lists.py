@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from colsel_lint.code.state.journal import Journal, Shown
 from colsel_lint.code.state.rows import same_source
-from colsel_lint.code.state.values import Constant, Site, Step, Value, tick
+from colsel_lint.code.state.traced_values import Constant, Site, TracedStep, Value, tick
 
 # Weak evidence, such as a drop after printed correlations, counts only if the one follows the other closely.
 MAX_STATEMENTS_BETWEEN = 6
@@ -16,7 +16,9 @@ MAX_SHOWN_SEARCHED = 50  # the latest rankings, among which the source of a list
 BOOKKEEPING = re.compile(r"(?i:(^|[_ ])id$|^unnamed|^index$|^const$)|[a-z]I[dD]$")
 
 
-def typed_selection(table: Value, typed: list[Constant], dropping: bool, site: Site, journal: Journal) -> Step | None:
+def typed_selection(
+    table: Value, typed: list[Constant], dropping: bool, site: Site, journal: Journal
+) -> TracedStep | None:
     """The step that keeping or dropping these columns probably copies."""
     names = frozenset(constant.literal for constant in typed)
     first_typed = journal.list_first_used.setdefault(names, max(constant.time for constant in typed))
@@ -28,7 +30,7 @@ def typed_selection(table: Value, typed: list[Constant], dropping: bool, site: S
     step = shown.step
     name = f"a column list typed in after {step.name}"
     dropped = _unexplained(shown, names, journal) if dropping else frozenset()
-    return Step(
+    return TracedStep(
         name,
         "select",
         step.saw_target,
@@ -43,12 +45,12 @@ def typed_selection(table: Value, typed: list[Constant], dropping: bool, site: S
     )
 
 
-def is_elimination_round(step: Step) -> bool:
+def is_elimination_round(step: TracedStep) -> bool:
     """Whether it is a list or formula that was typed after reading p-values."""
     return step.method == "manual" and step.name.endswith(PVALUES)
 
 
-def shortened_formula(table: Value, site: Site, journal: Journal) -> Step | None:
+def shortened_formula(table: Value, site: Site, journal: Journal) -> TracedStep | None:
     """A formula that loses terms after each of two summaries is backward elimination by hand.
 
     One shorter formula is as likely to be a planned comparison of nested models.
@@ -63,7 +65,9 @@ def shortened_formula(table: Value, site: Site, journal: Journal) -> Step | None
     after_selector = is_new and is_close and step.method not in ("backward", "correlation", "tree_importance")
     journal.list_first_used.setdefault(table.columns, tick())
     if after_selector or (len(recent) == 2 and terms[0] > terms[1] > table.columns):
-        return Step(f"a formula typed in after {step.name}", "select", True, step.rows, site, "manual", inferred=True)
+        return TracedStep(
+            f"a formula typed in after {step.name}", "select", True, step.rows, site, "manual", inferred=True
+        )
     return None
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from colsel_lint.code.operations import derived, estimators, scoring
 from colsel_lint.code.state.combine import flat, mix
+from colsel_lint.code.state.fit_sets import untagged
 from colsel_lint.code.state.journal import Call
-from colsel_lint.code.state.lineage import untagged
 from colsel_lint.code.state.rows import Rows, is_traced, new_rows, was_read
-from colsel_lint.code.state.values import Estimator, Step, Value, is_text, labels, spelling, unknown
+from colsel_lint.code.state.traced_values import Estimator, TracedStep, Value, is_text, labels, spelling, unknown
 from colsel_lint.libraries.entries import MODEL
 from colsel_lint.libraries.packages import SAMPLE_PACKAGES, is_trusted
 
@@ -41,7 +41,7 @@ def function(call: Call) -> Value:
         return scoring.metric(call, [result]) if len(tables) > 1 and SOUNDS_LIKE_SCORE.search(call.name) else result
     if len(tables) == 2 and tables[1].label and not is_class:
         # It is given columns and a target. If the result is used to pick columns, this was a selector.
-        result.choices |= {Step(call.name, "select", True, tables[0].rows, call.site, inferred=True)}
+        result.choices |= {TracedStep(call.name, "select", True, tables[0].rows, call.site, inferred=True)}
     result.fits = derived.doubtful(result.fits)
     may_pick_columns = len(operands) > len(tables) or not is_trusted(call.package)
     if may_pick_columns and len(result.columns or ()) > 1:
@@ -67,7 +67,7 @@ def _predictions(tables: list[Value], call: Call) -> Value | None:
     return estimators.predict(model, call.with_args(features))
 
 
-def _lost(call: Call, data: list[Value], rows: Rows) -> list[Step]:
+def _lost(call: Call, data: list[Value], rows: Rows) -> list[TracedStep]:
     """The step that marks where the trace is lost. A missing module may even be where the table comes from."""
     if call.package == MISSING:
         rows = rows if data else ()
@@ -76,4 +76,4 @@ def _lost(call: Call, data: list[Value], rows: Rows) -> list[Step]:
     # It is given the target as a column beside the features, or by its name.
     about = labels(data) if len(data) > 1 else frozenset()
     about |= {spelling(value) for value in call.operands() if is_text(value)}
-    return [Step(call.name or "a function", "lost", False, rows, call.site, about=about)]
+    return [TracedStep(call.name or "a function", "lost", False, rows, call.site, about=about)]

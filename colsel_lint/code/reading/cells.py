@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from colsel_lint.code.limits import MAX_CODE_BYTES, MAX_NOTEBOOK_BYTES
+from colsel_lint.code.analysis_limits import MAX_CODE_BYTES, MAX_NOTEBOOK_BYTES
 from colsel_lint.code.reading.repair import parse
 
 # Cell magics whose body runs as Python in the notebook's own namespace.

@@ -37,7 +37,9 @@ def read_waivers(cell: Cell, shown: str) -> Iterator[InlineWaiver]:
 def _span(statement: ast.stmt) -> tuple[int, int]:
     """Its lines. Of a block, only the header: a waiver never covers a whole function or loop."""
     first, last = statement.lineno, statement.end_lineno or statement.lineno
-    inner = (node for node in ast.iter_child_nodes(statement) if isinstance(node, ast.stmt))
     if isinstance(statement, ast.Match):
         return first, statement.subject.end_lineno or first
-    return next(((first, max(first, node.lineno - 1)) for node in inner), (first, last))
+    for child in ast.iter_child_nodes(statement):
+        if isinstance(child, ast.stmt):
+            return first, max(first, child.lineno - 1)
+    return first, last

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from colsel_lint.code.state.rows import is_traced, new_rows, stack
-from colsel_lint.code.state.values import MAX_ITEMS, Constant, Entries, Estimator, Items, Value
+from colsel_lint.code.state.traced_values import MAX_ITEMS, Constant, Entries, Estimator, Items, Value
 
 CONTAINERS = (Items, Entries)
 MAX_LEAVES = 10 * MAX_ITEMS  # nested lists can hold exponentially many

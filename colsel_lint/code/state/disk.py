@@ -11,7 +11,7 @@ from colsel_lint.code.state.combine import leaves
 from colsel_lint.code.state.decisions import Decisions
 from colsel_lint.code.state.file_names import FileName
 from colsel_lint.code.state.heap import detached
-from colsel_lint.code.state.values import Estimator, Site, Step, Value
+from colsel_lint.code.state.traced_values import Estimator, Site, TracedStep, Value
 
 Hop = tuple[Site, str]  # a place on the way from a fit to a score, and what happens there
 
@@ -20,7 +20,7 @@ class WrittenFile(NamedTuple):
     name: FileName
     value: Value
     site: Site
-    hops: Mapping[Step, tuple[Hop, ...]]  # the files through which its steps had come before
+    hops: Mapping[TracedStep, tuple[Hop, ...]]  # the files through which its steps had come before
 
 
 # What one script writes: a list of files for each way through it that makes a difference to them.
@@ -40,7 +40,7 @@ class Disk:
     raw_inputs: list[tuple[FileName, Site]] = field(default_factory=list)  # tables that no script is seen to write
     writes_read: set[Site] = field(default_factory=set)  # where the files were written that this script read
     source_scripts: set[Path] = field(default_factory=set)  # the other scripts that wrote those
-    hops: dict[Step, tuple[Hop, ...]] = field(default_factory=dict)
+    hops: dict[TracedStep, tuple[Hop, ...]] = field(default_factory=dict)
 
     def name(self, text: str) -> FileName:
         path = posixpath.normpath(text.replace("\\", "/"))
@@ -87,8 +87,8 @@ def _best_match(name: FileName, files: Sequence[WrittenFile]) -> WrittenFile | N
     return max(candidates, key=lambda file: name.closeness(file.name), default=None)
 
 
-def steps_in(value: Value) -> set[Step]:
-    steps: set[Step] = set()
+def steps_in(value: Value) -> set[TracedStep]:
+    steps: set[TracedStep] = set()
     for leaf in leaves(value):
         steps.update(leaf.choices, (step for step, _ in leaf.fits))
         if isinstance(leaf, Estimator) and leaf.training:

@@ -4,7 +4,7 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from colsel_lint.code.state.values import PLACEHOLDER
+from colsel_lint.code.state.traced_values import PLACEHOLDER
 
 DATABASE = "<database>"  # the folder that stands for all databases, with a file for each table
 MIN_KNOWN_LETTERS = 3  # of a file's name, for it to match another name when parts of it are unknown

@@ -12,9 +12,9 @@ from itertools import combinations
 from typing import TypeVar
 
 from colsel_lint.code.state.joining import MAX_NESTING, any_diverge, deeper, diverge, either, joined_names
-from colsel_lint.code.state.values import Entries, Estimator, Instance, Items, Scope, Value, tick
+from colsel_lint.code.state.traced_values import Entries, Estimator, Instance, Items, Namespace, Value, tick
 
-Mutable = Value | Scope
+Mutable = Value | Namespace
 State = dict[Mutable, Mutable]  # for each object that was changed, a copy of it
 V = TypeVar("V", bound=Value)
 M = TypeVar("M", bound=Mutable)
@@ -87,7 +87,7 @@ def _changed(states: list[State]) -> list[Mutable]:
 
 
 def _versions_diverge(a: Mutable, b: Mutable) -> bool:
-    if isinstance(a, Scope) and isinstance(b, Scope):
+    if isinstance(a, Namespace) and isinstance(b, Namespace):
         return any_diverge(a.names, b.names)
     return isinstance(a, Value) and isinstance(b, Value) and diverge(a, b)
 
@@ -95,7 +95,7 @@ def _versions_diverge(a: Mutable, b: Mutable) -> bool:
 def _joined(a: Mutable, b: Mutable) -> Mutable:
     """Two states of one object as one."""
     result = snapshot(a)
-    if isinstance(result, Scope) and isinstance(b, Scope):
+    if isinstance(result, Namespace) and isinstance(b, Namespace):
         result.names = joined_names(result.names, b.names)
     elif isinstance(result, Instance) and isinstance(b, Instance):
         result.attributes = joined_names(result.attributes, b.attributes)

@@ -5,9 +5,9 @@ from enum import IntEnum
 from typing import TypeVar
 
 from colsel_lint.code.state.combine import chosen, flat
-from colsel_lint.code.state.lineage import extended
+from colsel_lint.code.state.fit_sets import extended
 from colsel_lint.code.state.rows import Rows, is_traced, last_split, widest
-from colsel_lint.code.state.values import (
+from colsel_lint.code.state.traced_values import (
     MAX_ITEMS,
     Constant,
     Entries,

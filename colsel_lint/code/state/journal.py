@@ -8,7 +8,7 @@ from colsel_lint.code.state.decisions import Decisions
 from colsel_lint.code.state.disk import Disk
 from colsel_lint.code.state.heap import Heap
 from colsel_lint.code.state.rows import Rows, Style, is_traced
-from colsel_lint.code.state.values import Estimator, Fits, Prediction, Site, Step, Training, Value, tick
+from colsel_lint.code.state.traced_values import Estimator, Fits, Prediction, Site, TracedStep, Training, Value, tick
 
 Arms = tuple[tuple[int, int], ...]  # for each enclosing `if`: which one it is, and which of its arms
 
@@ -24,8 +24,8 @@ class Score:
     rows: Rows  # that were scored
     training: Training
     fits: Fits
-    choice: Step | None = None  # stands for whatever is picked by this score
-    best_of: Step | None = None  # it is the winning score of this search
+    choice: TracedStep | None = None  # stands for whatever is picked by this score
+    best_of: TracedStep | None = None  # it is the winning score of this search
     in_sweep: bool = False  # it is computed once for each value of some setting
     nested: bool = False  # it cross-validates a whole search
     inferred: bool = False
@@ -48,7 +48,7 @@ class Score:
 class Shown(NamedTuple):
     """A selection or ranking that the author could see, and may type back in."""
 
-    step: Step
+    step: TracedStep
     time: int
     statement: int
     columns: frozenset[Hashable] | None
@@ -79,21 +79,21 @@ class Journal:
     heap: Heap = field(default_factory=Heap)
 
     # Events
-    steps: list[Step] = field(default_factory=list)
+    steps: list[TracedStep] = field(default_factory=list)
     scores: list[Score] = field(default_factory=list)
     winners: list[Score] = field(default_factory=list)  # the best score of a loop, when it is printed
     predictions: list[Prediction] = field(default_factory=list)
     shown: list[Shown] = field(default_factory=list)
-    lost: list[Step] = field(default_factory=list)  # behind scores whose model could not be traced
-    pvalues: dict[Step, Estimator] = field(default_factory=dict)  # that were read, and are reported only if shown
-    trials: dict[Step, Score] = field(default_factory=dict)  # the score that picked the winner of each study
+    lost: list[TracedStep] = field(default_factory=list)  # behind scores whose model could not be traced
+    pvalues: dict[TracedStep, Estimator] = field(default_factory=dict)  # that were read, and are reported only if shown
+    trials: dict[TracedStep, Score] = field(default_factory=dict)  # the score that picked the winner of each study
     list_first_used: dict[frozenset[Hashable], int] = field(default_factory=dict)  # for each typed list of columns
     column_last_used: dict[str, int] = field(default_factory=dict)  # on its own
     pending_nodes: list[KedroNode] = field(default_factory=list)
     last_forward: ForwardPass | None = None
 
     # Where the interpreter is
-    control: frozenset[Step] = frozenset()  # the choices that decide whether this code runs
+    control: frozenset[TracedStep] = frozenset()  # the choices that decide whether this code runs
     arms: Arms = ()
     sweeps: int = 0  # enclosing loops over a setting
     is_called: bool = True  # False inside a function that nothing calls
@@ -111,7 +111,7 @@ class Journal:
                 self.scores.append(winner)
         self.is_called = False
 
-    def learn(self, step: Step) -> Step:
+    def learn(self, step: TracedStep) -> TracedStep:
         self.steps.append(step)
         if is_traced(step.rows):
             self.traced_fits += 1
@@ -121,7 +121,7 @@ class Journal:
         score.arms = self.arms
         self.scores.append(score)
 
-    def show(self, step: Step, columns: frozenset[Hashable] | None = None) -> None:
+    def show(self, step: TracedStep, columns: frozenset[Hashable] | None = None) -> None:
         self.shown.append(Shown(step, tick(), self.statement, columns))
 
 

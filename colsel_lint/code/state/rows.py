@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
-from colsel_lint.code.limits import MAX_SPLIT_DEPTH, LimitPassed
+from colsel_lint.code.analysis_limits import MAX_SPLIT_DEPTH, LimitPassed
 from colsel_lint.plan.workflow import ALL_ROWS, TEST_ROWS
 
 Style = Literal["random", "group", "time"]  # "time" is any division by position
@@ -25,12 +25,12 @@ class Cut(NamedTuple):
     ignored_groups: Hashable = None  # the place where groups were given to a splitter that does not use them
 
 
-class Part(NamedTuple):
+class RowSet(NamedTuple):
     source: Hashable  # a string for a table that was read; any other object for a value of unknown origin
     cuts: tuple[Cut, ...] = ()
 
 
-Rows = tuple[Part, ...]  # in the order in which they were stacked; empty for a value that holds no rows
+Rows = tuple[RowSet, ...]  # in the order in which they were stacked; empty for a value that holds no rows
 
 
 class Overlap(IntEnum):
@@ -40,11 +40,11 @@ class Overlap(IntEnum):
 
 
 def new_rows() -> Rows:
-    return (Part(object()),)
+    return (RowSet(object()),)
 
 
 def cut(rows: Rows, *cuts: Cut) -> Rows:
-    return tuple(Part(part.source, _deepened(part.cuts, cuts)) for part in rows)
+    return tuple(RowSet(part.source, _deepened(part.cuts, cuts)) for part in rows)
 
 
 def _deepened(cuts: tuple[Cut, ...], more: tuple[Cut, ...]) -> tuple[Cut, ...]:
@@ -85,7 +85,7 @@ def widest(a: Rows, b: Rows) -> Rows | None:
     return None
 
 
-def _only_filtered(wide: Part, narrow: Part) -> bool:
+def _only_filtered(wide: RowSet, narrow: RowSet) -> bool:
     start, further = narrow.cuts[: len(wide.cuts)], narrow.cuts[len(wide.cuts) :]
     return (wide.source, wide.cuts) == (narrow.source, start) and all(cut.kind == "filter" for cut in further)
 
@@ -98,7 +98,7 @@ def last_split(rows: Rows) -> Cut | None:
 
 def before(rows: Rows, split: Cut) -> Rows:
     """The rows as they were when this split divided them."""
-    return tuple(Part(part.source, part.cuts[: part.cuts.index(split)]) for part in rows)
+    return tuple(RowSet(part.source, part.cuts[: part.cuts.index(split)]) for part in rows)
 
 
 def saw(fitted: Rows, scored: Rows) -> Overlap:
@@ -119,7 +119,7 @@ def touches(a: Rows, b: Rows) -> Overlap:
     return max((_overlap(x, y) for x in a for y in b), default=Overlap.NONE)
 
 
-def _overlap(a: Part, b: Part) -> Overlap:
+def _overlap(a: RowSet, b: RowSet) -> Overlap:
     if a.source != b.source:
         return Overlap.NONE
     only_a = [c for c in a.cuts if c not in b.cuts]

@@ -9,6 +9,7 @@ from colsel_lint.plan.methods.short_names import MODELS, STEPS, Method
 
 _OTHER_SELECTOR = Method("other", "embedded", "Another selector")
 _OTHER_STEP = Method("other", "prepare", "Another transformer", sees_target=False)
+# Classes that pass the columns on unchanged, and the attribute that holds their estimator.
 _WRAPPERS = {
     "TransformedTargetRegressor": "regressor",
     "CalibratedClassifierCV": "estimator",
@@ -52,8 +53,10 @@ def step_method(step: Any) -> Method:
 
 def search_space(thing: Any) -> Any:
     """What a search object searches, or None for any other object."""
+    if not hasattr(thing, "estimator"):
+        return None
     spaces = (getattr(thing, name, None) for name in ("param_grid", "param_distributions", "search_spaces"))
-    return next((space for space in spaces if space is not None), None) if hasattr(thing, "estimator") else None
+    return next((space for space in spaces if space is not None), None)
 
 
 def wrapped(thing: Any) -> Any:

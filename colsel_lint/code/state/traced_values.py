@@ -62,7 +62,7 @@ class Site(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class Step:
+class TracedStep:
     """Something that was learnt or computed from rows."""
 
     name: str
@@ -93,7 +93,7 @@ class Step:
 
 
 # Steps that shaped a value, each with the only column that it touched, or None for all columns.
-Fits = frozenset[tuple[Step, str | None]]
+Fits = frozenset[tuple[TracedStep, str | None]]
 
 
 class RowOrder(NamedTuple):
@@ -113,8 +113,8 @@ class Training:
     target: str | None
     site: Site
     columns: frozenset[Hashable] | None = None
-    tuned: frozenset[Step] = frozenset()  # the searches and scores that picked the hyperparameters
-    model: Step | None = None  # the fit of the model itself, if it was given a target
+    tuned: frozenset[TracedStep] = frozenset()  # the searches and scores that picked the hyperparameters
+    model: TracedStep | None = None  # the fit of the model itself, if it was given a target
     ignored_groups: Site | None = None  # where a search was given groups that its folds do not use
     order: RowOrder | None = None
 
@@ -135,7 +135,7 @@ class Value:
 
     rows: Rows = ()
     fits: Fits = frozenset()
-    choices: frozenset[Step] = frozenset()
+    choices: frozenset[TracedStep] = frozenset()
     form: Form = "table"
     label: str | None = None  # the name of a single column
     columns: frozenset[Hashable] | None = None  # all its columns, where the code spells them out
@@ -233,10 +233,10 @@ class Module(Value):
 
 
 @dataclass(eq=False, slots=True)
-class Scope:
+class Namespace:
     """The variables of a module, a class body or a call."""
 
-    parent: "Scope | None" = None
+    parent: "Namespace | None" = None
     names: dict[str, Value] = field(default_factory=dict)
     outer_names: set[str] = field(default_factory=set)  # declared global or nonlocal
     starred: tuple[str, ...] = ()  # the libraries of `from library import *`
@@ -253,7 +253,7 @@ class Function(Value):
     node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
     name: str
     cell: Cell
-    scope: Scope
+    scope: Namespace
     binding: Binding = "instance"  # as a member of a class
     owner_class: "Instance | None" = None
     bound: tuple[Value, ...] = ()  # `self`, and the arguments of `functools.partial`
@@ -283,9 +283,9 @@ class Estimator(Value):
     parts: dict[Hashable, "Estimator"] = field(default_factory=dict)  # the steps of a pipeline, or a wrapped model
     options: dict[str, Value] = field(default_factory=dict)  # the arguments of its constructor
     training: Training | None = None
-    steps: tuple[Step, ...] = ()  # what it and its parts learnt in that training
-    rankings: dict[str, Step] = field(default_factory=dict)  # its coefficients and their like, once they are read
-    winner: Step | None = None  # the choice that a search made
+    steps: tuple[TracedStep, ...] = ()  # what it and its parts learnt in that training
+    rankings: dict[str, TracedStep] = field(default_factory=dict)  # its coefficients and their like, once they are read
+    winner: TracedStep | None = None  # the choice that a search made
     frozen: bool = False  # fitting it again does nothing
     instance: Instance | None = None  # the user's own object, for a step of a pipeline
 

@@ -4,30 +4,30 @@ import re
 from collections.abc import Collection, Hashable, Iterable
 from functools import cache
 
-from colsel_lint.code.state.values import PLACEHOLDER, Fits, Step, Value
+from colsel_lint.code.state.traced_values import PLACEHOLDER, Fits, TracedStep, Value
 
-_ColumnFit = tuple[Step, str | None]
+_ColumnFit = tuple[TracedStep, str | None]
 _MAX_PLACEHOLDERS = 3  # matching a name against more unknown parts could take very long
 
 
-def untagged(steps: Iterable[Step]) -> Fits:
+def untagged(steps: Iterable[TracedStep]) -> Fits:
     """The steps as fits that touch every column."""
     return frozenset([(step, None) for step in steps])
 
 
-def applied(choices: frozenset[Step]) -> Fits:
+def applied(choices: frozenset[TracedStep]) -> Fits:
     """The fits that these choices become when they pick columns."""
     if not choices:
         return frozenset()
     return untagged(step for step in choices if step.role == "select" or (step.role == "score" and step.compared))
 
 
-def names_only(choices: frozenset[Step]) -> frozenset[Step]:
+def names_only(choices: frozenset[TracedStep]) -> frozenset[TracedStep]:
     """The choices behind labels or a mask, which no longer show the p-values that picked them."""
     return frozenset(step for step in choices if step.role != "p-values")
 
 
-def selections(fits: Fits) -> frozenset[Step]:
+def selections(fits: Fits) -> frozenset[TracedStep]:
     """The steps that decided which columns a table has."""
     return frozenset([step for step, _ in fits if step.role in ("select", "score")])
 

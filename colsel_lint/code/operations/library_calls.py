@@ -21,10 +21,10 @@ from colsel_lint.code.operations import (
 )
 from colsel_lint.code.operations.indexing import drop_columns, overwrite, pick_columns, store
 from colsel_lint.code.state.combine import blend, chosen, flat
+from colsel_lint.code.state.fit_sets import untagged
 from colsel_lint.code.state.journal import Call, Journal
-from colsel_lint.code.state.lineage import untagged
 from colsel_lint.code.state.rows import is_traced
-from colsel_lint.code.state.values import (
+from colsel_lint.code.state.traced_values import (
     Constant,
     Entries,
     Estimator,
@@ -33,8 +33,8 @@ from colsel_lint.code.state.values import (
     Items,
     Names,
     Site,
-    Step,
     Text,
+    TracedStep,
     Value,
     constants,
     literal,
@@ -201,7 +201,7 @@ def _of_unknown_object(owner: Value, call: Call) -> Value | None:
         return splitting.folds(owner, call) if data.rows and owner.form == "table" else None
     if not is_traced(data.rows):
         return None
-    return Value(data.rows, data.fits | untagged([Step(name, "lost", False, data.rows, call.site)]))
+    return Value(data.rows, data.fits | untagged([TracedStep(name, "lost", False, data.rows, call.site)]))
 
 
 def _of_table(table: Value, call: Call) -> Value:

@@ -60,7 +60,8 @@ def guarded(
     """
     try:
         # With one thread, sums come out the same on every machine. These matrices are too small to gain from more.
-        with warnings.catch_warnings(), threadpool_limits(1), redirect_stdout(io.StringIO()):
+        # Warnings are recorded and not printed, since scikit-learn resets the filters below while threads run.
+        with warnings.catch_warnings(record=True), threadpool_limits(1), redirect_stdout(io.StringIO()):
             # Thousands of fits on shuffled targets would each warn that they did not converge.
             warnings.simplefilter("ignore", UserWarning)
             warnings.simplefilter("ignore", RuntimeWarning)

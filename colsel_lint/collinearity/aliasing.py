@@ -74,7 +74,7 @@ def _spans(weights: Floats) -> bool:
 
 def _matching_levels(design: Design, one: str, other: str) -> list[tuple[_LevelSet, _LevelSet]]:
     """Levels of two factors that occur only with each other. The largest such set is merely the rest."""
-    counts = design.products[np.ix_(design.levels(one), design.levels(other))]
+    counts = design.level_counts[np.ix_(design.levels(one), design.levels(other))]
     matches = []
     for group in connected((f"a{row}", f"b{column}") for row, column in zip(*np.nonzero(counts), strict=True)):
         own_codes = sorted(int(level[1:]) for level in group if level[0] == "a")
@@ -102,19 +102,19 @@ def find_nearly_shared(design: Design, names: Collection[str]) -> list[Dependenc
         return []
     levels = [(name, code) for name in factors for code in range(len(design.levels(name)) - 1)]
     places = np.concatenate([design.levels(name)[:-1] for name in factors])
-    sizes = design.products[0, places]
-    most_missing = max(design.products[0, design.levels(name)[-1]] for name in factors)
-    least_overlap = np.maximum((sizes - most_missing) / (1 + MISMATCH_OF_LEVEL) - 1, FEWEST_NEARLY_SHARED)
-    ones, others = np.nonzero(among(design.products, places) >= least_overlap)
+    missing = np.array([design.levels(name)[-1] for name, _ in levels])
+    counts, totals = design.level_counts, design.level_counts.diagonal()
+    sizes = totals[places]
+    least_overlap = np.maximum((sizes - totals[missing].max()) / (1 + MISMATCH_OF_LEVEL) - 1, FEWEST_NEARLY_SHARED)
+    ones, others = np.nonzero(among(counts, places) >= least_overlap)
     ones, others = ones[ones < others], others[ones < others]
 
     # A missing value in the other factor neither supports the match nor breaks it.
-    missing = np.array([design.levels(name)[-1] for name, _ in levels])
-    products, one_missing, other_missing = design.products, missing[ones], missing[others]
-    both = products[places[ones], places[others]]
+    one_missing, other_missing = missing[ones], missing[others]
+    both = counts[places[ones], places[others]]
     unequal = sizes[ones] + sizes[others] - 2 * both
-    mismatches = unequal - products[places[ones], other_missing] - products[places[others], one_missing]
-    rows = design.rows - products[0, one_missing] - products[0, other_missing] + products[one_missing, other_missing]
+    mismatches = unequal - counts[places[ones], other_missing] - counts[places[others], one_missing]
+    rows = design.rows - totals[one_missing] - totals[other_missing] + counts[one_missing, other_missing]
     smaller = np.minimum(both, rows - both - mismatches)
     most_mismatches = np.minimum(MISMATCH_OF_ALL * rows, MISMATCH_OF_LEVEL * smaller)
     is_close = (unequal > 0) & (mismatches <= most_mismatches) & (smaller >= FEWEST_NEARLY_SHARED)

@@ -38,10 +38,13 @@ class Design:
             return
         self._layout = DesignLayout(table, numbers, factors)
         self._names = [*numbers, *factors]
-        self.products = self._layout.cross_products(table)
-        self.rows = round(self.products[0, 0])
+        products = self._layout.cross_products(table)
+        self.rows = round(products[0, 0])
+        self._first_dummy = 1 + len(numbers)
+        # For every two levels of any factors, the rows at both. A copy lets the far larger whole be freed.
+        self.level_counts = products[self._first_dummy :, self._first_dummy :].copy()
         if self.rows > 1:
-            self._standardise()
+            self._standardise(products)
 
     @property
     def is_solvable(self) -> bool:
@@ -49,8 +52,8 @@ class Design:
         return bool(self.terms) and self.rows > self.width + 1
 
     def levels(self, name: str) -> Indices:
-        """The places of a factor's levels in `products`. The last is that of its missing values."""
-        return self._layout.levels[name]
+        """The places of a factor's levels in `level_counts`. The last is that of its missing values."""
+        return self._layout.levels[name] - self._first_dummy
 
     def is_factor(self, name: str) -> bool:
         return bool(self._table.columns[name].levels)
@@ -58,8 +61,8 @@ class Design:
     def informative_rows(self, column: int) -> int:
         """The rows at a dummy's level. For a number, the sampled rows that differ from its commonest value."""
         place = int(self._places[column])
-        if place > len(self._layout.numbers):
-            return round(float(self.products[0, place]))
+        if place >= self._first_dummy:
+            return round(float(self.level_counts.diagonal()[place - self._first_dummy]))
         values = self._table.sample[self._layout.numbers[place - 1]]
         counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
         return int(counts.sum() - counts.max(initial=0))
@@ -87,31 +90,32 @@ class Design:
             self.set_aside[name] = "it has too many levels"
         return numbers, [name for name in factors if name not in self.set_aside]
 
-    def _standardise(self) -> None:
+    def _standardise(self, products: Floats) -> None:
         """Turns the cross-products of the columns that vary into correlations."""
-        sums = self.products[0]
-        squares = self.products.diagonal() - sums**2 / self.rows
-        varies = squares > LEAST_VARIATION * self.products.diagonal()
+        sums = products[0]
+        squares = products.diagonal() - sums**2 / self.rows
+        varies = squares > LEAST_VARIATION * products.diagonal()
         place_of = {name: place for place, name in enumerate(self._layout.numbers, 1)}
         places: list[int] = []
         for name in self._names:
             if name in place_of:
                 candidates = [place_of[name]]
             else:
-                candidates = np.delete(self.levels(name), sums[self.levels(name)].argmax()).tolist()
+                levels = self._layout.levels[name]
+                candidates = np.delete(levels, sums[levels].argmax()).tolist()
             if own := [place for place in candidates if varies[place]]:
                 self.terms[name] = list(range(len(places), len(places) + len(own)))
                 places += own
             else:
                 self.set_aside[name] = "it does not vary on the complete rows"
         self.width = len(places)
-        self._places = np.array(places, np.intp)  # of each column in `products`
+        self._places = np.array(places, np.intp)  # of each column in the layout
         self._means = sums[self._places] / self.rows
         self._lengths = np.sqrt(squares[self._places])
 
         self.correlations = np.empty((self.width, self.width))
         for row, place, length in zip(self.correlations, places, self._lengths, strict=True):  # with no large copy
-            centred = self.products[place].take(self._places) - sums[place] * self._means
+            centred = products[place].take(self._places) - sums[place] * self._means
             np.divide(centred, length * self._lengths, out=row)
         scales = [self._layout.scales.get(name, 1.0) for name, columns in self.terms.items() for _ in columns]
         self.deviations: Floats = self._lengths * np.array(scales) / np.sqrt(self.rows - 1)

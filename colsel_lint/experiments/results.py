@@ -42,7 +42,6 @@ class Stability(Measured):
     """How far the selection agrees from fold to fold. 1: always the same columns; 0: never one in common."""
 
     index: float | None = None
-    group_index: float | None = None  # the same, counting each correlated group as one column
     unstable: tuple[str, ...] = ()  # kept in some folds only, most often kept first
     shares: Mapping[str, float] = field(default_factory=dict)  # of the folds that keep each column
     swaps_only: bool = False  # every change is a swap within a correlated group

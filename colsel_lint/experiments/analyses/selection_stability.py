@@ -39,7 +39,6 @@ def selection_stability(study: Study, groups: Sequence[tuple[str, ...]]) -> Stab
         evidence=selections.evidence(),
         figures=(selections.figure(),),
         index=selections.index,
-        group_index=selections.group_index,
         unstable=selections.unstable,
         shares={name: selections.times_kept[name] / selections.folds for name in study.data.names},
         swaps_only=selections.swaps_only,

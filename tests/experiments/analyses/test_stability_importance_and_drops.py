@@ -48,7 +48,7 @@ def test_kept_columns_are_counted_over_the_folds():
 def test_swaps_within_a_group_are_told_apart():
     result = replay(twins(80), {"method": "forward", "k": 2}, correlated=TWINS, validation=ONCE).stability()
     assert set(result.unstable) == {"x0", "twin"} and result.swaps_only
-    assert result.index < result.group_index == 1
+    assert result.index < result.evidence["stability_by_group"] == 1
 
 
 def test_a_group_matters_more_than_its_columns_alone():

@@ -5,10 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from colsel_lint.libraries import look_up_object
-from colsel_lint.plan.methods.short_names import MODELS, STEPS, Method
+from colsel_lint.plan.methods.short_names import MODELS, OTHER_SELECTOR, OTHER_TRANSFORMER, STEPS, Method
 
-_OTHER_SELECTOR = Method("other", "embedded", "Another selector")
-_OTHER_STEP = Method("other", "prepare", "Another transformer", sees_target=False)
 # Classes that pass the columns on unchanged, and the attribute that holds their estimator.
 _WRAPPERS = {
     "TransformedTargetRegressor": "regressor",
@@ -46,8 +44,8 @@ def step_method(step: Any) -> Method:
             return STEPS["lasso"]
     entry = look_up_object(step)
     if entry is None or entry.kind not in ("select", "prepare"):
-        return _OTHER_SELECTOR if hasattr(step, "get_support") else _OTHER_STEP
-    other = _OTHER_SELECTOR if entry.kind == "select" else _OTHER_STEP
+        return OTHER_SELECTOR if hasattr(step, "get_support") else OTHER_TRANSFORMER
+    other = OTHER_SELECTOR if entry.kind == "select" else OTHER_TRANSFORMER
     return replace(STEPS.get(entry.method or "other", other), sees_target=entry.saw_target)
 
 

@@ -75,7 +75,7 @@ def _why_not_the_table(audit: Audit) -> Skipped | None:
 RULE = Rule(
     name="target-leak",
     check=check,
-    after=("constant-column", "missing-value-code"),
+    after=("constant-column", "missing-value-code"),  # only for the order of the findings
     judges_code=True,
     severity=ByPurpose("error"),
     settings={"r2": ByPurpose(0.995), "auc": ByPurpose(0.99)},

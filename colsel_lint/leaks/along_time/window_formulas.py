@@ -49,6 +49,7 @@ class RollingWindow(NamedTuple):
         scopes = [is_whole]
         if series.periods and self.first != ALL_EARLIER:
             scopes.append(is_whole & series.has_every_period(start, stop))  # rows may have been removed afterwards
+        # The rivals are the target itself, the last window that ends before the row, and this one cut off there.
         rivals = [] if self.statistic in ("std", "var", "range") else [series.y]
         if not self.is_past:
             rivals.append(series.shifted(expected, max(self.last, 0) + 1))
@@ -125,11 +126,11 @@ def exponential_values(series: TargetSeries, decay: Floats | float) -> dict[Expo
     present = ~np.isnan(series.y)
     centre = np.median(series.y[present])
     centred = np.where(present, series.y - centre, 0)
-    weights = series.decayed_sums(present * 1.0, decay)
+    weights = series.decayed_sums(present.astype(np.float64), decay)
     mean = series.decayed_sums(centred, decay) / weights
     variance = np.maximum(series.decayed_sums(centred**2, decay) / weights - mean**2, 0)
-    unbiased = 1 - series.decayed_sums(present * 1.0, decay**2) / weights**2
-    return {"mean": mean + centre, "sum": (mean + centre) * weights, "std": np.sqrt(variance / unbiased)}
+    bias_correction = 1 - series.decayed_sums(present.astype(np.float64), decay**2) / weights**2
+    return {"mean": mean + centre, "sum": (mean + centre) * weights, "std": np.sqrt(variance / bias_correction)}
 
 
 class Recursion(NamedTuple):
@@ -139,10 +140,7 @@ class Recursion(NamedTuple):
     alpha: float = 0.0  # of exponential weights; 0 for an expanding window
     # For a mean, the rows before each group's first. pandas' adjust=False acts like infinitely many.
     removed_rows: float = 0.0
-
-    @property
-    def is_past(self) -> bool:
-        return False
+    is_past: bool = False  # never true; as a field, it also keeps this tuple from equalling an `ExponentialWindow`
 
     def claim(
         self, series: TargetSeries, feature: Floats, own_error: RoundingError, target_error: Floats | float

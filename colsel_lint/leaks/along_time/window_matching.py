@@ -79,7 +79,7 @@ class WindowMatcher:
             yield from self._from_bank(window_bank.SHIFTS, probes, stretch)
             return
         yield from self._from_bank(window_bank.ROUGH_FAMILIES, probes, stretch)
-        # A feature that sums up the target is smooth unless its groups are very short, so this spares a wide table.
+        # In a wide table only smooth features are tried, as a total of the target is unless its groups are very short.
         summing = stretch.only(smooth) if len(stretch.features.names) > window_bank.WIDE else stretch
         yield from recursive.change_nominees(series, probes, summing, is_binary=len(self._target.distinct) == 2)
         slow = stretch.only(smoothest)

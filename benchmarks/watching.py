@@ -60,7 +60,7 @@ model = Ridge().fit(X, y)
 print(sum(model.predict(X[[row]])[0] for row in range(len(X))))
 """
 SEARCH = """
-search = GridSearchCV(ProcessdomForestClassifier(30, random_state=0), {"max_depth": [2, 4, 8]}, n_jobs=2)
+search = GridSearchCV(RandomForestClassifier(30, random_state=0), {"max_depth": [2, 4, 8]}, n_jobs=2)
 a, b, ya, yb = train_test_split(X, y, random_state=0)
 print(search.fit(a, ya).score(b, yb))
 """
@@ -152,7 +152,7 @@ def compare_cost(folder: Path, only: str, repeats: int, in_block: bool) -> None:
             runs_alone.append(run_alone(table + body, folder))
             runs_watched.append(run_alone(table + block, folder) if in_block else run_watched(folder, ["--no-measure"]))
         alone, watched = (min(runs, key=lambda run: run.cpu_seconds) for runs in (runs_alone, runs_watched))
-        assert watched.output == alone.output, watched.errors
+        assert alone.output and watched.output == alone.output, watched.errors
         allowed = ALLOWED_SHARE * alone.seconds + ALLOWED_SECONDS
         print(
             f"| {title} | {alone.seconds:.1f} s | {watched.seconds - alone.seconds:.1f} s | {allowed:.1f} s "

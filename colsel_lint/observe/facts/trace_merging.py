@@ -166,7 +166,8 @@ class TraceMerger:
 
 
 def _library_kind(fact: Fit | Evaluation) -> str | None:
-    entry = look_up(f"sklearn.{fact.name}")
+    """None for what the trace describes in words, such as "the best roc_auc_score", which is no call."""
+    entry = look_up(f"sklearn.{fact.name}") if fact.name.isidentifier() else None
     return entry.kind if entry else None
 
 

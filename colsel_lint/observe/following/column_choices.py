@@ -121,10 +121,14 @@ class ChoiceFinder:
                 odds = _count_choices(len(offered), len(taken)) / _count_choices(len(selected), len(taken))
                 return ColumnChoice(fit, taken, is_narrowed=True) if odds >= CHOICES_FOR_CERTAIN else None
         possible = _count_choices(len(offered), len(taken))
-        takes_nothing_else = taken == self.variables_of(snapshot)
-        if takes_nothing_else and possible >= CHOICES_FOR_LIKELY and self._are_best_ranked(fit, taken):
+        if possible >= CHOICES_FOR_LIKELY and self._are_best_ranked(fit, taken) and self._has_only(snapshot, taken):
             return ColumnChoice(fit, taken, by_ranking=True, is_certain=possible >= CHOICES_FOR_CERTAIN)
         return None
+
+    def _has_only(self, snapshot: Snapshot, variables: Variables) -> bool:
+        """Constant columns do not count, since statsmodels takes its intercept as one."""
+        constants = self._ids[snapshot].variables[snapshot.constant_columns]
+        return self.variables_of(snapshot) <= variables.union(constants.tolist())
 
     def _are_best_ranked(self, fit: FitCall, taken: Variables) -> bool:
         if fit.importance is None or not self._is_ranking(fit):

@@ -63,6 +63,10 @@ class Snapshot:
     def has_all_columns(self) -> bool:
         return len(self.key_columns) == self.width
 
+    @property
+    def constant_columns(self) -> Positions:
+        return self.key_columns[(self.cells == self.cells[0]).all(axis=0)]
+
     def keep_sample(self, matrix: Any) -> None:
         block_rows = max(1, SAMPLE_CELLS // (self.width * SAMPLE_BLOCKS))
         blocks = evenly_spaced(self.rows, SAMPLE_BLOCKS)[:, None] + np.arange(block_rows)

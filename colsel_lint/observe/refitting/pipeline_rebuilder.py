@@ -20,7 +20,7 @@ from colsel_lint.observe.following.gathering import gather
 from colsel_lint.observe.following.lineage import Lineage
 from colsel_lint.observe.following.numbering import ColumnIds
 from colsel_lint.observe.following.row_sets import RowIds, are_among, is_subset
-from colsel_lint.observe.recording.matrices import cells_of, distinct_counts, is_pandas
+from colsel_lint.observe.recording.matrices import cells_of, is_pandas
 from colsel_lint.observe.recording.recorded_calls import FitCall, TransformCall
 from colsel_lint.observe.recording.snapshot import Snapshot
 from colsel_lint.observe.refitting.adapters import FeaturesOnly, restore_layout
@@ -98,7 +98,7 @@ class PipelineRebuilder:
         upstream = self._lineage.upstream(matrix)
         self._unplaced_samplers = [fit for fit in upstream if fit.resampled]
         if drop_constants:
-            self._ignored_columns = self._ids[matrix].columns[matrix.key_columns[distinct_counts(matrix.cells) == 1]]
+            self._ignored_columns = self._ids[matrix].columns[matrix.constant_columns]
         chain = self._chain_to(matrix)
         repeated_sites = {fit.site for step in chain.as_steps(chain.input_columns()) for fit in step.repeats}
         for fit in (*self._unplaced_samplers, *self._exposed):

@@ -110,8 +110,8 @@ def _are_datasets(call: WatchedCall, given: Any) -> bool:
 def _best_rounds(booster: Any) -> int | None:
     packages = (base.__module__.partition(".")[0] for base in type(booster).__mro__)
     package = next((PACKAGES[name] for name in packages if name in PACKAGES), None)
-    if package is None:
-        return None
+    if package is None or vars(booster).get("_init_params", {}).get("use_best_model") is False:
+        return None  # without `use_best_model`, CatBoost only reports on the other rows
     best = getattr(booster, "best_iteration_", None)
     if best is None:
         best = getattr(booster, "best_iteration", None)

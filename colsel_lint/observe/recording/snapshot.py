@@ -65,7 +65,7 @@ class Snapshot:
 
     @property
     def constant_columns(self) -> Positions:
-        return self.key_columns[(self.cells == self.cells[0]).all(axis=0)]
+        return self.key_columns[np.flatnonzero((self.cells == self.cells[0]).all(axis=0))]
 
     def keep_sample(self, matrix: Any) -> None:
         block_rows = max(1, SAMPLE_CELLS // (self.width * SAMPLE_BLOCKS))

@@ -214,7 +214,8 @@ class PipelineRebuilder:
 def _layout_step(matrix: Snapshot, columns: ColumnIds, joined: ColumnIds) -> RefitStep:
     """From the `joined` outputs of the branches to the `columns` of the matrix."""
     position_of = {column: position for position, column in enumerate(joined.tolist())}
-    dtypes = matrix.copy.dtypes.items() if is_pandas(matrix.copy) and matrix.names else ()
+    frame: Any = matrix.copy
+    dtypes = frame.dtypes.items() if is_pandas(frame) and matrix.names else ()
     layout = {
         "order": [position_of[column] for column in columns.tolist()],
         "names": list(matrix.names) if matrix.names else None,

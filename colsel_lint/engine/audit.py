@@ -95,4 +95,6 @@ class Audit:
         leaks = [finding for finding in self.findings if finding.rule == "target-leak"]
         errors = [finding for finding in leaks if finding.severity == "error"]
         named = dict.fromkeys(name for finding in errors for name in finding.columns)
+        if errors:  # a finding on a line of code may know its columns only by the drops that it advises
+            named |= dict.fromkeys(name for name, drop in self.drops.items() if drop.rule == "target-leak")
         return tuple(name for name in named if name in self.drops or name in self.undecided)

@@ -38,3 +38,12 @@ def test_a_leak_from_another_line_stays_a_finding_of_its_own(tables):
     result, _ = audit(tables, WINDOWS + "frame['next'] = frame['sold'].shift(-1)\n" + SCORE)
     columns = sorted(sorted(set(finding.columns) - {"sold"}) for finding in target_leaks(result))
     assert columns == [["mean14", "mean3", "mean7"], ["next"]]
+
+
+def test_windows_whose_names_the_trace_cannot_know_are_left_out_of_the_corrected_score(tables):
+    windows = WINDOWS.replace("(3, 7, 14)", "np.random.default_rng(0).permutation([3, 7])")
+    result, run = audit(tables, windows + SCORE, measure=True)
+    (finding,) = target_leaks(result)
+    assert finding.columns == () and set(run.subject.audit.leaking) == {"mean3", "mean7"}
+    (scores,) = result.subjects[0].experiments
+    assert scores.evidence["honest_score"] < scores.evidence["declared_score"]

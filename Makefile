@@ -12,7 +12,8 @@ test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8
 
 # What fits and scores models, where the libraries differ most from version to version.
-MODELLING = $(wildcard tests/experiments tests/measures tests/models tests/observe tests/plan)
+MODELLING = tests/experiments tests/models tests/observe tests/plan tests/rules/models tests/rules/plans \
+	tests/cli/test_suggest.py tests/test_drop_redundant.py tests/test_measures.py tests/test_watching.py
 TEST_TOOLS = hypothesis jsonschema lightgbm openpyxl polars pytest pytest-xdist
 
 # PYTHON should be the newest Python. A deprecation warning fails a test.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from colsel_lint.engine.request import Progress, Request
 from colsel_lint.engine.session import Session
 from colsel_lint.errors import InputError, unknown
-from colsel_lint.output.files import refuse_inputs, write_whole
+from colsel_lint.output.atomic_write import refuse_inputs, write_whole
 from colsel_lint.output.json import load_record, to_dict
 from colsel_lint.output.rendering import FORMATS, render
 from colsel_lint.plan.roles import SINGLE_COLUMN_ROLES

@@ -150,7 +150,7 @@ class Scores(Figure):
 
     metric: str
     declared: Sequence[float]
-    honest: Sequence[float]  # empty where nothing was corrected
+    corrected: Sequence[float]  # empty where nothing was corrected
     shuffled: Sequence[float]
     interval: Sequence[float] = ()  # 95%, of the corrected score, or else of the declared one
     chance: float | None = None  # what a model that ignores the features scores
@@ -176,7 +176,7 @@ class RowsSeen(Figure):
     parts: Sequence[Part]
     steps: Sequence[str]
     declared: Sequence[Sequence[Part]]
-    honest: Sequence[Sequence[Part]]
+    corrected: Sequence[Sequence[Part]]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,7 +14,7 @@ import numpy as np
 
 from colsel_lint.engine.paths import Paths
 from colsel_lint.engine.sources import table_source
-from colsel_lint.engine.tables import read_options
+from colsel_lint.engine.table_cache import read_options
 from colsel_lint.errors import InputError, unknown
 from colsel_lint.stats.association import varies
 from colsel_lint.stats.association_pair import Variable, measure, on_shared_rows, strength

@@ -5,7 +5,7 @@ from typing import Any
 from unittest import mock
 
 from colsel_lint.api import check
-from colsel_lint.engine.catalogue import Entry, catalogue
+from colsel_lint.engine.catalogue import RulePage, catalogue
 from colsel_lint.engine.rule import ByPurpose, Rule, Setting
 from colsel_lint.result import Finding
 
@@ -21,7 +21,7 @@ def findings_of(
     chosen = {name: ByPurpose(value) for name, value in (settings or {}).items()}
     if unknown := chosen.keys() - rule.settings.keys():
         raise ValueError(f"{rule.name} has no setting {', '.join(sorted(unknown))}")
-    entry = Entry(replace(rule, settings={**rule.settings, **chosen}), page=rule.name)
+    entry = RulePage(replace(rule, settings={**rule.settings, **chosen}), page=rule.name)
     with mock.patch.dict(catalogue(), {rule.name: entry}):
         result = check(source, only=[rule.name], **options)
     outcomes = [outcome for outcome in result.rules if outcome.rule == rule.name]

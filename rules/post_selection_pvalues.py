@@ -65,7 +65,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
         audit,
         _find_faults,
         lambda fault: _observation(fault, is_exploratory),
-        lambda lab, _: lab.p_values(),
+        lambda experiments, _: experiments.p_values(),
         same=lambda declared, traced: declared.fits[0].role == traced.fits[0].role,
     )
 

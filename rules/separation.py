@@ -51,7 +51,7 @@ from math import isnan
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.fitted import has_selection, method_of
+from colsel_lint.engine.audit_model import has_selection, method_of
 from colsel_lint.engine.planned_model import reshaping_step
 from colsel_lint.engine.rule import ByPurpose, Inapplicable, Observation, Reading, Rule, Settings
 from colsel_lint.words import count, listing

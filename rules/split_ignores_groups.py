@@ -74,7 +74,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
         return
 
     def is_wrong(evaluation: Evaluation) -> bool:
-        return evaluation.split != "group" and _groups_repeat(audit)
+        return evaluation.split != "group" and not evaluation.separates_groups and _groups_repeat(audit)
 
     def describe(evaluation: Evaluation) -> Observation:
         if evaluation.split == "time":

@@ -24,7 +24,7 @@ Use a penalised model, reduce the columns without looking at the target, or impu
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.fitted import has_own_terms, is_judged_by_terms
+from colsel_lint.engine.audit_model import has_own_terms, is_judged_by_terms
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
 from colsel_lint.words import count, listing
 

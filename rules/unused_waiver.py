@@ -46,7 +46,7 @@ from collections.abc import Collection, Iterator
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import EVERY_RULE, ByPurpose, Inapplicable, Observation, Rule, Settings, Skipped
-from colsel_lint.engine.waivers import Tracked
+from colsel_lint.engine.waivers import TrackedWaiver
 from colsel_lint.errors import unknown
 from colsel_lint.words import listing
 
@@ -72,7 +72,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
         )
 
 
-def _fault(tracked: Tracked, known_rules: Collection[str]) -> tuple[str, str]:
+def _fault(tracked: TrackedWaiver, known_rules: Collection[str]) -> tuple[str, str]:
     waiver = tracked.waiver
     if waiver.rule not in known_rules:
         return f"names an {unknown('rule', waiver.rule, known_rules)}", "Correct the rule's name."

@@ -4,7 +4,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from gate_samples import LEAKY_PLAN, healthy, with_copy, write
+from faulty_samples import LEAKY_PLAN, healthy, with_copy, write
 from sklearn.linear_model import LinearRegression
 from support import fenced
 

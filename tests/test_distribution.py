@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from gate_samples import LEAKY_PLAN, LEAKY_SCRIPT, healthy, with_copy, write
+from faulty_samples import LEAKY_PLAN, LEAKY_SCRIPT, healthy, with_copy, write
 from support import ROOT, fenced, need_pango, need_program
 
 SHIPPED = ["colsel_lint", "rules", "templates", "pyproject.toml", "README.md", "LICENSE", ".pre-commit-hooks.yaml"]

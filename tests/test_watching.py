@@ -135,6 +135,17 @@ def test_an_unknown_column_in_the_options_leaves_the_findings_on_leaks():
     assert "patient" in watched.result.problems[0].message
 
 
+@pytest.mark.parametrize(("shop", "expected"), [(np.arange(60) // 5, []), (np.arange(60) % 12, ["note"])])
+def test_a_split_by_time_is_faulted_only_if_groups_recur(shop, expected):
+    frame = pd.DataFrame(X[:60, :3], columns=["a", "b", "sold"])
+    frame = frame.assign(shop=shop, day=pd.date_range("2024-01-01", periods=60))
+    with colsel_lint.watch(group="shop", time="day", measure=False) as watched:
+        early, late = frame[:40], frame[40:]
+        LinearRegression().fit(early[["a", "b"]], early.sold).score(late[["a", "b"]], late.sold)
+    assert not watched.result.problems
+    assert [one.severity for one in watched.result.findings if one.rule == "split-ignores-groups"] == expected
+
+
 def test_what_is_changed_after_a_fit_does_not_change_the_audit():
     frame = pd.DataFrame(X[:, :3], columns=["a", "b", "c"]).assign(twice_a=2 * X[:, 0])
     with colsel_lint.watch() as watched:

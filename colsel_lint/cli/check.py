@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from colsel_lint.cli import terminal
-from colsel_lint.cli.options import audit_options, run_check
-from colsel_lint.cli.showing import output_options, show_result, wants_provenance
+from colsel_lint.cli.audit_options import audit_options, run_check
+from colsel_lint.cli.output_options import output_options, show_result, wants_provenance
 
 
 class _Check(click.Command):

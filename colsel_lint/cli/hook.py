@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from colsel_lint.output.files import write_whole
+from colsel_lint.output.atomic_write import write_whole
 from colsel_lint.result import Record
 
 # pre-commit splits a list of files over several calls only if it is longer than this many characters.

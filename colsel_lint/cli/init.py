@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from colsel_lint.cli import terminal
-from colsel_lint.cli.options import audit_options, make_request
+from colsel_lint.cli.audit_options import audit_options, make_request
 from colsel_lint.engine.paths import Paths, absolute
 from colsel_lint.errors import InputError
 from colsel_lint.plan.file.starter import starter_plan, way_to
@@ -28,8 +28,8 @@ _LEFT_OUT |= dict.fromkeys(["formula", "weights", "offset", "event"])
 def init(table: str, output: str, force: bool, **options: Any) -> None:
     """Write a first plan for a table."""
     from colsel_lint.engine.sources import file_source, table_source
-    from colsel_lint.engine.tables import Tables, read_options, require_columns
-    from colsel_lint.output.files import write_whole
+    from colsel_lint.engine.table_cache import Tables, read_options, require_columns
+    from colsel_lint.output.atomic_write import write_whole
     from colsel_lint.plan.roles import Roles
     from colsel_lint.table.options import ReadOptions
 

@@ -55,7 +55,7 @@ class Commands(click.Group):
         except InputError as error:
             terminal.complain(str(error))
         except Exception as error:
-            from colsel_lint.engine.run import describe_crash
+            from colsel_lint.engine.rule_runner import describe_crash
 
             terminal.complain(f"{describe_crash(error, redact=False)} (set COLSEL_LINT_TRACEBACK=1 to see where)")
         raise click.exceptions.Exit(2)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from colsel_lint.cli import terminal
-from colsel_lint.cli.options import audit_options, run_check
+from colsel_lint.cli.audit_options import audit_options, run_check
 from colsel_lint.report.report_style import Paper, Style
 from colsel_lint.words import count
 
@@ -73,7 +73,7 @@ def report(
     with 2 if something could not be checked or written.
     """
     from colsel_lint.output import not_checked, verdict
-    from colsel_lint.output.files import refuse_inputs
+    from colsel_lint.output.atomic_write import refuse_inputs
     from colsel_lint.output.plain_text import escape_controls
     from colsel_lint.report.writing import write_figures, write_report
 

@@ -6,7 +6,7 @@ import sys
 import click
 
 from colsel_lint.cli import terminal
-from colsel_lint.cli.options import complete_rule
+from colsel_lint.cli.audit_options import complete_rule
 
 
 @click.command()

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 from colsel_lint.cli import terminal
-from colsel_lint.cli.options import Options, audit_options, command_line, make_request
+from colsel_lint.cli.audit_options import Options, audit_options, command_line, make_request
+from colsel_lint.cli.output_options import FILE, output_options, show_result, wants_provenance
 from colsel_lint.cli.process import tune_process
-from colsel_lint.cli.showing import FILE, output_options, show_result, wants_provenance
 from colsel_lint.errors import InputError
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ def _audit(
     program: Program, end: ProgramEnd, log: RunLog, session: Session, baseline: Record | None, options: Options
 ) -> Result:
     from colsel_lint.observe.auditing.observed_run import ObservedRun
-    from colsel_lint.output.files import refuse_inputs, write_whole
+    from colsel_lint.output.atomic_write import refuse_inputs, write_whole
 
     assert end.file
     observed = ObservedRun(session, log, end.file, end.skipped)

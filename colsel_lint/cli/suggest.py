@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from colsel_lint.cli import terminal
-from colsel_lint.cli.options import audit_options, make_request
+from colsel_lint.cli.audit_options import audit_options, make_request
 from colsel_lint.errors import InputError
 
 if TYPE_CHECKING:

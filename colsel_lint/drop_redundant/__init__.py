@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from colsel_lint.drop_redundant.composites import Composite, as_pandas, fit_composite, is_frame, is_text, with_columns
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.catalogue import catalogue
-from colsel_lint.engine.run import Context, run_rules
+from colsel_lint.engine.rule_runner import RuleContext, run_rules
 from colsel_lint.engine.sources import FRAME
 from colsel_lint.errors import unknown
 from colsel_lint.plan.policy import Policy, RuleSetting
@@ -28,7 +28,7 @@ from colsel_lint.stats.association import varies
 from colsel_lint.stats.association_pair import Variable, measure, on_shared_rows, strength
 from colsel_lint.table.names import tidy
 from colsel_lint.table.open import open_table
-from colsel_lint.table.parsing.convert import Reading
+from colsel_lint.table.parsing.convert import ColumnReading
 from colsel_lint.table.table import Table
 from colsel_lint.words import listing
 
@@ -193,12 +193,12 @@ class DropRedundant(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         policy = Policy({"near-duplicate": RuleSetting(location=Location(FRAME), values=values)})
         audit = Audit(path=FRAME, purpose=self.purpose, roles=roles, measurements=Measurements(table, roles))
         rules = [entry.rule for name, entry in catalogue().items() if name in wanted]
-        for outcome in run_rules(audit, Context(policies=[policy]), rules).outcomes:
+        for outcome in run_rules(audit, RuleContext(policies=[policy]), rules).outcomes:
             if outcome.outcome == "crashed":
                 raise RuntimeError(f"the rule {outcome.rule} crashed: {outcome.reason}")
         return settle(audit.drops)
 
-    def _composites(self, X: Any, names: Sequence[str], numeric: Mapping[str, Reading]) -> tuple[Composite, ...]:
+    def _composites(self, X: Any, names: Sequence[str], numeric: Mapping[str, ColumnReading]) -> tuple[Composite, ...]:
         groups: dict[str, list[str]] = defaultdict(list)
         for drop in self.drops_:
             if drop.rule in GROUPING_RULES and len(drop.kept) == 1 and drop.column in numeric:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from sklearn.utils import _safe_indexing
 
 from colsel_lint.stats.arrays import Floats
-from colsel_lint.table.parsing.convert import Reading, convert
+from colsel_lint.table.parsing.convert import ColumnReading, convert
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Composite:
     method: str
     columns: tuple[str, ...]
     positions: tuple[int, ...]
-    readings: tuple[Reading, ...]  # how each column's text, such as "$1,234.00", was read when fitting
+    readings: tuple[ColumnReading, ...]  # how each column's text, such as "$1,234.00", was read when fitting
     means: Floats
     scales: Floats
     weights: Floats
@@ -34,7 +34,7 @@ class Composite:
 
 
 def fit_composite(
-    method: str, X: Any, columns: tuple[str, ...], names: Sequence[str], numeric: Mapping[str, Reading]
+    method: str, X: Any, columns: tuple[str, ...], names: Sequence[str], numeric: Mapping[str, ColumnReading]
 ) -> Composite:
     positions = tuple(names.index(name) for name in columns)
     readings = tuple(numeric[name] for name in columns)
@@ -72,7 +72,7 @@ def is_text(column: pd.Series) -> bool:
     return pd.api.types.infer_dtype(column) in ("string", "mixed", "mixed-integer")
 
 
-def _numbers(X: Any, positions: Sequence[int], readings: Sequence[Reading]) -> Floats:
+def _numbers(X: Any, positions: Sequence[int], readings: Sequence[ColumnReading]) -> Floats:
     """Stray text and infinities are missing values, as they are to the rules."""
     columns = []
     frame = as_pandas(_safe_indexing(X, list(positions), axis=1))

@@ -18,7 +18,7 @@ RULES = "colsel_lint.rules"
 
 
 @dataclass(frozen=True)
-class Entry:
+class RulePage:
     rule: Rule
     page: str  # the manual page, in Markdown
 
@@ -60,22 +60,22 @@ def _by_purpose(values: ByPurpose[Any]) -> str:
 
 
 @cache
-def catalogue() -> Mapping[str, Entry]:
+def catalogue() -> Mapping[str, RulePage]:
     """Every rule by name, in the order in which they run."""
-    entries: dict[str, Entry] = {}
+    entries: dict[str, RulePage] = {}
     for module in (*built_in_modules(), *_registered_modules()):
         rule = getattr(module, "RULE", None)
         if not isinstance(rule, Rule) or not module.__doc__:
             raise InputError(f"the rule module {module.__name__} needs a docstring and a RULE")
         if rule.name in entries:
             raise InputError(f"the rule module {module.__name__} takes the name {rule.name!r}, which is in use")
-        entries[rule.name] = Entry(rule, inspect.cleandoc(module.__doc__))
+        entries[rule.name] = RulePage(rule, inspect.cleandoc(module.__doc__))
     return _in_running_order(entries)
 
 
-def _in_running_order(entries: Mapping[str, Entry]) -> dict[str, Entry]:
+def _in_running_order(entries: Mapping[str, RulePage]) -> dict[str, RulePage]:
     """As they were found, built-in ones first, except that each rule waits for those that it names in `after`."""
-    ordered: dict[str, Entry] = {}
+    ordered: dict[str, RulePage] = {}
 
     def add(name: str, waiting: tuple[str, ...]) -> None:
         if name in waiting:

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from colsel_lint.engine.paths import Paths, absolute
 from colsel_lint.engine.settings import validated
-from colsel_lint.engine.waivers import Tracked
+from colsel_lint.engine.waivers import TrackedWaiver
 from colsel_lint.plan.policy import Policy
 
 
 @dataclass(frozen=True)
-class Project:
+class ProjectSettings:
     file: Path
     shown: str
     policy: Policy
-    waivers: tuple[Tracked, ...]
+    waivers: tuple[TrackedWaiver, ...]
 
     def note_judged(self, rule: str, shown_paths: Collection[str], columns: Collection[str], whole: bool) -> None:
         """Mark the waivers that this rule could have matched, and which can therefore be called unused.
@@ -44,23 +44,23 @@ class Project:
 class Projects:
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
-        self._by_folder: dict[Path, Project | None] = {}
+        self._by_folder: dict[Path, ProjectSettings | None] = {}
 
-    def over(self, file: Path | None) -> Project | None:
+    def over(self, file: Path | None) -> ProjectSettings | None:
         """The settings for a file. One that lies outside any project, as tables often do, gets the current folder's."""
         return (self._nearest(file.parent) if file else None) or self._nearest(Path.cwd())
 
-    def used(self) -> Sequence[Project]:
+    def used(self) -> Sequence[ProjectSettings]:
         return list({project.file: project for project in self._by_folder.values() if project}.values())
 
-    def _nearest(self, folder: Path) -> Project | None:
+    def _nearest(self, folder: Path) -> ProjectSettings | None:
         if folder not in self._by_folder:
             at_top = folder == folder.parent or (folder / ".git").exists()
             project = self._load(folder / "pyproject.toml")
             self._by_folder[folder] = project or (None if at_top else self._nearest(folder.parent))
         return self._by_folder[folder]
 
-    def _load(self, file: Path) -> Project | None:
+    def _load(self, file: Path) -> ProjectSettings | None:
         # A file that does not mention the tool is not parsed, so a fault elsewhere in it stops no check.
         if not file.is_file() or b"colsel" not in file.read_bytes():
             return None
@@ -68,5 +68,5 @@ class Projects:
 
         shown = self._paths.show(file)
         policy = validated(load_policy(file, shown))
-        waivers = tuple(Tracked(waiver, self._paths.files) for waiver in policy.waivers)
-        return Project(file, shown, policy, waivers) if policy.rules or waivers else None
+        waivers = tuple(TrackedWaiver(waiver, self._paths.files) for waiver in policy.waivers)
+        return ProjectSettings(file, shown, policy, waivers) if policy.rules or waivers else None

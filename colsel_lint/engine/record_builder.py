@@ -10,7 +10,7 @@ from colsel_lint import __version__
 from colsel_lint.engine import baseline
 from colsel_lint.engine.paths import Paths, without_folders
 from colsel_lint.engine.request import Request
-from colsel_lint.engine.run import Judgement, describe_crash
+from colsel_lint.engine.rule_runner import RuleResults, describe_crash
 from colsel_lint.engine.subjects import hash_file
 from colsel_lint.errors import InputError
 from colsel_lint.result import WEIGHT, Finding, Input, Location, Problem, Record, Subject, TableSummary, Verdict
@@ -23,7 +23,7 @@ class RecordBuilder:
     def __init__(self, request: Request, paths: Paths) -> None:
         self._request = request
         self._paths = paths
-        self._judgement = Judgement()
+        self._judgement = RuleResults()
         self._inputs: list[Input] = []
         self._problems: list[Problem] = []
         self.subjects: list[Subject] = []
@@ -31,7 +31,7 @@ class RecordBuilder:
         self.plain_modules: set[str] = set()  # files with nothing to judge, which a folder or the hook brought along
         self.traced_modules: set[str] = set()  # the modules and stages behind the scores of other scripts
 
-    def add_judgement(self, judgement: Judgement) -> None:
+    def add_judgement(self, judgement: RuleResults) -> None:
         self._judgement.findings += judgement.findings
         self._judgement.waived += judgement.waived
         self._judgement.outcomes += judgement.outcomes

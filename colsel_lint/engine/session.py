@@ -11,17 +11,17 @@ from colsel_lint.engine import coverage, sources
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.catalogue import catalogue, require_rules
 from colsel_lint.engine.paths import Paths, absolute
-from colsel_lint.engine.projects import Project, Projects
+from colsel_lint.engine.projects import Projects, ProjectSettings
 from colsel_lint.engine.record_builder import RecordBuilder
 from colsel_lint.engine.request import Request
 from colsel_lint.engine.rule import Rule
-from colsel_lint.engine.run import Context, Fingerprints, Judgement, run_rules
+from colsel_lint.engine.rule_runner import Fingerprints, RuleContext, RuleResults, run_rules
 from colsel_lint.engine.settings import validated
 from colsel_lint.engine.shared_waivers import SharedWaivers
 from colsel_lint.engine.sources import Source
-from colsel_lint.engine.subjects import Gathered, Gatherer, hash_file
+from colsel_lint.engine.subjects import LoadedSubject, SubjectLoader, hash_file
 from colsel_lint.engine.table_summary import summarise_table
-from colsel_lint.engine.waivers import Tracked, Waivers
+from colsel_lint.engine.waivers import TrackedWaiver, Waivers
 from colsel_lint.errors import InputError
 from colsel_lint.result import REVIEWS_WAIVERS, Record, Subject, Unchecked
 
@@ -34,9 +34,9 @@ class Session:
         require_rules([*request.only, *request.skip])
         self.request = request
         self.paths = Paths()
-        self.last: Gathered | None = None  # the latest subject, with its measurements and advised drops
+        self.last: LoadedSubject | None = None  # the latest subject, with its measurements and advised drops
         self._searched: list[Path] = []  # the folders that this run covers whole
-        self._gatherer = Gatherer(request, self.paths, self._searched)
+        self._loader = SubjectLoader(request, self.paths, self._searched)
         self._shared_waivers = SharedWaivers(self.paths.files)
         self._projects = Projects(self.paths)
         self._fingerprints = Fingerprints(self.paths.anchored)
@@ -50,14 +50,14 @@ class Session:
             raise InputError("--data stands in for a plan's table, and no plan was given")
         scripts = [source.target for source in found if source.kind == "code"]
         if scripts:
-            self._gatherer.tracer.expect(scripts)
+            self._loader.tracer.expect(scripts)
 
         changed = [*map(absolute, targets), *scripts] if self.request.changed else None
         checked_with_plan = self._check_plans(plans, changed)
         for source in found:
             with self._results.catching(source.shown):
                 if source.kind == "table":
-                    self._check(self._gatherer.table(source))
+                    self._check(self._loader.table(source))
                 elif source.shown in checked_with_plan:
                     continue  # checking it alone too would report everything twice
                 elif source.kind == "code":
@@ -66,11 +66,11 @@ class Session:
                     self._list_foreign_code(source)
         return self._finish(old)
 
-    def judge(self, subjects: Iterable[Callable[[], Gathered]], shown: str, old: Record | None = None) -> Record:
+    def judge(self, subjects: Iterable[Callable[[], LoadedSubject]], shown: str, old: Record | None = None) -> Record:
         """Check subjects that the caller loads, such as those of the watched program `shown`."""
-        for gather in subjects:
+        for load in subjects:
             with self._results.catching(shown):
-                self._check(gather())
+                self._check(load())
         return self._finish(old)
 
     def _find(self, targets: Sequence[Any]) -> list[Source]:
@@ -96,7 +96,7 @@ class Session:
         """Every plan, to be sorted out once it is loaded, and the scripts that the changed files affect."""
         changed = [absolute(target) for target in targets]
         scripts = [path for path in changed if sources.is_foreign(path) and path.is_file()]
-        scripts += self._gatherer.tracer.affected_by(changed)
+        scripts += self._loader.tracer.affected_by(changed)
         plans = sources.plans_below(Path.cwd(), self.paths)
         return [*plans, *(sources.file_source(path, self.paths) for path in scripts)]
 
@@ -113,21 +113,21 @@ class Session:
         scripts: set[str] = set()
         for plan in plans:
             with self._results.catching(plan.shown):
-                gathered = self._gatherer.plan(plan)
-                self._check(gathered)
-                scripts.update(workflow.path for workflow in gathered.audit.code)
-                for source in gathered.foreign:
+                loaded = self._loader.plan(plan)
+                self._check(loaded)
+                scripts.update(workflow.path for workflow in loaded.audit.code)
+                for source in loaded.foreign:
                     scripts.add(source.shown)
                     self._list_foreign_code(source)
         return scripts
 
     def _check_script(self, source: Source) -> None:
-        gathered = self._gatherer.script(source)
-        self._check(gathered)
-        for workflow in gathered.audit.code:
+        loaded = self._loader.script(source)
+        self._check(loaded)
+        for workflow in loaded.audit.code:
             if workflow.evaluations:
                 self._results.traced_modules.update(workflow.files)
-        if not source.named and coverage.is_plain_module(gathered):
+        if not source.named and coverage.is_plain_module(loaded):
             self._results.plain_modules.add(source.shown)
 
     def _list_foreign_code(self, source: Source) -> None:
@@ -143,25 +143,25 @@ class Session:
         if language == "SQL" and not source.named:  # most projects hold some that has nothing to do with a model
             self._results.plain_modules.add(source.shown)
 
-    def _check(self, gathered: Gathered) -> None:
-        project = self._projects.over(self.paths.files.get(gathered.audit.path))
-        gathered.audit.waivers = self._waivers(gathered, project)
+    def _check(self, loaded: LoadedSubject) -> None:
+        project = self._projects.over(self.paths.files.get(loaded.audit.path))
+        loaded.audit.waivers = self._waivers(loaded, project)
         rules = [entry.rule for entry in catalogue().values()]
-        if gathered.kind == "code":
+        if loaded.kind == "code":
             rules = [rule for rule in rules if rule.judges_code]
-        with gathered.algebra_threads():
-            judgement = self._run_rules(gathered, project, rules)
-            self._shared_waivers.note_outcomes(gathered.audit.code, judgement.outcomes)
+        with loaded.algebra_threads():
+            judgement = self._run_rules(loaded, project, rules)
+            self._shared_waivers.note_outcomes(loaded.audit.code, judgement.outcomes)
             if project:
-                self._note_tried_waivers(project, gathered.audit, judgement)
-            self._summarise(gathered, coverage.why_unchecked(gathered, judgement.outcomes))
-        self.last = gathered
+                self._note_tried_waivers(project, loaded.audit, judgement)
+            self._summarise(loaded, coverage.why_unchecked(loaded, judgement.outcomes))
+        self.last = loaded
 
-    def _waivers(self, gathered: Gathered, project: Project | None) -> Waivers:
-        audit, files = gathered.audit, self.paths.files
-        in_plan = [Tracked(waiver, files) for waiver in gathered.plan.policy.waivers] if gathered.plan else []
+    def _waivers(self, loaded: LoadedSubject, project: ProjectSettings | None) -> Waivers:
+        audit, files = loaded.audit, self.paths.files
+        in_plan = [TrackedWaiver(waiver, files) for waiver in loaded.plan.policy.waivers] if loaded.plan else []
         comments = [comment for workflow in audit.code for comment in workflow.waivers]
-        in_code = [Tracked.from_comment(comment, files) for comment in comments if not comment.all_users_checked]
+        in_code = [TrackedWaiver.from_comment(comment, files) for comment in comments if not comment.all_users_checked]
         return Waivers(
             own=[*in_plan, *in_code],
             project=[*self._shared_waivers.in_force(audit.code), *(project.waivers if project else ())],
@@ -169,22 +169,22 @@ class Session:
             known_rules=catalogue(),
         )
 
-    def _run_rules(self, gathered: Gathered, project: Project | None, rules: Sequence[Rule]) -> Judgement:
-        audit = gathered.audit
+    def _run_rules(self, loaded: LoadedSubject, project: ProjectSettings | None, rules: Sequence[Rule]) -> RuleResults:
+        audit = loaded.audit
         is_traced = any(workflow.fits or workflow.evaluations for workflow in audit.code)
-        context = Context(
+        context = RuleContext(
             request=self.request,
-            policies=[holder.policy for holder in (project, gathered.plan) if holder],
+            policies=[holder.policy for holder in (project, loaded.plan) if holder],
             anchor=self.paths.anchored(audit.path),
-            home=gathered.home,
+            home=loaded.home,
             fingerprints=self._fingerprints,
-            skip_reason=coverage.NOTHING_TRACED if gathered.kind == "code" and not is_traced else None,
+            skip_reason=coverage.NOTHING_TRACED if loaded.kind == "code" and not is_traced else None,
         )
         judgement = run_rules(audit, context, rules)
         self._results.add_judgement(judgement)
         return judgement
 
-    def _note_tried_waivers(self, project: Project, audit: Audit, judgement: Judgement) -> None:
+    def _note_tried_waivers(self, project: ProjectSettings, audit: Audit, judgement: RuleResults) -> None:
         checked_paths = [audit.path, *(workflow.path for workflow in audit.code)]
         columns: list[str] = []
         if audit.measurements:
@@ -195,17 +195,17 @@ class Session:
             if outcome.conclusive:
                 project.note_judged(outcome.rule, checked_paths, columns, covers_project)
 
-    def _summarise(self, gathered: Gathered, unchecked: Unchecked | None) -> None:
-        audit, results = gathered.audit, self._results
-        for error in gathered.unread:
+    def _summarise(self, loaded: LoadedSubject, unchecked: Unchecked | None) -> None:
+        audit, results = loaded.audit, self._results
+        for error in loaded.unread:
             results.add_problem(error)
-        subject = Subject(path=audit.path, kind=gathered.kind)
+        subject = Subject(path=audit.path, kind=loaded.kind)
         with results.catching(audit.path):  # the findings stand even if this fails
             if audit.measurements:
                 results.tables.append(summarise_table(audit, in_depth=self.request.provenance))
-            subject = gathered.subject()
+            subject = loaded.subject()
             if self.request.provenance:
-                for hashed_inputs in gathered.inputs:
+                for hashed_inputs in loaded.inputs:
                     results.add_inputs(hashed_inputs())
         if unchecked:
             subject = replace(subject, unchecked=unchecked.reason, remedy=unchecked.remedy)
@@ -216,20 +216,20 @@ class Session:
             audit = Audit(path=shown, waivers=Waivers(own=waivers, known_rules=catalogue()))
             with self._results.catching(shown):
                 project = self._projects.over(self.paths.files[shown])
-                self._run_rules(Gathered("project", audit), project, [catalogue()[REVIEWS_WAIVERS].rule])
+                self._run_rules(LoadedSubject("project", audit), project, [catalogue()[REVIEWS_WAIVERS].rule])
         for project in self._projects.used():
             with self._results.catching(project.shown):
                 self._review_waivers(project)
         return self._results.build(old)
 
-    def _review_waivers(self, project: Project) -> None:
+    def _review_waivers(self, project: ProjectSettings) -> None:
         """Project-wide waivers are judged last, when every subject has had its chance to use them."""
         if self.request.provenance:
             self._results.add_inputs([hash_file(project.file, project.shown, "plan")])
         project.note_missing_paths()
         if project.waivers and self._results.subjects:
             audit = Audit(path=project.shown, waivers=Waivers(own=project.waivers, known_rules=catalogue()))
-            self._run_rules(Gathered("project", audit), project, [catalogue()[REVIEWS_WAIVERS].rule])
+            self._run_rules(LoadedSubject("project", audit), project, [catalogue()[REVIEWS_WAIVERS].rule])
             self._results.subjects.append(Subject(path=project.shown, kind="project"))
 
 

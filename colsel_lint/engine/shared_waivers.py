@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from colsel_lint.engine.waivers import Tracked
+from colsel_lint.engine.waivers import TrackedWaiver
 from colsel_lint.plan.workflow import InlineWaiver, Workflow
 from colsel_lint.result import RuleOutcome
 
@@ -13,13 +13,13 @@ class SharedWaivers:
 
     def __init__(self, files: Mapping[str, Path]) -> None:
         self._files = files
-        self._tracked: dict[InlineWaiver, Tracked] = {}
+        self._tracked: dict[InlineWaiver, TrackedWaiver] = {}
         self._in_doubt: set[InlineWaiver] = set()  # a script that uses its file could not be judged
 
-    def in_force(self, workflows: Sequence[Workflow]) -> list[Tracked]:
+    def in_force(self, workflows: Sequence[Workflow]) -> list[TrackedWaiver]:
         for comment in _judged_last(workflows):
             if comment not in self._tracked:
-                self._tracked[comment] = Tracked.from_comment(comment, self._files)
+                self._tracked[comment] = TrackedWaiver.from_comment(comment, self._files)
         return [self._tracked[comment] for comment in _judged_last(workflows)]
 
     def note_outcomes(self, workflows: Sequence[Workflow], outcomes: Sequence[RuleOutcome]) -> None:
@@ -31,8 +31,8 @@ class SharedWaivers:
             tracked = self._tracked[comment]
             tracked.tried = (tracked.tried or comment.rule in conclusive) and comment not in self._in_doubt
 
-    def by_file(self) -> dict[str, list[Tracked]]:
-        files: dict[str, list[Tracked]] = {}
+    def by_file(self) -> dict[str, list[TrackedWaiver]]:
+        files: dict[str, list[TrackedWaiver]] = {}
         for comment, tracked in self._tracked.items():
             files.setdefault(comment.location.path, []).append(tracked)
         return files

@@ -1,4 +1,4 @@
-"""Gathers what one plan, table or script brings, ready for the rules."""
+"""Loads what one plan, table or script brings, ready for the rules."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from colsel_lint.engine.audit import Audit
+from colsel_lint.engine.audit_model import FITTED, describe_model, is_fit, read_result
 from colsel_lint.engine.coefficients import coefficient_tables
-from colsel_lint.engine.evidence import strict
-from colsel_lint.engine.fitted import FITTED, describe_model, is_fit, read_result
+from colsel_lint.engine.json_values import json_value
 from colsel_lint.engine.paths import Paths
 from colsel_lint.engine.request import Request
 from colsel_lint.engine.sources import Source, code_of, file_source, is_foreign, named_by, table_source
@@ -27,14 +27,14 @@ from colsel_lint.words import Words
 
 if TYPE_CHECKING:
     from colsel_lint.code.tracer import Tracer
-    from colsel_lint.engine.tables import Tables
+    from colsel_lint.engine.table_cache import Tables
     from colsel_lint.plan.plan import Plan
 
 _FEWEST_COLUMNS_FOR_BLAS_THREADS = 500
 
 
 @dataclass
-class Gathered:
+class LoadedSubject:
     kind: SubjectKind
     audit: Audit
     plan: Plan | None = None
@@ -89,7 +89,7 @@ class Gathered:
         overview = self.audit.lab.overview(self.audit.drops, self.audit.undecided) if self.audit.lab else ()
         for experiment in (*coefficient_tables(self.audit), *overview):
             figures = shareable(experiment.figures, self.audit.words.redact)
-            yield replace(experiment, evidence=strict(experiment.evidence), figures=figures)
+            yield replace(experiment, evidence=json_value(experiment.evidence), figures=figures)
 
 
 def _traced(workflow: Workflow) -> Iterator[str]:
@@ -100,7 +100,7 @@ def _traced(workflow: Workflow) -> Iterator[str]:
         yield f"{evaluation.location}: {evaluation.name} gives {reports.get(evaluation.kind, evaluation.kind)}"
 
 
-class Gatherer:
+class SubjectLoader:
     def __init__(self, request: Request, paths: Paths, folders: Sequence[Path] = ()) -> None:
         self._request, self._paths, self._folders = request, paths, folders
         self._tables: Tables | None = None
@@ -111,28 +111,28 @@ class Gatherer:
 
         return Tracer(self._paths.show, self._folders)
 
-    def script(self, source: Source) -> Gathered:
-        gathered = Gathered("code", self._audit(source.shown, None))
-        self._add_code(gathered, source.target, source.named)
-        return gathered
+    def script(self, source: Source) -> LoadedSubject:
+        loaded = LoadedSubject("code", self._audit(source.shown, None))
+        self._add_code(loaded, source.target, source.named)
+        return loaded
 
-    def table(self, source: Source) -> Gathered:
+    def table(self, source: Source) -> LoadedSubject:
         if self._request.no_data:
             raise InputError("is a table, and --no-data leaves tables unread; name a plan or a script", source.shown)
         if is_fit(source.target):
             audit = read_result(source.target, self._audit(FITTED, None), self._request)
-            gathered = Gathered("fit", audit)
-            self._add_data(gathered, replace(source, target=audit.fit and audit.fit.frame))
-            return gathered
-        gathered = Gathered(
+            loaded = LoadedSubject("fit", audit)
+            self._add_data(loaded, replace(source, target=audit.fit and audit.fit.frame))
+            return loaded
+        loaded = LoadedSubject(
             "table" if self._request.estimator is None else "estimator", self._audit(source.shown, None)
         )
-        self._add_data(gathered, source)
-        return gathered
+        self._add_data(loaded, source)
+        return loaded
 
-    def plan(self, plan: Plan) -> Gathered:
-        gathered = Gathered("plan", self._audit(plan.shown, plan), plan)
-        gathered.inputs.append(lambda: (Input(plan.shown, plan.sha256, "plan"),))
+    def plan(self, plan: Plan) -> LoadedSubject:
+        loaded = LoadedSubject("plan", self._audit(plan.shown, plan), plan)
+        loaded.inputs.append(lambda: (Input(plan.shown, plan.sha256, "plan"),))
         for source in (plan.data, plan.serving_data, plan.test_data, *plan.code):
             if source and source.shown.startswith("../"):
                 self._paths.show(source.target, source.shown)
@@ -144,7 +144,7 @@ class Gatherer:
             data = plan.data.target
         if data is not None and not self._request.no_data:
             try:
-                self._add_data(gathered, table_source(data, self._paths))
+                self._add_data(loaded, table_source(data, self._paths))
             except MissingFile as error:
                 problem = f"{error.problem}; fetch it, or judge plans and code alone with --no-data"
                 raise InputError(problem, error.path) from None
@@ -154,13 +154,13 @@ class Gatherer:
         for path in code:
             script = file_source(path, self._paths)
             if script.kind == "foreign":
-                gathered.foreign.append(replace(script, named=path in named))
+                loaded.foreign.append(replace(script, named=path in named))
                 continue
             try:
-                self._add_code(gathered, path, path in named)
+                self._add_code(loaded, path, path in named)
             except InputError as error:
-                gathered.unread.append(error)
-        return gathered
+                loaded.unread.append(error)
+        return loaded
 
     def _audit(self, shown: str, plan: Plan | None) -> Audit:
         request = self._request
@@ -178,25 +178,25 @@ class Gatherer:
             procedure=procedure,
         )
 
-    def _add_code(self, gathered: Gathered, path: Path, named: bool) -> None:
+    def _add_code(self, loaded: LoadedSubject, path: Path, named: bool) -> None:
         workflow = self.tracer.workflow(path, named=named)
-        gathered.audit.code += (workflow,)
+        loaded.audit.code += (workflow,)
         if named and (error := self.tracer.syntax_error(path)):
-            gathered.unread.append(error)
+            loaded.unread.append(error)
         files = {shown: self._paths.files[shown] for shown in (workflow.path, *workflow.files)}
-        gathered.inputs.append(lambda: tuple(hash_file(file, shown, "code") for shown, file in files.items()))
+        loaded.inputs.append(lambda: tuple(hash_file(file, shown, "code") for shown, file in files.items()))
 
-    def _add_data(self, gathered: Gathered, source: Source) -> None:
-        from colsel_lint.engine.tables import Tables, read_options, require_columns, require_usable_target
+    def _add_data(self, loaded: LoadedSubject, source: Source) -> None:
+        from colsel_lint.engine.table_cache import Tables, read_options, require_columns, require_usable_target
         from colsel_lint.table.options import ReadOptions
 
-        request, audit, plan = self._request, gathered.audit, gathered.plan
+        request, audit, plan = self._request, loaded.audit, loaded.plan
         if self._tables is None:
             self._tables = Tables(request)
         tables = self._tables
         options = read_options(plan.read if plan else ReadOptions(), request.read, self._paths)
         opened = tables.open(source, options, audit.roles.categorical)
-        gathered.inputs.append(opened.inputs)
+        loaded.inputs.append(opened.inputs)
         require_columns(request, opened.table)
         if plan:
             plan.check_columns(opened.table.columns)
@@ -211,11 +211,11 @@ class Gatherer:
             # Rows that are met in use have no labels to join.
             companion = tables.open_like(opened, table_source(serving, self._paths), replace(options, join=None))
             audit.serving = companion.table
-            gathered.inputs.append(companion.inputs)
+            loaded.inputs.append(companion.inputs)
         if plan and plan.test_data:
             companion = tables.open_like(opened, table_source(plan.test_data.target, self._paths), options)
             audit.test = companion.table
-            gathered.inputs.append(companion.inputs)
+            loaded.inputs.append(companion.inputs)
         if request.measure:
             from colsel_lint.engine.measuring import experiments_on
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.evidence import strict
-from colsel_lint.engine.fitted import target_direction, with_terms
+from colsel_lint.engine.audit_model import target_direction, with_terms
+from colsel_lint.engine.json_values import json_value
 from colsel_lint.result import TableSummary
 
 
@@ -16,7 +16,7 @@ def summarise_table(audit: Audit, in_depth: bool) -> TableSummary:
     measured: dict[str, dict[str, Any]] = defaultdict(dict)
     for reading in audit.by_column:
         for name, value in reading.values.items():
-            measured[name][reading.name] = strict(value)
+            measured[name][reading.name] = json_value(value)
     if in_depth and audit.roles.target:
         for name, values in _associations(audit, audit.roles.target).items():
             measured[name] |= values
@@ -38,7 +38,7 @@ def _associations(audit: Audit, target: str) -> dict[str, dict[str, Any]]:
     caveat = " with the time, ignoring censoring" if audit.roles.event else ""
     return {
         name: {
-            "strength": strict(association.value),
+            "strength": json_value(association.value),
             "strength_measure": association.measure + caveat,
             "sign": association.sign and association.sign * direction,
         }

@@ -13,7 +13,7 @@ from colsel_lint.result import Finding, Waived
 
 
 @dataclass(eq=False)
-class Tracked:
+class TrackedWaiver:
     """One waiver during one run."""
 
     waiver: Waiver
@@ -24,7 +24,7 @@ class Tracked:
     near_miss: tuple[str, ...] = ()  # the further columns of a finding that it covers only in part
 
     @classmethod
-    def from_comment(cls, comment: InlineWaiver, files: Mapping[str, Path]) -> "Tracked":
+    def from_comment(cls, comment: InlineWaiver, files: Mapping[str, Path]) -> "TrackedWaiver":
         waiver = Waiver(rule=comment.rule, reason=comment.reason, location=comment.location)
         may_be_used_elsewhere = comment.shared and not comment.all_users_checked
         return cls(waiver, files, comment.lines, used=may_be_used_elsewhere)
@@ -76,8 +76,8 @@ class Tracked:
 class Waivers:
     """The waivers in force for one subject."""
 
-    own: Sequence[Tracked] = ()  # its plan's and its code's
-    project: Sequence[Tracked] = ()  # shared with other subjects, so they are reviewed after the last one
+    own: Sequence[TrackedWaiver] = ()  # its plan's and its code's
+    project: Sequence[TrackedWaiver] = ()  # shared with other subjects, so they are reviewed after the last one
     data_path: str | None = None
     known_rules: Collection[str] = field(default_factory=tuple)
 
@@ -94,7 +94,7 @@ class Waivers:
         for tracked in self.own:
             tracked.tried |= tracked.waiver.rule == rule
 
-    def idle(self) -> Iterator[Tracked]:
+    def idle(self) -> Iterator[TrackedWaiver]:
         """Own waivers that are void, or that matched nothing although their rule ran."""
         for tracked in self.own:
             void = tracked.expired or tracked.waiver.rule not in self.known_rules

@@ -13,7 +13,7 @@ import numpy as np
 from colsel_lint.stats.arrays import Floats, Indices, Integers, Mask
 from colsel_lint.stats.association import collision_rate
 from colsel_lint.table.columns import Batch, Column
-from colsel_lint.table.hashing import Words, mix
+from colsel_lint.table.hashing import Hashes, mix
 from colsel_lint.table.table import Table
 
 RATE_ROWS = 2_048  # are enough to estimate how often two rows share a value
@@ -58,7 +58,7 @@ class _ChanceModel:
         # The root allows for a column with many values of which the others leave few, such as a date a few days later.
         return min(1.0, max(DEPENDENCE_FACTOR * self._rates[place], math.sqrt(self._rates[place])))
 
-    def explains_repeats(self, hashes: Words, column_hashes: Iterable[Words]) -> bool:
+    def explains_repeats(self, hashes: Hashes, column_hashes: Iterable[Hashes]) -> bool:
         """For the rows of one table. `column_hashes` are those of the columns in `left_out`."""
         counts = np.unique(hashes, return_counts=True)[1]
         distinct = [len(hashes) - _count_repeats(hashes - own) for own in column_hashes]
@@ -144,26 +144,26 @@ def _most_values(column: Column) -> float:
     return column.high - column.low + 1 if column.whole else math.inf
 
 
-def _count_repeats(hashes: Words) -> int:
+def _count_repeats(hashes: Hashes) -> int:
     ordered = np.sort(hashes)
     return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
-def _is_among(hashes: Words, others: Words) -> Mask:
+def _is_among(hashes: Hashes, others: Hashes) -> Mask:
     """Several times as fast as `np.isin`, which sorts both arrays together."""
     ordered = np.sort(others)
     found: Mask = ordered[np.minimum(ordered.searchsorted(hashes), len(ordered) - 1)] == hashes
     return found
 
 
-def _hash_table(table: Table, column_sets: Sequence[Places], rounded: Collection[str] = ()) -> Words:
+def _hash_table(table: Table, column_sets: Sequence[Places], rounded: Collection[str] = ()) -> Hashes:
     """Sets × rows: each row's hash over each set of columns, from one pass."""
     names = [name for columns in column_sets for name in columns]
     hashes = np.empty((len(column_sets), table.rows), np.uint64)
     return table.fill(hashes, partial(_hash_batch, column_sets, rounded), names)
 
 
-def _hash_batch(column_sets: Sequence[Places], rounded: Collection[str], batch: Batch) -> Words:
+def _hash_batch(column_sets: Sequence[Places], rounded: Collection[str], batch: Batch) -> Hashes:
     hashes = np.zeros((len(column_sets), len(batch)), np.uint64)
     for total, columns in zip(hashes, column_sets, strict=True):
         for name, place in columns.items():
@@ -177,6 +177,6 @@ def _single_precision(values: Floats) -> Floats:
         return np.where(values == np.rint(values), values, values.astype(np.float32))
 
 
-def _hash_column(values: Floats, place: int) -> Words:
+def _hash_column(values: Floats, place: int) -> Hashes:
     bits = np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)  # with one kind of NaN, and no −0
     return mix(bits ^ mix(np.array([place])))

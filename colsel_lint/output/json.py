@@ -5,7 +5,7 @@ from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
-from colsel_lint.engine.evidence import strict
+from colsel_lint.engine.json_values import json_value
 from colsel_lint.errors import InputError
 from colsel_lint.output import stored_plots
 from colsel_lint.result import FORMAT, Record
@@ -33,7 +33,7 @@ def _plain(value: Any) -> Any:
         if plots := stored_plots.dump(getattr(value, "figures", ())):
             body["plots"] = plots
         return body
-    return [_plain(item) for item in value] if isinstance(value, tuple) else strict(value)
+    return [_plain(item) for item in value] if isinstance(value, tuple) else json_value(value)
 
 
 def load_record(path: Path) -> Record:

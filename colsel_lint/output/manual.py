@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from colsel_lint.engine.catalogue import Entry
+from colsel_lint.engine.catalogue import RulePage
 
 _INTRODUCTION = """\
 <!-- Written by `make docs` from the files in rules/. Edit those. -->
@@ -22,13 +22,13 @@ pandas and a seeded `rng`; a TOML block is the plan; a block marked `script` is 
 """
 
 
-def render_manual(entries: Sequence[Entry]) -> str:
+def render_manual(entries: Sequence[RulePage]) -> str:
     contents = "".join(map(_table_row, entries))
     pages = "".join(f"\n{_one_level_down(entry.manual())}" for entry in entries)
     return _INTRODUCTION + contents + pages
 
 
-def _table_row(entry: Entry) -> str:
+def _table_row(entry: RulePage) -> str:
     name = entry.rule.name
     summary = entry.summary.replace("|", r"\|")
     return f"| [{name}](#{name}) | {summary} | {entry.severities} |\n"

@@ -5,16 +5,16 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from colsel_lint.engine.evidence import strict
+from colsel_lint.engine.json_values import json_value
 from colsel_lint.figures import Figure
 
 _DIGITS = 8  # more than a plot can show, and few enough to be the same on every machine
 # JSON has no NaN. In these lists null stands for it; elsewhere null is a value that was not given.
-_NUMBERS = {"values", "low", "high", "x", "y", "matrix", "quantiles", "interval", "declared", "honest", "shuffled"}
+_NUMBERS = {"values", "low", "high", "x", "y", "matrix", "quantiles", "interval", "declared", "corrected", "shuffled"}
 
 
 def dump(figures: Sequence[Figure]) -> list[dict[str, Any]]:
-    return [{"kind": type(figure).__name__, **_rounded(strict(figure))} for figure in figures if not figure.per_row]
+    return [{"kind": type(figure).__name__, **_rounded(json_value(figure))} for figure in figures if not figure.per_row]
 
 
 def load(plots: Any) -> tuple[Figure, ...]:

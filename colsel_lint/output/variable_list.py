@@ -21,7 +21,7 @@ Advice = Literal["keep", "drop", "decide"]
 
 
 @dataclass(frozen=True)
-class Variable:
+class VariableRow:
     table: TableSummary
     column: ColumnSummary
     advice: Advice | None  # None for a column that is no feature
@@ -45,12 +45,12 @@ class Variable:
         return [derived[head] if head in derived else getattr(self.column, head) for head in VARIABLE_HEADS]
 
 
-def variables(record: Record) -> Iterator[Variable]:
+def variables(record: Record) -> Iterator[VariableRow]:
     for table in record.tables:
         yield from variables_of(table, record)
 
 
-def variables_of(table: TableSummary, record: Record) -> Iterator[Variable]:
+def variables_of(table: TableSummary, record: Record) -> Iterator[VariableRow]:
     naming: dict[str, list[Finding]] = defaultdict(list)
     for finding in record.findings:
         if finding.subject == table.subject:
@@ -77,7 +77,7 @@ def variables_of(table: TableSummary, record: Record) -> Iterator[Variable]:
             leak = next((one for one in findings if one.rule == "target-leak" and one.severity != "note"), None)
             if leak:
                 advice, reason = "decide", leak.message
-        yield Variable(table, column, advice, reason, findings)
+        yield VariableRow(table, column, advice, reason, findings)
 
 
 def render_variables(record: Record) -> str:

@@ -13,7 +13,7 @@ from colsel_lint.table.options import ReadOptions
 
 
 @dataclass(frozen=True)
-class Source:
+class PlanInput:
     """A file, folder, glob or address that a plan names."""
 
     target: str  # to open: joined to the plan's folder, unless it is an address
@@ -26,10 +26,10 @@ class Plan:
     path: Path
     shown: str
     sha256: str
-    data: Source | None
-    serving_data: Source | None
-    test_data: Source | None
-    code: tuple[Source, ...]  # scripts, notebooks or folders
+    data: PlanInput | None
+    serving_data: PlanInput | None
+    test_data: PlanInput | None
+    code: tuple[PlanInput, ...]  # scripts, notebooks or folders
     roles: Roles
     purpose: Purpose
     read: ReadOptions

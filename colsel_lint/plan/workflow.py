@@ -69,6 +69,7 @@ class Evaluation:
     candidates: int | None = 1
     chosen_at: Location | None = None  # where those candidates were compared
     split: Literal["random", "group", "time"] | None = None  # None where the source does not show it
+    separates_groups: bool = False  # a run saw no group on both sides, which can be so in a split by time too
     rows: Hashable = field(default=None, compare=False)  # equal for scores on the same rows; None if not known
     reported: bool = True  # False for a plan's folds or test rows when it reports another score
     target_features: tuple[TargetFeature, ...] = ()  # among the features of the scored model

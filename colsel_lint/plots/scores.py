@@ -14,10 +14,10 @@ _MOST_DOTS = 60  # in one row; more would hide each other
 
 
 def scores(sheet: Sheet, figure: Scores) -> str:
-    is_corrected = len(figure.honest) > 0
+    is_corrected = len(figure.corrected) > 0
     rows = [
         ("as declared", figure.declared, Mark(RED if is_corrected else BLUE, "D", hollow=True)),
-        ("corrected", figure.honest, Mark(BLUE, "o", hollow=True)),
+        ("corrected", figure.corrected, Mark(BLUE, "o", hollow=True)),
         ("shuffled target", figure.shuffled, Mark(MUTED, "s", hollow=True)),
     ]
     rows = [(name, list(filter(drawable, values)), mark) for name, values, mark in rows]

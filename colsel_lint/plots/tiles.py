@@ -76,7 +76,7 @@ def rows_seen(sheet: Sheet, figure: RowsSeen) -> str:
     wrong = []
     for row, step in enumerate(steps):
         for place, part in enumerate(parts):
-            colour = _colour_of(part, figure.declared[row], figure.honest[row])
+            colour = _colour_of(part, figure.declared[row], figure.corrected[row])
             fill = (RED, 0.2) if colour == RED else colour
             axes.barh(row, 0.96, left=place + 0.02, height=0.8, facecolor=fill, edgecolor=colour)
             if colour == RED:

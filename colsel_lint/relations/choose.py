@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from colsel_lint.relations.relation import Fit, Relation, columns_of
-from colsel_lint.relations.score import Score
+from colsel_lint.relations.relation import Closeness, Relation, columns_of
+from colsel_lint.relations.score import RelationScore
 
 
 class Scored(NamedTuple):
     relation: Relation
-    score: Score
+    score: RelationScore
     implausibility: tuple[object, ...] = ()  # of an equation, against its other forms: see forms.py
 
     @property
@@ -41,7 +41,7 @@ class Choice:
         if columns in taken:
             return
         # Beside an exact relation, near-duplicates of its columns give the same one again, approximately.
-        if relation.fit == Fit.APPROXIMATE and any(len(columns & other) > 1 for other in taken):
+        if relation.fit == Closeness.APPROXIMATE and any(len(columns & other) > 1 for other in taken):
             return
         for name in explaining:
             sources = columns - {name}
@@ -93,7 +93,7 @@ def _most_plausible(candidates: Iterable[Scored]) -> list[Scored]:
     rivals = defaultdict(list)
     for candidate in candidates:
         relation = candidate.relation
-        if candidate.implausibility and relation.shape != "copy" and relation.fit != Fit.APPROXIMATE:
+        if candidate.implausibility and relation.shape != "copy" and relation.fit != Closeness.APPROXIMATE:
             rivals[relation.shape, frozenset(columns_of(relation))].append(candidate)
         else:
             plausible.append(candidate)
@@ -118,7 +118,7 @@ def choose_for_target(candidates: Iterable[Scored], target: str) -> list[Relatio
 def _target_rank(candidate: Scored, target: str) -> tuple[bool, tuple[float, list[str]]]:
     """A copy holds both ways, and reads best with the target on the left."""
     relation = candidate.relation
-    is_copy = relation.shape == "copy" and relation.fit != Fit.APPROXIMATE
+    is_copy = relation.shape == "copy" and relation.fit != Closeness.APPROXIMATE
     return not (is_copy and relation.left == target), candidate.rank
 
 

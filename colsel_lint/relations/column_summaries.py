@@ -3,9 +3,9 @@
 import math
 from collections.abc import Mapping
 
-from colsel_lint.collinearity.design import MOST_WIDTH, Design
+from colsel_lint.collinearity.table_design import MOST_WIDTH, Design
 from colsel_lint.plan.roles import Roles
-from colsel_lint.relations.unfit import Unfit
+from colsel_lint.relations.unusable_columns import Unfit
 from colsel_lint.result import ColumnSummary
 from colsel_lint.table.table import Table
 

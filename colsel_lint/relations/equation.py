@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from colsel_lint.relations.expression import DATE_PARTS, OPERATIONS, Expr, Values, apply, constant
-from colsel_lint.relations.relation import LEAST_SHARE, Fit, Length, Shape, Support, count_support
+from colsel_lint.relations.relation import LEAST_SHARE, Closeness, Length, Shape, Support, count_support
 from colsel_lint.stats.arrays import Floats, Mask
 from colsel_lint.stats.precision import Precision
 from colsel_lint.stats.snapping import constant_bits, digits_of, is_simple
@@ -30,7 +30,7 @@ class Equation:
     terms: tuple[Expr, ...]
     coefficients: tuple[float, ...]
     intercept: float = 0.0
-    fit: Fit = Fit.EXACT
+    fit: Closeness = Closeness.EXACT
     rounded: Mapping[str, Precision] = field(default_factory=dict)  # the columns whose rounding explains the errors
     truncated: tuple[str, ...] = ()  # those of them whose further digits were cut off
     float_error: float = FLOAT_ERROR  # 0 for sums of whole numbers
@@ -129,7 +129,7 @@ class Equation:
         return judged, judged & (errors > allowed)
 
     def uncertainty(self, batch: Batch) -> Floats:
-        if self.fit == Fit.APPROXIMATE:
+        if self.fit == Closeness.APPROXIMATE:
             return np.full(len(batch), LAPLACE_WIDTH * self.mean_error)
         # Float error is carried through the formula as rounding is, so that no way of solving it is favoured.
         moves = {name: FLOAT_ERROR * np.abs(batch[name]) for name in (self.left, *self.sources)}

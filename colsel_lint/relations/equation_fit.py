@@ -10,7 +10,7 @@ import numpy as np
 from colsel_lint.relations.equation import ROUNDING_SLACK, Equation
 from colsel_lint.relations.expression import Expr, Values
 from colsel_lint.relations.pool import Pool
-from colsel_lint.relations.relation import Fit
+from colsel_lint.relations.relation import Closeness
 from colsel_lint.relations.tolerances import (
     NEGLIGIBLE_TERM,
     Form,
@@ -127,7 +127,7 @@ def _with_simple_constants(
     forms: list[Form] = []
     tried: list[Equation] = []
     if typical_error <= largest_rounding_error + SINGLE_ERROR * spread:
-        best_possible = Fit.EXACT if typical_error <= NEGLIGIBLE_TERM * spread else Fit.ROUNDED
+        best_possible = Closeness.EXACT if typical_error <= NEGLIGIBLE_TERM * spread else Closeness.ROUNDED
         for guess in guesses:
             tried.append(guess)
             if form := within_rounding(pool, guess, values):

@@ -10,7 +10,7 @@ from colsel_lint.relations.equation_fit import fit_equation
 from colsel_lint.relations.expression import Expr
 from colsel_lint.relations.keep import preference
 from colsel_lint.relations.pool import Pool
-from colsel_lint.relations.relation import Fit, Relation, columns_of
+from colsel_lint.relations.relation import Closeness, Relation, columns_of
 from colsel_lint.relations.scope import Scope
 from colsel_lint.relations.score import RATE_WORDS, score, words_in
 
@@ -34,7 +34,7 @@ def scored_forms(relation: Relation, scope: Scope, tried: Tried) -> list[Scored]
     own_score = score(relation, scope.pool, len(scope.names))
     if not isinstance(relation, Equation):
         return [Scored(relation, own_score)] if own_score else []
-    if own_score is None and (relation.fit == Fit.APPROXIMATE or relation.length.free > MOST_RESCUED_CONSTANTS):
+    if own_score is None and (relation.fit == Closeness.APPROXIMATE or relation.length.free > MOST_RESCUED_CONSTANTS):
         return []
     tried.add((relation.left, frozenset(relation.terms)))
     scored = [Scored(relation, own_score, _implausibility(relation, scope))] if own_score else []
@@ -42,7 +42,7 @@ def scored_forms(relation: Relation, scope: Scope, tried: Tried) -> list[Scored]
         if form_score := score(form, scope.pool, len(scope.names)):
             scored.append(Scored(form, form_score, _implausibility(form, scope)))
     scored = [one for one in scored if one.score.is_strong] or scored
-    scored = [one for one in scored if one.relation.fit != Fit.APPROXIMATE] or scored
+    scored = [one for one in scored if one.relation.fit != Closeness.APPROXIMATE] or scored
     likeliest = min((one.implausibility for one in scored), default=None)
     return [one for one in scored if one.implausibility == likeliest]
 
@@ -99,12 +99,12 @@ def _rounds_count(equation: Equation, pool: Pool) -> bool:
     """Whether it gives a count only to rounding. From measurements alone, that may well be how the count was made."""
     columns = pool.table.columns
     if any(columns[name].whole for name in equation.sources) and columns[equation.left].whole:
-        return equation.fit > (Fit.EXACT if pool.is_count(equation.left) else Fit.ROUNDED)
-    return pool.is_count(equation.left) and equation.fit > Fit.ROUNDED
+        return equation.fit > (Closeness.EXACT if pool.is_count(equation.left) else Closeness.ROUNDED)
+    return pool.is_count(equation.left) and equation.fit > Closeness.ROUNDED
 
 
 def _uses_rate(equation: Equation) -> bool:
     """Where every column was rounded afterwards, the values cannot show whether a rate was computed or applied."""
-    if equation.fit < Fit.ALL_ROUNDED or words_in(equation.left) & RATE_WORDS:
+    if equation.fit < Closeness.ALL_ROUNDED or words_in(equation.left) & RATE_WORDS:
         return False
     return any(words_in(name) & RATE_WORDS for name in equation.sources)

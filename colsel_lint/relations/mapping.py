@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from colsel_lint.relations.expression import DATE_PARTS, Expr
-from colsel_lint.relations.relation import FIRST_ROWS, Fit, Length, Shape, Support
+from colsel_lint.relations.relation import FIRST_ROWS, Closeness, Length, Shape, Support
 from colsel_lint.relations.typos import crowd_into_entries
 from colsel_lint.stats.arrays import Floats, Indices, Mask
-from colsel_lint.stats.cells import Cells, commonest, count_cells, joint_codes
 from colsel_lint.stats.coding import entropy_bits
+from colsel_lint.stats.contingency import Cells, commonest, count_cells, joint_codes
 from colsel_lint.stats.snapping import simplest
 from colsel_lint.table.columns import Batch
 
@@ -36,7 +36,7 @@ class Lookup:
     mixed_entries: int = 0  # if not 0, it is no rule with typos: so many entries are ambiguous and the rest exact
     support: Support = field(default_factory=Support)
 
-    fit = Fit.EXACT
+    fit = Closeness.EXACT
     is_linear = False
 
     @property
@@ -108,7 +108,7 @@ class Bins:
     gap: float = 0.0  # the widest stretch without rows around a cut
     support: Support = field(default_factory=Support)
 
-    fit = Fit.EXACT
+    fit = Closeness.EXACT
     is_linear = False
 
     @property

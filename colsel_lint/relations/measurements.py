@@ -5,20 +5,20 @@ from functools import cached_property
 
 import numpy as np
 
-from colsel_lint.collinearity.aliasing import Dependency
-from colsel_lint.collinearity.design import Design
+from colsel_lint.collinearity.linear_dependencies import Dependency
+from colsel_lint.collinearity.table_design import Design
 from colsel_lint.figures import Heatmap
 from colsel_lint.plan.roles import Roles
 from colsel_lint.relations import with_target
 from colsel_lint.relations.centring import centring_helps
 from colsel_lint.relations.column_summaries import NO_ROW_LABELS, summarise_columns
 from colsel_lint.relations.confirm import confirm, support_on
-from colsel_lint.relations.drawing import Drawing
 from colsel_lint.relations.equation import Equation
 from colsel_lint.relations.keep import settle
 from colsel_lint.relations.mapping import Bins, Lookup
 from colsel_lint.relations.missing_codes import Coded, find_missing_codes, without_codes
 from colsel_lint.relations.pair_search import PairSearch
+from colsel_lint.relations.plot_data import PlotData
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.propose.column_copies import identical_labels
 from colsel_lint.relations.propose.sums import fit_sum
@@ -28,7 +28,7 @@ from colsel_lint.relations.search import Found, find_relations, find_target_rela
 from colsel_lint.relations.smooth import Smooth
 from colsel_lint.relations.stored_design import StoredDesign
 from colsel_lint.relations.trends import Trends
-from colsel_lint.relations.unfit import Unfit, find_unfit, find_unit_numbers
+from colsel_lint.relations.unusable_columns import Unfit, find_unfit, find_unit_numbers
 from colsel_lint.relations.wording import Wording
 from colsel_lint.result import Drop, TableSummary
 from colsel_lint.stats.graphs import connected
@@ -207,8 +207,8 @@ class Measurements:
     def wording(self, words: Words) -> Wording:
         return Wording(Labels(self.table, words, self.roles.group))
 
-    def drawing(self, words: Words) -> Drawing:
-        return Drawing(self.pool, self.wording(words))
+    def drawing(self, words: Words) -> PlotData:
+        return PlotData(self.pool, self.wording(words))
 
     def summary(self, subject: str, drops: Mapping[str, Drop]) -> TableSummary:
         return TableSummary(

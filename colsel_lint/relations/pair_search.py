@@ -7,7 +7,7 @@ from operator import iadd
 
 import numpy as np
 
-from colsel_lint.collinearity.design import Design
+from colsel_lint.collinearity.table_design import Design
 from colsel_lint.relations.blocks import Dummies
 from colsel_lint.relations.pair_outliers import COLLAPSED, Outliers, OutlierTest
 from colsel_lint.relations.pairs import Correlations, Pair

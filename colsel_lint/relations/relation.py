@@ -20,7 +20,7 @@ LEAST_INFORMATIVE_SHARE = 0.8  # of the rows away from the commonest value, or "
 Shape = Literal["copy", "sum", "curve", "formula", "nested"]
 
 
-class Fit(IntEnum):
+class Closeness(IntEnum):
     """How closely a relation holds, closest first."""
 
     EXACT = 0
@@ -29,7 +29,12 @@ class Fit(IntEnum):
     APPROXIMATE = 3
 
 
-FIT_BITS = {Fit.EXACT: 0, Fit.ROUNDED: 2, Fit.ALL_ROUNDED: 10, Fit.APPROXIMATE: 20}  # each assumes more than the last
+FIT_BITS = {
+    Closeness.EXACT: 0,
+    Closeness.ROUNDED: 2,
+    Closeness.ALL_ROUNDED: 10,
+    Closeness.APPROXIMATE: 20,
+}  # each assumes more than the last
 # A relation's own length is set against its savings on so many rows. Thus a term of 10 bits must halve the variance.
 ROWS_WEIGHED = 20
 
@@ -88,7 +93,7 @@ class Relation(Protocol):
     def shape(self) -> Shape: ...
 
     @property
-    def fit(self) -> Fit: ...
+    def fit(self) -> Closeness: ...
 
     @property
     def is_linear(self) -> bool:

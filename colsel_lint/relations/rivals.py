@@ -12,11 +12,11 @@ import numpy as np
 from colsel_lint.relations.equation import FLOAT_ERROR, LAPLACE_WIDTH, ROUNDING_SLACK, Equation
 from colsel_lint.relations.mapping import MOST_UNCHECKED_TYPOS, Bins
 from colsel_lint.relations.pool import Pool
-from colsel_lint.relations.relation import FIT_BITS, ROWS_WEIGHED, Fit, Relation, formula_bits
+from colsel_lint.relations.relation import FIT_BITS, ROWS_WEIGHED, Closeness, Relation, formula_bits
 from colsel_lint.relations.typos import crowd_around_cuts
 from colsel_lint.stats.arrays import Floats, Indices
-from colsel_lint.stats.cells import joint_codes
 from colsel_lint.stats.coding import flag_bits
+from colsel_lint.stats.contingency import joint_codes
 from colsel_lint.stats.robust_fit import trimmed_fit
 from colsel_lint.stats.smoothing import fit_smoother
 
@@ -32,13 +32,13 @@ LEAST_TRAVEL = 25  # see Pool.travel; 60 independent rows give about 45
 def holds_sharply(relation: Relation) -> bool:
     """Whether it is one term that is within half a step on every row. No regression has errors that end there."""
     is_one_term = isinstance(relation, Equation) and len(relation.terms) == 1 and not relation.right.parts("+", "-")
-    return is_one_term and relation.fit == Fit.ROUNDED and not relation.support.failing
+    return is_one_term and relation.fit == Closeness.ROUNDED and not relation.support.failing
 
 
 def beats_list_of_values(relation: Relation, pool: Pool, rows: Indices, widths: Floats) -> bool:
     """Fitted constants can pass through a few distinct points, however often each point repeats."""
     length = relation.length
-    if relation.is_linear and relation.fit == Fit.EXACT and length.free <= 2:
+    if relation.is_linear and relation.fit == Closeness.EXACT and length.free <= 2:
         return True  # it makes a design singular, whatever else is true
     points, _ = joint_codes(pool.stack(relation.sources, rows))
     _, firsts = np.unique(points, return_index=True)
@@ -65,7 +65,7 @@ def beats_regression(relation: Relation, pool: Pool, rows: Indices, widths: Floa
         return float(code.full_bits(rows, np.full(len(rows), width)).mean())
 
     predictors, y = _predictors(relation, pool, rows), pool[relation.left][rows]
-    approximation_bits = FIT_BITS[relation.fit] if relation.fit == Fit.APPROXIMATE else 0
+    approximation_bits = FIT_BITS[relation.fit] if relation.fit == Closeness.APPROXIMATE else 0
     if weighed * (saving - _plane_saving(predictors, y, saving_of)) < bits + approximation_bits:
         return False
     # Among three or more sources, some formula with fitted constants comes close to any smooth surface.

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from colsel_lint.relations.pool import Pool
-from colsel_lint.relations.relation import FIT_BITS, ROWS_WEIGHED, Fit, Relation, columns_of, formula_bits
+from colsel_lint.relations.relation import FIT_BITS, ROWS_WEIGHED, Closeness, Relation, columns_of, formula_bits
 from colsel_lint.relations.rivals import beats_list_of_values, beats_regression
 from colsel_lint.stats.arrays import Floats, Indices, Mask
 from colsel_lint.stats.chance import FEWEST_ROWS, FLOOR_BITS
@@ -34,12 +34,12 @@ RESULT_WORDS = RATE_WORDS.union(
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|%")
 
 
-class Score(NamedTuple):
+class RelationScore(NamedTuple):
     merit: float  # the higher, the better the relation explains its left side
     is_strong: bool  # beyond what chance gives
 
 
-def score(relation: Relation, pool: Pool, searched: int) -> Score | None:
+def score(relation: Relation, pool: Pool, searched: int) -> RelationScore | None:
     """None if the relation explains too little, or no more than a rival does. `searched` counts columns."""
     rows = _scored_rows(relation, pool)
     batch = Batch(pool.rows.rows[rows], pool.take(columns_of(relation), rows))
@@ -69,11 +69,11 @@ def score(relation: Relation, pool: Pool, searched: int) -> Score | None:
     merit = ROWS_WEIGHED * saved / len(rows) - own_bits
 
     # An exact linear equation makes a design singular, whether or not its rows repeat.
-    is_singular = relation.is_linear and relation.fit == Fit.EXACT and not exceptions
+    is_singular = relation.is_linear and relation.fit == Closeness.EXACT and not exceptions
     distinct_share = 1.0 if is_singular else pool.distinct_share
     evidence = saved * distinct_share - formula_bits(relation) - _search_bits(relation, searched)
     is_strong = evidence >= FLOOR_BITS and informative.sum() * distinct_share >= FEWEST_ROWS
-    return Score(round(merit, 2), bool(is_strong))
+    return RelationScore(round(merit, 2), bool(is_strong))
 
 
 def tolerance_bits(pool: Pool, relation: Relation, widths: Floats, holds: Mask) -> float:
@@ -102,12 +102,12 @@ def _has_idle_source(relation: Relation, pool: Pool, batch: Batch, judged: Mask,
 def _beats_fitted_models(relation: Relation, pool: Pool, rows: Indices, widths: Floats) -> bool:
     if not beats_list_of_values(relation, pool, rows, widths):
         return False
-    return relation.fit == Fit.EXACT or beats_regression(relation, pool, rows, widths)
+    return relation.fit == Closeness.EXACT or beats_regression(relation, pool, rows, widths)
 
 
 def _own_bits(relation: Relation, failing: int) -> float:
     length = relation.length
-    constants = length.constants * (EXACT_CONSTANT_WEIGHT if relation.fit == Fit.EXACT else 1)
+    constants = length.constants * (EXACT_CONSTANT_WEIGHT if relation.fit == Closeness.EXACT else 1)
     return length.shape + constants + FIT_BITS[relation.fit] + EXCEPTION_BITS * math.log2(1 + failing)
 
 

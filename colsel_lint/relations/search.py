@@ -26,7 +26,7 @@ from colsel_lint.relations.propose import (
     sums,
     thresholds,
 )
-from colsel_lint.relations.relation import Fit, Relation, columns_of
+from colsel_lint.relations.relation import Closeness, Relation, columns_of
 from colsel_lint.relations.rivals import SMOOTH_BITS, holds_sharply
 from colsel_lint.relations.scope import Scope
 from colsel_lint.relations.search_budget import Budget, Proposals
@@ -144,9 +144,9 @@ def _settled(relations: Sequence[Relation]) -> set[str]:
 
 
 def _is_final(relation: Relation) -> bool:
-    if relation.support.share < SETTLED_SHARE or relation.fit == Fit.APPROXIMATE:
+    if relation.support.share < SETTLED_SHARE or relation.fit == Closeness.APPROXIMATE:
         return False
-    if relation.fit == Fit.EXACT or relation.is_linear:
+    if relation.fit == Closeness.EXACT or relation.is_linear:
         return True
     # With long constants, a formula that holds only to rounding may be imitating another.
     return holds_sharply(relation) or relation.length.constants <= SMOOTH_BITS

@@ -8,10 +8,10 @@ import numpy as np
 from colsel_lint.relations.equation import LAPLACE_WIDTH
 from colsel_lint.relations.expression import COLUMN_BITS
 from colsel_lint.relations.pool import Pool
-from colsel_lint.relations.relation import Fit, Length, Shape, Support, count_support
+from colsel_lint.relations.relation import Closeness, Length, Shape, Support, count_support
 from colsel_lint.relations.rivals import SMOOTH_BITS
 from colsel_lint.stats.arrays import Floats, Mask
-from colsel_lint.stats.cells import joint_codes
+from colsel_lint.stats.contingency import joint_codes
 from colsel_lint.stats.smoothing import Smoother, fit_smoother
 from colsel_lint.table.columns import Batch
 
@@ -35,7 +35,7 @@ class Smooth:
     mode: float
     support: Support = field(default_factory=Support)
 
-    fit = Fit.APPROXIMATE
+    fit = Closeness.APPROXIMATE
     is_linear = False
 
     @property

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from colsel_lint.collinearity.aliasing import Dependency, find_dependencies, find_nearly_shared
-from colsel_lint.collinearity.design import Design
+from colsel_lint.collinearity.linear_dependencies import Dependency, find_dependencies, find_nearly_shared
+from colsel_lint.collinearity.table_design import Design
 from colsel_lint.collinearity.vif import Inflation, Vif
 from colsel_lint.relations.pool import Pool
-from colsel_lint.relations.relation import Fit, Relation, columns_of
+from colsel_lint.relations.relation import Closeness, Relation, columns_of
 
 SINGULAR_STEP = 2e-7  # of a column's spread; R calls a column aliased if the others give it this closely
 SAME_VALUE = 1e-9  # the relative difference up to which two VIFs are equal
@@ -76,7 +76,7 @@ class StoredDesign:
     def _is_singular(self, equation: Relation) -> bool:
         precision, spread = self._pool.rounding(equation.left), self._pool.spread(equation.left)
         step = max(precision.step / spread, precision.coarse_step / spread, precision.relative)
-        return equation.fit == Fit.EXACT or step < SINGULAR_STEP
+        return equation.fit == Closeness.EXACT or step < SINGULAR_STEP
 
     def _without_left_sides(
         self, without: Collection[str], equations: Sequence[Relation]

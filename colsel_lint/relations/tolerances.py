@@ -9,7 +9,7 @@ import numpy as np
 from colsel_lint.relations.equation import FLOAT_ERROR, ROUNDING_SLACK, Equation
 from colsel_lint.relations.expression import Values
 from colsel_lint.relations.pool import Pool
-from colsel_lint.relations.relation import LEAST_SHARE, Fit
+from colsel_lint.relations.relation import LEAST_SHARE, Closeness
 from colsel_lint.relations.rivals import drifts
 from colsel_lint.relations.score import tolerance_bits
 from colsel_lint.stats.arrays import Floats, Mask, order_statistic
@@ -38,7 +38,7 @@ class Form(NamedTuple):
 
 
 class Tolerance(NamedTuple):
-    fit: Fit
+    fit: Closeness
     rounded: tuple[str, ...] = ()  # the columns that are taken to be rounded
     is_truncated: bool = False  # their further digits were cut off
 
@@ -53,7 +53,9 @@ def within_rounding(pool: Pool, guess: Equation, values: Values) -> Form | None:
     best = None
     for fit, rounded, is_truncated in dict.fromkeys(_tolerances(pool, guess)):
         # Even an exact equation has a margin, since constants inside a term are fitted less finely than floats are.
-        margin = spread * (NEGLIGIBLE_TERM if fit == Fit.EXACT else NEGLIGIBLE_ERROR) if guess.float_error else 0.0
+        margin = (
+            spread * (NEGLIGIBLE_TERM if fit == Closeness.EXACT else NEGLIGIBLE_ERROR) if guess.float_error else 0.0
+        )
         precisions = {name: pool.rounding(name) for name in rounded}
         errors = plain_errors
         if is_truncated:
@@ -64,7 +66,7 @@ def within_rounding(pool: Pool, guess: Equation, values: Values) -> Form | None:
             continue
         equation = replace(guess, fit=fit, rounded=precisions, truncated=rounded if is_truncated else (), margin=margin)
         bounds = np.vstack([*(effects[name] for name in rounded), float_errors + margin])
-        if fit == Fit.EXACT or _look_like_rounding(pool, equation, errors, bounds, holds):
+        if fit == Closeness.EXACT or _look_like_rounding(pool, equation, errors, bounds, holds):
             widths = np.maximum(2 * np.sqrt((bounds**2).sum(axis=0)), finest_width)
             best = Form(equation, tolerance_bits(pool, equation, widths, holds), failing)
             if not failing:
@@ -93,7 +95,7 @@ def approximately(pool: Pool, guess: Equation, values: Values) -> Form | None:
         return None
     margin = MARGIN_ERRORS * order_statistic(errors, 0.9)
     holds = errors <= margin
-    equation = replace(guess, fit=Fit.APPROXIMATE, margin=margin, mean_error=float(errors[holds].mean()))
+    equation = replace(guess, fit=Closeness.APPROXIMATE, margin=margin, mean_error=float(errors[holds].mean()))
     return Form(equation, tolerance_bits(pool, equation, np.full(len(errors), equation.mean_error), holds), 0)
 
 
@@ -103,18 +105,18 @@ def _tolerances(pool: Pool, guess: Equation) -> Iterator[Tolerance]:
     measured = tuple(name for name in columns if not pool.is_count(name))
     has_plain_factor = _has_one_digit_coefficients(guess) or guess.terms[0].is_duration
     may_be_truncated = guess.may_be_truncated and has_plain_factor and not guess.intercept
-    yield Tolerance(Fit.EXACT)
-    yield Tolerance(Fit.ROUNDED, (left,))
+    yield Tolerance(Closeness.EXACT)
+    yield Tolerance(Closeness.ROUNDED, (left,))
     if may_be_truncated:
-        yield Tolerance(Fit.ROUNDED, (left,), is_truncated=True)
+        yield Tolerance(Closeness.ROUNDED, (left,), is_truncated=True)
     if set(measured) - {left}:
-        yield Tolerance(Fit.ALL_ROUNDED, measured)
+        yield Tolerance(Closeness.ALL_ROUNDED, measured)
         if may_be_truncated:
-            yield Tolerance(Fit.ALL_ROUNDED, measured, is_truncated=True)
+            yield Tolerance(Closeness.ALL_ROUNDED, measured, is_truncated=True)
     if _may_round_counts(pool, guess):
-        yield Tolerance(Fit.ALL_ROUNDED, columns)
+        yield Tolerance(Closeness.ALL_ROUNDED, columns)
     elif pool.is_count(left) and measured:
-        yield Tolerance(Fit.ALL_ROUNDED, (left, *measured))
+        yield Tolerance(Closeness.ALL_ROUNDED, (left, *measured))
 
 
 def _may_round_counts(pool: Pool, guess: Equation) -> bool:

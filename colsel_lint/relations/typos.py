@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from colsel_lint.stats.arrays import Floats, Indices, Mask
-from colsel_lint.stats.cells import Cells, joint_codes
 from colsel_lint.stats.coding import flag_bits
+from colsel_lint.stats.contingency import Cells, joint_codes
 
 # The other model must save this many bits, which scattered typos give in under one table in a hundred,
 LEAST_SAVING = 7

@@ -4,7 +4,7 @@ import numpy as np
 
 from colsel_lint.relations.mapping import Bins, Lookup
 from colsel_lint.relations.pool import Pool
-from colsel_lint.relations.relation import Fit, Relation, columns_of
+from colsel_lint.relations.relation import Closeness, Relation, columns_of
 from colsel_lint.relations.smooth import Smooth
 from colsel_lint.table.columns import Batch
 
@@ -32,7 +32,7 @@ def is_proof(relation: Relation, pool: Pool, target: str | None) -> bool:
     if isinstance(relation, Lookup):
         return relation.is_one_to_one
     if not isinstance(relation, Bins):
-        return relation.fit != Fit.APPROXIMATE
+        return relation.fit != Closeness.APPROXIMATE
     is_exact = not relation.support.failing and relation.support.informative >= FEWEST_PROOF_ROWS
     is_of_target = relation.left == target or relation.sources == (target,)
     return is_of_target and is_exact and relation.gap <= _widest_gap(relation, pool)

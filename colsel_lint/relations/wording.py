@@ -8,7 +8,7 @@ import numpy as np
 from colsel_lint.relations.equation import Equation
 from colsel_lint.relations.expression import Expr, in_full
 from colsel_lint.relations.mapping import Bins, Lookup
-from colsel_lint.relations.relation import Fit, Relation, Support
+from colsel_lint.relations.relation import Closeness, Relation, Support
 from colsel_lint.relations.smooth import Smooth
 from colsel_lint.stats.arrays import Floats
 from colsel_lint.table.privacy import Labels, date_text
@@ -16,7 +16,7 @@ from colsel_lint.words import count, listing, number
 
 MOST_WRITTEN_TERMS = 8
 MOST_LISTED_LEVELS = 5
-FIT_WORDS = {Fit.EXACT: "exact", Fit.APPROXIMATE: "approximate"}
+FIT_WORDS = {Closeness.EXACT: "exact", Closeness.APPROXIMATE: "approximate"}
 COMPARISONS = ("<", "<=", ">", ">=")
 
 
@@ -31,10 +31,10 @@ class Wording:
             return f"{statement}, {extent}"
         if not isinstance(relation, Equation):
             return f"{statement} {extent}"
-        if relation.fit in (Fit.ROUNDED, Fit.ALL_ROUNDED):
+        if relation.fit in (Closeness.ROUNDED, Closeness.ALL_ROUNDED):
             return f"{statement}, to rounding, {extent}"
         comma = "," if relation.right.parts("table") else ""
-        if relation.fit == Fit.APPROXIMATE:
+        if relation.fit == Closeness.APPROXIMATE:
             return f"{statement}{comma} {extent}, typically within {number(relation.mean_error, 2)}"
         return f"{statement}{comma} {extent}"
 
@@ -62,7 +62,7 @@ class Wording:
             if all(self.labels.may_show(level.name) for level in relation.right.parts("level")):
                 public["expression"] = relation.right.code()
             public["fit"] = FIT_WORDS.get(relation.fit, "to rounding")
-            if relation.fit == Fit.APPROXIMATE:
+            if relation.fit == Closeness.APPROXIMATE:
                 public |= {"typical_error": relation.mean_error, "tolerance": relation.margin}
         elif isinstance(relation, Smooth):
             public |= {"held_out_r2": relation.r2, "tolerance": relation.margin}
@@ -88,7 +88,7 @@ class Wording:
             return f"{_sum_text(sorted([equation.left, *equation.sources]))} = {in_full(equation.intercept)}"
         if is_plain and coefficients == {1.0} and not equation.intercept:
             return f"{equation.left} = {_sum_text(equation.sources)}"
-        sign = "≈" if equation.fit == Fit.APPROXIMATE else "="
+        sign = "≈" if equation.fit == Closeness.APPROXIMATE else "="
         statement = f"{equation.left} {sign} {self.formula(equation.right)}"
         if equation.counts_from_epoch and self.labels.table.columns[equation.left].kind != "date":
             statement += " (with dates as days since 1970)"

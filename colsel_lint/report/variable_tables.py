@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from colsel_lint.figures import Derivations, Figure, Intervals, Series
-from colsel_lint.output.variable_list import Variable, render_variables, variables_of
+from colsel_lint.output.variable_list import VariableRow, render_variables, variables_of
 from colsel_lint.report.evidence_tables import MOST_ROWS
 from colsel_lint.report.figure_list import FigureList, NumberedFigure
 from colsel_lint.report.finding_sections import Section
@@ -21,7 +21,7 @@ _MEASUREMENTS = ("strength", "vif", "sign", "model_sign", "shift", "selected")
 
 @dataclass(frozen=True)
 class Row:
-    variable: Variable
+    variable: VariableRow
     anchor: str
     sections: list[Section]  # that name the column
 

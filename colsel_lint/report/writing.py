@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from colsel_lint.figures import Figure
-from colsel_lint.output.files import refuse_inputs, write_whole
+from colsel_lint.output.atomic_write import refuse_inputs, write_whole
 from colsel_lint.output.json import render_json
 from colsel_lint.output.order import by_kind
 from colsel_lint.output.variable_list import render_variables

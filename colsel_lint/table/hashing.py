@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 from colsel_lint.stats.arrays import Floats, Integers
 from colsel_lint.table import arrow
 
-Words = NDArray[np.uint64]
+Hashes = NDArray[np.uint64]
 _WORD_BYTES = 8
 _MANTISSA_BITS = 52  # a float holds a hash of so many bits exactly
 
 
-def mix(values: Words | Integers) -> Words:
+def mix(values: Hashes | Integers) -> Hashes:
     """The output function of SplitMix64: a bijection in which every input bit affects every output bit."""
     mixed = values.view(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
@@ -22,7 +22,7 @@ def mix(values: Words | Integers) -> Words:
     return mixed
 
 
-def digests(columns: Floats, row_keys: Words) -> list[int]:
+def digests(columns: Floats, row_keys: Hashes) -> list[int]:
     """A digest of each column in an array of shape (columns, rows). Every NaN must have the bits of `np.nan`.
 
     It is the sum of each value's bits times its row's key, modulo 2**64, so the digests of batches add up.
@@ -38,7 +38,7 @@ def hash_strings(strings: pa.Array) -> Floats:
     text, offsets = arrow.string_bytes(strings)
     lengths = np.diff(offsets)
     padded = np.concatenate([text, np.zeros(_WORD_BYTES, np.uint8)])
-    word_at_byte: Words = np.ndarray((len(text) + 1,), "<u8", padded, strides=(1,))
+    word_at_byte: Hashes = np.ndarray((len(text) + 1,), "<u8", padded, strides=(1,))
 
     word_counts = lengths // _WORD_BYTES + 1
     first_words = np.cumsum(word_counts) - word_counts

@@ -12,7 +12,7 @@ from colsel_lint.table.addresses import public_address
 from colsel_lint.table.columns import Column
 from colsel_lint.table.names import is_unnamed, tidy_names
 from colsel_lint.table.options import ReadOptions
-from colsel_lint.table.parsing.convert import Reading
+from colsel_lint.table.parsing.convert import ColumnReading
 from colsel_lint.table.passes import Passes
 from colsel_lint.table.profile import Profile, profile_table
 from colsel_lint.table.readers.dispatch import read_table
@@ -90,7 +90,7 @@ def _rows_to_copy(passes: Passes, rows: int) -> Integers | None:
     return None
 
 
-def _columns(profile: Profile, readings: Mapping[str, Reading], rows: int, shown: str) -> dict[str, Column]:
+def _columns(profile: Profile, readings: Mapping[str, ColumnReading], rows: int, shown: str) -> dict[str, Column]:
     columns: dict[str, Column] = {}
     for name, statistics in profile.columns.items():
         # Trailing separators and a sheet's margins leave columns with neither name nor values.

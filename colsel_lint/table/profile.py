@@ -12,8 +12,8 @@ import pyarrow as pa
 from colsel_lint.stats.arrays import Floats, Integers
 from colsel_lint.table import arrow
 from colsel_lint.table.columns import Batch, Column
-from colsel_lint.table.hashing import Words, digests, mix
-from colsel_lint.table.parsing.convert import Converted, Reading, convert
+from colsel_lint.table.hashing import Hashes, digests, mix
+from colsel_lint.table.parsing.convert import ColumnReading, Converted, convert
 from colsel_lint.table.parsing.numbers import EXACT_INTEGER_LIMIT
 from colsel_lint.table.parsing.spellings import as_texts
 from colsel_lint.table.passes import Passes, rows_between
@@ -64,7 +64,7 @@ class ColumnProfile:
             return None
         return int(self.low) if abs(self.low) < EXACT_INTEGER_LIMIT else self.least_large_integer
 
-    def to_column(self, name: str, reading: Reading, unnamed: bool) -> Column:
+    def to_column(self, name: str, reading: ColumnReading, unnamed: bool) -> Column:
         is_empty = self.low > self.high
         return Column(
             name=name,
@@ -93,8 +93,8 @@ class Profile(NamedTuple):
 
 
 def profile_table(
-    passes: Passes, readings: dict[str, Reading], kept_rows: Integers | None, like: Mapping[str, Reading]
-) -> tuple[Profile, dict[str, Reading]]:
+    passes: Passes, readings: dict[str, ColumnReading], kept_rows: Integers | None, like: Mapping[str, ColumnReading]
+) -> tuple[Profile, dict[str, ColumnReading]]:
     """Profiles every column, and keeps the values of the sorted `kept_rows`, or of all rows for None.
 
     Columns of very large integers are read a second time with an offset, so the readings are returned too. The columns
@@ -126,7 +126,7 @@ def _merge(earlier: Profile, later: Profile) -> Profile:
     return earlier
 
 
-def _profile_batch(readings: Mapping[str, Reading], kept_rows: Integers | None, batch: RawBatch) -> Profile:
+def _profile_batch(readings: Mapping[str, ColumnReading], kept_rows: Integers | None, batch: RawBatch) -> Profile:
     rows = batch.rows
     row_keys = mix(rows) | np.uint64(1)  # an odd factor loses no bit of a value
     kept_here = rows if kept_rows is None else rows_between(kept_rows, rows[0], rows[-1] + 1)
@@ -150,7 +150,7 @@ def _groups(names: Sequence[str], rows: int) -> Iterator[Sequence[str]]:
     return (names[start : start + size] for start in range(0, len(names), size))
 
 
-def _summarise(group: Sequence[Converted], row_keys: Words) -> Iterator[ColumnProfile]:
+def _summarise(group: Sequence[Converted], row_keys: Hashes) -> Iterator[ColumnProfile]:
     """The statistics that every kind of column has."""
     values = group[0].values[np.newaxis] if len(group) == 1 else np.array([column.values for column in group])
     missing = [int(np.count_nonzero(column)) for column in np.isnan(values)]
@@ -159,7 +159,7 @@ def _summarise(group: Sequence[Converted], row_keys: Words) -> Iterator[ColumnPr
     return map(ColumnProfile, missing, lows.tolist(), highs.tolist(), digests(values, row_keys))
 
 
-def _add_details(profile: ColumnProfile, converted: Converted, reading: Reading, row_keys: Words) -> None:
+def _add_details(profile: ColumnProfile, converted: Converted, reading: ColumnReading, row_keys: Hashes) -> None:
     """Adds the statistics that depend on the kind of column."""
     values = converted.values
     profile.infinite = converted.infinite
@@ -188,7 +188,7 @@ def _add_stray_cells(profile: ColumnProfile, positions: Integers, cells: pa.Arra
     profile.stray_examples = tuple(text[:_STRAY_EXAMPLE_LENGTH] for text in examples)
 
 
-def _add_large_integers(profile: ColumnProfile, integers: pa.Array, row_keys: Words) -> None:
+def _add_large_integers(profile: ColumnProfile, integers: pa.Array, row_keys: Hashes) -> None:
     """Adds to the digest what was lost in rounding to floats, which is nothing for integers that floats can hold."""
     present = arrow.is_valid(integers)
     exact = arrow.raw_values(integers)[present]
@@ -199,7 +199,7 @@ def _add_large_integers(profile: ColumnProfile, integers: pa.Array, row_keys: Wo
     profile.least_large_integer = int(exact.min())
 
 
-def _digest_of_labels(reading: Reading) -> int:
+def _digest_of_labels(reading: ColumnReading) -> int:
     """Equal codes mean equal values only under equal labels, so the labels are part of the digest."""
     if reading.kind == "numeric":
         return 0

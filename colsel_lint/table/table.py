@@ -13,7 +13,7 @@ from colsel_lint.result import Input
 from colsel_lint.stats.arrays import Floats, Integers
 from colsel_lint.table import limits
 from colsel_lint.table.columns import Batch, Column
-from colsel_lint.table.parsing.convert import Reading, convert
+from colsel_lint.table.parsing.convert import ColumnReading, convert
 from colsel_lint.table.passes import Passes, fold_batches, rows_between
 from colsel_lint.table.rare import rare_rows
 from colsel_lint.table.raw_table import RawBatch
@@ -34,7 +34,7 @@ class Table:
     total_rows: int
     columns: dict[str, Column] = field(repr=False)  # in the file's order
     assumptions: tuple[str, ...]
-    readings: Mapping[str, Reading] = field(repr=False)
+    readings: Mapping[str, ColumnReading] = field(repr=False)
     passes: Passes = field(repr=False)
     held: Sequence[Batch] = field(repr=False)  # in memory: all rows, or those of the sample if it is streamed
 
@@ -120,7 +120,7 @@ class Table:
 
     def frame(self, columns: Iterable[str], max_rows: int | None = None) -> "pd.DataFrame":
         """Rows in the file's order, indexed by their numbers; seeded random ones past `max_rows`."""
-        from colsel_lint.table.frames import to_pandas
+        from colsel_lint.table.pandas_export import to_pandas
 
         if max_rows is None or max_rows >= self.rows:
             rows = self.row_numbers()
@@ -157,7 +157,7 @@ def draw_rows(rows: int, most: int, numbers: Integers | None = None) -> Integers
     return drawn + 1 if numbers is None else numbers[drawn]
 
 
-def _call_converted(function: Callable[[Batch], T], readings: Mapping[str, Reading], raw: RawBatch) -> T:
+def _call_converted(function: Callable[[Batch], T], readings: Mapping[str, ColumnReading], raw: RawBatch) -> T:
     pairs = zip(readings.items(), raw.columns, strict=False)
     return function(Batch(raw.rows, {name: convert(array, reading).values for (name, reading), array in pairs}))
 

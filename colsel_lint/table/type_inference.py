@@ -7,7 +7,7 @@ import pyarrow as pa
 from colsel_lint.errors import InputError
 from colsel_lint.table import arrow, limits
 from colsel_lint.table.options import ReadOptions
-from colsel_lint.table.parsing.convert import Reading, reading_of_type
+from colsel_lint.table.parsing.convert import ColumnReading, reading_of_type
 from colsel_lint.table.parsing.kinds import ColumnError, KindChooser, SurveyedColumn, unit_of
 from colsel_lint.table.parsing.missing import MissingCodes
 from colsel_lint.table.parsing.spellings import spellings_of
@@ -22,14 +22,14 @@ def infer_readings(
     names: Sequence[str],
     options: ReadOptions,
     categorical: Iterable[str],
-    like: Mapping[str, Reading],
+    like: Mapping[str, ColumnReading],
     shown: str,
-) -> tuple[dict[str, Reading], list[str]]:
+) -> tuple[dict[str, ColumnReading], list[str]]:
     """Each column's reading, and the assumptions to report. `like` has the readings of a table to agree with."""
     raw = passes.raw
     declared = {*categorical, *(names[position] for position in raw.categorical)}
     missing = MissingCodes.of(options.missing) if options.missing else None
-    readings: dict[str, Reading] = {}
+    readings: dict[str, ColumnReading] = {}
     to_survey: dict[str, int] = {}
     for position, (name, type_) in enumerate(zip(names, raw.types, strict=True)):
         if reading := _reading_without_survey(type_, name in declared, like.get(name)):
@@ -69,7 +69,7 @@ def infer_readings(
     return {name: readings[name] for name in names}, chooser.assumptions()
 
 
-def _reading_without_survey(type_: pa.DataType, is_declared: bool, like: Reading | None) -> Reading | None:
+def _reading_without_survey(type_: pa.DataType, is_declared: bool, like: ColumnReading | None) -> ColumnReading | None:
     reading = reading_of_type(type_)
     if reading is None:
         return None

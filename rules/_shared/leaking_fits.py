@@ -150,5 +150,5 @@ def _rows_seen(fault: Fault) -> RowsSeen:
         parts=["train", held_out],
         steps=[fit.name.removeprefix("the ") for fit in fits],
         declared=[parts_seen(fit) for fit in fits],
-        honest=[["train"] for _ in fits],
+        corrected=[["train"] for _ in fits],
     )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.fitted import has_own_terms
+from colsel_lint.engine.audit_model import has_own_terms
 from colsel_lint.engine.rule import Observation, Reading, Settings
 from colsel_lint.words import listing
 

@@ -28,13 +28,13 @@ Drop one column of the equation. Where factors share a level, keep the factors a
 from collections.abc import Iterator
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.fitted import has_own_terms, is_judged_by_terms
+from colsel_lint.engine.audit_model import has_own_terms, is_judged_by_terms
 from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 
 from .._shared.model_terms import where_modelled
 from .dependencies import observe_dependencies
 from .inestimable_terms import inestimable_terms
-from .sums import observe_sums
+from .sum_findings import observe_sums
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:

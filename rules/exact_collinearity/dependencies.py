@@ -14,10 +14,10 @@ from colsel_lint.words import count, listing
 
 from .._shared.drop_advice import choose_drop, model_kind, model_rebuilds
 from .._shared.relation_findings import MOST_STATED, already_said, as_doubtful, at_most, comparable
-from .sums import observe_equations
+from .sum_findings import observe_equations
 
 if TYPE_CHECKING:
-    from colsel_lint.collinearity.aliasing import Dependency
+    from colsel_lint.collinearity.linear_dependencies import Dependency
 
 
 def observe_dependencies(audit: Audit) -> Iterator[Observation]:

@@ -37,7 +37,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.fitted import is_judged_by_terms
+from colsel_lint.engine.audit_model import is_judged_by_terms
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings, Skipped
 from colsel_lint.stats.graphs import connected
 from colsel_lint.words import count, listing

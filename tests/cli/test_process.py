@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from gate_samples import LEAKY_PLAN, LEAKY_SCRIPT, healthy, with_copy, write
+from faulty_samples import LEAKY_PLAN, LEAKY_SCRIPT, healthy, with_copy, write
 from support import run_cli
 
 import colsel_lint

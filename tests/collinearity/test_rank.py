@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from colsel_lint.collinearity import cross_products, design, rank
-from colsel_lint.collinearity.design import Design
+from colsel_lint.collinearity import cross_products, rank, table_design
+from colsel_lint.collinearity.table_design import Design
 from colsel_lint.table import limits
 from colsel_lint.table.open import open_table
 
@@ -66,7 +66,7 @@ def test_counts_dummies_and_measurements_give_the_correlations_of_pandas(sparse_
 
 @pytest.mark.parametrize(("noise", "aliased"), [(0, [3]), (1e-6, [])])
 def test_only_a_dependency_that_is_not_exact_takes_a_qr_decomposition(noise, aliased, monkeypatch):
-    monkeypatch.setattr(design, "QR_CELLS", 0)
+    monkeypatch.setattr(table_design, "QR_CELLS", 0)
     rng = np.random.default_rng(2)
     frame = pd.DataFrame(rng.normal(50, 9, (500, 3)), columns=["a", "b", "c"])
     frame["d"] = frame.a + frame.b + noise * rng.normal(size=500)

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from colsel_lint.collinearity.aliasing import find_nearly_shared
-from colsel_lint.collinearity.design import Design
+from colsel_lint.collinearity.linear_dependencies import find_nearly_shared
+from colsel_lint.collinearity.table_design import Design
 from colsel_lint.table.open import open_table
 
 

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from gate_samples import LEAKY_SCRIPT, SOUND_SCRIPT, check_json, fired, healthy, write
+from faulty_samples import LEAKY_SCRIPT, SOUND_SCRIPT, check_json, fired, healthy, write
 from support import run_cli
 
 import colsel_lint

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.evidence import strict
+from colsel_lint.engine.json_values import json_value
 from colsel_lint.engine.request import Request
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Skipped
-from colsel_lint.engine.run import Context, run_rules
-from colsel_lint.engine.waivers import Tracked, Waivers
+from colsel_lint.engine.rule_runner import RuleContext, run_rules
+from colsel_lint.engine.waivers import TrackedWaiver, Waivers
 from colsel_lint.figures import Bars, Scatter
 from colsel_lint.plan.policy import Policy, RuleSetting, Waiver
 from colsel_lint.result import Drop, Location
@@ -32,7 +32,9 @@ def rule(*items, severity=ByPurpose("error"), **more):  # noqa: B008
 
 
 def run(rule, audit=None, policies=(), **request):
-    return run_rules(audit or Audit(path="data.csv"), Context(request=Request(**request), policies=policies), [rule])
+    return run_rules(
+        audit or Audit(path="data.csv"), RuleContext(request=Request(**request), policies=policies), [rule]
+    )
 
 
 def policy(**setting):
@@ -49,7 +51,7 @@ def test_drops_are_recorded_before_the_rule_resumes():
 
 def test_a_waived_finding_drops_nothing():
     waiver = Waiver(rule="trial", reason="wanted", location=PLACE, columns=("a", "b"))
-    audit = Audit(path="data.csv", waivers=Waivers(own=[Tracked(waiver, {})]))
+    audit = Audit(path="data.csv", waivers=Waivers(own=[TrackedWaiver(waiver, {})]))
     judgement = run(rule(SEEN), audit)
     assert (judgement.findings, audit.drops) == ([], {})
     assert (judgement.waived[0].reason, judgement.outcomes[0].reason) == ("wanted", "with 1 waived finding")
@@ -144,7 +146,7 @@ def test_evidence_becomes_strict_json():
         "gaps": [float("nan"), -np.inf, None],
         "other": [{"b", "a"}, date(2030, 6, 30), Drop("b", ("a",), "")],
     }
-    assert json.loads(json.dumps(strict(measured), allow_nan=False)) == {
+    assert json.loads(json.dumps(json_value(measured), allow_nan=False)) == {
         "1": [0.5, True, [[None, 2]]],
         "gaps": [None, None, None],
         "other": [["a", "b"], "2030-06-30", {"column": "b", "kept": ["a"], "reason": "", "rule": ""}],

@@ -6,7 +6,7 @@ import tomllib
 from dataclasses import replace
 
 import pytest
-from gate_samples import check_json, healthy, write
+from faulty_samples import check_json, healthy, write
 from support import fenced, run_cli
 
 from colsel_lint.engine.catalogue import catalogue

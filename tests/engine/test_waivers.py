@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
-from gate_samples import LEAKY_PLAN, LEAKY_SCRIPT, check_json, fired, healthy, outcome, with_copy, write
+from faulty_samples import LEAKY_PLAN, LEAKY_SCRIPT, check_json, fired, healthy, outcome, with_copy, write
 from support import run_cli
 
 pytestmark = pytest.mark.usefixtures("folder")

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import pytest
-from gate_samples import LEAKY_SCRIPT, write
+from faulty_samples import LEAKY_SCRIPT, write
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt

@@ -8,7 +8,7 @@ from pathlib import Path
 import matplotlib.figure
 import pandas as pd
 import pytest
-from gate_samples import with_copy, write
+from faulty_samples import with_copy, write
 from report_samples import PLAIN, every_figure, finding, record
 from support import run_cli
 

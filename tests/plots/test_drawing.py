@@ -69,7 +69,7 @@ def test_any_numbers_can_be_drawn_within_the_figure(values, log):
         figures.Scatter(caption="", x_label="", y_label="", x=values, y=values[::-1], diagonal=True),
         figures.Intervals(caption="", names=names, series=series, axis_label="", log=log, reference=1),
         figures.Bars(caption="", names=names, series=series, axis_label="", log=log),
-        figures.Scores(caption="", metric="", declared=values, honest=values, shuffled=values, chance=values[0]),
+        figures.Scores(caption="", metric="", declared=values, corrected=values, shuffled=values, chance=values[0]),
     ):
         assert misplaced_labels(figure) == []
         assert b"nan" not in draw(figure).svg().partition(b"<image")[0]
@@ -125,7 +125,7 @@ def crosses(figure):
 def test_only_rows_that_a_step_should_not_see_are_crossed():
     every = ["train", "validation", "test"]
     figure = figures.RowsSeen(
-        caption="", parts=every, steps=["select", "fit"], declared=[every, ["train"]], honest=[["train"], ["train"]]
+        caption="", parts=every, steps=["select", "fit"], declared=[every, ["train"]], corrected=[["train"], ["train"]]
     )
     assert crosses(figure) == [(1.5, 0), (2.5, 0)]
 

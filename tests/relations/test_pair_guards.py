@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from search_samples import noise, numbered, pool_of, random, sides
 
-from colsel_lint.collinearity.design import Design
+from colsel_lint.collinearity.table_design import Design
 from colsel_lint.relations.pair_outliers import OutlierTest
 from colsel_lint.relations.pair_search import PairSearch, _spearman_may_reach
 from colsel_lint.relations.pairs import Pair

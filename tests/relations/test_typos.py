@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from colsel_lint.relations import typos
-from colsel_lint.stats.cells import commonest, count_cells
+from colsel_lint.stats.contingency import commonest, count_cells
 
 
 def crowd(keys, values):

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from gate_samples import SOUND_SCRIPT, write
+from faulty_samples import SOUND_SCRIPT, write
 from support import need_program, run_cli
 
 import colsel_lint
-from colsel_lint.table import files
+from colsel_lint.table import file_search
 
 REVIEWER = "model-risk@example.org"
 HEALTHY = "a,b,y\n" + "".join(f"{i * 7 % 31}.5,{i * i % 17}.25,{i * 11 % 13}.5\n" for i in range(60))
@@ -197,9 +197,9 @@ def test_a_file_added_to_a_table_of_many_is_a_change(project, key, data):
 
 def test_data_in_an_object_store_is_hashed_again(project, key, monkeypatch):
     def on_disk(address, shown):
-        return files._on_disk(Path(address.removeprefix("s3://bucket/")), shown)
+        return file_search._on_disk(Path(address.removeprefix("s3://bucket/")), shown)
 
-    monkeypatch.setattr(files, "_in_store", on_disk)
+    monkeypatch.setattr(file_search, "_in_store", on_disk)
     Path("colsel.toml").write_text('data = "s3://bucket/data.csv"\n')
     audit()
     assert (sign(key).exit_code, verify().exit_code) == (0, 0)

@@ -7,8 +7,8 @@ from scipy import stats
 
 from colsel_lint.stats import arrays
 from colsel_lint.stats.arrays import rank_rows, row_quantiles, spread_of, unit_rows
-from colsel_lint.stats.cells import count_cells
 from colsel_lint.stats.coding import ColumnCode
+from colsel_lint.stats.contingency import count_cells
 from colsel_lint.stats.tally import tally
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from colsel_lint.table import limits
 from colsel_lint.table.readers import columnar, parquet
-from colsel_lint.table.readers.delimited import block_parser, blocks, reader
+from colsel_lint.table.readers.delimited import block_parser, reader, text_blocks
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def stream(monkeypatch):
         monkeypatch.setattr(limits, "BATCH_ROWS", 173)
         monkeypatch.setattr(parquet, "_LONG_COLUMN_ROWS", 0)
         monkeypatch.setattr(columnar, "PART_ROWS", 400)
-        monkeypatch.setattr(blocks, "BLOCK_BYTES", 30_000)
+        monkeypatch.setattr(text_blocks, "BLOCK_BYTES", 30_000)
         monkeypatch.setattr(block_parser, "_PIECE_BYTES", 4_000)
         monkeypatch.setattr(block_parser, "_PIECE_BYTES_PER_COLUMN", 1)
         monkeypatch.setattr(reader, "BLOCKS_IN_PART", 2)

@@ -9,7 +9,7 @@ from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.measuring import inputs_of
 from colsel_lint.engine.request import Request
 from colsel_lint.engine.session import Session
-from colsel_lint.engine.tables import read_options
+from colsel_lint.engine.table_cache import read_options
 from colsel_lint.experiments.results import CannotMeasure
 from colsel_lint.result import Record
 from colsel_lint.table.options import ReadOptions

@@ -167,7 +167,7 @@ class ScoreComparison:
             caption=self._caption(),
             metric=metrics.label(self._metric),
             declared=scores.declared.defined,
-            honest=scores.corrected.defined if scores.corrected and self._corrections else [],
+            corrected=scores.corrected.defined if scores.corrected and self._corrections else [],
             shuffled=list(scores.shuffled.values),
             interval=scores.interval or (),
             chance=self._chance_level(),

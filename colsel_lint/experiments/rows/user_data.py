@@ -13,7 +13,7 @@ from colsel_lint.experiments.rows.dataset import Dataset
 from colsel_lint.experiments.rows.row_operations import is_polars, take_rows
 from colsel_lint.leaks.repeated_rows import copy_groups
 from colsel_lint.stats.arrays import Floats, Indices
-from colsel_lint.table.frames import to_pandas
+from colsel_lint.table.pandas_export import to_pandas
 from colsel_lint.table.table import Table
 
 PROJECTIONS = 8  # random projections of a sparse matrix, by which copies of a row are found

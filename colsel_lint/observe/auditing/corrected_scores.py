@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.evidence import strict
+from colsel_lint.engine.json_values import json_value
 from colsel_lint.engine.request import Request
 from colsel_lint.experiments import metrics
 from colsel_lint.experiments.results import CannotMeasure, Measured, guarded, plain
@@ -80,7 +80,7 @@ class CorrectedScores:
             name="scores",
             title="The score as run, and corrected" if is_corrected else "The score",
             summary=f"{result.measured[0].upper()}{result.measured[1:]}.",
-            evidence=strict(result.evidence),
+            evidence=json_value(result.evidence),
             figures=shareable(result.figures, self._audit.words.redact),
         )
         return (experiment,)

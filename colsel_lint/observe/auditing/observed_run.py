@@ -12,7 +12,7 @@ import numpy as np
 from colsel_lint.code.tracer import Tracer
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.paths import absolute
-from colsel_lint.engine.run import describe_crash
+from colsel_lint.engine.rule_runner import describe_crash
 from colsel_lint.engine.session import Session
 from colsel_lint.engine.subjects import hash_file
 from colsel_lint.errors import InputError

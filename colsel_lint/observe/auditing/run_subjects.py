@@ -7,12 +7,12 @@ from functools import partial
 import pandas as pd
 
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.fitted import why_unjudged
+from colsel_lint.engine.audit_model import why_unjudged
 from colsel_lint.engine.paths import Paths
 from colsel_lint.engine.request import Request
 from colsel_lint.engine.sources import Source
-from colsel_lint.engine.subjects import Gathered, Gatherer
-from colsel_lint.engine.tables import Tables, require_columns
+from colsel_lint.engine.subjects import LoadedSubject, SubjectLoader
+from colsel_lint.engine.table_cache import Tables, require_columns
 from colsel_lint.errors import InputError, unknown
 from colsel_lint.observe.auditing.corrected_scores import CorrectedScores
 from colsel_lint.observe.auditing.final_matrix import FinalMatrix
@@ -27,7 +27,7 @@ MAX_CLASSES = 100  # a classifier's target with more is judged as the numbers or
 
 
 @dataclass
-class RunSubject(Gathered):
+class RunSubject(LoadedSubject):
     model: str | None = None
     fitted_at: Location | None = None
     scores: CorrectedScores | None = None
@@ -120,7 +120,7 @@ def statsmodels_subject(
     # The group and the time are for judging the split, which the subject of the run does.
     request = replace(request, provenance=False, measure=False, group=None, time=None)
     try:
-        audit = Gatherer(request, paths).table(Source("table", fit.statsmodels_result, subject.matrix_name)).audit
+        audit = SubjectLoader(request, paths).table(Source("table", fit.statsmodels_result, subject.matrix_name)).audit
     except InputError as error:
         raise InputError(error.problem, subject.matrix_name) from None
     assert audit.fit

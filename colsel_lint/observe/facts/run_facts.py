@@ -112,7 +112,7 @@ class RunFacts:
     def _audit_held_out(self, score: RunScore) -> AuditedScore | None:
         if self._only_tunes(score):
             return None
-        audited = AuditedScore(score, replace(self._evaluation_of(score), split=self._splits.kind_of(score)))
+        audited = AuditedScore(score, self._splits.with_split(self._evaluation_of(score), score))
         exposed, shielded = self._sort_steps(audited)
         if not any(fit.role == "resample" for fit in exposed) and is_oversampled(score):
             audited.has_copies = True

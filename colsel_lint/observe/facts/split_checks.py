@@ -1,5 +1,6 @@
 """Whether the folds of a score keep groups apart and follow time, judged by the values on their rows."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
@@ -11,6 +12,7 @@ from colsel_lint.observe.following.lineage import Lineage
 from colsel_lint.observe.following.row_sets import RowIds, positions_in, union
 from colsel_lint.observe.following.source_tables import SourceTables
 from colsel_lint.observe.scoring.run_scores import RunScore
+from colsel_lint.plan.workflow import Evaluation
 
 SplitKind = Literal["random", "group", "time"]
 Values = NDArray[np.float64]  # NaN where a row has none
@@ -35,19 +37,12 @@ class SplitChecker:
         self._lineage = lineage
         self._tables = tables
 
-    def kind_of(self, score: RunScore) -> SplitKind | None:
-        """By the values of the named columns where those were found, and otherwise by the splitter."""
-        by_splitter = kind_by_splitter(score)
+    def with_split(self, evaluation: Evaluation, score: RunScore) -> Evaluation:
+        """The evaluation, with what the folds of its score do to groups and time."""
         follows_time = self._follows(score, self.time) if self.time else None
         separates_groups = self.separates(score, self.group) if self.group else None
-        if follows_time:
-            return "time"
-        if separates_groups:
-            return "group"
-        if follows_time is None and separates_groups is None:
-            return by_splitter
-        # A split by time, of groups that recur, is a choice and no mistake.
-        return "time" if by_splitter == "time" and follows_time is None else "random"
+        kind = _kind_of(score, follows_time, separates_groups)
+        return replace(evaluation, split=kind, separates_groups=bool(separates_groups))
 
     def follows_some_date(self, score: RunScore) -> tuple[bool, str] | None:
         """Whether any date column has the training rows before the test rows, and its name. None if none is known."""
@@ -102,6 +97,19 @@ class SplitChecker:
 
         folds = [(known_on(fold.train), known_on(fold.test)) for fold in score.folds[:MAX_FOLDS_CHECKED]]
         return [(train, test) for train, test in folds if len(train) and len(test)]
+
+
+def _kind_of(score: RunScore, follows_time: bool | None, separates_groups: bool | None) -> SplitKind | None:
+    """By the values of the named columns where those were found, and otherwise by the splitter."""
+    by_splitter = kind_by_splitter(score)
+    if follows_time:
+        return "time"
+    if separates_groups:
+        return "group"
+    if follows_time is None and separates_groups is None:
+        return by_splitter
+    # A split by time, of groups that recur, is a choice and no mistake.
+    return "time" if by_splitter == "time" and follows_time is None else "random"
 
 
 def kind_by_splitter(score: RunScore) -> SplitKind | None:

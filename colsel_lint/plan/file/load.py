@@ -10,7 +10,7 @@ from colsel_lint.plan.file import keys, procedure_keys
 from colsel_lint.plan.file.document import Document
 from colsel_lint.plan.file.load_procedure import load_procedure
 from colsel_lint.plan.formula import parse_formula, roles_from_formula
-from colsel_lint.plan.plan import Plan, Source
+from colsel_lint.plan.plan import Plan, PlanInput
 from colsel_lint.plan.policy import Policy, RuleSetting, Waiver
 from colsel_lint.plan.roles import SINGLE_COLUMN_ROLES, Roles
 from colsel_lint.result import Location
@@ -30,7 +30,7 @@ def load_plan(path: Path, shown: str) -> Plan:
         raise document.error(error.problem, "formula") from None
     validation = document.table(top["validation"] or {}, procedure_keys.VALIDATION, "validation")
 
-    def source(written: str | None, *address: str) -> Source | None:
+    def source(written: str | None, *address: str) -> PlanInput | None:
         return _source(document, written, *address) if written else None
 
     test_data = source(validation["test_data"], "validation", "test_data")
@@ -63,16 +63,16 @@ def load_policy(path: Path, shown: str) -> Policy:
     return _policy(document, table, *address)
 
 
-def _source(document: Document, written: str, *address: str | int) -> Source:
+def _source(document: Document, written: str, *address: str | int) -> PlanInput:
     location = document.at(*address)
     # The excerpt is left out where it could carry credentials or an absolute path into an output.
     if is_address(written):
-        return Source(written, public_address(written), Location(location.path, location.line))
+        return PlanInput(written, public_address(written), Location(location.path, location.line))
     written = document.path_text(written, *address)
     if Path(written).is_absolute():
-        return Source(written, Path(written).name, Location(location.path, location.line))
+        return PlanInput(written, Path(written).name, Location(location.path, location.line))
     shown = posixpath.normpath(posixpath.join(posixpath.dirname(document.shown), written))
-    return Source(str(document.path.parent / written), shown, location)
+    return PlanInput(str(document.path.parent / written), shown, location)
 
 
 def _roles(document: Document, top: Mapping[str, Any]) -> Roles:

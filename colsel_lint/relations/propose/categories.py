@@ -12,9 +12,9 @@ from colsel_lint.relations.pool import ROWS_PER_VALUE, Pool
 from colsel_lint.relations.propose.bins import fit_bins
 from colsel_lint.relations.scope import Attempt, Scope
 from colsel_lint.stats import neighbour_screen
-from colsel_lint.stats.cells import commonest, joint_codes
 from colsel_lint.stats.chance import FLOOR_BITS
 from colsel_lint.stats.coding import entropy_bits
+from colsel_lint.stats.contingency import commonest, joint_codes
 from colsel_lint.table.privacy import is_identifier_name
 
 TRIES = 6  # keys, or pairs of keys, for each column: the levels of a deep hierarchy all fix its top

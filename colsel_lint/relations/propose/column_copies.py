@@ -14,7 +14,7 @@ from colsel_lint.relations.keep import preference
 from colsel_lint.relations.mapping import look_up
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.pool_correlations import DECIMALS
-from colsel_lint.relations.relation import Fit, Support
+from colsel_lint.relations.relation import Closeness, Support
 from colsel_lint.relations.scope import Attempt, Scope, date_parts_of
 from colsel_lint.stats.arrays import unit_rows
 from colsel_lint.table.table import Table
@@ -100,8 +100,8 @@ def rescaled(scope: Scope) -> Iterator[Attempt]:
 
 def _is_plain(copy: Equation) -> bool:
     """In a chain of copies, such as a price, its tax and a fee, only the true original gives round constants."""
-    is_tight = copy.fit <= Fit.ROUNDED and not copy.support.failing
-    return is_tight and (copy.fit == Fit.EXACT or copy.has_simple_coefficients)
+    is_tight = copy.fit <= Closeness.ROUNDED and not copy.support.failing
+    return is_tight and (copy.fit == Closeness.EXACT or copy.has_simple_coefficients)
 
 
 def fit_line(pool: Pool, left: str, source: str) -> Equation | None:
@@ -109,7 +109,7 @@ def fit_line(pool: Pool, left: str, source: str) -> Equation | None:
     equation = fit_equation(pool, left, [pool.term(source)])
     coarse, fine = sorted((left, source), key=pool.levels)
     is_binned = pool.is_discrete(coarse) and pool.levels(fine) > 2 * pool.levels(coarse)
-    return None if equation and is_binned and equation.fit != Fit.EXACT else equation
+    return None if equation and is_binned and equation.fit != Closeness.EXACT else equation
 
 
 def date_parts(scope: Scope) -> Iterator[Attempt]:
@@ -144,7 +144,7 @@ def _is_part(equation: Equation) -> bool:
     """The time of day may be in hours or minutes. Any other part is stored as it is, perhaps counted from 1."""
     if equation.terms[0].op == "time of day":
         return equation.has_simple_coefficients and not equation.intercept
-    return equation.coefficients == (1.0,) and equation.fit == Fit.EXACT
+    return equation.coefficients == (1.0,) and equation.fit == Closeness.EXACT
 
 
 def _rounding_share(pool: Pool, name: str) -> float:

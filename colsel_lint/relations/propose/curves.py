@@ -11,7 +11,7 @@ from colsel_lint.relations.propose.column_copies import fit_line
 from colsel_lint.relations.propose.curve_families import shaped_terms
 from colsel_lint.relations.propose.term_library import A, TermForm, TermLibrary
 from colsel_lint.relations.propose.term_search import TRIAL_ROWS, fit_terms, search_terms
-from colsel_lint.relations.relation import Fit, Relation
+from colsel_lint.relations.relation import Closeness, Relation
 from colsel_lint.relations.scope import Attempt, Scope
 from colsel_lint.relations.smooth import FEWEST_POINTS, fit_smooth
 from colsel_lint.relations.tolerances import NEGLIGIBLE_TERM
@@ -48,7 +48,7 @@ def curves(scope: Scope) -> Iterator[Attempt]:
             if frozenset(pair) in settled:
                 continue
             attempt = _fit_curves(scope.pool, *pair)
-            if any(one and one.fit <= Fit.ROUNDED and not one.length.free for one in attempt):
+            if any(one and one.fit <= Closeness.ROUNDED and not one.length.free for one in attempt):
                 settled.add(frozenset(pair))
             yield attempt
 
@@ -87,7 +87,7 @@ def _fit_curves(pool: Pool, left: str, source: str) -> list[Relation | None]:
 
 
 def _is_settled(found: Sequence[Relation | None]) -> bool:
-    return any(one and one.fit != Fit.APPROXIMATE and not one.support.failing for one in found)
+    return any(one and one.fit != Closeness.APPROXIMATE and not one.support.failing for one in found)
 
 
 def _can_bend(pool: Pool, left: str, source: str) -> bool:

@@ -10,7 +10,7 @@ from colsel_lint.relations.expression import apply
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.propose.term_library import A, B, C, D, TermForm, TermLibrary
 from colsel_lint.relations.propose.term_search import TRIAL_ROWS, search_terms
-from colsel_lint.relations.relation import Fit, Relation, columns_of
+from colsel_lint.relations.relation import Closeness, Relation, columns_of
 from colsel_lint.relations.rivals import SMOOTH_BITS
 from colsel_lint.relations.scope import LEADING_PARTNERS, Attempt, Scope
 from colsel_lint.relations.smooth import MOST_SMOOTH_SOURCES, fit_smooth
@@ -51,7 +51,7 @@ def formulas(scope: Scope) -> Iterator[Attempt]:
         if any(left in columns and columns <= {left, *partners} for columns in explained):
             continue
         found = _fit_formulas(scope, left, partners) if _is_curved(pool, left, partners) else []
-        explained += [set(columns_of(one)) for one in found if one and _is_plain(one) and one.fit <= Fit.ROUNDED]
+        explained += [set(columns_of(one)) for one in found if one and _is_plain(one) and one.fit <= Closeness.ROUNDED]
         yield found
 
 
@@ -101,7 +101,7 @@ def _only_plain(equations: Sequence[Equation | None]) -> list[Equation | None]:
 
 def _is_plain(relation: Relation | None) -> bool:
     """Whether it holds to rounding with short constants, as a formula does that somebody wrote."""
-    return relation is not None and relation.fit != Fit.APPROXIMATE and relation.length.constants < SMOOTH_BITS
+    return relation is not None and relation.fit != Closeness.APPROXIMATE and relation.length.constants < SMOOTH_BITS
 
 
 def _is_curved(pool: Pool, left: str, partners: Sequence[str]) -> bool:

@@ -12,7 +12,7 @@ from colsel_lint.relations.equation_fit import LOOSEST_FIT, fit_equation
 from colsel_lint.relations.expression import Expr, apply, constant
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.propose.term_search import TRIAL_ROWS, best_pairs
-from colsel_lint.relations.relation import Fit, columns_of
+from colsel_lint.relations.relation import Closeness, columns_of
 from colsel_lint.relations.scope import Attempt, Scope
 from colsel_lint.relations.tolerances import NEGLIGIBLE_TERM
 from colsel_lint.stats.arrays import TINY, Floats, Singles, order_statistic, spread_of, unit_rows
@@ -115,7 +115,7 @@ def _fit_powers(pool: Pool, left: str, factors: Sequence[str], estimate: Estimat
 
 def _is_final(equation: Equation) -> bool:
     """An intercept, or the rounding of its sources, can make up for exponents that are a little off."""
-    loosest = Fit.ROUNDED if equation.terms[0].constants else Fit.ALL_ROUNDED
+    loosest = Closeness.ROUNDED if equation.terms[0].constants else Closeness.ALL_ROUNDED
     return equation.fit <= loosest and not equation.intercept
 
 

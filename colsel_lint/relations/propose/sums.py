@@ -12,7 +12,7 @@ from colsel_lint.relations.expression import Expr, apply
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.propose.column_copies import fit_line
 from colsel_lint.relations.propose.term_search import TRIAL_ROWS, best_pairs
-from colsel_lint.relations.relation import Fit, columns_of
+from colsel_lint.relations.relation import Closeness, columns_of
 from colsel_lint.relations.scope import Attempt, Scope
 from colsel_lint.stats.arrays import Indices, Mask, Singles, unit_rows
 from colsel_lint.stats.robust_fit import TrimmedFit, trimmed_fit
@@ -80,7 +80,7 @@ def _part(pool: Pool, name: str) -> Expr:
 
 
 def _counts_answers(equation: Equation) -> bool:
-    is_plain = equation.fit == Fit.EXACT and set(map(abs, equation.coefficients)) == {1.0}
+    is_plain = equation.fit == Closeness.EXACT and set(map(abs, equation.coefficients)) == {1.0}
     return is_plain and len(equation.sources) > 2
 
 

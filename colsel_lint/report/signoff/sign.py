@@ -10,7 +10,7 @@ from pathlib import Path
 from colsel_lint import __version__
 from colsel_lint.engine.paths import absolute, is_url
 from colsel_lint.errors import InputError
-from colsel_lint.output.files import write_whole
+from colsel_lint.output.atomic_write import write_whole
 from colsel_lint.output.json import TOOL, load_record
 from colsel_lint.output.not_checked import narrowing
 from colsel_lint.output.verdict import has_passed

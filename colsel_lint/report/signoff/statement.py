@@ -64,7 +64,7 @@ def additions(folder: Path, searches: Sequence[Mapping[str, Any]]) -> Iterator[s
 
 
 def _parts(folder: Path, table: str) -> list[str]:
-    from colsel_lint.table.files import find_files
+    from colsel_lint.table.file_search import find_files
 
     try:
         files = find_files(table if is_url(table) else absolute(folder / table), table)
@@ -74,7 +74,7 @@ def _parts(folder: Path, table: str) -> list[str]:
 
 
 def _change_in_store(address: str, expected: str) -> str | None:
-    from colsel_lint.table.files import find_files
+    from colsel_lint.table.file_search import find_files
 
     try:
         return None if [file.sha256() for file in find_files(address, address)] == [expected] else "has changed"

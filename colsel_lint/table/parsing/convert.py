@@ -19,7 +19,7 @@ from colsel_lint.table.parsing.spellings import MISSING_WORDS, Spellings, spelli
 from colsel_lint.table.parsing.unit_suffixes import without_unit
 
 
-class Reading(NamedTuple):
+class ColumnReading(NamedTuple):
     """How the cells of one column become floats."""
 
     kind: Kind
@@ -45,8 +45,8 @@ class Reading(NamedTuple):
         return self.codes[arrow.index_in(texts, self.spellings)]
 
 
-BOOLEAN_READING = Reading("boolean", levels=("false", "true"))
-_NUMERIC_READING, _DATE_READING = Reading("numeric"), Reading("date")
+BOOLEAN_READING = ColumnReading("boolean", levels=("false", "true"))
+_NUMERIC_READING, _DATE_READING = ColumnReading("numeric"), ColumnReading("date")
 
 
 class Converted(NamedTuple):
@@ -56,7 +56,7 @@ class Converted(NamedTuple):
     large_integers: pa.Array | None = None  # the exact values, where floats cannot hold them
 
 
-def reading_of_type(type_: pa.DataType) -> Reading | None:
+def reading_of_type(type_: pa.DataType) -> ColumnReading | None:
     """The reading that an Arrow type settles by itself. Other columns need a survey of their cells."""
     if arrow.is_number(type_):
         return _NUMERIC_READING
@@ -65,7 +65,7 @@ def reading_of_type(type_: pa.DataType) -> Reading | None:
     return _DATE_READING if arrow.is_date(type_) else None
 
 
-def convert(array: pa.Array, reading: Reading) -> Converted:
+def convert(array: pa.Array, reading: ColumnReading) -> Converted:
     if reading.unit and not arrow.is_number(array.type):
         array = without_unit(array, reading.unit)
     if reading.missing:
@@ -75,7 +75,7 @@ def convert(array: pa.Array, reading: Reading) -> Converted:
     return converted
 
 
-def _convert(array: pa.Array, reading: Reading) -> Converted:
+def _convert(array: pa.Array, reading: ColumnReading) -> Converted:
     type_ = array.type
     if reading.kind == "numeric" and arrow.is_number(type_):
         return _convert_numbers(array, reading.offset)
@@ -116,7 +116,7 @@ def _without_infinities(values: Floats) -> Converted:
     return Converted(np.where(is_finite, values, np.nan), infinite=int(np.count_nonzero(np.isinf(values))))
 
 
-def _convert_text(spellings: Spellings, reading: Reading) -> Converted:
+def _convert_text(spellings: Spellings, reading: ColumnReading) -> Converted:
     texts = spellings.texts
     if reading.kind == "text":
         return Converted(spellings.by_row(np.where(spellings.is_filled(), hash_strings(texts), np.nan), np.nan))

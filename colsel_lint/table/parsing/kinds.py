@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from colsel_lint.table import limits
 from colsel_lint.table.options import DateOrder, ReadOptions
-from colsel_lint.table.parsing.convert import BOOLEAN_READING, Reading
+from colsel_lint.table.parsing.convert import BOOLEAN_READING, ColumnReading
 from colsel_lint.table.parsing.date_order import order_by_constant_field, order_by_spacing
 from colsel_lint.table.parsing.dates import POSIX_LAST_YEAR
 from colsel_lint.table.parsing.levels import categorical_reading, with_declared_order
@@ -40,7 +40,7 @@ class SurveyedColumn(NamedTuple):
     is_declared: bool  # the user or the source declares it categorical
     has_level_order: bool  # the source declares it, so its dictionary gives the order of its levels
     is_typed: bool  # it holds numbers that Arrow spelled for the survey, always with a decimal point
-    like: Reading | None  # how the same column is read in a table that this one must agree with
+    like: ColumnReading | None  # how the same column is read in a table that this one must agree with
 
 
 class KindChooser:
@@ -69,21 +69,21 @@ class KindChooser:
         orders = {order_by_spacing(survey.ambiguous_dates) for survey in date_surveys} - {None}
         self._evenly_spaced_order = orders.pop() if len(orders) == 1 else None
 
-    def reading(self, column: SurveyedColumn) -> Reading:
+    def reading(self, column: SurveyedColumn) -> ColumnReading:
         survey = column.survey
         if column.like is not None:
             return self._reading_like(column, column.like)
         if column.is_declared and survey.rows[CellType.FILLED]:
             return self._declared_reading(column)
         if column.unit:
-            return self._numeric_reading(column, Reading("numeric"))
+            return self._numeric_reading(column, ColumnReading("numeric"))
         if survey.rows[CellType.BOOLEAN] == survey.non_missing > 0:
             return BOOLEAN_READING
         if _is_digit_code(survey):
             reason = "their leading zeros" if survey.rows[CellType.ZERO_PADDED] else "digits that 64 bits cannot hold"
             self._assume(column, f"digits read as labels, to keep {reason}")
         elif _is_numeric(survey):
-            return self._numeric_reading(column, Reading("numeric"))
+            return self._numeric_reading(column, ColumnReading("numeric"))
         elif _is_dates(survey):
             return self._date_reading(column)
         elif remark := _why_not_values(survey):
@@ -96,7 +96,7 @@ class KindChooser:
     def _assume(self, column: SurveyedColumn, assumption: str) -> None:
         self._assumptions.setdefault(assumption, []).append(column.name)
 
-    def _reading_like(self, column: SurveyedColumn, like: Reading) -> Reading:
+    def _reading_like(self, column: SurveyedColumn, like: ColumnReading) -> ColumnReading:
         if like.kind == "numeric":
             return self._numeric_reading(column, like)
         if like.kind == "date":
@@ -107,35 +107,35 @@ class KindChooser:
             raise ColumnError(f"has more than the limit of {limits.MAX_LEVELS:,} levels")
         return self._categorical_reading(column, column.survey.labels, are_numbers=bool(like.level_numbers))
 
-    def _declared_reading(self, column: SurveyedColumn) -> Reading:
+    def _declared_reading(self, column: SurveyedColumn) -> ColumnReading:
         survey = column.survey
         if survey.labels is None:
             self._assume(column, f"read as text, having more than {limits.MAX_LEVELS:,} levels")
-            return Reading("text")
+            return ColumnReading("text")
         are_numbers = survey.numbers == survey.non_missing and not _is_digit_code(survey)
         reading = self._categorical_reading(column, survey.labels, are_numbers)
         if column.has_level_order and survey.dictionary is not None:
             return with_declared_order(reading, survey.dictionary)
         return reading
 
-    def _label_reading(self, column: SurveyedColumn) -> Reading:
+    def _label_reading(self, column: SurveyedColumn) -> ColumnReading:
         labels = column.survey.labels
         if labels is None or len(labels.texts) > max(MANY_LABELS, column.survey.rows[CellType.FILLED] / 2):
-            return Reading("text")
+            return ColumnReading("text")
         reading = self._categorical_reading(column, labels, are_numbers=False)
         simplified = {unicodedata.normalize("NFKC", label).casefold().rstrip(".") for label in reading.levels}
         if len(simplified) < len(reading.levels):
             self._assume(column, "labels that differ only in letter case, width or a final point were kept apart")
         return reading
 
-    def _categorical_reading(self, column: SurveyedColumn, labels: LabelCounts, are_numbers: bool) -> Reading:
+    def _categorical_reading(self, column: SurveyedColumn, labels: LabelCounts, are_numbers: bool) -> ColumnReading:
         decimal = self._decimal_mark(column) if are_numbers else None
         reading, merged_letter_case = categorical_reading(labels.texts, labels.rows, decimal, column.like)
         if merged_letter_case:
             self._assume(column, "words that differ only in letter case were read as one label")
         return reading
 
-    def _numeric_reading(self, column: SurveyedColumn, reading: Reading) -> Reading:
+    def _numeric_reading(self, column: SurveyedColumn, reading: ColumnReading) -> ColumnReading:
         if column.unit:
             self._assume(column, "read as numbers, without the unit that follows them")
         return reading._replace(decimal=self._decimal_mark(column), unit=column.unit)
@@ -169,7 +169,7 @@ class KindChooser:
         self._assume(column, "a point before three digits is the decimal mark")
         return "."
 
-    def _date_reading(self, column: SurveyedColumn) -> Reading:
+    def _date_reading(self, column: SurveyedColumn) -> ColumnReading:
         survey, like = column.survey, column.like
         if like is not None and like.date_order_is_assumed:
             # The order does not matter within the first table, but it does between the two.
@@ -178,7 +178,7 @@ class KindChooser:
         is_assumed = order is None
         if order is None and self._format_has_dates and like is None:
             self._assume(column, "read as text, since the day or the month could come first; set date_order for dates")
-            return Reading("text")  # as labels they would be sorted alphabetically, which is no order in time
+            return ColumnReading("text")  # as labels they would be sorted alphabetically, which is no order in time
         if order is None:
             order = self._harmless_date_order(column)
         last_year = POSIX_LAST_YEAR
@@ -186,7 +186,7 @@ class KindChooser:
             last_year = like.last_year if like else _last_year(column.name, survey.two_digit_years)
             self._assume(column, f"two-digit years were read as {last_year - 99} to {last_year}")
         needs_order = survey.rows[CellType.AMBIGUOUS_DATE] or survey.dates > survey.rows[CellType.DATE]
-        return Reading(
+        return ColumnReading(
             "date", date_order=order if needs_order else None, date_order_is_assumed=is_assumed, last_year=last_year
         )
 
@@ -220,7 +220,7 @@ class KindChooser:
         return order
 
 
-def unit_of(survey: Survey, like: Reading | None) -> str | None:
+def unit_of(survey: Survey, like: ColumnReading | None) -> str | None:
     """The one unit in which a column's numbers are written, if there is one."""
     if not survey.units or survey.rows[CellType.ZERO_PADDED]:
         return None

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from colsel_lint.stats.arrays import Integers
 from colsel_lint.table import arrow
-from colsel_lint.table.parsing.convert import Reading
+from colsel_lint.table.parsing.convert import ColumnReading
 from colsel_lint.table.parsing.numbers import EXACT_INTEGER_LIMIT, parse_numbers
 from colsel_lint.table.parsing.shapes import shapes_of
 from colsel_lint.table.parsing.spellings import MISSING_WORDS
@@ -24,8 +24,8 @@ _LONG_WORD_LETTERS = 6  # from this length, a word in mixed case is a name such 
 
 
 def categorical_reading(
-    spellings: pa.Array, rows: Integers, decimal: str | None, like: Reading | None
-) -> tuple[Reading, bool]:
+    spellings: pa.Array, rows: Integers, decimal: str | None, like: ColumnReading | None
+) -> tuple[ColumnReading, bool]:
     """The reading for these distinct spellings, and whether some that differ in letter case became one level.
 
     `rows` counts each spelling. With a decimal mark they are numbers: 1 and 1.0 are one level, and 9 precedes 10. The
@@ -49,7 +49,7 @@ def categorical_reading(
     if like is not None:
         numbers |= zip(like.levels, like.level_numbers, strict=False)
     code_of: dict[str | None, float] = {label: code for code, label in enumerate(levels)}
-    reading = Reading(
+    reading = ColumnReading(
         "categorical",
         levels=levels,
         level_numbers=tuple(numbers[label] for label in levels) if decimal else (),
@@ -59,7 +59,7 @@ def categorical_reading(
     return reading, bool(respelled)
 
 
-def with_declared_order(reading: Reading, dictionary: pa.Array) -> Reading:
+def with_declared_order(reading: ColumnReading, dictionary: pa.Array) -> ColumnReading:
     """Adds the order in which the source's dictionary lists the levels. Levels that it lacks come last."""
     codes = reading.codes_of(dictionary)
     listed = [reading.levels[int(code)] for code in codes[~np.isnan(codes)]]

@@ -6,7 +6,7 @@ from typing import Any
 
 from colsel_lint.errors import InputError
 from colsel_lint.table import limits
-from colsel_lint.table.files import find_files
+from colsel_lint.table.file_search import find_files
 from colsel_lint.table.options import ReadOptions
 from colsel_lint.table.raw_table import RawTable, check_width
 from colsel_lint.table.readers.identify import identify

@@ -135,7 +135,7 @@ def test_a_harmless_leak_is_called_so():
 def test_a_plan_without_faults_is_not_called_corrected():
     result = replay(signal(), model="ols", validation={}).scores()
     assert "nothing was corrected" in result.measured and not result.evidence["corrections"]
-    assert not result.figures[0].honest and result.evidence["repeats"] == 14
+    assert not result.figures[0].corrected and result.evidence["repeats"] == 14
 
 
 def test_a_label_is_withheld_under_redact():

@@ -7,7 +7,7 @@ from plan.plans import load, model, reporting, step, validation
 
 import colsel_lint
 from colsel_lint.engine.audit import Audit
-from colsel_lint.engine.run import run_rules
+from colsel_lint.engine.rule_runner import run_rules
 from colsel_lint.plan.workflow import Evaluation, Fit, Workflow
 from colsel_lint.result import Location
 

@@ -13,7 +13,7 @@ from table_support import assert_same, opened, orders, saved
 
 from colsel_lint.errors import InputError
 from colsel_lint.table import limits
-from colsel_lint.table.readers.delimited import blocks
+from colsel_lint.table.readers.delimited import text_blocks
 
 FRAME = orders()
 CLEAN = FRAME.to_csv(index=False, lineterminator="\n")
@@ -94,8 +94,8 @@ def test_a_saving_reads_as_the_frame_it_came_from(tmp_path, stream, monkeypatch,
     path = saved(tmp_path, SAVINGS[saving])
     assert_same(opened(path), opened(FRAME))
     stream()
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1_000)
-    monkeypatch.setattr(blocks, "_BYTES_PER_COLUMN", 1)
+    monkeypatch.setattr(text_blocks, "BLOCK_BYTES", 1_000)
+    monkeypatch.setattr(text_blocks, "_BYTES_PER_COLUMN", 1)
     assert_same(opened(path), opened(FRAME))
 
 
@@ -231,8 +231,8 @@ def test_blocks_end_where_rows_end(tmp_path_factory, cells, inches):
     csv.writer(out, lineterminator="\n").writerows([("n", "cell"), *((n, f"x{cell}x") for n, cell in enumerate(cells))])
     text = out.getvalue().replace("\n", '\n-1,5" nail\n' if inches else "\n", 1)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(blocks, "BLOCK_BYTES", 1)
-        patch.setattr(blocks, "_BYTES_PER_COLUMN", 9)
+        patch.setattr(text_blocks, "BLOCK_BYTES", 1)
+        patch.setattr(text_blocks, "_BYTES_PER_COLUMN", 9)
         table = opened(saved(tmp_path_factory.mktemp("blocks"), text), categorical=["cell"], separator=",")
     levels = table.columns["cell"].levels
     assert [levels[int(code)] for code in table.column("cell")] == [row[1] for row in csv.reader(io.StringIO(text))][1:]
@@ -244,7 +244,7 @@ def test_limits(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="100,001 columns, and the limit is 100,000"):
         opened(saved(tmp_path, lines(",".join(["a"] * 100_001), ",".join(["1"] * 100_001))))
     monkeypatch.setattr(limits, "MAX_LINE_BYTES", 10_000)
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 10_000)
+    monkeypatch.setattr(text_blocks, "BLOCK_BYTES", 10_000)
     for text, line in (("x" * 50_000, 1), ('a,b\n1,2\n3,"' + "x\n" * 25_000, 3)):
         with pytest.raises(InputError, match=f":{line}: a row is longer than the limit"):
             opened(saved(tmp_path, text))
@@ -274,8 +274,8 @@ def test_quotes_are_escaped_either_way(tmp_path, stream, monkeypatch, cell, back
     escaped = cell.replace('"', '\\"' if backslashes and '"' in cell else '""')
     path = saved(tmp_path, "n,note,m\n" + "1,plain,2\n" * 300 + f'3,"{escaped}",4\n5,"x, y",6\n' + "7,plain,8\n" * 300)
     stream()
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1_000)
-    monkeypatch.setattr(blocks, "_BYTES_PER_COLUMN", 1)
+    monkeypatch.setattr(text_blocks, "BLOCK_BYTES", 1_000)
+    monkeypatch.setattr(text_blocks, "_BYTES_PER_COLUMN", 1)
     table = opened(path)
     assert (set(table.columns["note"].levels), table.rows) == ({"plain", cell, "x, y"}, 602)
     assert opened(saved(tmp_path, f'n,note\n1,"{escaped}"\n')).columns["note"].levels == (cell,)

@@ -11,8 +11,8 @@ import pyarrow.csv as arrow_csv
 from colsel_lint.errors import InputError
 from colsel_lint.table import arrow
 from colsel_lint.table.parsing.plain import COMMON_MISSING_WORDS
-from colsel_lint.table.readers.delimited.blocks import QUOTED_CELL, Block
 from colsel_lint.table.readers.delimited.dialect import Dialect
+from colsel_lint.table.readers.delimited.text_blocks import QUOTED_CELL, Block
 from colsel_lint.table.readers.delimited.text_file import TextFile, count_lines
 from colsel_lint.table.readers.non_data import ONE_TABLE_PER_FILE
 from colsel_lint.words import count

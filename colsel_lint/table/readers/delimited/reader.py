@@ -12,9 +12,9 @@ from colsel_lint.table.options import ReadOptions
 from colsel_lint.table.parsing.plain import NO_DECIMAL_MARK, iso_dates, plain_numbers
 from colsel_lint.table.raw_table import MemoryPart, RawPart, RawTable
 from colsel_lint.table.readers.delimited.block_parser import BlockParser
-from colsel_lint.table.readers.delimited.blocks import cut_into_blocks, read_blocks
 from colsel_lint.table.readers.delimited.dialect import Dialect, find_dialect
 from colsel_lint.table.readers.delimited.scan import PlainType, ScannedBlock, scan_block
+from colsel_lint.table.readers.delimited.text_blocks import cut_into_blocks, read_blocks
 from colsel_lint.table.readers.delimited.text_file import TextFile
 from colsel_lint.table.readers.non_data import describe_non_data
 from colsel_lint.table.spill import ColumnsOnDisk, KeptColumns, Spill, keep_blocks

@@ -13,8 +13,8 @@ from colsel_lint.table.parsing.numbers import ZERO_PADDED
 from colsel_lint.table.parsing.plain import AMBIGUOUS_NUMBER, LONG_INTEGER, iso_dates, lossless_numbers
 from colsel_lint.table.parsing.spellings import encode_if_repetitive
 from colsel_lint.table.readers.delimited.block_parser import BlockParser
-from colsel_lint.table.readers.delimited.blocks import Block
 from colsel_lint.table.readers.delimited.dialect import Dialect
+from colsel_lint.table.readers.delimited.text_blocks import Block
 from colsel_lint.table.readers.non_data import NonData, filled_cells, non_data_rows, second_header, second_table_error
 
 # Columns of whole numbers are parsed as text and checked one by one. Past this share of the columns it is quicker to

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.catalogue import catalogue
-from colsel_lint.engine.evidence import strict
+from colsel_lint.engine.json_values import json_value
 from colsel_lint.engine.paths import without_folders, without_quoted_folders
 from colsel_lint.engine.request import Request
 from colsel_lint.engine.rule import ByColumn, Inapplicable, Observation, Reading, Rule, Skipped
@@ -36,7 +36,7 @@ _LONGEST_CRASH_MESSAGE = 300  # characters
 
 
 @dataclass
-class Judgement:
+class RuleResults:
     findings: list[Finding] = field(default_factory=list)
     waived: list[Waived] = field(default_factory=list)
     outcomes: list[RuleOutcome] = field(default_factory=list)
@@ -60,7 +60,7 @@ class Fingerprints:
 
 
 @dataclass(kw_only=True)
-class Context:
+class RuleContext:
     """What the engine knows about a subject, and rules need not."""
 
     request: Request = field(default_factory=Request)
@@ -71,10 +71,10 @@ class Context:
     skip_reason: str | None = None  # if no rule has anything to go on
 
 
-def run_rules(audit: Audit, context: Context | None = None, rules: Sequence[Rule] | None = None) -> Judgement:
+def run_rules(audit: Audit, context: RuleContext | None = None, rules: Sequence[Rule] | None = None) -> RuleResults:
     """Run `rules`, by default all of them, in the order given."""
-    context = context or Context()
-    judgement = Judgement()
+    context = context or RuleContext()
+    judgement = RuleResults()
     runs = []
     for rule in [entry.rule for entry in catalogue().values()] if rules is None else rules:
         configured = configure(rule, audit.stance, context.policies)
@@ -104,7 +104,7 @@ def describe_crash(error: Exception, redact: bool) -> str:
     return f"{type(error).__name__}: {detail}".removesuffix(": ")
 
 
-def _skip_reason(rule: Rule, configured: Configured, context: Context) -> str | None:
+def _skip_reason(rule: Rule, configured: Configured, context: RuleContext) -> str | None:
     request = context.request
     if rule.name in request.skip:
         return f"{LEFT_OUT_BY} --skip"
@@ -118,7 +118,7 @@ def _skip_reason(rule: Rule, configured: Configured, context: Context) -> str | 
 class _RuleRun:
     """One rule on one audit. Each finding goes into the audit at once, so that the rule can build on it."""
 
-    def __init__(self, rule: Rule, configured: Configured, audit: Audit, context: Context) -> None:
+    def __init__(self, rule: Rule, configured: Configured, audit: Audit, context: RuleContext) -> None:
         self._rule = rule
         self._configured = configured
         self._audit = audit
@@ -138,7 +138,7 @@ class _RuleRun:
         elif outcome.outcome == "passed":
             outcome = replace(outcome, reason=self._found_all_the_same())
         if self._reading:
-            value, threshold = strict(self._reading.value), strict(self._reading.threshold)
+            value, threshold = json_value(self._reading.value), json_value(self._reading.threshold)
             outcome = replace(outcome, quantity=self._reading.quantity, value=value, threshold=threshold)
         return replace(outcome, findings=len(self.findings), waived=len(self.waived))
 
@@ -203,8 +203,8 @@ class _RuleRun:
             columns=tuple(observation.columns),
             locations=tuple(self._shareable(location) for location in locations),
             fingerprint=context.fingerprints.make(rule.name, context.anchor or audit.path, observation),
-            evidence=strict(evidence),
-            size=strict(observation.size),
+            evidence=json_value(evidence),
+            size=json_value(observation.size),
             figures=shareable(observation.figures, self._redact),
         )
 

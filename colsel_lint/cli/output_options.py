@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from colsel_lint.cli import terminal
-from colsel_lint.cli.options import Command, Options
+from colsel_lint.cli.audit_options import Command, Options
 from colsel_lint.output.rendering import FORMATS, render
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def wants_provenance(options: Options) -> bool:
 def show_result(result: Record, options: Options, printed: frozenset[str] = frozenset()) -> None:
     """Write the files, and print the rest. `printed` are the fingerprints that an earlier call has shown."""
     from colsel_lint.output import not_checked, verdict
-    from colsel_lint.output.files import refuse_inputs, write_whole
+    from colsel_lint.output.atomic_write import refuse_inputs, write_whole
     from colsel_lint.output.text import TextOptions, render_text
 
     format_name, verbose = options["format_name"], options["verbose"]

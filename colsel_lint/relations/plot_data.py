@@ -14,7 +14,7 @@ from colsel_lint.relations.relation import Relation, columns_of
 from colsel_lint.relations.smooth import Smooth
 from colsel_lint.relations.wording import Wording
 from colsel_lint.stats.arrays import Floats, Indices, Integers, Mask
-from colsel_lint.stats.cells import count_cells, joint_codes
+from colsel_lint.stats.contingency import count_cells, joint_codes
 from colsel_lint.table.columns import Batch
 from colsel_lint.table.table import Table
 from colsel_lint.words import listing, number
@@ -27,7 +27,7 @@ BOX_QUANTILES = (0.01, 0.25, 0.5, 0.75, 0.99)
 Figures = tuple[Figure, ...]
 
 
-class Drawing:
+class PlotData:
     def __init__(self, pool: Pool, wording: Wording) -> None:
         self.pool, self.wording = pool, wording
 

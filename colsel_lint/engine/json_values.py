@@ -6,7 +6,7 @@ from dataclasses import asdict, is_dataclass
 from typing import Any
 
 
-def strict(value: Any) -> Any:
+def json_value(value: Any) -> Any:
     """Only None, booleans, finite numbers, text, lists and dictionaries. NaN and infinity become None."""
     if hasattr(value, "tolist"):  # numpy's scalars and arrays, without importing it
         value = value.tolist()
@@ -15,11 +15,11 @@ def strict(value: Any) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, Mapping):
-        return {str(key): strict(item) for key, item in value.items()}
+        return {str(key): json_value(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [strict(item) for item in value]
+        return [json_value(item) for item in value]
     if isinstance(value, Set):
-        return [strict(item) for item in sorted(value)]
+        return [json_value(item) for item in sorted(value)]
     if is_dataclass(value) and not isinstance(value, type):
-        return strict(asdict(value))
+        return json_value(asdict(value))
     return str(value)

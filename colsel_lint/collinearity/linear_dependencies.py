@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from colsel_lint.collinearity.design import Design
 from colsel_lint.collinearity.rank import LEAST_COEFFICIENT
+from colsel_lint.collinearity.table_design import Design
 from colsel_lint.stats.arrays import Floats, among
 from colsel_lint.stats.chance import FEWEST_ROWS
 from colsel_lint.stats.graphs import connected

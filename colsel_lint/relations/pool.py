@@ -56,7 +56,7 @@ class Pool:
         self.screened = int(is_screened.sum())
         if not is_screened[: self.screened].all():
             order = np.argsort(~is_screened, kind="stable")
-            self.rows = Batch(self.rows.rows[order], self.take(self.names, order))
+            self.rows = Batch(self.rows.rows[order], dict(zip(self.names, self.stack(self.names, order), strict=True)))
 
         self._precisions: dict[str, Precision] = {}
         self._spreads: dict[str, float] = {}
@@ -80,8 +80,10 @@ class Pool:
 
     def stack(self, names: Sequence[str], rows: Indices | slice) -> Floats:
         """A fresh matrix with a row for each name."""
-        values = self.rows.values
-        return np.array([values[name][rows] for name in names]) if names else np.empty((0, len(self.rows.rows[rows])))
+        matrix = np.empty((len(names), len(self.rows.rows[rows])))
+        for place, name in enumerate(names):
+            matrix[place] = self[name][rows]
+        return matrix
 
     def take(self, names: Sequence[str], rows: Indices) -> dict[str, Floats]:
         return {name: self[name][rows] for name in names}

@@ -11,6 +11,7 @@ from colsel_lint.stats.correlation_screen import closest_partners
 
 MOST_COLUMNS = 1_000  # the detectors' screens grow with the square of the columns, and take a second for so many
 LIKE_ITS_RANKS = 0.9  # a distance from the middle that is so correlated with the ranks, as a flag's is, adds nothing
+PROBE_ROWS = 96  # show a square, which is correlated with the distance far beyond the 0.4 that chance gives there
 
 
 def most_connected(pool: Pool, names: Sequence[str]) -> Sequence[str]:
@@ -31,10 +32,10 @@ def most_connected(pool: Pool, names: Sequence[str]) -> Sequence[str]:
     is_label = np.array([pool.is_label(name) for name in names])
     adds_something = np.abs(np.einsum("ij,ij->i", ranks, distances)) < LIKE_ITS_RANKS
     labels, numbers = np.flatnonzero(is_label), np.flatnonzero(adds_something & ~is_label)
-    owners = np.concatenate([labels, numbers])
-    partners, sizes = closest_partners(np.vstack([ranks[labels], distances[numbers]]), ranks, owners)
-    np.maximum.at(links, owners, sizes)
-    np.maximum.at(links, partners, sizes)
+    for owners, probes, rows in ((labels, ranks, None), (numbers, distances, PROBE_ROWS)):
+        partners, sizes = closest_partners(probes[owners], ranks, owners, rows)
+        np.maximum.at(links, owners, sizes)
+        np.maximum.at(links, partners, sizes)
     return _shortlist(pool, names, links)
 
 

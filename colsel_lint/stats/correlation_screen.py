@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from colsel_lint.stats.arrays import Indices, Mask, Singles, order_statistic
+from colsel_lint.stats.arrays import Indices, Mask, Singles, order_statistic, unit_rows
 
 BLOCK_CELLS = 4_000_000  # correlations that are held at once
 LEAST_VARIANCE_KEPT = 0.3  # if missing values may leave a column less, the bound on its correlations rules nothing out
@@ -45,13 +45,17 @@ def strong_pairs(units: Singles, present: Mask, firsts: int, least: float, most:
     return Screened(pairs, strongest_other)
 
 
-def closest_partners(probes: Singles, units: Singles, own: Indices) -> tuple[Indices, Singles]:
-    """For each probe, the column other than its `own` that it is most correlated with, and the size of that."""
+def closest_partners(probes: Singles, units: Singles, own: Indices, rows: int | None) -> tuple[Indices, Singles]:
+    """For each probe, the column other than its `own` that it is most correlated with, and the size of that.
+
+    The partner is chosen on the first `rows` rows, and the correlation is taken on all.
+    """
     partners = np.empty(len(probes), np.intp)
+    first_probes, first_units = unit_rows(probes[:, :rows]), unit_rows(units[:, :rows])
     size = max(1, BLOCK_CELLS // len(units))
     for first in range(0, len(probes), size):
         block = slice(first, first + size)
-        sizes = _sizes(probes[block], units)
+        sizes = _sizes(first_probes[block], first_units)
         sizes[np.arange(len(sizes)), own[block]] = -1
         partners[block] = sizes.argmax(axis=1)
     return partners, np.abs(np.einsum("ij,ij->i", probes, units[partners]))

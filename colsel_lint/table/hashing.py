@@ -9,6 +9,7 @@ from colsel_lint.table import arrow
 
 Hashes = NDArray[np.uint64]
 _WORD_BYTES = 8
+_STRINGS_AT_ONCE = 4_096  # so that their words stay in the processor's cache over all the passes
 _MANTISSA_BITS = 52  # a float holds a hash of so many bits exactly
 
 
@@ -35,6 +36,11 @@ def digests(columns: Floats, row_keys: Hashes) -> list[int]:
 
 def hash_strings(strings: pa.Array) -> Floats:
     """A 52-bit hash of each string: the sum of the hashes of its 8-byte words, each salted with its position."""
+    starts = range(0, max(len(strings), 1), _STRINGS_AT_ONCE)
+    return np.concatenate([_hash_some(strings.slice(start, _STRINGS_AT_ONCE)) for start in starts])
+
+
+def _hash_some(strings: pa.Array) -> Floats:
     text, offsets = arrow.string_bytes(strings)
     lengths = np.diff(offsets)
     padded = np.concatenate([text, np.zeros(_WORD_BYTES, np.uint8)])

@@ -184,12 +184,15 @@ def _gather(batches: Sequence[Batch], rows: Integers, names: Sequence[str]) -> B
             pieces.append((batch, positions))
     if sum(len(positions) for _, positions in pieces) != len(wanted):
         raise IndexError("some of these rows are not in the table")
+    # One large array is many times quicker to allocate than one for each column.
+    values = np.empty((len(names), len(rows)))
     if len(pieces) == 1:
         batch, positions = pieces[0]
         positions = positions[order]
-        return Batch(rows, {name: _read_only(batch[name][positions]) for name in names})
-    values = {}
-    for name in names:
-        in_row_order = np.concatenate([batch[name][positions] for batch, positions in pieces])
-        values[name] = _read_only(in_row_order[order])
-    return Batch(rows, values)
+        for name, column in zip(names, values, strict=True):
+            batch[name].take(positions, out=column, mode="clip")  # the default mode would copy twice
+    else:
+        for name, column in zip(names, values, strict=True):
+            in_row_order = np.concatenate([batch[name][positions] for batch, positions in pieces])
+            in_row_order.take(order, out=column, mode="clip")
+    return Batch(rows, dict(zip(names, _read_only(values), strict=True)))

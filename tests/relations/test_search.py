@@ -98,6 +98,14 @@ def test_the_shortlist_of_a_wide_table_has_sums_squares_and_hierarchies():
     assert len(shortlist) == 1_000 and {"c2197", "c2198", "c2199", *linked} <= set(shortlist)
 
 
+def test_the_shortlist_has_every_square_and_sum_of_two_squares_among_thousands_of_columns():
+    values = random().normal(size=(5_000, 200))
+    squares = {f"square{place}": values[place] ** 2 for place in range(20)}
+    radii = {f"radius{place}": np.hypot(values[place], values[place + 20]) for place in range(20, 40)}
+    pool = pool_of(**numbered(values), **squares, **radii)
+    assert {*squares, *radii} <= set(search_shortlist.most_connected(pool, pool.features))
+
+
 def test_the_shortlist_for_a_target_has_the_feature_whose_square_it_is():
     values = random().normal(size=(2_200, 60))
     pool = pool_of(**numbered(values), y=values[-1] ** 2)

@@ -47,6 +47,6 @@ def test_the_closest_partner_is_another_column(monkeypatch):
     values = np.random.default_rng(0).normal(size=(400, 200))
     values[:100] += 0.8 * values[100:200]
     units = unit_rows(values)
-    partners, sizes = correlation_screen.closest_partners(units[:100], units, np.arange(100))
+    partners, sizes = correlation_screen.closest_partners(units[:100], units, np.arange(100), rows=None)
     assert partners.tolist() == list(range(100, 200))
     assert sizes[0] == pytest.approx(np.corrcoef(values[0], values[100])[0, 1], abs=1e-5)

@@ -6,7 +6,7 @@ import numpy as np
 
 from colsel_lint.stats.arrays import Floats
 
-FARTHEST_BOUND = 1e6  # times the VIF; a bound of its interval beyond that is given as infinite
+FARTHEST_BOUND = 1e6  # times the VIF; the bisection starts there, and a bound beyond it is given as infinite
 BOUND_PRECISION = 1e-6  # relative, and finer than a bound is ever printed
 
 

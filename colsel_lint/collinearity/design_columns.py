@@ -7,11 +7,12 @@ import numpy as np
 from colsel_lint.table.columns import Column
 from colsel_lint.table.table import Table
 
-LEAST_COMPLETE_SHARE = 0.8  # of the rows must have every number
-MOST_DUMMIES_OF_FACTOR = 200
-MOST_DUMMIES = 2_000  # of all factors together
-FEW_DUMMIES = 10  # a factor with no more than these is never set aside
-ROWS_PER_DUMMY = 10  # with fewer, a factor is set aside if the design is nearly as wide as it is long
+LEAST_COMPLETE_SHARE = 0.8  # of the rows must have every number, or the VIFs would describe only a part of the table
+MOST_DUMMIES_OF_FACTOR = 200  # more levels identify units, and are seldom coded as dummies
+MOST_DUMMIES = 2_000  # of all factors together, as the time grows with the cube of the width
+FEW_DUMMIES = 10  # a factor with no more than these costs next to nothing, and is never set aside
+ROWS_PER_DUMMY = 10  # with fewer, a factor is set aside if the design is crowded:
+CROWDED_WIDTH = 0.5  # it has more columns than this share of the rows, which by itself doubles every VIF
 
 
 def dummy_count(column: Column) -> int:
@@ -42,7 +43,7 @@ def too_many_levels(table: Table, factors: Sequence[str], number_count: int) -> 
         own = dummies[name]
         if own <= FEW_DUMMIES:
             break
-        is_crowded = own > table.rows / ROWS_PER_DUMMY and 2 * (number_count + total) > table.rows
+        is_crowded = own > table.rows / ROWS_PER_DUMMY and number_count + total > CROWDED_WIDTH * table.rows
         if own > MOST_DUMMIES_OF_FACTOR or total > MOST_DUMMIES or is_crowded:
             set_aside.append(name)
             total -= own

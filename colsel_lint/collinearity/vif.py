@@ -12,10 +12,10 @@ from colsel_lint.collinearity.rank import InverseCorrelations, contrast_vifs
 from colsel_lint.stats import chance
 from colsel_lint.stats.arrays import Floats
 
-MOST_PARTNERS = 12
-MOST_PARTNER_COLUMNS = 80
+MOST_PARTNERS = 12  # nobody reads a longer list
+MOST_PARTNER_COLUMNS = 80  # bounds the steps of forward selection among the dummies of large factors
 PARTNERS_POWER = 0.85  # the partners alone must give the VIF to this power: 7 of 10, or 50 of 100
-NOTABLE_FALL = 0.95  # a term inflates another if removing it lowers that one's VIF to less than this share
+NOTABLE_FALL = 0.95  # of a VIF, once a term is removed. A smaller fall is within the VIF's own sampling error
 BELSLEY_WIDTH = 400  # in a wider design, condition indices are taken among the named columns only
 DECIMALS = 12  # of a share of variance; further ones are rounding errors, and must not break ties
 

@@ -20,6 +20,8 @@ MOST_LONE_FLAGS = 30  # that exclude no other, commonest first, before the rarer
 FEWEST_IN_BLOCK = 30  # columns. A smaller block may be a handful of totals and means, each worth naming
 COLUMNS_PER_SOURCE = 3  # at least, in a low-rank block. With fewer, the relations can still be told apart
 MOST_SOURCES = 64  # the time to find a block grows with this
+ROWS_PER_SOURCE = 4  # at least. With as many sources as rows, they would explain any column
+CORE_COLUMNS = 4 * MOST_SOURCES  # a few columns for each possible source are enough to count the sources
 MOST_UNEXPLAINED = 1e-4  # of a column's variance, for it to be in a block: rounding to two or three digits leaves less
 CORE_UNEXPLAINED = MOST_UNEXPLAINED / 10  # sources are counted until this is left, so that weak ones count too
 NOISE_EDGE = 2.858  # times the median singular value: smaller ones are noise (Gavish and Donoho, 2014)
@@ -126,8 +128,7 @@ def _low_rank_rows(units: Singles) -> tuple[list[int], int]:
     is_explained[spanning] = False
     if is_explained.sum() < FEWEST_IN_BLOCK / 2:
         return [], 0
-    # A few columns for each possible source are enough to count the sources.
-    core = units[is_explained][:: is_explained.sum() // (4 * MOST_SOURCES) + 1].astype(np.float64)
+    core = units[is_explained][:: is_explained.sum() // CORE_COLUMNS + 1].astype(np.float64)
     _, singular, directions = np.linalg.svd(core, full_matrices=False)
     rank = _count_sources(singular)
     return np.flatnonzero(_unexplained(units, directions[:rank]) < RIM_UNEXPLAINED).tolist(), rank
@@ -144,7 +145,7 @@ def _count_sources(singular: Floats) -> int:
 def _spanning_rows(units: Singles) -> Indices:
     """Some of the columns with the largest sums of squared correlations."""
     columns, rows = units.shape
-    count = min(MOST_SOURCES, columns // 2, rows // 4)
+    count = min(MOST_SOURCES, columns // 2, rows // ROWS_PER_SOURCE)
     # Both give the same sums, each through the smaller square matrix.
     squares = (units @ units.T) ** 2 if columns <= rows else (units @ (units.T @ units)) * units
     connected = np.argsort(-squares.sum(axis=1).round(2), kind="stable")[: max(2 * count, columns // 2)]

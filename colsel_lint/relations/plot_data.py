@@ -23,7 +23,7 @@ from colsel_lint.words import listing, number
 POINTS = 400
 MOST_LEVELS = 12
 FEWEST_COLUMNS, MOST_COLUMNS = 3, 30  # of a heatmap
-BOX_QUANTILES = (0.01, 0.25, 0.5, 0.75, 0.99)
+BOX_QUANTILES = (0.01, 0.25, 0.5, 0.75, 0.99)  # so that the whiskers show no single row's value
 Figures = tuple[Figure, ...]
 
 

@@ -35,5 +35,5 @@ def screen_correlations(
         strong[one][other] = strong[other][one] = max(size, strong[one].get(other, 0))
     for name, sizes in strong.items():
         if len(sizes) > 1:
-            strong[name] = dict(sorted(sizes.items(), key=lambda hit: -round(hit[1], DECIMALS)))
+            strong[name] = dict(sorted(sizes.items(), key=lambda hit: (-round(hit[1], DECIMALS), hit[0])))
     return ScreenedCorrelations(strong, dict(zip(names, by_rank.strongest_other.tolist(), strict=True)))

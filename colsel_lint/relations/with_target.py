@@ -8,9 +8,9 @@ from colsel_lint.relations.relation import Closeness, Relation, columns_of
 from colsel_lint.relations.smooth import Smooth
 from colsel_lint.table.columns import Batch
 
-MOST_EXCEPTIONS = 0.03  # of a mapping's informative rows
-LEAST_ROWS = 0.2  # the share of the table's rows on which a mapping must be judged
-FEWEST_PROOF_ROWS = 30
+MOST_EXCEPTIONS = 0.03  # of a mapping's informative rows. With more, its key is only a strong predictor
+LEAST_ROWS = 0.2  # of the table's rows. A mapping that is judged on fewer says little about the target
+FEWEST_PROOF_ROWS = 30  # a strong predictor separates fewer rows by luck
 LEAST_EFFECT = 0.03  # of the informative rows must fail with other targets, for the target to have a part
 # A cut was applied to the values, and does not just separate two clusters, if the empty stretch around it is narrow:
 WIDEST_GAP = 0.05  # in spreads of the column,

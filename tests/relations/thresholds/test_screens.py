@@ -59,7 +59,7 @@ def test_the_distances_of_a_sparse_column_are_screened_unless_they_repeat_its_ra
     a, b, z = amounts(3, ROWS)
     pool = pool_of(a=a, b=b, z=np.where(first_rows(value * ROWS), 0, z))
     search_shortlist.most_connected(pool, pool.features)
-    ((_, _, owners),) = screens
+    _, _, owners, _ = screens[-1]
     assert (pool.index["z"] in owners) == expected
 
 

@@ -41,6 +41,7 @@ from ._shared.relation_findings import (
     observe,
     observe_partial_copy,
     observe_redundancy,
+    with_repeats_joined,
 )
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ if TYPE_CHECKING:
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     data = comparable(audit)
     copies = sorted(data.relations("copy"), key=lambda copy: copy.left)
-    for group in linked([copy for copy in copies if not holds_on_few_rows(audit, copy)]):
+    for group in with_repeats_joined(linked([copy for copy in copies if not holds_on_few_rows(audit, copy)])):
         yield _observe_copies(audit, group)
     for copy in copies:
         if holds_on_few_rows(audit, copy):

@@ -2,7 +2,7 @@
 
 Rows are compared on the features, the target, and any group and time; row labels do not count. It fires when at least
 `share` of the rows repeat an earlier one, while rows that differ in just one column are not much commoner. A table of
-a few categories repeats by nature, and is left alone.
+a few categories repeats by nature, and is left alone. It is a note if the rows have different names and few numbers.
 
 ## Fails
 
@@ -22,16 +22,20 @@ frame = pd.DataFrame(rng.integers(0, 3, (200, 3)), columns=["a", "b", "c"])
 Remove the repeats before splitting. If they are real, give them one `group` so that they stay on one side.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Settings
 from colsel_lint.figures import Bars, Series
+from colsel_lint.words import listing
 
 from ._shared.relation_findings import comparable, findings_of
 
 FEWEST_REPEATS = 4  # fewer cannot move a score or a standard error, however small the table is
 LISTED_ROWS = 10
+MOST_PLACE_NUMBERS = 3  # such as a town's code, area and population. Rows that agree on more were copied
+ROW_LABELS = ("row number", "label", "nearly a label")
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
@@ -48,13 +52,31 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
         series=[Series(label="", values=[rows - len(repeats), len(repeats)])],
         axis_label="rows",
     )
-    yield Observation(
-        message=f"{len(repeats):,} of {rows:,} rows repeat an earlier row{where}, far more than chance explains",
+    labels = [name for name, unfit in audit.data.unfit.items() if unfit.kind in ROW_LABELS]
+    ignoring = f" if {listing(labels)} {'is' if len(labels) == 1 else 'are'} ignored" if labels else ""
+    seen = Observation(
+        message=f"{len(repeats):,} of {rows:,} rows repeat an earlier row{where}{ignoring}, "
+        "far more than chance explains",
         fix="Remove the repeats before splitting, or keep them together with a group.",
         evidence={"repeats": len(repeats), "share": len(repeats) / rows},
         private={"repeat_rows": first_rows},
         figures=(figure,),
     )
+    if labels:
+        fix = (
+            "Keep equal rows on one side of a split with a group. Remove only those that are one record entered twice."
+        )
+        seen = replace(seen, fix=fix, at_most="note" if _lists_named_units(audit, labels) else "error")
+    yield seen
+
+
+def _lists_named_units(audit: Audit, labels: Sequence[str]) -> bool:
+    """Whether the rows have names, and nothing was measured on each. Then units of one town or kind are equal."""
+    data = audit.data
+    has_names = any(data.table.columns[name].kind != "numeric" for name in labels)
+    derived = {relation.left for relation in data.found.relations}
+    numbers = [name for name in (*data.usable, data.target) if name and not data.pool.is_discrete(name)]
+    return has_names and len(set(numbers) - derived) <= MOST_PLACE_NUMBERS
 
 
 def _repeated_rows(audit: Audit, least: float) -> list[int]:

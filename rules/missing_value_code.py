@@ -2,7 +2,8 @@
 
 It fires on a value at either end of a column that looks like a code (nines, or a round negative number) and lies far
 outside the range of the other values: more than three times that range away, or below zero where nothing else is
-negative. Zeros, top codes and popular values are left alone. All such columns are one finding.
+negative. A negative code that one column shows needs less distance in the others. Zeros, top codes and popular values are left alone.
+All such columns are one finding.
 
 The search for relations skips those cells. VIFs and measured scores use the stored values, as your model would, until
 the plan declares the code.
@@ -51,7 +52,7 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
     verb = "lie" if len(codes) > 1 else "lies"
     where = listing([f"{name} ({count(rows[name], 'row')})" for name in names])
     yield Observation(
-        message=f"{subject} {verb} far outside the other values of {where}, and may stand for missing",
+        message=f"{subject} {verb} outside the range of the other values of {where}, and may stand for missing",
         fix=_fix(audit, codes),
         columns=tuple(names),
         evidence={"rows": rows},

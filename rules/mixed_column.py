@@ -1,7 +1,8 @@
 """A column of numbers or dates holds other text or infinite values.
 
 The column is still checked, with those cells as missing values. The usual spellings of "missing", and the codes under
-`[read] missing`, do not count as other text. Columns that hold the same other text share one finding.
+`[read] missing`, do not count as other text. Columns that hold the same other text share one finding. Whole
+numbers among varied codes, such as 10001 and M7A, are read as labels and give no finding.
 
 ## Fails
 
@@ -35,6 +36,10 @@ if TYPE_CHECKING:
     from colsel_lint.table.columns import Column
 
 _SHOWN_EXAMPLES = 2
+FIX_TEXT = (
+    "Convert the cells that hold a value and empty those that hold none, or list a column of codes under categorical."
+)
+FIX_INFINITE = "Correct those cells, or leave them empty."
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
@@ -63,7 +68,7 @@ def _observation(audit: Audit, columns: Sequence[Column]) -> Observation:
     first_rows = sorted({row for column in columns for row in column.stray_rows})[: len(first.stray_rows)]
     return Observation(
         message=f"{subject} {' and '.join(faults)}",
-        fix="Correct those cells, or leave them empty. They were checked as missing values.",
+        fix=f"{FIX_TEXT if stray else FIX_INFINITE} They were checked as missing values.",
         columns=names,
         evidence={"stray": stray, "infinite": first.infinite},
         private={"stray_rows": first_rows},

@@ -2,7 +2,8 @@
 
 It fires when one category, or a pair of them, determines another column on about 93% of the rows or more, and the
 exceptions are scattered as typos are. Whole numbers count as categories when they look like codes. It is only a note
-if a few levels are ambiguous and the rest exact, or if one of the columns is mostly empty.
+if a few levels are ambiguous and the rest exact, or if one of the columns is mostly empty. So are cuts that may be a
+coincidence: those that the rows of a log cross only a few times, and those in a wide gap between two clusters.
 
 The finer column is the one to keep, unless it identifies people, units or days. Their attributes all stay, since only
 those carry over to a new unit. Bins stay too if the declared model cannot form them by itself.
@@ -40,6 +41,7 @@ from colsel_lint.words import listing
 from ._shared.drop_advice import advise
 from ._shared.model_terms import where_modelled
 from ._shared.relation_findings import (
+    as_coincidence,
     comparable,
     ends_with_other_drops,
     holds_on_few_rows,
@@ -80,9 +82,11 @@ def _observe_attributes(audit: Audit, relations: Sequence[Relation]) -> Observat
     """The attributes of a patient, a shop or a day carry over to a new one. Its label does not."""
     if ends_with_other_drops(audit, relations):
         return observe_redundancy(audit, relations, (), "")
+    if all(audit.data.is_unconfirmed(relation) for relation in relations):
+        return as_coincidence(observe(audit, relations))
     sources = relations[0].sources
     key = listing(sources)
-    if audit.data.pool.is_date(sources[0]):
+    if audit.data.pool.is_date(sources[0]) or audit.data.trends.is_timestamp(sources[0]):
         fix = f"No {key} recurs in new rows, so make it the plan's time, not a feature."
     else:
         fix = f"A model learns nothing about a new unit from {key}. If it marks units, make it the plan's group."

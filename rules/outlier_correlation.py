@@ -4,6 +4,9 @@ It fires when Pearson's correlation is beyond the threshold but collapses withou
 more than five robust standard deviations out, and those are at most 5% of the rows. A shared placeholder may fill up
 to 30% of them; the usual ones, such as 9999, go to `missing-value-code`. Neither column is advised away.
 
+Rows that continue a long tail, with no gap before them, are taken to be real. They give only a note, unless the
+correlation is above 0.95.
+
 ## Fails
 
 ```python frame
@@ -26,6 +29,7 @@ the columns or use a robust model.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from colsel_lint.engine.audit import Audit
@@ -38,6 +42,8 @@ from ._shared.relation_findings import as_doubtful, comparable
 
 if TYPE_CHECKING:
     from colsel_lint.relations.pair_outliers import Outliers
+
+INFLATING = 0.95  # a correlation that alone gives a VIF of 10, which matters even if the rows are real
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
@@ -63,7 +69,7 @@ def _describe(audit: Audit, columns: Sequence[str], outliers: Outliers) -> Obser
         message += f"; likewise {listing(others)}"
     rows = "that row" if outliers.count == 1 else f"those {count(outliers.count, 'row')}"
     caption = "The marked rows alone make the correlation; the others show little of it."
-    return Observation(
+    seen = Observation(
         message=message,
         fix=f"Look at {rows} for a placeholder or a typo.",
         columns=tuple(columns),
@@ -71,6 +77,10 @@ def _describe(audit: Audit, columns: Sequence[str], outliers: Outliers) -> Obser
         private={"outlier_rows": list(outliers.first_rows)},
         figures=audit.data.drawing(audit.words).pair(*pair.columns, caption, outliers.first_rows, "far out in both"),
     )
+    if not outliers.is_tail:
+        return seen
+    fix = "Those rows are the long tail of both columns. For a linear model, shorten it, as a logarithm does."
+    return replace(seen, fix=fix, at_most="warning" if abs(pair.pearson) > INFLATING else "note")
 
 
 RULE = Rule(

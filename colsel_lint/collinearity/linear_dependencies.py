@@ -14,6 +14,7 @@ from colsel_lint.stats.graphs import connected
 # Two levels are nearly the same if the rows at only one of them are at most this share:
 MISMATCH_OF_ALL = 0.04  # of all rows,
 MISMATCH_OF_LEVEL = 0.15  # and of the rows at both, or at neither if those are fewer.
+LEAST_JUDGED = 0.7  # of each level's rows must have the other factor, or the rest may mean that it does not apply
 FEWEST_NEARLY_SHARED = 3 * FEWEST_ROWS  # levels that only nearly match need more evidence than equal ones
 
 
@@ -118,12 +119,13 @@ def find_nearly_shared(design: Design, names: Collection[str]) -> list[Dependenc
     smaller = np.minimum(both, rows - both - mismatches)
     most_mismatches = np.minimum(MISMATCH_OF_ALL * rows, MISMATCH_OF_LEVEL * smaller)
     is_close = (unequal > 0) & (mismatches <= most_mismatches) & (smaller >= FEWEST_NEARLY_SHARED)
+    is_close &= both + mismatches >= LEAST_JUDGED * np.maximum(sizes[ones], sizes[others])
 
     found: dict[tuple[str, str], list[Dependency]] = {}
     for pair in np.flatnonzero(is_close):
         (one, one_code), (other, other_code) = levels[ones[pair]], levels[others[pair]]
         shared = (one_code,), (other_code,)
-        dependency = Dependency((one, other), design.rows, round(both[pair]), (), shared, round(mismatches[pair]))
+        dependency = Dependency((one, other), round(rows[pair]), round(both[pair]), (), shared, round(mismatches[pair]))
         found.setdefault((one, other), []).append(dependency)
     # Where several levels nearly match, the factors are strongly associated as wholes, which their VIFs show.
     return [of_pair[0] for of_pair in found.values() if len(of_pair) == 1]

@@ -128,6 +128,11 @@ class Bins:
     def sources(self) -> tuple[str, ...]:
         return self.number.columns
 
+    @property
+    def edges(self) -> Floats:
+        """The least number of each bin but the first."""
+        return np.where(self.upper_included, np.nextafter(self.cuts, np.inf), self.cuts)
+
     def judge(self, batch: Batch) -> tuple[Mask, Mask]:
         number, left = self.number.compute(batch.values), batch[self.left]
         judged = np.isfinite(number + left)
@@ -168,8 +173,7 @@ class Bins:
         )
 
     def _bins(self, number: Floats) -> Indices:
-        edges = np.where(self.upper_included, np.nextafter(self.cuts, np.inf), self.cuts)
-        bins: Indices = edges.searchsorted(number, "right")
+        bins: Indices = self.edges.searchsorted(number, "right")
         return bins
 
 

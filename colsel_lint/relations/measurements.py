@@ -11,6 +11,7 @@ from colsel_lint.figures import Heatmap
 from colsel_lint.plan.roles import Roles
 from colsel_lint.relations import with_target
 from colsel_lint.relations.centring import centring_helps
+from colsel_lint.relations.coincidence import may_be_coincidence, recurs
 from colsel_lint.relations.column_summaries import NO_ROW_LABELS, summarise_columns
 from colsel_lint.relations.confirm import confirm, support_on
 from colsel_lint.relations.equation import Equation
@@ -113,6 +114,15 @@ class Measurements:
             return relation.sources[0] in self.unit_numbers or pool.is_date(relation.sources[0])
         has_many_levels = max(map(pool.levels, relation.sources)) > MOST_NAMED_LEVELS
         return has_many_levels or any(pool.is_date(name) or is_identifier_name(name) for name in relation.sources)
+
+    def may_be_coincidence(self, relation: Relation) -> bool:
+        if isinstance(relation, Bins):
+            return may_be_coincidence(relation, self.pool)
+        return self.is_unconfirmed(relation)
+
+    def is_unconfirmed(self, relation: Relation) -> bool:
+        """Whether it is a look-up most of whose entries rest on one row."""
+        return isinstance(relation, Lookup) and not all(recurs(self.pool, name) for name in relation.sources)
 
     def in_serving(self, serving: Table) -> list[tuple[Relation, Support]]:
         """The support of each relation in another table. A smooth fit is left out, as it may not hold on new rows."""

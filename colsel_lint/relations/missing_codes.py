@@ -28,6 +28,7 @@ FEWEST_ROWS = 3  # a value on fewer is rare, and may be a typo or a real extreme
 FEWEST_SINGLE_DIGIT_ROWS = 5  # for a 9 beside 0 and 1
 FEWEST_OTHER_ROWS = 10  # fewer do not show the range of the real values
 SINGLE_DIGIT = 9
+LONGEST_SCALE = 10  # on a scale with a wider range, −1 is not the one step below zero
 PRICE_LIST = 0.5  # if a larger share of the other values end in 9, then 999 is a price like them
 
 
@@ -49,7 +50,7 @@ def find_missing_codes(table: Table, names: Sequence[str], earlier: Mapping[str,
     numbers = [name for name in names if table.columns[name].kind == "numeric" and not table.columns[name].offset]
     found = _confirmed(table, {name: _suspects(table, name, ()) for name in numbers}, ())
     # A negative code that one column proves need only lie outside the range of the others.
-    known = {code for coded in (*earlier.values(), *found.values()) for code in coded.codes if code < -SINGLE_DIGIT}
+    known = {code for coded in (*earlier.values(), *found.values()) for code in coded.codes if code < 0}
     others = [name for name in numbers if name not in found and table.columns[name].low in known]
     return found | _confirmed(table, {name: _suspects(table, name, known) for name in others}, known)
 
@@ -97,10 +98,12 @@ def _are_far(coded: Coded, known: Iterable[float]) -> bool:
 
 def _is_far(code: float, coded: Coded, is_known: bool) -> bool:
     distance = max(coded.low - code, code - coded.high)
-    if is_known and distance >= -code / 2:
-        return True
     span = coded.high - coded.low
     has_several_digits = abs(code) > SINGLE_DIGIT
+    if is_known and has_several_digits and distance >= -code / 2:
+        return True
+    if is_known and coded.low >= 0 and (distance > 2 or span > LONGEST_SCALE):
+        return True
     is_typical = has_several_digits and bool(_CODE_DIGITS.fullmatch(f"{abs(code):.15g}"))
     if sum(coded.counts) < (FEWEST_ROWS if has_several_digits else FEWEST_SINGLE_DIGIT_ROWS):
         return is_typical and distance > FAR_IF_RARE * span

@@ -21,6 +21,7 @@ COLLAPSED = 0.5  # a correlation rests on its far rows if it falls below this wi
 NEAR_ONE, COLLAPSED_FROM_NEAR_ONE = 0.95, 0.8  # or if it falls from above the first of these to below the second
 CHANCE_MEETING = 0.1  # how often the extremes of some two columns of a table may meet in one row by chance
 MOST_CHANCE_ROWS = 3  # more shared extremes are never chance
+DETACHED = 3  # times as far out as the next row. A tail thins out in smaller steps
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Outliers:
     first_rows: tuple[int, ...]
     without: float
     is_strong: bool  # beyond chance: among many skewed columns, some two will have their extremes in one row
+    is_tail: bool  # the rows continue the others, as the largest values of a skewed column do
 
 
 class OutlierTest:
@@ -50,18 +52,35 @@ class OutlierTest:
         distances = self._distances(pair.columns[0], one), self._distances(pair.columns[1], other)
         is_far = (distances[0] > FAR) & (distances[1] > FAR)
         far_rows = int(is_far.sum())
-        most_share = MOST_OUTLIERS if varies(one[is_far]) or varies(other[is_far]) else MOST_PLACEHOLDERS
+        are_varied = varies(one[is_far]) or varies(other[is_far])
+        most_share = MOST_OUTLIERS if are_varied else MOST_PLACEHOLDERS
         if not 0 < far_rows <= max(2, most_share * pair.rows):
             return None
 
-        rest = ~is_far & ~np.isnan(one + other)
-        without = pearson_or_zero(one[rest], other[rest])
-        if abs(without) >= (COLLAPSED_FROM_NEAR_ONE if abs(pair.pearson) > NEAR_ONE else COLLAPSED):
+        is_detached = _detached(np.minimum(*distances)) if are_varied else is_far
+        for left_out in (is_detached, is_far):
+            rest = ~left_out & ~np.isnan(one + other)
+            without = pearson_or_zero(one[rest], other[rest])
+            if (
+                abs(without) < (COLLAPSED_FROM_NEAR_ONE if abs(pair.pearson) > NEAR_ONE else COLLAPSED)
+                and left_out.any()
+            ):
+                break
+        else:
             return None
-        are_equal = bool((one[is_far] == other[is_far]).all())
-        is_strong = far_rows > MOST_CHANCE_ROWS or are_equal or not self._may_be_chance(distances, is_far, pair.rows)
-        first_rows = tuple(self._table.row_numbers()[is_far][:FIRST_ROWS].tolist())
-        return Outliers(pair, far_rows, first_rows, without, is_strong)
+        count = int(left_out.sum())
+        are_equal = bool((one[left_out] == other[left_out]).all())
+        is_strong = count > MOST_CHANCE_ROWS or are_equal or not self._may_be_chance(distances, left_out, pair.rows)
+        first_rows = tuple(self._table.row_numbers()[left_out][:FIRST_ROWS].tolist())
+        return Outliers(pair, count, first_rows, without, is_strong, is_tail=left_out is not is_detached)
+
+    def in_bulk(self, pair: Pair) -> float:
+        """How well the columns agree on ordinary rows. In a long tail, Pearson's correlation sees only the largest."""
+        if abs(pair.spearman) >= abs(pair.pearson) or not any(map(self._has_far_rows, pair.columns)):
+            return pair.size
+        one, other = (self._pool[name] for name in pair.columns)
+        is_near = (self._distances(pair.columns[0], one) <= FAR) & (self._distances(pair.columns[1], other) <= FAR)
+        return max(abs(pair.spearman), abs(pearson_or_zero(one[is_near], other[is_near])))
 
     def _may_be_chance(self, distances: tuple[Floats, Floats], is_far: Mask, rows: int) -> bool:
         """By the number of pairs of columns in which rows so extreme are expected to coincide."""
@@ -80,3 +99,10 @@ class OutlierTest:
     @cached_property
     def _columns_with_far_rows(self) -> int:
         return sum(map(self._has_far_rows, self._pool.correlated))
+
+
+def _detached(distances: Floats) -> Mask:
+    """The far rows beyond the first wide gap in these distances, if there is one."""
+    ordered = np.append(distances[distances <= FAR].max(initial=0), np.sort(distances[distances > FAR]))
+    beyond_gaps = ordered[1:][ordered[1:] > DETACHED * ordered[:-1]]
+    return distances >= beyond_gaps.min(initial=np.inf)

@@ -48,7 +48,8 @@ class PairSearch:
         sampled = [self._in_sample(names) for names in self._nominated(threshold - SCREEN_SLACK)]
         pairs = [self._with_guards(pair) for pair in self._on_all_rows(sampled, threshold) if pair.size > threshold]
         pairs = [pair for pair in pairs if pair.off_mode >= threshold - OFF_MODE_SLACK]
-        return [pair for pair in pairs if not self._outliers.outliers_of(pair)]
+        pairs = [pair for pair in pairs if not self._outliers.outliers_of(pair)]
+        return [pair._replace(in_bulk=self._outliers.in_bulk(pair)) for pair in pairs]
 
     def correlated(self, threshold: float, without: Set[str] = frozenset()) -> list[Pair]:
         """Pairs whose Spearman correlation is beyond the threshold in the sample."""
@@ -145,8 +146,16 @@ class PairSearch:
                 informative = min(informative, len(np.unique(one + 1j * other)))
             evidence = chance.of_correlation(pair.size, informative)
             is_strong = chance.clears_floor(evidence, informative, math.comb(len(pool.features), 2))
-            self._guarded[pair] = pair._replace(off_mode=off_mode, is_strong=is_strong)
+            self._guarded[pair] = pair._replace(off_mode=off_mode, is_strong=is_strong and self._both_vary(pair))
         return self._guarded[pair]
+
+    def _both_vary(self, pair: Pair) -> bool:
+        """A column that leaves its commonest value on a row or two is correlated with whatever is extreme there."""
+        pool = self._pool
+        for name in filter(pool.is_sparse, pair.columns):
+            if np.count_nonzero(pool[name][pool.are_complete(pair.columns)] != pool.mode(name)) < chance.FEWEST_ROWS:
+                return False
+        return True
 
     def _off_mode(self, pair: Pair) -> tuple[float, int]:
         """The size of the correlation on the rows where not both are at their commonest value, and their number."""

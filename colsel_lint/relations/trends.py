@@ -12,17 +12,21 @@ from colsel_lint.table.table import Table
 
 MOST_CHANGE = 0.25  # the variance of a drifting series' changes, against its own. Independent rows give 2
 MOST_FALLS = 0.03  # the share of its moves that fall, in a series that only rises: totals are corrected now and then
+MOST_RUNS_PER_TIME = 1.1  # of rows in the file: a clock may be reset, but a time slot recurs every day
+LEAST_TREND = 0.7  # the correlation with the row number from which a straight line explains half of a series
 FEWEST_STEPS = 10  # fewer say nothing about a trend
 # The autocorrelation of a series' changes. A random walk has 0, and a rolling mean more. Noise around a level, which
 # is what sorting the rows by a related column leaves, has −0.5.
 LEAST_PERSISTENCE = -0.25
 _RANK_NAME = re.compile(r"(?i)rank(ing)?$|(^|[\W_])rank")  # a league table rises with its rank, not over time
+_TIME_NAME = re.compile(r"(?i)time(stamp)?$|(^|[\W_])(time|ts)([\W_]|$)")
 
 
 class Trends:
     def __init__(self, table: Table, roles: Roles) -> None:
         self._table, self._time, self._group = table, roles.time, roles.group
         self._drifts: dict[str, bool] = {}
+        self._follows: dict[str, bool] = {}
 
     def correlation_of_changes(self, one: str, other: str) -> float | None:
         """In the sample. None unless both columns drift."""
@@ -39,6 +43,22 @@ class Trends:
             is_in_time_order = self._time is not None or (_is_monotone(changes) and not _RANK_NAME.search(name))
             self._drifts[name] = is_slow and is_in_time_order
         return self._drifts[name]
+
+    def follows_file(self, name: str) -> bool:
+        """Whether the column rises or falls on the whole, from the start of the file to its end."""
+        if name not in self._follows:
+            sample = self._table.sample
+            with_place = _correlation(self._scaled(name, sample[name]), sample.rows.astype(float))
+            self._follows[name] = abs(with_place) > LEAST_TREND
+        return self._follows[name]
+
+    def is_timestamp(self, name: str) -> bool:
+        """Whether it is named as a time, and the file seldom returns to a value that it has left."""
+        if not _TIME_NAME.search(name):
+            return False
+        values = self._table.column(name)
+        values = values[~np.isnan(values)]
+        return bool(np.count_nonzero(np.diff(values)) < MOST_RUNS_PER_TIME * len(np.unique(values)))
 
     def correlation_of_changes_by_row(self, one: str, other: str) -> float | None:
         """From each row of the file to the next. None unless both columns move slowly, and one as a series does."""

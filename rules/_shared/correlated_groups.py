@@ -11,7 +11,7 @@ from colsel_lint.relations.keep import carriers
 from colsel_lint.result import Drop
 from colsel_lint.stats.graphs import connected
 
-from .drop_advice import covers, dispensable, may_stand_in, relied_on
+from .drop_advice import dispensable, loses_values, may_stand_in, relied_on
 
 if TYPE_CHECKING:
     from colsel_lint.relations.pairs import Pair
@@ -67,6 +67,6 @@ def _possible_stand_ins(audit: Audit, pairs: Sequence[Pair]) -> dict[str, dict[s
             continue
         for name, other in (pair.columns, pair.columns[::-1]):
             own = partners[name]
-            if covers(audit, pair.share * audit.data.table.rows, name):
+            if not loses_values(audit, name, [other]):
                 own[other] = pair
     return partners

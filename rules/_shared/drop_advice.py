@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from colsel_lint.engine.audit import Audit
 from colsel_lint.relations.keep import Preference, carriers, is_wanted, preference
 from colsel_lint.result import Drop
+from colsel_lint.stats.chance import FEWEST_ROWS
 
 if TYPE_CHECKING:
     from colsel_lint.relations.relation import Relation
 
 # A column that is missing on most of another's rows cannot replace it.
 LEAST_COVER = 0.5
+MOST_LOST = 0.05  # of a column's values may have no stand-in, about as many as the typos that a relation may have
 # A column that one of these rules drops is still a linear combination of the columns that stay.
 LINEAR_RULES = ("duplicate-column", "exact-collinearity")
 _TERM_SIGN = re.compile(r"[:*^]")  # design matrices name their columns a:b and x^2
@@ -60,13 +62,14 @@ def model_rebuilds(audit: Audit, relation: Relation) -> bool:
 
 def advise(audit: Audit, relation: Relation, reversible: bool = False) -> list[Drop]:
     """The drop that ends a relation, if there is a safe one. A `reversible` one gives any column from the others."""
-    if not model_rebuilds(audit, relation):
+    if not model_rebuilds(audit, relation) or audit.data.may_be_coincidence(relation):
         return []
     earlier = audit.drops.get(relation.left)
     if earlier and earlier.rule not in LINEAR_RULES:
         return []
     columns = (relation.left, *relation.sources)
-    candidates = columns if reversible else (relation.left,)
+    derivable = columns if reversible else (relation.left,)
+    candidates = [name for name in derivable if not loses_values(audit, name, set(columns) - {name})]
     reason = audit.data.wording(audit.words).statement(relation)
     return choose_drop(audit, columns, candidates, reason, relation.support.rows, derived=relation.left)
 
@@ -91,6 +94,22 @@ def covers(audit: Audit, rows: float, *names: str) -> bool:
     """Whether so many rows are enough of those on which each of these columns has a value."""
     table = audit.data.decoded
     return all(rows >= LEAST_COVER * (table.rows - table.columns[name].missing) for name in names)
+
+
+def loses_values(audit: Audit, name: str, stand_ins: Collection[str]) -> bool:
+    """Whether the stand-ins are missing on many of the column's rows, or on all the rows of some of its levels."""
+    pool = audit.data.pool
+    staying = [other for other in carriers(stand_ins, audit.drops) if other in pool.index]
+    if name not in pool.index or not any(map(pool.has_missing, staying)):
+        return False
+    is_covered = pool.are_complete(staying)
+    lost = pool[name][pool.are_complete([name]) & ~is_covered]
+    if len(lost) > MOST_LOST * pool.present(name):
+        return True
+    if not pool.is_discrete(name):
+        return False
+    covered_levels = set(pool[name][is_covered].tolist())
+    return sum(level not in covered_levels for level in lost.tolist()) >= FEWEST_ROWS
 
 
 def may_stand_in(audit: Audit, name: str) -> bool:

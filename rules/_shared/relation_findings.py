@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -13,7 +15,15 @@ from colsel_lint.result import WEIGHT, Drop, Finding, Severity
 from colsel_lint.stats.graphs import connected
 from colsel_lint.words import count, listing
 
-from .drop_advice import advise, covers, is_dropped_outright, may_drop_correlated, model_kind, model_rebuilds
+from .drop_advice import (
+    advise,
+    covers,
+    is_dropped_outright,
+    loses_values,
+    may_drop_correlated,
+    model_kind,
+    model_rebuilds,
+)
 
 if TYPE_CHECKING:
     from colsel_lint.relations.measurements import Measurements
@@ -31,6 +41,8 @@ MOST_STATED = 3  # relations that one message states in full
 MOST_APART = 10  # relations that share columns and still get a finding each
 MOST_DOUBTFUL = 5  # chance matches that get a note each
 MOST_LISTED = 50  # entries of a list in the evidence
+FEWEST_REPEATS = 3  # of a relation under like names, that are one finding. Two are as easily read apart
+_NUMBER = re.compile(r"\d+")
 
 
 def comparable(audit: Audit) -> Measurements:
@@ -74,13 +86,24 @@ def observe_redundancy(
         return replace(seen, fix="Look at the rows that differ first.") if has_exceptions else seen
     if ends_with_other_drops(audit, relations):
         return as_ended(seen, [name for name in seen.columns if is_dropped_outright(audit, name)])
+    if all(map(audit.data.may_be_coincidence, relations)):
+        return as_coincidence(seen)
     if undecided := [name for name in seen.columns if name in audit.undecided]:
         return replace(seen, fix=f"Decide first whether {listing(undecided)} may be used.")
     if needed := [relation for relation in relations if not model_rebuilds(audit, relation)]:
         lefts = tuple(relation.left for relation in needed)
         fix = f"The declared model cannot form {lefts[0]} from {listing(needed[0].sources)} by itself."
         return replace(seen, keeps=lefts, fix=fix)
+    if fuller := [relation for relation in relations if loses_values(audit, relation.left, relation.sources)]:
+        left, sources = fuller[0].left, listing(fuller[0].sources, last="or")
+        fix = f"{left} has values on rows where {sources} is missing."
+        return replace(seen, keeps=tuple(relation.left for relation in fuller), fix=fix)
     return replace(seen, fix=without_drop)
+
+
+def as_coincidence(seen: Observation) -> Observation:
+    fix = "Nothing, unless you know that the column was defined so. These rows do not show that it holds on new ones."
+    return replace(seen, fix=fix, drops=(), keeps=(), at_most="note")
 
 
 def ends_with_other_drops(audit: Audit, relations: Sequence[Relation]) -> bool:
@@ -165,13 +188,37 @@ def linked(relations: Sequence[Relation]) -> list[list[Relation]]:
     return members
 
 
-def families(relations: Sequence[Relation]) -> Iterator[list[Relation]]:
+def are_apart(relations: Sequence[Relation]) -> bool:
+    """Whether no two share a column, so that the drop for one cannot undo that for another."""
+    return len(linked(relations)) == len(relations)
+
+
+def families(relations: Sequence[Relation]) -> list[list[Relation]]:
     """Each relation alone, except that many which share columns, such as a set of rolling means, go together."""
+    groups = []
     for group in linked(relations):
-        if len(group) > MOST_APART:
-            yield group
-        else:
-            yield from ([relation] for relation in group)
+        groups += [group] if len(group) > MOST_APART else [[relation] for relation in group]
+    return with_repeats_joined(groups)
+
+
+def with_repeats_joined(groups: Sequence[list[Relation]]) -> list[list[Relation]]:
+    """The groups, with those joined that are one relation repeated for each year or other number in the names."""
+    patterns = [_name_pattern(group) for group in groups]
+    repeats = Counter(patterns)
+    joined: dict[object, list[Relation]] = {}
+    for place, (group, pattern) in enumerate(zip(groups, patterns, strict=True)):
+        is_repeated = pattern and repeats[pattern] >= FEWEST_REPEATS
+        joined.setdefault(pattern if is_repeated else place, []).extend(group)
+    return list(joined.values())
+
+
+def _name_pattern(group: Sequence[Relation]) -> frozenset[str]:
+    """The columns' names without the number that they share, as in debt_2019 and assets_2019. Empty if there is none."""
+    names = _columns_in(group)
+    shared = set.intersection(*(set(_NUMBER.findall(name)) for name in names))
+    if not shared:
+        return frozenset()
+    return frozenset(_NUMBER.sub(lambda number: "#" if number[0] in shared else number[0], name) for name in names)
 
 
 def findings_of(audit: Audit, rules: Collection[str]) -> list[Finding]:

@@ -19,6 +19,10 @@ from .sum_findings import observe_equations
 if TYPE_CHECKING:
     from colsel_lint.collinearity.linear_dependencies import Dependency
 
+# Among many rare levels, such as typed remarks, some mark the same rows. A level is rare below both of these:
+RARE_LEVEL = 0.02  # of the rows,
+FEWEST_NOTABLE_ROWS = 24  # and the rows that levels which only nearly match must have
+
 
 def observe_dependencies(audit: Audit) -> Iterator[Observation]:
     data = comparable(audit)
@@ -104,13 +108,15 @@ def _as_shared_level(audit: Audit, seen: Observation, dependency: Dependency, ro
     conditions = [audit.labels.among(name, levels) for name, levels in levels_of.items()]
     message = f"{listing(conditions, 4)} on the same {dependency.informative:,} of {rows}"
     if dependency.failing:
-        message += f", and only {count(dependency.failing, 'row')} set them apart"
+        message += f", and only {count(dependency.failing, 'row sets', 'rows set')} them apart"
     one, other = dependency.columns[:2]
     caption = f"A level of {one} and one of {other} that occur only together have the same dummy."
     # Between factors with very many levels, some sets of levels nearly always occur only together. That matters
     # only to a linear model, and cannot be fixed by recoding one level.
     is_sparse_table = any(len(levels) > 1 and audit.labels.identifies(name) for name, levels in levels_of.items())
-    is_harmless = is_sparse_table and audit.purpose == "predict" and model_kind(audit) != "linear"
+    fewer_rows = min(dependency.informative, dependency.rows - dependency.informative)
+    is_rare = fewer_rows < RARE_LEVEL * dependency.rows and fewer_rows < FEWEST_NOTABLE_ROWS
+    is_harmless = (is_sparse_table or is_rare) and audit.purpose == "predict" and model_kind(audit) != "linear"
     return replace(
         seen,
         message=message,

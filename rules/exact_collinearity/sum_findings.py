@@ -10,7 +10,7 @@ from colsel_lint.engine.audit import Audit
 from colsel_lint.engine.rule import Observation, Settings
 
 from .._shared.drop_advice import advise
-from .._shared.relation_findings import families, observe_redundancy
+from .._shared.relation_findings import are_apart, families, observe_redundancy
 
 if TYPE_CHECKING:
     from colsel_lint.relations.relation import Relation
@@ -35,7 +35,7 @@ def observe_sums(audit: Audit, settings: Settings) -> Iterator[Observation]:
 
 def observe_equations(audit: Audit, equations: Sequence[Relation]) -> Observation:
     # Drops that are chosen together cannot see each other, so in a family each equation gives up its own left side.
-    reversible = len(equations) == 1
+    reversible = are_apart(equations)
     drops = {drop.column: drop for equation in equations for drop in advise(audit, equation, reversible)}
     seen = observe_redundancy(audit, equations, list(drops.values()), "Leave one of them out of a linear model.")
     if all(_repeats_nesting(audit, equation) for equation in equations):

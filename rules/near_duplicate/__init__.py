@@ -9,6 +9,7 @@ It is an error, except in these cases, where no drop is advised:
 
 - A warning if one column is a date, or they [share a trend](methods.md#trends) while their changes differ. With a
   declared model, so do columns named as lags or windows, such as `lag1` and `roll_7`.
+- A warning if they agree in their long tails, but correlate 0.05 below the threshold on the other rows.
 - A note if one is a curve of the other that the declared model needs, if one is mostly empty or a part of a date, if
   another finding's drop ends the correlation, or if a step of the plan removes or combines such columns.
 
@@ -44,6 +45,7 @@ from colsel_lint.engine.rule import ByPurpose, Observation, Reading, Rule, Setti
 from .._shared.drop_advice import advise
 from .._shared.model_terms import where_modelled
 from .._shared.relation_findings import (
+    are_apart,
     at_most,
     comparable,
     families,
@@ -52,6 +54,7 @@ from .._shared.relation_findings import (
     observe_derived_term,
     observe_partial_copy,
     observe_redundancy,
+    with_repeats_joined,
 )
 from .correlated_pairs import USE_DIFFERENCE, observe_pairs
 
@@ -74,7 +77,13 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
 
 def _observations(audit: Audit, threshold: float) -> Iterator[Observation | Reading]:
     data = comparable(audit)
+    full = []
     for copies in linked(data.relations("near copy")):
+        if holds_on_few_rows(audit, copies[0]):
+            yield observe_partial_copy(audit, copies[0])
+        else:
+            full.append(copies)
+    for copies in with_repeats_joined(full):
         yield _observe_near_copies(audit, copies, threshold)
     for curves in families(data.relations("monotone")):
         yield observe_derived_term(audit, curves)
@@ -84,11 +93,9 @@ def _observations(audit: Audit, threshold: float) -> Iterator[Observation | Read
 def _observe_near_copies(audit: Audit, copies: Sequence[Relation], threshold: float) -> Observation:
     """Copies that fail on a few rows."""
     first = copies[0]
-    if holds_on_few_rows(audit, first):
-        return observe_partial_copy(audit, first)
     if audit.data.pool.is_date(first.left):
         return at_most(observe_redundancy(audit, copies, (), USE_DIFFERENCE), "warning")
-    reversible = len(copies) == 1 and first.is_linear
+    reversible = are_apart(copies) and all(copy.is_linear for copy in copies)
     drops = [drop for copy in copies for drop in advise(audit, copy, reversible)]
     seen = observe_redundancy(audit, copies, drops, "Look at the rows that differ. The model needs only one column.")
     return seen if _closeness(audit, first) >= threshold else at_most(seen, "warning")

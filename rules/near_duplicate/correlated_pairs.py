@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 from typing import TYPE_CHECKING
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 ALIKE_CHANGES = 0.9  # two series whose changes correlate this well measure one thing, trend or not
 LEAST_BEND = 0.02  # Spearman's correlation exceeds Pearson's by this much if one column is a curve of the other
+BULK_SLACK = 0.05  # by which a correlation may fall short of the threshold on ordinary rows, which have less spread
 FEWEST_DOUBTFUL_ROWS = 5  # on fewer shared rows a high correlation is so common that it is not even a note
 MOST_DROPS_FOR_ONE = 10  # more columns around one are the points of a curve, whose shape one of them cannot hold
 USE_DIFFERENCE = "If their difference matters, put it in place of one of them."
@@ -35,6 +36,7 @@ class Cause(Enum):
 
     ALIKE = auto()  # they measure one thing
     CURVE = auto()  # one is a curve of the other, which a linear model needs
+    TAIL = auto()  # they agree in their largest values, and less in the others
     DATES = auto()
     FEW_ROWS = auto()  # one is missing on most of the other's rows
     LEAK = auto()  # one is dropped with nothing in its place
@@ -63,9 +65,11 @@ def observe_pairs(audit: Audit, threshold: float) -> Iterator[Observation | Read
     by_cause: dict[Cause, list[Pair]] = defaultdict(list)
     for pair in pairs:
         if pair.is_strong:
-            cause = Cause.DATE_PART if parts & pair.columns else _cause(audit, pair)
+            cause = Cause.DATE_PART if parts & pair.columns else _cause(audit, pair, threshold)
             by_cause[cause].append(pair)
     series = {name for cause in OVER_TIME for pair in by_cause[cause] for name in pair.columns}
+    by_cause[Cause.ALIKE] = _outside(by_cause[Cause.ALIKE], by_cause[Cause.TREND])
+    by_cause[Cause.TAIL] = _outside(by_cause[Cause.TAIL], by_cause[Cause.ALIKE])
     blocks = [block.columns for block in data.found.low_rank] + _numbered_series(audit) if pairs else []
     for cause in Cause:
         for group in group_pairs(by_cause[cause], blocks):
@@ -80,6 +84,12 @@ def observe_pairs(audit: Audit, threshold: float) -> Iterator[Observation | Read
     yield from as_doubtful([_describe(audit, PairGroup(pair.columns, [pair])) for pair in doubtful[:MOST_LISTED]])
 
 
+def _outside(pairs: Sequence[Pair], reported: Sequence[Pair]) -> list[Pair]:
+    """The pairs whose columns no chain of the `reported` ones joins already."""
+    chain_of = {name: chain for chain in connected(pair.columns for pair in reported) for name in chain}
+    return [pair for pair in pairs if pair.columns[1] not in chain_of.get(pair.columns[0], ())]
+
+
 def _is_explained(audit: Audit, pair: Pair) -> bool:
     """Whether a relation joins the two columns, both are curves of one source, or both are dropped."""
     data, (one, other) = audit.data, pair.columns
@@ -88,7 +98,7 @@ def _is_explained(audit: Audit, pair: Pair) -> bool:
     return one in audit.drops and other in audit.drops
 
 
-def _cause(audit: Audit, pair: Pair) -> Cause:
+def _cause(audit: Audit, pair: Pair, threshold: float) -> Cause:
     data, (one, other) = audit.data, pair.columns
     if is_dropped_outright(audit, one) or is_dropped_outright(audit, other):
         return Cause.LEAK
@@ -103,6 +113,8 @@ def _cause(audit: Audit, pair: Pair) -> Cause:
         return Cause.TREND
     if not covers(audit, pair.rows, one, other):
         return Cause.FEW_ROWS
+    if pair.in_bulk < threshold - BULK_SLACK:
+        return Cause.TAIL
     if abs(pair.spearman) - abs(pair.pearson) > LEAST_BEND and model_kind(audit) == "linear":
         return Cause.CURVE
     return Cause.ALIKE
@@ -111,14 +123,16 @@ def _cause(audit: Audit, pair: Pair) -> Cause:
 def _correlation_of_changes(audit: Audit, pair: Pair) -> float | None:
     """None unless the columns share a trend.
 
-    Lags and rolling means are often fitted with no time declared. Dropping one would cost a declared model its signal,
-    so with such a model the order of the rows counts as their time if it shows a series.
+    With no time declared, the order of the rows counts as their time if it shows a series. It must rise or fall over
+    the whole file, unless a model is declared: dropping a lag or a rolling mean would cost that its signal.
     """
     trends = audit.data.trends
     changes = trends.correlation_of_changes(*pair.columns)
-    if changes is None and audit.model_family and audit.roles.time is None:
+    if changes is not None or audit.roles.time is not None:
+        return changes
+    if audit.model_family or all(map(trends.follows_file, pair.columns)):
         return trends.correlation_of_changes_by_row(*pair.columns)
-    return changes
+    return None
 
 
 def _numbered_series(audit: Audit) -> list[tuple[str, ...]]:
@@ -166,6 +180,13 @@ def _observe_excused(audit: Audit, group: PairGroup, cause: Cause) -> Observatio
             evidence={**seen.evidence, "correlation_of_changes": changes},
             at_most="warning",
         )
+    if cause == Cause.TAIL:
+        message = (
+            f"{listing(group.columns)} agree mainly in their extreme values: {one} and {other} have "
+            f"Pearson {closest.pearson_words()}, but Spearman {fixed(closest.spearman)}"
+        )
+        fix = "They differ on ordinary rows. For a linear model, shorten their tails, as a logarithm does."
+        return replace(seen, message=message, fix=fix, keeps=group.columns, at_most="warning")
     if cause == Cause.WINDOWS:
         fix = "Lags and rolling means share the level of their series. Add their differences, which hold its changes."
         return replace(seen, fix=fix, keeps=group.columns, at_most="warning")

@@ -23,6 +23,8 @@ LEAST_COVER = 0.6  # of a column's values, that two keys must give. With fewer, 
 LEAST_GAIN = 4  # two keys must leave so many times fewer exceptions than either alone, or the second only fits typos
 ALMOST_ALL = 0.995  # of the rows: a measurement gives no other column on so many
 MOST_UNEVEN = 5  # a column is no unit if one value, such as a zero, has so many times the usual rows
+OWN_VALUES = 0.9  # two keys identify a column that has a value of its own for this share of their combinations
+FULL_GRID = 0.6  # of all combinations occur if a column joins two keys, such as a year and a month
 
 
 def nested(scope: Scope) -> Iterator[Attempt]:
@@ -50,7 +52,8 @@ def fixed_by_two(scope: Scope) -> Iterator[Attempt]:
         if left not in names and tries[left] < TRIES:
             tries[left] += 1
             lookup = look_up(pool.rows, left, [pool.term(name) for name in names])
-            yield [lookup] if lookup and _needs_both(pool, lookup) and not _is_chance(scope, lookup) else []
+            holds = lookup and _needs_both(pool, lookup) and not _only_tell_apart(lookup)
+            yield [lookup] if lookup and holds and not _is_chance(scope, lookup) else []
 
 
 def _is_key(pool: Pool, key: Expr) -> bool:
@@ -78,6 +81,13 @@ def _needs_both(pool: Pool, lookup: Lookup) -> bool:
     if lookup.support.rows < max(LEAST_COVER * pool.present(lookup.left), ROWS_PER_VALUE * lookup.entries.shape[1]):
         return False
     return all(LEAST_GAIN * lookup.support.failing < _exceptions(pool, lookup.left, key) for key in lookup.keys)
+
+
+def _only_tell_apart(lookup: Lookup) -> bool:
+    """Whether the keys are attributes of the left side, such as the make and year of a few trucks, which all differ."""
+    first, second, values = (len(np.unique(row)) for row in lookup.entries)
+    combinations = lookup.entries.shape[1]
+    return values >= OWN_VALUES * combinations and combinations < FULL_GRID * first * second
 
 
 def _exceptions(pool: Pool, left: str, key: Expr) -> int:

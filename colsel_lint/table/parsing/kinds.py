@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
-from colsel_lint.table import limits
+from colsel_lint.table import arrow, limits
 from colsel_lint.table.options import DateOrder, ReadOptions
 from colsel_lint.table.parsing.convert import BOOLEAN_READING, ColumnReading
 from colsel_lint.table.parsing.date_order import order_by_constant_field, order_by_spacing
@@ -19,6 +19,11 @@ from colsel_lint.words import listing
 
 DECIDING_SHARE = 0.8  # of the cells must be numbers, or dates, for the column to be of that kind
 MANY_LABELS = 20  # more labels than this, if they also outnumber half of the filled cells, are text or identifiers
+MOST_PLACEHOLDERS = 2  # distinct numbers among dates, such as 0 and −1. More may be dates in another form
+# Cells such as M7A and 10C make a column of whole numbers one of codes,
+LEAST_CODE_SHARE = 0.01  # if they are commoner than typos
+FEWEST_LETTERINGS = 5  # and have more different letters than K, M, B and T, or the spellings of a unit
+_CODE = r"[a-z\d -]*(?:[a-z]-?\d|\d-?[a-z])[a-z\d -]*"
 # Contracts and forecasts do reach the 2030s. A two-digit year from here to 68 is more likely in the 1900s.
 _FIRST_UNLIKELY_FUTURE_YEAR = 45
 _BIRTH_NAME = r"(?i)birth|bday|born|(?<![a-z])dob(?![a-z])|geburt|geboorte|naissance|nacimiento|nasci"
@@ -82,6 +87,8 @@ class KindChooser:
         if _is_digit_code(survey):
             reason = "their leading zeros" if survey.rows[CellType.ZERO_PADDED] else "digits that 64 bits cannot hold"
             self._assume(column, f"digits read as labels, to keep {reason}")
+        elif _is_mixed_code(survey):
+            self._assume(column, "read as labels, since codes with letters stand among the numbers")
         elif _is_numeric(survey):
             return self._numeric_reading(column, ColumnReading("numeric"))
         elif _is_dates(survey):
@@ -279,11 +286,33 @@ def _is_digit_code(survey: Survey) -> bool:
     return rows[CellType.INTEGER] == survey.numbers and rows[CellType.ZERO_PADDED] + rows[CellType.OVERLONG_INTEGER] > 0
 
 
+def _is_mixed_code(survey: Survey) -> bool:
+    """Whether whole numbers stand among codes with all sorts of letters, as do postal codes and flat numbers."""
+    if survey.labels is None or not 0 < survey.rows[CellType.INTEGER] == survey.numbers < survey.non_missing:
+        return False
+    if not _is_numeric(survey):
+        return False
+    is_code = arrow.fullmatch(survey.labels.texts, _CODE)
+    letters = {re.sub(r"[^A-Z]", "", code) for code in arrow.select(survey.labels.texts, is_code).to_pylist()}
+    is_common = survey.labels.rows[is_code].sum() >= LEAST_CODE_SHARE * survey.non_missing
+    return bool(is_common) and len(letters - {""}) >= FEWEST_LETTERINGS
+
+
+def _is_dates_with_placeholders(survey: Survey) -> bool:
+    """Varied dates beside a number such as 0, and perhaps a few set phrases, however often those occur."""
+    if survey.labels is None or not survey.numbers or not survey.dates or len(survey.phrases) > FEW_PHRASES:
+        return False
+    numbers = int(arrow.fullmatch(survey.labels.texts, r"[-+]?\d+(?:[.,]\d+)?").sum())
+    return numbers <= MOST_PLACEHOLDERS and survey.dates > MANY_LABELS and _is_varied(survey)
+
+
 def _is_varied(survey: Survey) -> bool:
     return survey.labels is None or len(survey.labels.texts) > MANY_LABELS + FEW_PHRASES
 
 
 def _is_numeric(survey: Survey) -> bool:
+    if _is_dates_with_placeholders(survey):
+        return False
     if survey.numbers >= DECIDING_SHARE * survey.non_missing:
         return True
     # Measurements beside a few set phrases, such as "<0.5" or "refused", however often those occur.
@@ -295,4 +324,4 @@ def _is_dates(survey: Survey) -> bool:
     has_few_labels = survey.labels is not None and len(survey.labels.texts) <= MANY_LABELS
     if has_few_labels and survey.rows[CellType.YEAR_FIRST_PERIOD] == survey.dates > 0:
         return False
-    return survey.dates >= DECIDING_SHARE * survey.non_missing
+    return survey.dates >= DECIDING_SHARE * survey.non_missing or _is_dates_with_placeholders(survey)

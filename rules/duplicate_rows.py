@@ -35,60 +35,72 @@ from ._shared.relation_findings import comparable, findings_of
 FEWEST_REPEATS = 4  # fewer cannot move a score or a standard error, however small the table is
 LISTED_ROWS = 10
 MOST_PLACE_NUMBERS = 3  # such as a town's code, area and population. Rows that agree on more were copied
-ROW_LABELS = ("row number", "label", "nearly a label")
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation | Reading]:
-    rows = comparable(audit).table.rows
-    repeats = [] if _is_reported_as_overlap(audit) else _repeated_rows(audit, settings["share"] * rows)
-    yield Reading("share of rows that repeat", len(repeats) / rows if repeats else None, settings["share"])
-    if not repeats:
-        return
-    first_rows = repeats[:LISTED_ROWS]
-    where = "" if audit.words.redact else f" ({audit.words.rows(first_rows, len(repeats))})"
+    data = comparable(audit)
+    least = max(FEWEST_REPEATS, settings["share"] * data.table.rows)
+    ignored = _of_kinds(audit, "row number", "label", "nearly a label")
+    repeats = [] if _is_reported_as_overlap(audit) else _repeated_rows(audit, least)
+    # Labels that repeat now and then show which of the equal rows are copies.
+    names = _of_kinds(audit, "nearly a label")
+    copies = _repeated_rows(audit, least, names) if repeats and names else []
+    if copies:
+        repeats, ignored = copies, _of_kinds(audit, "row number", "label")
+    yield Reading("share of rows that repeat", len(repeats) / data.table.rows if repeats else None, settings["share"])
+    if repeats:
+        seen = _observe(audit, repeats, ignored)
+        yield replace(seen, at_most="note") if not copies and _lists_named_units(audit, ignored) else seen
+
+
+def _observe(audit: Audit, repeats: Sequence[int], ignored: Sequence[str]) -> Observation:
+    rows = audit.data.table.rows
+    first_rows = list(repeats[:LISTED_ROWS])
+    message = f"{len(repeats):,} of {rows:,} rows repeat an earlier row"
+    if not audit.words.redact:
+        message += f" ({audit.words.rows(first_rows, len(repeats))})"
+    fix = "Remove the repeats before splitting, or keep them together with a group."
+    if ignored:
+        message += f" in all but {listing(ignored)}"
+        fix = "Keep equal rows together with a group. Remove only those that are one record entered twice."
     figure = Bars(
         caption="A repeat may land in the test rows while its copy is trained on.",
         names=["distinct", "repeats"],
         series=[Series(label="", values=[rows - len(repeats), len(repeats)])],
         axis_label="rows",
     )
-    labels = [name for name, unfit in audit.data.unfit.items() if unfit.kind in ROW_LABELS]
-    ignoring = f" if {listing(labels)} {'is' if len(labels) == 1 else 'are'} ignored" if labels else ""
-    seen = Observation(
-        message=f"{len(repeats):,} of {rows:,} rows repeat an earlier row{where}{ignoring}, "
-        "far more than chance explains",
-        fix="Remove the repeats before splitting, or keep them together with a group.",
+    return Observation(
+        message=f"{message}, far more than chance explains",
+        fix=fix,
         evidence={"repeats": len(repeats), "share": len(repeats) / rows},
         private={"repeat_rows": first_rows},
         figures=(figure,),
     )
-    if labels:
-        fix = (
-            "Keep equal rows on one side of a split with a group. Remove only those that are one record entered twice."
-        )
-        seen = replace(seen, fix=fix, at_most="note" if _lists_named_units(audit, labels) else "error")
-    yield seen
 
 
 def _lists_named_units(audit: Audit, labels: Sequence[str]) -> bool:
-    """Whether the rows have names, and nothing was measured on each. Then units of one town or kind are equal."""
+    """Whether the rows have names, and little was measured on each. Then the units of one town or kind are equal."""
     data = audit.data
     has_names = any(data.table.columns[name].kind != "numeric" for name in labels)
     derived = {relation.left for relation in data.found.relations}
-    numbers = [name for name in (*data.usable, data.target) if name and not data.pool.is_discrete(name)]
-    return has_names and len(set(numbers) - derived) <= MOST_PLACE_NUMBERS
+    numbers = {name for name in (*data.usable, data.target) if name and not data.pool.is_discrete(name)}
+    return has_names and len(numbers - derived) <= MOST_PLACE_NUMBERS
 
 
-def _repeated_rows(audit: Audit, least: float) -> list[int]:
-    """Row labels are left out of the comparison, since they would hide every repeat."""
+def _repeated_rows(audit: Audit, least: float, labels: Sequence[str] = ()) -> list[int]:
+    """Row labels other than these are left out of the comparison, since they would hide every repeat."""
     from colsel_lint.leaks.repeated_rows import find_repeated
 
     data, roles = audit.data, audit.roles
-    texts = [name for name, unfit in data.unfit.items() if unfit.kind == "text"]
-    names = sorted(data.usable + texts) + [name for name in (roles.target, roles.group, roles.time) if name]
+    names = sorted([*data.usable, *_of_kinds(audit, "text"), *labels])
+    names += [name for name in (roles.target, roles.group, roles.time) if name]
     derived = {*audit.drops, *(relation.left for relation in data.found.relations)}
-    numbers: list[int] = find_repeated(data.table, names, roles.target, max(FEWEST_REPEATS, least), derived).tolist()
+    numbers: list[int] = find_repeated(data.table, names, roles.target, least, derived).tolist()
     return numbers
+
+
+def _of_kinds(audit: Audit, *kinds: str) -> list[str]:
+    return [name for name, unfit in audit.data.unfit.items() if unfit.kind in kinds]
 
 
 def _is_reported_as_overlap(audit: Audit) -> bool:

@@ -2,8 +2,8 @@
 
 It fires on a value at either end of a column that looks like a code (nines, or a round negative number) and lies far
 outside the range of the other values: more than three times that range away, or below zero where nothing else is
-negative. A negative code that one column shows needs less distance in the others. Zeros, top codes and popular values are left alone.
-All such columns are one finding.
+negative. A negative code that one column shows needs less distance in the others. Zeros, top codes and popular values
+are left alone. All such columns are one finding.
 
 The search for relations skips those cells. VIFs and measured scores use the stored values, as your model would, until
 the plan declares the code.

@@ -5,7 +5,7 @@ exceptions are scattered as typos are. Whole numbers count as categories when th
 if a few levels are ambiguous and the rest exact, or if one of the columns is mostly empty. So are cuts that may be a
 coincidence: those that the rows of a log cross only a few times, and those in a wide gap between two clusters.
 
-The finer column is the one to keep, unless it identifies people, units or days. Their attributes all stay, since only
+The finer column is the one to keep, unless it identifies people, units or times. Their attributes all stay, since only
 those carry over to a new unit. Bins stay too if the declared model cannot form them by itself.
 
 ## Fails
@@ -85,10 +85,10 @@ def _observe_attributes(audit: Audit, relations: Sequence[Relation]) -> Observat
     if all(audit.data.is_unconfirmed(relation) for relation in relations):
         return as_coincidence(observe(audit, relations))
     sources = relations[0].sources
-    key = listing(sources)
-    if audit.data.pool.is_date(sources[0]) or audit.data.trends.is_timestamp(sources[0]):
-        fix = f"No {key} recurs in new rows, so make it the plan's time, not a feature."
+    if times := list(filter(audit.data.is_time, sources)):
+        fix = f"No {times[0]} recurs in new rows, so make it the plan's time, not a feature."
     else:
+        key = listing(sources)
         fix = f"A model learns nothing about a new unit from {key}. If it marks units, make it the plan's group."
     return replace(observe(audit, relations, fix=fix), keeps=tuple(relation.left for relation in relations))
 

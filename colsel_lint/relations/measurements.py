@@ -108,12 +108,16 @@ class Measurements:
         return is_plain and self.pool.levels(relation.sources[0]) > MOST_NAMED_LEVELS
 
     def is_attribute_of_unit(self, relation: Relation) -> bool:
-        """Whether it is looked up from a date, from very many levels, or from a patient's or a client's number."""
+        """Whether it is looked up from a time, from very many levels, or from a patient's or a client's number."""
         pool = self.pool
         if isinstance(relation, Bins):
             return relation.sources[0] in self.unit_numbers or pool.is_date(relation.sources[0])
         has_many_levels = max(map(pool.levels, relation.sources)) > MOST_NAMED_LEVELS
-        return has_many_levels or any(pool.is_date(name) or is_identifier_name(name) for name in relation.sources)
+        return has_many_levels or any(self.is_time(name) or is_identifier_name(name) for name in relation.sources)
+
+    def is_time(self, name: str) -> bool:
+        """Whether new rows will bring new values of it, because they come later."""
+        return self.pool.is_date(name) or self.trends.is_year(name) or self.trends.is_timestamp(name)
 
     def may_be_coincidence(self, relation: Relation) -> bool:
         if isinstance(relation, Bins):

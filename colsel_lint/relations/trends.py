@@ -19,6 +19,8 @@ FEWEST_STEPS = 10  # fewer say nothing about a trend
 # is what sorting the rows by a related column leaves, has −0.5.
 LEAST_PERSISTENCE = -0.25
 _RANK_NAME = re.compile(r"(?i)rank(ing)?$|(^|[\W_])rank")  # a league table rises with its rank, not over time
+_YEAR_NAME = re.compile(r"(?i)((fiscal|calendar|school|academic)[\W_]?)?(year|yr|season)")
+_YEAR = re.compile(r"(1[89]|20)\d\d")
 _TIME_NAME = re.compile(r"(?i)time(stamp)?$|(^|[\W_])(time|ts)([\W_]|$)")
 
 
@@ -51,6 +53,13 @@ class Trends:
             with_place = _correlation(self._scaled(name, sample[name]), sample.rows.astype(float))
             self._follows[name] = abs(with_place) > LEAST_TREND
         return self._follows[name]
+
+    def is_year(self, name: str) -> bool:
+        """Whether it is the year or the season of each row. The year in which a house was built is none."""
+        column = self._table.columns[name]
+        if not _YEAR_NAME.fullmatch(name):
+            return False
+        return all(map(_YEAR.match, column.levels or (f"{column.low:.0f}", f"{column.high:.0f}")))
 
     def is_timestamp(self, name: str) -> bool:
         """Whether it is named as a time, and the file seldom returns to a value that it has left."""

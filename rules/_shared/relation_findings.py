@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -41,8 +40,7 @@ MOST_STATED = 3  # relations that one message states in full
 MOST_APART = 10  # relations that share columns and still get a finding each
 MOST_DOUBTFUL = 5  # chance matches that get a note each
 MOST_LISTED = 50  # entries of a list in the evidence
-FEWEST_REPEATS = 3  # of a relation under like names, that are one finding. Two are as easily read apart
-_NUMBER = re.compile(r"\d+")
+_PERIOD = re.compile(r"\d+|(?<=[\W_])[^\W\d_]+$")  # the 2019 of debt_2019, and the latest of debt_latest
 
 
 def comparable(audit: Audit) -> Measurements:
@@ -202,23 +200,17 @@ def families(relations: Sequence[Relation]) -> list[list[Relation]]:
 
 
 def with_repeats_joined(groups: Sequence[list[Relation]]) -> list[list[Relation]]:
-    """The groups, with those joined that are one relation repeated for each year or other number in the names."""
-    patterns = [_name_pattern(group) for group in groups]
-    repeats = Counter(patterns)
-    joined: dict[object, list[Relation]] = {}
-    for place, (group, pattern) in enumerate(zip(groups, patterns, strict=True)):
-        is_repeated = pattern and repeats[pattern] >= FEWEST_REPEATS
-        joined.setdefault(pattern if is_repeated else place, []).extend(group)
+    """The groups, with those joined that are one relation repeated for each year, visit or the like."""
+    joined: dict[frozenset[str], list[Relation]] = {}
+    for group in groups:
+        joined.setdefault(name_pattern(_columns_in(group)), []).extend(group)
     return list(joined.values())
 
 
-def _name_pattern(group: Sequence[Relation]) -> frozenset[str]:
-    """The columns' names without the number that they share, as in debt_2019 and assets_2019. Empty if there is none."""
-    names = _columns_in(group)
-    shared = set.intersection(*(set(_NUMBER.findall(name)) for name in names))
-    if not shared:
-        return frozenset()
-    return frozenset(_NUMBER.sub(lambda number: "#" if number[0] in shared else number[0], name) for name in names)
+def name_pattern(names: Sequence[str]) -> frozenset[str]:
+    """The names without a number or a last word that all share: debt_2019 and cash_2019 give debt_# and cash_#."""
+    shared = set.intersection(*(set(_PERIOD.findall(name)) for name in names))
+    return frozenset(_PERIOD.sub(lambda part: "#" if part[0] in shared else part[0], name) for name in names)
 
 
 def findings_of(audit: Audit, rules: Collection[str]) -> list[Finding]:

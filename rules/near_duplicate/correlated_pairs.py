@@ -16,7 +16,7 @@ from colsel_lint.words import count, fixed, listing
 
 from .._shared.correlated_groups import PairGroup, drop_partners, group_pairs
 from .._shared.drop_advice import covers, is_dropped_outright, model_kind, reads_effects
-from .._shared.relation_findings import MOST_LISTED, as_doubtful, as_ended, date_parts
+from .._shared.relation_findings import MOST_LISTED, as_doubtful, as_ended, date_parts, name_pattern
 
 if TYPE_CHECKING:
     from colsel_lint.relations.pairs import Pair
@@ -28,6 +28,7 @@ FEWEST_DOUBTFUL_ROWS = 5  # on fewer shared rows a high correlation is so common
 MOST_DROPS_FOR_ONE = 10  # more columns around one are the points of a curve, whose shape one of them cannot hold
 USE_DIFFERENCE = "If their difference matters, put it in place of one of them."
 _WINDOW_NAME = re.compile(r"(?i)(^|[\W_])(lag|shift|roll|rolling|window|[es]?ma|ewma?)([\W_].*)?\d")  # sales_roll_7
+_ENDS = (("start", "end"), ("start", "stop"), ("begin", "end"), ("from", "to"), ("before", "after"), ("pre", "post"))
 _NUMBER = re.compile(r"\d+")
 
 
@@ -38,6 +39,7 @@ class Cause(Enum):
     CURVE = auto()  # one is a curve of the other, which a linear model needs
     TAIL = auto()  # they agree in their largest values, and less in the others
     DATES = auto()
+    ENDS = auto()  # they are named as the start and the end of something, whose length is their difference
     FEW_ROWS = auto()  # one is missing on most of the other's rows
     LEAK = auto()  # one is dropped with nothing in its place
     TREND = auto()
@@ -45,7 +47,7 @@ class Cause(Enum):
     DATE_PART = auto()  # one is a part of a date, such as the month beside the week
 
 
-OVER_TIME = (Cause.DATES, Cause.TREND, Cause.WINDOWS)
+OVER_TIME = (Cause.DATES, Cause.ENDS, Cause.TREND, Cause.WINDOWS)
 WHY_HARMLESS = {
     Cause.CURVE: "To a linear model, a curve of a column is a term of its own.",
     Cause.FEW_ROWS: "One of them is missing on most of the other's rows.",
@@ -72,7 +74,7 @@ def observe_pairs(audit: Audit, threshold: float) -> Iterator[Observation | Read
     by_cause[Cause.TAIL] = _outside(by_cause[Cause.TAIL], by_cause[Cause.ALIKE])
     blocks = [block.columns for block in data.found.low_rank] + _numbered_series(audit) if pairs else []
     for cause in Cause:
-        for group in group_pairs(by_cause[cause], blocks):
+        for group in group_pairs(by_cause[cause], blocks + _like_named(by_cause[cause])):
             if all(audit.drops.keys() & pair.columns for pair in group.pairs):
                 yield as_ended(_describe(audit, group), [name for name in group.columns if name in audit.drops])
             elif cause == Cause.ALIKE:
@@ -106,6 +108,8 @@ def _cause(audit: Audit, pair: Pair, threshold: float) -> Cause:
         return Cause.DATES
     if data.pool.is_date(one) or data.pool.is_date(other):
         return Cause.TREND  # the date is the time
+    if _are_start_and_end(one, other) or _are_start_and_end(other, one):
+        return Cause.ENDS
     if audit.model_family and _WINDOW_NAME.search(one) and _WINDOW_NAME.search(other):
         return Cause.WINDOWS
     changes = _correlation_of_changes(audit, pair)
@@ -118,6 +122,11 @@ def _cause(audit: Audit, pair: Pair, threshold: float) -> Cause:
     if abs(pair.spearman) - abs(pair.pearson) > LEAST_BEND and model_kind(audit) == "linear":
         return Cause.CURVE
     return Cause.ALIKE
+
+
+def _are_start_and_end(start: str, end: str) -> bool:
+    start, end = start.lower(), end.lower()
+    return any(first in start and start.replace(first, last) == end for first, last in _ENDS)
 
 
 def _correlation_of_changes(audit: Audit, pair: Pair) -> float | None:
@@ -146,6 +155,14 @@ def _numbered_series(audit: Audit) -> list[tuple[str, ...]]:
     return connected((name, other) for name, other in pairs if stems[name] == stems[other])
 
 
+def _like_named(pairs: Sequence[Pair]) -> list[tuple[str, ...]]:
+    """The columns of chains that repeat one another, such as the opening and closing price of each share."""
+    by_pattern: dict[frozenset[str], tuple[str, ...]] = defaultdict(tuple)
+    for chain in connected(pair.columns for pair in pairs):
+        by_pattern[name_pattern(chain)] += chain
+    return list(by_pattern.values())
+
+
 def _observe_alike(audit: Audit, group: PairGroup, series: Collection[str]) -> Observation:
     """`series` are the columns with a trend, and dates. They stay, since their differences may be the signal."""
     seen = _describe(audit, group)
@@ -168,7 +185,7 @@ def _observe_excused(audit: Audit, group: PairGroup, cause: Cause) -> Observatio
     closest = group.pairs[0]
     one, other = closest.columns
     if cause == Cause.TREND:
-        message = f"{listing(group.columns)} share a trend: {one} and {other} have {closest.words()}"
+        message = f"{listing(group.columns)} share a trend{_within(group)}: {one} and {other} have {closest.words()}"
         changes = _correlation_of_changes(audit, closest)
         if changes is not None:
             message += f", but their changes correlate at {fixed(changes)}"
@@ -182,7 +199,7 @@ def _observe_excused(audit: Audit, group: PairGroup, cause: Cause) -> Observatio
         )
     if cause == Cause.TAIL:
         message = (
-            f"{listing(group.columns)} agree mainly in their extreme values: {one} and {other} have "
+            f"{listing(group.columns)} agree mainly in their extreme values{_within(group)}: {one} and {other} have "
             f"Pearson {closest.pearson_words()}, but Spearman {fixed(closest.spearman)}"
         )
         fix = "They differ on ordinary rows. For a linear model, shorten their tails, as a logarithm does."
@@ -190,6 +207,8 @@ def _observe_excused(audit: Audit, group: PairGroup, cause: Cause) -> Observatio
     if cause == Cause.WINDOWS:
         fix = "Lags and rolling means share the level of their series. Add their differences, which hold its changes."
         return replace(seen, fix=fix, keeps=group.columns, at_most="warning")
+    if cause == Cause.ENDS:
+        return replace(seen, fix=f"Replace one of them by the difference between {one} and {other}.", at_most="warning")
     if cause == Cause.DATES:
         fix = f"Replace one date by the difference in days, such as {other} − {one}."
         return replace(seen, fix=fix, at_most="warning")
@@ -207,7 +226,7 @@ def _describe(audit: Audit, group: PairGroup) -> Observation:
         evidence["groups"] = chains
     caption = "The points lie close to one curve: either column nearly determines the other."
     return Observation(
-        message=_message(group, len(chains)),
+        message=_message(group),
         fix="",
         columns=group.columns,
         size=closest.size,
@@ -216,14 +235,19 @@ def _describe(audit: Audit, group: PairGroup) -> Observation:
     )
 
 
-def _message(group: PairGroup, chains: int) -> str:
+def _message(group: PairGroup) -> str:
     first, *others = group.pairs
     if not others:
         return f"{listing(first.columns)} are nearly the same: {first.words()} on {count(first.rows, 'row')}"
     second, *further = others
-    within = f" within {chains} groups" if chains > 1 else ""
-    message = f"{len(group.columns)} columns are nearly the same{within}: {_in_brief(first)}, {_in_brief(second)}"
+    examples = f"{_in_brief(first)}, {_in_brief(second)}"
+    message = f"{len(group.columns)} columns are nearly the same{_within(group)}: {examples}"
     return f"{message}, and {count(len(further), 'further pair')}" if further else message
+
+
+def _within(group: PairGroup) -> str:
+    chains = len(connected(pair.columns for pair in group.pairs))
+    return f" within {chains} groups" if chains > 1 else ""
 
 
 def _in_brief(pair: Pair) -> str:

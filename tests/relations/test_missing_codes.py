@@ -91,3 +91,13 @@ def test_a_streamed_table_gives_the_same_findings(monkeypatch, tmp_path):
     monkeypatch.setattr("colsel_lint.table.limits.KEPT_BYTES", 0)
     assert [finding.message for finding in found(tmp_path / "t.parquet")] == held
     assert len(held) == 2 and "on all 10,665 rows" in held[1]
+
+
+@pytest.mark.parametrize(("highest", "is_code"), [(8, False), (14, True)])
+def test_a_code_that_one_column_shows_is_found_just_below_zero_in_another(highest, is_code):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"pressure": rng.uniform(30, 50, 400), "doctors": rng.integers(0, highest + 1, 400)})
+    frame.loc[:19, "pressure"] = -1
+    frame.loc[100:139, "doctors"] = -1
+    (finding,) = colsel_lint.check(frame, only=["missing-value-code"]).findings
+    assert ("doctors" in finding.columns) == is_code

@@ -74,14 +74,6 @@ class OutlierTest:
         first_rows = tuple(self._table.row_numbers()[left_out][:FIRST_ROWS].tolist())
         return Outliers(pair, count, first_rows, without, is_strong, is_tail=left_out is not is_detached)
 
-    def in_bulk(self, pair: Pair) -> float:
-        """How well the columns agree on ordinary rows. In a long tail, Pearson's correlation sees only the largest."""
-        if abs(pair.spearman) >= abs(pair.pearson) or not any(map(self._has_far_rows, pair.columns)):
-            return pair.size
-        one, other = (self._pool[name] for name in pair.columns)
-        is_near = (self._distances(pair.columns[0], one) <= FAR) & (self._distances(pair.columns[1], other) <= FAR)
-        return max(abs(pair.spearman), abs(pearson_or_zero(one[is_near], other[is_near])))
-
     def _may_be_chance(self, distances: tuple[Floats, Floats], is_far: Mask, rows: int) -> bool:
         """By the number of pairs of columns in which rows so extreme are expected to coincide."""
         as_extreme = [np.count_nonzero(own >= own[is_far].max()) / is_far.sum() for own in distances]
@@ -105,4 +97,4 @@ def _detached(distances: Floats) -> Mask:
     """The far rows beyond the first wide gap in these distances, if there is one."""
     ordered = np.append(distances[distances <= FAR].max(initial=0), np.sort(distances[distances > FAR]))
     beyond_gaps = ordered[1:][ordered[1:] > DETACHED * ordered[:-1]]
-    return distances >= beyond_gaps.min(initial=np.inf)
+    return distances >= float(beyond_gaps.min(initial=np.inf))

@@ -48,8 +48,7 @@ class PairSearch:
         sampled = [self._in_sample(names) for names in self._nominated(threshold - SCREEN_SLACK)]
         pairs = [self._with_guards(pair) for pair in self._on_all_rows(sampled, threshold) if pair.size > threshold]
         pairs = [pair for pair in pairs if pair.off_mode >= threshold - OFF_MODE_SLACK]
-        pairs = [pair for pair in pairs if not self._outliers.outliers_of(pair)]
-        return [pair._replace(in_bulk=self._outliers.in_bulk(pair)) for pair in pairs]
+        return [pair for pair in pairs if not self._outliers.outliers_of(pair)]
 
     def correlated(self, threshold: float, without: Set[str] = frozenset()) -> list[Pair]:
         """Pairs whose Spearman correlation is beyond the threshold in the sample."""

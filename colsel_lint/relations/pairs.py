@@ -22,7 +22,6 @@ class Pair(NamedTuple):
     spearman_rows: int  # fewer than `rows` where Pearson settles the matter, and only the sample was ranked
     off_mode: float = 1.0  # the size of the correlation on the rows where they are not both at their commonest value
     is_strong: bool = True  # beyond chance
-    in_bulk: float = 1.0  # the size of Spearman's correlation, or of Pearson's without the far rows if that is more
 
     @property
     def size(self) -> float:

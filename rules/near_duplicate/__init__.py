@@ -10,7 +10,7 @@ It is an error, except in these cases, where no drop is advised:
 - A warning if one column is a date, or they [share a trend](methods.md#trends) while their changes differ. With a
   declared model, so do columns named as lags or windows, such as `lag1` and `roll_7`.
 - A warning if they are named as two ends, such as `start` and `end`, whose difference is a length.
-- A warning if they agree in their long tails, but correlate 0.05 below the threshold on the other rows.
+- A warning if Spearman's correlation is more than 0.08 below the threshold: they agree mainly in their extremes.
 - A note if one is a curve of the other that the declared model needs, if one is mostly empty or a part of a date, if
   another finding's drop ends the correlation, or if a step of the plan removes or combines such columns.
 

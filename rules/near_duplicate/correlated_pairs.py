@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 
 ALIKE_CHANGES = 0.9  # two series whose changes correlate this well measure one thing, trend or not
 LEAST_BEND = 0.02  # Spearman's correlation exceeds Pearson's by this much if one column is a curve of the other
-BULK_SLACK = 0.05  # by which a correlation may fall short of the threshold on ordinary rows, which have less spread
+RANK_SLACK = 0.08  # by which Spearman's may fall short of the threshold: noise reorders the close values of a skew
+FEWEST_GRADES = 5  # with fewer distinct values, ties alone can keep Spearman's correlation below that
 FEWEST_DOUBTFUL_ROWS = 5  # on fewer shared rows a high correlation is so common that it is not even a note
 MOST_DROPS_FOR_ONE = 10  # more columns around one are the points of a curve, whose shape one of them cannot hold
 USE_DIFFERENCE = "If their difference matters, put it in place of one of them."
@@ -37,7 +38,7 @@ class Cause(Enum):
 
     ALIKE = auto()  # they measure one thing
     CURVE = auto()  # one is a curve of the other, which a linear model needs
-    TAIL = auto()  # they agree in their largest values, and less in the others
+    TAIL = auto()  # a long tail or a second cluster makes the correlation, and other rows agree less
     DATES = auto()
     ENDS = auto()  # they are named as the start and the end of something, whose length is their difference
     FEW_ROWS = auto()  # one is missing on most of the other's rows
@@ -117,7 +118,8 @@ def _cause(audit: Audit, pair: Pair, threshold: float) -> Cause:
         return Cause.TREND
     if not covers(audit, pair.rows, one, other):
         return Cause.FEW_ROWS
-    if pair.in_bulk < threshold - BULK_SLACK:
+    are_graded = min(map(data.pool.levels, pair.columns)) >= FEWEST_GRADES
+    if are_graded and abs(pair.spearman) < threshold - RANK_SLACK:
         return Cause.TAIL
     if abs(pair.spearman) - abs(pair.pearson) > LEAST_BEND and model_kind(audit) == "linear":
         return Cause.CURVE
@@ -202,7 +204,7 @@ def _observe_excused(audit: Audit, group: PairGroup, cause: Cause) -> Observatio
             f"{listing(group.columns)} agree mainly in their extreme values{_within(group)}: {one} and {other} have "
             f"Pearson {closest.pearson_words()}, but Spearman {fixed(closest.spearman)}"
         )
-        fix = "They differ on ordinary rows. For a linear model, shorten their tails, as a logarithm does."
+        fix = "They differ on ordinary rows. For a linear model, use their logarithms or their ranks."
         return replace(seen, message=message, fix=fix, keeps=group.columns, at_most="warning")
     if cause == Cause.WINDOWS:
         fix = "Lags and rolling means share the level of their series. Add their differences, which hold its changes."

@@ -86,7 +86,7 @@ def _needs_both(pool: Pool, lookup: Lookup) -> bool:
 def _only_tell_apart(lookup: Lookup) -> bool:
     """Whether the keys are attributes of the left side, such as the make and year of a few trucks, which all differ."""
     first, second, values = (len(np.unique(row)) for row in lookup.entries)
-    combinations = lookup.entries.shape[1]
+    combinations = len(lookup.entries[-1])
     return values >= OWN_VALUES * combinations and combinations < FULL_GRID * first * second
 
 

@@ -19,6 +19,20 @@ def test_columns_that_agree_only_in_their_tails_both_stay(rng, noise, advice):
     assert only(frame).fix.startswith(advice)
 
 
+def test_two_clusters_do_not_make_columns_alike(rng):
+    is_on = rng.random(400) < 0.45
+    frame = pd.DataFrame({name: 30 * is_on + rng.normal(0, 1, 400) for name in ("flow", "heat")})
+    assert only(frame).fix.startswith("Keep flow and heat")
+
+
+@pytest.mark.parametrize(("grades", "advice"), [(4, "Drop"), (5, "Keep")])
+def test_ties_alone_may_lower_the_correlation_of_ranks(rng, grades, advice):
+    grade = rng.choice([0, 0, 0, 0, 1, 2, 30, 31][: grades + 3], 400)
+    frame = pd.DataFrame({"grade": grade, "reading": grade + rng.normal(0, 1.2, 400)})
+    (finding,) = found(frame, only=["near-duplicate"])
+    assert finding.fix.startswith(advice)
+
+
 @pytest.mark.parametrize(("rows", "is_reported"), [(1, False), (12, True)])
 def test_a_column_must_vary_on_several_rows_to_stand_in(rng, rows, is_reported):
     current = np.zeros(120)
@@ -42,8 +56,8 @@ def test_a_trend_is_one_finding_with_the_close_pairs_inside_it(rng):
 
 def test_the_same_trend_for_each_share_is_one_finding(rng):
     frame = pd.DataFrame()
-    for share, bend in (("acme", 6), ("bolt", 0.5)):
-        level = 600 * np.linspace(0, 1, 400) + 200 * np.sin(np.linspace(0, 3 * bend, 400))
+    for share, sign in (("acme", 1), ("bolt", -1)):
+        level = np.linspace(0, 300, 400) + sign * 50 * np.sin(np.linspace(0, 4 * np.pi, 400))
         for price in ("open", "close"):
             frame[f"{price} {share}"] = level + np.cumsum(rng.normal(0, 1, 400))
     assert "share a trend within 2 groups" in only(frame, only=["near-duplicate"]).message

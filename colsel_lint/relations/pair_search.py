@@ -145,8 +145,16 @@ class PairSearch:
                 informative = min(informative, len(np.unique(one + 1j * other)))
             evidence = chance.of_correlation(pair.size, informative)
             is_strong = chance.clears_floor(evidence, informative, math.comb(len(pool.features), 2))
-            self._guarded[pair] = pair._replace(off_mode=off_mode, is_strong=is_strong)
+            self._guarded[pair] = pair._replace(off_mode=off_mode, is_strong=is_strong and self._both_vary(pair))
         return self._guarded[pair]
+
+    def _both_vary(self, pair: Pair) -> bool:
+        """A column that leaves its commonest value on a row or two is correlated with whatever is extreme there."""
+        pool = self._pool
+        for name in filter(pool.is_sparse, pair.columns):
+            if np.count_nonzero(pool[name][pool.are_complete(pair.columns)] != pool.mode(name)) < chance.FEWEST_ROWS:
+                return False
+        return True
 
     def _off_mode(self, pair: Pair) -> tuple[float, int]:
         """The size of the correlation on the rows where not both are at their commonest value, and their number."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -13,7 +14,15 @@ from colsel_lint.result import WEIGHT, Drop, Finding, Severity
 from colsel_lint.stats.graphs import connected
 from colsel_lint.words import count, listing
 
-from .drop_advice import advise, covers, is_dropped_outright, may_drop_correlated, model_kind, model_rebuilds
+from .drop_advice import (
+    advise,
+    covers,
+    is_dropped_outright,
+    loses_values,
+    may_drop_correlated,
+    model_kind,
+    model_rebuilds,
+)
 
 if TYPE_CHECKING:
     from colsel_lint.relations.measurements import Measurements
@@ -31,6 +40,7 @@ MOST_STATED = 3  # relations that one message states in full
 MOST_APART = 10  # relations that share columns and still get a finding each
 MOST_DOUBTFUL = 5  # chance matches that get a note each
 MOST_LISTED = 50  # entries of a list in the evidence
+_PERIOD = re.compile(r"\d+|(?<=[\W_])[^\W\d_]+$")  # the 2019 of debt_2019, and the latest of debt_latest
 
 
 def comparable(audit: Audit) -> Measurements:
@@ -74,13 +84,24 @@ def observe_redundancy(
         return replace(seen, fix="Look at the rows that differ first.") if has_exceptions else seen
     if ends_with_other_drops(audit, relations):
         return as_ended(seen, [name for name in seen.columns if is_dropped_outright(audit, name)])
+    if all(map(audit.data.may_be_coincidence, relations)):
+        return as_coincidence(seen)
     if undecided := [name for name in seen.columns if name in audit.undecided]:
         return replace(seen, fix=f"Decide first whether {listing(undecided)} may be used.")
     if needed := [relation for relation in relations if not model_rebuilds(audit, relation)]:
         lefts = tuple(relation.left for relation in needed)
         fix = f"The declared model cannot form {lefts[0]} from {listing(needed[0].sources)} by itself."
         return replace(seen, keeps=lefts, fix=fix)
+    if fuller := [relation for relation in relations if loses_values(audit, relation.left, relation.sources)]:
+        left, sources = fuller[0].left, listing(fuller[0].sources, last="or")
+        fix = f"{left} has values on rows where {sources} is missing."
+        return replace(seen, keeps=tuple(relation.left for relation in fuller), fix=fix)
     return replace(seen, fix=without_drop)
+
+
+def as_coincidence(seen: Observation) -> Observation:
+    fix = "Nothing, unless you know that the column was defined so. These rows do not show that it holds on new ones."
+    return replace(seen, fix=fix, drops=(), keeps=(), at_most="note")
 
 
 def ends_with_other_drops(audit: Audit, relations: Sequence[Relation]) -> bool:
@@ -165,13 +186,31 @@ def linked(relations: Sequence[Relation]) -> list[list[Relation]]:
     return members
 
 
-def families(relations: Sequence[Relation]) -> Iterator[list[Relation]]:
+def are_apart(relations: Sequence[Relation]) -> bool:
+    """Whether no two share a column, so that the drop for one cannot undo that for another."""
+    return len(linked(relations)) == len(relations)
+
+
+def families(relations: Sequence[Relation]) -> list[list[Relation]]:
     """Each relation alone, except that many which share columns, such as a set of rolling means, go together."""
+    groups = []
     for group in linked(relations):
-        if len(group) > MOST_APART:
-            yield group
-        else:
-            yield from ([relation] for relation in group)
+        groups += [group] if len(group) > MOST_APART else [[relation] for relation in group]
+    return with_repeats_joined(groups)
+
+
+def with_repeats_joined(groups: Sequence[list[Relation]]) -> list[list[Relation]]:
+    """The groups, with those joined that are one relation repeated for each year, visit or the like."""
+    joined: dict[frozenset[str], list[Relation]] = {}
+    for group in groups:
+        joined.setdefault(name_pattern(_columns_in(group)), []).extend(group)
+    return list(joined.values())
+
+
+def name_pattern(names: Sequence[str]) -> frozenset[str]:
+    """The names without a number or a last word that all share: debt_2019 and cash_2019 give debt_# and cash_#."""
+    shared = set.intersection(*(set(_PERIOD.findall(name)) for name in names))
+    return frozenset(_PERIOD.sub(lambda part: "#" if part[0] in shared else part[0], name) for name in names)
 
 
 def findings_of(audit: Audit, rules: Collection[str]) -> list[Finding]:

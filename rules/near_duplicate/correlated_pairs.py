@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 from typing import TYPE_CHECKING
@@ -16,17 +16,20 @@ from colsel_lint.words import count, fixed, listing
 
 from .._shared.correlated_groups import PairGroup, drop_partners, group_pairs
 from .._shared.drop_advice import covers, is_dropped_outright, model_kind, reads_effects
-from .._shared.relation_findings import MOST_LISTED, as_doubtful, as_ended, date_parts
+from .._shared.relation_findings import MOST_LISTED, as_doubtful, as_ended, date_parts, name_pattern
 
 if TYPE_CHECKING:
     from colsel_lint.relations.pairs import Pair
 
 ALIKE_CHANGES = 0.9  # two series whose changes correlate this well measure one thing, trend or not
 LEAST_BEND = 0.02  # Spearman's correlation exceeds Pearson's by this much if one column is a curve of the other
+RANK_SLACK = 0.08  # by which Spearman's may fall short of the threshold: noise reorders the close values of a skew
+FEWEST_GRADES = 5  # with fewer distinct values, ties alone can keep Spearman's correlation below that
 FEWEST_DOUBTFUL_ROWS = 5  # on fewer shared rows a high correlation is so common that it is not even a note
 MOST_DROPS_FOR_ONE = 10  # more columns around one are the points of a curve, whose shape one of them cannot hold
 USE_DIFFERENCE = "If their difference matters, put it in place of one of them."
 _WINDOW_NAME = re.compile(r"(?i)(^|[\W_])(lag|shift|roll|rolling|window|[es]?ma|ewma?)([\W_].*)?\d")  # sales_roll_7
+_ENDS = (("start", "end"), ("start", "stop"), ("begin", "end"), ("from", "to"), ("before", "after"), ("pre", "post"))
 _NUMBER = re.compile(r"\d+")
 
 
@@ -35,7 +38,9 @@ class Cause(Enum):
 
     ALIKE = auto()  # they measure one thing
     CURVE = auto()  # one is a curve of the other, which a linear model needs
+    TAIL = auto()  # a long tail or a second cluster makes the correlation, and other rows agree less
     DATES = auto()
+    ENDS = auto()  # they are named as the start and the end of something, whose length is their difference
     FEW_ROWS = auto()  # one is missing on most of the other's rows
     LEAK = auto()  # one is dropped with nothing in its place
     TREND = auto()
@@ -43,7 +48,7 @@ class Cause(Enum):
     DATE_PART = auto()  # one is a part of a date, such as the month beside the week
 
 
-OVER_TIME = (Cause.DATES, Cause.TREND, Cause.WINDOWS)
+OVER_TIME = (Cause.DATES, Cause.ENDS, Cause.TREND, Cause.WINDOWS)
 WHY_HARMLESS = {
     Cause.CURVE: "To a linear model, a curve of a column is a term of its own.",
     Cause.FEW_ROWS: "One of them is missing on most of the other's rows.",
@@ -63,12 +68,14 @@ def observe_pairs(audit: Audit, threshold: float) -> Iterator[Observation | Read
     by_cause: dict[Cause, list[Pair]] = defaultdict(list)
     for pair in pairs:
         if pair.is_strong:
-            cause = Cause.DATE_PART if parts & pair.columns else _cause(audit, pair)
+            cause = Cause.DATE_PART if parts & pair.columns else _cause(audit, pair, threshold)
             by_cause[cause].append(pair)
     series = {name for cause in OVER_TIME for pair in by_cause[cause] for name in pair.columns}
+    by_cause[Cause.ALIKE] = _outside(by_cause[Cause.ALIKE], by_cause[Cause.TREND])
+    by_cause[Cause.TAIL] = _outside(by_cause[Cause.TAIL], by_cause[Cause.ALIKE])
     blocks = [block.columns for block in data.found.low_rank] + _numbered_series(audit) if pairs else []
     for cause in Cause:
-        for group in group_pairs(by_cause[cause], blocks):
+        for group in group_pairs(by_cause[cause], blocks + _like_named(by_cause[cause])):
             if all(audit.drops.keys() & pair.columns for pair in group.pairs):
                 yield as_ended(_describe(audit, group), [name for name in group.columns if name in audit.drops])
             elif cause == Cause.ALIKE:
@@ -80,6 +87,12 @@ def observe_pairs(audit: Audit, threshold: float) -> Iterator[Observation | Read
     yield from as_doubtful([_describe(audit, PairGroup(pair.columns, [pair])) for pair in doubtful[:MOST_LISTED]])
 
 
+def _outside(pairs: Sequence[Pair], reported: Sequence[Pair]) -> list[Pair]:
+    """The pairs whose columns no chain of the `reported` ones joins already."""
+    chain_of = {name: chain for chain in connected(pair.columns for pair in reported) for name in chain}
+    return [pair for pair in pairs if pair.columns[1] not in chain_of.get(pair.columns[0], ())]
+
+
 def _is_explained(audit: Audit, pair: Pair) -> bool:
     """Whether a relation joins the two columns, both are curves of one source, or both are dropped."""
     data, (one, other) = audit.data, pair.columns
@@ -88,7 +101,7 @@ def _is_explained(audit: Audit, pair: Pair) -> bool:
     return one in audit.drops and other in audit.drops
 
 
-def _cause(audit: Audit, pair: Pair) -> Cause:
+def _cause(audit: Audit, pair: Pair, threshold: float) -> Cause:
     data, (one, other) = audit.data, pair.columns
     if is_dropped_outright(audit, one) or is_dropped_outright(audit, other):
         return Cause.LEAK
@@ -96,6 +109,8 @@ def _cause(audit: Audit, pair: Pair) -> Cause:
         return Cause.DATES
     if data.pool.is_date(one) or data.pool.is_date(other):
         return Cause.TREND  # the date is the time
+    if _are_start_and_end(one, other) or _are_start_and_end(other, one):
+        return Cause.ENDS
     if audit.model_family and _WINDOW_NAME.search(one) and _WINDOW_NAME.search(other):
         return Cause.WINDOWS
     changes = _correlation_of_changes(audit, pair)
@@ -103,22 +118,32 @@ def _cause(audit: Audit, pair: Pair) -> Cause:
         return Cause.TREND
     if not covers(audit, pair.rows, one, other):
         return Cause.FEW_ROWS
+    are_graded = min(map(data.pool.levels, pair.columns)) >= FEWEST_GRADES
+    if are_graded and abs(pair.spearman) < threshold - RANK_SLACK:
+        return Cause.TAIL
     if abs(pair.spearman) - abs(pair.pearson) > LEAST_BEND and model_kind(audit) == "linear":
         return Cause.CURVE
     return Cause.ALIKE
 
 
+def _are_start_and_end(start: str, end: str) -> bool:
+    start, end = start.lower(), end.lower()
+    return any(first in start and start.replace(first, last) == end for first, last in _ENDS)
+
+
 def _correlation_of_changes(audit: Audit, pair: Pair) -> float | None:
     """None unless the columns share a trend.
 
-    Lags and rolling means are often fitted with no time declared. Dropping one would cost a declared model its signal,
-    so with such a model the order of the rows counts as their time if it shows a series.
+    With no time declared, the order of the rows counts as their time if it shows a series. It must rise or fall over
+    the whole file, unless a model is declared: dropping a lag or a rolling mean would cost that its signal.
     """
     trends = audit.data.trends
     changes = trends.correlation_of_changes(*pair.columns)
-    if changes is None and audit.model_family and audit.roles.time is None:
+    if changes is not None or audit.roles.time is not None:
+        return changes
+    if audit.model_family or all(map(trends.follows_file, pair.columns)):
         return trends.correlation_of_changes_by_row(*pair.columns)
-    return changes
+    return None
 
 
 def _numbered_series(audit: Audit) -> list[tuple[str, ...]]:
@@ -130,6 +155,14 @@ def _numbered_series(audit: Audit) -> list[tuple[str, ...]]:
     stems = {name: _NUMBER.sub("0", name) for name in correlated}
     pairs = ((name, other) for name, others in correlated.items() for other in others)
     return connected((name, other) for name, other in pairs if stems[name] == stems[other])
+
+
+def _like_named(pairs: Sequence[Pair]) -> list[tuple[str, ...]]:
+    """The columns of chains that repeat one another, such as the opening and closing price of each share."""
+    by_pattern: dict[frozenset[str], tuple[str, ...]] = defaultdict(tuple)
+    for chain in connected(pair.columns for pair in pairs):
+        by_pattern[name_pattern(chain)] += chain
+    return list(by_pattern.values())
 
 
 def _observe_alike(audit: Audit, group: PairGroup, series: Collection[str]) -> Observation:
@@ -154,7 +187,7 @@ def _observe_excused(audit: Audit, group: PairGroup, cause: Cause) -> Observatio
     closest = group.pairs[0]
     one, other = closest.columns
     if cause == Cause.TREND:
-        message = f"{listing(group.columns)} share a trend: {one} and {other} have {closest.words()}"
+        message = f"{listing(group.columns)} share a trend{_within(group)}: {one} and {other} have {closest.words()}"
         changes = _correlation_of_changes(audit, closest)
         if changes is not None:
             message += f", but their changes correlate at {fixed(changes)}"
@@ -166,9 +199,18 @@ def _observe_excused(audit: Audit, group: PairGroup, cause: Cause) -> Observatio
             evidence={**seen.evidence, "correlation_of_changes": changes},
             at_most="warning",
         )
+    if cause == Cause.TAIL:
+        message = (
+            f"{listing(group.columns)} agree mainly in their extreme values{_within(group)}: {one} and {other} have "
+            f"Pearson {closest.pearson_words()}, but Spearman {fixed(closest.spearman)}"
+        )
+        fix = "They differ on ordinary rows. For a linear model, use their logarithms or their ranks."
+        return replace(seen, message=message, fix=fix, keeps=group.columns, at_most="warning")
     if cause == Cause.WINDOWS:
         fix = "Lags and rolling means share the level of their series. Add their differences, which hold its changes."
         return replace(seen, fix=fix, keeps=group.columns, at_most="warning")
+    if cause == Cause.ENDS:
+        return replace(seen, fix=f"Replace one of them by the difference between {one} and {other}.", at_most="warning")
     if cause == Cause.DATES:
         fix = f"Replace one date by the difference in days, such as {other} − {one}."
         return replace(seen, fix=fix, at_most="warning")
@@ -186,7 +228,7 @@ def _describe(audit: Audit, group: PairGroup) -> Observation:
         evidence["groups"] = chains
     caption = "The points lie close to one curve: either column nearly determines the other."
     return Observation(
-        message=_message(group, len(chains)),
+        message=_message(group),
         fix="",
         columns=group.columns,
         size=closest.size,
@@ -195,14 +237,19 @@ def _describe(audit: Audit, group: PairGroup) -> Observation:
     )
 
 
-def _message(group: PairGroup, chains: int) -> str:
+def _message(group: PairGroup) -> str:
     first, *others = group.pairs
     if not others:
         return f"{listing(first.columns)} are nearly the same: {first.words()} on {count(first.rows, 'row')}"
     second, *further = others
-    within = f" within {chains} groups" if chains > 1 else ""
-    message = f"{len(group.columns)} columns are nearly the same{within}: {_in_brief(first)}, {_in_brief(second)}"
+    examples = f"{_in_brief(first)}, {_in_brief(second)}"
+    message = f"{len(group.columns)} columns are nearly the same{_within(group)}: {examples}"
     return f"{message}, and {count(len(further), 'further pair')}" if further else message
+
+
+def _within(group: PairGroup) -> str:
+    chains = len(connected(pair.columns for pair in group.pairs))
+    return f" within {chains} groups" if chains > 1 else ""
 
 
 def _in_brief(pair: Pair) -> str:

@@ -33,7 +33,7 @@ from colsel_lint.words import listing
 from ._shared.relation_findings import comparable, findings_of
 
 FEWEST_REPEATS = 4  # fewer cannot move a score or a standard error, however small the table is
-LISTED_ROWS = 10
+LISTED_ROWS = 10  # enough to look up the cause
 MOST_PLACE_NUMBERS = 3  # such as a town's code, area and population. Rows that agree on more were copied
 
 

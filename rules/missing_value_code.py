@@ -37,7 +37,7 @@ from colsel_lint.engine.rule import ByPurpose, Observation, Rule, Settings
 from colsel_lint.figures import Bars, Series
 from colsel_lint.words import count, listing
 
-MOST_DRAWN = 20
+MOST_DRAWN = 20  # a larger plot has no room for its labels
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:

@@ -47,11 +47,11 @@ def _moved_from(finding: Finding, gone: list[Finding]) -> Finding | None:
 
 
 def _merged_from(finding: Finding, gone: list[Finding]) -> list[Finding]:
-    """The old findings that this one now lists together, if each of its columns had one of its own."""
+    """The old findings that this one now lists together, if they cover all its columns."""
     same_rule = [old for old in gone if (old.rule, old.subject) == (finding.rule, finding.subject)]
-    parts = [old for old in same_rule if len(old.columns) == 1 and old.columns[0] in finding.columns]
-    covers_every_column = {part.columns[0] for part in parts} == set(finding.columns)
-    return parts if len(finding.columns) > 1 and covers_every_column else []
+    parts = [old for old in same_rule if old.columns and set(old.columns) < set(finding.columns)]
+    covered = {name for part in parts for name in part.columns}
+    return parts if covered == set(finding.columns) else []
 
 
 def _steps(finding: Finding) -> object:

@@ -18,7 +18,6 @@ from colsel_lint.table.columns import Batch
 LOOKUP_BITS, BINS_BITS = 5, 4  # as operations: a little more than a short formula that gives the same
 CUT_BITS = 8  # to say between which rows a cut lies
 RECURRING_BITS = 2  # for each level that returns in a later bin, since cuts then read worse than a list
-RARE = 0.005  # so few exceptions are taken for typos wherever they are
 FEWEST_WITH_EXCEPTIONS = 80  # rows; among fewer, typos cannot be told from a strong association
 MOST_UNCHECKED_TYPOS = 0.01  # a larger share of exceptions must be shown to be scattered,
 ROWS_TO_SHOW_TYPOS = 10  # which takes so many rows for each entry. With fewer, a player's new team looks like a typo

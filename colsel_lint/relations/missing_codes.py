@@ -23,12 +23,14 @@ MOST_CODES = 4  # at each end of a column: refused, not known, not asked, …
 # How far a code must lie from the other values, in multiples of their range.
 FAR = 3  # a top code, or the largest value of a long tail, lies closer
 FAR_BELOW_ZERO = 0.25  # where no other value is negative
-FAR_IF_RARE = 8  # for a code on very few rows
+FAR_IF_RARE = 8  # for a code on very few rows, which may be the end of a long tail
 FEWEST_ROWS = 3  # a value on fewer is rare, and may be a typo or a real extreme
 FEWEST_SINGLE_DIGIT_ROWS = 5  # for a 9 beside 0 and 1
 FEWEST_OTHER_ROWS = 10  # fewer do not show the range of the real values
-SINGLE_DIGIT = 9
+SINGLE_DIGIT = 9  # codes up to this are often real values, and need more evidence
+SCALE_STEPS = 2  # a negative value that lies no further below the others may be a step on their scale
 LONGEST_SCALE = 10  # on a scale with a wider range, −1 is not the one step below zero
+PRICES_SEEN = 100  # values are enough to tell a price list
 PRICE_LIST = 0.5  # if a larger share of the other values end in 9, then 999 is a price like them
 
 
@@ -78,7 +80,7 @@ def _suspects(table: Table, name: str, known: Iterable[float]) -> tuple[float, .
 
 
 def _are_prices(values: Floats) -> bool:
-    some = values[:: len(values) // 100 + 1].tolist()
+    some = values[:: len(values) // PRICES_SEEN + 1].tolist()
     return sum(f"{value:.15g}".endswith("9") for value in some) > PRICE_LIST * len(some)
 
 
@@ -100,16 +102,17 @@ def _is_far(code: float, coded: Coded, is_known: bool) -> bool:
     distance = max(coded.low - code, code - coded.high)
     span = coded.high - coded.low
     has_several_digits = abs(code) > SINGLE_DIGIT
-    if is_known and has_several_digits and distance >= -code / 2:
+    is_nearer_zero_than_code = distance >= abs(code) / 2
+    if is_known and has_several_digits and is_nearer_zero_than_code:
         return True
-    if is_known and coded.low >= 0 and (distance > 2 or span > LONGEST_SCALE):
+    if is_known and coded.low >= 0 and (distance > SCALE_STEPS or span > LONGEST_SCALE):
         return True
     is_typical = has_several_digits and bool(_CODE_DIGITS.fullmatch(f"{abs(code):.15g}"))
     if sum(coded.counts) < (FEWEST_ROWS if has_several_digits else FEWEST_SINGLE_DIGIT_ROWS):
         return is_typical and distance > FAR_IF_RARE * span
     if code < 0 <= coded.low:
         # −999 beside incomes is a code, however large they are. −1 just below 0 or 1 is a step on the scale.
-        return is_typical or (distance > 2 and distance > FAR_BELOW_ZERO * span)
+        return is_typical or (distance > SCALE_STEPS and distance > FAR_BELOW_ZERO * span)
     return distance > FAR * span
 
 

@@ -58,13 +58,11 @@ class OutlierTest:
             return None
 
         is_detached = _detached(np.minimum(*distances)) if are_varied else is_far
+        collapsed = COLLAPSED_FROM_NEAR_ONE if abs(pair.pearson) > NEAR_ONE else COLLAPSED
         for left_out in (is_detached, is_far):
             rest = ~left_out & ~np.isnan(one + other)
             without = pearson_or_zero(one[rest], other[rest])
-            if (
-                abs(without) < (COLLAPSED_FROM_NEAR_ONE if abs(pair.pearson) > NEAR_ONE else COLLAPSED)
-                and left_out.any()
-            ):
+            if left_out.any() and abs(without) < collapsed:
                 break
         else:
             return None

@@ -19,7 +19,7 @@ from .._shared.relation_findings import MOST_LISTED
 if TYPE_CHECKING:
     from colsel_lint.collinearity.vif import Inflated, Inflation, Vif
 
-MOST_DRAWN = 8
+MOST_DRAWN = 8  # a larger plot has no room for its labels
 WELL_EXPLAINED = 0.75  # partners that explain less of a column's variance are only the main ones of many
 USE_PENALTY = "A penalty such as ridge steadies the fit."
 

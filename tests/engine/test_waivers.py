@@ -4,9 +4,13 @@ import json
 from datetime import date, timedelta
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from faulty_samples import LEAKY_PLAN, LEAKY_SCRIPT, check_json, fired, healthy, outcome, with_copy, write
 from support import run_cli
+
+import colsel_lint
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -222,3 +226,16 @@ def test_a_bad_baseline_is_refused(content, words):
     run = run_cli("check", "--baseline", "old.json")
     assert (run.exit_code, run.stderr.count("\n")) == (2, 1)
     assert run.stderr.startswith("error: old.json") and words in run.stderr
+
+
+@pytest.mark.parametrize(("years", "status"), [((2021, 2022), "known"), ((2021,), "new")])
+def test_a_relation_that_repeats_is_known_if_the_baseline_has_each_part(years, status):
+    net = np.random.default_rng(0).uniform(1, 9, (2, 200))
+    frame = pd.DataFrame({"net_2021": net[0], "gross_2021": 1.2 * net[0]})
+    frame = frame.assign(net_2022=net[1], gross_2022=1.2 * net[1])
+    parts = [colsel_lint.check(frame.filter(like=str(year)), only=["duplicate-column"]) for year in years]
+    stored = json.loads(parts[0].to_json())
+    stored["findings"] = [finding for part in parts for finding in json.loads(part.to_json())["findings"]]
+    Path("parts.json").write_text(json.dumps(stored))
+    result = colsel_lint.check(frame, only=["duplicate-column"], baseline="parts.json")
+    assert [finding.status for finding in result.findings] == [status]

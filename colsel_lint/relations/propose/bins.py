@@ -13,7 +13,6 @@ WINDOW = 8  # sampled rows on each side of a cut, within which all rows then pla
 MOST_RUNS = 6  # nor is a shorter run that holds a sixth of its level's rows
 ROWS_PER_BIN = 10  # with fewer, some cuts always fit
 RECURRING_LEVELS = 2  # bins beyond one for each level, as when both tails are "abnormal"
-ON_THE_CUT = 0.1  # of the informative rows: float error, or rounding afterwards, puts some on the wrong side of a cut
 
 
 def fit_bins(pool: Pool, left: str, number: Expr) -> Bins | None:

@@ -9,12 +9,13 @@ import numpy as np
 from colsel_lint.relations.expression import Expr, apply
 from colsel_lint.relations.mapping import Bins, Lookup, look_up, roundest_cut
 from colsel_lint.relations.pool import Pool
-from colsel_lint.relations.propose.bins import ON_THE_CUT, fit_bins
+from colsel_lint.relations.propose.bins import fit_bins
 from colsel_lint.relations.scope import Attempt, Scope
 from colsel_lint.stats.arrays import Mask, spread_of
 from colsel_lint.stats.chance import FEWEST_ROWS
 from colsel_lint.stats.snapping import digits_of
 
+ON_THE_CUT = 0.1  # of the informative rows: float error, or rounding afterwards, puts some on the wrong side of a cut
 ROWS = 512  # on which each formula is tried
 CONDITION_ROWS = 2_048  # two conditions need more, as few rows tell each from its rivals
 FEWEST_TRIED_ROWS = 60  # among fewer, one of the formulas divides any classes

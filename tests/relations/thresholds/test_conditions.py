@@ -43,7 +43,7 @@ def test_a_flag_is_tried_on_all_its_partners_if_they_are_few(monkeypatch, value,
     assert (len(partners) == value) == expected
 
 
-@threshold("bins.ON_THE_CUT", yes=0.07, no=0.14)
+@threshold("thresholds.ON_THE_CUT", yes=0.07, no=0.14)
 def test_two_conditions_may_have_a_few_exceptions(value, expected):
     """The exceptions are that share of the rows outside the conditions. They come after the rows that are tried."""
     a, b = amounts(2, rows=8_000)

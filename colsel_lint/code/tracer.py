@@ -13,7 +13,9 @@ from colsel_lint.code.neighbours import Neighbours
 from colsel_lint.code.project import SETTINGS_SUFFIXES, Project, find_root, is_code
 from colsel_lint.code.reading.cells import OtherLanguage, is_prose
 from colsel_lint.code.reading.comments import read_waivers
-from colsel_lint.code.stages import Stages
+from colsel_lint.code.stages import Stages, Trace
+from colsel_lint.code.state.decisions import MAX_COMBINATIONS
+from colsel_lint.code.state.journal import Journal, Score
 from colsel_lint.errors import InputError
 from colsel_lint.plan.workflow import InlineWaiver, Workflow
 
@@ -95,6 +97,9 @@ class Tracer:
             journals = [journal for script in scripts for journal in stages.traces[script].journals]
             with_results = [journal for journal in journals if all_scores(journal) or journal.disk.written]
             found = neighbours.writers({name for journal in with_results for name in journal.disk.inputs})
+            # The winner of a search may be typed into another script that reads the same table.
+            searches = [journal for journal in journals if _has_untested_search(journal)]
+            found += neighbours.readers({name for journal in searches for name in journal.disk.inputs})
             if with_later_stages:
                 found += neighbours.readers({file.name for journal in journals for file in journal.disk.written})
             new = [file for file in dict.fromkeys(found) if file not in stages.traces]
@@ -109,7 +114,7 @@ class Tracer:
             raise trace.crash
         later_journals = [journal for other in stages.downstream(script) for journal in stages.traces[other].journals]
         later_scores = [score for journal in later_journals for score in all_scores(journal)]
-        facts = Facts(script, trace.journals, later_scores, self._show)
+        facts = Facts(script, trace.journals, later_scores, partial(_scores_of_others, stages, script), self._show)
         other_files = sorted(_files_behind(stages, script) - {script})
 
         lost = [*trace.not_followed, *facts.lost]
@@ -124,6 +129,10 @@ class Tracer:
                     waivers += self._as_shared(project, self._waivers(project, file))
                 elif file in project.unparsed:
                     unknown_settings.append(f"{self._show(file)} does not parse, so its settings are not known")
+            for stage in sorted(stages.upstream(script)):
+                lost += self._untried_branches(stage, stages.traces[stage], facts)
+                if stage != script:
+                    lost += [f"in {self._show(stage)}, {reason}" for reason in stages.traces[stage].not_followed]
             if link := stages.possible_link(script):
                 read, written = map(facts.places.location, link)
                 lost.append(
@@ -139,6 +148,14 @@ class Tracer:
             files=tuple(map(self._show, other_files)),
         )
 
+    def _untried_branches(self, script: Path, trace: Trace, facts: Facts) -> list[str]:
+        if not trace.journals or trace.journals[0].decisions.is_complete:
+            return []
+        site = trace.journals[0].decisions.first_site
+        place = facts.places.location(site) if site else self._show(script)
+        reason = f"the branches from {place} on have more than {MAX_COMBINATIONS} combinations"
+        return [f"{reason}, and some could not be followed"]
+
     def _unread_parts(self, project: Project, module: Path) -> list[str]:
         source = project.source(module)
         problems = [getattr(source.failure, "strerror", source.failure)] if source.failure else source.left_out
@@ -152,6 +169,17 @@ class Tracer:
             return []
         is_whole_project = any(project.root.is_relative_to(folder) for folder in self._named_folders)
         return [replace(waiver, shared=True, all_users_checked=is_whole_project) for waiver in waivers]
+
+
+def _has_untested_search(journal: Journal) -> bool:
+    scores = journal.scores
+    return any(score.best_of for score in scores) and not any(score.kind == "test" for score in scores)
+
+
+def _scores_of_others(stages: Stages, script: Path) -> Iterator[Score]:
+    for other, trace in stages.traces.items():
+        if other != script:
+            yield from (score for journal in trace.journals for score in journal.scores)
 
 
 def _may_be_used(file: Path) -> bool:

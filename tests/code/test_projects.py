@@ -358,3 +358,60 @@ def test_every_feature_that_one_line_makes_from_the_target_is_named(write):
     write({"train.py": LOAD + windows + SCORE})
     (finding,) = colsel_lint.check("train.py").findings
     assert (finding.rule, finding.columns) == ("target-leak", ("mean_3", "mean_7"))
+
+
+SPLIT = "a, b, c, d = train_test_split(X, y, random_state=0)\n"
+
+
+@pytest.mark.parametrize("target", [".", "tune.py"])
+@pytest.mark.parametrize(
+    ("searched_rows", "tested_model", "expected"),
+    [("a, c", "Ridge(alpha=3)", "clean"), ("a, c", "Lasso()", "unnested"), ("X, y", "Ridge(alpha=3)", "unnested")],
+)
+def test_the_winner_of_a_search_is_retyped_in_another_script(verdict, searched_rows, tested_model, expected, target):
+    files = {
+        "tune.py": f"{LOAD}{SPLIT}print(GridSearchCV(Ridge(), {{}}).fit({searched_rows}).best_score_)\n",
+        "train.py": f"{LOAD}{SPLIT}print({tested_model}.fit(a, c).score(b, d))\n",
+    }
+    assert verdict(files, target) == expected
+
+
+SCORE_ARGUMENT = "def train(frame):\n    print(cross_val_score(Ridge(), frame.drop(columns='y'), frame['y']))\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        (
+            "if 'transformer' not in globals():\n    from mage_ai.data_preparation.decorators import transformer\n"
+            f"@transformer\n{SCORE_ARGUMENT}",
+            "lost",
+        ),
+        (f"@data_exporter\n{SCORE_ARGUMENT}", "lost"),
+        (f"import dagster\n@dagster.asset(group_name='models')\n{SCORE_ARGUMENT}", "lost"),
+        (f"from airflow import PythonOperator\n{SCORE_ARGUMENT}PythonOperator(python_callable=train)\n", "lost"),
+        (f"from prefect import task\n@task\n{SCORE_ARGUMENT}train(pd.read_csv('data.csv'))\n", "clean"),
+        (f"import functools\n@functools.cache\n{SCORE_ARGUMENT}", "clean"),
+        ("from dagster import asset\n@asset\ndef train():\n    print(cross_val_score(Ridge(), X, y))\n", "clean"),
+    ],
+)
+def test_a_framework_passes_the_scored_rows(verdict, code, expected):
+    assert verdict({"train.py": LOAD + code}) == expected
+
+
+@pytest.mark.parametrize(("columns", "expected"), [(100, "clean"), (101, "lost")])
+def test_too_many_fits_behind_a_score_are_not_passed(verdict, columns, expected):
+    fills = "".join(f"a['x{n}'] = a['x{n}'].fillna(a['x{n}'].mean())\n" for n in range(columns))
+    assert verdict({"train.py": f"{LOAD}{SPLIT}{fills}print(Ridge().fit(a, c).score(b, d))\n"}) == expected
+
+
+@pytest.mark.parametrize(("forks", "expected"), [(3, "clean"), (4, "lost")])
+def test_too_many_combinations_of_branches_are_not_passed(verdict, forks, expected):
+    steps = "".join(f"s{n} = PCA() if input({n}) else StandardScaler()\n" for n in range(forks))
+    score = "print(cross_val_score(make_pipeline(s0, s1, s2, Ridge()), X, y))\n"
+    assert verdict({"train.py": LOAD + steps + score}) == expected
+
+
+def test_one_fork_with_many_arms_is_followed_in_full(verdict):
+    arms = "".join(f"elif input({n}):\n    X = pd.read_csv('{n}.csv')\n" for n in range(12))
+    assert verdict({"train.py": f"{LOAD}if input():\n    pass\n{arms}cross_val_score(Ridge(), X, y)\n"}) == "clean"

@@ -1,6 +1,6 @@
 """From journals to the facts of a Workflow: which scores are reported, and which fits saw their rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -11,6 +11,7 @@ from colsel_lint.code.facts.places import Places, order
 from colsel_lint.code.operations.scoring import from_prediction
 from colsel_lint.code.operations.typed_lists import is_elimination_round
 from colsel_lint.code.state.journal import Journal, Score
+from colsel_lint.code.state.loops import is_fitted_per_file
 from colsel_lint.code.state.rows import Overlap, describe, last_split, touches
 from colsel_lint.code.state.traced_values import Role, TracedStep
 from colsel_lint.plan.workflow import TEST_ROWS, Evaluation, Fit
@@ -39,8 +40,14 @@ class Facts:
     """The fits and evaluations of one script, which was followed once for each way through it."""
 
     def __init__(
-        self, script: Path, journals: Sequence[Journal], later_stages: Sequence[Score], show: Callable[[Path], str]
+        self,
+        script: Path,
+        journals: Sequence[Journal],
+        later_stages: Sequence[Score],
+        other_scripts: Callable[[], Iterable[Score]],
+        show: Callable[[Path], str],
     ) -> None:
+        self._other_scripts = other_scripts
         runs = [(journal, all_scores(journal)) for journal in journals]
         scores = [score for _, run_scores in runs for score in run_scores]
         steps = {step for journal in journals for step in journal.steps}
@@ -75,11 +82,19 @@ class Facts:
         return tuple(sorted(fits.values(), key=_place_in_code))
 
     def _evaluations(self, score: Score, held_out: HeldOutScores, journal: Journal) -> Iterator[Evaluation]:
-        if _is_compared(score) and score.is_held_out and held_out.has_outer_score(score):
-            return  # it only makes a choice, which other rows then judge
-        steps, choices = _steps_and_choices(score)
+        # Such a score only makes a choice, which other rows then judge. But those of models are also read side by side.
+        only_steers = _is_compared(score) and score.is_held_out and held_out.has_outer_score(score)
+        if only_steers and not (score.in_model_loop and score.kind == "cv" and not score.best_of):
+            return
+        steps, choices = _steps_and_choices(score, self._steps_behind(score))
+        if only_steers:
+            steps = [step for step in steps if step.role != "lost" and exposure.saw_target(step, score)]
         winner = score.best_of or held_out.winning_choice(score, choices)
+        if score.best_of and exposure.is_tested_elsewhere(score, self._other_scripts()):
+            winner = None
         exposed, shielded = self._judge_steps(steps, score, held_out, journal)
+        if only_steers and not exposed:
+            return
         exposed += self._exposed_model(score, exposed, winner, journal)
         unit_order = time_series.unit_order(score, self.places)
         evaluation = Evaluation(
@@ -87,7 +102,7 @@ class Facts:
             kind=score.kind,
             location=self.places.location(score.site),
             key=self.places.key(score),
-            basis="inferred" if score.inferred else "code",
+            basis="inferred" if score.inferred or only_steers else "code",
             exposed=exposed,
             shielded=shielded,
             split="time" if unit_order else score.style,
@@ -104,6 +119,22 @@ class Facts:
             yield evaluation  # the doubt about the choice is not a doubt about the fits
             evaluation = replace(evaluation, basis="inferred")
         yield replace(evaluation, candidates=None, chosen_at=self.places.location(winner.site))
+
+    def _steps_behind(self, score: Score) -> list[TracedStep]:
+        """A step that touched only the target's own column shaped no feature, and is not among them."""
+        target = score.training.target
+        steps = {step for step, column in score.fits if step.role in _FIT_ROLES and (not column or column != target)}
+        in_order = sorted(steps, key=order)
+        if len(in_order) > MAX_FITS_PER_SCORE:  # the passes of a loop repeat one step
+            in_order = list({_identity(step): step for step in in_order}.values())
+        if len(in_order) > MAX_FITS_PER_SCORE and score.kind != "train":
+            self._note_unjudged(in_order[0], score)
+        return [step for step in in_order[-MAX_FITS_PER_SCORE:] if not exposure.is_coincidence(step, score)]
+
+    def _note_unjudged(self, first: TracedStep, score: Score) -> None:
+        start, end = self.places.location(first.site), self.places.location(score.site)
+        reason = f"more than {MAX_FITS_PER_SCORE} fits lie behind {score.name} ({end})"
+        self._lost[f"{reason}, so the first ones, from {start} on, could not be followed"] = None
 
     def _judge_steps(
         self, steps: list[TracedStep], score: Score, held_out: HeldOutScores, journal: Journal
@@ -124,6 +155,8 @@ class Facts:
             fit = self._fit_on_route(step, saw_target, score.inferred or overlap == Overlap.LIKELY, score, journal)
             if overlap and score.kind == "test" and not touches(step.rows, score.training.rows):
                 fit = replace(fit, rows=TEST_ROWS)
+            elif overlap and is_fitted_per_file(step, score.time):
+                fit = replace(fit, rows="all rows of each file")
             if is_elimination_round(step):
                 self._elimination_rounds.add(fit.key)
             fits = exposed if overlap else shielded
@@ -188,14 +221,14 @@ def _is_compared(score: Score) -> bool:
     return bool(score.best_of or score.in_sweep or (score.choice and score.choice.compared))
 
 
-def _steps_and_choices(score: Score) -> tuple[list[TracedStep], list[TracedStep]]:
+def _steps_and_choices(score: Score, behind: list[TracedStep]) -> tuple[list[TracedStep], list[TracedStep]]:
     """The steps that shaped the features, and the comparisons of scores that picked the model."""
     is_compared = _is_compared(score)
     steps = []
     # A setting that merely fits the training rows best was not picked for a lucky held-out score.
     tuned = [step for step in score.training.tuned if step.compared and not step.in_sample]
     choices = [step for step in tuned if step.role in ("search", "score")]
-    for step in _steps_behind(score):
+    for step in behind:
         split = last_split(step.rows)
         # Columns that cross-validation picked are a selection. Those that a test score picked reuse the test rows.
         reuses_test_rows = score.kind == "test" and not (split and split.kind == "fold" and not is_compared)
@@ -208,12 +241,8 @@ def _steps_and_choices(score: Score) -> tuple[list[TracedStep], list[TracedStep]
     return steps, choices
 
 
-def _steps_behind(score: Score) -> list[TracedStep]:
-    """A step that touched only the target's own column shaped no feature, and is not among them."""
-    target = score.training.target
-    steps = {step for step, column in score.fits if step.role in _FIT_ROLES and (not column or column != target)}
-    latest = sorted(steps, key=order)[-MAX_FITS_PER_SCORE:]
-    return [step for step in latest if not exposure.is_coincidence(step, score)]
+def _identity(step: TracedStep) -> Hashable:
+    return order(step), step.role, step.rows, step.saw_target, step.inferred, step.about, step.column
 
 
 def _without_priors(steps: list[TracedStep], target: str | None) -> list[TracedStep]:

@@ -1,9 +1,10 @@
 """Whether a step or a choice saw the rows that a score treats as new."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from colsel_lint.code.facts.places import order
 from colsel_lint.code.state.journal import Score
+from colsel_lint.code.state.loops import is_fitted_per_file
 from colsel_lint.code.state.rows import TEST, Overlap, Rows, before, includes, last_split, same_source, saw, touches
 from colsel_lint.code.state.traced_values import TracedStep, is_spelt_out
 
@@ -49,6 +50,8 @@ class HeldOutScores:
             return Overlap.NONE  # a guess on top of a guess, or the accepted way to encode a column
         if score.unseen and not touches(step.rows, score.training.rows) and not last_split(score.rows):
             return Overlap.NONE  # new rows, prepared on their own
+        if not saw_target and is_fitted_per_file(step, score.time) and not _is_split_by_row(score):
+            return Overlap.NONE
         if score.best_of and not saw_target and self.has_outer_score(score, must_follow=False):
             return Overlap.NONE
         return overlap
@@ -61,6 +64,24 @@ class HeldOutScores:
             choices = [step for step in choices if step not in self._tested_searches]
         on_scored_rows = [step for step in choices if saw(_all_folds(step.rows), score.rows) == Overlap.SURE]
         return min(on_scored_rows, key=order, default=None)
+
+
+def is_tested_elsewhere(score: Score, of_other_scripts: Iterable[Score]) -> bool:
+    """Whether another script tests a model of the searched class, whose settings were presumably typed in."""
+    for other in of_other_scripts:
+        is_test = other.kind == "test" and not (other.best_of or other.unseen)
+        if is_test and other.training.model_names & score.training.model_names and _is_outer(other, score):
+            return True
+    return False
+
+
+def _is_split_by_row(score: Score) -> bool:
+    """Whether rows that belong together may lie on both sides. Groups and masks are taken to keep them together."""
+    own_cuts = {each for part in score.rows for each in part.cuts}.difference(
+        *(part.cuts for part in score.training.rows)
+    )
+    is_by_row = any(each.style in ("random", "time") for each in own_cuts)
+    return is_by_row and score.style != "group" and same_source(score.rows, score.training.rows)
 
 
 def _searches_tested_by(score: Score) -> list[TracedStep]:
@@ -84,6 +105,8 @@ def _is_outer(outer: Score, inner: Score) -> bool:
 
 def _overlap_of_resampling(step: TracedStep, score: Score) -> Overlap:
     if step.undersamples and (score.ignores_class_mix or score.unseen):
+        return Overlap.NONE
+    if step.copies_rows and not (_is_split_by_row(score) and touches(step.rows, score.training.rows)):
         return Overlap.NONE
     overlap = touches(step.rows, score.rows)
     # Copies that stay among the scored rows bias the score less surely than those that reach the training rows.

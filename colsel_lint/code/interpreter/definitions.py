@@ -13,7 +13,7 @@ from colsel_lint.code.project import Project
 from colsel_lint.code.state.combine import blend, flat, holds_data
 from colsel_lint.code.state.heap import snapshot
 from colsel_lint.code.state.journal import Call, Journal
-from colsel_lint.code.state.rows import is_traced
+from colsel_lint.code.state.rows import is_traced, was_read
 from colsel_lint.code.state.traced_values import (
     Binding,
     Constant,
@@ -32,6 +32,7 @@ from colsel_lint.code.state.traced_values import (
     unknown,
 )
 from colsel_lint.libraries import look_up
+from colsel_lint.libraries.packages import is_trusted
 
 _BINDINGS: dict[str, Binding] = {
     "staticmethod": "static",
@@ -136,7 +137,8 @@ class Definitions(Imports):
                 self.return_(Constant())
         if len(frame.returns) > 1 or (frame.returns and frame.returns[0].state):
             self.heap.undo()
-            result = self.merge(frame.returns, node)
+            with self.inside(frame):  # the fork lies in the file of the function
+                result = self.merge(frame.returns, node)
         else:
             self.heap.keep()
             result = frame.returns[0].value if frame.returns else None
@@ -264,9 +266,35 @@ class Definitions(Imports):
                 else self.instantiate(function.owner_class, call)
             )
             function = replace(function, bound=(owner,))
-        self.run(function, call)
+        # A framework that calls the function may hand it rows or models that other functions have prepared.
+        if self._scores_unknown_rows(function, call) and _takes_arguments(function):
+            framework = self.journal.frameworks.get(function.node) or self._unknown_decorator(function)
+            if framework:
+                self.journal.lost.append(TracedStep(f"{framework} into {function.name}", "lost", False, (), call.site))
         self.run_nodes(call.site)
         self.heap.undo()
+
+    def _scores_unknown_rows(self, function: Function, call: Call) -> bool:
+        """Follow the call, and say whether it scores rows or a model that it is not seen to read or fit."""
+        journal = self.journal
+        scores, predictions, metrics = len(journal.scores), len(journal.predictions), journal.untraced_metrics
+        self.run(function, call)
+        rows = [score.rows for score in journal.scores[scores:] if score.kind != "train"]
+        rows += [prediction.training.rows for prediction in journal.predictions[predictions:]]
+        return journal.untraced_metrics > metrics or not all(map(was_read, rows))
+
+    def _unknown_decorator(self, function: Function) -> str | None:
+        decorators = [] if isinstance(function.node, ast.Lambda) else function.node.decorator_list
+        for decorator in decorators:
+            named = decorator.func if isinstance(decorator, ast.Call) else decorator
+            if _last_name(named) in _BINDINGS:
+                continue
+            with self.inside(Frame(function.cell, function.scope, function.name)):
+                value = self.value(named)
+            is_known_library = isinstance(value, Imported) and is_trusted(value.path.partition(".")[0])
+            if not (is_known_library or isinstance(value, Function | Instance)):
+                return f"@{_last_name(named)}"
+        return None
 
     def run_nodes(self, site: Site) -> None:
         """Kedro calls the nodes that the code has defined, although the code itself does not."""
@@ -277,6 +305,11 @@ class Definitions(Imports):
 
 def has_method(owner: Value, name: str) -> bool:
     return isinstance(owner, Instance) and isinstance(owner.attributes.get(name), Function)
+
+
+def _takes_arguments(function: Function) -> bool:
+    parameters = function.node.args
+    return any((parameters.posonlyargs, parameters.args, parameters.kwonlyargs, parameters.vararg, parameters.kwarg))
 
 
 def _last_name(node: ast.expr) -> str:

@@ -10,9 +10,21 @@ from typing import Any
 from colsel_lint.code.interpreter import conditions
 from colsel_lint.code.interpreter.calls import Calls
 from colsel_lint.code.interpreter.context import BlockEnd
-from colsel_lint.code.operations import arguments, containers, derived, frames, indexing, sampling, scoring, strings
+from colsel_lint.code.operations import (
+    arguments,
+    augmentation,
+    containers,
+    derived,
+    frames,
+    indexing,
+    sampling,
+    scoring,
+    strings,
+)
+from colsel_lint.code.operations.estimators import holds_models
 from colsel_lint.code.state.combine import blend, chosen, flat
 from colsel_lint.code.state.fit_sets import mark_compared, names_only
+from colsel_lint.code.state.loops import note_steps_of_one_file
 from colsel_lint.code.state.traced_values import (
     MAX_ITEMS,
     Constant,
@@ -70,7 +82,10 @@ class Expressions(Calls):
             return self.look_up_name(node.id)
         handler = self._handlers.get(type(node))
         if handler:
-            return handler(node)
+            result = handler(node)
+            if result.fits and self.journal.loop:
+                note_steps_of_one_file(result)
+            return result
         return blend([self.value(child) for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)])
 
     def _sequence(self, node: ast.List | ast.Tuple | ast.Set) -> Items:
@@ -119,7 +134,9 @@ class Expressions(Calls):
         if isinstance(owner, Instance) and "__getitem__" in owner.attributes:
             return self.call_method(owner, replace(self.new_call(self.site(node)), name="__getitem__", args=keys))
         if isinstance(owner, Imported) and owner.path.endswith((".c_", ".r_")):
-            return sampling.joined(keys, by_rows=owner.path.endswith(".r_"))
+            return sampling.joined(Items(items=keys), owner.path.endswith(".r_"), self.site(node), self.journal)
+        if not isinstance(node.slice, ast.Constant) and self.journal.over_models is False and holds_models(owner):
+            self.journal.over_models = True  # as in `for name in models: models[name]`
         if isinstance(owner, Entries) and literal(keys[0]) is ... and _holds_steps(owner):
             # A registry of steps, with the key not known: like an `if` with an arm for each.
             picked = self.merge([BlockEnd({}, entry) for entry in owner.entries.values()], node)
@@ -166,7 +183,11 @@ class Expressions(Calls):
                 return strings.joined_path([left, right])
             case ast.Mod() if is_text(left):
                 return strings.interpolated(left, right)
-        return frames.arithmetic(left, operator, right, site)
+        result = frames.arithmetic(left, operator, right, site)
+        if result.noise and result.rows:
+            table = right if left.noise == result.noise else left
+            return augmentation.with_noise(result, table, result.noise, site, self.journal)
+        return result
 
     def _unary(self, node: ast.UnaryOp) -> Value:
         operand = self.value(node.operand)

@@ -9,6 +9,7 @@ from colsel_lint.code.interpreter import conditions
 from colsel_lint.code.interpreter.context import BlockEnd, Exit
 from colsel_lint.code.interpreter.expressions import Expressions
 from colsel_lint.code.operations import containers, frames, strings
+from colsel_lint.code.operations.estimators import holds_models
 from colsel_lint.code.state.combine import blend, chosen, flat, leaves
 from colsel_lint.code.state.decisions import MAX_RUNS
 from colsel_lint.code.state.heap import states_diverge
@@ -16,7 +17,6 @@ from colsel_lint.code.state.joining import diverge, either
 from colsel_lint.code.state.rows import last_split
 from colsel_lint.code.state.traced_values import (
     Entries,
-    Estimator,
     Items,
     Names,
     Namespace,
@@ -117,10 +117,17 @@ class Flow(Expressions):
                 groups.append([outcome])
             else:
                 group.append(outcome)
-        taken = groups[self.journal.decisions.choose(fork, len(groups))]
+        taken = groups[self._choose(fork, len(groups))]
         self.heap.join([outcome.state for outcome in taken])
         values = [outcome.value for outcome in taken if outcome.value]
         return reduce(either, values) if values else None
+
+    def _choose(self, fork: Hashable, arm_count: int) -> int:
+        if arm_count == 1:
+            return 0
+        node = fork.test if isinstance(fork, _Condition) else fork
+        site = self.site(node) if isinstance(node, ast.expr | ast.stmt) else None
+        return self.journal.decisions.choose(fork, arm_count, site)
 
     def leave_pass(self) -> Exit:
         """`break` or `continue`"""
@@ -166,9 +173,12 @@ class Flow(Expressions):
         examples, exact = containers.elements(iterable)
         contents = leaves(Items(items=examples))
         over_folds = any(value.form == "positions" and last_split(value.rows) for value in contents)
-        over_named_things = any(isinstance(value, Estimator) or is_text(value) for value in contents)
+        over_models = holds_models(Items(items=examples))
+        over_named_things = over_models or any(map(is_text, contents))
         is_sweep = not over_folds and not over_named_things  # over the values of a setting
-        control, sweeps = self.journal.control, self.journal.sweeps
+        control, sweeps, was_over_models = self.journal.control, self.journal.sweeps, self.journal.over_models
+        if not over_folds:
+            self.journal.over_models = over_models
 
         def one_item(element: Value) -> None:
             self.assign(target, element)
@@ -181,10 +191,11 @@ class Flow(Expressions):
         if is_short and (over_folds or len(examples) > 1 or exact):
             has_met_all = self._unroll(examples, one_item, SWEEP_BUDGET if is_sweep else LOOP_BUDGET)
         else:
-            element = containers.any_element(iterable)
-            self._repeat(lambda: one_item(element))
+            with self.journal.looping(iterable):
+                element = containers.any_element(iterable)
+                self._repeat(lambda: one_item(element))
             has_met_all = False
-        self.journal.sweeps = sweeps
+        self.journal.sweeps, self.journal.over_models = sweeps, was_over_models
         return has_met_all and exact
 
     def _unroll(self, examples: list[Value], one_item: Callable[[Value], None], budget: int) -> bool:
@@ -267,13 +278,13 @@ class _Condition:
     """Names a fork by its test, so that two `if`s on one condition go the same way. It is spelt out only if needed."""
 
     def __init__(self, test: ast.expr) -> None:
-        self._test = test
+        self.test = test
 
     def __hash__(self) -> int:
-        return hash(ast.dump(self._test))
+        return hash(ast.dump(self.test))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Condition) and ast.dump(self._test) == ast.dump(other._test)
+        return isinstance(other, _Condition) and ast.dump(self.test) == ast.dump(other.test)
 
 
 def _all_of(test: ast.expr) -> list[ast.expr]:

@@ -110,8 +110,9 @@ def _same_items(value: Value, function_name: str) -> Value | None:
 
 def mapped(function: Value, iterable: Value, call: Call, unpack: bool = False) -> Items:
     """`map(function, iterable)`, or `starmap` if each item is to be unpacked."""
-    examples, exact = elements(iterable)
-    results = [call.invoke(function, elements(item)[0] if unpack else [item]) for item in examples[:MAX_MAPPED]]
+    with call.journal.looping(iterable):
+        examples, exact = elements(iterable)
+        results = [call.invoke(function, elements(item)[0] if unpack else [item]) for item in examples[:MAX_MAPPED]]
     return Items(items=results, exact=exact and len(examples) <= MAX_MAPPED)
 
 

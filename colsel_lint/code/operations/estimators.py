@@ -16,6 +16,7 @@ from colsel_lint.code.state.traced_values import (
     Estimator,
     Fits,
     Function,
+    Imported,
     Instance,
     Items,
     Prediction,
@@ -112,6 +113,18 @@ def as_estimator(value: Value | None) -> Estimator | None:
     return replace(hand_written(value.name), instance=value, choices=value.choices)
 
 
+def holds_models(container: Value) -> bool:
+    """Whether it holds estimators, or classes that may make them."""
+    return any(map(_is_model_or_class, leaves(container)[1:]))
+
+
+def _is_model_or_class(value: Value) -> bool:
+    if isinstance(value, Imported):
+        name = value.path.rpartition(".")[2]
+        return name[:1].isupper() and not value.rows
+    return as_estimator(value) is not None
+
+
 def _adopt_fit(selector: Estimator, call: Call) -> None:
     """A selector around a model that is already fitted has seen what that model saw."""
     inner = next(iter(selector.parts.values()), None)
@@ -191,7 +204,8 @@ def _training(all_members: list[Estimator], table: Value, target: Value | None, 
     fits = fits.union(*(member.training.fits for member in all_members if member.frozen and member.training))
     tuned = frozenset().union(*(member.choices for member in all_members))
     name = target.label if target else _target_in_table(all_members, table)
-    return Training(table.rows, fits, name, call.site, table.columns, tuned, order=table.order)
+    models = frozenset(member.name for member in all_members if member.entry.kind == "model")
+    return Training(table.rows, fits, name, call.site, table.columns, tuned, order=table.order, model_names=models)
 
 
 def _target_in_table(all_members: list[Estimator], table: Value) -> str | None:

@@ -3,7 +3,7 @@
 import ast
 from dataclasses import replace
 
-from colsel_lint.code.operations import derived, sampling, statistics, strings
+from colsel_lint.code.operations import augmentation, derived, sampling, statistics, strings, transposing
 from colsel_lint.code.operations.indexing import drop_columns, index, pick_columns, pick_rows, spelt_names, store
 from colsel_lint.code.operations.statistics import BY_GROUP, EXTREMES, STATISTICS, along_columns
 from colsel_lint.code.state.combine import blend, flat
@@ -34,7 +34,7 @@ HEADERS = frozenset({"columns", "feature_names", "dtypes", "keys"})
 SIZES = frozenset({"shape", "size", "ndim", "dtype", "name", "empty", "height"})
 _SUMMARIES = frozenset({"sum", "count", "nunique", "value_counts", "describe", "any", "all", "skew"})
 
-_SAME_TABLE = frozenset({"values", "T", "str", "dt", "cat", "A", "data", "frame", "loc", "iloc", "real", "flat"})
+_SAME_TABLE = frozenset({"values", "str", "dt", "cat", "A", "data", "frame", "loc", "iloc", "real", "flat"})
 # These bring a statistic into a table.
 _IMPUTERS = frozenset({"fillna", "fill_null", "fill_nan"})
 _APPLY_STATISTICS = _IMPUTERS.union(
@@ -42,6 +42,7 @@ _APPLY_STATISTICS = _IMPUTERS.union(
     {"map", "merge", "join", "subtract", "sub", "divide", "div", "clip"},
 )
 _STACK_LIST = frozenset({"concat", "concatenate", "vstack", "row_stack", "cat"})
+_STACK_ROWS = frozenset({"array", "asarray", "DataFrame"})  # given a list of rows
 _STACK_ONE = frozenset({"append", "_append", "union"})
 _APPLIERS = frozenset({"apply", "transform", "agg", "aggregate", "pipe", "map", "applymap"})
 _ONE_BY_ONE = frozenset({"iterrows", "itertuples", "unique"})
@@ -71,6 +72,8 @@ def attribute(table: Value, name: str, site: Site, journal: Journal) -> Value:
         return names_of(table)
     if name == "index":
         return Value(table.rows, choices=table.choices, form="positions")
+    if name == "T":
+        return transposing.transposed(table)
     if name in _SAME_TABLE or (table.library == "spark" and name in ("write", "rdd", "na")):
         return table.plain()
     return index(table, [Constant(literal=name)], False, site, journal)
@@ -97,6 +100,11 @@ def operate(table: Value, call: Call) -> Value:
         return _stacked(table, call)
     if isinstance(table, Names) and name in ("tolist", "to_list", "list", "copy", "drop", "difference"):
         return without_names(table, call.arg(0, "labels") or Items())
+    if name in _STACK_ROWS and isinstance(table, Items) and not table.exact:
+        pieces, table = table, flat(table)
+        table.fits = augmentation.stacked(table.fits, pieces, call.site, call.journal)
+    if name == "drop_duplicates":
+        table = flat(table).with_fits(augmentation.without_exact_copies(flat(table).fits))
     table = flat(table)
     if name == "take" and table.fits and not table.rows:  # of a statistic, one for each missing cell
         return table
@@ -136,6 +144,12 @@ def _on_rows(table: Value, call: Call) -> Value | None:
             return pick_rows(table, Value())
         case "difference" | "setdiff1d" | "drop_duplicates" | "join" if _subtracts_rows(table, call):
             return pick_rows(table, Value())
+        case "transpose":
+            return transposing.transposed(table)
+        case "repeat" if literal(call.arg(1, "axis")) == 0:
+            return augmentation.repeated(table, call.site)
+        case "tile" if _tiles_rows(call):
+            return augmentation.repeated(table, call.site)
         case "align" if call.args:
             return Items(items=[table.plain(), flat(call.args[0]).plain()])
         case "sample":
@@ -146,6 +160,11 @@ def _on_rows(table: Value, call: Call) -> Value | None:
         case name if name in _SUMMARIES and table.form != "groups" and not along_columns(call.arg(0, "axis")):
             return statistics.label_counts(table, call) if name == "value_counts" else Value(choices=table.choices)
     return _in_another_form(table, call)
+
+
+def _tiles_rows(call: Call) -> bool:
+    counts = call.arg(0, "reps")
+    return isinstance(counts, Items) and len(counts.items) > 1 and literal(counts.items[0]) != 1
 
 
 def _row_key(call: Call) -> Value | None:
@@ -249,11 +268,11 @@ def _renamed(fits: Fits, call: Call) -> Fits:
 
 def _stacked(first: Value, call: Call) -> Value:
     if isinstance(first, Items):
-        pieces, axis = first.items, call.arg(0, "axis")
+        pieces, axis = first, call.arg(0, "axis")
     else:
-        pieces, axis = [first, call.arg(0, "values", "other") or Value()], call.arg(1, "axis")
+        pieces, axis = Items(items=[first, call.arg(0, "values", "other") or Value()]), call.arg(1, "axis")
     side_by_side = along_columns(axis) or literal(call.arg(None, "how")) == "horizontal"
-    return sampling.joined(pieces, by_rows=not side_by_side)
+    return sampling.joined(pieces, not side_by_side, call.site, call.journal)
 
 
 def _applied(table: Value, function: Value, call: Call) -> Value:

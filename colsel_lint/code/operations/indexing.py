@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
-from colsel_lint.code.operations import derived
+from colsel_lint.code.operations import derived, transposing
 from colsel_lint.code.operations.typed_lists import typed_selection
 from colsel_lint.code.state.combine import blend, flat
 from colsel_lint.code.state.fit_sets import applied, extended, on_columns, perhaps_on_columns, selections
@@ -78,6 +78,8 @@ def _picks_rows(table: Value, key: Value) -> bool:
     whole = flat(key)
     if isinstance(key, Items) and len(key.items) == 1 and key.items[0].form == "number" and not whole.choices:
         return True
+    if whole.choices and transposing.row_filters(whole):
+        return whole.form != "positions"  # `frame[labels]` picks columns
     return key.form == "number" or (whole.form in ("mask", "positions") and bool(whole.rows))
 
 
@@ -142,6 +144,8 @@ def pick_rows(table: Value, key: Value) -> Value:
         result.rows = cut(table.rows, *picker.rows[0].cuts)
     else:
         result.rows = cut(table.rows, Cut(key))
+    if picker.choices:
+        result.fits |= transposing.row_filters(picker)
     if picker.form == "positions":
         result.fits |= {fit for fit in picker.fits if fit[0].role == "resample"}
     return result
@@ -165,7 +169,8 @@ def pick_columns(table: Value, key: Value, site: Site, journal: Journal) -> Valu
     result = table.plain()
     if key.form == "order":
         return result
-    if picks := applied(flat(key).choices):
+    picker = flat(key)
+    if picker.choices and (picks := applied(picker.choices) | transposing.column_filters(picker)):
         result.fits |= picks
     if isinstance(key, Slice):
         if not key.is_whole():
@@ -254,8 +259,14 @@ def _perhaps_dropped(fits: Fits, key: Value) -> Fits:
 def store(table: Value, keys: list[Value], by_row: bool, value: Value, site: Site) -> None:
     """`table[keys] = value`"""
     new = flat(value)
-    table.choices |= new.choices
+    if len(keys) == 1 and keys[0].form == "number":  # a whole file becomes one row
+        new = new.with_fits(frozenset(fit for fit in new.fits if not fit[0].on_one_file))
+    # A column of spreads is there to filter by, if the table is transposed later.
+    filters = transposing.row_filters(new)
+    table.fits = extended(table.fits, filters)
+    table.choices |= new.choices - {step for step, _ in filters}
     table.regression = table.regression or new.regression
+    table.noise = new.noise or table.noise
     if not table.rows:
         _start_table(table, keys, new)
         return

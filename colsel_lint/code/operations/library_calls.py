@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from colsel_lint.code.operations import (
     arguments,
+    augmentation,
     builtin_functions,
     containers,
     frames,
@@ -68,6 +69,11 @@ def attribute(owner: Value, name: str, site: Site, journal: Journal) -> Value:
 
 def function(path: str, call: Call) -> Value:
     """A call of the function or class with this dotted name."""
+    result = _function(path, call)
+    return augmentation.as_noise(result) if augmentation.draws_noise(call) else result
+
+
+def _function(path: str, call: Call) -> Value:
     if entry := look_up(path):
         return listed.function(path, entry, call)
     result = _without_data(call)

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
+from colsel_lint.code.operations import augmentation
 from colsel_lint.code.state.combine import blend, flat
 from colsel_lint.code.state.fit_sets import untagged
 from colsel_lint.code.state.journal import Call, Journal
-from colsel_lint.code.state.rows import TEST, TRAIN, Cut, Rows, cut, new_rows, stack
+from colsel_lint.code.state.rows import TEST, TRAIN, Cut, Rows, cut, new_rows, stack, was_read
 from colsel_lint.code.state.traced_values import (
     Fits,
     Items,
@@ -67,8 +68,13 @@ def sorted_by(table: Value, call: Call) -> Value:
 
 def repeated(pieces: Value, site: Site, journal: Journal) -> Value | None:
     """`[minority] * 5`, which oversamples one class when it is stacked."""
-    if isinstance(pieces, Items) and len(pieces.items) == 1 and _is_subset(pieces.items[0]):
-        return Items(items=[_oversampled(pieces.items[0], "repetition", site, journal)])
+    if not isinstance(pieces, Items) or len(pieces.items) != 1:
+        return None
+    table = pieces.items[0]
+    if _is_subset(table):
+        return Items(items=[_oversampled(table, "repetition", site, journal)])
+    if was_read(table.rows) and table.form == "table":
+        return Items(items=[augmentation.repeated(table, site)], exact=False)
     return None
 
 
@@ -122,13 +128,14 @@ def drawn_positions(call: Call) -> Value:
     return positions
 
 
-def joined(pieces: list[Value], by_rows: bool) -> Value:
+def joined(pieces: Items, by_rows: bool, site: Site, journal: Journal) -> Value:
     """Tables one below the other, or side by side."""
-    tables = [flat(piece) for piece in pieces]
+    tables = [flat(piece) for piece in pieces.items]
     result = blend(tables)
     result.label = None
     if by_rows:
         result.rows, result.columns, result.order = stack(table.rows for table in tables), None, None
+        result.fits = augmentation.stacked(result.fits, pieces, site, journal)
     elif len([table for table in tables if table.rows]) > 1:
         # Typed lists that only sort the columns into kinds, to be joined again, select nothing.
         result.fits = frozenset(fit for fit in result.fits if fit[0].method != "manual")

@@ -64,6 +64,7 @@ def _record(score: Score, journal: Journal) -> Value:
     score.choice = TracedStep(f"the comparison of {score.name} values", "score", True, score.rows, score.site)
     score.choice.in_sample = score.kind == "train"
     score.in_sweep = journal.sweeps > 0
+    score.in_model_loop = bool(journal.over_models)
     journal.report(score)
     return Value(choices=frozenset({score.choice}), form="number")
 
@@ -76,6 +77,7 @@ def metric(call: Call, operands: list[Value]) -> Value:
         score = from_prediction(prediction, call.name, call.site, tick())
         score.inferred = not scored.prediction
         return _record(score, call.journal)
+    call.journal.untraced_metrics += 1
     if call.journal.is_called:
         call.journal.lost += [step for step, _ in scored.fits if step.role == "lost"]
     # With no model behind it, it measures one column against another, as the AUC of a single feature does.

@@ -3,8 +3,9 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from colsel_lint.code.operations import transposing
 from colsel_lint.code.operations.sampling import filter_columns
-from colsel_lint.code.state.combine import blend, flat, leaves
+from colsel_lint.code.state.combine import as_table, blend, flat, leaves
 from colsel_lint.code.state.fit_sets import selections, untagged
 from colsel_lint.code.state.journal import Call
 from colsel_lint.code.state.rows import Rows, stack
@@ -33,6 +34,8 @@ def along_columns(axis: Value | None) -> bool:
 
 def statistic(table: Value, call: Call) -> Value:
     """`table.mean()` and its like. It is a fit if it is applied to a table, or a ranking if it picks columns."""
+    if call.name in CENTRES | SPREADS and _may_be_parsed_table(table):
+        as_table(table)
     if not table.rows or table.form in ("row", "mask") or along_columns(call.arg(0, "axis", "dim")):
         return _within_rows(table, call)
     step = TracedStep(f"{call.name}()", "prepare", False, table.rows, call.site, column=table.label)
@@ -48,11 +51,19 @@ def statistic(table: Value, call: Call) -> Value:
     return Value(fits=untagged([step]), choices=choices)
 
 
+def _may_be_parsed_table(value: Value) -> bool:
+    """A table that was parsed by hand, or filled cell by cell, has no rows until it is treated as a table."""
+    is_blank = not (value.rows or value.fits or value.choices or value.prediction)
+    return is_blank and type(value) is Value and value.form == "table"
+
+
 def _within_rows(table: Value, call: Call) -> Value:
     """A statistic that learns nothing from other rows."""
     result = blend([table, *call.operands()])
     if table.form == "mask":
         return Value(choices=result.choices)
+    if call.name in SPREADS and table.rows and table.form == "table":
+        result.choices |= {transposing.spread_of_rows(table, call)}
     if not table.rows and call.name in ("min", "max") and result.form == "table":
         result.form = "number"
     return result

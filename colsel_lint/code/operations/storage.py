@@ -8,6 +8,7 @@ from colsel_lint.code.operations import derived, reporting
 from colsel_lint.code.state.combine import blend, flat
 from colsel_lint.code.state.file_names import DATABASE
 from colsel_lint.code.state.journal import Call
+from colsel_lint.code.state.loops import each_file
 from colsel_lint.code.state.rows import Cut, RowSet, cut
 from colsel_lint.code.state.traced_values import (
     MAX_ITEMS,
@@ -49,7 +50,10 @@ def read(call: Call, kind: str = "read") -> Value:
         text = f"{text}#{spelling(sheet)}"
     # Two unknown paths may look alike, and still name two files.
     identity = path.created if PLACEHOLDER.fullmatch(text) else call.journal.disk.name(text).text
-    return _in_library(_stored_or_new(text, f"{kind} {identity}", call), call)
+    source, loop = f"{kind} {identity}", call.journal.loop
+    if loop and PLACEHOLDER.search(text):
+        source = each_file(source, loop)
+    return _in_library(_stored_or_new(text, source, call), call)
 
 
 def _stored_or_new(path: str, source: str, call: Call) -> Value:

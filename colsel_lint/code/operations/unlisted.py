@@ -8,7 +8,16 @@ from colsel_lint.code.state.combine import flat, mix
 from colsel_lint.code.state.fit_sets import untagged
 from colsel_lint.code.state.journal import Call
 from colsel_lint.code.state.rows import Rows, is_traced, new_rows, was_read
-from colsel_lint.code.state.traced_values import Estimator, TracedStep, Value, is_text, labels, spelling, unknown
+from colsel_lint.code.state.traced_values import (
+    Estimator,
+    Function,
+    TracedStep,
+    Value,
+    is_text,
+    labels,
+    spelling,
+    unknown,
+)
 from colsel_lint.libraries.entries import MODEL
 from colsel_lint.libraries.packages import SAMPLE_PACKAGES, is_trusted
 
@@ -29,6 +38,8 @@ def function(call: Call) -> Value:
     """It may build a model, score one, pick columns, or clean a table."""
     operands = call.operands()
     result = mix(operands)
+    if not is_trusted(call.package):
+        call.journal.frameworks |= {value.node: call.name for value in operands if isinstance(value, Function)}
     if call.package in SAMPLE_PACKAGES:
         return Value(result.rows or new_rows(), result.fits, form="row")
     is_class = call.name[:1].isupper()

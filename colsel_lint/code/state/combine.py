@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from colsel_lint.code.state.loops import is_fitted_per_file
 from colsel_lint.code.state.rows import is_traced, new_rows, stack
-from colsel_lint.code.state.traced_values import MAX_ITEMS, Constant, Entries, Estimator, Items, Value
+from colsel_lint.code.state.traced_values import MAX_ITEMS, Constant, Entries, Estimator, Items, TracedStep, Value
 
 CONTAINERS = (Items, Entries)
 MAX_LEAVES = 10 * MAX_ITEMS  # nested lists can hold exponentially many
@@ -31,9 +32,15 @@ def flat(value: Value) -> Value:
     array = mix([item.plain() for item in leaves(value) if item.choices or not isinstance(item, Constant)])
     if array.form == "row":  # what was fitted on each row by itself learnt nothing from the others
         array.fits = frozenset(fit for fit in array.fits if not fit[0].on_one_row)
+    elif array.fits and isinstance(value, Items) and not value.exact:  # the same where each file becomes one row
+        array.fits = frozenset(fit for fit in array.fits if not _is_of_one_item(fit[0], array))
     if array.form in ("row", "number"):
         array.form = "table"
     return array
+
+
+def _is_of_one_item(step: TracedStep, array: Value) -> bool:
+    return step.rows == array.rows and is_fitted_per_file(step, array.created)
 
 
 def blend(values: Iterable[Value]) -> Value:
@@ -49,6 +56,8 @@ def blend(values: Iterable[Value]) -> Value:
             result.choices |= value.choices
         result.prediction = result.prediction or value.prediction
         result.regression = result.regression or value.regression
+        if value.noise:
+            result.noise = max(value.noise, result.noise or value.noise)
     return result
 
 

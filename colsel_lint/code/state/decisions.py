@@ -4,6 +4,8 @@ from collections.abc import Hashable, Iterator
 from itertools import product
 from math import prod
 
+from colsel_lint.code.state.traced_values import Site
+
 # Up to this many combinations, all are tried. Beyond it, each branch is still taken at least once.
 MAX_COMBINATIONS = 8
 MAX_RUNS = 24
@@ -15,25 +17,56 @@ class Decisions:
     def __init__(self) -> None:
         self._arm_counts: dict[Hashable, int] = {}  # for each fork that was met
         self._answers: Answers = {}  # of the present run
+        self._met: Answers = {}  # those of them that it was asked for
         self._earlier: list[Answers] = []
+        self._sites: list[Site] = []  # of the forks in the code, in the order in which they were met
+        self.is_complete = True  # every combination of arms was tried
 
-    def choose(self, fork: Hashable, arm_count: int) -> int:
+    def choose(self, fork: Hashable, arm_count: int, site: Site | None = None) -> int:
         if arm_count == 1:
             return 0
         fork = (fork, arm_count)
+        if site and fork not in self._arm_counts:
+            self._sites.append(site)
         self._arm_counts[fork] = arm_count
-        return self._answers.setdefault(fork, 0)
+        self._met[fork] = self._answers.setdefault(fork, 0)
+        return self._met[fork]
 
     def runs(self) -> Iterator[None]:
         """Yields once for each time that the script is to be followed."""
+        paths: list[Answers] = []
         for _ in range(MAX_RUNS):
+            self._met = {}
             yield
+            paths.append(self._met)
             self._earlier.append(self._answers)
             can_try_all = prod(self._arm_counts.values()) <= MAX_COMBINATIONS
             answers = self._next_combination() if can_try_all else self._untaken_arms()
             if answers is None:
-                return
+                break
             self._answers = answers
+        # Some forks lie within an arm of another, so fewer runs than the product may still have covered them.
+        self.is_complete = self._has_tried_all(paths)
+
+    @property
+    def first_site(self) -> Site | None:
+        return next(iter(self._sites), None)
+
+    def _has_tried_all(self, runs: list[Answers]) -> bool:
+        """Whether every arm of a fork that all these runs met was taken, and so on for the runs of each arm."""
+        met = [fork for fork in self._arm_counts if all(fork in answers for answers in runs)]
+        if not runs or not met:
+            return bool(runs)
+        fork = met[0]
+        by_arm = (
+            [
+                {other: arm for other, arm in answers.items() if other != fork}
+                for answers in runs
+                if answers[fork] == taken
+            ]
+            for taken in range(self._arm_counts[fork])
+        )
+        return all(map(self._has_tried_all, by_arm))
 
     def _next_combination(self) -> Answers | None:
         forks = self._arm_counts

@@ -138,6 +138,7 @@ def _either_table(a: Value, b: Value) -> Value:
     joined.choices |= b.choices
     joined.prediction = a.prediction or b.prediction
     joined.order = a.order or b.order
+    joined.noise = max(filter(None, (a.noise, b.noise)), default=None)
     rows: Rows | None = widest(a.rows, b.rows) if a.rows and b.rows else a.rows or b.rows
     if rows is not None:  # rows come from one path alone otherwise, so that the sides of a split stay apart
         joined.rows = rows

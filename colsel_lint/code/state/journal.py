@@ -1,12 +1,15 @@
 """What has happened so far in one run through a script, and the record of one call."""
 
-from collections.abc import Callable, Hashable, Sequence
+import ast
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from colsel_lint.code.state.decisions import Decisions
 from colsel_lint.code.state.disk import Disk
 from colsel_lint.code.state.heap import Heap
+from colsel_lint.code.state.loops import Loop
 from colsel_lint.code.state.rows import Rows, Style, is_traced
 from colsel_lint.code.state.traced_values import Estimator, Fits, Prediction, Site, TracedStep, Training, Value, tick
 
@@ -27,6 +30,7 @@ class Score:
     choice: TracedStep | None = None  # stands for whatever is picked by this score
     best_of: TracedStep | None = None  # it is the winning score of this search
     in_sweep: bool = False  # it is computed once for each value of some setting
+    in_model_loop: bool = False  # it is computed once for each of several models
     nested: bool = False  # it cross-validates a whole search
     inferred: bool = False
     unseen: bool = False  # only the predictions are made here, and they are presumed to be scored elsewhere
@@ -90,18 +94,23 @@ class Journal:
     list_first_used: dict[frozenset[Hashable], int] = field(default_factory=dict)  # for each typed list of columns
     column_last_used: dict[str, int] = field(default_factory=dict)  # on its own
     pending_nodes: list[KedroNode] = field(default_factory=list)
+    frameworks: dict[ast.AST, str] = field(default_factory=dict)  # for each function, unknown code that was given it
     last_forward: ForwardPass | None = None
 
     # Where the interpreter is
     control: frozenset[TracedStep] = frozenset()  # the choices that decide whether this code runs
     arms: Arms = ()
     sweeps: int = 0  # enclosing loops over a setting
+    over_models: bool | None = None  # whether the innermost loop, folds apart, is over models; None outside loops
+    loop: Loop | None = None  # the innermost one whose items are not known
+    counting_loop: Loop | None = None  # the same, if it goes over numbers
     is_called: bool = True  # False inside a function that nothing calls
     statement: int = 0  # statements of the script so far
 
     # Counts that show whether a call did anything with data
     traced_fits: int = 0
     changes_to_data: int = 0
+    untraced_metrics: int = 0  # of predictions whose model is not known
 
     def end_script(self) -> None:
         """The last printed winner of a loop is the result, unless something is scored after it."""
@@ -110,6 +119,16 @@ class Journal:
             if not any(score.is_held_out and score.may_follow(winner) for score in self.scores):
                 self.scores.append(winner)
         self.is_called = False
+
+    @contextmanager
+    def looping(self, iterable: Value) -> Iterator[None]:
+        """Around a pass that stands for any item."""
+        loop, outer_loops = Loop(), (self.loop, self.counting_loop)
+        self.loop = loop
+        self.counting_loop = loop if iterable.form == "number" else None
+        yield
+        loop.end = tick()
+        self.loop, self.counting_loop = outer_loops
 
     def learn(self, step: TracedStep) -> TracedStep:
         self.steps.append(step)

@@ -36,6 +36,8 @@ Role = Literal[
     "p-values",  # marks the numbers themselves, to see whether they are shown
     "derive",  # a column computed from another, which may turn out to be the target
     "predict",  # a column that holds a model's predictions
+    "repeat",  # each row is there several times, and noise may yet be added
+    "filter-rows",  # picks rows by their spread, which is a selector if the table is then transposed
     "lost",  # code that was given the data and could not be followed
 ]
 Form = Literal[
@@ -90,10 +92,20 @@ class TracedStep:
     undersamples: bool = False
     counts_labels: bool = False  # `value_counts`, which is a fit only where it fills or encodes a column
     on_one_row: bool = False  # it was fitted on one item of a loop, such as one image
+    on_one_file: bool = False  # it was fitted and applied within each file that a loop reads
+    copies_rows: bool = False  # by stacking them, which is harmless if each row stays with its copies
 
 
 # Steps that shaped a value, each with the only column that it touched, or None for all columns.
 Fits = frozenset[tuple[TracedStep, str | None]]
+
+
+class Noise(NamedTuple):
+    """One draw of random numbers."""
+
+    time: int
+    is_added: bool = False  # to a table, so that the value is no longer the draw alone
+    on_each_pass: bool = False  # a loop draws it anew, and adds it to the same table each time
 
 
 class RowOrder(NamedTuple):
@@ -117,6 +129,7 @@ class Training:
     model: TracedStep | None = None  # the fit of the model itself, if it was given a target
     ignored_groups: Site | None = None  # where a search was given groups that its folds do not use
     order: RowOrder | None = None
+    model_names: frozenset[str] = frozenset()  # the classes of the models, also within a pipeline or a search
 
 
 @dataclass(eq=False, slots=True)
@@ -145,6 +158,7 @@ class Value:
     picked_by: "Value | None" = None  # the key that last picked its rows
     order: RowOrder | None = None
     regression: "Estimator | None" = None  # a fitted model with p-values that it holds, as a table of candidates does
+    noise: Noise | None = None  # the latest draw that went into it
     optional: bool = False  # it is None on another path through the code
     created: int = field(default_factory=tick, init=False, repr=False)
 
@@ -163,6 +177,7 @@ class Value:
             self.picked_by,
             self.order,
             self.regression,
+            self.noise,
         )
 
     def with_rows(self, rows: Rows) -> "Value":

@@ -1,6 +1,7 @@
 """Describes recorded fits as the Workflow's `Fit` facts, and gives calls the keys that fingerprints are made of."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Literal
 
 from colsel_lint.observe.facts.program_source import ProgramSource
@@ -62,6 +63,11 @@ class FitDescriber:
             basis="observed",
             method="oversample",
         )
+
+    def noisy_copies(self, line: CodeLine) -> Fit:
+        """It is a guess, since repeated measurements of one unit can look the same."""
+        name = "augmentation (inferred from near copies on both sides of the split)"
+        return replace(self.copies(line), name=name, rows="the rows", basis="inferred")
 
     def rows_in_words(self, call: FitCall, train: RowIds, test: RowIds) -> str:
         """For a fit that saw test rows."""

@@ -10,7 +10,8 @@ from colsel_lint.observe.facts.split_checks import MAX_FOLDS_CHECKED, SplitCheck
 from colsel_lint.observe.following.lineage import Lineage, UpstreamFits
 from colsel_lint.observe.following.row_sets import MIN_OVERLAP, is_subset, overlaps, share_among, union
 from colsel_lint.observe.recording.recorded_calls import FitCall, ValidationCall
-from colsel_lint.observe.scoring.copied_rows import is_oversampled
+from colsel_lint.observe.scoring.copied_rows import is_oversampled, sides_of
+from colsel_lint.observe.scoring.noisy_copies import has_noisy_copies
 from colsel_lint.observe.scoring.run_scores import Fold, RunScore
 from colsel_lint.plan.workflow import Evaluation, Fit
 from colsel_lint.result import Basis
@@ -26,7 +27,12 @@ class AuditedScore:
     evaluation: Evaluation
     exposed: list[FitCall] = field(default_factory=list)  # the fits that saw its test rows
     has_copies: bool = False  # from oversampling by hand
+    has_noisy_copies: bool = False
     search: ValidationCall | None = None  # that chose the model on the scored rows
+
+    @property
+    def is_faulty(self) -> bool:
+        return bool(self.exposed or self.has_copies or self.has_noisy_copies or self.search)
 
 
 class RunFacts:
@@ -41,6 +47,7 @@ class RunFacts:
         test_sets = {(score.model, score.rows_key) for score in scores if not score.is_bare_prediction}
         self._test_sets_of_model = Counter(model for model, _ in test_sets)
         self._on_new_rows = [score for score in scores if not overlaps(score.folds[0].test, score.folds[0].train)]
+        self._has_noisy_copies: dict[Hashable, bool] = {}  # many models may be scored on one split
         self.audited = list(self._audit_all(scores))
 
     @property
@@ -114,12 +121,27 @@ class RunFacts:
             return None
         audited = AuditedScore(score, self._splits.with_split(self._evaluation_of(score), score))
         exposed, shielded = self._sort_steps(audited)
-        if not any(fit.role == "resample" for fit in exposed) and is_oversampled(score):
-            audited.has_copies = True
-            exposed.append(self._describe.copies((score.split or score.model).site[0]))
+        if not any(fit.role == "resample" for fit in exposed):
+            exposed += self._copies_by_hand(audited)
         audited.evaluation = replace(audited.evaluation, exposed=tuple(exposed), shielded=tuple(shielded))
         self._add_choice_on_scored_rows(audited)
         return audited
+
+    def _copies_by_hand(self, audited: AuditedScore) -> list[Fit]:
+        """The step that left copies of training rows among the scored ones, if there are any."""
+        score = audited.score
+        line = (score.split or score.model).site[0]
+        if is_oversampled(score):
+            audited.has_copies = True
+            return [self._describe.copies(line)]
+        if audited.evaluation.split == "time":  # a season that recurs leaves near copies, and no leak
+            return []
+        key = score.rows_key, score.model.X.rows, score.model.X.width
+        if key not in self._has_noisy_copies:
+            sides = sides_of(score)
+            self._has_noisy_copies[key] = sides is not None and has_noisy_copies(sides)
+        audited.has_noisy_copies = self._has_noisy_copies[key]
+        return [self._describe.noisy_copies(line)] if audited.has_noisy_copies else []
 
     def _sort_steps(self, audited: AuditedScore) -> tuple[list[Fit], list[Fit]]:
         """The steps before the model that saw its test rows, and those that did not."""

@@ -174,7 +174,7 @@ class PlanWriter:
 def _score_to_record(analysis: RunAnalysis, final: FinalModel) -> AuditedScore | None:
     """A score with a fault is the one that the plan must hold, even if a correct one follows."""
     held_out = analysis.facts.held_out
-    faulty = [audited for audited in held_out if audited.exposed or audited.has_copies or audited.search]
+    faulty = [audited for audited in held_out if audited.is_faulty]
     of_final_model = [audited for audited in held_out if audited.score is final.score]
     return next(iter(faulty or of_final_model), None)
 

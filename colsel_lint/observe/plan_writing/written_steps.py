@@ -38,7 +38,7 @@ class StepWriter:
 
     def steps(self, traced: Sequence[Fit]) -> Iterator[WrittenStep]:
         """`traced` are the leaking steps that only the static trace shows. They keep their places in the source."""
-        if self._audited and self._audited.has_copies:
+        if self._audited and (self._audited.has_copies or self._audited.has_noisy_copies):
             yield WrittenStep("oversample", comments=["Done by the program's own code."], fit_on="all")
         by_hand = sorted(traced, key=lambda fit: _source_order(fit.location))
         for fit, choice in self._upstream.items():

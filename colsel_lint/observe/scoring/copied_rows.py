@@ -1,6 +1,6 @@
 """Recognises oversampling that the program did by hand, from the copies that it left on both sides of a split."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,20 +18,40 @@ MIN_COPIES = 5
 PROBE_ROWS = 10_000
 
 
-def is_oversampled(score: RunScore) -> bool:
-    model, scored = score.model, score.folds[0].scored
-    if not model.is_classifier or model.y is None:
-        return False
+class Sides(NamedTuple):
+    """The training and the scored rows of one fold, in the same columns."""
+
+    train: Cells
+    train_targets: NDArray[Any]
+    test: Cells
+    test_targets: NDArray[Any]
+
+
+def sides_of(score: RunScore) -> Sides | None:
+    """Those of its first fold. None if their values or targets were not seen."""
+    model, fold = score.model, score.folds[0]
+    if model.y is None:
+        return None
     if score.validation and score.split:
         cells, train, test = model.X.cells, score.split.train, score.split.test
-        return _has_copied_class(cells[train], model.y[train], cells[test], model.y[test])
-    if scored is None or scored.target is None or scored.width != model.X.width:
-        return False
+        return Sides(cells[train], model.y[train], cells[test], model.y[test])
+    scored = fold.scored
+    if scored is None or scored.width != model.X.width:
+        return None
+    targets = fold.truth if scored.target is None else scored.target
+    if targets is None or len(targets) != scored.rows:
+        return None
     in_scored, in_training = comparable_pairs(scored, model.X, np.arange(model.X.width))
-    return _has_copied_class(model.X.cells[:, in_training], model.y, scored.cells[:, in_scored], scored.target)
+    return Sides(model.X.cells[:, in_training], model.y, scored.cells[:, in_scored], targets)
 
 
-def _has_copied_class(train: Cells, train_classes: NDArray[Any], test: Cells, test_classes: NDArray[Any]) -> bool:
+def is_oversampled(score: RunScore) -> bool:
+    sides = sides_of(score) if score.model.is_classifier else None
+    return sides is not None and _has_copied_class(sides)
+
+
+def _has_copied_class(sides: Sides) -> bool:
+    train, train_classes, test, test_classes = sides
     probe = evenly_spaced(len(test), PROBE_ROWS)
     train_keys, test_keys = pd.Series(row_hashes(train)), pd.Series(row_hashes(test[probe]))
     is_copy = test_keys.isin(train_keys[train_keys.isin(test_keys)])  # the inner test keeps the hash table small

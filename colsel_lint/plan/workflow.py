@@ -13,6 +13,8 @@ IN_FILE = "::"
 ALL_ROWS = "all rows"
 TEST_ROWS = "the test rows"
 
+Copies = Literal["exact", "noisy"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Fit:
@@ -28,6 +30,7 @@ class Fit:
     method: str | None = None  # the plan's name for this kind of step, where there is one
     applied: bool = False  # it is already in the table, so it cannot be undone
     undersamples: bool = False  # it only drops rows of a class at random, which changes the mix of classes
+    copies: Copies | None = None  # the code stacks rows with copies of themselves
     via: tuple[Location, ...] = field(default=(), compare=False)  # the calls and files between it and the score
 
 

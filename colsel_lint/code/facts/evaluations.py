@@ -209,6 +209,7 @@ class Facts:
             basis="inferred" if inferred or step.inferred or step.role == "lost" else "code",
             method="target_encode" if step.role == "aggregate" else step.method,
             undersamples=step.undersamples,
+            copies=step.copies,
         )
 
 

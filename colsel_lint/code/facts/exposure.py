@@ -106,7 +106,7 @@ def _is_outer(outer: Score, inner: Score) -> bool:
 def _overlap_of_resampling(step: TracedStep, score: Score) -> Overlap:
     if step.undersamples and (score.ignores_class_mix or score.unseen):
         return Overlap.NONE
-    if step.copies_rows and not (_is_split_by_row(score) and touches(step.rows, score.training.rows)):
+    if step.copies and not (_is_split_by_row(score) and touches(step.rows, score.training.rows)):
         return Overlap.NONE
     overlap = touches(step.rows, score.rows)
     # Copies that stay among the scored rows bias the score less surely than those that reach the training rows.

@@ -214,6 +214,7 @@ class Expressions(Calls):
             mark_compared(result)
         result.form, result.choices = "mask", names_only(result.choices)
         result.groups = labels([left]) if isinstance(operator, ast.Eq) else frozenset()
+        result.finds_missing = left.finds_missing and literal(right) is True
         result.choices |= scoring.by_hand(left, right, self.site(node), self.journal)
         return result
 

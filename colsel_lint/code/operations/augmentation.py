@@ -8,8 +8,9 @@ from colsel_lint.code.state.fit_sets import untagged
 from colsel_lint.code.state.journal import Call, Journal
 from colsel_lint.code.state.rows import RowSet, includes, is_traced, was_read
 from colsel_lint.code.state.traced_values import Fits, Items, Noise, Site, TracedStep, Value, tick
+from colsel_lint.plan.workflow import Copies
 
-_NOISY, _EXACT = "augmentation with noisy copies", "repetition"
+_NAMES: dict[Copies, str] = {"noisy": "augmentation with noisy copies", "exact": "repetition"}
 _RANDOM_PACKAGES = frozenset({"numpy", "torch", "tensorflow", "jax", "scipy", "random"})
 _DRAWS = frozenset(
     {"normal", "standard_normal", "randn", "randn_like", "multivariate_normal", "gauss", "laplace", "lognormal"}
@@ -29,7 +30,7 @@ def repeated(table: Value, site: Site) -> Value:
     """`np.repeat(table, 5, axis=0)` and its like. Simulations repeat drawn values too, so the table must be read."""
     if not was_read(table.rows):
         return table.plain()
-    return table.with_fits(table.fits | untagged([TracedStep(_EXACT, "repeat", False, table.rows, site)]))
+    return table.with_fits(table.fits | untagged([TracedStep(_NAMES["exact"], "repeat", False, table.rows, site)]))
 
 
 def with_noise(result: Value, table: Value, drawn: Noise, site: Site, journal: Journal) -> Value:
@@ -40,7 +41,7 @@ def with_noise(result: Value, table: Value, drawn: Noise, site: Site, journal: J
     is_drawn_again = loop is not None and table.created < loop.start < drawn.time
     result.noise = drawn._replace(is_added=True, on_each_pass=is_drawn_again and is_traced(table.rows))
     if repetitions := _repetitions(table.fits):
-        result.fits = (result.fits - repetitions) | _copies(_NOISY, table, site, journal, inferred=True)
+        result.fits = (result.fits - repetitions) | _copies("noisy", table, site, journal, inferred=True)
     return result
 
 
@@ -52,25 +53,25 @@ def stacked(fits: Fits, pieces: Items, site: Site, journal: Journal) -> Fits:
 
 def _copies_among(pieces: Items, site: Site, journal: Journal) -> Fits:
     """The step, if these tables that are being stacked hold some of the same rows."""
-    tables = [table for table in map(flat, pieces.items) if table.rows and not _is_oversampled(table)]
+    tables = [table for table in map(flat, pieces.items) if _may_be_copy(table)]
     noisy = [table for table in tables if table.noise]
     for copy, original in product(noisy, tables):
         if _is_noisy_copy(copy, original):
-            return _copies(_NOISY, copy, site, journal, inferred=False)
+            return _copies("noisy", copy, site, journal, inferred=False)
     for copy in noisy:
         # One item stands for all the passes of a loop. That each pass took the same table is a guess.
         if copy.noise and copy.noise.on_each_pass and not pieces.exact:
-            return _copies(_NOISY, copy, site, journal, inferred=True)
+            return _copies("noisy", copy, site, journal, inferred=True)
     for copy in tables:
         is_listed_twice = pieces.exact and tables.count(copy) > 1
         if was_read(copy.rows) and (is_listed_twice or _repetitions(copy.fits) or _is_class_of_another(copy, tables)):
-            return _copies(_EXACT, copy, site, journal, inferred=True)
+            return _copies("exact", copy, site, journal, inferred=True)
     return frozenset()
 
 
 def without_exact_copies(fits: Fits) -> Fits:
     """After `drop_duplicates`."""
-    return frozenset(fit for fit in fits if not (fit[0].copies_rows and fit[0].name == _EXACT))
+    return frozenset(fit for fit in fits if fit[0].copies != "exact")
 
 
 def _repetitions(fits: Fits) -> Fits:
@@ -79,6 +80,10 @@ def _repetitions(fits: Fits) -> Fits:
 
 def _is_noisy_copy(copy: Value, original: Value) -> bool:
     if copy.noise == original.noise or not includes(original.rows, copy.rows):
+        return False
+    # Rows with missing values are set apart, filled and put back beside `dropna()`, which leaves no cut.
+    further_cuts = set(copy.rows[0].cuts).difference(*(part.cuts for part in original.rows))
+    if any(isinstance(each.key, Value) and each.key.finds_missing for each in further_cuts):
         return False
     # A simulation adds noise to one centre several times, and does not keep the centre.
     return is_traced(original.rows) or not (original.noise and original.noise.is_added)
@@ -90,17 +95,19 @@ def _is_class_of_another(part: Value, tables: list[Value]) -> bool:
         return False
     source, cuts = part.rows[0]
     for position, each in enumerate(cuts):
-        is_class = isinstance(each.key, Value) and bool(each.key.groups)
+        is_class = isinstance(each.key, Value) and bool(each.key.groups) and not each.key.finds_missing
         if is_class and any(table.rows == (RowSet(source, cuts[:position]),) for table in tables):
             return True
     return False
 
 
-def _is_oversampled(table: Value) -> bool:
-    """Those copies are a step already, with or without noise."""
-    return any(step.method == "oversample" and step.rows == table.rows for step, _ in table.fits)
+def _may_be_copy(table: Value) -> bool:
+    """Single columns are stacked to be put side by side, and oversampled rows are a step already."""
+    is_column = len(table.columns or ()) == 1
+    is_oversampled = any(step.method == "oversample" and step.rows == table.rows for step, _ in table.fits)
+    return bool(table.rows) and not is_column and not is_oversampled
 
 
-def _copies(name: str, table: Value, site: Site, journal: Journal, inferred: bool) -> Fits:
-    step = TracedStep(name, "resample", True, table.rows, site, "oversample", inferred, copies_rows=True)
+def _copies(kind: Copies, table: Value, site: Site, journal: Journal, inferred: bool) -> Fits:
+    step = TracedStep(_NAMES[kind], "resample", True, table.rows, site, "oversample", inferred, copies=kind)
     return untagged([journal.learn(step)])

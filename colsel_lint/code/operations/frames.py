@@ -192,7 +192,7 @@ def _in_another_form(table: Value, call: Call) -> Value | None:
     if name in _ONE_BY_ONE:
         return replace(table.plain(), form="row")
     if name in _MASKS:
-        return replace(table.plain(), form="mask")
+        return replace(table.plain(), form="mask", finds_missing=name in ("isnull", "isna", "isnan"))
     if name == "astype" and table.form == "mask":
         return replace(table.plain(), form="table", groups=frozenset())
     return None
@@ -268,10 +268,11 @@ def _renamed(fits: Fits, call: Call) -> Fits:
 
 def _stacked(first: Value, call: Call) -> Value:
     if isinstance(first, Items):
-        pieces, axis = first, call.arg(0, "axis")
+        pieces, axis = first, call.arg(0, "axis", "dim")
     else:
         pieces, axis = Items(items=[first, call.arg(0, "values", "other") or Value()]), call.arg(1, "axis")
-    side_by_side = along_columns(axis) or literal(call.arg(None, "how")) == "horizontal"
+    is_other_axis = literal(axis) not in (None, ..., 0, "index", "rows")
+    side_by_side = is_other_axis or literal(call.arg(None, "how")) == "horizontal"
     return sampling.joined(pieces, not side_by_side, call.site, call.journal)
 
 

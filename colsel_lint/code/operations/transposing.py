@@ -27,10 +27,10 @@ def column_filters(key: Value) -> Fits:
 
 
 def transposed(table: Value) -> Value:
-    """What picked its rows has now picked its columns, and the reverse."""
-    if not any(step.name == _NAME for step, _ in table.fits):
+    """What picked its rows has now picked its columns, and the reverse. What was stacked were columns."""
+    if not any(step.name == _NAME or step.copies for step, _ in table.fits):
         return table.plain()
-    return table.with_fits(frozenset((_turned(step), column) for step, column in table.fits))
+    return table.with_fits(frozenset((_turned(step), column) for step, column in table.fits if not step.copies))
 
 
 def _turned(step: TracedStep) -> TracedStep:

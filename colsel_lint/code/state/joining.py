@@ -125,8 +125,15 @@ def _either_list(a: Items, b: Items, depth: int) -> Items:
     if _same_shape(a, b):
         depth = deeper(depth, len(a.items))
         return Items(choices=choices, items=[either(x, y, depth) for x, y in zip(a.items, b.items, strict=True)])
-    items = list(dict.fromkeys(a.items + b.items))[-MAX_ITEMS:]
-    return Items(choices=choices, items=items, exact=False)
+    items = list(dict.fromkeys(_as_alternatives(a.items, b.items) + _as_alternatives(b.items, a.items)))
+    return Items(choices=choices, items=items[-MAX_ITEMS:], exact=False)
+
+
+def _as_alternatives(items: list[Value], others: list[Value]) -> list[Value]:
+    """A noisy row that one path adds, where the other adds the row itself, is no copy of it."""
+    if not any(item.noise for item in items) or all(other.noise or other in items for other in others):
+        return items
+    return [replace(item, noise=None) if item.noise and item not in others else item for item in items]
 
 
 def _same_shape(a: Items, b: Items) -> bool:

@@ -15,6 +15,7 @@ from typing import Literal, NamedTuple
 from colsel_lint.code.reading.cells import Cell
 from colsel_lint.code.state.rows import Rows, new_rows
 from colsel_lint.libraries.entries import Entry
+from colsel_lint.plan.workflow import Copies
 
 MAX_ITEMS = 200  # of a longer list, the last ones stand for the rest
 
@@ -93,7 +94,7 @@ class TracedStep:
     counts_labels: bool = False  # `value_counts`, which is a fit only where it fills or encodes a column
     on_one_row: bool = False  # it was fitted on one item of a loop, such as one image
     on_one_file: bool = False  # it was fitted and applied within each file that a loop reads
-    copies_rows: bool = False  # by stacking them, which is harmless if each row stays with its copies
+    copies: Copies | None = None  # of rows are stacked, which is harmless if each row stays with its copies
 
 
 # Steps that shaped a value, each with the only column that it touched, or None for all columns.
@@ -159,6 +160,7 @@ class Value:
     order: RowOrder | None = None
     regression: "Estimator | None" = None  # a fitted model with p-values that it holds, as a table of candidates does
     noise: Noise | None = None  # the latest draw that went into it
+    finds_missing: bool = False  # it is the mask of the missing values, which no copy of it remembers
     optional: bool = False  # it is None on another path through the code
     created: int = field(default_factory=tick, init=False, repr=False)
 

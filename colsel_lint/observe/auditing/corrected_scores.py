@@ -128,7 +128,7 @@ class CorrectedScores:
         from colsel_lint.observe.refitting.replay import Replay, cannot_repeat
 
         analysis, request = self._analysis, self._request
-        if audited.has_noisy_copies and not request.group:
+        if audited.has_noisy_copies:
             raise CannotMeasure("the original of each noisy copy is not known; give --group a column that names it")
         replay = Replay(analysis.lineage, analysis.tables, audited, self._traced, request.seed)
         split_columns = self._split_columns(replay)

@@ -66,8 +66,10 @@ class FitDescriber:
 
     def noisy_copies(self, line: CodeLine) -> Fit:
         """It is a guess, since repeated measurements of one unit can look the same."""
-        name = "augmentation (inferred from near copies on both sides of the split)"
-        return replace(self.copies(line), name=name, rows="the rows", basis="inferred")
+        name = "augmentation with noisy copies"
+        return replace(
+            self.copies(line), name=name, rows="the rows before this split, judging by their values", basis="inferred"
+        )
 
     def rows_in_words(self, call: FitCall, train: RowIds, test: RowIds) -> str:
         """For a fit that saw test rows."""

@@ -10,9 +10,10 @@ from colsel_lint.observe.facts.split_checks import MAX_FOLDS_CHECKED, SplitCheck
 from colsel_lint.observe.following.lineage import Lineage, UpstreamFits
 from colsel_lint.observe.following.row_sets import MIN_OVERLAP, is_subset, overlaps, share_among, union
 from colsel_lint.observe.recording.recorded_calls import FitCall, ValidationCall
-from colsel_lint.observe.scoring.copied_rows import is_oversampled, sides_of
+from colsel_lint.observe.scoring.copied_rows import is_oversampled
 from colsel_lint.observe.scoring.noisy_copies import has_noisy_copies
 from colsel_lint.observe.scoring.run_scores import Fold, RunScore
+from colsel_lint.observe.scoring.split_sides import wider_sides_of
 from colsel_lint.plan.workflow import Evaluation, Fit
 from colsel_lint.result import Basis
 
@@ -136,9 +137,11 @@ class RunFacts:
             return [self._describe.copies(line)]
         if audited.evaluation.split == "time":  # a season that recurs leaves near copies, and no leak
             return []
+        if self._splits.separates_named_groups(score) is False:  # that is the cause, and is reported
+            return []
         key = score.rows_key, score.model.X.rows, score.model.X.width
         if key not in self._has_noisy_copies:
-            sides = sides_of(score)
+            sides = wider_sides_of(self._lineage, score)
             self._has_noisy_copies[key] = sides is not None and has_noisy_copies(sides)
         audited.has_noisy_copies = self._has_noisy_copies[key]
         return [self._describe.noisy_copies(line)] if audited.has_noisy_copies else []

@@ -40,7 +40,7 @@ class SplitChecker:
     def with_split(self, evaluation: Evaluation, score: RunScore) -> Evaluation:
         """The evaluation, with what the folds of its score do to groups and time."""
         follows_time = self._follows(score, self.time) if self.time else None
-        separates_groups = self.separates(score, self.group) if self.group else None
+        separates_groups = self.separates_named_groups(score)
         kind = _kind_of(score, follows_time, separates_groups)
         return replace(evaluation, split=kind, separates_groups=bool(separates_groups))
 
@@ -70,6 +70,9 @@ class SplitChecker:
             return None
         table = open_table(column.to_frame(name), shown=name)
         return table.column(name) if table.columns[name].kind in ("date", "numeric") else None
+
+    def separates_named_groups(self, score: RunScore) -> bool | None:
+        return self.separates(score, self.group) if self.group else None
 
     def separates(self, score: RunScore, group: str) -> bool | None:
         """Whether no fold has a group on both sides. None if that is not known."""

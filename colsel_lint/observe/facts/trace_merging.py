@@ -104,6 +104,8 @@ class TraceMerger:
         """Whether the run shows that this fit spoilt no score."""
         if not self._saw_everything or traced.undersamples:  # the run does not judge the mix of classes
             return False
+        if traced.copies:
+            return self._are_judged_by_values(traced)
         if not self._has_run(traced):
             would_have_been_seen = _library_kind(traced) in _WATCHED_FITS and self._source.was_loaded(traced.location)
             # An earlier run may have left its result in a file, which this run then read.
@@ -114,6 +116,13 @@ class TraceMerger:
         calls = [fit for fit in named if statement in map(self._source.statement_at, fit.site)]
         scores = [audited.score for audited in self._facts.held_out]
         return bool(calls and scores) and all(self._is_unaffected(score, calls) for score in scores)
+
+    def _are_judged_by_values(self, traced: Fit) -> bool:
+        """Other rules report exact copies and groups that lie on both sides, and can correct the score."""
+        held_out = self._facts.held_out
+        if traced.copies == "exact":
+            return bool(held_out)
+        return any(self._splits.separates_named_groups(one.score) is not None for one in held_out)
 
     def _with_doubt(self, traced: Fit) -> Fit:
         """A library's fit inside a helper may have run before the block, or in no branch that was taken."""

@@ -1,48 +1,17 @@
 """Recognises oversampling that the program did by hand, from the copies that it left on both sides of a split."""
 
-from typing import Any, NamedTuple
-
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from colsel_lint.observe.following.column_matching import comparable_pairs
 from colsel_lint.observe.following.row_matching import is_identifying, row_hashes
-from colsel_lint.observe.recording.matrices import Cells, evenly_spaced
+from colsel_lint.observe.recording.matrices import evenly_spaced
 from colsel_lint.observe.scoring.run_scores import RunScore
+from colsel_lint.observe.scoring.split_sides import Sides, sides_of
 
 # Oversampling copies the rows of one class, whereas repeats in the data itself occur in every class.
 MIN_COPIED_SHARE = 0.3  # of one class's scored rows have a copy among the training rows
 MAX_RATIO_IN_OTHER_CLASS = 0.2  # to that share
 MIN_COPIES = 5
 PROBE_ROWS = 10_000
-
-
-class Sides(NamedTuple):
-    """The training and the scored rows of one fold, in the same columns."""
-
-    train: Cells
-    train_targets: NDArray[Any]
-    test: Cells
-    test_targets: NDArray[Any]
-
-
-def sides_of(score: RunScore) -> Sides | None:
-    """Those of its first fold. None if their values or targets were not seen."""
-    model, fold = score.model, score.folds[0]
-    if model.y is None:
-        return None
-    if score.validation and score.split:
-        cells, train, test = model.X.cells, score.split.train, score.split.test
-        return Sides(cells[train], model.y[train], cells[test], model.y[test])
-    scored = fold.scored
-    if scored is None or scored.width != model.X.width:
-        return None
-    targets = fold.truth if scored.target is None else scored.target
-    if targets is None or len(targets) != scored.rows:
-        return None
-    in_scored, in_training = comparable_pairs(scored, model.X, np.arange(model.X.width))
-    return Sides(model.X.cells[:, in_training], model.y, scored.cells[:, in_scored], targets)
 
 
 def is_oversampled(score: RunScore) -> bool:

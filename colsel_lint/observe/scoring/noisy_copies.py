@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from colsel_lint.observe.following.row_matching import row_hashes
 from colsel_lint.observe.recording.matrices import Cells, Positions, evenly_spaced
-from colsel_lint.observe.scoring.copied_rows import Sides
+from colsel_lint.observe.scoring.split_sides import Sides
 
 Floats = NDArray[np.float64]
 

@@ -135,7 +135,7 @@ class Expressions(Calls):
             return self.call_method(owner, replace(self.new_call(self.site(node)), name="__getitem__", args=keys))
         if isinstance(owner, Imported) and owner.path.endswith((".c_", ".r_")):
             return sampling.joined(Items(items=keys), owner.path.endswith(".r_"), self.site(node), self.journal)
-        if not isinstance(node.slice, ast.Constant) and self.journal.over_models is False and holds_models(owner):
+        if self.journal.over_models is False and not isinstance(node.slice, ast.Constant) and holds_models(owner):
             self.journal.over_models = True  # as in `for name in models: models[name]`
         if isinstance(owner, Entries) and literal(keys[0]) is ... and _holds_steps(owner):
             # A registry of steps, with the key not known: like an `if` with an arm for each.

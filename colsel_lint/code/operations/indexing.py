@@ -261,10 +261,11 @@ def store(table: Value, keys: list[Value], by_row: bool, value: Value, site: Sit
     new = flat(value)
     if len(keys) == 1 and keys[0].form == "number":  # a whole file becomes one row
         new = new.with_fits(frozenset(fit for fit in new.fits if not fit[0].on_one_file))
-    # A column of spreads is there to filter by, if the table is transposed later.
-    filters = transposing.row_filters(new)
-    table.fits = extended(table.fits, filters)
-    table.choices |= new.choices - {step for step, _ in filters}
+    if new.choices:
+        # A column of spreads is there to filter by, if the table is transposed later.
+        filters = transposing.row_filters(new)
+        table.fits = extended(table.fits, filters)
+        table.choices |= new.choices - {step for step, _ in filters}
     table.regression = table.regression or new.regression
     table.noise = new.noise or table.noise
     if not table.rows:

@@ -34,7 +34,7 @@ def along_columns(axis: Value | None) -> bool:
 
 def statistic(table: Value, call: Call) -> Value:
     """`table.mean()` and its like. It is a fit if it is applied to a table, or a ranking if it picks columns."""
-    if call.name in CENTRES | SPREADS and _may_be_parsed_table(table):
+    if _may_be_parsed_table(table) and call.name in CENTRES | SPREADS:
         as_table(table)
     if not table.rows or table.form in ("row", "mask") or along_columns(call.arg(0, "axis", "dim")):
         return _within_rows(table, call)

@@ -1,15 +1,11 @@
 """Recognises oversampling that the program did by hand, from the copies that it left on both sides of a split."""
 
-from typing import Any
-
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from colsel_lint.observe.following.column_matching import comparable_pairs
 from colsel_lint.observe.following.row_matching import is_identifying, row_hashes
-from colsel_lint.observe.recording.matrices import Cells, evenly_spaced
+from colsel_lint.observe.recording.matrices import evenly_spaced
 from colsel_lint.observe.scoring.run_scores import RunScore
+from colsel_lint.observe.scoring.split_sides import Sides, sides_of
 
 # Oversampling copies the rows of one class, whereas repeats in the data itself occur in every class.
 MIN_COPIED_SHARE = 0.3  # of one class's scored rows have a copy among the training rows
@@ -19,19 +15,12 @@ PROBE_ROWS = 10_000
 
 
 def is_oversampled(score: RunScore) -> bool:
-    model, scored = score.model, score.folds[0].scored
-    if not model.is_classifier or model.y is None:
-        return False
-    if score.validation and score.split:
-        cells, train, test = model.X.cells, score.split.train, score.split.test
-        return _has_copied_class(cells[train], model.y[train], cells[test], model.y[test])
-    if scored is None or scored.target is None or scored.width != model.X.width:
-        return False
-    in_scored, in_training = comparable_pairs(scored, model.X, np.arange(model.X.width))
-    return _has_copied_class(model.X.cells[:, in_training], model.y, scored.cells[:, in_scored], scored.target)
+    sides = sides_of(score) if score.model.is_classifier else None
+    return sides is not None and _has_copied_class(sides)
 
 
-def _has_copied_class(train: Cells, train_classes: NDArray[Any], test: Cells, test_classes: NDArray[Any]) -> bool:
+def _has_copied_class(sides: Sides) -> bool:
+    train, train_classes, test, test_classes = sides
     probe = evenly_spaced(len(test), PROBE_ROWS)
     train_keys, test_keys = pd.Series(row_hashes(train)), pd.Series(row_hashes(test[probe]))
     is_copy = test_keys.isin(train_keys[train_keys.isin(test_keys)])  # the inner test keeps the hash table small

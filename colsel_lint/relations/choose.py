@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 from colsel_lint.relations.relation import Closeness, Relation, columns_of
@@ -69,7 +70,7 @@ def choose(candidates: Iterable[Scored], first: Iterable[Relation] = ()) -> Choi
         choice.take(relation, [relation.left])
     # A total may be split in two ways, by region and by product. The second split then explains one of its parts.
     second_splits: dict[frozenset[str], Relation] = {}
-    for candidate in sorted(_most_plausible(candidates), key=lambda one: one.rank):
+    for candidate in sorted(_without_detours(_most_plausible(candidates)), key=lambda one: one.rank):
         relation = candidate.relation
         columns = frozenset(columns_of(relation))
         if relation.shape == "sum" and choice.is_explained(relation.left):
@@ -85,6 +86,26 @@ def choose(candidates: Iterable[Scored], first: Iterable[Relation] = ()) -> Choi
 
 def _is_nested(one: set[str], other: set[str]) -> bool:
     return one < other or other < one
+
+
+def _without_detours(candidates: Sequence[Scored]) -> list[Scored]:
+    """Two short formulas that share a column imply a longer one without it, which says nothing more.
+
+    The score cannot rule it out, since its errors may be smaller: the rounding of the shared column cancels.
+    """
+    column_sets = defaultdict(set)  # of the equations that hold each column
+    for candidate in candidates:
+        if candidate.implausibility and candidate.relation.fit != Closeness.APPROXIMATE:
+            columns = frozenset(columns_of(candidate.relation))
+            for name in columns:
+                column_sets[name].add(columns)
+
+    def is_detour(relation: Relation) -> bool:
+        columns = frozenset(columns_of(relation))
+        shorter = {other for name in columns for other in column_sets[name] if len(other) < len(columns)}
+        return any(one ^ other <= columns <= one | other for one, other in combinations(shorter, 2))
+
+    return [one for one in candidates if one.relation.shape != "formula" or not is_detour(one.relation)]
 
 
 def _most_plausible(candidates: Iterable[Scored]) -> list[Scored]:

@@ -59,8 +59,20 @@ class Equation:
 
     @property
     def may_be_truncated(self) -> bool:
-        """Rates and ages are often cut off and not rounded. Sums have no further digits to lose."""
-        return not self.is_linear or self.terms[0].is_duration
+        """Rates, taxes and ages are often cut off and not rounded. Sums have no further digits to lose."""
+        is_fraction_of_one_column = len(self.terms) == 1 and abs(self.coefficients[0]) < 1
+        return not self.is_linear or self.terms[0].is_duration or is_fraction_of_one_column
+
+    @property
+    def is_only_a_fit(self) -> bool:
+        """Whether it must not be shown as an equation.
+
+        Among related columns, some formula comes close to any other, so errors beyond rounding cannot tell a law from
+        a coincidence. Only a bare product or ratio of two columns leaves the search no freedom to come close.
+        """
+        term, *others = self.terms
+        is_bare = term.op in ("*", "/") and not any(factor.args for factor in term.args)
+        return self.fit == Closeness.APPROXIMATE and not (is_bare and not others and not self.intercept)
 
     @property
     def counts_from_epoch(self) -> bool:

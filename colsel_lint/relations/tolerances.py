@@ -60,6 +60,7 @@ def within_rounding(pool: Pool, guess: Equation, values: Values) -> Form | None:
         errors = plain_errors
         if is_truncated:
             errors, _ = replace(guess, rounded=precisions, truncated=rounded).errors(values)
+            errors[plain_errors <= float_errors] = 0  # these rows had no digits to lose
         holds = errors <= float_errors + margin + ROUNDING_SLACK * sum(effects[name] for name in rounded)
         failing = len(holds) - int(np.count_nonzero(holds))
         if failing > (1 - LEAST_SHARE) * len(holds) or (best and failing > MOST_STILL_FAILING * best.failing):
@@ -103,7 +104,7 @@ def _tolerances(pool: Pool, guess: Equation) -> Iterator[Tolerance]:
     """From the tightest to the loosest."""
     left, columns = guess.left, (guess.left, *guess.sources)
     measured = tuple(name for name in columns if not pool.is_count(name))
-    has_plain_factor = _has_one_digit_coefficients(guess) or guess.terms[0].is_duration
+    has_plain_factor = _has_one_digit_coefficients(guess) or guess.is_linear
     may_be_truncated = guess.may_be_truncated and has_plain_factor and not guess.intercept
     yield Tolerance(Closeness.EXACT)
     yield Tolerance(Closeness.ROUNDED, (left,))

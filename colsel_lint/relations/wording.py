@@ -33,7 +33,7 @@ class Wording:
             return f"{statement} {extent}"
         if relation.fit in (Closeness.ROUNDED, Closeness.ALL_ROUNDED):
             return f"{statement}, to rounding, {extent}"
-        comma = "," if relation.right.parts("table") else ""
+        comma = "," if relation.right.parts("table") or relation.is_only_a_fit else ""
         if relation.fit == Closeness.APPROXIMATE:
             return f"{statement}{comma} {extent}, typically within {number(relation.mean_error, 2)}"
         return f"{statement}{comma} {extent}"
@@ -47,8 +47,7 @@ class Wording:
             return self._lookup(relation)
         assert isinstance(relation, Smooth)
         r2 = np.floor(relation.r2 * 1e4) / 1e4  # never 1.0000
-        sources = listing(relation.sources)
-        return f"{relation.left} can be predicted from {sources}, by no simple formula (held-out R² {r2:.4f})"
+        return f"{_close_fit(relation)} (held-out R² {r2:.4f})"
 
     def formula(self, expression: Expr) -> str:
         return expression.text(self.labels.value)
@@ -59,7 +58,8 @@ class Wording:
         public: dict[str, Any] = {"share": support.share, "rows": support.rows, "failing": support.failing}
         private: dict[str, Any] = {"failing_rows": list(support.first_failing)} if support.failing else {}
         if isinstance(relation, Equation):
-            if all(self.labels.may_show(level.name) for level in relation.right.parts("level")):
+            may_show = all(self.labels.may_show(level.name) for level in relation.right.parts("level"))
+            if may_show and not relation.is_only_a_fit:
                 public["expression"] = relation.right.code()
             public["fit"] = FIT_WORDS.get(relation.fit, "to rounding")
             if relation.fit == Closeness.APPROXIMATE:
@@ -82,6 +82,8 @@ class Wording:
     # Equations.
 
     def _equation(self, equation: Equation) -> str:
+        if equation.is_only_a_fit:
+            return _close_fit(equation)
         coefficients = set(equation.coefficients)
         is_plain = all(term.is_column for term in equation.terms)
         if is_plain and equation.shape == "sum" and coefficients == {-1.0} and equation.intercept > 0:
@@ -177,6 +179,10 @@ class Wording:
 
     def _key(self, key: Expr, value: float) -> str:
         return self.labels.value(key.columns[0], value) if key.is_column else in_full(value)
+
+
+def _close_fit(relation: Relation) -> str:
+    return f"{relation.left} can be predicted from {listing(sorted(relation.sources))}, though no equation was found"
 
 
 def _sum_text(names: Sequence[str]) -> str:

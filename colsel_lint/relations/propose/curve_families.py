@@ -96,10 +96,11 @@ def _families(x: Expr, values: Floats) -> list[CurveFamily]:
         return x - (shift if shift == PARAMETER else shift.value)
 
     return [
-        CurveFamily(lambda power: [apply("^", x, power)], _POWERS),
+        CurveFamily(lambda power: [apply("^", x, power) if power == PARAMETER else x**power.value], _POWERS),
         CurveFamily(lambda rate: [apply("exp", _times(rate, x))], _RATES / deviation),
         CurveFamily(lambda shift: [apply("log", plus(shift))], shifts),
         CurveFamily(lambda shift: [ONE / plus(shift)], shifts),
+        CurveFamily(lambda pole: [ONE / (pole - x)], values.max() + deviation * _SHIFTS[::-1]),
         CurveFamily(lambda shift: [plus(shift) ** 0.5], shifts),
         CurveFamily(lambda corner: [apply("abs", minus(corner))], corners),
         CurveFamily(lambda corner: [apply("max", x, corner)], corners),

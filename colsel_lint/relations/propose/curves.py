@@ -32,6 +32,7 @@ _ONE, _LOG = constant(1), apply("log", A)
 _FORMS = (
     *(TermForm(term) for term in (A, A**2, A**3, A**0.5, _ONE / A, _LOG, apply("log", A + 1), _ONE / A**2, A * _LOG)),
     *(TermForm(apply(function, A)) for function in ("abs", "exp", "sin", "cos", "tanh")),
+    TermForm(A / (_ONE - A)),
     *(TermForm(A**power) for power in range(4, 11)),
 )
 

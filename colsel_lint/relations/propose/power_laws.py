@@ -27,6 +27,7 @@ CLOSE_FIT = 0.01  # of the logarithm's spread. Fitted exponents can bend to anyt
 SNAP_ERRORS = (20, 3)  # standard errors by which exponents are rounded. Rounded values bias them, so the first is bold
 NOISE_SHARE = 0.9  # a factor must move the logarithm by more than the error that this share of the rows stay within
 SIGNED_SHARE = 0.1  # of negative values, beyond typos, from which a root is taken of a column's absolute value
+SHORTER_R2 = 0.99  # of a pair that may replace a long product. Two or three digits leave noisy logarithms
 SAME_LOGARITHM = 0.999999  # the correlation between the logarithms of a column and its power, in 32 bits
 
 Fitted = dict[tuple[str, frozenset[str]], list[Equation]]  # for a left side and its factors
@@ -34,7 +35,7 @@ Fitted = dict[tuple[str, frozenset[str]], list[Equation]]  # for a left side and
 
 def power_laws(scope: Scope) -> Iterator[Attempt]:
     pool = scope.pool
-    names = [name for name in scope.numbers if not pool.is_date(name) and pool.levels(name) > 2]
+    names = [name for name in scope.numbers if _can_be_factor(pool, name)]
     if len(names) < 3:  # a product and two factors
         return
     units = unit_rows(_logs(pool.screened_values[pool.positions(names)]))
@@ -49,7 +50,7 @@ def power_laws(scope: Scope) -> Iterator[Attempt]:
         # Where ratios share a column, such as a / n and b / n, a long product can stand in for two short ones.
         in_long_products = {name for one in equations if len(one.sources) > 2 for name in columns_of(one)}
         for name in filter(scope.is_left, sorted(in_long_products - paired)):
-            for pair in best_pairs(pool, name, scope.usable(name, names), _logs):
+            for pair in best_pairs(pool, name, scope.usable(name, names), _logs, SHORTER_R2):
                 equations += _fit_products(pool, name, pair, fitted)
         paired |= in_long_products
         # Fitted exponents are round numbers only for the column that was computed, so each column gets a try.
@@ -59,6 +60,11 @@ def power_laws(scope: Scope) -> Iterator[Attempt]:
                 equations += _fit_products(pool, name, others, fitted)
         explained.update(frozenset(columns_of(one)) for one in equations if _is_final(one))
         yield equations
+
+
+def _can_be_factor(pool: Pool, name: str) -> bool:
+    """Two values may be two sizes, such as the games in a long and a short season. A flag has no logarithm."""
+    return not pool.is_date(name) and (pool.levels(name) > 2 or pool.table.columns[name].low > 0)
 
 
 def _without_powers(pool: Pool, names: list[str], units: Singles) -> tuple[list[str], Singles]:
@@ -106,7 +112,10 @@ def _fit_powers(pool: Pool, left: str, factors: Sequence[str], estimate: Estimat
         guesses += [snap(estimate, errors)[0] for errors in SNAP_ERRORS]
     equations: list[Equation] = []
     for powers in filter(all, dict.fromkeys(guesses)):
-        if equation := fit_equation(pool, left, [_product(pool, dict(zip(factors, powers, strict=True)))]):
+        by_factor = dict(zip(factors, powers, strict=True))
+        if any(pool.levels(name) == 2 and abs(power) != 1 for name, power in by_factor.items()):
+            continue  # some power takes two values to any two rates
+        if equation := fit_equation(pool, left, [_product(pool, by_factor)]):
             equations.append(equation)
             if _is_final(equation):
                 break

@@ -85,7 +85,11 @@ def fit_terms(pool: Pool, left: str, terms: Sequence[Expr]) -> Iterator[Equation
 
 
 def best_pairs(
-    pool: Pool, left: str, names: Sequence[str], transform: Callable[[Floats], Floats] = np.asarray
+    pool: Pool,
+    left: str,
+    names: Sequence[str],
+    transform: Callable[[Floats], Floats] = np.asarray,
+    least_r2: float = PAIR_R2,
 ) -> list[list[str]]:
     """Pairs of these columns that give `left` almost exactly. Where relations overlap, a screen can miss them."""
     if not 2 <= len(names) <= MOST_PAIRED:
@@ -95,5 +99,5 @@ def best_pairs(
     if values.shape[1] < FEWEST_ROWS:
         return []
     values = values[:, np.argsort(np.isnan(values).sum(axis=0), kind="stable")]  # a draw needs complete rows
-    subsets = Draws(values[:-1], values[-1]).best_subsets(np.zeros(len(names)), least_r2=PAIR_R2)
+    subsets = Draws(values[:-1], values[-1]).best_subsets(np.zeros(len(names)), least_r2=least_r2)
     return [[names[index] for index in subset] for subset in subsets if len(subset) == 2][:MOST_FITTED]

@@ -11,7 +11,7 @@ from colsel_lint.relations.expression import DATE_PARTS, OPERATIONS, Expr, Value
 from colsel_lint.relations.relation import LEAST_SHARE, Closeness, Length, Shape, Support, count_support
 from colsel_lint.stats.arrays import Floats, Mask
 from colsel_lint.stats.precision import Precision
-from colsel_lint.stats.snapping import constant_bits, digits_of, is_simple
+from colsel_lint.stats.snapping import constant_bits, digits_of, is_power_of_ten, is_simple
 from colsel_lint.table.columns import Batch
 
 FLOAT_ERROR = 1e-12  # relative: what 64-bit arithmetic and a print to 13 digits may leave
@@ -68,11 +68,13 @@ class Equation:
         """Whether it must not be shown as an equation.
 
         Among related columns, some formula comes close to any other, so errors beyond rounding cannot tell a law from
-        a coincidence. Only a bare product or ratio of two columns leaves the search no freedom to come close.
+        a coincidence. Only a bare product or ratio of two columns, with nothing fitted, has no freedom to come close.
         """
-        term, *others = self.terms
-        is_bare = term.op in ("*", "/") and not any(factor.args for factor in term.args)
-        return self.fit == Closeness.APPROXIMATE and not (is_bare and not others and not self.intercept)
+        if self.fit != Closeness.APPROXIMATE:
+            return False
+        if len(self.terms) > 1 or self.intercept or not is_power_of_ten(self.coefficients[0]):
+            return True
+        return self.terms[0].op not in ("*", "/") or any(factor.args for factor in self.terms[0].args)
 
     @property
     def counts_from_epoch(self) -> bool:

@@ -23,7 +23,7 @@ from colsel_lint.relations.tolerances import (
 from colsel_lint.stats.arrays import Floats, Mask, order_statistic
 from colsel_lint.stats.estimate import Estimate, estimate_coefficients
 from colsel_lint.stats.robust_fit import trimmed_fit
-from colsel_lint.stats.snapping import SIMPLE_DIGITS, constant_bits, digits_of, rounded, snap
+from colsel_lint.stats.snapping import choices, constant_bits, digits_of, is_power_of_ten, snap
 
 # These two are in units of the left side's spread.
 LOOSEST_FIT = 0.15  # three quarters of the errors must be smaller, or the terms are given up at once
@@ -32,8 +32,8 @@ SINGLE_ERROR = 1e-5  # the most that 32-bit arithmetic may leave
 FIT_ROWS, FIT_ROWS_PER_TERM = 1_024, 16  # enough to fix constants to the digits that rounding leaves
 LARGEST_INTERCEPT = 1_000  # times the column's size. Beyond it a curve is only imitating a line or a logarithm
 LEAST_TERM_ERRORS = 5  # times the typical error, which is about twice the width of the errors
-LEAST_TERM_GAIN = 4  # a fitted term must make the errors so many times smaller; a regressor seldom halves them
-MOST_FACTOR_DIGITS = 8  # rounded columns do not fix a factor more finely
+LEAST_TERM_GAIN = 3  # a fitted term must make the errors about so many times smaller; a regressor seldom halves them
+MOST_FACTORS_TRIED = 10  # up to four more digits, each of the factor and of its reciprocal
 SAME_FACTOR = 0.1  # relative; the dates of a short study fix their coefficient no better than this
 CALENDAR_UNITS = (365.25, 365, 30.4375)  # the days in a year and in a month, as ages are computed
 LARGEST_TERM = 1e150  # its square must not overflow
@@ -48,7 +48,7 @@ def term_values(
     If the rows are `balanced`, a sparse left side is at its commonest value in at most half of them.
     """
     names = list(dict.fromkeys([left, *(name for term in terms for name in term.columns)]))
-    needed = [left] if any(term.parts("fill") for term in terms) else names
+    needed = [left] if any(term.parts("fill", "or zero") for term in terms) else names
     rows = pool.complete(needed, most) if balanced else np.flatnonzero(pool.are_complete(needed))[:most]
     values = pool.take(names, rows)
     matrix = np.vstack([term.compute(values) for term in terms])
@@ -95,54 +95,51 @@ def fit_equation(pool: Pool, left: str, terms: Sequence[Expr]) -> Equation | Non
     best = _with_simple_constants(pool, fitted, estimate, values, trimmed.typical)
     if best is None:
         return None
-    if patch := _patching_term(pool, best, estimate, int(np.count_nonzero(trimmed.inliers))):
-        return fit_equation(pool, left, [term for term in terms if term != patch])
-    best = _with_best_factor(pool, best, estimate)
+    if best.fit in (Closeness.ROUNDED, Closeness.ALL_ROUNDED):
+        if patch := _patching_term(pool, best, estimate, int(np.count_nonzero(trimmed.inliers))):
+            return fit_equation(pool, left, [term for term in terms if term != patch])
+        best = _with_best_factor(pool, best, estimate)
     return best.conclude(best.summarise(pool.rows))
 
 
 def _patching_term(pool: Pool, equation: Equation, estimate: Estimate, rows: int) -> Expr | None:
-    """The weakest term with a coefficient of its own, if the other terms do nearly as well without it.
+    """The weakest term with a fitted coefficient, if the other terms do nearly as well without it.
 
     Any related column can be scaled to take a little off the errors, until they pass for rounding.
     """
-    if equation.fit == Closeness.EXACT or len(equation.terms) == 1:
+    if len(equation.terms) == 1:
         return None
     sizes = [abs(coefficient) for coefficient in equation.coefficients]
     # A t-value over √rows is the deviation of what the term alone adds, against that of the errors.
     gains = np.abs(estimate.values / estimate.errors) / np.sqrt(rows * estimate.covariance.diagonal())
     weak = {}
     for term, size, gain in zip(equation.terms, sizes, gains[:-1].tolist(), strict=True):
-        has_own_coefficient = size != 1 and sizes.count(size) == 1
+        is_part_of_mean = sizes.count(size) > 1 and not equation.intercept
+        is_fitted = size != 1 and not is_part_of_mean
         # A sparse column adds little on average, however much it adds on its own rows.
-        if has_own_coefficient and gain < LEAST_TERM_GAIN and not any(map(pool.is_sparse, term.columns)):
+        if is_fitted and gain < LEAST_TERM_GAIN and not any(map(pool.is_sparse, term.columns)):
             weak[term] = gain
     return min(weak, key=weak.__getitem__, default=None)
 
 
 def _with_best_factor(pool: Pool, equation: Equation, estimate: Estimate) -> Equation:
-    """The shortest factor among those that leave the fewest exceptions.
+    """A long factor gets more digits if they explain its exceptions, and the form that is shortest in print.
 
     Standard errors mislead where a few large rows fix the factor, so here every row of the pool judges it.
     """
-    is_rounded = equation.fit in (Closeness.ROUNDED, Closeness.ALL_ROUNDED)
-    if not is_rounded or len(equation.terms) > 1 or equation.intercept or equation.has_simple_coefficients:
+    if len(equation.terms) > 1 or equation.intercept or equation.has_simple_coefficients:
         return equation
-    factors = (rounded(estimate.values.item(0), digits) for digits in range(SIMPLE_DIGITS + 1, MOST_FACTOR_DIGITS + 1))
-    options = [equation, *(replace(equation, coefficients=(factor,)) for factor in dict.fromkeys(factors))]
+    least_bits = constant_bits(equation.coefficients[0])
+    factors = [factor for factor in choices(estimate.values.item(0)) if constant_bits(factor) >= least_bits]
+    options = [equation, *(replace(equation, coefficients=(factor,)) for factor in factors[:MOST_FACTORS_TRIED])]
     best, fewest = equation, math.inf
-    for option in sorted(options, key=_factor_digits):
-        failing = np.count_nonzero(option.judge(pool.rows)[1])
+    for option in sorted(options, key=lambda one: sum(map(digits_of, one.right.constants))):
+        failing = int(np.count_nonzero(option.judge(pool.rows)[1]))
         if failing <= MOST_STILL_FAILING * fewest:
             best, fewest = option, failing
         if not fewest:
             break
     return best
-
-
-def _factor_digits(equation: Equation) -> tuple[float, int]:
-    """Of 365 and 1 / 0.00274, the first is what people write."""
-    return constant_bits(equation.coefficients[0]), digits_of(equation.coefficients[0])
 
 
 def _matter(coefficients: Floats, ranges: Floats, typical_error: float, spread: float) -> Mask:
@@ -218,9 +215,5 @@ def _guesses(
                 seen.add((coefficients, constant))
                 yield replace(fitted, coefficients=coefficients, intercept=constant)
         # Where a plain copy, sum, product or percentage fits within the errors, a factor such as 0.997 only fits them.
-        if all(map(_is_power_of_ten, coefficients)):
+        if all(map(is_power_of_ten, coefficients)):
             plain = coefficients
-
-
-def _is_power_of_ten(value: float) -> bool:
-    return bool(value) and math.log10(abs(value)).is_integer()

@@ -102,6 +102,7 @@ OPERATIONS = DATE_PARTS | {
         TEST,
     ),
     "fill": Operation(lambda a, b: np.where(np.isnan(a), b, a), "{0}, or {1} where that is empty", "{0}.fillna({1})"),
+    "or zero": Operation(np.nan_to_num, "{0}", "{0}.fillna(0)", bits=0),  # the sentence says it once for all terms
     "missing": Operation(lambda a: np.isnan(a) * 1.0, "{0} is empty", "(1 * {0}.isna())", TEST),
     ">": _test(np.greater, ">", ">"),
     ">=": _test(np.greater_equal, "≥", ">="),
@@ -160,8 +161,8 @@ class Expr:
 
     @property
     def is_column(self) -> bool:
-        """Whether it is a column as it stands. A date is one, though it is computed in days."""
-        return self.op in ("column", "flag", "days")
+        """Whether it is a column as it stands. A date is one, and so is a part of a sum that is blank for zero."""
+        return self.op in ("column", "flag", "days", "or zero")
 
     @property
     def is_duration(self) -> bool:

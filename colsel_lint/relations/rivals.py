@@ -19,6 +19,7 @@ from colsel_lint.stats.coding import flag_bits
 from colsel_lint.stats.contingency import joint_codes
 from colsel_lint.stats.robust_fit import trimmed_fit
 from colsel_lint.stats.smoothing import fit_smoother
+from colsel_lint.stats.snapping import is_simple
 
 ROWS = 400  # enough for a mean saving
 SMOOTH_BITS = 25  # the length of a curve or surface without a formula. A longer formula must fit better than that does
@@ -26,6 +27,7 @@ SMOOTH_BITS = 25  # the length of a curve or surface without a formula. A longer
 LEAST_SAVING = 3  # columns that are rounded more coarsely agree whenever they are well correlated
 MOST_SMOOTH_SAVING = 8  # R² 0.99998; a closer fit than that is no accident of fitted constants
 CONSTANT_BITS_PER_BIT = 7  # each further bit that is saved pays for about two digits of fitted constants
+MOST_FITTED_IF_TYPOS = 2  # long coefficients of a rounded equation with exceptions: two rates, such as two prices
 LEAST_TRAVEL = 25  # see Pool.travel; 60 independent rows give about 45
 
 
@@ -113,6 +115,9 @@ def _is_merely_fitted(equation: Equation, pool: Pool, saving: float, is_sharp: b
         return False
     length = equation.length
     if not is_sharp and length.constants > CONSTANT_BITS_PER_BIT * (saving - LEAST_SAVING + 1):
+        return True
+    # With many fitted coefficients and the worst rows left out, it is a robust regression.
+    if equation.support.failing and sum(not is_simple(value) for value in equation.coefficients) > MOST_FITTED_IF_TYPOS:
         return True
     return length.free > 1 and saving < MOST_SMOOTH_SAVING and drifts(pool, equation)
 

@@ -48,6 +48,7 @@ OF_ONE_COLUMN = (Budget(curves.curves, "curves", 80), Budget(categories.nested, 
 SCREENED = (
     *OF_ONE_COLUMN,
     Budget(sums.sums, "sums", 60),
+    Budget(sums.sums_with_blanks, "sums with missing parts", 5),
     Budget(power_laws.power_laws, "products and ratios", 40),
     Budget(categories.fixed_by_two, "categories fixed by two others", 60),
 )

@@ -60,14 +60,14 @@ def within_rounding(pool: Pool, guess: Equation, values: Values) -> Form | None:
         errors = plain_errors
         if is_truncated:
             errors, _ = replace(guess, rounded=precisions, truncated=rounded).errors(values)
-            errors[plain_errors <= float_errors] = 0  # these rows had no digits to lose
         holds = errors <= float_errors + margin + ROUNDING_SLACK * sum(effects[name] for name in rounded)
         failing = len(holds) - int(np.count_nonzero(holds))
         if failing > (1 - LEAST_SHARE) * len(holds) or (best and failing > MOST_STILL_FAILING * best.failing):
             continue
         equation = replace(guess, fit=fit, rounded=precisions, truncated=rounded if is_truncated else (), margin=margin)
         bounds = np.vstack([*(effects[name] for name in rounded), float_errors + margin])
-        if fit == Closeness.EXACT or _look_like_rounding(pool, equation, errors, bounds, holds):
+        shown = plain_errors > float_errors if is_truncated else slice(None)  # an exact row had no digits to lose
+        if fit == Closeness.EXACT or _look_like_rounding(pool, equation, errors[shown], bounds[:, shown], holds[shown]):
             widths = np.maximum(2 * np.sqrt((bounds**2).sum(axis=0)), finest_width)
             best = Form(equation, tolerance_bits(pool, equation, widths, holds), failing)
             if not failing:

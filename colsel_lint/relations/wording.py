@@ -40,7 +40,8 @@ class Wording:
 
     def statement(self, relation: Relation) -> str:
         if isinstance(relation, Equation):
-            return self._equation(relation)
+            blanks = " (with missing values as 0)" if relation.right.parts("or zero") else ""
+            return self._equation(relation) + blanks
         if isinstance(relation, Bins):
             return self._bins(relation)
         if isinstance(relation, Lookup):

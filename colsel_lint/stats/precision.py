@@ -62,7 +62,7 @@ def precision_of(values: Floats) -> Precision:
         relative = 0.0
 
     coarse_step = 0.0 if relative else _coarse_step(inspected, steps, step)
-    grid = _grid(distinct)
+    grid = 0.0 if _is_clock(values, distinct) else _grid(distinct)
     return Precision(grid if grid > COARSER * step else step, relative, coarse_step)
 
 
@@ -95,6 +95,13 @@ def _multiples(values: Floats, steps: Floats, error: float) -> Mask:
     ratios = np.abs(values) / steps[:, None]
     multiples: Mask = np.abs(ratios - np.rint(ratios)) <= 2 * error * ratios
     return multiples
+
+
+def _is_clock(values: Floats, distinct: Floats) -> bool:
+    """Whether the values advance by one step and never repeat. Rounding to that step would have left ties."""
+    distances = np.diff(distinct)
+    has_ties = np.count_nonzero(np.isfinite(values) & (values != 0)) > len(distinct)
+    return not has_ties and len(distances) > 0 and order_statistic(distances, 0.5) < COARSER * distances.min()
 
 
 def _grid(distinct: Floats) -> float:

@@ -12,7 +12,7 @@ from colsel_lint.relations.expression import Expr, apply
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.propose.column_copies import fit_line
 from colsel_lint.relations.propose.term_search import TRIAL_ROWS, best_pairs
-from colsel_lint.relations.relation import Closeness, columns_of
+from colsel_lint.relations.relation import LEAST_SHARE, Closeness, columns_of
 from colsel_lint.relations.scope import Attempt, Scope
 from colsel_lint.stats.arrays import Indices, Mask, Singles, unit_rows
 from colsel_lint.stats.robust_fit import TrimmedFit, trimmed_fit
@@ -59,6 +59,38 @@ def sums(scope: Scope) -> Iterator[Attempt]:
         equations = [one and (_exact_with_copies(pool, one) or one) for one in equations]
         seen.update(frozenset(columns_of(equation)) for equation in equations if equation)
         yield [None if one and _is_overlap(pool, one) else one for one in equations]
+
+
+def sums_with_blanks(scope: Scope) -> Iterator[Attempt]:
+    """Totals of parts that are left blank where they are zero, as in a payroll. Hardly a row has all of them."""
+    pool = scope.pool
+    names = [name for name in scope.numbers if pool.term(name).op == "column"]
+    if len(names) < 3 or not any(map(pool.has_missing, names)):
+        return
+    units = unit_rows(np.nan_to_num(pool.screened_values[pool.positions(names)]))
+    for left, partners in scope.linear_partners(names, units, MOST_TERMS):
+        complete = np.count_nonzero(pool.are_complete([left, *partners]))
+        if complete < pool.present(left):
+            yield [_fit_with_blanks(pool, left, partners)]
+
+
+def _fit_with_blanks(pool: Pool, left: str, partners: Sequence[str]) -> Equation | None:
+    """Only a plain sum is taken, and only if it holds on the rows that have blanks."""
+    rows = pool.complete([left], pool.screened)
+    matrix, y = np.nan_to_num(pool.stack(partners, rows)), pool[left][rows]
+    fit = trimmed_fit(matrix, y)
+    if fit.typical > ALL_BUT_EXACT * pool.spread(left):
+        return None
+    parts = sorted(partners[index] for index in fewest_predictors(matrix[:, fit.inliers], y[fit.inliers]))
+    has_blanks = pool.are_complete([left]) & ~pool.are_complete(parts)
+    if len(parts) < 2 or not has_blanks.any():
+        return None
+    terms = [apply("or zero", pool.term(name)) if pool.has_missing(name) else pool.term(name) for name in parts]
+    equation = fit_equation(pool, left, terms)
+    if equation is None or equation.length.free or len(equation.sources) < 2:
+        return None
+    _, failing = equation.judge(pool.rows)
+    return equation if failing[has_blanks].mean() <= 1 - LEAST_SHARE else None
 
 
 def fit_sum(pool: Pool, left: str, sources: Sequence[str]) -> Equation | None:

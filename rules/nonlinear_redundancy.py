@@ -1,8 +1,8 @@
 """A column is a formula of other columns.
 
 It names products, ratios, power laws, shares, minima and maxima, choices between columns, rates and fees by category,
-parts of dates, thresholds on a formula, and curves that are not monotone. A formula that is only approximately true is
-written with ≈. Where no formula fits but a few columns predict another with a held-out R² of 0.99, it says that.
+parts of dates, thresholds on a formula, and curves that are not monotone. Where a formula only comes close, or a few
+columns predict another with a held-out R² of 0.99, it calls that a fit and claims no equation.
 
 A declared model cannot form such a term by itself. Then no drop is advised, and the finding is a note unless the term
 disturbs coefficients that will be read. The parts of a date always stay, and only the first is more than a note.

@@ -73,7 +73,7 @@ def choose(candidates: Iterable[Scored], first: Iterable[Relation] = ()) -> Choi
     for candidate in sorted(_without_detours(_most_plausible(candidates)), key=lambda one: one.rank):
         relation = candidate.relation
         columns = frozenset(columns_of(relation))
-        if relation.shape == "sum" and choice.is_explained(relation.left):
+        if _may_split(relation) and choice.is_explained(relation.left):
             second_splits.setdefault(columns, relation)
         if columns not in second_splits:
             choice.take(relation, [relation.left])
@@ -82,6 +82,11 @@ def choose(candidates: Iterable[Scored], first: Iterable[Relation] = ()) -> Choi
         if not any(_is_nested(set(split.sources), set(one.sources)) for one in of_same_total):
             choice.take(split, split.sources)
     return choice
+
+
+def _may_split(relation: Relation) -> bool:
+    """A rounded sum with weights is more likely the first sum again, with its parts written out."""
+    return relation.shape == "sum" and (relation.fit == Closeness.EXACT or not relation.length.free)
 
 
 def _is_nested(one: set[str], other: set[str]) -> bool:

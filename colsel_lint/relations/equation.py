@@ -11,7 +11,7 @@ from colsel_lint.relations.expression import DATE_PARTS, OPERATIONS, Expr, Value
 from colsel_lint.relations.relation import LEAST_SHARE, Closeness, Length, Shape, Support, count_support
 from colsel_lint.stats.arrays import Floats, Mask
 from colsel_lint.stats.precision import Precision
-from colsel_lint.stats.snapping import constant_bits, digits_of, is_power_of_ten, is_simple
+from colsel_lint.stats.snapping import constant_bits, digits_of, is_simple
 from colsel_lint.table.columns import Batch
 
 FLOAT_ERROR = 1e-12  # relative: what 64-bit arithmetic and a print to 13 digits may leave
@@ -58,23 +58,15 @@ class Equation:
         return all(map(is_simple, self.coefficients))
 
     @property
+    def has_one_factor(self) -> bool:
+        """Whether all coefficients have one size, as in a mean."""
+        return len(set(map(abs, self.coefficients))) == 1
+
+    @property
     def may_be_truncated(self) -> bool:
         """Rates, taxes and ages are often cut off and not rounded. Sums have no further digits to lose."""
         is_fraction_of_one_column = len(self.terms) == 1 and abs(self.coefficients[0]) < 1
         return not self.is_linear or self.terms[0].is_duration or is_fraction_of_one_column
-
-    @property
-    def is_only_a_fit(self) -> bool:
-        """Whether it must not be shown as an equation.
-
-        Among related columns, some formula comes close to any other, so errors beyond rounding cannot tell a law from
-        a coincidence. Only a bare product or ratio of two columns, with nothing fitted, has no freedom to come close.
-        """
-        if self.fit != Closeness.APPROXIMATE:
-            return False
-        if len(self.terms) > 1 or self.intercept or not is_power_of_ten(self.coefficients[0]):
-            return True
-        return self.terms[0].op not in ("*", "/") or any(factor.args for factor in self.terms[0].args)
 
     @property
     def counts_from_epoch(self) -> bool:
@@ -98,7 +90,7 @@ class Equation:
     def right(self) -> Expr:
         """The right side as one would write it: positive terms first, and a shared factor taken out."""
         factor = abs(self.coefficients[0])
-        if len(self.terms) == 1 or any(abs(coefficient) != factor for coefficient in self.coefficients):
+        if len(self.terms) == 1 or not self.has_one_factor:
             factor = 1.0
         parts = sorted(zip(self.coefficients, self.terms, strict=True), key=lambda part: part[0] < 0)
         signed = [(coefficient > 0, scaled(abs(coefficient) / factor, term)) for coefficient, term in parts]

@@ -23,7 +23,7 @@ from colsel_lint.relations.tolerances import (
 from colsel_lint.stats.arrays import Floats, Mask, order_statistic
 from colsel_lint.stats.estimate import Estimate, estimate_coefficients
 from colsel_lint.stats.robust_fit import trimmed_fit
-from colsel_lint.stats.snapping import choices, constant_bits, digits_of, is_power_of_ten, snap
+from colsel_lint.stats.snapping import choices, constant_bits, digits_of, snap
 
 # These two are in units of the left side's spread.
 LOOSEST_FIT = 0.15  # three quarters of the errors must be smaller, or the terms are given up at once
@@ -96,28 +96,30 @@ def fit_equation(pool: Pool, left: str, terms: Sequence[Expr]) -> Equation | Non
     if best is None:
         return None
     if best.fit in (Closeness.ROUNDED, Closeness.ALL_ROUNDED):
-        if patch := _patching_term(pool, best, estimate, int(np.count_nonzero(trimmed.inliers))):
+        if patch := _patching_term(pool, best, term_gains(estimate, int(trimmed.inliers.sum()))):
             return fit_equation(pool, left, [term for term in terms if term != patch])
         best = _with_best_factor(pool, best, estimate)
     return best.conclude(best.summarise(pool.rows))
 
 
-def _patching_term(pool: Pool, equation: Equation, estimate: Estimate, rows: int) -> Expr | None:
+def term_gains(estimate: Estimate, rows: int) -> Floats:
+    """The deviation of what each term adds to the others, against that of the errors. It is the t-value over √rows."""
+    gains: Floats = np.abs(estimate.values / estimate.errors) / np.sqrt(rows * estimate.covariance.diagonal())
+    return gains[:-1]
+
+
+def _patching_term(pool: Pool, equation: Equation, gains: Floats) -> Expr | None:
     """The weakest term with a fitted coefficient, if the other terms do nearly as well without it.
 
     Any related column can be scaled to take a little off the errors, until they pass for rounding.
     """
-    if len(equation.terms) == 1:
+    is_mean = equation.has_one_factor and not equation.intercept
+    if len(equation.terms) == 1 or is_mean:
         return None
-    sizes = [abs(coefficient) for coefficient in equation.coefficients]
-    # A t-value over √rows is the deviation of what the term alone adds, against that of the errors.
-    gains = np.abs(estimate.values / estimate.errors) / np.sqrt(rows * estimate.covariance.diagonal())
     weak = {}
-    for term, size, gain in zip(equation.terms, sizes, gains[:-1].tolist(), strict=True):
-        is_part_of_mean = sizes.count(size) > 1 and not equation.intercept
-        is_fitted = size != 1 and not is_part_of_mean
+    for term, coefficient, gain in zip(equation.terms, equation.coefficients, gains.tolist(), strict=True):
         # A sparse column adds little on average, however much it adds on its own rows.
-        if is_fitted and gain < LEAST_TERM_GAIN and not any(map(pool.is_sparse, term.columns)):
+        if abs(coefficient) != 1 and gain < LEAST_TERM_GAIN and not any(map(pool.is_sparse, term.columns)):
             weak[term] = gain
     return min(weak, key=weak.__getitem__, default=None)
 
@@ -215,5 +217,9 @@ def _guesses(
                 seen.add((coefficients, constant))
                 yield replace(fitted, coefficients=coefficients, intercept=constant)
         # Where a plain copy, sum, product or percentage fits within the errors, a factor such as 0.997 only fits them.
-        if all(map(is_power_of_ten, coefficients)):
+        if all(map(_is_power_of_ten, coefficients)):
             plain = coefficients
+
+
+def _is_power_of_ten(value: float) -> bool:
+    return bool(value) and math.log10(abs(value)).is_integer()

@@ -133,7 +133,8 @@ def _may_round_counts(pool: Pool, guess: Equation) -> bool:
     if left_is_count != all(are_counts) and not (is_whole_total or is_percentage):
         return False
     if len(guess.terms) > 1:
-        return _has_one_digit_coefficients(guess)
+        is_whole_or_mean = guess.has_one_factor or not any(value % 1 for value in guess.coefficients)
+        return is_whole_or_mean and _has_one_digit_coefficients(guess)
     is_plain_copy = guess.is_linear and abs(guess.coefficients[0]) == 1  # rounding would change both sides alike
     return guess.has_simple_coefficients and not is_plain_copy
 
@@ -150,7 +151,8 @@ def _look_like_rounding(pool: Pool, equation: Equation, errors: Floats, bounds: 
     if not variance <= MOST_VARIANCE or (rounds_counts and variance < LEAST_VARIANCE):
         return False
     # A curve of one column that is right to its decimals is no regression, even if some rows were computed sloppily.
-    if len(equation.sources) == 1 and not pool.is_count(equation.left):
+    is_fitted_line = equation.is_linear and equation.length.free > 1
+    if len(equation.sources) == 1 and not pool.is_count(equation.left) and not is_fitted_line:
         return True
 
     reach = bounds.sum(axis=0)
@@ -161,7 +163,10 @@ def _look_like_rounding(pool: Pool, equation: Equation, errors: Floats, bounds: 
         if near - far > MOST_NEAR_MISSES_IF_FITTED * len(errors):
             return False
     may_be_regression = equation.length.free > 1 or (rounds_counts and equation.is_linear)
-    return not may_be_regression or bool(np.count_nonzero(near_misses) <= MOST_NEAR_MISSES * len(errors))
+    may_lack_a_part = not equation.is_linear and len(equation.sources) > 2  # the search stops at short formulas
+    if may_be_regression or may_lack_a_part:
+        return bool(np.count_nonzero(near_misses) <= MOST_NEAR_MISSES * len(errors))
+    return True
 
 
 def _has_one_digit_coefficients(equation: Equation) -> bool:

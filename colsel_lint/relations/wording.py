@@ -16,6 +16,7 @@ from colsel_lint.words import count, listing, number
 
 MOST_WRITTEN_TERMS = 8
 MOST_LISTED_LEVELS = 5
+MOST_SOURCES_OF_SHOWN_FIT = 2  # among three related columns, some product comes close to any fourth
 FIT_WORDS = {Closeness.EXACT: "exact", Closeness.APPROXIMATE: "approximate"}
 COMPARISONS = ("<", "<=", ">", ">=")
 
@@ -33,12 +34,14 @@ class Wording:
             return f"{statement} {extent}"
         if relation.fit in (Closeness.ROUNDED, Closeness.ALL_ROUNDED):
             return f"{statement}, to rounding, {extent}"
-        comma = "," if relation.right.parts("table") or relation.is_only_a_fit else ""
         if relation.fit == Closeness.APPROXIMATE:
-            return f"{statement}{comma} {extent}, typically within {number(relation.mean_error, 2)}"
+            return f"{statement} {extent}, typically within {number(relation.mean_error, 2)}"
+        comma = "," if relation.right.parts("table") else ""
         return f"{statement}{comma} {extent}"
 
     def statement(self, relation: Relation) -> str:
+        if isinstance(relation, Equation) and relation.fit == Closeness.APPROXIMATE:
+            return f"{self._close_fit(relation)} (a fit, not an equation)"
         if isinstance(relation, Equation):
             blanks = " (with missing values as 0)" if relation.right.parts("or zero") else ""
             return self._equation(relation) + blanks
@@ -48,7 +51,7 @@ class Wording:
             return self._lookup(relation)
         assert isinstance(relation, Smooth)
         r2 = np.floor(relation.r2 * 1e4) / 1e4  # never 1.0000
-        return f"{_close_fit(relation)} (held-out R² {r2:.4f})"
+        return f"{_prediction(relation)} (a fit with held-out R² {r2:.4f}, not an equation)"
 
     def formula(self, expression: Expr) -> str:
         return expression.text(self.labels.value)
@@ -60,7 +63,7 @@ class Wording:
         private: dict[str, Any] = {"failing_rows": list(support.first_failing)} if support.failing else {}
         if isinstance(relation, Equation):
             may_show = all(self.labels.may_show(level.name) for level in relation.right.parts("level"))
-            if may_show and not relation.is_only_a_fit:
+            if may_show and relation.fit != Closeness.APPROXIMATE:
                 public["expression"] = relation.right.code()
             public["fit"] = FIT_WORDS.get(relation.fit, "to rounding")
             if relation.fit == Closeness.APPROXIMATE:
@@ -83,19 +86,23 @@ class Wording:
     # Equations.
 
     def _equation(self, equation: Equation) -> str:
-        if equation.is_only_a_fit:
-            return _close_fit(equation)
         coefficients = set(equation.coefficients)
         is_plain = all(term.is_column for term in equation.terms)
         if is_plain and equation.shape == "sum" and coefficients == {-1.0} and equation.intercept > 0:
             return f"{_sum_text(sorted([equation.left, *equation.sources]))} = {in_full(equation.intercept)}"
         if is_plain and coefficients == {1.0} and not equation.intercept:
             return f"{equation.left} = {_sum_text(equation.sources)}"
-        sign = "≈" if equation.fit == Closeness.APPROXIMATE else "="
-        statement = f"{equation.left} {sign} {self.formula(equation.right)}"
+        statement = f"{equation.left} = {self.formula(equation.right)}"
         if equation.counts_from_epoch and self.labels.table.columns[equation.left].kind != "date":
             statement += " (with dates as days since 1970)"
         return ", ".join([statement, *map(self._constants_by_level, equation.right.parts("table"))])
+
+    def _close_fit(self, fit: Equation) -> str:
+        """Errors beyond rounding cannot tell a law from a coincidence. A long formula would still read as a law."""
+        has_one_term = len(fit.terms) == 1 and not fit.intercept and not fit.right.parts("table", "days")
+        if has_one_term and len(fit.sources) <= MOST_SOURCES_OF_SHOWN_FIT:
+            return f"{fit.left} is close to {self.formula(fit.right)}"
+        return _prediction(fit)
 
     def _constants_by_level(self, table: Expr) -> str:
         if not self.labels.may_show(table.args[0].name):
@@ -182,8 +189,8 @@ class Wording:
         return self.labels.value(key.columns[0], value) if key.is_column else in_full(value)
 
 
-def _close_fit(relation: Relation) -> str:
-    return f"{relation.left} can be predicted from {listing(sorted(relation.sources))}, though no equation was found"
+def _prediction(relation: Relation) -> str:
+    return f"{relation.left} can be predicted from {listing(sorted(relation.sources))}"
 
 
 def _sum_text(names: Sequence[str]) -> str:

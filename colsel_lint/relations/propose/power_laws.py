@@ -8,7 +8,7 @@ from operator import mul
 import numpy as np
 
 from colsel_lint.relations.equation import Equation
-from colsel_lint.relations.equation_fit import LOOSEST_FIT, fit_equation
+from colsel_lint.relations.equation_fit import LEAST_TERM_GAIN, LOOSEST_FIT, fit_equation, term_gains
 from colsel_lint.relations.expression import Expr, apply, constant
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.propose.term_search import TRIAL_ROWS, best_pairs
@@ -27,6 +27,7 @@ CLOSE_FIT = 0.01  # of the logarithm's spread. Fitted exponents can bend to anyt
 SNAP_ERRORS = (20, 3)  # standard errors by which exponents are rounded. Rounded values bias them, so the first is bold
 NOISE_SHARE = 0.9  # a factor must move the logarithm by more than the error that this share of the rows stay within
 SIGNED_SHARE = 0.1  # of negative values, beyond typos, from which a root is taken of a column's absolute value
+LEAST_OWN_EXPONENT = 0.75  # from here it is rounded to 1, which is no share of another factor's exponent
 SHORTER_R2 = 0.99  # of a pair that may replace a long product. Two or three digits leave noisy logarithms
 SAME_LOGARITHM = 0.999999  # the correlation between the logarithms of a column and its power, in 32 bits
 
@@ -136,9 +137,15 @@ def _real_factors(logs: Floats, noise: float) -> tuple[list[int], Estimate | Non
         if estimate is None:
             break
         effects = np.abs(estimate.values[:-1]) * logs[chosen].std(axis=1)
-        if effects.min() > max(noise, NEGLIGIBLE_TERM):
+        gains = term_gains(estimate, logs.shape[1])
+        # Columns that can stand in for each other share an exponent between them, and then each adds little.
+        is_stand_in = (gains < LEAST_TERM_GAIN) & (np.abs(estimate.values[:-1]) < LEAST_OWN_EXPONENT)
+        if effects.min() <= max(noise, NEGLIGIBLE_TERM):
+            del chosen[int(effects.argmin())]
+        elif is_stand_in.any():
+            del chosen[int(np.where(is_stand_in, gains, np.inf).argmin())]
+        else:
             return chosen, estimate
-        del chosen[int(effects.argmin())]
     return [], None
 
 

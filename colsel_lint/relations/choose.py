@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
+from colsel_lint.relations.equation import Equation
 from colsel_lint.relations.relation import Closeness, Relation, columns_of
 from colsel_lint.relations.score import RelationScore
 
@@ -70,14 +71,15 @@ def choose(candidates: Iterable[Scored], first: Iterable[Relation] = ()) -> Choi
         choice.take(relation, [relation.left])
     # A total may be split in two ways, by region and by product. The second split then explains one of its parts.
     second_splits: dict[frozenset[str], Relation] = {}
-    for candidate in sorted(_without_detours(_most_plausible(candidates)), key=lambda one: one.rank):
+    candidates = _without_detours(_without_special_cases(list(candidates)))
+    for candidate in sorted(_most_plausible(candidates), key=lambda one: one.rank):
         relation = candidate.relation
         columns = frozenset(columns_of(relation))
-        if _may_split(relation) and choice.is_explained(relation.left):
+        if relation.shape == "sum" and choice.is_explained(relation.left):
             second_splits.setdefault(columns, relation)
         if columns not in second_splits:
             choice.take(relation, [relation.left])
-    for split in sorted(second_splits.values(), key=lambda one: len(one.sources)):
+    for split in sorted(filter(_may_split, second_splits.values()), key=lambda one: len(one.sources)):
         of_same_total = [one for one in choice.relations if one.left == split.left]
         if not any(_is_nested(set(split.sources), set(one.sources)) for one in of_same_total):
             choice.take(split, split.sources)
@@ -86,11 +88,23 @@ def choose(candidates: Iterable[Scored], first: Iterable[Relation] = ()) -> Choi
 
 def _may_split(relation: Relation) -> bool:
     """A rounded sum with weights is more likely the first sum again, with its parts written out."""
-    return relation.shape == "sum" and (relation.fit == Closeness.EXACT or not relation.length.free)
+    return relation.fit == Closeness.EXACT or not relation.length.free
 
 
 def _is_nested(one: set[str], other: set[str]) -> bool:
     return one < other or other < one
+
+
+def _without_special_cases(candidates: Sequence[Scored]) -> list[Scored]:
+    """A total that counts missing parts as zero also holds, perhaps with fewer parts, on the rows that have them."""
+    sums = [one.relation for one in candidates if one.relation.shape == "sum"]
+    with_blanks = [one for one in sums if isinstance(one, Equation) and one.has_blank_parts]
+
+    def is_special_case(relation: Relation) -> bool:
+        wider = (one for one in with_blanks if one.support.rows > relation.support.rows)
+        return relation.shape == "sum" and any(set(columns_of(relation)) <= set(columns_of(one)) for one in wider)
+
+    return [one for one in candidates if not is_special_case(one.relation)]
 
 
 def _without_detours(candidates: Sequence[Scored]) -> list[Scored]:

@@ -63,6 +63,11 @@ class Equation:
         return len(set(map(abs, self.coefficients))) == 1
 
     @property
+    def has_blank_parts(self) -> bool:
+        """Whether it is a sum in which missing values count as zero."""
+        return any(term.op == "or zero" for term in self.terms)
+
+    @property
     def may_be_truncated(self) -> bool:
         """Rates, taxes and ages are often cut off and not rounded. Sums have no further digits to lose."""
         is_fraction_of_one_column = len(self.terms) == 1 and abs(self.coefficients[0]) < 1

@@ -43,7 +43,7 @@ class Wording:
         if isinstance(relation, Equation) and relation.fit == Closeness.APPROXIMATE:
             return f"{self._close_fit(relation)} (a fit, not an equation)"
         if isinstance(relation, Equation):
-            blanks = " (with missing values as 0)" if relation.right.parts("or zero") else ""
+            blanks = " (with missing values as 0)" if relation.has_blank_parts else ""
             return self._equation(relation) + blanks
         if isinstance(relation, Bins):
             return self._bins(relation)
@@ -99,8 +99,9 @@ class Wording:
 
     def _close_fit(self, fit: Equation) -> str:
         """Errors beyond rounding cannot tell a law from a coincidence. A long formula would still read as a law."""
-        has_one_term = len(fit.terms) == 1 and not fit.intercept and not fit.right.parts("table", "days")
-        if has_one_term and len(fit.sources) <= MOST_SOURCES_OF_SHOWN_FIT:
+        term, *others = fit.terms
+        is_short = not (others or fit.intercept or term.constants or term.parts("table", "days"))
+        if is_short and len(fit.sources) <= MOST_SOURCES_OF_SHOWN_FIT:
             return f"{fit.left} is close to {self.formula(fit.right)}"
         return _prediction(fit)
 

@@ -109,7 +109,8 @@ def test_an_approximate_product_says_so():
     frame = base(2_000)
     frame["z"] = frame.a * frame.b * np.random.default_rng(2).normal(1, 0.015, 2_000)
     finding = only(frame)
-    assert finding.message.startswith("z ≈ a × b") and finding.evidence["fit"] == "approximate"
+    assert finding.message.startswith("z is close to a × b (a fit, not an equation) on ")
+    assert finding.evidence["fit"] == "approximate" and "expression" not in finding.evidence
 
 
 def test_a_surface_without_a_formula_is_predicted_on_held_out_rows():

@@ -54,15 +54,20 @@ def test_a_second_precision_must_be_far_from_the_first(value, expected):
 
 @sides(22, 19)
 def test_a_step_that_is_no_power_of_ten_needs_enough_values(value, expected):
-    assert (precision_of(np.arange(1, value + 1) * 0.25).step == 0.25) == expected
+    assert (precision_of(np.arange(1, value + 1).repeat(2) * 0.25).step == 0.25) == expected
 
 
 @sides(0.0007, 0.0014)
 def test_values_must_lie_close_to_such_a_step(value, expected):
     steps = np.arange(1, 60) + value * (np.arange(1, 60) > 30)
-    assert (precision_of(steps * np.pi).step == pytest.approx(np.pi)) == expected
+    assert (precision_of(steps.repeat(2) * np.pi).step == pytest.approx(np.pi)) == expected
 
 
 @sides(1_400.5, 700.5)
 def test_only_a_very_long_distance_may_miss_the_step(value, expected):
-    assert (precision_of(np.append(np.arange(1, 60), 59 + value) * np.pi).step == pytest.approx(np.pi)) == expected
+    steps = np.append(np.arange(1, 60), 59 + value)
+    assert (precision_of(steps.repeat(2) * np.pi).step == pytest.approx(np.pi)) == expected
+
+
+def test_the_ticks_of_a_clock_are_not_rounding():
+    assert precision_of(1_822 + 1_000.0 * np.arange(80)).step == 1

@@ -43,7 +43,8 @@ def says(pattern, columns, **options):
 
 
 def has_equation(columns):
-    return says("z [=≈]|= z", columns)
+    """Or a formula that only comes close."""
+    return any(one.evidence.get("fit") for one in findings(columns) if "z" in one.columns)
 
 
 def table_of(columns):

@@ -69,7 +69,7 @@ def test_series_must_move_enough_for_a_smooth_fit(value, expected):
 @threshold("rivals.SMOOTH_BITS", yes=0.73, no=3.3)
 def test_a_long_formula_must_fit_better_than_a_smooth_surface(value, expected):
     a, b = amounts(2, ROWS)
-    assert says("z ≈", {"a": a, "b": b, "z": 0.73 * a * b + 1.9 * a**2 + noise(value, ROWS)}) == expected
+    assert says("typically within", {"a": a, "b": b, "z": 0.73 * a * b + 1.9 * a**2 + noise(value, ROWS)}) == expected
 
 
 @threshold("rivals.SMOOTH_BITS", yes=1.2345, no=1.23456789)

@@ -66,7 +66,8 @@ def test_the_screen_sees_through_wild_values_unless_they_are_many(value, expecte
 @threshold("power_laws.NOISE_SHARE", yes=1.8, no=1.45)
 def test_a_factor_must_move_the_logarithm_by_more_than_most_errors(value, expected):
     a, b, c = uncorrelated(3, rows=500)
-    z = np.exp(a + b + 0.01 * value * c + noise(0.01, 500))
+    c = 0.01 * value * c
+    z = np.exp(a + b + c + noise(0.01, 500))
     fitted = {}
     power_laws._fit_products(pool_of(a=np.exp(a), b=np.exp(b), c=np.exp(c), z=z), "z", ["a", "b", "c"], fitted)
     ((_, factors),) = fitted

@@ -102,7 +102,7 @@ def test_an_approximate_equation_needs_enough_rows(value, expected):
 @threshold("tolerances.MARGIN_ERRORS", yes=1.0, no=1.8)
 def test_a_row_of_an_approximate_equation_may_miss_by_several_usual_errors(value, expected):
     errors = np.where(first_rows(1), value, noise(0.2, ROWS))
-    assert says("z ≈ a × b on all", noisy_product(errors)) == expected
+    assert says("z is close to a × b .* on all", noisy_product(errors)) == expected
 
 
 @threshold("equation_fit.LOOSEST_FIT", yes=0.3, no=0.55)

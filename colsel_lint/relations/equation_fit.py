@@ -23,7 +23,7 @@ from colsel_lint.relations.tolerances import (
 from colsel_lint.stats.arrays import Floats, Mask, order_statistic
 from colsel_lint.stats.estimate import Estimate, estimate_coefficients
 from colsel_lint.stats.robust_fit import trimmed_fit
-from colsel_lint.stats.snapping import choices, constant_bits, digits_of, snap
+from colsel_lint.stats.snapping import choices, constant_bits, digits_of, is_power_of_ten, snap
 
 # These two are in units of the left side's spread.
 LOOSEST_FIT = 0.15  # three quarters of the errors must be smaller, or the terms are given up at once
@@ -113,8 +113,9 @@ def _patching_term(pool: Pool, equation: Equation, gains: Floats) -> Expr | None
 
     Any related column can be scaled to take a little off the errors, until they pass for rounding.
     """
-    is_mean = equation.has_one_factor and not equation.intercept
-    if len(equation.terms) == 1 or is_mean:
+    # Each item adds little to a mean of exact values. But with rounded parts, any column is a mean of its neighbours.
+    is_sharp_mean = equation.has_one_factor and not equation.intercept and equation.fit == Closeness.ROUNDED
+    if len(equation.terms) == 1 or is_sharp_mean:
         return None
     weak = {}
     for term, coefficient, gain in zip(equation.terms, equation.coefficients, gains.tolist(), strict=True):
@@ -217,9 +218,5 @@ def _guesses(
                 seen.add((coefficients, constant))
                 yield replace(fitted, coefficients=coefficients, intercept=constant)
         # Where a plain copy, sum, product or percentage fits within the errors, a factor such as 0.997 only fits them.
-        if all(map(_is_power_of_ten, coefficients)):
+        if all(map(is_power_of_ten, coefficients)):
             plain = coefficients
-
-
-def _is_power_of_ten(value: float) -> bool:
-    return bool(value) and math.log10(abs(value)).is_integer()

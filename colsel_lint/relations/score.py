@@ -89,8 +89,8 @@ def words_in(name: str) -> set[str]:
 
 
 def _has_idle_source(relation: Relation, pool: Pool, batch: Batch, judged: Mask, failing: Mask) -> bool:
-    """Whether a formula fails on most rows where one of its sources leaves its usual value, and so does not use it."""
-    if relation.shape != "formula" or not failing.any():
+    """Whether it fails on most rows where one of its sources leaves its usual value, and so does not use it."""
+    if relation.shape not in ("formula", "sum") or not failing.any():
         return False
     for name in filter(pool.is_sparse, relation.sources):
         unusual = judged & (batch[name] != pool.mode(name))

@@ -13,7 +13,7 @@ from colsel_lint.relations.relation import LEAST_SHARE, Closeness
 from colsel_lint.relations.rivals import drifts
 from colsel_lint.relations.score import tolerance_bits
 from colsel_lint.stats.arrays import Floats, Mask, order_statistic
-from colsel_lint.stats.snapping import digits_of
+from colsel_lint.stats.snapping import digits_of, is_power_of_ten
 
 # These three are in units of the left side's spread.
 NEGLIGIBLE_TERM = 1e-9  # adds no more than float error
@@ -135,6 +135,8 @@ def _may_round_counts(pool: Pool, guess: Equation) -> bool:
     if len(guess.terms) > 1:
         is_whole_or_mean = guess.has_one_factor or not any(value % 1 for value in guess.coefficients)
         return is_whole_or_mean and _has_one_digit_coefficients(guess)
+    if len(guess.sources) > 1 and not guess.is_linear:  # a fitted factor would let in a near-duplicate of a source
+        return is_power_of_ten(guess.coefficients[0])
     is_plain_copy = guess.is_linear and abs(guess.coefficients[0]) == 1  # rounding would change both sides alike
     return guess.has_simple_coefficients and not is_plain_copy
 

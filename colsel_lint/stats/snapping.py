@@ -33,6 +33,10 @@ def is_simple(value: float) -> bool:
     return not value or min(digits_of(value), digits_of(1 / value)) <= SIMPLE_DIGITS
 
 
+def is_power_of_ten(value: float) -> bool:
+    return bool(value) and math.log10(abs(value)).is_integer()
+
+
 def constant_bits(value: float) -> float:
     """The bits that it takes to write the value or its reciprocal down. 0 and ±1 need none."""
     if abs(value) in (0, 1):

@@ -11,9 +11,9 @@ from colsel_lint.relations.choose import Scored, choose
 from colsel_lint.relations.equation import Equation
 from colsel_lint.relations.equation_fit import _with_best_factor, fit_equation
 from colsel_lint.relations.expression import Expr
-from colsel_lint.relations.propose import power_laws
+from colsel_lint.relations.propose import power_laws, rates, sums
 from colsel_lint.relations.relation import Closeness
-from colsel_lint.relations.score import RelationScore
+from colsel_lint.relations.score import RelationScore, score
 from colsel_lint.stats.estimate import estimate_coefficients
 
 
@@ -85,6 +85,33 @@ def test_two_clocks_are_no_rounded_copies(rng):
     assert not equations({"sent": ticks, "received": (ticks / 1e6 + 17 + rng.normal(0, 0.02, 90)).round(6)})
 
 
+def test_a_point_of_a_smooth_profile_is_no_mean_of_its_neighbours(rng):
+    height, slope, bend = rng.normal([[130], [0], [0]], [[20], [2], [0.4]], (3, 90))
+    assert not equations({"a": (height - slope).round(), "b": (height + slope).round(), "z": (height + bend).round()})
+
+
+def test_a_fitted_factor_does_not_make_a_product_of_whole_numbers(rng):
+    rate, percent = rng.lognormal(3, 0.9, 200), rng.uniform(30, 70, 200)
+    male = 1.1 * rate * rng.normal(1, 0.01, 200)
+    frame = {"male": male.round(), "percent": percent.round(), "z": (rate * percent / 100).round()}
+    assert not equations(frame)
+
+
+def test_a_flag_is_no_part_of_a_sum_that_fails_where_it_is_set():
+    a, flag = (10 * amounts(1, 100)[0]).round(), 1 * first_rows(11, 100)
+    extra = np.concatenate([[49] * 5, [20, 31, 44, 60, 72, 85], np.zeros(89)])
+    pool = pool_of(a=a, flag=flag, z=a + extra)
+    guess = Equation(left="z", terms=(pool.term("a"), pool.term("flag")), coefficients=(1.0, 49.0))
+    assert score(guess.conclude(guess.summarise(pool.rows)), pool, 3) is None
+
+
+@threshold("pool.ROWS_PER_VALUE", yes=4, no=2)
+def test_a_fee_needs_several_rows_for_each_level(value, expected):
+    key, a = np.arange(20).repeat(value), amounts(1, 20 * value)[0]
+    pool = pool_of(key=key, a=a, z=a + key % 7)
+    assert bool(rates._fit(pool, rates.Guess("z", pool.term("a"), is_rate=False), "key")) == expected
+
+
 # Fits.
 
 
@@ -114,6 +141,14 @@ def test_an_exact_sum_keeps_the_parts_that_are_rounded_shares_of_others(rng):
         "local = tax / 10, to rounding, on all 1,000 rows",
         "net = gross − health − local − tax on all 1,000 rows",
     ]
+
+
+def test_a_part_of_a_sum_is_not_replaced_by_a_plane_through_its_factors(rng):
+    goals, tries, share = rng.normal([[41], [26], [0.75]], [[2], [3], [0.012]], (3, 1_400))
+    frame = pd.DataFrame({"goals": goals, "tries": tries, "hits": tries * share, "z": 2 * goals + tries * share})
+    pool = pool_of(**frame.round(1).assign(share=share.round(3)))
+    plane = fit_equation(pool, "z", [pool.term(name) for name in ("goals", "share", "tries")])
+    assert sums._plainer_sum(pool, plane).right.text() == "2 × goals + hits"
 
 
 def test_a_column_with_two_values_may_be_a_divisor(rng):

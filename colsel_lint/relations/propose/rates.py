@@ -8,7 +8,7 @@ import numpy as np
 from colsel_lint.relations.equation import FLOAT_ERROR, Equation
 from colsel_lint.relations.equation_fit import fit_equation
 from colsel_lint.relations.expression import Expr, Values, constant
-from colsel_lint.relations.pool import Pool
+from colsel_lint.relations.pool import ROWS_PER_VALUE, Pool
 from colsel_lint.relations.scope import LEADING_PARTNERS, Attempt, Scope
 from colsel_lint.stats.arrays import Floats, order_statistic, row_quantiles
 from colsel_lint.stats.chance import FEWEST_ROWS
@@ -96,6 +96,8 @@ def _constant_within_levels(scope: Scope, keys: Sequence[str], guesses: Sequence
 def _fit(pool: Pool, guess: Guess, key: str) -> Equation | None:
     names = [guess.left, key, *guess.base.columns]
     values = pool.take(names, np.flatnonzero(pool.are_complete(names)))
+    if len(values[key]) < ROWS_PER_VALUE * len(np.unique(values[key])):
+        return None  # a constant for every other row fits anything
     constants, y = guess.constants(values), values[guess.left]
     rounding = ROUNDING_ERRORS * pool.rounding(guess.left).half_step(y) + FLOAT_ERROR * np.abs(y)
     allowed = rounding / np.abs(guess.base.compute(values)) if guess.is_rate else rounding

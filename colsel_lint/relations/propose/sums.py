@@ -56,7 +56,7 @@ def sums(scope: Scope) -> Iterator[Attempt]:
         if options and not new:
             continue
         equations = [search.with_rare_parts(fit_sum(pool, left, option)) for option in new]
-        equations = [one and (_exact_with_copies(pool, one) or one) for one in equations]
+        equations += filter(None, [_plainer_sum(pool, one) for one in equations if one])
         seen.update(frozenset(columns_of(equation)) for equation in equations if equation)
         yield [None if one and _is_overlap(pool, one) else one for one in equations]
 
@@ -103,24 +103,25 @@ def fit_sum(pool: Pool, left: str, sources: Sequence[str]) -> Equation | None:
     return equation
 
 
-def _exact_with_copies(pool: Pool, equation: Equation) -> Equation | None:
-    """Fitted coefficients may stand in for parts that are rounded shares of other parts, as taxes are of a wage.
+def _plainer_sum(pool: Pool, equation: Equation) -> Equation | None:
+    """Fitted coefficients may stand in for a related column that the screen missed, or set aside as a copy.
 
-    The search has set those aside as copies, but only with them is the sum exact.
+    A tax that is a rounded share of a wage is such a copy, but only with it is the net wage an exact sum.
     """
     if equation.fit == Closeness.EXACT or not equation.length.free:
         return None
     left, columns = equation.left, columns_of(equation)
-    copies = sorted({copy for name in columns for copy in pool.closest(name)}.difference(columns))
-    parts = _with_enough_rows(pool, left, [*equation.sources, *copies][:MOST_TERMS])
-    if not set(parts).intersection(copies):
+    related = {other for name in columns for other in list(pool.correlated.get(name, ()))[:ADDED_AT_ONCE]}
+    related -= set(columns)
+    parts = _with_enough_rows(pool, left, [*equation.sources, *sorted(related)][:MOST_TERMS])
+    if related.isdisjoint(parts):
         return None
     rows = pool.complete([left, *parts], TRIAL_ROWS + ROWS_PER_PART * len(parts))
     matrix, y = pool.stack(parts, rows), pool[left][rows]
     inliers = trimmed_fit(matrix, y).inliers
     chosen = [parts[index] for index in fewest_predictors(matrix[:, inliers], y[inliers])]
-    exact = fit_sum(pool, left, chosen) if len(chosen) > 1 else None
-    return exact if exact and exact.fit == Closeness.EXACT and exact.has_simple_coefficients else None
+    other = fit_sum(pool, left, chosen) if len(chosen) > 1 else None
+    return other if other and other.length.constants < equation.length.constants else None
 
 
 def _can_be_part(pool: Pool, name: str) -> bool:

@@ -58,9 +58,20 @@ class Equation:
         return all(map(is_simple, self.coefficients))
 
     @property
+    def has_one_factor(self) -> bool:
+        """Whether all coefficients have one size, as in a mean."""
+        return len(set(map(abs, self.coefficients))) == 1
+
+    @property
+    def has_blank_parts(self) -> bool:
+        """Whether it is a sum in which missing values count as zero."""
+        return any(term.op == "or zero" for term in self.terms)
+
+    @property
     def may_be_truncated(self) -> bool:
-        """Rates and ages are often cut off and not rounded. Sums have no further digits to lose."""
-        return not self.is_linear or self.terms[0].is_duration
+        """Rates, taxes and ages are often cut off and not rounded. Sums have no further digits to lose."""
+        is_fraction_of_one_column = len(self.terms) == 1 and abs(self.coefficients[0]) < 1
+        return not self.is_linear or self.terms[0].is_duration or is_fraction_of_one_column
 
     @property
     def counts_from_epoch(self) -> bool:
@@ -84,7 +95,7 @@ class Equation:
     def right(self) -> Expr:
         """The right side as one would write it: positive terms first, and a shared factor taken out."""
         factor = abs(self.coefficients[0])
-        if len(self.terms) == 1 or any(abs(coefficient) != factor for coefficient in self.coefficients):
+        if len(self.terms) == 1 or not self.has_one_factor:
             factor = 1.0
         parts = sorted(zip(self.coefficients, self.terms, strict=True), key=lambda part: part[0] < 0)
         signed = [(coefficient > 0, scaled(abs(coefficient) / factor, term)) for coefficient, term in parts]

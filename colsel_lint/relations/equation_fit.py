@@ -12,6 +12,7 @@ from colsel_lint.relations.expression import Expr, Values
 from colsel_lint.relations.pool import Pool
 from colsel_lint.relations.relation import Closeness
 from colsel_lint.relations.tolerances import (
+    MOST_STILL_FAILING,
     NEGLIGIBLE_TERM,
     Form,
     approximately,
@@ -22,7 +23,7 @@ from colsel_lint.relations.tolerances import (
 from colsel_lint.stats.arrays import Floats, Mask, order_statistic
 from colsel_lint.stats.estimate import Estimate, estimate_coefficients
 from colsel_lint.stats.robust_fit import trimmed_fit
-from colsel_lint.stats.snapping import snap
+from colsel_lint.stats.snapping import choices, constant_bits, digits_of, is_power_of_ten, snap
 
 # These two are in units of the left side's spread.
 LOOSEST_FIT = 0.15  # three quarters of the errors must be smaller, or the terms are given up at once
@@ -31,6 +32,8 @@ SINGLE_ERROR = 1e-5  # the most that 32-bit arithmetic may leave
 FIT_ROWS, FIT_ROWS_PER_TERM = 1_024, 16  # enough to fix constants to the digits that rounding leaves
 LARGEST_INTERCEPT = 1_000  # times the column's size. Beyond it a curve is only imitating a line or a logarithm
 LEAST_TERM_ERRORS = 5  # times the typical error, which is about twice the width of the errors
+LEAST_TERM_GAIN = 3  # a fitted term must make the errors about so many times smaller; a regressor seldom halves them
+MOST_FACTORS_TRIED = 10  # up to four more digits, each of the factor and of its reciprocal
 SAME_FACTOR = 0.1  # relative; the dates of a short study fix their coefficient no better than this
 CALENDAR_UNITS = (365.25, 365, 30.4375)  # the days in a year and in a month, as ages are computed
 LARGEST_TERM = 1e150  # its square must not overflow
@@ -45,7 +48,7 @@ def term_values(
     If the rows are `balanced`, a sparse left side is at its commonest value in at most half of them.
     """
     names = list(dict.fromkeys([left, *(name for term in terms for name in term.columns)]))
-    needed = [left] if any(term.parts("fill") for term in terms) else names
+    needed = [left] if any(term.parts("fill", "or zero") for term in terms) else names
     rows = pool.complete(needed, most) if balanced else np.flatnonzero(pool.are_complete(needed))[:most]
     values = pool.take(names, rows)
     matrix = np.vstack([term.compute(values) for term in terms])
@@ -90,7 +93,56 @@ def fit_equation(pool: Pool, left: str, terms: Sequence[Expr]) -> Equation | Non
     if not fitted.is_linear and abs(fitted.intercept) > LARGEST_INTERCEPT * (abs(pool.median(left)) + spread):
         return None
     best = _with_simple_constants(pool, fitted, estimate, values, trimmed.typical)
-    return best.conclude(best.summarise(pool.rows)) if best else None
+    if best is None:
+        return None
+    if best.fit in (Closeness.ROUNDED, Closeness.ALL_ROUNDED):
+        if patch := _patching_term(pool, best, term_gains(estimate, int(trimmed.inliers.sum()))):
+            return fit_equation(pool, left, [term for term in terms if term != patch])
+        best = _with_best_factor(pool, best, estimate)
+    return best.conclude(best.summarise(pool.rows))
+
+
+def term_gains(estimate: Estimate, rows: int) -> Floats:
+    """The deviation of what each term adds to the others, against that of the errors. It is the t-value over √rows."""
+    gains: Floats = np.abs(estimate.values / estimate.errors) / np.sqrt(rows * estimate.covariance.diagonal())
+    return gains[:-1]
+
+
+def _patching_term(pool: Pool, equation: Equation, gains: Floats) -> Expr | None:
+    """The weakest term with a fitted coefficient, if the other terms do nearly as well without it.
+
+    Any related column can be scaled to take a little off the errors, until they pass for rounding.
+    """
+    # Each item adds little to a mean of exact values. But with rounded parts, any column is a mean of its neighbours.
+    is_sharp_mean = equation.has_one_factor and not equation.intercept and equation.fit == Closeness.ROUNDED
+    if len(equation.terms) == 1 or is_sharp_mean:
+        return None
+    weak = {}
+    for term, coefficient, gain in zip(equation.terms, equation.coefficients, gains.tolist(), strict=True):
+        # A sparse column adds little on average, however much it adds on its own rows.
+        if abs(coefficient) != 1 and gain < LEAST_TERM_GAIN and not any(map(pool.is_sparse, term.columns)):
+            weak[term] = gain
+    return min(weak, key=weak.__getitem__, default=None)
+
+
+def _with_best_factor(pool: Pool, equation: Equation, estimate: Estimate) -> Equation:
+    """A long factor gets more digits if they explain its exceptions, and the form that is shortest in print.
+
+    Standard errors mislead where a few large rows fix the factor, so here every row of the pool judges it.
+    """
+    if len(equation.terms) > 1 or equation.intercept or equation.has_simple_coefficients:
+        return equation
+    least_bits = constant_bits(equation.coefficients[0])
+    factors = [factor for factor in choices(estimate.values.item(0)) if constant_bits(factor) >= least_bits]
+    options = [equation, *(replace(equation, coefficients=(factor,)) for factor in factors[:MOST_FACTORS_TRIED])]
+    best, fewest = equation, math.inf
+    for option in sorted(options, key=lambda one: sum(map(digits_of, one.right.constants))):
+        failing = int(np.count_nonzero(option.judge(pool.rows)[1]))
+        if failing <= MOST_STILL_FAILING * fewest:
+            best, fewest = option, failing
+        if not fewest:
+            break
+    return best
 
 
 def _matter(coefficients: Floats, ranges: Floats, typical_error: float, spread: float) -> Mask:
@@ -166,9 +218,5 @@ def _guesses(
                 seen.add((coefficients, constant))
                 yield replace(fitted, coefficients=coefficients, intercept=constant)
         # Where a plain copy, sum, product or percentage fits within the errors, a factor such as 0.997 only fits them.
-        if all(map(_is_power_of_ten, coefficients)):
+        if all(map(is_power_of_ten, coefficients)):
             plain = coefficients
-
-
-def _is_power_of_ten(value: float) -> bool:
-    return bool(value) and math.log10(abs(value)).is_integer()

@@ -13,7 +13,7 @@ from colsel_lint.relations.relation import LEAST_SHARE, Closeness
 from colsel_lint.relations.rivals import drifts
 from colsel_lint.relations.score import tolerance_bits
 from colsel_lint.stats.arrays import Floats, Mask, order_statistic
-from colsel_lint.stats.snapping import digits_of
+from colsel_lint.stats.snapping import digits_of, is_power_of_ten
 
 # These three are in units of the left side's spread.
 NEGLIGIBLE_TERM = 1e-9  # adds no more than float error
@@ -66,7 +66,8 @@ def within_rounding(pool: Pool, guess: Equation, values: Values) -> Form | None:
             continue
         equation = replace(guess, fit=fit, rounded=precisions, truncated=rounded if is_truncated else (), margin=margin)
         bounds = np.vstack([*(effects[name] for name in rounded), float_errors + margin])
-        if fit == Closeness.EXACT or _look_like_rounding(pool, equation, errors, bounds, holds):
+        shown = plain_errors > float_errors if is_truncated else slice(None)  # an exact row had no digits to lose
+        if fit == Closeness.EXACT or _look_like_rounding(pool, equation, errors[shown], bounds[:, shown], holds[shown]):
             widths = np.maximum(2 * np.sqrt((bounds**2).sum(axis=0)), finest_width)
             best = Form(equation, tolerance_bits(pool, equation, widths, holds), failing)
             if not failing:
@@ -103,7 +104,7 @@ def _tolerances(pool: Pool, guess: Equation) -> Iterator[Tolerance]:
     """From the tightest to the loosest."""
     left, columns = guess.left, (guess.left, *guess.sources)
     measured = tuple(name for name in columns if not pool.is_count(name))
-    has_plain_factor = _has_one_digit_coefficients(guess) or guess.terms[0].is_duration
+    has_plain_factor = _has_one_digit_coefficients(guess) or guess.is_linear
     may_be_truncated = guess.may_be_truncated and has_plain_factor and not guess.intercept
     yield Tolerance(Closeness.EXACT)
     yield Tolerance(Closeness.ROUNDED, (left,))
@@ -132,7 +133,10 @@ def _may_round_counts(pool: Pool, guess: Equation) -> bool:
     if left_is_count != all(are_counts) and not (is_whole_total or is_percentage):
         return False
     if len(guess.terms) > 1:
-        return _has_one_digit_coefficients(guess)
+        is_whole_or_mean = guess.has_one_factor or not any(value % 1 for value in guess.coefficients)
+        return is_whole_or_mean and _has_one_digit_coefficients(guess)
+    if len(guess.sources) > 1 and not guess.is_linear:  # a fitted factor would let in a near-duplicate of a source
+        return is_power_of_ten(guess.coefficients[0])
     is_plain_copy = guess.is_linear and abs(guess.coefficients[0]) == 1  # rounding would change both sides alike
     return guess.has_simple_coefficients and not is_plain_copy
 
@@ -149,7 +153,8 @@ def _look_like_rounding(pool: Pool, equation: Equation, errors: Floats, bounds: 
     if not variance <= MOST_VARIANCE or (rounds_counts and variance < LEAST_VARIANCE):
         return False
     # A curve of one column that is right to its decimals is no regression, even if some rows were computed sloppily.
-    if len(equation.sources) == 1 and not pool.is_count(equation.left):
+    is_fitted_line = equation.is_linear and equation.length.free > 1
+    if len(equation.sources) == 1 and not pool.is_count(equation.left) and not is_fitted_line:
         return True
 
     reach = bounds.sum(axis=0)
@@ -160,7 +165,10 @@ def _look_like_rounding(pool: Pool, equation: Equation, errors: Floats, bounds: 
         if near - far > MOST_NEAR_MISSES_IF_FITTED * len(errors):
             return False
     may_be_regression = equation.length.free > 1 or (rounds_counts and equation.is_linear)
-    return not may_be_regression or bool(np.count_nonzero(near_misses) <= MOST_NEAR_MISSES * len(errors))
+    may_lack_a_part = not equation.is_linear and len(equation.sources) > 2  # the search stops at short formulas
+    if may_be_regression or may_lack_a_part:
+        return bool(np.count_nonzero(near_misses) <= MOST_NEAR_MISSES * len(errors))
+    return True
 
 
 def _has_one_digit_coefficients(equation: Equation) -> bool:

@@ -165,7 +165,9 @@ def _look_like_rounding(pool: Pool, equation: Equation, errors: Floats, bounds: 
         if near - far > MOST_NEAR_MISSES_IF_FITTED * len(errors):
             return False
     may_be_regression = equation.length.free > 1 or (rounds_counts and equation.is_linear)
-    may_lack_a_part = not equation.is_linear and len(equation.sources) > 2  # the search stops at short formulas
+    # The search stops at short formulas, and a factor can be fitted to make up for a source that is only similar.
+    is_plain_pair = len(equation.sources) <= 2 and all(map(is_power_of_ten, equation.coefficients))
+    may_lack_a_part = not equation.is_linear and not is_plain_pair
     if may_be_regression or may_lack_a_part:
         return bool(np.count_nonzero(near_misses) <= MOST_NEAR_MISSES * len(errors))
     return True

@@ -62,8 +62,7 @@ class Wording:
         public: dict[str, Any] = {"share": support.share, "rows": support.rows, "failing": support.failing}
         private: dict[str, Any] = {"failing_rows": list(support.first_failing)} if support.failing else {}
         if isinstance(relation, Equation):
-            may_show = all(self.labels.may_show(level.name) for level in relation.right.parts("level"))
-            if may_show and relation.fit != Closeness.APPROXIMATE:
+            if all(self.labels.may_show(level.name) for level in relation.right.parts("level")):
                 public["expression"] = relation.right.code()
             public["fit"] = FIT_WORDS.get(relation.fit, "to rounding")
             if relation.fit == Closeness.APPROXIMATE:

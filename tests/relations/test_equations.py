@@ -110,7 +110,9 @@ def test_an_approximate_product_says_so():
     frame["z"] = frame.a * frame.b * np.random.default_rng(2).normal(1, 0.015, 2_000)
     finding = only(frame)
     assert finding.message.startswith("z is close to a × b (a fit, not an equation) on ")
-    assert finding.evidence["fit"] == "approximate" and "expression" not in finding.evidence
+    assert finding.evidence["fit"] == "approximate"
+    errors = (frame.eval(finding.evidence["expression"]) - frame.z).abs()
+    assert (errors <= finding.evidence["tolerance"]).mean() == pytest.approx(finding.evidence["share"], abs=0.001)
 
 
 def test_a_surface_without_a_formula_is_predicted_on_held_out_rows():

@@ -24,6 +24,7 @@ def rng():
 
 def equations(frame):
     findings = [finding for finding in found(pd.DataFrame(frame), "note") if "expression" in finding.evidence]
+    findings = [finding for finding in findings if finding.evidence.get("fit") != "approximate"]
     return sorted(sentence for finding in findings for sentence in finding.message.split("; "))
 
 
@@ -120,7 +121,7 @@ def test_only_a_short_fit_shows_its_formula(value, expected):
     factors = amounts(value, ROWS)
     frame = pd.DataFrame(factors.T).add_prefix("x").assign(z=factors.prod(axis=0) * (1 + noise(0.005, ROWS)))
     finding = only(frame)
-    assert "not an equation" in finding.message and "expression" not in finding.evidence
+    assert "not an equation" in finding.message
     assert ("×" in finding.message) == expected
 
 

@@ -89,7 +89,7 @@ def _observe_attributes(audit: Audit, relations: Sequence[Relation]) -> Observat
         fix = f"No {times[0]} recurs in new rows, so make it the plan's time, not a feature."
     else:
         key = listing(sources)
-        fix = f"A model learns nothing about a new unit from {key}. If it marks units, make it the plan's group."
+        fix = f"If new rows bring new values of {key}, a model learns nothing from it: make it the plan's group."
     return replace(observe(audit, relations, fix=fix), keeps=tuple(relation.left for relation in relations))
 
 

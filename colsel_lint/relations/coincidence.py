@@ -49,7 +49,7 @@ def _divides_clusters(bins: Bins, values: Floats) -> bool:
     above = _first_above(bins, values)
     gaps = values[above] - values[above - 1]
     stretches = values.take(above + NEIGHBOURS - 1, mode="clip") - values.take(above - NEIGHBOURS, mode="clip")
-    return bins.cuts != (0,) and bool(np.median(gaps / stretches) > WIDE_GAP)
+    return any(bins.cuts) and bool(np.median(gaps / stretches) > WIDE_GAP)
 
 
 def _roundness(bins: Bins, values: Floats) -> float:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import chain, compress
 
 import numpy as np
 
@@ -174,7 +174,8 @@ def _with_simple_constants(
     spread = pool.spread(fitted.left)
     rounding_errors = np.sum(list(rounding_effects(pool, fitted, values).values()), axis=0)
     largest_rounding_error = ROUNDING_SLACK * order_statistic(rounding_errors, 0.9)
-    guesses = _guesses(fitted, estimate, len(values[fitted.left]), typical_error, spread)
+    rows = len(values[fitted.left])
+    guesses = chain(_as_ages(fitted, values), _guesses(fitted, estimate, rows, typical_error, spread))
 
     forms: list[Form] = []
     tried: list[Equation] = []
@@ -191,14 +192,21 @@ def _with_simple_constants(
     return min(forms, key=lambda form: form.bits).equation if forms else None
 
 
+def _as_ages(fitted: Equation, values: Values) -> Iterator[Equation]:
+    """The equation in years or months: from one date to another, or from a date to some fixed day."""
+    term, slope = fitted.terms[0], fitted.coefficients[0]
+    for days in CALENDAR_UNITS:
+        if term.is_duration and math.isclose(slope, 1 / days, rel_tol=SAME_FACTOR):
+            yield replace(fitted, coefficients=(1 / days,), intercept=0.0)
+        if term.op == "days" and len(fitted.terms) == 1 and math.isclose(slope, -1 / days, rel_tol=SAME_FACTOR):
+            intercept = fitted.intercept + (slope + 1 / days) * float(term.compute(values).mean())
+            yield replace(fitted, coefficients=(-1 / days,), intercept=round(intercept, 2))
+
+
 def _guesses(
     fitted: Equation, estimate: Estimate, rows: int, typical_error: float, spread: float
 ) -> Iterator[Equation]:
     """The equation with its constants moved to simple numbers, by the most standard errors first."""
-    if fitted.terms[0].is_duration:
-        for days in CALENDAR_UNITS:
-            if math.isclose(fitted.coefficients[0], 1 / days, rel_tol=SAME_FACTOR):
-                yield replace(fitted, coefficients=(1 / days,), intercept=0.0)
     # √rows standard errors move the fit by about the size of its errors. Rounding can be biased by that much, and
     # 32-bit arithmetic by more than it scatters.
     boldest = math.sqrt(rows) * max(2, SINGLE_ERROR * spread / typical_error)

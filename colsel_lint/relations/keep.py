@@ -22,6 +22,7 @@ Drops = Mapping[str, Drop]
 
 # The columns that these rules drop cannot be computed exactly from the ones that stay.
 CORRELATION_RULES = ("near-duplicate", "high-vif", "correlated-group")
+NOT_AN_EQUATION = "not an equation"  # nor can one whose reason says this
 MOST_CITED = 6  # columns in a sentence; the list of drops has them all
 
 
@@ -95,9 +96,13 @@ def _drop_sentence(names: Sequence[str], drops: Drops) -> str:
         return f"Drop {listing(names)}."
     kept = listing(staying) if len(staying) <= MOST_CITED else "the columns that stay"
     pronoun, possessive = ("it", "its") if len(names) == 1 else ("they", "their")
-    if any(drops[name].rule in CORRELATION_RULES for name in chain if name in drops):
+    if any(_is_approximate(drops[name]) for name in chain if name in drops):
         return f"Drop {listing(names)}: most of {possessive} information is in {kept}."
     return f"Drop {listing(names)}: {pronoun} can be computed from {kept}."
+
+
+def _is_approximate(drop: Drop) -> bool:
+    return drop.rule in CORRELATION_RULES or NOT_AN_EQUATION in drop.reason
 
 
 def _with_stand_ins(names: Iterable[str], drops: Drops) -> dict[str, None]:

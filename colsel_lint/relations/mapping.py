@@ -132,6 +132,11 @@ class Bins:
         """The least number of each bin but the first."""
         return np.where(self.upper_included, np.nextafter(self.cuts, np.inf), self.cuts)
 
+    @property
+    def is_sign(self) -> bool:
+        """Whether zero has a level of its own between two others, as a draw has."""
+        return self.cuts == (0, 0) and self.upper_included == (False, True)
+
     def judge(self, batch: Batch) -> tuple[Mask, Mask]:
         number, left = self.number.compute(batch.values), batch[self.left]
         judged = np.isfinite(number + left)
@@ -159,9 +164,9 @@ class Bins:
             cuts.append(roundest_cut(below, above))
             included.append(cuts[-1] < above)
             gaps.append(above - below)
-        if cuts != sorted(set(cuts)):
-            return None
         bins = replace(self, cuts=tuple(cuts), upper_included=tuple(included), gap=max(gaps))
+        if cuts != sorted(set(cuts)) and not bins.is_sign:
+            return None
         entries = bins._bins(number)
         holds = np.take(self.values, entries) == left
         support = _support(summary, holds, entries)

@@ -45,13 +45,15 @@ class Scope:
         sources: Sequence[str],
         derived_from: Callable[[str], Collection[str]] = lambda name: (),
         needed: str | None = None,
+        fits: Sequence[Relation] = (),
     ) -> None:
         """`lefts` are the columns to explain, sorted, and `sources` those that may explain them.
 
         The columns `derived_from` a left side cannot explain it. Each relation must have the `needed` source.
+        `fits` are the approximate equations of an earlier round.
         """
         self.pool, self.roles, self.lefts, self.sources = pool, roles, lefts, sources
-        self.derived_from, self.needed = derived_from, needed
+        self.derived_from, self.needed, self.fits = derived_from, needed, fits
         self._lefts, self._sources = frozenset(lefts), frozenset(sources)
         self.names = sorted(self._lefts | self._sources)
 

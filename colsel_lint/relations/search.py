@@ -56,6 +56,7 @@ TRIED_IN_TURN = (
     Budget(choices.choices, "choices between columns", 60),
     Budget(rates.rates, "rates and fees by category", 20),
     Budget(formulas.formulas, "mixed formulas", 45),
+    Budget(formulas.behind_fits, "formulas behind close fits", 20),
     Budget(thresholds.thresholds, "thresholds on formulas", 20),
 )
 
@@ -109,8 +110,10 @@ def _propose_others(pool: Pool, roles: Roles, names: Sequence[str]) -> Proposals
     proposals.add(SCREENED, Scope(pool, roles, names, names))
     so_far = choose(proposals.strong).relations
     # A flag that is cut from a number may still be a source of it, so only equations bar their left sides.
-    equations = choose((), first=[one for one in so_far if isinstance(one, Equation)])
-    proposals.add(TRIED_IN_TURN, Scope(pool, roles, _without(names, _settled(so_far)), names, equations.derived_from))
+    equations = [one for one in so_far if isinstance(one, Equation)]
+    derived_from = choose((), first=equations).derived_from
+    fits = [one for one in equations if one.fit == Closeness.APPROXIMATE]
+    proposals.add(TRIED_IN_TURN, Scope(pool, roles, _without(names, _settled(so_far)), names, derived_from, fits=fits))
     return proposals
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from colsel_lint.relations.equation import Equation
 from colsel_lint.relations.expression import Expr, in_full
+from colsel_lint.relations.keep import NOT_AN_EQUATION
 from colsel_lint.relations.mapping import Bins, Lookup
 from colsel_lint.relations.relation import Closeness, Relation, Support
 from colsel_lint.relations.smooth import Smooth
@@ -41,7 +42,7 @@ class Wording:
 
     def statement(self, relation: Relation) -> str:
         if isinstance(relation, Equation) and relation.fit == Closeness.APPROXIMATE:
-            return f"{self._close_fit(relation)} (a fit, not an equation)"
+            return f"{self._close_fit(relation)} (a fit, {NOT_AN_EQUATION})"
         if isinstance(relation, Equation):
             blanks = " (with missing values as 0)" if relation.has_blank_parts else ""
             return self._equation(relation) + blanks
@@ -51,7 +52,7 @@ class Wording:
             return self._lookup(relation)
         assert isinstance(relation, Smooth)
         r2 = np.floor(relation.r2 * 1e4) / 1e4  # never 1.0000
-        return f"{_prediction(relation)} (a fit with held-out R² {r2:.4f}, not an equation)"
+        return f"{_prediction(relation)} (a fit with held-out R² {r2:.4f}, {NOT_AN_EQUATION})"
 
     def formula(self, expression: Expr) -> str:
         return expression.text(self.labels.value)
@@ -114,6 +115,8 @@ class Wording:
 
     def _bins(self, bins: Bins) -> str:
         subject = bins.number.text()
+        if bins.is_sign:
+            return f"{bins.left} follows from the sign of {subject}"
         if self._cuts_identify(bins):
             return f"{bins.left} is {subject} cut into {len(bins.values)} ranges"
         cuts = [date_text(cut) if bins.number.op == "days" else in_full(cut) for cut in bins.cuts]

@@ -111,6 +111,7 @@ def test_an_approximate_product_says_so():
     finding = only(frame)
     assert finding.message.startswith("z is close to a × b (a fit, not an equation) on ")
     assert finding.evidence["fit"] == "approximate"
+    assert finding.fix.startswith("Drop z: most of its information is in a and b.")
     errors = (frame.eval(finding.evidence["expression"]) - frame.z).abs()
     assert (errors <= finding.evidence["tolerance"]).mean() == pytest.approx(finding.evidence["share"], abs=0.001)
 

@@ -292,3 +292,32 @@ def test_a_curve_with_decimals_may_be_off_by_a_step_on_some_rows(rng):
     slips = (np.arange(300) < 15) * np.resize([0.2, -0.2], 300)
     frame = pd.DataFrame({"density": density, "z": (457 / density - 414.2 + slips).round(1)})
     assert "to rounding, on 285 of 300 rows" in equations(frame)[0]
+
+
+def births(rng, rows=300):
+    return pd.DataFrame({"born": pd.Timestamp("1955-01-01") + pd.to_timedelta(rng.integers(0, 14_000, rows), "D")})
+
+
+def test_an_age_may_be_counted_from_the_year_of_birth(rng):
+    frame = births(rng).assign(age=lambda rows: 2020 - rows.born.dt.year)
+    assert only(frame).message == "age = 2020 − year(born) on all 300 rows"
+
+
+def test_an_age_on_a_fixed_day_is_a_line_through_the_date_of_birth(rng):
+    frame = births(rng).assign(age=lambda rows: (pd.Timestamp("2020-12-05") - rows.born).dt.days // 365.25)
+    finding = only(frame)
+    assert finding.message.startswith("age = 50.") and finding.message.endswith("to rounding, on all 300 rows")
+
+
+def test_a_result_follows_from_the_sign_of_a_difference(rng):
+    frame = pd.DataFrame({"lead": rng.normal(0, 15, 400).round()})
+    frame["result"] = np.sign(frame.lead).map({-1: "lost", 0: "draw", 1: "won"})
+    assert only(frame).message == "result follows from the sign of lead on all 400 rows"
+
+
+def test_a_share_near_a_half_is_no_power_law_beside_near_duplicates_of_its_parts(rng):
+    minutes = rng.gamma(2, 300, 900) + 100
+    won, lost = rng.poisson(minutes * rng.lognormal(0, 0.08, (2, 900)))
+    frame = pd.DataFrame({"won": won, "lost": lost, "z": (100 * won / (won + lost)).round(1)})
+    frame = frame.assign(won_clean=rng.binomial(won, 0.75), lost_clean=rng.binomial(lost, 0.75))
+    assert "z = 100 × won / (lost + won), to rounding, on all 900 rows" in equations(frame)

@@ -107,9 +107,12 @@ def _is_plain(copy: Equation) -> bool:
 def fit_line(pool: Pool, left: str, source: str) -> Equation | None:
     """A number that was rounded to a few values is bins of the other, and not the other in new units."""
     equation = fit_equation(pool, left, [pool.term(source)])
+    if equation is None or equation.fit == Closeness.EXACT:
+        return equation
     coarse, fine = sorted((left, source), key=pool.levels)
     is_binned = pool.is_discrete(coarse) and pool.levels(fine) > 2 * pool.levels(coarse)
-    return None if equation and is_binned and equation.fit != Closeness.EXACT else equation
+    is_age = pool.is_date(fine) and equation.coefficients[0] < 0  # it has too many values to be read as bins
+    return equation if is_age or not is_binned else None
 
 
 def date_parts(scope: Scope) -> Iterator[Attempt]:
@@ -121,7 +124,7 @@ def date_parts(scope: Scope) -> Iterator[Attempt]:
     for date in filter(pool.is_date, scope.sources):
         parts = date_parts_of(pool, date)
         values = np.vstack([part.compute({date: pool[date][: pool.screened]}) for part in parts])
-        correlations = pool.value_units[pool.positions(lefts)] @ unit_rows(values).T
+        correlations = np.abs(pool.value_units[pool.positions(lefts)] @ unit_rows(values).T)
         for left, own in zip(lefts, correlations, strict=True):
             likely = np.flatnonzero(own > DATE_PART_CORRELATION)
             if len(likely):
@@ -141,10 +144,12 @@ def sum_of_dummies(pool: Pool, dummies: Dummies) -> Equation | None:
 
 
 def _is_part(equation: Equation) -> bool:
-    """The time of day may be in hours or minutes. Any other part is stored as it is, perhaps counted from 1."""
+    """The time of day may be in hours or minutes. Any other part is only shifted, or counted back as an age is."""
     if equation.terms[0].op == "time of day":
         return equation.has_simple_coefficients and not equation.intercept
-    return equation.coefficients == (1.0,) and equation.fit == Closeness.EXACT
+    # With exceptions, the age more likely changes on the birthday.
+    is_age = equation.coefficients == (-1.0,) and not equation.support.failing
+    return (equation.coefficients == (1.0,) or is_age) and equation.fit == Closeness.EXACT
 
 
 def _rounding_share(pool: Pool, name: str) -> float:

@@ -72,9 +72,23 @@ def _fit_formulas(scope: Scope, left: str, partners: Sequence[str]) -> list[Rela
 
     # What is a tangle for one column may be plain for another: u = e × r / (1 − r), but r = u / (u + e).
     shortest = min(filter(None, found), key=lambda one: len(one.sources), default=None)
-    if shortest and 1 < len(shortest.sources) <= MOST_SMOOTH_SOURCES:
-        for name in shortest.sources:
-            found += _only_plain(_search(pool, name, [other for other in columns_of(shortest) if other != name]))
+    if shortest:
+        found += _solved_for(pool, shortest, shortest.sources)
+    return found
+
+
+def behind_fits(scope: Scope) -> Iterator[Attempt]:
+    """A close fit may imitate a plain formula of its columns: near a half, sqrt(a / b) / 2 is close to a / (a + b)."""
+    for fit in scope.fits:
+        yield _solved_for(scope.pool, fit, list(filter(scope.is_left, columns_of(fit))))
+
+
+def _solved_for(pool: Pool, relation: Relation, lefts: Sequence[str]) -> list[Equation | None]:
+    """The plain formulas that give one of these columns from the relation's others."""
+    found: list[Equation | None] = []
+    if 1 < len(relation.sources) <= MOST_SMOOTH_SOURCES:
+        for left in lefts:
+            found += _only_plain(_search(pool, left, [name for name in columns_of(relation) if name != left]))
     return found
 
 

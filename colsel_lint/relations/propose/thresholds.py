@@ -70,7 +70,7 @@ def _fit_thresholds(pool: Pool, left: str, numbers: Sequence[str]) -> Attempt:
 def _has_wide_gap(pool: Pool, bins: Bins) -> bool:
     """A class that is defined by a cut has rows right up to it. A difference of whole numbers may jump at zero."""
     numbers = bins.number.compute(pool.take(bins.sources, pool.complete(bins.sources, ROWS)))
-    return bins.gap > WIDEST_GAP * spread_of(numbers[np.isfinite(numbers)]) and bins.cuts != (0,)
+    return bins.gap > WIDEST_GAP * spread_of(numbers[np.isfinite(numbers)]) and any(bins.cuts)
 
 
 def _is_definition(bins: Bins) -> bool:

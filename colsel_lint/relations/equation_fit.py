@@ -199,8 +199,9 @@ def _as_ages(fitted: Equation, values: Values) -> Iterator[Equation]:
         if term.is_duration and math.isclose(slope, 1 / days, rel_tol=SAME_FACTOR):
             yield replace(fitted, coefficients=(1 / days,), intercept=0.0)
         if term.op == "days" and len(fitted.terms) == 1 and math.isclose(slope, -1 / days, rel_tol=SAME_FACTOR):
-            intercept = fitted.intercept + (slope + 1 / days) * float(term.compute(values).mean())
-            yield replace(fitted, coefficients=(-1 / days,), intercept=round(intercept, 2))
+            # Rounding errors are uniform, and their outer quantiles give the centre more closely than their mean does.
+            intercepts = np.quantile(values[fitted.left] + term.compute(values) / days, [0.05, 0.95])
+            yield replace(fitted, coefficients=(-1 / days,), intercept=round(float(intercepts.mean()), 2))
 
 
 def _guesses(

@@ -1,6 +1,7 @@
 """Relations as sentences and as evidence."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,9 @@ class Wording:
     def statement(self, relation: Relation) -> str:
         if isinstance(relation, Equation) and relation.fit == Closeness.APPROXIMATE:
             return f"{self._close_fit(relation)} (a fit, {NOT_AN_EQUATION})"
+        if isinstance(relation, Equation) and self._is_rounded_one_way(relation):
+            direction = "up" if relation.intercept > 0 else "down"
+            return f"{self._equation(replace(relation, intercept=0.0))} (rounded {direction})"
         if isinstance(relation, Equation):
             blanks = " (with missing values as 0)" if relation.has_blank_parts else ""
             return self._equation(relation) + blanks
@@ -96,6 +100,11 @@ class Wording:
         if equation.counts_from_epoch and self.labels.table.columns[equation.left].kind != "date":
             statement += " (with dates as days since 1970)"
         return ", ".join([statement, *map(self._constants_by_level, equation.right.parts("table"))])
+
+    def _is_rounded_one_way(self, equation: Equation) -> bool:
+        """To take a half away and round to a whole number is to round down."""
+        is_whole = self.labels.table.columns[equation.left].whole and equation.fit == Closeness.ROUNDED
+        return is_whole and abs(equation.intercept) == 1 / 2
 
     def _close_fit(self, fit: Equation) -> str:
         """Errors beyond rounding cannot tell a law from a coincidence. A long formula would still read as a law."""

@@ -134,6 +134,8 @@ class Labels:
             return True
         if column.kind == "boolean" or (column.kind == "numeric" and not column.whole):
             return False
+        if column.kind == "numeric" and (column.low + column.offset, column.high + column.offset) == (0, 1):
+            return False  # a flag, whatever it is called
         if is_identifier_name(name):
             return True
         if column.kind == "numeric":

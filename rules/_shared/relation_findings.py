@@ -59,7 +59,9 @@ def observe(audit: Audit, relations: Sequence[Relation], drops: Sequence[Drop] =
     wording = audit.data.wording(audit.words)
     sentences = [wording.sentence(relation) for relation in relations[:MOST_STATED]]
     if unstated := relations[MOST_STATED:]:
-        sentences.append(f"likewise {listing([relation.left for relation in unstated])}")
+        has_same_sources = {one.sources for one in unstated} == {relations[MOST_STATED - 1].sources}
+        opening = "likewise" if has_same_sources else "further relations give"
+        sentences.append(f"{opening} {listing([relation.left for relation in unstated])}")
     evidence, private = wording.evidence(first)
     if others:
         evidence["others"] = [{"column": one.left, **wording.evidence(one)[0]} for one in others]

@@ -321,3 +321,17 @@ def test_a_share_near_a_half_is_no_power_law_beside_near_duplicates_of_its_parts
     frame = pd.DataFrame({"won": won, "lost": lost, "z": (100 * won / (won + lost)).round(1)})
     frame = frame.assign(won_clean=rng.binomial(won, 0.75), lost_clean=rng.binomial(lost, 0.75))
     assert "z = 100 × won / (lost + won), to rounding, on all 900 rows" in equations(frame)
+
+
+@pytest.mark.parametrize(("to_whole", "direction"), [(np.floor, "down"), (np.ceil, "up")])
+def test_a_half_that_stands_for_the_way_of_rounding_is_not_printed(rng, to_whole, direction):
+    stock = rng.uniform(1, 1_000, 2_000).round(2)
+    sold = np.floor(stock * rng.uniform(0, 1, 2_000))
+    finding = only(pd.DataFrame({"stock": stock, "sold": sold, "left": to_whole(stock - sold)}))
+    assert finding.message == f"left = stock − sold (rounded {direction}), to rounding, on all 2,000 rows"
+
+
+def test_a_flag_shows_its_values_whatever_it_is_called(rng):
+    status = rng.choice(["married", "single", "widowed"], 300)
+    finding = only(pd.DataFrame({"status": status, "MarriedID": 1 * (status == "married")}))
+    assert finding.message.startswith('MarriedID is 1 exactly when status is "married"')

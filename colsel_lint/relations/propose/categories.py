@@ -24,6 +24,8 @@ LEAST_GAIN = 4  # two keys must leave so many times fewer exceptions than either
 ALMOST_ALL = 0.995  # of the rows: a measurement gives no other column on so many
 MOST_UNEVEN = 5  # a column is no unit if one value, such as a zero, has so many times the usual rows
 OWN_VALUES = 0.9  # two keys identify a column that has a value of its own for this share of their combinations
+FEWEST_UNITS = 10  # a key with fewer levels leaves few entries to fit by chance
+MOST_CHANGED = 0.2  # of the rows differ from their unit's usual value, in an attribute that seldom changes
 FULL_GRID = 0.6  # of all combinations occur if a column joins two keys, such as a year and a month
 
 
@@ -52,8 +54,7 @@ def fixed_by_two(scope: Scope) -> Iterator[Attempt]:
         if left not in names and tries[left] < TRIES:
             tries[left] += 1
             lookup = look_up(pool.rows, left, [pool.term(name) for name in names])
-            holds = lookup and _needs_both(pool, lookup) and not _only_tell_apart(lookup)
-            yield [lookup] if lookup and holds and not _is_chance(scope, lookup) else []
+            yield [lookup] if lookup and _is_fixed_by_both(scope, lookup) else []
 
 
 def _is_key(pool: Pool, key: Expr) -> bool:
@@ -77,6 +78,12 @@ def _mappings(pool: Pool, left: str, key: Expr) -> Iterator[Lookup | Bins | None
             yield lookup
 
 
+def _is_fixed_by_both(scope: Scope, lookup: Lookup) -> bool:
+    if not _needs_both(scope.pool, lookup) or _only_tell_apart(lookup):
+        return False
+    return not _patches_attribute(scope.pool, lookup) and not _is_chance(scope, lookup)
+
+
 def _needs_both(pool: Pool, lookup: Lookup) -> bool:
     if lookup.support.rows < max(LEAST_COVER * pool.present(lookup.left), ROWS_PER_VALUE * lookup.entries.shape[1]):
         return False
@@ -88,6 +95,15 @@ def _only_tell_apart(lookup: Lookup) -> bool:
     first, second, values = (len(np.unique(row)) for row in lookup.entries)
     combinations = len(lookup.entries[-1])
     return values >= OWN_VALUES * combinations and combinations < FULL_GRID * first * second
+
+
+def _patches_attribute(pool: Pool, lookup: Lookup) -> bool:
+    """Whether the left side seldom changes within a country or the like. Any column that changed then too would fit."""
+    unit = max(lookup.keys, key=lambda key: pool.levels(key.columns[0]))
+    units = pool.levels(unit.columns[0])
+    if units < FEWEST_UNITS or pool.levels(lookup.left) >= units:
+        return False
+    return _exceptions(pool, lookup.left, unit) <= MOST_CHANGED * pool.present(lookup.left)
 
 
 def _exceptions(pool: Pool, left: str, key: Expr) -> int:

@@ -5,6 +5,7 @@ from relations.thresholds.probes import ROWS, first_rows, says, spoilt, threshol
 from search_samples import labels, pool_of, random
 
 from colsel_lint.relations.mapping import look_up
+from colsel_lint.relations.propose import categories
 from colsel_lint.relations.score import score
 
 
@@ -63,3 +64,23 @@ def test_an_association_is_a_note_if_few_of_its_levels_are_ambiguous(value, expe
     is_wrong = (fine < value) & first_rows(6_000 / value, rows=4_000)
     coarse = np.where(is_wrong, 4, fine % 4)
     assert says("at all but", {"fine": labels(fine), "z": labels(coarse)}) == expected
+
+
+def panel(units, changed_share):
+    """A flag that most units keep throughout, and a second one that marks its changes in the others."""
+    unit = np.arange(units).repeat(100)
+    marker = np.resize(first_rows(45, 100), len(unit))
+    changes = unit < units * changed_share / 0.45
+    left = np.where(changes, marker, unit % 2)
+    pool = pool_of(unit=unit.astype(str), marker=1 * marker, z=left)
+    return pool, look_up(pool.rows, "z", [pool.term("unit"), pool.term("marker")])
+
+
+@threshold("categories.FEWEST_UNITS", yes=12, no=8)
+def test_only_a_key_with_many_levels_marks_units(value, expected):
+    assert categories._patches_attribute(*panel(value, 0.1)) == expected
+
+
+@threshold("categories.MOST_CHANGED", yes=0.15, no=0.3)
+def test_a_second_key_only_patches_an_attribute_that_seldom_changes(value, expected):
+    assert categories._patches_attribute(*panel(30, value)) == expected

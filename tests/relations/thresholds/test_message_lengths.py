@@ -46,7 +46,8 @@ def test_many_chance_matches_share_a_note(value, expected):
 def test_many_sums_with_a_shared_part_share_a_finding(value, expected):
     shared, *parts = normals(value + 1)
     totals = [shared + part for part in parts]
-    assert says("likewise", numbered(parts, "p") | numbered(totals, "total") | {"shared": shared}) == expected
+    columns = numbered(parts, "p") | numbered(totals, "total") | {"shared": shared}
+    assert says("further relations give", columns) == expected
 
 
 @threshold("sum_findings.MOST_DUMMY_SETS", yes=5, no=3)

@@ -1,13 +1,15 @@
 """Two series that are correlated because both grow or drift over time, and not because they measure one thing."""
 
+import math
 import re
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from colsel_lint.plan.roles import Roles
 from colsel_lint.stats.arrays import Floats, Indices, Mask
-from colsel_lint.stats.association import pearson, spearman
+from colsel_lint.stats.association import codes_of, pearson, ranks_of
 from colsel_lint.table.table import Table
 
 MOST_CHANGE = 0.25  # the variance of a drifting series' changes, against its own. Independent rows give 2
@@ -18,10 +20,19 @@ FEWEST_STEPS = 10  # fewer say nothing about a trend
 # The autocorrelation of a series' changes. A random walk has 0, and a rolling mean more. Noise around a level, which
 # is what sorting the rows by a related column leaves, has −0.5.
 LEAST_PERSISTENCE = -0.25
+RANKED_CHANGES = 8_192  # as many as the sample has rows; they give a correlation to about 0.01
 _RANK_NAME = re.compile(r"(?i)rank(ing)?$|(^|[\W_])rank")  # a league table rises with its rank, not over time
 _YEAR_NAME = re.compile(r"(?i)((fiscal|calendar|school|academic)[\W_]?)?(year|yr|season)")
 _YEAR = re.compile(r"(1[89]|20)\d\d")
 _TIME_NAME = re.compile(r"(?i)time(stamp)?$|(^|[\W_])(time|ts)([\W_]|$)")
+
+
+class RowChanges(NamedTuple):
+    """How a column changes from each row of the file to the next."""
+
+    are_slow: bool
+    are_persistent: bool
+    ranks: Floats  # they ignore the jumps from one group of rows to the next
 
 
 class Trends:
@@ -29,6 +40,7 @@ class Trends:
         self._table, self._time, self._group = table, roles.time, roles.group
         self._drifts: dict[str, bool] = {}
         self._follows: dict[str, bool] = {}
+        self._by_row: dict[str, RowChanges] = {}
 
     def correlation_of_changes(self, one: str, other: str) -> float | None:
         """In the sample. None unless both columns drift."""
@@ -71,12 +83,19 @@ class Trends:
 
     def correlation_of_changes_by_row(self, one: str, other: str) -> float | None:
         """From each row of the file to the next. None unless both columns move slowly, and one as a series does."""
-        columns = [self._scaled(name, self._table.column(name)) for name in (one, other)]
-        changes = [np.diff(values) for values in columns]
-        if all(map(_moves_slowly, columns, changes)) and any(map(_are_persistent, changes)):
-            # Ranks ignore the jumps from one group of rows to the next.
-            return _correlation(changes[0], changes[1], ranked=True)
+        first, second = self._row_changes(one), self._row_changes(other)
+        if first.are_slow and second.are_slow and (first.are_persistent or second.are_persistent):
+            return _correlation(first.ranks, second.ranks)
         return None
+
+    def _row_changes(self, name: str) -> RowChanges:
+        """Kept for each column, since a bank of rolling means has thousands of pairs."""
+        if name not in self._by_row:
+            values = self._scaled(name, self._table.column(name))
+            changes = np.diff(values)
+            ranks = _ranks(changes[:: len(changes) // RANKED_CHANGES + 1])
+            self._by_row[name] = RowChanges(_moves_slowly(values, changes), _are_persistent(changes), ranks)
+        return self._by_row[name]
 
     def _scaled(self, name: str, values: Floats) -> Floats:
         """At most 1 in size, so that no square overflows."""
@@ -115,10 +134,14 @@ def _are_persistent(changes: Floats) -> bool:
     return not _is_monotone(changes) and bool(autocorrelation > LEAST_PERSISTENCE)
 
 
-def _correlation(one: Floats, other: Floats, ranked: bool = False) -> float:
+def _ranks(values: Floats) -> Floats:
+    return np.where(np.isnan(values), np.nan, ranks_of(codes_of(values)))
+
+
+def _correlation(one: Floats, other: Floats) -> float:
     """0 where it is undefined."""
     shared = ~np.isnan(one + other)
     if np.count_nonzero(shared) < FEWEST_STEPS:
         return 0.0
-    measure = spearman if ranked else pearson
-    return float(np.nan_to_num(measure(one[shared], other[shared]).r))
+    correlation = pearson(one[shared], other[shared]).r
+    return 0.0 if math.isnan(correlation) else correlation

@@ -1,6 +1,8 @@
 """When two correlated columns merely share a trend."""
 
 import numpy as np
+import pandas as pd
+import pytest
 from relations.thresholds.probes import ROWS, alternating, first_rows, says, table_of, threshold
 from search_samples import amounts, random
 
@@ -42,3 +44,11 @@ def test_series_only_share_a_trend_if_their_changes_differ(value, expected):
     shared, of_a, of_b = amounts(3, ROWS)
     columns = {"a": (shared + value * of_a).cumsum(), "b": (shared + value * of_b).cumsum()}
     assert says("share a trend", columns) == expected
+
+
+@pytest.mark.parametrize(("rows", "tolerance"), [(2_000, 1e-12), (60_000, 0.02)], ids=["all", "trends.RANKED_CHANGES"])
+def test_changes_by_row_have_spearmans_correlation(rows, tolerance):
+    steps = random(5).multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], rows)
+    series = pd.DataFrame(steps.cumsum(axis=0), columns=["a", "b"])
+    measured = Trends(table_of(series), Roles()).correlation_of_changes_by_row("a", "b")
+    assert measured == pytest.approx(series.diff().corr("spearman").a.b, abs=tolerance)

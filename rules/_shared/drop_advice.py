@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Literal
 from colsel_lint.engine.audit import Audit
 from colsel_lint.relations.keep import Preference, carriers, is_wanted, preference
 from colsel_lint.result import Drop
-from colsel_lint.stats.chance import FEWEST_ROWS
 
 if TYPE_CHECKING:
     from colsel_lint.relations.relation import Relation
@@ -98,6 +97,8 @@ def covers(audit: Audit, rows: float, *names: str) -> bool:
 
 def loses_values(audit: Audit, name: str, stand_ins: Collection[str]) -> bool:
     """Whether the stand-ins are missing on many of the column's rows, or on all the rows of some of its levels."""
+    from colsel_lint.stats.chance import FEWEST_ROWS  # late, since listing the rules must not load numpy
+
     pool = audit.data.pool
     staying = [other for other in carriers(stand_ins, audit.drops) if other in pool.index]
     if name not in pool.index or not any(map(pool.has_missing, staying)):

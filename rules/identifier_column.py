@@ -1,8 +1,9 @@
 """A feature labels rows or units and measures nothing.
 
 It fires on text that differs on every row, and on whole numbers that never repeat, if they count the rows, are serial
-numbers, or are named as an identifier. Years, times and measurements that merely happen to be distinct are left alone.
-Labels that mostly differ are a note. All of these are set aside from the other checks.
+numbers, or are named as an identifier. Years, times, ranks and measurements that merely happen to be distinct are left
+alone. Labels that mostly differ are a note. A count that is out of order may be a rank, and is not advised away. All
+of these are set aside from the other checks.
 
 It also fires on client or patient numbers that repeat, such as `customer_id`, since a model reads them as quantities.
 Those stay in the other checks, and are not advised away.
@@ -34,12 +35,20 @@ from colsel_lint.words import count
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
+    from colsel_lint.relations.unusable_columns import may_be_rank
+
     leaking = audit.leaking
     for name, unfit in audit.data.unfit.items():
         if name in leaking:
             continue
         rows = count(unfit.present, "row")
-        if unfit.kind == "row number":
+        if unfit.kind == "row number" and may_be_rank(audit.data.table, name):
+            yield Observation(
+                message=f"{name} is a row number or a rank: it counts the {rows}, in another order than the file",
+                fix=f"Exclude {name} if it only labels the rows. If it is a rank, keep it.",
+                columns=(name,),
+            )
+        elif unfit.kind == "row number":
             yield _observe_label(audit, name, f"{name} is a row number: it counts the {rows}")
         elif unfit.kind == "label":
             yield _observe_label(audit, name, f"{name} has a different value on each of its {rows}")

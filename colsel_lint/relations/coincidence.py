@@ -32,7 +32,8 @@ def may_be_coincidence(bins: Bins, pool: Pool) -> bool:
     is_measurement = not all(map(pool.is_key, bins.sources))
     if is_measurement:
         points = min(points, len(values))
-    has_few_points = points < FEWEST_ROWS + POINTS_PER_CUT * len(bins.cuts)
+    typical_bin = np.median(np.bincount(bins.edges.searchsorted(number, "right")))
+    has_few_points = points < FEWEST_ROWS + POINTS_PER_CUT * len(bins.cuts) or typical_bin < POINTS_PER_CUT
     if has_few_points or (is_measurement and _divides_clusters(bins, values)):
         return _roundness(bins, values) < LEAST_ROUNDNESS
     return False

@@ -28,6 +28,7 @@ MOST_DISCRETE_VALUES = 32  # the days of a month are still codes
 ROWS_PER_VALUE = 3  # one row sets an entry of a look-up table, and two more can confirm it
 FEWEST_ROUNDED_VALUES = 7  # fewer distinct values are codes or flags, not rounded measurements
 CODE_SPACING = 20  # whole numbers that lie further apart on average are measurements, not codes
+SIZE_RANGE = 10  # from the first decile to the last; measurements of like things seldom differ so much
 SAFE_SIZES = (1e-100, 1e100)  # a float holds the squares and cubes of these
 FEW_CODES = 3  # times the bits that number the rows: columns that hold less than this leave rows alike by chance,
 MANY_CODES = 100  # unless there are so many of them
@@ -164,6 +165,11 @@ class Pool:
         return self.mode_share(name) > SPARSE_SHARE
 
     # Each column's statistics in the pool.
+
+    def may_be_size(self, name: str) -> bool:
+        """Whether it is an amount that differs by an order of magnitude between rows, as populations do."""
+        small, large = np.nanquantile(self[name], [0.1, 0.9])
+        return self.table.columns[name].low >= 0 and bool(0 < SIZE_RANGE * small <= large)
 
     def present(self, name: str) -> int:
         return self._tallies[name].present

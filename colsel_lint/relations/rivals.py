@@ -40,8 +40,11 @@ def holds_sharply(relation: Relation) -> bool:
 def beats_list_of_values(relation: Relation, pool: Pool, rows: Indices, widths: Floats) -> bool:
     """Fitted constants can pass through a few distinct points, however often each point repeats."""
     length = relation.length
-    if relation.is_linear and relation.fit == Closeness.EXACT and length.free <= 2:
-        return True  # it makes a design singular, whatever else is true
+    if relation.is_linear and relation.fit == Closeness.EXACT:
+        if not length.free:
+            return True
+        if length.free <= 2 and not relation.support.failing:
+            return True  # it makes a design singular, whatever else is true
     points, _ = joint_codes(pool.stack(relation.sources, rows))
     _, firsts = np.unique(points, return_index=True)
     bits = pool.code(relation.left).full_bits(rows[firsts], widths[firsts])

@@ -110,6 +110,8 @@ def _tolerances(pool: Pool, guess: Equation) -> Iterator[Tolerance]:
     yield Tolerance(Closeness.ROUNDED, (left,))
     if may_be_truncated:
         yield Tolerance(Closeness.ROUNDED, (left,), is_truncated=True)
+    if _is_fitted_polynomial(guess):
+        return
     if set(measured) - {left}:
         yield Tolerance(Closeness.ALL_ROUNDED, measured)
         if may_be_truncated:
@@ -118,6 +120,11 @@ def _tolerances(pool: Pool, guess: Equation) -> Iterator[Tolerance]:
         yield Tolerance(Closeness.ALL_ROUNDED, columns)
     elif pool.is_count(left) and measured:
         yield Tolerance(Closeness.ALL_ROUNDED, (left, *measured))
+
+
+def _is_fitted_polynomial(guess: Equation) -> bool:
+    """Within the rounding of both its columns, such a curve can pass for any smooth one."""
+    return len(guess.sources) == 1 < len(guess.terms) and not _has_one_digit_coefficients(guess)
 
 
 def _may_round_counts(pool: Pool, guess: Equation) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from colsel_lint.plan.roles import Roles
+from colsel_lint.relations.unusable_columns import RANK_NAME
 from colsel_lint.stats.arrays import Floats, Indices, Mask
 from colsel_lint.stats.association import codes_of, pearson, ranks_of
 from colsel_lint.table.table import Table
@@ -21,7 +22,6 @@ FEWEST_STEPS = 10  # fewer say nothing about a trend
 # is what sorting the rows by a related column leaves, has −0.5.
 LEAST_PERSISTENCE = -0.25
 RANKED_CHANGES = 8_192  # as many as the sample has rows; they give a correlation to about 0.01
-_RANK_NAME = re.compile(r"(?i)rank(ing)?$|(^|[\W_])rank")  # a league table rises with its rank, not over time
 _YEAR_NAME = re.compile(r"(?i)((fiscal|calendar|school|academic)[\W_]?)?(year|yr|season)")
 _YEAR = re.compile(r"(1[89]|20)\d\d")
 _TIME_NAME = re.compile(r"(?i)time(stamp)?$|(^|[\W_])(time|ts)([\W_]|$)")
@@ -53,8 +53,8 @@ class Trends:
         if name not in self._drifts:
             changes = self._sampled_changes(name)
             is_slow = _moves_slowly(self._scaled(name, self._table.sample[name]), changes)
-            # A file may be sorted by anything, so there it is not enough to move slowly.
-            is_in_time_order = self._time is not None or (_is_monotone(changes) and not _RANK_NAME.search(name))
+            # A file may be sorted by anything, so there it is not enough to move slowly. Nor is a rank a time.
+            is_in_time_order = self._time is not None or (_is_monotone(changes) and not RANK_NAME.search(name))
             self._drifts[name] = is_slow and is_in_time_order
         return self._drifts[name]
 

@@ -21,6 +21,7 @@ MAY_BE_CODE = re.compile(r"(?i)(id|no|nr|num|number)$")  # studyid, but also lip
 ENDS_IN_CODE = re.compile(r"(?i)[\W_]code$")
 # A capital X is not a time: R gives that name to its row numbers.
 TIME_NAME = re.compile(r"(?i:time|year|date|day|week|month|quarter|period|epoch|^(t|ts|age)$)|^x$")
+RANK_NAME = re.compile(r"(?i)rank(ing)?$|(^|[\W_])rank")
 INTERCEPT_NAME = re.compile(r"(?i)\(?(const|constant|intercept|_?cons|bias|ones|1)\)?")
 YEARS = (1500, 2200)  # whole numbers in this range are years, even if none repeats
 FLOAT_NOISE = 1e-13  # relative; a column that varies by no more is constant
@@ -57,6 +58,15 @@ def find_unit_numbers(table: Table, names: Sequence[str]) -> dict[str, int]:
     named = [name for name in named if not TIME_NAME.search(name)]
     counts = {name: _distinct(table, table.columns[name]) for name in named}
     return {name: distinct for name, distinct in counts.items() if distinct > MOST_NAMED_LEVELS}
+
+
+def may_be_rank(table: Table, name: str) -> bool:
+    """Whether a column that counts the rows is not named as a label, and is out of order in the file."""
+    column, sample = table.columns[name], table.sample
+    if column.low != 1 or _is_named_label(table, column) or MAY_BE_CODE.search(name):
+        return False
+    steps = np.diff(sample[name][np.argsort(sample.rows)])
+    return bool(steps.min() < 0 < steps.max())
 
 
 def _constant_kind(column: Column, present: int) -> UnfitKind | None:
@@ -120,7 +130,7 @@ def _is_numbering(table: Table, column: Column) -> bool:
 
 
 def _has_serial_range(column: Column, rows: int) -> bool:
-    if TIME_NAME.search(column.name):
+    if TIME_NAME.search(column.name) or RANK_NAME.search(column.name):
         return False
     span = column.high - column.low + 1
     if span == rows >= FEWEST_ROWS and column.low in (0, 1):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -40,6 +41,7 @@ MOST_STATED = 3  # relations that one message states in full
 MOST_APART = 10  # relations that share columns and still get a finding each
 MOST_DOUBTFUL = 5  # chance matches that get a note each
 MOST_LISTED = 50  # entries of a list in the evidence
+_WORD = re.compile(r"[^\W_]+")
 _PERIOD = re.compile(r"\d+|(?<=[\W_])[^\W\d_]+$")  # the 2019 of debt_2019, and the latest of debt_latest
 
 
@@ -203,10 +205,21 @@ def families(relations: Sequence[Relation]) -> list[list[Relation]]:
 
 def with_repeats_joined(groups: Sequence[list[Relation]]) -> list[list[Relation]]:
     """The groups, with those joined that are one relation repeated for each year, visit or the like."""
+    frames = [_name_frame(_columns_in(group)) for group in groups]
+    repeats = Counter(frames)
     joined: dict[frozenset[str], list[Relation]] = {}
-    for group in groups:
-        joined.setdefault(name_pattern(_columns_in(group)), []).extend(group)
+    for group, frame in zip(groups, frames, strict=True):
+        # A few relations of one form, such as two totals of home and away, are still easier to read one by one.
+        pattern = frame if repeats[frame] > MOST_APART else name_pattern(_columns_in(group))
+        joined.setdefault(pattern, []).extend(group)
     return list(joined.values())
+
+
+def _name_frame(names: Sequence[str]) -> frozenset[str]:
+    """The names without the words that some of them share: home_line_breaks and away_line_breaks give home and away."""
+    words = [_WORD.findall(name) for name in names]
+    holders = Counter(word for own in words for word in set(own))
+    return frozenset(" ".join(word for word in own if holders[word] == 1) for own in words)
 
 
 def name_pattern(names: Sequence[str]) -> frozenset[str]:

@@ -3,7 +3,8 @@
 It fires on a Pearson or Spearman correlation beyond the threshold, on a copy that fails on a few rows, and on a
 monotone curve, whose equation it states. Correlation that comes from shared zeros or a few far rows does not count. A
 chain of such columns is one finding, and so is a numbered series such as `sales_2019` to `sales_2024`. Where one column
-would stand in for more than ten, as in a spectrum, the advice is to combine them.
+would stand in for more than ten, as in a spectrum, the advice is to combine them. Four or more amounts that grow with
+the size of a unit are to be divided by one of them.
 
 It is an error, except in these cases, where no drop is advised:
 

@@ -27,6 +27,7 @@ RANK_SLACK = 0.08  # by which Spearman's may fall short of the threshold: noise 
 FEWEST_GRADES = 5  # with fewer distinct values, ties alone can keep Spearman's correlation below that
 FEWEST_DOUBTFUL_ROWS = 5  # on fewer shared rows a high correlation is so common that it is not even a note
 MOST_DROPS_FOR_ONE = 10  # more columns around one are the points of a curve, whose shape one of them cannot hold
+FEWEST_SIZES = 4  # so many amounts that move together are parts of one whole, and seldom copies
 USE_DIFFERENCE = "If their difference matters, put it in place of one of them."
 _WINDOW_NAME = re.compile(r"(?i)(^|[\W_])(lag|shift|roll|rolling|window|[es]?ma|ewma?)([\W_].*)?\d")  # sales_roll_7
 _ENDS = (("start", "end"), ("start", "stop"), ("begin", "end"), ("from", "to"), ("before", "after"), ("pre", "post"))
@@ -170,6 +171,9 @@ def _observe_alike(audit: Audit, group: PairGroup, series: Collection[str]) -> O
     seen = _describe(audit, group)
     if reads_effects(audit):
         fix = f"Their effects cannot be told apart, but dropping one may confound the other. {USE_DIFFERENCE}"
+        return replace(seen, fix=fix)
+    if len(group.columns) >= FEWEST_SIZES and all(map(audit.data.pool.may_be_size, group.columns)):
+        fix = "They may all grow with the size of a unit. Keep one and divide the others by it, which keeps the rates."
         return replace(seen, fix=fix)
     drops = drop_partners(audit, group.pairs, staying={*audit.roles.keep, *audit.roles.force, *series})
     drops_for_each = Counter(drop.kept for drop in drops)

@@ -257,3 +257,27 @@ def test_parts_that_are_really_missing_are_not_taken_for_zero():
     frame = base()[["a", "b", "c"]].assign(z=lambda rows: rows.sum(axis=1))
     frame.loc[:9, "a"] = np.nan
     assert equations(frame) == ["z = a + b + c on all 390 rows that have the values"]
+
+
+# Imitations.
+
+
+def test_a_parabola_does_not_pass_for_a_power_law_with_a_shift(rng):
+    metres = rng.uniform(42, 76, 340).round(2)
+    assert not [one for one in equations({"m": metres, "z": np.floor(10.14 * (metres - 7) ** 1.08)}) if "²" in one]
+
+
+@pytest.mark.parametrize(("beyond", "is_line"), [(0, True), (4, False)])
+def test_a_line_through_three_bands_has_no_typos_in_the_last(beyond, is_line):
+    count = np.repeat([5, 5.5, 6, 6.5], [300, 200, 200, beyond])
+    pool = pool_of(z=count, grade=np.minimum(0.4 * count - 1.8, 0.6).round(1))
+    line = fit_equation(pool, "z", [pool.term("grade")])
+    assert line.right.text() == "2.5 × grade + 4.5"
+    assert bool(score(line, pool, 2)) == is_line
+
+
+def test_bands_that_hold_one_row_each_are_only_a_note(rng):
+    current = np.concatenate([rng.normal(0.5, 0.3, 30), [31, 55, 57, 59, 60.5], rng.uniform(62, 80, 500)])
+    speed = np.concatenate([np.zeros(30), [5, 15, 25, 35, 45], np.full(500, 53.3)])
+    frame = pd.DataFrame({"current": current.round(2), "speed": speed}).sample(frac=1, random_state=0)
+    assert [one.severity for one in found(frame, "note") if " cut at " in one.message] == ["note"]

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from relation_samples import base, found, only
 
+import colsel_lint
+
 SCATTERED = np.random.default_rng(0).permutation(10**6)[:60]
 
 
@@ -49,3 +51,16 @@ def test_repeated_rows_are_counted_as_pandas_counts_them():
 def test_columns_that_no_model_can_use_as_they_are(values, severity, words):
     (finding,) = found(base(60).assign(v=values), "note", only=["constant-column", "identifier-column"])
     assert finding.severity == severity and words in finding.message
+
+
+@pytest.mark.parametrize(
+    ("name", "is_shuffled", "advice"),
+    [("world_rank", False, None), ("seeding", True, "keep it"), ("seeding", False, "drop"), ("row_id", True, "drop")],
+)
+def test_a_rank_is_not_advised_away_as_a_row_number(name, is_shuffled, advice):
+    rng = np.random.default_rng(0)
+    places = rng.permutation(100) if is_shuffled else np.arange(100)
+    result = colsel_lint.check(pd.DataFrame({name: places + 1, "load": rng.normal(size=100)}))
+    assert bool(result.findings) == bool(advice)
+    assert any("keep it" in finding.fix for finding in result.findings) == (advice == "keep it")
+    assert bool(result.tables[0].drops) == (advice == "drop")

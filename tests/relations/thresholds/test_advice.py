@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from relations.thresholds.probes import ROWS, alike_columns, first_rows, says, threshold
-from search_samples import amounts, noise, random
+from search_samples import amounts, noise, numbered, random
 
 
 @threshold("centring.INFLATED", yes=1.7, no=1.1)
@@ -41,3 +41,19 @@ def test_a_copy_that_is_mostly_empty_is_no_error(value, expected):
 def test_very_few_repeated_rows_are_left_alone(value, expected):
     frame = pd.DataFrame(amounts(3, 100).T, columns=list("abc"))
     assert says("repeat an earlier", pd.concat([frame, frame.head(value)])) == expected
+
+
+def amounts_of_one_whole(columns, sigma):
+    whole = random(3).lognormal(10, sigma, ROWS)
+    return numbered(whole * random(4).lognormal(0, sigma / 15, (columns, ROWS)))
+
+
+@threshold("correlated_pairs.FEWEST_SIZES", yes=4, no=3)
+def test_several_amounts_that_grow_together_are_divided_and_not_dropped(value, expected):
+    assert says("divide the others", amounts_of_one_whole(value, 1.5)) == expected
+    assert says("Drop ", amounts_of_one_whole(value, 1.5)) != expected
+
+
+@threshold("pool.SIZE_RANGE", yes=1.05, no=0.75)
+def test_only_amounts_of_very_different_sizes_are_divided(value, expected):
+    assert says("divide the others", amounts_of_one_whole(4, value)) == expected

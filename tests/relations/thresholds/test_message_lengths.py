@@ -116,3 +116,12 @@ def test_the_evidence_lists_all_repeated_rows_if_they_are_few(value, expected):
     frame = pd.DataFrame(amounts(3, 100).T, columns=list("abc"))
     (finding,) = findings(pd.concat([frame, frame.head(value)]))
     assert (len(finding.evidence["repeat_rows"]) == value) == expected
+
+
+@threshold("relation_findings.MOST_APART", yes=12, no=8)
+def test_many_relations_of_one_form_share_a_finding(value, expected):
+    columns = {}
+    for letter, (home, away) in zip("abcdefghijkl", normals(2 * value).reshape(value, 2, -1), strict=False):
+        stem = f"{letter}kicks_{letter}made_total{letter}"
+        columns |= {f"{stem}_home": home, f"{stem}_away": away, f"{stem}_diff": home - away}
+    assert says("further relations give", columns) == expected

@@ -35,14 +35,12 @@ from colsel_lint.words import count
 
 
 def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
-    from colsel_lint.relations.unusable_columns import may_be_rank
-
     leaking = audit.leaking
     for name, unfit in audit.data.unfit.items():
         if name in leaking:
             continue
         rows = count(unfit.present, "row")
-        if unfit.kind == "row number" and may_be_rank(audit.data.table, name):
+        if unfit.kind == "row number" and _may_be_rank(audit, name):
             yield Observation(
                 message=f"{name} is a row number or a rank: it counts the {rows}, in another order than the file",
                 fix=f"Exclude {name} if it only labels the rows. If it is a rank, keep it.",
@@ -67,6 +65,12 @@ def check(audit: Audit, settings: Settings) -> Iterator[Observation]:
             columns=(name,),
             at_most="note" if is_copy else "error",
         )
+
+
+def _may_be_rank(audit: Audit, name: str) -> bool:
+    from colsel_lint.relations.unusable_columns import may_be_rank  # late, since a plan alone must not load numpy
+
+    return may_be_rank(audit.data.table, name)
 
 
 def _observe_label(audit: Audit, name: str, message: str) -> Observation:

@@ -9,7 +9,7 @@ import numpy as np
 
 from colsel_lint.relations.expression import DATE_PARTS, OPERATIONS, Expr, Values, apply, constant
 from colsel_lint.relations.relation import LEAST_SHARE, Closeness, Length, Shape, Support, count_support
-from colsel_lint.stats.arrays import Floats, Mask
+from colsel_lint.stats.arrays import Floats, Mask, order_statistic
 from colsel_lint.stats.precision import Precision
 from colsel_lint.stats.snapping import constant_bits, digits_of, is_simple
 from colsel_lint.table.columns import Batch
@@ -147,7 +147,7 @@ class Equation:
         for name, precision in self.rounded.items():
             moves[name] = np.maximum(moves[name], precision.half_step(batch[name]))
         widths: Floats = 2 * np.sqrt((self.effects(batch.values, moves) ** 2).sum(axis=0))
-        return widths
+        return np.maximum(widths, self._width_within_margin(batch))
 
     def summarise(self, batch: Batch) -> Support:
         return count_support(self, batch, self.mode)
@@ -157,6 +157,12 @@ class Equation:
         if self.shape == "formula" and summary.informative_failing > (1 - LEAST_SHARE) * summary.informative:
             return None
         return replace(self, support=summary) if summary.is_enough else None
+
+    def _width_within_margin(self, batch: Batch) -> float:
+        """The margin excuses very fine rounding of any column, but the equation is then no more precise than that."""
+        errors, _ = self.errors(batch.values)
+        typical_error = order_statistic(np.fmin(errors, self.margin), 0.5)
+        return 4 * typical_error  # half of all rounding errors are within a quarter of the step
 
     def _before_truncation(self, name: str, values: Floats) -> Floats:
         """The middle of the interval from which each value was cut down."""

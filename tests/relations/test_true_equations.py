@@ -335,3 +335,11 @@ def test_a_flag_shows_its_values_whatever_it_is_called(rng):
     status = rng.choice(["married", "single", "widowed"], 300)
     finding = only(pd.DataFrame({"status": status, "MarriedID": 1 * (status == "married")}))
     assert finding.message.startswith('MarriedID is 1 exactly when status is "married"')
+
+
+@pytest.mark.parametrize("decimals", range(1, 11))
+@pytest.mark.parametrize("compute", [np.add, np.multiply])
+def test_the_only_rounded_column_is_the_result_however_fine_its_digits(rng, compute, decimals):
+    frame = pd.DataFrame({"a": rng.normal(50, 10, 800), "b": rng.normal(20, 5, 800)})
+    frame["z"] = compute(frame.a, frame.b).round(decimals)
+    assert only(frame).message.startswith("z = a")
